@@ -1,0 +1,103 @@
+#include "core/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "core/error.hpp"
+
+namespace adjudge {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+bool write_all(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(descriptor, content.data(), content.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) content.remove_prefix(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, size_t limit) {
+  const auto failure = [&](const std::string& cause) {
+    return InputError(fmt::format("{}: {}", path.string(), cause));
+  };
+  const std::string too_large =
+      fmt::format("the file is too large: the limit is {} MiB", limit >> 20);
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (file.get() < 0 || ::fstat(file.get(), &status) != 0) throw failure(last_error());
+  if (static_cast<size_t>(status.st_size) > limit) throw failure(too_large);
+
+  // Reads to the end, not to st_size, so that pipes work.
+  std::string content;
+  content.reserve(status.st_size);
+  std::array<char, 1 << 16> chunk{};
+  for (ssize_t got = -1; got != 0;) {
+    got = ::read(file.get(), chunk.data(), chunk.size());
+    if (got < 0 && errno != EINTR) throw failure(last_error());
+    if (got > 0) content.append(chunk.data(), got);
+    if (content.size() > limit) throw failure(too_large);
+  }
+  return content;
+}
+
+void write_file_atomically(const fs::path& path, std::string_view content) {
+  static std::atomic<unsigned> serial;
+  const fs::path partial = fmt::format("{}.{}-{}.partial", path.string(), ::getpid(), serial++);
+  std::error_code error;
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
+  if (error) throw CannotRun(fmt::format("cannot write {}: {}", path.string(), error.message()));
+
+  const Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0 || !write_all(file.get(), content) ||
+      ::rename(partial.c_str(), path.c_str()) != 0) {
+    const std::string cause = last_error();
+    ::unlink(partial.c_str());
+    throw CannotRun(fmt::format("cannot write {}: {}", path.string(), cause));
+  }
+}
+
+fs::path installation_root() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+fs::path cache_folder() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value == nullptr ? "" : value);
+  };
+  if (fs::path chosen = variable("ADJUDGE_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path base = variable("XDG_CACHE_HOME"); !base.empty()) return base / "adjudge";
+  if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache" / "adjudge";
+  return fs::temp_directory_path() / fmt::format("adjudge-{}", ::getuid());
+}
+
+}  // namespace adjudge

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/op.hpp"
+#include "core/ops/texture/options.hpp"
+
+namespace adjudge::texture {
+namespace {
+
+/// The kernels hold twice an axis's size, the period of `mirror`, in 32 bits.
+constexpr int64_t kMaxAxis = int64_t{1} << 29;
+
+void check_texels(const Tensor& texels) {
+  const std::string shape = to_string(texels.shape());
+  const int64_t channels = texels.rank() == 0 ? 0 : texels.shape().back();
+  if (texels.rank() < 2 || texels.rank() > 4 || (channels != 1 && channels != 2 && channels != 4)) {
+    throw InputError(fmt::format(
+        "input 'texels' has shape {}, but must be [W,C], [H,W,C] or [D,H,W,C] with C of 1, 2 or 4",
+        shape));
+  }
+  if (std::ranges::max(texels.shape()) > kMaxAxis) {
+    throw InputError(
+        fmt::format("input 'texels' has shape {}; the limit is 2^29 texels an axis", shape));
+  }
+}
+
+Signature signature(const Case& c) {
+  const Tensor& texels = c.input("texels");
+  const Tensor& coords = c.input("coords");
+  require_dtype(c, "texels", {kTexelTypes.begin(), kTexelTypes.end()});
+  require_dtype(c, "coords", {DType::f32});
+  check_texels(texels);
+  const int dims = texels.rank() - 1;
+  require_shape(c, "coords", {-1, dims}, "[n,dims]");
+  if (options_of(c).dims() != dims) {
+    throw InputError(
+        fmt::format("param 'address' lists {} modes, but texels of shape {} need {}, one an axis",
+                    options_of(c).dims(), to_string(texels.shape()), dims));
+  }
+  if (texels.count() == 0 && coords.count() > 0) {
+    throw InputError(fmt::format("input 'texels' has shape {}: there is no texel to sample",
+                                 to_string(texels.shape())));
+  }
+  if (!c.launch.windows.empty()) throw InputError("texture.sample takes no launch.windows");
+  return {.outputs = {{"out", {DType::f32, {coords.extent(0), texels.shape().back()}}}},
+          .grads = {{"coords", {DType::f32, coords.shape()}},
+                    {"texels", {DType::f32, texels.shape()}}}};
+}
+
+/// An image saved from NumPy often has no channel axis. The address list says how many axes are
+/// spatial.
+void add_channel_axis(Case& c) {
+  const auto dims = static_cast<int>(c.params.words("address").size());
+  const auto widen = [](Tensor& tensor) {
+    Shape shape = tensor.shape();
+    shape.push_back(1);
+    if (!tensor.is_lazy())
+      tensor = Tensor::from_bytes(tensor.dtype(), shape, tensor.contiguous().storage());
+  };
+  Tensor& coords = c.inputs.at("coords");
+  if (dims == 1 && coords.rank() == 1) widen(coords);
+  Tensor& texels = c.inputs.at("texels");
+  if (texels.rank() == dims && coords.rank() == 2 && coords.extent(1) == dims) widen(texels);
+}
+
+}  // namespace
+
+std::string Options::name() const {
+  const bool uniform = std::ranges::count(address, address.front()) == dims();
+  std::string modes;
+  for (int axis = 0; axis < (uniform ? 1 : dims()); ++axis) {
+    modes += fmt::format("{}{}", axis == 0 ? "" : "-",
+                         kAddressNames.at(static_cast<size_t>(address[axis])));
+  }
+  return fmt::format("{}d.{}x{}.{}.{}{}{}", dims(), name_of(dtype), channels,
+                     linear ? "linear" : "closest", modes, normalized ? ".normalized" : "",
+                     hardware ? ".hardware" : "");
+}
+
+Case Options::blank_case() const {
+  Params::Words modes;
+  for (const Address mode : address)
+    modes.emplace_back(kAddressNames.at(static_cast<size_t>(mode)));
+  return {.op = std::string(kSample),
+          .variant = hardware ? "hardware" : "precise",
+          .params = {{"filter", std::string(linear ? "linear" : "closest")},
+                     {"address", modes},
+                     {"normalized", normalized}}};
+}
+
+Options options_of(const Case& c) {
+  const Tensor& texels = c.input("texels");
+  Options options{.dtype = texels.dtype(),
+                  .channels = static_cast<int>(texels.shape().back()),
+                  .linear = c.params.text("filter") == "linear",
+                  .normalized = c.params.flag("normalized"),
+                  .hardware = c.variant == "hardware"};
+  for (const std::string& mode : c.params.words("address")) {
+    options.address.push_back(
+        static_cast<Address>(std::ranges::find(kAddressNames, mode) - kAddressNames.begin()));
+  }
+  return options;
+}
+
+void add_ops(std::vector<Op>& ops) {
+  ops.push_back({
+      .name = std::string(kSample),
+      .summary = "Samples a 1D, 2D or 3D texture",
+      .params = {{.name = "filter", .choices = {"closest", "linear"}},
+                 {.name = "address", .choices = {kAddressNames.begin(), kAddressNames.end()}},
+                 {.name = "normalized", .fallback = false}},
+      .inputs = {{"texels",
+                  "[W,C], [H,W,C] or [D,H,W,C] in u8, i8, u16, i16, f16 or f32; C is 1, 2 or 4",
+                  true},
+                 {"coords", "[n,dims] f32, ordered u, v, w", true}},
+      .outputs = {{"out", "[n,C] f32", true}},
+      .kernel_variants = {"precise", "hardware"},
+      .normalize = add_channel_axis,
+      .signature = signature,
+      .variant_name = [](const Case& c) { return options_of(c).name(); },
+  });
+}
+
+}  // namespace adjudge::texture

@@ -1,0 +1,132 @@
+// Where PTX runs: the emulator or a GPU. Nothing above this interface can tell which.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/case.hpp"
+#include "core/tensor.hpp"
+
+namespace adjudge::device {
+
+using Address = uint64_t;
+using TextureHandle = uint64_t;
+
+struct Dim3 {
+  uint32_t x = 1;
+  uint32_t y = 1;
+  uint32_t z = 1;
+};
+
+struct TextureDescription {
+  enum class Mode : uint8_t { wrap, clamp, mirror, border };
+
+  DType dtype = DType::f32;  ///< u8, i8, u16 and i16 are read as normalized floats; or f16 or f32.
+  int channels = 1;
+  int dims = 2;
+  std::array<int64_t, 3> size{1, 1, 1};  ///< Width, height, depth.
+  std::array<Mode, 3> address{Mode::clamp, Mode::clamp, Mode::clamp};
+  bool linear = false;
+  bool normalized = false;
+};
+
+/// The bytes of one kernel parameter.
+template <class T>
+Bytes argument(const T& value) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  Bytes bytes(sizeof value);
+  std::memcpy(bytes.data(), &value, sizeof value);
+  return bytes;
+}
+
+struct Launch {
+  std::string entry;
+  Dim3 grid;
+  Dim3 block;
+  size_t shared_bytes = 0;  ///< Dynamic shared memory.
+  std::vector<Bytes> arguments;
+
+  // The rest steers the emulator. A GPU ignores it, and runs every block.
+  bool checks = true;
+  uint64_t schedule =
+      0;  ///< Seeds the order of warps, blocks and float atomics; 0 is the natural order.
+  bool fuse = false;          ///< Fuse the mul and add pairs that ptxas may fuse.
+  std::vector<Range> blocks;  ///< The linear block indices to run; empty for all.
+  bool count = false;         ///< Fill in LaunchResult::counts.
+};
+
+/// What the emulator counted. Instructions are warp-wide, and a sector is 32 bytes of global
+/// memory.
+struct Counts {
+  uint64_t instructions = 0;
+  uint64_t sectors = 0;
+  uint64_t bank_conflicts = 0;
+};
+
+struct LaunchResult {
+  /// What the checkers found, or the fault that stopped the kernel. One diagnostic each:
+  /// "sample.cuh:41: out-of-bounds read of 4 bytes, ...". The same at any thread count.
+  std::vector<std::string> findings;
+  Counts counts;
+};
+
+/// Loaded PTX. It belongs to the Device that loaded it, and any of its sessions may launch it.
+class Module {
+ public:
+  virtual ~Module() = default;
+};
+
+/// The memory and launches of one case, used by one thread. Ending it frees everything.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  /// Uninitialised memory, aligned to 256 bytes. Findings call it by `label`. 0 bytes is allowed.
+  virtual Address allocate(size_t bytes, const std::string& label) = 0;
+  /// Memory that repeats `pattern`, of 1, 2, 4, 8 or 16 bytes. The emulator backs only the pages in
+  /// use, so the size may be far beyond this machine's memory.
+  virtual Address allocate_filled(size_t bytes, std::span<const std::byte> pattern,
+                                  const std::string& label) = 0;
+  virtual void write(Address to, std::span<const std::byte> bytes) = 0;
+  virtual void read(Address from, std::span<std::byte> bytes) = 0;
+  /// Sorted byte ranges, from the start of an `allocate_filled` buffer, outside which it still
+  /// holds its pattern. They start on multiples of 16. A GPU gives the whole buffer.
+  virtual std::vector<Range> touched(Address buffer) = 0;
+  /// Copies row-major texels into a texture. Throws Unsupported beyond a GPU's size limits.
+  virtual TextureHandle create_texture(const TextureDescription& description,
+                                       std::span<const std::byte> texels) = 0;
+
+  /// Runs a kernel to its end. Throws InputError for an unknown entry, arguments that do not fit
+  /// its parameters, or a shape that no GPU would launch, and Crash if a GPU's context is lost.
+  virtual LaunchResult launch(const Module& module, const Launch& launch) = 0;
+};
+
+struct DeviceInfo {
+  std::string kind;                      ///< "emulator" or "gpu"
+  std::string detail;                    ///< For people: "NVIDIA H100 (sm_90), driver 13.0".
+  int architecture = 80;                 ///< Compile for compute_NN.
+  size_t max_shared_bytes = 0;           ///< The most that one block can opt in to.
+  std::vector<std::string> assumptions;  ///< What results rest on that no GPU has confirmed.
+};
+
+/// Many threads may use one device at once, each through its own session.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual DeviceInfo info() const = 0;
+  /// Throws InputError, naming the line, for PTX that is malformed or has an unknown instruction.
+  virtual std::shared_ptr<const Module> load(const std::string& ptx) = 0;
+  virtual std::unique_ptr<Session> open_session() = 0;
+};
+
+std::shared_ptr<Device> open_emulator();
+/// Loads the CUDA driver. Throws CannotRun, with the cause, if there is no usable GPU.
+std::shared_ptr<Device> open_gpu();
+
+}  // namespace adjudge::device

@@ -1,0 +1,43 @@
+// Files and processes for tests.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace adjudge::testing {
+
+/// A temporary folder, removed with all it holds.
+class Scratch {
+ public:
+  Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path write(const std::string& name, std::string_view content) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+struct Finished {
+  int status;  ///< The exit status, or 128 plus the signal.
+  std::string out;
+  std::string err;
+};
+
+/// Runs a program to its end, in `folder`. `env NAME=VALUE PROGRAM...` sets variables.
+Finished run_program(const std::vector<std::string>& command,
+                     const std::filesystem::path& folder = ".");
+/// Runs the built `adjudge`.
+Finished run_adjudge(std::vector<std::string> arguments, const std::filesystem::path& folder = ".");
+
+/// A file of the optional public test data: in $ADJUDGE_TEST_DATA, or in shared/ beside the
+/// checkout. A test skips itself if this is empty.
+std::optional<std::filesystem::path> public_file(const std::string& relative);
+
+}  // namespace adjudge::testing
