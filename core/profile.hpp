@@ -11,6 +11,8 @@ namespace adjudge {
 struct Profile {
   /// The type of products and sums, where it is not the op's own.
   std::optional<DType> accumulator;
+  /// The type that results are stored in, where it is not the op's own.
+  std::optional<DType> results;
   /// Long sums carry a compensation term.
   bool compensated_sums = false;
   /// Subnormal operands and results may become zero.

@@ -1,0 +1,102 @@
+#include "cli/command.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <new>
+
+#include "core/error.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+/// CLI11 would take "-1" or "010" for an unsigned number and give a surprise.
+uint64_t parse_count(const std::string& option, const std::string& text) {
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    throw CLI::ValidationError(option,
+                               fmt::format("'{}' is not a whole number from 0 to 2^64 - 1", text));
+  }
+  return value;
+}
+
+CLI::Option* bind(CLI::App& app, const Option& option) {
+  if (const auto* flag = std::get_if<bool*>(&option.target))
+    return app.add_flag(option.name, **flag, option.help);
+  if (const auto* text = std::get_if<std::string*>(&option.target)) {
+    return app.add_option(option.name, **text, option.help)->capture_default_str();
+  }
+  if (const auto* count = std::get_if<uint64_t*>(&option.target)) {
+    const auto store = [name = option.name, target = *count](const std::string& text) {
+      *target = parse_count(name, text);
+    };
+    return app.add_option_function<std::string>(option.name, store, option.help);
+  }
+  // An option takes one value each time, so that it cannot swallow a positional argument.
+  return app
+      .add_option(option.name, *std::get<std::vector<std::string>*>(option.target), option.help)
+      ->allow_extra_args(!option.name.starts_with('-'));
+}
+
+void add_command(CLI::App& app, const Command& command) {
+  CLI::App* sub = app.add_subcommand(command.name, command.summary);
+  if (command.hidden) sub->group("");
+  sub->footer(command.examples.empty() ? "" : "Examples:\n" + command.examples);
+  for (const Option& option : command.options) {
+    CLI::Option* bound = bind(*sub, option)->required(option.required);
+    if (!option.value_name.empty()) bound->type_name(option.value_name);
+    if (!option.choices.empty()) bound->check(CLI::IsMember(option.choices));
+  }
+}
+
+ExitStatus complain(ExitStatus status, const char* message) {
+  std::fflush(stdout);
+  fmt::print(stderr, "adjudge: {}\n", message);
+  return status;
+}
+
+ExitStatus run_guarded(const Command& command) {
+  try {
+    const ExitStatus status = command.run();
+    if (std::fflush(stdout) != 0) return complain(kCouldNotRun, "cannot write to standard output");
+    return status;
+  } catch (const InputError& error) {
+    return complain(kBadInput, error.what());
+  } catch (const Crash& error) {
+    return complain(kFindings, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(kCouldNotRun, "out of memory");
+  } catch (const std::exception& error) {
+    return complain(kCouldNotRun, error.what());
+  }
+}
+
+}  // namespace
+
+int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
+  CLI::App app("Holds CUDA kernels and their adjoints against high-precision references.",
+               "adjudge");
+  app.set_version_flag("--version", "adjudge " ADJUDGE_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer(
+      "Examples:\n"
+      "  adjudge check            judge every kernel, on a GPU or the emulator\n"
+      "  adjudge check --help     one command's options and examples\n\n"
+      "Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 could not run.");
+  for (const Command& command : commands) add_command(app, command);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kClean : kBadInput;
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return run_guarded(command);
+  }
+  fmt::print(stderr, "{}", app.help());
+  return kBadInput;
+}
+
+}  // namespace adjudge::cli

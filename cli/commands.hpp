@@ -1,0 +1,14 @@
+// The commands, each in the file of its name.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace adjudge::cli {
+
+Command check_command();
+Command list_command();
+Command eval_command();
+Command launch_command();
+Command worker_command();
+
+}  // namespace adjudge::cli
