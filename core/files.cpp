@@ -11,26 +11,13 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "core/descriptor.hpp"
 #include "core/error.hpp"
 
 namespace adjudge {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -89,14 +76,16 @@ fs::path installation_root() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
+fs::path path_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 fs::path cache_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value == nullptr ? "" : value);
-  };
-  if (fs::path chosen = variable("ADJUDGE_CACHE"); !chosen.empty()) return chosen;
-  if (const fs::path base = variable("XDG_CACHE_HOME"); !base.empty()) return base / "adjudge";
-  if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache" / "adjudge";
+  if (fs::path chosen = path_variable("ADJUDGE_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path base = path_variable("XDG_CACHE_HOME"); !base.empty()) return base / "adjudge";
+  if (const fs::path home = path_variable("HOME"); !home.empty())
+    return home / ".cache" / "adjudge";
   return fs::temp_directory_path() / fmt::format("adjudge-{}", ::getuid());
 }
 

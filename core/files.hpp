@@ -17,6 +17,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
 /// The folder above the running program's, which holds bin/ and share/.
 std::filesystem::path installation_root();
 
+/// The value of an environment variable; empty if it is not set.
+std::filesystem::path path_variable(const char* name);
+
 /// $ADJUDGE_CACHE, or adjudge/ in the user's cache folder.
 std::filesystem::path cache_folder();
 

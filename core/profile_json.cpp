@@ -13,6 +13,7 @@ namespace {
 
 /// The one list of Profile's fields, in their order.
 constexpr std::tuple kFields{std::pair{"accumulator", &Profile::accumulator},
+                             std::pair{"results", &Profile::results},
                              std::pair{"compensated_sums", &Profile::compensated_sums},
                              std::pair{"flush_to_zero", &Profile::flush_to_zero},
                              std::pair{"library_ulp", &Profile::library_ulp},
@@ -24,10 +25,18 @@ constexpr std::tuple kFields{std::pair{"accumulator", &Profile::accumulator},
                              std::pair{"operand_bits", &Profile::operand_bits},
                              std::pair{"truncation_bits", &Profile::truncation_bits}};
 
+template <class>
+struct Anything {
+  template <class T>
+  operator T() const {
+    return {};
+  }
+};
+
 /// Whether Profile can be initialised with one value more than the list has fields.
 template <class... Field>
 constexpr bool has_unlisted_field(const std::tuple<Field...>&) {
-  return requires(Field... field) { Profile{(Profile().*field.second)..., {}}; };
+  return requires { Profile{Anything<Field>()..., Anything<void>()}; };
 }
 static_assert(!has_unlisted_field(kFields), "add Profile's new field to kFields");
 

@@ -31,6 +31,19 @@ fs::path Scratch::write(const std::string& name, std::string_view content) const
   return path_ / name;
 }
 
+Variable::Variable(std::string name, const std::string& value) : name_(std::move(name)) {
+  if (const char* before = std::getenv(name_.c_str())) before_ = before;
+  ::setenv(name_.c_str(), value.c_str(), 1);
+}
+
+Variable::~Variable() {
+  if (before_) {
+    ::setenv(name_.c_str(), before_->c_str(), 1);
+  } else {
+    ::unsetenv(name_.c_str());
+  }
+}
+
 Finished run_program(const std::vector<std::string>& command, const fs::path& folder) {
   const Scratch streams;
   const fs::path out = streams.path() / "out";

@@ -24,6 +24,19 @@ class Scratch {
   std::filesystem::path path_;
 };
 
+/// Sets an environment variable while it lives.
+class Variable {
+ public:
+  Variable(std::string name, const std::string& value);
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable();
+
+ private:
+  std::string name_;
+  std::optional<std::string> before_;
+};
+
 struct Finished {
   int status;  ///< The exit status, or 128 plus the signal.
   std::string out;
