@@ -34,19 +34,12 @@ LaunchOptions read_launch(const JsonNode& node) {
   return launch;
 }
 
-template <class Words>
-std::string words_text(const Words& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : ", ") + json_quote(word);
-  return "[" + text + "]";
-}
-
 struct ParamText {
   std::string operator()(bool value) const { return fmt::to_string(value); }
   std::string operator()(int64_t value) const { return fmt::to_string(value); }
   std::string operator()(double value) const { return number_text(value); }
   std::string operator()(const std::string& value) const { return json_quote(value); }
-  std::string operator()(const Params::Words& value) const { return words_text(value); }
+  std::string operator()(const Params::Words& value) const { return json_quote_all(value); }
 };
 
 std::string params_text(const Params& params) {
@@ -120,7 +113,8 @@ std::string case_to_json(const Case& c, const TensorWriter& write) {
   if (!c.params.all().empty()) members.push_back(R"("params": )" + params_text(c.params));
   members.push_back(tensors_to_json("inputs", c.inputs, write));
   if (c.seeds) members.push_back(tensors_to_json("seeds", *c.seeds, write));
-  if (c.wants) members.push_back(R"("wants": )" + words_text(*c.wants));
+  if (c.wants)
+    members.push_back(R"("wants": )" + json_quote_all({c.wants->begin(), c.wants->end()}));
   if (!c.initial_grads.empty()) {
     members.push_back(tensors_to_json("initial_grads", c.initial_grads, write));
   }

@@ -80,5 +80,7 @@ class JsonNode {
 
 /// `text` as a JSON string, with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_quote(std::string_view text);
+/// A list of such strings, on one line.
+std::string json_quote_all(const std::vector<std::string>& texts);
 
 }  // namespace adjudge

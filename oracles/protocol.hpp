@@ -1,0 +1,33 @@
+// What adjudge and a worker say to each other. A message's header is JSON, and its payload holds
+// the bytes of the tensors. docs/workers.md gives the format.
+#pragma once
+
+#include <exception>
+#include <optional>
+
+#include "core/child_process.hpp"
+#include "core/implementation.hpp"
+
+namespace adjudge::oracles {
+
+// A decoder throws InputError for a malformed message.
+
+Message encode_describe_request();
+Message encode_run_request(const Case& c);
+/// The case to run; empty for a request to describe.
+std::optional<Case> decode_request(const Message& message);
+
+Message encode_reply(const Description& description);
+Message encode_reply(const Outputs& outputs);
+/// An error of no kind in core/error.hpp travels as Crash.
+Message encode_reply(const std::exception& error);
+
+/// One part is set.
+struct Reply {
+  std::optional<Description> description;
+  std::optional<Outputs> outputs;
+  std::exception_ptr error;
+};
+Reply decode_reply(const Message& message);
+
+}  // namespace adjudge::oracles
