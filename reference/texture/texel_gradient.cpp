@@ -1,0 +1,163 @@
+// d texels[texel, channel] = sum over samples of the texel's weight * seed[channel]
+#include <unordered_map>
+
+#include "reference/scatter.hpp"
+#include "reference/texture/sample.hpp"
+
+namespace adjudge::reference::texture {
+namespace {
+
+constexpr int64_t kLargestListed = int64_t{1} << 22;
+
+/// One texel's weight in one sample: its share of a seed of 1.
+struct Weight {
+  int64_t texel;
+  Share share{.pieces = 0};
+  double least = 1;  ///< Over every allowed evaluation and convention.
+};
+
+/// A texel's weight in one stencil. It may sit at several corners.
+Weight weight_in(const Texture& texture, const Stencil& stencil, const Corners<Real>& weights,
+                 int64_t texel) {
+  Weight weight{.texel = texel, .least = 0};
+  Share& share = weight.share;
+  for (int corner = 0; corner < stencil.corners(); ++corner) {
+    if (stencil.texels[corner] != texel) continue;
+    const auto [least, greatest] = stencil.weight_range(corner);
+    share.value += weights[corner];
+    share.error += greatest - least;
+    if (!stencil.weight_grain) share.error += texture.arithmetic.gamma(3 * stencil.dims);
+    if (const int bits = texture.profile.weight_bits;
+        bits > 0 && stencil.weight_grain.value_or(-kNoGrain) < -bits) {
+      share.error += std::ldexp(stencil.dims - 1.0, -bits);
+    }
+    weight.least += least;
+    share.grain = stencil.weight_grain.value_or(0);
+    ++share.pieces;
+  }
+  return weight;
+}
+
+/// Every texel that the sample may touch, with the range of its weight over the sample's stencils.
+std::vector<Weight> weights_of(const Texture& texture, const Sample& sample) {
+  std::vector<Weight> weights;
+  for (const Stencil& stencil : sample.stencils) {
+    for (int corner = 0; corner < stencil.corners(); ++corner) {
+      const int64_t texel = stencil.texels[corner];
+      if (texel != kBorder && std::ranges::count(weights, texel, &Weight::texel) == 0)
+        weights.push_back({texel});
+    }
+  }
+  for (const Stencil& stencil : sample.stencils) {
+    const Corners<Real> corners = corner_weights(stencil.dims, stencil.fractions);
+    for (Weight& weight : weights) {
+      const Weight here = weight_in(texture, stencil, corners, weight.texel);
+      Share& share = weight.share;
+      if (&stencil == &sample.stencils.front()) share.value = here.share.value;
+      const double change = to_double(here.share.value - share.value);
+      const bool convention = stencil.convention && !texture.options.linear;
+      double& low = convention ? share.convention_low : share.low;
+      double& high = convention ? share.convention_high : share.high;
+      low = std::min(low, change);
+      high = std::max(high, change);
+      share.error = std::max(share.error, here.share.error);
+      share.grain = std::min(share.grain, here.share.grain);
+      share.pieces = std::max(share.pieces, here.share.pieces);
+      weight.least = std::min(weight.least, here.least);
+    }
+  }
+  return weights;
+}
+
+Share times(const Share& weight, double seed, const Texture& texture) {
+  const double size = std::abs(seed);
+  const int dims = texture.options.linear ? texture.options.dims() : 0;
+  Share share = weight;
+  share.value *= seed;
+  share.low = seed * (seed < 0 ? weight.high : weight.low);
+  share.high = seed * (seed < 0 ? weight.low : weight.high);
+  share.convention_low = seed * (seed < 0 ? weight.convention_high : weight.convention_low);
+  share.convention_high = seed * (seed < 0 ? weight.convention_low : weight.convention_high);
+  share.grain = weight.grain + grain(seed);
+  share.extent = size * weight.pieces;
+  share.error *= size;
+  if (size > 0 && dims > 0 &&
+      (share.error > 0 || !texture.arithmetic.holds(share.extent, share.grain))) {
+    // Exact weights still round when the seed multiplies them, one factor at a time.
+    if (weight.error == 0) share.error += texture.arithmetic.gamma(2 * dims) * share.extent;
+    share.error += dims * weight.pieces * texture.arithmetic.underflow();
+  }
+  return share;
+}
+
+}  // namespace
+
+void expect_texel_gradient(const Case& c, const Texture& texture, Expected& expected) {
+  const int channels = texture.options.channels;
+  const int corners = texture.options.linear ? 1 << texture.options.dims() : 1;
+  const Tensor* seeds = c.seed("out");
+  std::unordered_map<int64_t, ScatterSum> sums;
+  std::vector<double> lost_seeds;  // Of samples that could be anywhere, one for each channel.
+  bool open = false;
+
+  for (int64_t row = 0; row < c.input("coords").extent(0); ++row) {
+    const Sample sample = texture.sample(row);
+    const std::vector<Weight> weights = weights_of(texture, sample);
+    open = open || sample.kind == AxisReach::Kind::open;
+    for (int channel = 0; channel < channels && sample.kind != AxisReach::Kind::open; ++channel) {
+      const double seed = seeds == nullptr ? 0 : seeds->at(row * channels + channel);
+      if (sample.kind == AxisReach::Kind::anywhere) {
+        lost_seeds.push_back(seed);
+        open = open || !std::isfinite(seed);
+      }
+      for (const Stencil& stencil : sample.stencils) {
+        for (int corner = 0; !std::isfinite(seed) && corner < corners; ++corner) {
+          if (stencil.bystanders[corner] != kBorder)
+            sums[stencil.bystanders[corner] * channels + channel].add_non_finite(seed, false);
+        }
+      }
+      for (const Weight& weight : weights) {
+        ScatterSum& sum = sums[weight.texel * channels + channel];
+        if (std::isfinite(seed)) {
+          sum.add(times(weight.share, seed, texture));
+        } else {
+          sum.add_non_finite(seed, weight.least > surely_positive_weight(texture.profile));
+        }
+      }
+    }
+  }
+
+  // A lost sample may give any texel all of its seed, or take back what was counted above.
+  std::vector<double> slack(channels);
+  for (size_t i = 0; i < lost_seeds.size(); ++i) slack[i % channels] += std::abs(lost_seeds[i]);
+  const auto lost_pieces = static_cast<int>(lost_seeds.size()) / channels * corners;
+  const auto widened = [&](ScatterSum sum, double room) {
+    if (room > 0) sum.add_unknown(-room, room, lost_pieces + 3 * texture.options.dims());
+    return sum;
+  };
+  const auto untouched = [&](double room) {
+    return open ? Expectation::open(0) : widened({}, room).expectation(texture.arithmetic);
+  };
+
+  const TensorType type = signature_of(c).grads.at("texels");
+  // Samples touch little of a large texture, and one expectation then stands for all the rest.
+  const bool mostly_untouched = count_of(type.shape) > kLargestListed;
+  expected.grads.emplace(
+      "texels", mostly_untouched ? ExpectedTensor::sparse(type, untouched(std::ranges::max(slack)))
+                                 : ExpectedTensor(type));
+  ExpectedTensor& gradient = expected.grads.at("texels");
+  if (open || !lost_seeds.empty()) {
+    gradient.for_each(
+        [&](int64_t scalar, Expectation& e) { e = untouched(slack[scalar % channels]); });
+  }
+  for (const auto& [scalar, sum] : sums) {
+    if (open) {
+      gradient[scalar] = Expectation::open(sum.expectation(texture.arithmetic).value);
+    } else {
+      widened(sum, slack[scalar % channels])
+          .finish(texture.arithmetic, expected, {true, "texels", scalar});
+    }
+  }
+}
+
+}  // namespace adjudge::reference::texture
