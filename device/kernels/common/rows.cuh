@@ -1,0 +1,38 @@
+// Reading, writing and adding to one row of a Rows, as one vector access where the layout allows.
+#pragma once
+
+#include "numbers.cuh"
+#include "rows.hpp"
+
+namespace adjudge::kernels {
+
+template <int N, class T>
+__device__ inline Vector<T, N> load_row(const Rows<const T>& rows, long long row) {
+  return load_vector<N>(rows.data + row * rows.row_stride, rows.column_stride, rows.packed);
+}
+
+template <int N, class T>
+__device__ inline void store_row(const Rows<T>& rows, long long row, const Vector<T, N>& values) {
+  T* to = rows.data + row * rows.row_stride;
+  if constexpr (kFitsOneWord<T, N>) {
+    if (rows.packed) {
+      typename Word<sizeof values>::Type word;
+      memcpy(&word, &values, sizeof values);
+      *reinterpret_cast<decltype(word)*>(to) = word;
+      return;
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < N; ++i) to[i * rows.column_stride] = values[i];
+}
+
+/// Not atomic: the row must belong to this thread.
+template <int N, class T>
+__device__ inline void add_to_row(const Rows<T>& rows, long long row, Vector<T, N> values) {
+  const T* from = rows.data + row * rows.row_stride;
+#pragma unroll
+  for (int i = 0; i < N; ++i) values[i] += from[i * rows.column_stride];
+  store_row(rows, row, values);
+}
+
+}  // namespace adjudge::kernels

@@ -1,0 +1,51 @@
+#include "device/launch/kernel_library.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "device/runtime/compiler.hpp"
+
+namespace adjudge::device {
+
+namespace fs = std::filesystem;
+
+fs::path default_kernels_folder() { return installation_root() / "share" / "adjudge" / "kernels"; }
+
+KernelLibrary::KernelLibrary(std::shared_ptr<Device> device, const fs::path& folder)
+    : device_(std::move(device)), info_(device_->info()) {
+  if (!fs::is_directory(folder / "common")) {
+    throw InputError(fmt::format("{}: {}", folder.string(),
+                                 fs::exists(folder)
+                                     ? "not a copy of device/kernels: it has no common/ folder"
+                                     : "no such folder"));
+  }
+  folder_ = fs::canonical(folder);
+}
+
+LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
+  // Headers of other projects that the kernels include, such as NanoVDB's, are in
+  // share/adjudge/include.
+  const Compiled compiled = compile(
+      {.name = "entry.cu",
+       .text = fmt::format("#include \"{}\"\nusing namespace adjudge::kernels;\n", kernel.header),
+       .include_dirs = {folder_, default_kernels_folder().parent_path() / "include"},
+       .entries = {"adjudge::kernels::" + kernel.entry},
+       .architecture = info_.architecture});
+  return {device_->load(compiled.ptx), compiled.entries.front()};
+}
+
+const LoadedKernel& KernelLibrary::load(const Kernel& kernel) {
+  std::unique_lock lock(mutex_);
+  std::shared_future<LoadedKernel>& slot = loaded_[kernel.entry];
+  // Deferred: the first caller compiles, outside the lock, while others that need it wait.
+  if (!slot.valid())
+    slot = std::async(std::launch::deferred, [this, kernel] { return compile_and_load(kernel); });
+  const std::shared_future<LoadedKernel> shared = slot;
+  lock.unlock();
+  return shared.get();
+}
+
+}  // namespace adjudge::device

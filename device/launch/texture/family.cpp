@@ -1,0 +1,122 @@
+// Launches the texture kernels.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/ops/texture/options.hpp"
+#include "device/kernels/texture/arguments.hpp"
+#include "device/launch/cuda_implementation.hpp"
+
+namespace adjudge::device::texture {
+namespace {
+
+namespace arguments = kernels::texture;
+using adjudge::texture::axis_size;
+using adjudge::texture::Options;
+using Mode = adjudge::texture::Address;
+
+constexpr int kBlock = 256;
+constexpr const char* kHeader = "texture/entries.cuh";
+
+/// See docs/texture.md for what each field of these profiles rests on.
+constexpr Profile kUnitFilter{.flush_to_zero = true,
+                              .coordinate_roundings = 3,
+                              .rescales_coordinates = true,
+                              .weight_bits = 8,
+                              .filters_in_16_bits = true};
+constexpr Profile kUnitFetch{.flush_to_zero = true};
+
+arguments::Samples samples_of(const Options& options, Staging& staging) {
+  const Tensor& texels = staging.the_case().input("texels");
+  const Buffer coords = staging.input("coords");
+  arguments::Samples samples{.coords = coords.rows<const float>(), .count = coords.shape[0]};
+  for (int axis = 0; axis < options.dims(); ++axis) {
+    const auto size = static_cast<int>(axis_size(texels, axis));
+    samples.sampler.axes[axis] = {size, options.normalized ? static_cast<float>(size) : 1.0F,
+                                  static_cast<arguments::Address>(options.address[axis])};
+  }
+  return samples;
+}
+
+template <class T>
+arguments::Image<T> image_of(const Buffer& buffer) {
+  arguments::Image<T> image{.data = buffer.pointer<T>(),
+                            .channel_stride = buffer.strides.back(),
+                            .packed = buffer.is_packed()};
+  std::reverse_copy(buffer.strides.begin(), buffer.strides.end() - 1, image.strides);
+  return image;
+}
+
+/// With `filtering`, the unit does the whole sample. Without, it only fetches and decodes texels.
+arguments::TextureObject bind_texture(const Options& options, bool filtering, Staging& staging) {
+  const Tensor& texels = staging.the_case().input("texels");
+  TextureDescription description{.dtype = options.dtype,
+                                 .channels = options.channels,
+                                 .dims = std::max(options.dims(), 2),
+                                 .linear = filtering && options.linear,
+                                 .normalized = filtering && options.normalized};
+  for (int axis = 0; axis < options.dims(); ++axis) {
+    description.size[axis] = axis_size(texels, axis);
+    if (filtering)
+      description.address[axis] = static_cast<TextureDescription::Mode>(options.address[axis]);
+  }
+  // CUDA has no empty texture, and without texels there are no samples either.
+  if (texels.count() == 0) return {};
+  return {staging.session().create_texture(description, texels.contiguous().storage())};
+}
+
+void require_unit_support(const Case& c, const Options& options) {
+  const auto repeats = [](Mode mode) { return mode == Mode::wrap || mode == Mode::mirror; };
+  if (!options.normalized && std::ranges::any_of(options.address, repeats)) {
+    throw Unsupported("the texture unit wraps and mirrors only normalized coordinates");
+  }
+  if (c.input("texels").is_lazy()) throw Unsupported("a texture object cannot hold a lazy tensor");
+}
+
+template <class Source>
+void launch(const Case& c, const Options& options, const Source& source, Staging& staging) {
+  const arguments::Samples samples = samples_of(options, staging);
+  const LaunchShape shape = staging.shape_for(samples.count, kBlock);
+  // The adjoint of `closest` reads no texel, so one specialisation serves every dtype.
+  const bool reads_texels = options.linear || c.direction() == Direction::forward;
+  const std::string source_type =
+      options.hardware ? "texture::TextureObject"
+                       : fmt::format("texture::Image<const {}>",
+                                     cuda_type_name(reads_texels ? options.dtype : DType::f32));
+  const std::string specialisation = fmt::format("<{}, {}, {}, {}>", options.dims(),
+                                                 options.channels, options.linear, source_type);
+  if (c.direction() == Direction::adjoint) {
+    const arguments::Gradients gradients{staging.seed("out").rows<const float>(),
+                                         staging.gradient("coords").rows<float>(),
+                                         image_of<float>(staging.gradient("texels"))};
+    staging.launch({kHeader, "texture::adjoint" + specialisation}, shape, source, samples,
+                   gradients);
+    return;
+  }
+  const std::string entry = options.hardware ? fmt::format("texture::forward_filtered<{}, {}>",
+                                                           options.dims(), options.channels)
+                                             : "texture::forward" + specialisation;
+  staging.launch({kHeader, entry}, shape, source, samples, staging.output("out").rows<float>());
+}
+
+Outputs sample(const Case& c, Staging& staging) {
+  const Options options = adjudge::texture::options_of(c);
+  const bool forward = c.direction() == Direction::forward;
+  if (options.hardware) {
+    require_unit_support(c, options);
+    launch(c, options, bind_texture(options, forward, staging), staging);
+  } else {
+    launch(c, options, image_of<const void>(staging.input("texels")), staging);
+  }
+  Outputs outputs = staging.finish();
+  if (options.hardware) outputs.profile = forward ? kUnitFilter : kUnitFetch;
+  outputs.deterministic = forward;
+  return outputs;
+}
+
+}  // namespace
+
+void add_launchers(Launchers& launchers) { launchers.emplace(adjudge::texture::kSample, sample); }
+
+}  // namespace adjudge::device::texture
