@@ -11,6 +11,8 @@ namespace {
 
 /// The kernels hold twice an axis's size, the period of `mirror`, in 32 bits.
 constexpr int64_t kMaxAxis = int64_t{1} << 29;
+/// The reference visits every sample, even those of a lazy tensor.
+constexpr int64_t kMaxSamples = int64_t{1} << 25;
 
 void check_texels(const Tensor& texels) {
   const std::string shape = to_string(texels.shape());
@@ -42,6 +44,10 @@ Signature signature(const Case& c) {
   if (texels.count() == 0 && coords.count() > 0) {
     throw InputError(fmt::format("input 'texels' has shape {}: there is no texel to sample",
                                  to_string(texels.shape())));
+  }
+  if (coords.extent(0) > kMaxSamples) {
+    throw InputError(
+        fmt::format("input 'coords' has {} rows; the limit is 2^25 samples", coords.extent(0)));
   }
   if (!c.launch.windows.empty()) throw InputError("texture.sample takes no launch.windows");
   return {.outputs = {{"out", {DType::f32, {coords.extent(0), texels.shape().back()}}}},

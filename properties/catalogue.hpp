@@ -1,0 +1,61 @@
+// Everything that can be checked. Each `properties/NAME/family.cpp` adds its ops' properties.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/implementation.hpp"
+#include "properties/draw.hpp"
+#include "properties/shrink.hpp"
+
+namespace adjudge::properties {
+
+enum class Tier : uint8_t { quick, full, soak };
+/// Throws InputError.
+Tier parse_tier(std::string_view name);
+
+/// Gives a case with seeds if its op has an adjoint. The forward result drops them.
+using Generator = std::function<Case(Draw&)>;
+
+struct Property {
+  std::string op;
+  std::string variant;  ///< Op::variant_name of every case that it generates.
+  std::string suite;    ///< "boundary", "exact", "random", "laws"
+  std::string name;
+  Tier tier = Tier::quick;  ///< The first tier that runs it.
+  int cases = 1;            ///< In that tier. Later tiers run more, unless it is `fixed`.
+  Generator generate;
+  bool fixed = false;
+  bool forward = true;
+  bool adjoint = true;  ///< Ignored if the op has none.
+  Capabilities needs;
+
+  std::string id() const { return op + "/" + variant + "/" + suite + "/" + name; }
+  int cases_in(Tier run) const;
+};
+
+struct Catalogue {
+  std::vector<Property> properties;
+  std::map<std::string, Shrinker, std::less<>> shrinkers;  ///< By op.
+
+  void add(Property property) { properties.push_back(std::move(property)); }
+  /// A named, fixed case. It runs twice, with and without fused multiply-adds.
+  void add_boundary(const std::string& name, Case c, Tier tier = Tier::quick);
+  /// Adds the suite "laws" for one variant: the laws that hold for every op, on the cases of
+  /// `typical`, whose suite and name are ignored. `blocks` are the block sizes to try.
+  void add_laws(const Property& typical, const std::vector<int>& blocks = {32, 64, 96, 128, 256});
+};
+
+const Catalogue& catalogue();
+
+/// The properties that match any pattern, or all if there is none, in `tier`. A pattern that
+/// matches nothing there reaches into later tiers, so that any id replays. Throws CannotRun, naming
+/// a pattern that matches nothing at all.
+std::vector<Property> select(const std::vector<std::string>& patterns, Tier tier);
+
+/// A user's validated case as a property of the suite "case". It runs exactly as given.
+Property property_of_case(const std::string& name, const Case& c);
+
+}  // namespace adjudge::properties

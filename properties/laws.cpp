@@ -1,0 +1,89 @@
+// The laws that hold for every op. Each changes how a typical case is called; the reference and
+// the trial then say what must come of it.
+#include <algorithm>
+
+#include "core/op.hpp"
+#include "properties/catalogue.hpp"
+#include "properties/data.hpp"
+
+namespace adjudge::properties {
+namespace {
+
+using Change = std::function<void(Case&, const Signature&, Draw&)>;
+
+void add_priors(Case& c, const Signature& signature, Draw& draw) {
+  Random random = draw.stream();
+  for (const auto& [name, type] : signature.grads) {
+    c.initial_grads[name] =
+        make_tensor(random, type.dtype, type.shape,
+                    draw.pick({Style::positive, Style::uniform, Style::small_integers}));
+  }
+}
+
+/// Case number n wants the gradients in the bits of n, so 2^k cases try every subset.
+void want_subset(Case& c, const Signature& signature, Draw& draw) {
+  c.wants.emplace();
+  int64_t bits = draw.number();
+  for (const auto& gradient : signature.grads) {
+    if (bits % 2 == 1) c.wants->insert(gradient.first);
+    bits /= 2;
+  }
+}
+
+void zero_seeds(Case& c, const Signature& signature, Draw& draw) {
+  for (auto& [name, seed] : *c.seeds) seed = Tensor::zeros(seed.dtype(), seed.shape());
+  if (draw.number() % 2 == 1) c.seeds->clear();
+  add_priors(c, signature, draw);
+}
+
+void use_views(Case& c, const Signature& signature, Draw& draw) {
+  if (c.seeds) add_priors(c, signature, draw);
+  Random random = draw.stream();
+  for (TensorMap* tensors : {&c.inputs, c.seeds ? &*c.seeds : nullptr, &c.initial_grads}) {
+    if (tensors == nullptr) continue;
+    for (auto& entry : *tensors) {
+      if (!random.one_in(4)) entry.second = make_view(random, entry.second);
+    }
+  }
+}
+
+void reorder(Case& c, const Signature& /*signature*/, Draw& draw) {
+  c.launch.schedule = draw.integer(1, 1 << 20);
+}
+
+}  // namespace
+
+void Catalogue::add_laws(const Property& typical, const std::vector<int>& blocks) {
+  const Op& op = find_op(typical.op);
+  const auto law = [&](const char* name, bool forward, Capabilities needs, int least_cases,
+                       Change change) {
+    if (!forward && !(op.has_adjoint() && typical.adjoint)) return;
+    Property property = typical;
+    property.suite = "laws";
+    property.name = name;
+    property.forward = forward && typical.forward;
+    property.needs = needs;
+    property.cases = std::max(typical.cases, least_cases);
+    property.generate = [generate = typical.generate, change = std::move(change)](Draw& draw) {
+      Case c = generate(draw);
+      change(c, validate(c), draw);
+      return c;
+    };
+    add(std::move(property));
+  };
+  const auto reshape = [blocks](Case& c, const Signature&, Draw& draw) {
+    c.launch.block =
+        blocks[(draw.number() + draw.integer(0, std::ssize(blocks) - 1)) % blocks.size()];
+    c.launch.grid = draw.number() % 2 == 0 ? draw.pick({1, 2, 3}) : 0;
+  };
+  const int subsets = 1 << std::ranges::count(op.inputs, true, &TensorSpec::differentiable);
+
+  law("accumulate", false, {.buffers = true}, 1, add_priors);
+  law("subsets", false, {}, subsets, want_subset);
+  law("zero-seed", false, {}, 2, zero_seeds);
+  law("views", true, {.buffers = true}, 1, use_views);
+  law("launch-shape", true, {.launch = true}, 2, reshape);
+  law("schedule", true, {.launch = true}, 1, reorder);
+}
+
+}  // namespace adjudge::properties

@@ -1,0 +1,167 @@
+#include "properties/runner.hpp"
+
+#include <fmt/format.h>
+#include <tbb/global_control.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <numeric>
+
+#include "core/case_file.hpp"
+#include "core/op.hpp"
+#include "core/pattern.hpp"
+#include "properties/generate.hpp"
+#include "properties/trial.hpp"
+
+namespace adjudge::properties {
+namespace {
+
+struct Task {
+  const Property* property;
+  Direction direction;
+};
+
+std::vector<Task> plan(const std::vector<Property>& properties, const Capabilities& has,
+                       const RunOptions& options) {
+  std::vector<Task> tasks;
+  size_t position = 0;
+  const auto add = [&](const Property& property, Direction direction) {
+    if (position++ % options.shards == options.shard - 1) tasks.push_back({&property, direction});
+  };
+  // All of one direction first, or two shards would split into forward and adjoint.
+  for (const Direction direction : {Direction::forward, Direction::adjoint}) {
+    for (const Property& property : properties) {
+      if ((property.needs.buffers && !has.buffers) || (property.needs.launch && !has.launch))
+        continue;
+      if (direction == Direction::forward ? property.forward
+                                          : property.adjoint && find_op(property.op).has_adjoint())
+        add(property, direction);
+    }
+  }
+  std::ranges::stable_sort(tasks, {}, &Task::property);
+  return tasks;
+}
+
+/// How much one verdict says about a record, which takes that of its most telling case.
+int weight_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::unsupported:
+      return 0;
+    case Verdict::unconstrained:
+      return 1;
+    case Verdict::pass:
+      return 2;
+    case Verdict::convention:
+      return 3;
+    default:
+      return 4;
+  }
+}
+
+/// What one trial takes from the shrinking budget.
+int64_t cost_of(const Case& c, const Judgement& judgement) {
+  // A crash restarts a worker, and a hang waits out a limit.
+  constexpr int64_t kCrashCost = 300;
+  int64_t scalars = 0;
+  for (const auto& input : c.inputs)
+    scalars += input.second.is_lazy() ? 1 << 16 : input.second.scalar_count();
+  return judgement.verdict == Verdict::crash ? kCrashCost : 1 + scalars / 4096;
+}
+
+class Runner {
+ public:
+  Runner(Implementation& implementation, const RunOptions& options)
+      : implementation_(implementation),
+        capabilities_(implementation.describe().capabilities),
+        options_(options) {}
+
+  const Capabilities& capabilities() const { return capabilities_; }
+
+  Record run(const Task& task) const {
+    const Property& property = *task.property;
+    Record record{.id = property.id(), .op = property.op, .direction = task.direction};
+    // A fixed case repeats only to be launched another way.
+    const int cases =
+        property.fixed && !capabilities_.launch ? 1 : property.cases_in(options_.tier);
+    for (int number = 0; number < cases && !fails_gate(record.verdict); ++number) {
+      const CaseKey key{property, task.direction, options_.seed, number};
+      const Judgement judgement = try_case(implementation_, capabilities_, generate_case(key));
+      if (judgement.verdict != Verdict::unsupported) ++record.cases;
+      for (const auto& [name, accuracy] : judgement.tensors) record.tensors[name].merge(accuracy);
+      if (number == 0 || weight_of(judgement.verdict) > weight_of(record.verdict)) {
+        record.verdict = judgement.verdict;
+        record.diagnostic = judgement.diagnostic;
+      }
+      if (fails_gate(record.verdict) && !options_.out.empty()) save_counterexample(key, record);
+    }
+    return record;
+  }
+
+ private:
+  void save_counterexample(const CaseKey& key, Record& record) const {
+    Budget budget;
+    const StillFails still_fails = [&](const Case& candidate) {
+      const Judgement judgement = try_case(implementation_, capabilities_, candidate);
+      budget.spend(cost_of(candidate, judgement));
+      // Each success becomes the new smallest case, so the last one's diagnostic is the one to
+      // keep.
+      if (judgement.verdict == record.verdict) record.diagnostic = judgement.diagnostic;
+      return judgement.verdict == record.verdict;
+    };
+    const auto shrinker = catalogue().shrinkers.find(record.op);
+    const Case smallest =
+        shrink_case(shrink_choices(key, still_fails, budget),
+                    shrinker == catalogue().shrinkers.end() ? Shrinker() : shrinker->second,
+                    still_fails, budget);
+    const uint64_t hash =
+        stable_hash(fmt::format("{} {} {}", record.id, name_of(record.direction), options_.seed));
+    record.counterexample = fmt::format("cases/{}-{:010x}.json", record.op, hash >> 24);
+    save_case(smallest, options_.out / record.counterexample);
+  }
+
+  Implementation& implementation_;
+  Capabilities capabilities_;
+  const RunOptions& options_;
+};
+
+}  // namespace
+
+std::vector<Record> run(Implementation& implementation, const std::vector<Property>& properties,
+                        const RunOptions& options) {
+  const Runner runner(implementation, options);
+  const std::vector<Task> tasks = plan(properties, runner.capabilities(), options);
+
+  // Neighbours need the same kernel. Scattering them keeps threads from waiting on one compile.
+  std::vector<size_t> order(tasks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [](size_t index) { return Random(index).bits(); });
+
+  std::vector<Record> records(tasks.size());
+  std::atomic<size_t> next = 0;
+  size_t done = 0;
+  std::mutex progress;
+  const auto work = [&] {
+    for (size_t turn = next++; turn < order.size() && !tbb::is_current_task_group_canceling();
+         turn = next++) {
+      Record& record = records[order[turn]] = runner.run(tasks[order[turn]]);
+      const std::scoped_lock lock(progress);
+      if (options.on_record) options.on_record(record, ++done, tasks.size());
+    }
+  };
+
+  // The emulator's blocks share these threads, so one that runs out of tasks helps with a large
+  // launch.
+  const int jobs = options.jobs > 0 ? options.jobs : tbb::this_task_arena::max_concurrency();
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, jobs);
+  tbb::task_arena(jobs).execute([&] {
+    tbb::task_group group;
+    for (int job = 0; job < jobs; ++job) group.run(work);
+    group.wait();
+  });
+  return records;
+}
+
+}  // namespace adjudge::properties
