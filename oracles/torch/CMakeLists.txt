@@ -1,0 +1,7 @@
+find_package(Torch REQUIRED)
+
+adjudge_families()
+adjudge_library(torch PUBLIC adjudge_oracles ${TORCH_LIBRARIES})
+# The work happens inside LibTorch, and its headers are slow enough to compile as it is.
+target_compile_options(adjudge_torch PRIVATE -O0)
+adjudge_program(adjudge_torch_worker adjudge-torch main.cpp adjudge_torch)
