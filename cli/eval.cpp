@@ -1,0 +1,69 @@
+// adjudge eval: one case's outputs and gradients, as JSON.
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/setup.hpp"
+#include "core/case_file.hpp"
+#include "core/error.hpp"
+#include "reference/reference.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+struct Arguments {
+  Setup setup{.impl = "reference"};
+  std::string file;
+};
+
+Outputs run_reference(const Case& c) {
+  reference::Expected expected = reference::expect(c);
+  Outputs exact;
+  for (auto& [name, tensor] : expected.outputs) exact.outputs[name] = tensor.values();
+  for (auto& [name, tensor] : expected.grads) exact.grads[name] = tensor.values();
+  return exact;
+}
+
+ExitStatus eval(const Arguments& arguments) {
+  const Case c = load_case(arguments.file).value;
+  const bool by_reference = arguments.setup.impl == "reference";
+  if (by_reference && !arguments.setup.kernels.empty())
+    throw InputError("--kernels needs --impl cuda");
+  const std::unique_ptr<Implementation> implementation =
+      by_reference ? nullptr : arguments.setup.open();
+  const auto run = [&](const Case& pass) {
+    return by_reference ? run_reference(pass) : implementation->run(pass);
+  };
+
+  Outputs results = run(c.forward());
+  if (c.seeds && results.findings.empty()) {
+    Outputs adjoint = run(c);
+    // An output that the adjoint sets too, such as a status, is shown as the adjoint left it.
+    adjoint.outputs.merge(results.outputs);
+    results = std::move(adjoint);
+  }
+  for (const std::string& finding : results.findings) fmt::print(stderr, "{}\n", finding);
+  if (!results.findings.empty()) return kFindings;
+  fmt::print("{}", results_as_json(results.outputs, results.grads));
+  return kClean;
+}
+
+}  // namespace
+
+Command eval_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options = arguments->setup.options({"reference", "cuda", "torch"});
+  options.push_back({.name = "case",
+                     .target = &arguments->file,
+                     .help = "The case file",
+                     .value_name = "CASE.json",
+                     .required = true});
+  return {.name = "eval",
+          .summary = "Print one case's outputs and gradients as JSON",
+          .examples =
+              "  adjudge eval case.json               the exact answer, rounded to f64\n"
+              "  adjudge eval case.json --impl cuda   what the kernels give",
+          .options = options,
+          .run = [arguments] { return eval(*arguments); }};
+}
+
+}  // namespace adjudge::cli

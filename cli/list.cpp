@@ -1,0 +1,139 @@
+// adjudge list: the ops, with their variants, inputs and outputs.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/commands.hpp"
+#include "core/op.hpp"
+#include "properties/catalogue.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using properties::Property;
+
+constexpr size_t kVariantsShown = 6;
+
+struct Arguments {
+  std::vector<std::string> patterns;
+  bool json = false;
+  bool ids = false;
+};
+
+/// What the selected properties of one op cover.
+struct Coverage {
+  std::set<std::string> variants;
+  std::set<std::string> quick_variants;
+  std::map<std::string, std::set<std::string>> suites;
+};
+
+Json to_json(const std::vector<TensorSpec>& tensors) {
+  Json list = Json::array();
+  for (const TensorSpec& tensor : tensors) {
+    list.push_back({{"name", tensor.name},
+                    {"summary", tensor.summary},
+                    {"differentiable", tensor.differentiable},
+                    {"optional", tensor.optional}});
+  }
+  return list;
+}
+
+Json to_json(const Op& op, const Coverage& coverage) {
+  Json params = Json::array();
+  for (const ParamSpec& param : op.params) {
+    Json& entry = params.emplace_back(Json{{"name", param.name},
+                                           {"choices", param.choices},
+                                           {"optional", param.optional || param.fallback}});
+    if (param.fallback)
+      std::visit([&](const auto& value) { entry["default"] = value; }, *param.fallback);
+  }
+  return {{"op", op.name},
+          {"summary", op.summary},
+          {"params", params},
+          {"inputs", to_json(op.inputs)},
+          {"outputs", to_json(op.outputs)},
+          {"kernel_variants", op.kernel_variants},
+          {"suites", coverage.suites},
+          {"variants", coverage.variants}};
+}
+
+void print(const Op& op, const Coverage& coverage) {
+  const auto row = [](std::string_view kind, std::string_view name, const std::string& text) {
+    fmt::print("  {:<9}{:<14} {}\n", kind, name, text);
+  };
+  fmt::print("{}: {}\n", op.name, op.summary);
+  for (const ParamSpec& param : op.params) {
+    std::string text = fmt::format("{}", fmt::join(param.choices, " | "));
+    if (param.is_path) text = "a file";
+    if (param.fallback)
+      text += std::visit(
+          [&](const auto& value) {
+            return fmt::format("{}default {}", text.empty() ? "" : "; ", value);
+          },
+          *param.fallback);
+    row("param", param.name, text + (param.optional ? " (optional)" : ""));
+  }
+  for (const TensorSpec& input : op.inputs) {
+    row("input", input.name,
+        input.summary + (input.optional ? "; optional" : "") +
+            (input.differentiable ? "; has a gradient" : ""));
+  }
+  for (const TensorSpec& output : op.outputs) row("output", output.name, output.summary);
+  for (const auto& [suite, names] : coverage.suites)
+    row("suite", suite, fmt::format("{}", fmt::join(names, " ")));
+  row("variants", std::to_string(coverage.variants.size()),
+      fmt::format("{} of them in the quick tier", coverage.quick_variants.size()));
+  const size_t step = (coverage.variants.size() + kVariantsShown - 1) / kVariantsShown;
+  size_t position = 0;
+  for (const std::string& variant : coverage.variants) {
+    if (position++ % step == 0) row("", "", variant);
+  }
+  if (step > 1) row("", "", "... (--json lists them all)");
+  fmt::print("\n");
+}
+
+ExitStatus list(const Arguments& arguments) {
+  std::map<std::string, Coverage> by_op;
+  for (const Property& property : properties::select(arguments.patterns, properties::Tier::soak)) {
+    if (arguments.ids) fmt::print("{}\n", property.id());
+    Coverage& coverage = by_op[property.op];
+    coverage.variants.insert(property.variant);
+    if (property.tier == properties::Tier::quick) coverage.quick_variants.insert(property.variant);
+    coverage.suites[property.suite].insert(property.name);
+  }
+  if (arguments.ids) return kClean;
+  Json ops = Json::array();
+  for (const Op& op : all_ops()) {
+    if (!by_op.contains(op.name)) continue;
+    if (arguments.json) {
+      ops.push_back(to_json(op, by_op.at(op.name)));
+    } else {
+      print(op, by_op.at(op.name));
+    }
+  }
+  if (arguments.json) fmt::print("{}\n", ops.dump(1));
+  return kClean;
+}
+
+}  // namespace
+
+Command list_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "list",
+          .summary = "Show the ops with their variants, inputs and outputs",
+          .examples =
+              "  adjudge list                           every op\n"
+              "  adjudge list texture --json            for a script\n"
+              "  adjudge list '*/boundary' --ids        the id of each named case",
+          .options = {{"patterns", &arguments->patterns,
+                       "Globs or prefixes of op/variant/suite/name", "PATTERN"},
+                      {"--json", &arguments->json, "Print an array with one object an op"},
+                      {"--ids", &arguments->ids, "Print each matching id instead, of any tier"}},
+          .run = [arguments] { return list(*arguments); }};
+}
+
+}  // namespace adjudge::cli

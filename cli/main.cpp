@@ -1,0 +1,6 @@
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace adjudge::cli;
+  return dispatch({check_command(), list_command(), eval_command(), worker_command()}, argc, argv);
+}

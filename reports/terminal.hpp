@@ -1,0 +1,45 @@
+// What a person sees: progress, diagnostics and the closing summary.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/record.hpp"
+
+namespace adjudge::reports {
+
+/// What a replay command is made of.
+struct Replay {
+  std::filesystem::path out;       ///< The folder that counterexamples are relative to.
+  std::vector<std::string> flags;  ///< Those that chose the implementation.
+};
+
+/// Like a compiler's: what, where, how far, and the command that replays it.
+std::string diagnostic_of(const Record& record, const Replay& replay, bool colour = false);
+
+/// The first failures, a table by op, the device with its assumptions, and the closing counts.
+std::string summary_of(const Run& run, const Replay& replay, bool colour = false);
+
+/// Whether standard output is a terminal that wants colour.
+bool wants_colour();
+
+/// One line on standard error, redrawn in place, and silent unless that is a terminal.
+class Progress {
+ public:
+  Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void update(const Record& record, size_t done, size_t total);
+
+ private:
+  bool shown_;
+  size_t failures_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point drawn_;
+};
+
+}  // namespace adjudge::reports
