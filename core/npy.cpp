@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
-#include <optional>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -180,6 +180,20 @@ void refuse_sign_bits(const Bytes& words) {
   }
 }
 
+void require_integers(const Tensor& tensor, DType dtype) {
+  const IntegerRange range = range_of(dtype);
+  for (int64_t i = 0; i < tensor.scalar_count(); ++i) {
+    const double value = tensor.at(i);
+    // A half-open range, since the largest i64 is no f64.
+    if (value == std::trunc(value) && value >= static_cast<double>(range.min) &&
+        value < static_cast<double>(range.max) + 1) {
+      continue;
+    }
+    throw InputError(fmt::format("element {} is {}, which {} cannot hold",
+                                 to_string(unravel(i, tensor.shape())), value, name_of(dtype)));
+  }
+}
+
 }  // namespace
 
 Tensor parse_npy(std::string_view bytes) {
@@ -208,10 +222,13 @@ Tensor parse_npy(std::string_view bytes) {
   return Tensor::view(dtype, header.shape, strides, 0, std::move(data)).contiguous();
 }
 
-Tensor load_npy(const std::filesystem::path& path) {
+Tensor load_npy(const std::filesystem::path& path, std::optional<DType> dtype) {
   const std::string bytes = read_file(path);
   try {
-    return parse_npy(bytes);
+    Tensor tensor = parse_npy(bytes);
+    if (!dtype || *dtype == tensor.dtype()) return tensor;
+    if (is_integer(*dtype) && !is_complex(tensor.dtype())) require_integers(tensor, *dtype);
+    return tensor.cast(*dtype);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   }

@@ -117,33 +117,13 @@ Tensor read_inline(const JsonNode& node) {
   return lay_out(node, dtype, shape, std::move(data.bytes));
 }
 
-void require_integers(const Tensor& tensor, DType dtype) {
-  const IntegerRange range = range_of(dtype);
-  for (int64_t i = 0; i < tensor.scalar_count(); ++i) {
-    const double value = tensor.at(i);
-    // A half-open range, since the largest i64 is no f64.
-    if (value == std::trunc(value) && value >= static_cast<double>(range.min) &&
-        value < static_cast<double>(range.max) + 1) {
-      continue;
-    }
-    throw InputError(fmt::format("element {} is {}, which {} cannot hold",
-                                 to_string(unravel(i, tensor.shape())), value, name_of(dtype)));
-  }
-}
-
 Tensor read_from_file(const JsonNode& node, const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / node.at("file").text();
-  Tensor tensor = node.blame([&] { return load_npy(path); });
-  const DType dtype = node.find("dtype") ? read_dtype(node.at("dtype")) : tensor.dtype();
+  std::optional<DType> wanted;
+  if (node.find("dtype")) wanted = read_dtype(node.at("dtype"));
+  Tensor tensor = node.blame([&] { return load_npy(path, wanted); });
+  const DType dtype = tensor.dtype();
   const Shape shape = node.find("shape") ? read_shape(node.at("shape")) : tensor.shape();
-  try {
-    if (dtype != tensor.dtype() && is_integer(dtype) && !is_complex(tensor.dtype())) {
-      require_integers(tensor, dtype);
-    }
-    tensor = tensor.cast(dtype);
-  } catch (const InputError& error) {
-    node.fail(fmt::format("{}: {}", path.string(), error.what()));
-  }
   if (node.find("strides") || node.find("offset")) {
     return lay_out(node, dtype, shape, tensor.storage());
   }

@@ -1,0 +1,31 @@
+// The kernels that a PTX text declares, and finding one by its C++ name.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace adjudge::device {
+
+struct PtxParameter {
+  std::string type;  ///< "u64", "f32"; a struct is "b8".
+  size_t bytes;
+};
+
+struct PtxEntry {
+  std::string name;
+  std::string signature;  ///< Demangled, as "ns::scale<float>(float*, int)"; else the name.
+  std::vector<PtxParameter> parameters;
+};
+
+/// Reads declarations only, and passes over what it cannot follow: a Device judges the text.
+std::vector<PtxEntry> entries_of(std::string_view ptx);
+
+/// The entries that `name` may mean. It is a PTX name, or a C++ name that may leave out namespaces,
+/// template arguments and parameters. A full name hides those that match only in part.
+std::vector<PtxEntry> entries_named(const std::vector<PtxEntry>& entries, std::string_view name);
+
+/// One indented line each, for a message.
+std::string list_of(const std::vector<PtxEntry>& entries);
+
+}  // namespace adjudge::device
