@@ -1,0 +1,110 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/case_file.hpp"
+#include "core/json.hpp"
+#include "core/op.hpp"
+#include "testing/scratch.hpp"
+
+namespace adjudge::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+constexpr const char* kRamp =
+    R"({"op": "texture.sample", "params": {"filter": "linear", "address": ["border"]},
+  "inputs": {"texels": {"dtype": "f32", "shape": [4, 1], "data": [10, 20, 30, 40]},
+             "coords": {"dtype": "f32", "shape": [2, 1], "data": [0.25, 3.75]}})";
+constexpr const char* kSeeds =
+    R"(, "seeds": {"out": {"dtype": "f32", "shape": [2, 1], "data": [1, 2]}})";
+
+std::vector<double> numbers(const JsonNode& tensor) {
+  std::vector<double> values(tensor.at("data").size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.at("data")[i].number();
+  return values;
+}
+
+JsonNode eval(const fs::path& file, const std::string& impl) {
+  const Finished finished = run_adjudge({"eval", file, "--impl", impl, "--device", "emulator"});
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  return JsonNode::parse(finished.out);
+}
+
+class Eval : public ::testing::TestWithParam<std::string> {
+ protected:
+  Scratch scratch_;
+};
+
+TEST_P(Eval, GivesOutputsAndEveryGradient) {
+  const JsonNode printed =
+      eval(scratch_.write("ramp.json", std::string(kRamp) + kSeeds + "}"), GetParam());
+  EXPECT_THAT(numbers(printed.at("outputs").at("out")), ElementsAre(7.5, 30));
+  EXPECT_THAT(numbers(printed.at("grads").at("coords")), ElementsAre(10, -80));
+  EXPECT_THAT(numbers(printed.at("grads").at("texels")), ElementsAre(0.75, 0, 0, 1.5));
+  EXPECT_EQ(printed.at("outputs").at("out").at("dtype").text(),
+            GetParam() == "cuda" ? "f32" : "f64");
+}
+
+TEST_P(Eval, GivesNoGradientWithoutSeeds) {
+  EXPECT_TRUE(eval(scratch_.write("ramp.json", std::string(kRamp) + "}"), GetParam())
+                  .at("grads")
+                  .members()
+                  .empty());
+}
+
+TEST_P(Eval, AddsTheWantedGradientToItsPrior) {
+  const std::string rest =
+      R"(, "wants": ["coords"], "initial_grads": {"coords": {"dtype": "f32", "shape": [2, 1], "data": [5, 6]}}})";
+  const JsonNode grads =
+      eval(scratch_.write("ramp.json", std::string(kRamp) + kSeeds + rest), GetParam()).at("grads");
+  EXPECT_THAT(numbers(grads.at("coords")), ElementsAre(15, -74));
+  EXPECT_FALSE(grads.find("texels"));
+}
+
+TEST_P(Eval, GivesThePublishedAnswers) {
+  const auto folder = public_file("cases");
+  if (!folder) GTEST_SKIP() << "no public test data";
+  // The answers are printed in f64. This test compares against them; the gate has the true bounds.
+  const double relative = GetParam() == "cuda" ? 2e-6 : 1e-14;
+  int compared = 0;
+  for (const fs::path file : fs::directory_iterator(*folder)) {
+    if (file.extension() != ".json" ||
+        std::ranges::count(all_ops(), JsonNode::load(file).at("op").text(), &Op::name) == 0)
+      continue;
+    const CaseFile known = load_case(file);
+    const JsonNode printed = eval(file, GetParam());
+    for (const auto& [part, tensors] :
+         {std::pair{"outputs", known.expected_outputs}, {"grads", known.expected_grads}}) {
+      for (const auto& [name, tensor] : tensors) {
+        const std::vector<double> got = numbers(printed.at(part).at(name));
+        ASSERT_EQ(std::ssize(got), tensor.scalar_count()) << file << " " << name;
+        for (int64_t i = 0; i < tensor.scalar_count(); ++i, ++compared) {
+          EXPECT_NEAR(got[i], tensor.at(i), relative * std::max(1.0, std::abs(tensor.at(i))))
+              << file << " " << name << " " << i;
+        }
+      }
+    }
+  }
+  EXPECT_GT(compared, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(By, Eval, ::testing::Values("reference", "cuda"),
+                         [](const auto& info) { return info.param; });
+
+TEST(EvalErrors, NameTheFileAndTheCause) {
+  const Scratch scratch;
+  std::string text = std::string(kRamp) + "}";
+  const Finished finished = run_adjudge(
+      {"eval", scratch.write("bad.json", text.replace(text.find("border"), 6, "zeros"))});
+  EXPECT_EQ(finished.status, 2);
+  EXPECT_THAT(finished.err, ::testing::AllOf(HasSubstr("bad.json"), HasSubstr("'zeros'"),
+                                             HasSubstr("wrap, clamp, mirror, border")));
+  EXPECT_EQ(finished.out, "");
+}
+
+}  // namespace
+}  // namespace adjudge::testing
