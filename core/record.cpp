@@ -16,12 +16,28 @@ void Accuracy::merge(const Accuracy& other) {
   vacuous += other.vacuous;
   max_ulp = std::max(max_ulp, other.max_ulp);
   max_ratio = std::max(max_ratio, other.max_ratio);
+  ratio_sum += other.ratio_sum;
+  ratio_square_sum += other.ratio_square_sum;
 }
 
 Accuracy total_of(const Accuracies& accuracies) {
   Accuracy total;
   for (const auto& entry : accuracies) total.merge(entry.second);
   return total;
+}
+
+Run::Outcome Run::outcome() const {
+  if (!objections.empty() || std::ranges::any_of(records, &Record::fails_gate))
+    return Outcome::failed;
+  if (records.size() < planned) return Outcome::incomplete;
+  return std::ranges::count(records, Verdict::pass, &Record::verdict) > 0 ? Outcome::passed
+                                                                          : Outcome::nothing_passed;
+}
+
+std::string_view name_of(Run::Outcome outcome) {
+  static constexpr std::array<std::string_view, 4> kNames{"passed", "failed", "incomplete",
+                                                          "nothing-passed"};
+  return kNames.at(static_cast<size_t>(outcome));
 }
 
 }  // namespace adjudge

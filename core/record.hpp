@@ -23,6 +23,9 @@ struct Accuracy {
   int64_t vacuous = 0;   ///< Of `elements`: open, or with a bound above the value.
   double max_ulp = 0;    ///< Over those that are not vacuous.
   double max_ratio = 0;  ///< Error over bound; 1 or less passes.
+  /// Over all elements. A baseline tells from these whether a change is more than chance.
+  double ratio_sum = 0;
+  double ratio_square_sum = 0;
 
   void merge(const Accuracy& other);
   bool operator==(const Accuracy&) const = default;
@@ -48,14 +51,56 @@ struct Record {
   Accuracies tensors;
   Diagnostic diagnostic;
   std::string counterexample;  ///< On failure: a case file, relative to the output folder.
+  /// The implementation promised the same bits under any schedule, in every case.
+  bool deterministic = false;
+  /// Why a failure does not fail the gate: a waiver's reason, or that the baseline has it too.
+  std::string excuse;
+
+  bool fails_gate() const { return adjudge::fails_gate(verdict) && excuse.empty(); }
   bool operator==(const Record&) const = default;
+};
+
+/// Excuses the failures that it matches. Each field but the reason is a glob.
+struct Waiver {
+  std::string pattern;
+  std::string implementation;
+  std::string device;
+  std::string reason;
+  bool operator==(const Waiver&) const = default;
+};
+
+/// What fails the gate though no record does: a regression against the baseline, or a stale waiver.
+struct Objection {
+  std::string kind;  ///< "vanished", "weaker", "less-accurate", "stale-waiver"
+  std::string id;    ///< The result, variant or pattern concerned.
+  std::string message;
+  auto operator<=>(const Objection&) const = default;
 };
 
 struct Run {
   Description implementation;
   uint64_t seed = 0;
   std::string tier;
-  std::vector<Record> records;
+  std::vector<std::string> patterns;
+  std::vector<std::string> replay_flags;  ///< Those that chose the implementation.
+  size_t shard = 1;
+  size_t shards = 1;
+  /// A hash of every id that all the shards together were to run.
+  std::string selection;
+  size_t planned = 0;           ///< How many records this run, or this shard, was to make.
+  std::vector<Waiver> waivers;  ///< Those for this implementation and device.
+  std::vector<Record> records;  ///< By id, then direction.
+  std::vector<Objection> objections;
+
+  enum class Outcome : uint8_t {
+    passed,
+    failed,
+    incomplete,      ///< It was cut short, so it shows nothing to be right.
+    nothing_passed,  ///< Nothing failed either.
+  };
+  /// What every report leads with, and the exit status follows.
+  Outcome outcome() const;
 };
+std::string_view name_of(Run::Outcome outcome);
 
 }  // namespace adjudge

@@ -87,6 +87,7 @@ class Judge {
       : expected_(std::move(expected)), got_(got), poisoned_(poisoned) {}
 
   Judgement run() {
+    result_.deterministic = got_.deterministic;
     if (!shapes_agree(false) || !shapes_agree(true)) return result_;
     for (const Choice& choice : expected_.choices) settle(choice);
     for (const bool gradient : {false, true}) {
@@ -184,6 +185,8 @@ class Judge {
     const double ratio = ratio_of(error, expected);
     accuracy.elements += times;
     accuracy.max_ratio = std::max(accuracy.max_ratio, ratio);
+    accuracy.ratio_sum += ratio * static_cast<double>(times);
+    accuracy.ratio_square_sum += ratio * ratio * static_cast<double>(times);
     if (expected.is_vacuous()) {
       accuracy.vacuous += times;
     } else if (error > 0) {
@@ -267,8 +270,9 @@ class Judge {
       }
       // A residual's value is 0 by design, so its bound says something however it compares, and ULP
       // do not apply.
-      result_.tensors[residual.name].merge(
-          {1, residual.expected.kind == Kind::open ? 1 : 0, 0, one.max_ratio});
+      one.vacuous = residual.expected.kind == Kind::open ? 1 : 0;
+      one.max_ulp = 0;
+      result_.tensors[residual.name].merge(one);
     }
   }
 

@@ -10,6 +10,7 @@ struct Judgement {
   Verdict verdict = Verdict::pass;
   Accuracies tensors;
   Diagnostic diagnostic;  ///< Of the worst element, unless the verdict is `pass`.
+  bool deterministic = false;
 };
 
 /// `poisoned` says that outputs started as poison, so that any left over was never written.

@@ -89,7 +89,11 @@ class Runner {
     for (int number = 0; number < cases && !fails_gate(record.verdict); ++number) {
       const CaseKey key{property, task.direction, options_.seed, number};
       const Judgement judgement = try_case(implementation_, capabilities_, generate_case(key));
-      if (judgement.verdict != Verdict::unsupported) ++record.cases;
+      if (judgement.verdict != Verdict::unsupported) {
+        record.deterministic =
+            judgement.deterministic && (record.cases == 0 || record.deterministic);
+        ++record.cases;
+      }
       for (const auto& [name, accuracy] : judgement.tensors) record.tensors[name].merge(accuracy);
       if (number == 0 || weight_of(judgement.verdict) > weight_of(record.verdict)) {
         record.verdict = judgement.verdict;
