@@ -69,6 +69,7 @@ void add_channel_axis(Case& c) {
   if (dims == 1 && coords.rank() == 1) widen(coords);
   Tensor& texels = c.inputs.at("texels");
   if (texels.rank() == dims && coords.rank() == 2 && coords.extent(1) == dims) widen(texels);
+  if (c.seed("out") != nullptr && c.seed("out")->rank() == 1) widen(c.seeds->at("out"));
 }
 
 }  // namespace
