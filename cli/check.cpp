@@ -12,7 +12,7 @@
 #include "core/files.hpp"
 #include "core/pattern.hpp"
 #include "properties/runner.hpp"
-#include "reports/json.hpp"
+#include "reports/publish.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
 
@@ -78,8 +78,8 @@ std::vector<Property> load_cases(const Arguments& arguments) {
 void prepare_output(const fs::path& out) {
   std::error_code error;
   fs::create_directories(out, error);
-  if (!error) fs::remove(out / "report.json", error);
   if (error) throw InputError(fmt::format("--out {}: {}", out.string(), error.message()));
+  reports::remove_reports(out);
 }
 
 ExitStatus check(const Arguments& arguments) {
@@ -98,9 +98,12 @@ ExitStatus check(const Arguments& arguments) {
     };
     run.records = properties::run(*implementation, selected, options);
   }
-  fmt::print("{}", reports::summary_of(run, {options.out, arguments.setup.flags()},
-                                       reports::wants_colour()));
-  write_file_atomically(options.out / "report.json", reports::to_json(run));
+  run.replay_flags = arguments.setup.flags();
+  run.shard = options.shard;
+  run.shards = options.shards;
+  run.planned = run.records.size();
+  reports::write_reports(run, options.out);
+  fmt::print("{}", reports::summary_of(run, options.out, reports::wants_colour()));
 
   const reports::Summary summary(run.records);
   if (summary.failures() > 0) return kFindings;

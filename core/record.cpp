@@ -11,21 +11,6 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<size_t>(verdict));
 }
 
-void Accuracy::merge(const Accuracy& other) {
-  elements += other.elements;
-  vacuous += other.vacuous;
-  max_ulp = std::max(max_ulp, other.max_ulp);
-  max_ratio = std::max(max_ratio, other.max_ratio);
-  ratio_sum += other.ratio_sum;
-  ratio_square_sum += other.ratio_square_sum;
-}
-
-Accuracy total_of(const Accuracies& accuracies) {
-  Accuracy total;
-  for (const auto& entry : accuracies) total.merge(entry.second);
-  return total;
-}
-
 Run::Outcome Run::outcome() const {
   if (!objections.empty() || std::ranges::any_of(records, &Record::fails_gate))
     return Outcome::failed;

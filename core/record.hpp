@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/accuracy.hpp"
 #include "core/implementation.hpp"
 
 namespace adjudge {
@@ -16,23 +16,6 @@ inline constexpr int kVerdicts = 7;
 
 std::string_view name_of(Verdict verdict);
 inline bool fails_gate(Verdict verdict) { return verdict >= Verdict::fail; }
-
-/// How close some results came. A complex element counts as two.
-struct Accuracy {
-  int64_t elements = 0;
-  int64_t vacuous = 0;   ///< Of `elements`: open, or with a bound above the value.
-  double max_ulp = 0;    ///< Over those that are not vacuous.
-  double max_ratio = 0;  ///< Error over bound; 1 or less passes.
-  /// Over all elements. A baseline tells from these whether a change is more than chance.
-  double ratio_sum = 0;
-  double ratio_square_sum = 0;
-
-  void merge(const Accuracy& other);
-  bool operator==(const Accuracy&) const = default;
-};
-/// By result: "out", "d coords".
-using Accuracies = std::map<std::string, Accuracy>;
-Accuracy total_of(const Accuracies& accuracies);
 
 /// Why a verdict is not `pass`.
 struct Diagnostic {

@@ -1,6 +1,7 @@
 // What the reference says of a case: for each element, the exact value and how far off it may be.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/accuracy.hpp"
 #include "core/implementation.hpp"
 #include "core/op.hpp"
 
@@ -103,6 +105,20 @@ struct Residual {
   Expectation expected;
 };
 
+/// Where elements lie in the input, so that reports can plot error against it.
+struct Placing {
+  /// For each axis, the index of a label, or the size itself if it has no labels.
+  using Place = std::array<int64_t, 2>;
+  PlotAxes axes;
+  /// Called for every element, so it must be cheap. An element with no place is not plotted.
+  std::function<std::optional<Place>(const Element&)> place;
+
+  /// Puts the whole case at one size, such as a product's K.
+  static Placing at_size(std::string axis, int64_t size) {
+    return {{{.name = std::move(axis)}}, [size](const Element&) { return Place{size, 0}; }};
+  }
+};
+
 struct Expected {
   ExpectedTensors outputs;
   ExpectedTensors grads;
@@ -111,6 +127,7 @@ struct Expected {
   std::function<std::vector<Residual>(const Outputs&)> residuals;
   /// Optional: one line for a diagnostic, on how an element comes about.
   std::function<std::string(const Element&)> explain;
+  Placing placing;  ///< Optional.
 
   /// Null if the tensor is not expected, as an unwanted gradient is not.
   ExpectedTensor* tensor_of(const Element& element);

@@ -4,23 +4,18 @@
 #include <chrono>
 #include <filesystem>
 #include <string>
-#include <vector>
 
 #include "core/record.hpp"
 
 namespace adjudge::reports {
 
-/// What a replay command is made of.
-struct Replay {
-  std::filesystem::path out;       ///< The folder that counterexamples are relative to.
-  std::vector<std::string> flags;  ///< Those that chose the implementation.
-};
+/// Like a compiler's: what, where, how far, and the command that replays it. `out` is the folder
+/// that counterexamples are relative to.
+std::string diagnostic_of(const Record& record, const Run& run, const std::filesystem::path& out,
+                          bool colour = false);
 
-/// Like a compiler's: what, where, how far, and the command that replays it.
-std::string diagnostic_of(const Record& record, const Replay& replay, bool colour = false);
-
-/// The first failures, a table by op, the device with its assumptions, and the closing counts.
-std::string summary_of(const Run& run, const Replay& replay, bool colour = false);
+/// The first failures and objections, a table by op, the device, and the outcome as the last line.
+std::string summary_of(const Run& run, const std::filesystem::path& out, bool colour = false);
 
 /// Whether standard output is a terminal that wants colour.
 bool wants_colour();

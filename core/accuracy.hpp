@@ -1,0 +1,63 @@
+// How close results came: totals, histograms, and error against input.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace adjudge {
+
+/// Counts by powers of two. Bin 0 holds exact zeros, and the last bin all that is beyond the rest.
+/// Between them, bin i holds what is at most 2^(first + i - 1) and in no lower bin.
+using Histogram = std::array<int64_t, 14>;
+inline constexpr int kFirstUlpExponent = -1;     ///< So bin 1 is "correctly rounded".
+inline constexpr int kFirstRatioExponent = -11;  ///< So the last bin is "out of bounds".
+size_t bin_of(double value, int first_exponent);
+
+/// Something about the input that error is plotted against.
+struct PlotAxis {
+  std::string name;  ///< "K"
+  /// One for each bin. With none, the axis is a size or count: bin 0 holds 0, bin 1 holds 1, and
+  /// bin i what is above 2^(i - 2), up to 2^(i - 1).
+  std::vector<std::string> labels;
+  auto operator<=>(const PlotAxis&) const = default;
+};
+using PlotAxes = std::vector<PlotAxis>;  ///< One or two.
+
+/// The elements in one bin of a plot. The maxima are rounded up to two digits, to keep files small.
+struct PlotCell {
+  int64_t elements = 0;
+  double max_ratio = 0;
+  double max_ulp = 0;
+
+  void merge(const PlotCell& other);
+  bool operator==(const PlotCell&) const = default;
+};
+/// By the bin on each axis. With one axis, the second is 0.
+using Plot = std::map<std::array<int, 2>, PlotCell>;
+
+/// A complex element counts as two.
+struct Accuracy {
+  int64_t elements = 0;
+  int64_t vacuous = 0;   ///< Of `elements`: open, or with a bound above the value.
+  double max_ulp = 0;    ///< Over those that are not vacuous.
+  double max_ratio = 0;  ///< Error over bound; 1 or less passes.
+  /// Over all elements. A baseline tells from these whether a change is more than chance.
+  double ratio_sum = 0;
+  double ratio_square_sum = 0;
+  Histogram ulps{};    ///< Of the elements that are not vacuous.
+  Histogram ratios{};  ///< Of those that are not open.
+  std::map<PlotAxes, Plot> plots;
+
+  void merge(const Accuracy& other);
+  bool operator==(const Accuracy&) const = default;
+};
+/// By result: "out", "d coords".
+using Accuracies = std::map<std::string, Accuracy>;
+/// It has no plots.
+Accuracy total_of(const Accuracies& accuracies);
+
+}  // namespace adjudge

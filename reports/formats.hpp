@@ -1,0 +1,17 @@
+// A run as each file that people and their tools read. docs/reports.md describes them.
+// `out` is the folder that counterexamples are relative to.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/record.hpp"
+
+namespace adjudge::reports {
+
+std::string to_junit(const Run& run, const std::filesystem::path& out);
+/// Short enough for a pull request's comment.
+std::string to_markdown(const Run& run, const std::filesystem::path& out);
+std::string to_csv(const Run& run);
+
+}  // namespace adjudge::reports
