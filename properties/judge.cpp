@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/plotter.hpp"
+
 namespace adjudge::properties {
 namespace {
 
@@ -42,18 +44,6 @@ double ulp_of(DType dtype, double value) {
   return is_integer(dtype) ? 1 : format_of(dtype).ulp(value);
 }
 
-std::string label_of(const Element& element) {
-  return (element.gradient ? "d " : "") + element.tensor;
-}
-
-std::string place_of(const Element& element, const TensorType& type) {
-  const bool complex = is_complex(type.dtype);
-  const char* part = element.scalar % 2 == 0 ? ".re" : ".im";
-  return label_of(element) +
-         to_string(unravel(complex ? element.scalar / 2 : element.scalar, type.shape)) +
-         (complex ? part : "");
-}
-
 /// With the digits of its own type: an f32 0.1 prints as 0.1.
 std::string print(const Expectation& number, DType dtype) {
   if (is_integer(dtype) && std::abs(number.value) < 0x1p63) {
@@ -81,10 +71,31 @@ std::string how_far(const Expectation& got, const Expectation& expected, DType d
                      error / ulp_of(dtype, expected.value), error / expected.bound, expected.bound);
 }
 
+/// Counts `times` equal scalars.
+Error measure(Accuracy& accuracy, const Expectation& got, const Expectation& expected, DType dtype,
+              int64_t times = 1) {
+  const double error = error_of(got, expected);
+  const double ratio = ratio_of(error, expected);
+  accuracy.elements += times;
+  accuracy.max_ratio = std::max(accuracy.max_ratio, ratio);
+  accuracy.ratio_sum += ratio * static_cast<double>(times);
+  accuracy.ratio_square_sum += ratio * ratio * static_cast<double>(times);
+  if (expected.kind != Kind::open) accuracy.ratios[bin_of(ratio, kFirstRatioExponent)] += times;
+  if (expected.is_vacuous()) {
+    accuracy.vacuous += times;
+    return {.ratio = ratio};
+  }
+  const double ulps =
+      error == 0 || std::isinf(error) ? error : error / ulp_of(dtype, expected.value);
+  accuracy.max_ulp = std::max(accuracy.max_ulp, ulps);
+  accuracy.ulps[bin_of(ulps, kFirstUlpExponent)] += times;
+  return {got.value - expected.value < expected.residual - got.residual ? -ulps : ulps, ratio};
+}
+
 class Judge {
  public:
-  Judge(Expected expected, const Outputs& got, bool poisoned)
-      : expected_(std::move(expected)), got_(got), poisoned_(poisoned) {}
+  Judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer)
+      : expected_(std::move(expected)), got_(got), poisoned_(poisoned), observer_(observer) {}
 
   Judgement run() {
     result_.deterministic = got_.deterministic;
@@ -178,21 +189,7 @@ class Judge {
     if (!explanation.empty()) result_.diagnostic.lines.push_back(explanation);
   }
 
-  /// Counts `times` equal scalars. Returns whether they are the worst failure so far.
-  bool measure(Accuracy& accuracy, const Expectation& got, const Expectation& expected, DType dtype,
-               int64_t times = 1) {
-    const double error = error_of(got, expected);
-    const double ratio = ratio_of(error, expected);
-    accuracy.elements += times;
-    accuracy.max_ratio = std::max(accuracy.max_ratio, ratio);
-    accuracy.ratio_sum += ratio * static_cast<double>(times);
-    accuracy.ratio_square_sum += ratio * ratio * static_cast<double>(times);
-    if (expected.is_vacuous()) {
-      accuracy.vacuous += times;
-    } else if (error > 0) {
-      accuracy.max_ulp = std::max(
-          accuracy.max_ulp, std::isinf(error) ? error : error / ulp_of(dtype, expected.value));
-    }
+  bool is_worst_failure(double ratio) {
     if (ratio <= worst_failure_) return false;
     worst_failure_ = ratio;
     return true;
@@ -207,6 +204,7 @@ class Judge {
     const Bytes poison_bits = poison(got.dtype());
     Accuracy& accuracy = result_.tensors[label_of(element)];
     std::optional<std::pair<int64_t, std::string>> worst;
+    Plotter plotter(expected_.placing);
 
     const auto visit = [&](int64_t scalar, const Expectation& wanted, int64_t times) {
       const Expectation number = scalar_of(got, scalar);
@@ -214,9 +212,14 @@ class Judge {
       const bool unwritten = poisoned_ && !element.gradient &&
                              (std::isnan(number.value) || error_of(number, wanted) > 0) &&
                              std::ranges::equal(got.element_bytes(scalar / parts), poison_bits);
-      if (!measure(accuracy, number, unwritten ? Expectation::exactly(INFINITY) : wanted, dtype,
-                   times))
-        return;
+      const Error error = measure(
+          accuracy, number, unwritten ? Expectation::exactly(INFINITY) : wanted, dtype, times);
+      element.scalar = scalar;
+      // A fill has no one place, and an open element says nothing of its own.
+      if (times == 1 && (wanted.kind != Kind::open || unwritten))
+        plotter.add(element, {1, error.ratio, std::abs(error.ulps)});
+      if (observer_) observer_({element, expected.type(), dtype, number.value, wanted, error});
+      if (!is_worst_failure(error.ratio)) return;
       worst = {
           scalar,
           unwritten
@@ -228,6 +231,7 @@ class Judge {
       for_each_unlisted(got, expected, [&](int64_t scalar, int64_t times) {
         visit(scalar, *expected.rest(), times);
       });
+    plotter.finish(accuracy);
     if (!worst) return;
     element.scalar = worst->first;
     report(Verdict::fail, element, expected.type(), worst->second);
@@ -263,7 +267,7 @@ class Judge {
     for (const reference::Residual& residual : expected_.residuals(got_)) {
       const Expectation got = Expectation::exactly(residual.got);
       Accuracy one;
-      if (measure(one, got, residual.expected, DType::f64)) {
+      if (is_worst_failure(measure(one, got, residual.expected, DType::f64).ratio)) {
         result_.verdict = Verdict::fail;
         result_.diagnostic = {residual.name + to_string(residual.position),
                               {how_far(got, residual.expected, DType::f64)}};
@@ -272,6 +276,7 @@ class Judge {
       // do not apply.
       one.vacuous = residual.expected.kind == Kind::open ? 1 : 0;
       one.max_ulp = 0;
+      one.ulps = {};
       result_.tensors[residual.name].merge(one);
     }
   }
@@ -279,14 +284,27 @@ class Judge {
   Expected expected_;
   const Outputs& got_;
   bool poisoned_;
+  const Observer& observer_;
   Judgement result_;
   double worst_failure_ = 1;
 };
 
 }  // namespace
 
-Judgement judge(Expected expected, const Outputs& got, bool poisoned) {
-  return Judge(std::move(expected), got, poisoned).run();
+Judgement judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer) {
+  return Judge(std::move(expected), got, poisoned, observer).run();
+}
+
+std::string label_of(const Element& element) {
+  return (element.gradient ? "d " : "") + element.tensor;
+}
+
+std::string place_of(const Element& element, const TensorType& type) {
+  const bool complex = is_complex(type.dtype);
+  const char* part = element.scalar % 2 == 0 ? ".re" : ".im";
+  return label_of(element) +
+         to_string(unravel(complex ? element.scalar / 2 : element.scalar, type.shape)) +
+         (complex ? part : "");
 }
 
 }  // namespace adjudge::properties

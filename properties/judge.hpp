@@ -1,6 +1,8 @@
 // Holds results against what the reference expects. It knows no op.
 #pragma once
 
+#include <functional>
+
 #include "core/record.hpp"
 #include "reference/expected.hpp"
 
@@ -13,7 +15,30 @@ struct Judgement {
   bool deterministic = false;
 };
 
+/// How far one scalar is from what is allowed before the bound.
+struct Error {
+  double ulps = 0;  ///< Negative if it is too low. 0 if the element is vacuous.
+  double ratio = 0;
+};
+
+/// One judged scalar, or all of a lazy fill.
+struct Observation {
+  const reference::Element& element;
+  const TensorType& type;
+  DType dtype;  ///< The type whose ULP are counted.
+  double got;
+  const reference::Expectation& expected;
+  Error error;
+};
+using Observer = std::function<void(const Observation&)>;
+
 /// `poisoned` says that outputs started as poison, so that any left over was never written.
-Judgement judge(reference::Expected expected, const Outputs& got, bool poisoned = false);
+Judgement judge(reference::Expected expected, const Outputs& got, bool poisoned = false,
+                const Observer& observer = {});
+
+/// "d coords"
+std::string label_of(const reference::Element& element);
+/// "d coords[0,1]"
+std::string place_of(const reference::Element& element, const TensorType& type);
 
 }  // namespace adjudge::properties

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "reference/reference.hpp"
+#include "reference/texture/placing.hpp"
 #include "reference/texture/sample.hpp"
 
 namespace adjudge::reference::texture {
@@ -25,6 +26,7 @@ Expected sample(const Case& c, const Profile& profile) {
   if (c.wants_gradient("coords")) expect_coordinate_gradient(c, texture, expected);
   if (c.wants_gradient("texels")) expect_texel_gradient(c, texture, expected);
   expected.explain = [c, profile](const Element& element) { return explain(c, profile, element); };
+  expected.placing = placing_of(c);
   return expected;
 }
 
