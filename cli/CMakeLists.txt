@@ -7,4 +7,4 @@ adjudge_library(cli
 set_source_files_properties(command.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS ADJUDGE_VERSION="${PROJECT_VERSION}")
 adjudge_program(adjudge adjudge main.cpp adjudge_cli)
-adjudge_tests(cli LINK adjudge_core NEEDS programs)
+adjudge_tests(cli LINK adjudge_core NEEDS programs stand_in_driver)

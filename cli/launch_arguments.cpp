@@ -26,16 +26,16 @@ std::vector<std::string> split(const std::string& text, const char* separators) 
 
 /// Integers may be hexadecimal, after "0x".
 template <class Number>
-Number parse_number(std::string_view text, Number min, Number max) {
-  std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
-  const char* last = digits.data() + digits.size();
+Number parse_number(const std::string& text, Number min, Number max) {
+  const char* first = text.data() + (text.starts_with('+') ? 1 : 0);
+  const char* last = text.data() + text.size();
   Number value{};
   std::from_chars_result read{};
   if constexpr (std::is_integral_v<Number>) {
-    const bool hex = digits.starts_with("0x");
-    read = std::from_chars(digits.data() + (hex ? 2 : 0), last, value, hex ? 16 : 10);
+    const bool hex = text.starts_with("0x");
+    read = std::from_chars(first + (hex ? 2 : 0), last, value, hex ? 16 : 10);
   } else {
-    read = std::from_chars(digits.data(), last, value);
+    read = std::from_chars(first, last, value);
   }
   if (read.ec == std::errc() && read.ptr == last && !(value < min || value > max)) return value;
   if constexpr (std::is_integral_v<Number>) {
@@ -122,6 +122,20 @@ std::string describe(const device::PtxParameter& parameter) {
                      8 * parameter.bytes);
 }
 
+/// NumPy makes float64 and int64 by default, and a kernel would read their halves without a fault.
+bool points_to_another_type(const device::PtxParameter& parameter, DType dtype) {
+  static const std::map<std::string, DType> pointees{
+      {"float", DType::f32},        {"double", DType::f64},        {"int", DType::i32},
+      {"unsigned int", DType::u32}, {"long", DType::i64},          {"long long", DType::i64},
+      {"__half", DType::f16},       {"__nv_bfloat16", DType::bf16}};
+  for (const auto& [name, pointee] : pointees) {
+    if (parameter.cpp_type != name + "*" && parameter.cpp_type != name + " const*") continue;
+    if (is_integer(pointee) && is_integer(dtype)) return size_of(pointee) != size_of(dtype);
+    return pointee != scalar_type(dtype);
+  }
+  return false;
+}
+
 }  // namespace
 
 KernelArgument parse_argument(const std::string& text) {
@@ -140,6 +154,13 @@ void check_arguments(const std::vector<KernelArgument>& arguments, const device:
                                  entry.parameters.size(), arguments.size()));
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].is_buffer && points_to_another_type(entry.parameters[i], arguments[i].dtype)) {
+      fmt::println(stderr,
+                   "adjudge: warning: --arg {} is {}, but parameter {} is {}; give the --arg a "
+                   "DTYPE that fits",
+                   arguments[i].text, name_of(arguments[i].dtype), i + 1,
+                   entry.parameters[i].cpp_type);
+    }
     if (fits(arguments[i], entry.parameters[i])) continue;
     throw InputError(fmt::format("--arg {}: parameter {} of {} is {}", arguments[i].text, i + 1,
                                  entry.signature, describe(entry.parameters[i])));

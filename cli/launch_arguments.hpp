@@ -24,7 +24,8 @@ struct KernelArgument {
 
 /// Loads the file that it names, if any. Throws InputError.
 KernelArgument parse_argument(const std::string& text);
-/// Throws InputError unless the arguments fit the kernel in number, size and kind.
+/// Throws InputError unless the arguments fit the kernel in number, size and kind. Warns on
+/// standard error of a buffer whose dtype is not what its C++ parameter points to.
 void check_arguments(const std::vector<KernelArgument>& arguments, const device::PtxEntry& entry);
 /// "X[,Y,Z]". Throws InputError, naming the option.
 device::Dim3 parse_dim3(const std::string& option, const std::string& text);

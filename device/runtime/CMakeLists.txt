@@ -8,6 +8,7 @@ target_include_directories(adjudge_runtime SYSTEM PRIVATE
 add_dependencies(adjudge_runtime nvrtc_helper)
 
 if(ADJUDGE_TESTS)
-  find_package(MPFR QUIET)
-  adjudge_tests(runtime LINK adjudge_runtime $<TARGET_NAME_IF_EXISTS:MPFR::MPFR>)
+  find_package(MPFR REQUIRED)
+  add_subdirectory(stand_in)
+  adjudge_tests(runtime LINK adjudge_runtime MPFR::MPFR NEEDS stand_in_driver)
 endif()

@@ -86,6 +86,22 @@ std::string without_last(std::string_view text, char open, char close) {
   return std::string(text);
 }
 
+void add_cpp_types(PtxEntry& entry) {
+  const std::string& signature = entry.signature;
+  size_t index = 0;
+  int depth = 0;
+  for (size_t at = without_last(signature, '(', ')').size() + 1; at + 1 < signature.size(); ++at) {
+    const char letter = signature[at];
+    depth += letter == '<' || letter == '(' ? 1 : letter == '>' || letter == ')' ? -1 : 0;
+    if (letter == ',' && depth == 0) {
+      ++index;
+      ++at;  // A space follows.
+    } else if (index < entry.parameters.size()) {
+      entry.parameters[index].cpp_type += letter;
+    }
+  }
+}
+
 std::string without_spaces(std::string_view text) {
   std::string tight(text);
   std::erase(tight, ' ');
@@ -114,6 +130,7 @@ std::vector<PtxEntry> entries_of(std::string_view ptx) {
     const std::string name(tokens.next());
     PtxEntry entry{name, demangled(name)};
     if (tokens.next() == "(") entry.parameters = read_parameters(tokens);
+    add_cpp_types(entry);
     // A kernel may be declared before it is defined.
     if (std::ranges::count(entries, name, &PtxEntry::name) == 0)
       entries.push_back(std::move(entry));

@@ -10,6 +10,7 @@ namespace adjudge::device {
 struct PtxParameter {
   std::string type;  ///< "u64", "f32"; a struct is "b8".
   size_t bytes;
+  std::string cpp_type;  ///< "float const*"; empty unless the entry's name is mangled.
 };
 
 struct PtxEntry {

@@ -13,7 +13,7 @@ const char* const kPtx = R"(
 .file 1 "a .entry b.cu"
 .visible .entry f(.param .u64 .ptr .align 1 p, /* , */ .param.f32 x, .param .align 8 .b8 s[24]) {}
 .entry bare {}
-.entry _Z5scalePf() {}
+.entry _Z5scalePf(.param .u64 p) {}
 .entry _ZN2ns5scaleEPd() {}
 .entry _ZN2ns4tileIfLi8EEEvPT_() {}
 .entry _ZN2ns4tileIdLi8EEEvPT_() {}
@@ -24,8 +24,9 @@ TEST(PtxEntries, ReadsNamesAndParameters) {
   EXPECT_EQ(list_of(entries),
             "\n  f\n  bare\n  scale(float*)\n  ns::scale(double*)\n  ns::tile<float, 8>(float*)"
             "\n  ns::tile<double, 8>(double*)");
-  EXPECT_THAT(entries[0].parameters,
-              ElementsAre(FieldsAre("u64", 8), FieldsAre("f32", 4), FieldsAre("b8", 24)));
+  EXPECT_THAT(entries[0].parameters, ElementsAre(FieldsAre("u64", 8, ""), FieldsAre("f32", 4, ""),
+                                                 FieldsAre("b8", 24, "")));
+  EXPECT_EQ(entries[2].parameters.at(0).cpp_type, "float*");
 }
 
 TEST(PtxEntries, FindsKernelsByTheirCppNames) {

@@ -48,12 +48,12 @@ CUDA_TEXTURE_DESC sampler_of(const TextureDescription& description) {
 /// Width, height and depth, with 0 for an axis that the texture lacks.
 std::array<size_t, 3> checked_extents(const Context& context,
                                       const TextureDescription& description) {
-  constexpr std::array<std::array<CUdevice_attribute, 3>, 3> kLimits{
-      {{CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH},
-       {CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT},
-       {CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
-        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH}}};
-  const auto& limits = kLimits.at(description.dims - 1);
+  static const std::vector<std::vector<CUdevice_attribute>> limits_by_dims{
+      {CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH},
+      {CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT},
+      {CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
+       CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH}};
+  const auto& limits = limits_by_dims.at(description.dims - 1);
   std::array<size_t, 3> extents{};
   for (int axis = 0; axis < description.dims; ++axis) {
     const int limit = context.attribute(limits[axis]);
@@ -169,10 +169,9 @@ class GpuSession : public Session {
 
   CUarray create_array(const TextureDescription& description, std::span<const std::byte> texels) {
     const auto [width, height, depth] = checked_extents(*context_, description);
-    CUDA_MEMCPY3D copy{};
-    copy.srcMemoryType = CU_MEMORYTYPE_HOST;
-    copy.srcHost = texels.data();
-    copy.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+    CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
+                       .srcHost = texels.data(),
+                       .dstMemoryType = CU_MEMORYTYPE_ARRAY};
     copy.WidthInBytes = copy.srcPitch = width * description.channels * size_of(description.dtype);
     copy.Height = copy.srcHeight = std::max<size_t>(height, 1);
     copy.Depth = std::max<size_t>(depth, 1);

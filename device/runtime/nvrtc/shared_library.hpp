@@ -29,8 +29,9 @@ class SharedLibrary {
 #define ADJUDGE_QUOTE(name) #name
 /// Declares a member that points to the function `name`, found in the member `library`. Headers
 /// map names to versioned symbols by macro (cuMemAlloc is cuMemAlloc_v2), and this follows them.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name of a declaration.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a declaration.
 #define ADJUDGE_IMPORT(name) \
   decltype(::name)* name = library.find<decltype(::name)>(ADJUDGE_QUOTE(name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace adjudge::device

@@ -19,7 +19,7 @@ bool is_file(const fs::path& path) {
 }
 
 fs::path find_library() {
-  if (const fs::path chosen = path_variable("ADJUDGE_NVRTC"); !chosen.empty()) {
+  if (fs::path chosen = path_variable("ADJUDGE_NVRTC"); !chosen.empty()) {
     if (is_file(chosen)) return chosen;
     if (is_file(chosen / kLibraryName)) return chosen / kLibraryName;
     throw CannotRun(fmt::format("ADJUDGE_NVRTC is {}, which is neither {} nor its folder",

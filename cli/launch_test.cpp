@@ -1,0 +1,220 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <sstream>
+
+#include "core/files.hpp"
+#include "core/npy.hpp"
+#include "testing/scratch.hpp"
+
+namespace adjudge {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+const char* const kKernels = R"(#include <cuda_fp16.h>
+__global__ void saxpy(int n, float a, const float* x, float* y) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = a * x[i] + y[i];
+}
+namespace demo {
+template <class T, int N> __global__ void fill(T* out) { out[threadIdx.y * 3 + blockIdx.z] = N; }
+__global__ void scalars(double* out, bool a, signed char b, unsigned short c, unsigned d, long long e,
+                        unsigned long long f, __half g, double h, float2 z) {
+  const double values[] = {double(a), double(b), double(c), double(d), double(e % 1000), double(f >> 60),
+                           __half2float(g), h, z.y};
+  for (int i = 0; i < 9; ++i) out[i] = values[i];
+}
+}
+extern "C" __global__ void race(int* out) {
+  extern __shared__ int slots[];
+  slots[threadIdx.x] = threadIdx.x;
+  out[threadIdx.x] = slots[63 - threadIdx.x];
+})";
+
+class Launch : public ::testing::Test {
+ protected:
+  Launch() {
+    scratch_.write("k.cu", kKernels);
+    save("x.npy", Tensor::of(DType::f32, {2, 2}, {1, 2, 3, 4}));
+  }
+
+  /// `line` is split at spaces.
+  testing::Finished launch(const std::string& line, const std::string& device = "emulator") const {
+    std::vector<std::string> words{"launch", "--device", device};
+    std::istringstream stream(line);
+    for (std::string word; stream >> word;) words.push_back(word);
+    return testing::run_adjudge(words, scratch_.path());
+  }
+
+  /// What the launch wrote to out.npy.
+  Tensor output_of(const std::string& line) const {
+    const testing::Finished run = launch(line);
+    EXPECT_EQ(run.status, 0) << run.out << run.err;
+    return load("out.npy");
+  }
+
+  void save(const char* name, const Tensor& tensor) const {
+    save_npy(tensor, scratch_.path() / name);
+  }
+  Tensor load(const char* name) const { return load_npy(scratch_.path() / name); }
+
+  static std::string saxpy(const std::string& count = "i32:4", const std::string& x = "in:x.npy") {
+    return "k.cu --entry saxpy --grid 2 --block 3 --arg " + count + " --arg f32:0.5 --arg " + x +
+           " --arg inout:x.npy:out.npy";
+  }
+
+  testing::Scratch scratch_;
+  const Tensor saxpy_result_ = Tensor::of(DType::f32, {2, 2}, {1.5, 3, 4.5, 6});
+};
+
+TEST_F(Launch, RunsAKernelAndSaysWhere) {
+  const testing::Finished run = launch(saxpy());
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.err,
+            "adjudge: saxpy(int, float, float const*, float*) on the emulator, checkers on\n");
+  EXPECT_TRUE(load("out.npy") == saxpy_result_);
+}
+
+TEST_F(Launch, InstantiatesATemplate) {
+  EXPECT_TRUE(
+      output_of(
+          "k.cu --entry demo::fill<short,7> --grid 1,1,3 --block 1,2 --arg out:out.npy:i16:2,3") ==
+      Tensor::of(DType::i16, {2, 3}, {7, 7, 7, 7, 7, 7}));
+}
+
+TEST_F(Launch, PassesEveryKindOfScalar) {
+  EXPECT_THAT(
+      output_of("k.cu --entry scalars --grid 1 --block 1 --arg out:out.npy:f64:9 --arg bool:true "
+                "--arg i8:-128 --arg u16:65535 --arg u32:0xffffffff --arg i64:9007199254740993 "
+                "--arg u64:18446744073709551615 --arg f16:2049 --arg f64:-inf --arg cf32:1,-2.5")
+          .scalars(),
+      ElementsAre(1, -128, 65535, 4294967295, 993, 15, 2048, -INFINITY, -2.5));
+}
+
+TEST_F(Launch, FindsHeadersAndMacros) {
+  scratch_.write("src/beside.cuh", "#define A 1\n");
+  scratch_.write("lib/far.cuh", "#define B 20\n");
+  scratch_.write(
+      "src/sum.cu",
+      "#include \"beside.cuh\"\n#include <far.cuh>\n__global__ void k(int* p) { *p = A + B + C; }");
+  EXPECT_THAT(
+      output_of("-I lib -DC=300 src/sum.cu --entry k --grid 1 --block 1 --arg out:out.npy:i32:1")
+          .scalars(),
+      ElementsAre(321));
+}
+
+TEST_F(Launch, RunsPtxByItsCppName) {
+  scratch_.write("k.ptx", R"(.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry _ZN2ns5storeIiEEvPT_(.param .u64 p) {
+  .reg .b64 %rd;
+  ld.param.u64 %rd, [p];
+  st.u32 [%rd], 42;
+  ret;
+})");
+  EXPECT_THAT(output_of("k.ptx --entry store --grid 1 --block 1 --arg out:out.npy:i32:1").scalars(),
+              ElementsAre(42));
+}
+
+TEST_F(Launch, WarnsOfNumPysDefaultTypeAndConvertsOnRequest) {
+  save("wide.npy", Tensor::of(DType::f64, {4}, {1, 2, 3, 4}));
+  EXPECT_THAT(launch(saxpy("i32:4", "in:wide.npy")).err,
+              HasSubstr("is f64, but parameter 3 is float const*"));
+  EXPECT_TRUE(output_of(saxpy("i32:4", "in:wide.npy:f32")) == saxpy_result_);
+}
+
+TEST_F(Launch, AFindingIsExitOneAndNamesItsLine) {
+  const testing::Finished beyond = launch(saxpy("i32:5"));
+  EXPECT_EQ(beyond.status, 1);
+  EXPECT_THAT(beyond.out,
+              AllOf(HasSubstr("k.cu:4"), HasSubstr("out-of-bounds"), HasSubstr("x.npy")));
+
+  const std::string race =
+      "k.cu --entry race --grid 1 --block 64 --shared 256 --arg out:out.npy:i32:64";
+  EXPECT_EQ(launch(race).status, 1);
+  const testing::Finished unchecked = launch(race + " --checks none");
+  EXPECT_EQ(unchecked.status, 0);
+  EXPECT_THAT(unchecked.err, HasSubstr("checkers off"));
+}
+
+TEST_F(Launch, BadInputIsExitTwoAndNamesItsCause) {
+  scratch_.write("bad.cu", "__global__ void k() { oops; }");
+  scratch_.write("bad.ptx",
+                 ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { frobnicate; }");
+  scratch_.write("cut.npy", read_file(scratch_.path() / "x.npy").substr(0, 130));
+  const std::pair<std::string, const char*> lines[] = {
+      {"bad.cu --entry k --grid 1 --block 1", "bad.cu(1): error: identifier \"oops\" is undefined"},
+      {"bad.ptx --entry k --grid 1 --block 1", "frobnicate"},
+      {"none.cu --entry k --grid 1 --block 1", "none.cu: No such file"},
+      {"k.cu --entry axpy --grid 1 --block 1", "its kernels are:\n  saxpy(int, float"},
+      {"k.cu --entry saxpy --grid 1 --block 1", "takes 4 arguments, but --arg gives 0"},
+      {"k.cu --entry saxpy --grid 1,0 --block 1", "--grid 1,0: '0' is not a whole number from 1"},
+      {"k.cu --entry race --grid 1 --block 64,64 --arg u64:0", "1024"},
+      {saxpy("f32:4"),
+       "--arg f32:4: parameter 1 of saxpy(int, float, float const*, float*) is an integer of 32"},
+      {saxpy("i32:2147483648"), "not a whole number from -2147483648 to 2147483647"},
+      {saxpy("int:4"), "unknown dtype 'int'"},
+      {saxpy("i32:4", "in:cut.npy"), "cut.npy: truncated"},
+      {saxpy("i32:4", "out:y.npy:f32"), "out:FILE:DTYPE:SHAPE"},
+      {saxpy("i32:4", "out:y.npy:f32:100000,100000"), "2 GiB"}};
+  for (const auto& [line, cause] : lines) {
+    const testing::Finished run = launch(line);
+    EXPECT_EQ(run.status, 2) << line;
+    EXPECT_THAT(run.err, HasSubstr(cause));
+  }
+}
+
+TEST_F(Launch, TakesTheDriversDeviceIfThereIsOne) {
+  const testing::Variable driver("ADJUDGE_CUDA_DRIVER",
+                                 installation_root() / "tests/libstand_in_driver.so");
+  EXPECT_THAT(launch(saxpy(), "auto").err,
+              AllOf(HasSubstr("on stand-in driver"), HasSubstr("checkers off")));
+  EXPECT_TRUE(load("out.npy") == saxpy_result_);
+  EXPECT_EQ(launch(saxpy("i32:4", "u64:0"), "gpu").status, 1);
+
+  const testing::Variable empty("ADJUDGE_STAND_IN", "no-device");
+  EXPECT_THAT(launch(saxpy(), "auto").err,
+              AllOf(HasSubstr("on the emulator"), Not(HasSubstr("stand-in"))));
+  const testing::Finished insisted = launch(saxpy(), "gpu");
+  EXPECT_EQ(insisted.status, 3);
+  EXPECT_THAT(insisted.err, HasSubstr("no GPU"));
+}
+
+TEST_F(Launch, CubsBlockReduceAndScanAreExact) {
+  scratch_.write("cub.cu", R"(#include <cub/cub.cuh>
+    template <int N> __global__ void sums(const int* in, int* totals, int* prefixes) {
+      __shared__ union {
+        typename cub::BlockReduce<int, N>::TempStorage reduce;
+        typename cub::BlockScan<int, N>::TempStorage scan;
+      } storage;
+      const int i = blockIdx.x * N + threadIdx.x;
+      const int total = cub::BlockReduce<int, N>(storage.reduce).Sum(in[i]);
+      if (threadIdx.x == 0) totals[blockIdx.x] = total;
+      __syncthreads();
+      cub::BlockScan<int, N>(storage.scan).InclusiveSum(in[i], prefixes[i]);
+    })");
+  for (const int threads : {100, 256}) {
+    std::vector<double> values;
+    std::vector<double> prefixes;
+    std::vector<double> totals(3);
+    for (int i = 0; i < 3 * threads; ++i) {
+      values.push_back(i * 7919 % 2003 - 1000);
+      prefixes.push_back(totals[i / threads] += values.back());
+    }
+    save("in.npy", Tensor::of(DType::i32, {3, threads}, values));
+    const std::string n = std::to_string(threads);
+    std::ostringstream line;
+    line << "cub.cu --entry sums<" << n << "> --grid 3 --block " << n
+         << " --arg in:in.npy --arg out:out.npy:i32:3 --arg out:prefixes.npy:i32:3," << n;
+    EXPECT_EQ(output_of(line.str()).scalars(), totals);
+    EXPECT_EQ(load("prefixes.npy").scalars(), prefixes);
+  }
+}
+
+}  // namespace
+}  // namespace adjudge
