@@ -1,0 +1,44 @@
+// The map of the 64-bit address space.
+//
+// Every object has a window of its own, far larger than itself. So the high bits of an address
+// name the object, and an index that runs off its end or wraps at 32 bits lands on nothing.
+#pragma once
+
+#include <cstdint>
+
+namespace adjudge::emulator {
+
+constexpr int kWindowBits = 40;
+constexpr uint64_t kMaxBufferBytes = uint64_t{1} << (kWindowBits - 2);
+
+constexpr uint64_t kSharedWindow = 1;
+constexpr uint64_t kLocalWindow = 2;
+constexpr uint64_t kParameterWindow = 3;
+constexpr uint64_t kFunctionWindow = 4;
+constexpr uint64_t kTextureWindow = 5;
+constexpr uint64_t kFirstBufferWindow = 16;
+constexpr uint64_t kFirstVariableWindow = uint64_t{1} << 22;
+
+/// An object starts in the middle of its window, so negative offsets still name it.
+constexpr uint64_t window_base(uint64_t window) {
+  return (window << kWindowBits) + (uint64_t{1} << (kWindowBits - 1));
+}
+constexpr uint64_t window_of(uint64_t address) { return address >> kWindowBits; }
+
+/// Shared and local addresses have 32 bits, which are divided in the same way into slots. Shared
+/// slot 1 is the dynamic memory, and the variables follow. Each call has two local slots.
+constexpr int kSlotBits = 20;
+constexpr uint32_t kSlots = 1 << (32 - kSlotBits);
+constexpr uint32_t kDynamicSharedSlot = 1;
+constexpr uint64_t slot_base(uint64_t slot) { return slot << kSlotBits; }
+constexpr uint64_t slot_of(uint64_t address) { return (address + (1 << 18)) >> kSlotBits; }
+/// Holds the .local variables at a call depth. The next slot holds the .param ones.
+constexpr uint64_t local_slot(uint32_t depth) { return 2 * (uint64_t{depth} + 1); }
+
+constexpr uint32_t kMaxFrameBytes = 512 * 1024;
+constexpr uint32_t kMaxCallDepth = 1024;
+
+/// What memory and registers hold until they are written: a NaN in every float format.
+constexpr uint8_t kUnwritten = 0xFF;
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,37 @@
+// A function between decoding and execution, and the passes that finish it.
+#pragma once
+
+#include <vector>
+
+#include "device/emulator/program.hpp"
+
+namespace adjudge::emulator {
+
+/// An instruction whose registers are still numbers, and whose branch target is still a label.
+struct Step {
+  Instruction instruction;
+  std::vector<Operand> operands;
+};
+
+struct Draft {
+  std::vector<Step> steps;       ///< The last one does not fall through.
+  std::vector<uint32_t> labels;  ///< The step at which each label stands.
+  std::vector<Width> registers;
+};
+
+inline bool falls_through(const Instruction& in) {
+  return in.guarded || (in.control != Control::branch && in.control != Control::ret &&
+                        in.control != Control::exit);
+}
+
+/// Orders the code so that every branch goes forward, but for one at the end of each loop. Lanes
+/// that have parted then meet again at the earliest point if those furthest behind always run
+/// first. Drops unreachable code, and turns labels into distances.
+void order_for_convergence(Draft& draft);
+
+/// Gives each register a place in the frame, shared with others whose lives it does not overlap,
+/// which keeps a warp's state in cache. Drops the unused results of atomics, and adds a first step
+/// that fills the registers that may be read before they are written.
+void allocate_registers(Draft& draft, Function& function);
+
+}  // namespace adjudge::emulator

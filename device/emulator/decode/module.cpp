@@ -1,0 +1,155 @@
+// Decodes a whole module: its variables, its functions, and what each kernel can reach.
+#include <algorithm>
+#include <cstring>
+
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/decode/decoder.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+void declare_functions(const ptx::Unit& unit, Linker& linker) {
+  Program& program = linker.program;
+  for (const ptx::Function& source : unit.functions) {
+    const uint32_t next = program.functions.size();
+    const auto [found, is_new] = linker.globals.try_emplace(
+        source.name, Symbol{.kind = Symbol::Kind::function,
+                            .address = window_base(kFunctionWindow) + next,
+                            .index = next});
+    if (is_new) program.functions.push_back({std::string(source.name), source.entry});
+    if (!source.defined) continue;
+    Function& function = program.functions[found->second.index];
+    if (function.size != 0) reject(source.line, "'" + function.name + "' is defined twice");
+    function.size = 1;  // Until it is decoded.
+    function.entry = source.entry;
+    if (source.entry) program.entries[function.name] = found->second.index;
+  }
+}
+
+void append(const Draft& draft, Function& function, Program& program) {
+  function.first = program.code.size();
+  function.size = draft.steps.size();
+  for (const auto& [in, operands] : draft.steps) {
+    function.loops |= in.control == Control::branch && in.immediate <= 0;
+    program.code.push_back(in);
+    program.operands.insert(program.operands.end(), operands.begin(), operands.end());
+  }
+}
+
+void gather_shared_slots(Function& entry, const Linker& linker) {
+  const std::vector<Function>& functions = linker.program.functions;
+  std::vector<bool> seen(functions.size());
+  std::vector<uint32_t> slots = entry.shared_slots;
+  std::vector<const Function*> pending{&entry, &linker.initialisers};
+  while (!pending.empty()) {
+    const Function* caller = pending.back();
+    pending.pop_back();
+    for (const uint32_t index : caller->functions_named) {
+      const Function& callee = functions[index];
+      if (seen[index] || callee.entry) continue;
+      seen[index] = true;
+      slots.insert(slots.end(), callee.shared_slots.begin(), callee.shared_slots.end());
+      pending.push_back(&callee);
+    }
+  }
+  std::ranges::sort(slots);
+  slots.erase(std::ranges::unique(slots).begin(), slots.end());
+  entry.shared_slots = std::move(slots);
+}
+
+}  // namespace
+
+Symbol Linker::place(const ptx::Variable& variable) {
+  Symbol symbol{.space = variable.space, .type = variable.type};
+  Variable placed{std::string(variable.name), variable.space, variable.bytes, variable.alignment};
+  if (variable.space != Space::shared) {
+    if (variable.external) reject(variable.line, "'" + placed.name + "' is defined elsewhere");
+    symbol.index = program.variables.size();
+    symbol.address = window_base(kFirstVariableWindow + symbol.index);
+    program.variables.push_back(std::move(placed));
+    return symbol;
+  }
+  symbol.index = variable.external ? kDynamicSharedSlot : program.shared.size();
+  if (symbol.index >= kSlots - 1) reject(variable.line, "the module has too many shared variables");
+  symbol.address = slot_base(symbol.index);
+  if (!variable.external) program.shared.push_back(std::move(placed));
+  return symbol;
+}
+
+void Linker::initialise(const ptx::Variable& variable, const Symbol& symbol) {
+  if (variable.initial.empty()) return;
+  const uint32_t size = size_of(variable.type);
+  std::vector<std::byte> bytes(variable.initial.size() * size);
+  for (size_t i = 0; i < variable.initial.size(); ++i) {
+    const ptx::Term& term = variable.initial[i];
+    std::optional<uint64_t> bits = ptx::literal_bits(term, variable.type);
+    if (const auto found = globals.find(term.name); found != globals.end()) {
+      note_use(found->second, initialisers);
+      bits = found->second.address + term.value;
+    }
+    if (!bits) {
+      reject(variable.line, "element " + std::to_string(i) + " of '" + std::string(variable.name) +
+                                "' is neither a value of its type nor a known name");
+    }
+    if (term.byte >= 0) *bits >>= 8 * term.byte;
+    std::memcpy(&bytes[i * size], &*bits, size);
+  }
+  program.variables[symbol.index].initial = std::move(bytes);
+}
+
+void Linker::note_use(const Symbol& symbol, Function& user) {
+  if (symbol.kind == Symbol::Kind::function) {
+    user.functions_named.push_back(symbol.index);
+  } else if (symbol.space == Space::shared) {
+    if (symbol.index != kDynamicSharedSlot) user.shared_slots.push_back(symbol.index);
+  } else if (symbol.space == Space::global || symbol.space == Space::constant) {
+    program.variables[symbol.index].used = true;
+  }
+}
+
+Operand Linker::constant(uint64_t bits, Width width) {
+  if (width != Width::wide) bits = uint32_t(bits);
+  const auto [found, is_new] = constants_[size_t(width)].try_emplace(bits);
+  if (!is_new) return found->second;
+  const size_t first = program.constants.size();
+  program.constants.resize(first + (bytes_of(width) + sizeof(CacheLine) - 1) / sizeof(CacheLine));
+  auto* lanes = reinterpret_cast<std::byte*>(&program.constants[first]);
+  const uint32_t size = width == Width::wide ? 8 : 4;
+  for (uint32_t at = 0; at < bytes_of(width); at += size) std::memcpy(lanes + at, &bits, size);
+  return found->second = {uint32_t(first * sizeof(CacheLine)), 0, true, width};
+}
+
+Program decode(const ptx::Unit& unit, bool fuse) {
+  Program program;
+  program.sources = unit.sources;
+  program.shared.resize(kDynamicSharedSlot + 1);
+  Linker linker(program, fuse);
+  declare_functions(unit, linker);
+  for (const ptx::Variable& variable : unit.variables) {
+    if (!linker.globals.emplace(variable.name, linker.place(variable)).second) {
+      reject(variable.line, "'" + std::string(variable.name) + "' is declared twice");
+    }
+  }
+  for (const ptx::Variable& variable : unit.variables) {
+    linker.initialise(variable, linker.globals.at(variable.name));
+  }
+  for (const ptx::Function& source : unit.functions) {
+    if (!source.defined) continue;
+    Function& function = program.functions[linker.globals.at(source.name).index];
+    Draft draft = Decoder(linker, source, function).decode();
+    order_for_convergence(draft);
+    allocate_registers(draft, function);
+    append(draft, function, program);
+  }
+  const Operand* operands = program.operands.data();
+  for (Instruction& in : program.code) {
+    in.operands = operands;
+    operands += in.dests + in.sources;
+  }
+  for (const auto& [name, index] : program.entries) {
+    gather_shared_slots(program.functions[index], linker);
+  }
+  return program;
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,209 @@
+// The emulator's public face. It refuses here whatever a GPU's driver would.
+#include "device/emulator/emulator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/execute/block.hpp"
+#include "device/emulator/execute/texture_unit.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+constexpr uint64_t kMaxThreads = 1024;
+constexpr Extent kMaxBlock{1024, 1024, 64};
+constexpr Extent kMaxGrid{INT32_MAX, 65535, 65535};
+constexpr uint64_t kMaxStaticSharedBytes = uint64_t{48} * 1024;
+
+uint64_t volume(const Extent& shape) { return uint64_t{shape[0]} * shape[1] * shape[2]; }
+std::string text(const Extent& shape) {
+  return fmt::format("{} x {} x {}", shape[0], shape[1], shape[2]);
+}
+
+const Function& find_entry(const Program& program, std::string_view name) {
+  const auto found = program.entries.find(name);
+  if (found != program.entries.end()) return program.functions[found->second];
+  std::string known;
+  size_t listed = 0;
+  for (const auto& [entry, index] : program.entries) {
+    if (++listed <= 8) known += (known.empty() ? "" : ", ") + entry;
+  }
+  throw Error(fmt::format("there is no kernel named '{}'; the module has {}{}", name,
+                          known.empty() ? "none" : known, listed > 8 ? ", ..." : ""));
+}
+
+void check_extent(std::string_view what, const Extent& shape, const Extent& most) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shape[axis] == 0 || shape[axis] > most[axis]) {
+      throw Error(
+          fmt::format("a {} of {} is not between 1 x 1 x 1 and {}", what, text(shape), text(most)));
+    }
+  }
+}
+
+void check_shape(const Function& entry, const Launch& launch) {
+  check_extent("grid", launch.grid, kMaxGrid);
+  check_extent("block", launch.block, kMaxBlock);
+  const uint64_t most = std::min(kMaxThreads, volume(entry.max_threads.value_or(kMaxBlock)));
+  if (volume(launch.block) > most) {
+    throw Error(fmt::format("a block of {} has more than the {} threads that {} allows",
+                            text(launch.block), most, entry.name));
+  }
+  if (entry.required_threads && *entry.required_threads != launch.block) {
+    throw Error(fmt::format("{} requires a block of {}, not {}", entry.name,
+                            text(*entry.required_threads), text(launch.block)));
+  }
+}
+
+void pack_arguments(Grid& grid) {
+  const std::vector<Field>& fields = grid.entry.parameters;
+  const auto arguments = grid.launch.arguments;
+  if (arguments.size() != fields.size()) {
+    throw Error(fmt::format("{} takes {} arguments, but was given {}", grid.entry.name,
+                            fields.size(), arguments.size()));
+  }
+  if (!fields.empty()) grid.parameters.resize(fields.back().offset + fields.back().bytes);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (arguments[i].size() != fields[i].bytes) {
+      throw Error(fmt::format("argument {} of {} takes {} bytes, but was given {}", i + 1,
+                              grid.entry.name, fields[i].bytes, arguments[i].size()));
+    }
+    std::ranges::copy(arguments[i], grid.parameters.begin() + fields[i].offset);
+  }
+}
+
+void lay_out_shared_memory(Grid& grid) {
+  grid.shared_fields.resize(grid.program.shared.size());
+  uint64_t fixed = 0;
+  const auto place = [&](uint32_t slot, uint64_t bytes) {
+    grid.shared_fields[slot] = {grid.shared_bytes, uint32_t(bytes)};
+    grid.shared_bytes += (bytes + 15) / 16 * 16;
+  };
+  for (const uint32_t slot : grid.entry.shared_slots) {
+    const Variable& variable = grid.program.shared[slot];
+    fixed =
+        (fixed + variable.alignment - 1) / variable.alignment * variable.alignment + variable.bytes;
+    place(slot, variable.bytes);
+  }
+  if (fixed > kMaxStaticSharedBytes) {
+    throw Error(fmt::format("{} declares {} bytes of shared memory, and the limit is {}",
+                            grid.entry.name, fixed, kMaxStaticSharedBytes));
+  }
+  if (grid.launch.shared_bytes > kMaxSharedBytes - fixed) {
+    throw Error(
+        fmt::format("{} asks for {} + {} bytes of shared memory, and a block has at most {}",
+                    grid.entry.name, fixed, grid.launch.shared_bytes, kMaxSharedBytes));
+  }
+  place(kDynamicSharedSlot, grid.launch.shared_bytes);
+}
+
+/// The buffer that holds all of a range of addresses, and the range's offset in it.
+std::pair<Buffer*, uint64_t> host_range(Memory& memory, uint64_t address, size_t bytes) {
+  Buffer* buffer = memory.buffer_at(address);
+  if (!buffer) throw Error(fmt::format("address {:#x} is in no buffer", address));
+  const uint64_t offset = address - window_base(window_of(address));
+  if (offset > buffer->size || bytes > buffer->size - offset) {
+    throw Error(fmt::format("{} bytes at offset {} do not fit in '{}' ({} bytes)", bytes,
+                            int64_t(offset), buffer->label, buffer->size));
+  }
+  return {buffer, offset};
+}
+
+}  // namespace
+
+struct Module::Decoded {
+  std::string text;
+  Program plain;
+  std::once_flag fusing;
+  Program fused;
+};
+
+Module::Module(std::string ptx) : decoded_(std::make_unique<Decoded>()) {
+  static std::atomic<uint64_t> modules = 0;
+  decoded_->text = std::move(ptx);
+  decoded_->plain = decode(ptx::parse(decoded_->text), false);
+  decoded_->plain.module = ++modules;
+}
+
+Module::~Module() = default;
+
+const Program& Module::program(bool fused) const {
+  if (!fused) return decoded_->plain;
+  std::call_once(decoded_->fusing, [this] {
+    decoded_->fused = decode(ptx::parse(std::exchange(decoded_->text, {})), true);
+    decoded_->fused.module = decoded_->plain.module;
+  });
+  return decoded_->fused;
+}
+
+Machine::Machine() : memory_(std::make_unique<Memory>()) {}
+Machine::~Machine() = default;
+
+uint64_t Machine::allocate(size_t bytes, std::string label) {
+  return memory_->add(std::move(label), bytes, {});
+}
+
+uint64_t Machine::allocate_filled(size_t bytes, std::span<const std::byte> pattern,
+                                  std::string label) {
+  if (!std::has_single_bit(pattern.size()) || pattern.size() > 16) {
+    throw Error("the pattern of '" + label + "' must have 1, 2, 4, 8 or 16 bytes");
+  }
+  return memory_->add(std::move(label), bytes, pattern);
+}
+
+void Machine::write(uint64_t to, std::span<const std::byte> bytes) {
+  const auto [buffer, offset] = host_range(*memory_, to, bytes.size());
+  buffer->write(offset, bytes);
+}
+
+void Machine::read(uint64_t from, std::span<std::byte> bytes) {
+  const auto [buffer, offset] = host_range(*memory_, from, bytes.size());
+  buffer->read(offset, bytes);
+}
+
+std::vector<Interval> Machine::touched(uint64_t buffer) {
+  return host_range(*memory_, buffer, 0).first->touched();
+}
+
+uint64_t Machine::create_texture(const TextureFormat& format, std::span<const std::byte> texels) {
+  memory_->textures.push_back(make_texture(format, texels));
+  return window_base(kTextureWindow) + memory_->textures.size() - 1;
+}
+
+Result Machine::launch(const Module& module, const Launch& launch) {
+  const Program& program = module.program(launch.fuse);
+  Grid grid{program, find_entry(program, launch.entry), launch, *memory_,
+            memory_->variables_of(program)};
+  check_shape(grid.entry, launch);
+  grid.threads = volume(launch.block);
+  pack_arguments(grid);
+  lay_out_shared_memory(grid);
+  for (Buffer& buffer : memory_->buffers) {
+    if (!launch.checks) buffer.forget_unwritten();  // Its stores will go unrecorded.
+    buffer.prepare();
+  }
+  const Counts counts = run_grid(grid);
+  return {std::move(grid.findings).lines(), launch.count ? counts : Counts{},
+          std::move(grid.printed)};
+}
+
+std::vector<std::string> assumptions() {
+  return {
+      "Textures round each axis fraction to the nearest 1/256, ties up, and give the corners "
+      "integer weights that sum to 256 (reported for an RTX 3060).",
+      "Filtered f16 texels give an f16 result, 8-bit texels are filtered as 16 bits, subnormal "
+      "results flush to zero, and a 1D texture is a 2D one of height 1, sampled at y = 0 (reported "
+      "for an RTX 3060).",
+      "Tensor cores align exact products and the accumulator to the largest exponent, keep 24 "
+      "fraction bits, add 8 products at a time (4 for tf32), and truncate an f32 result (reported "
+      "for an A100).",
+      "The .approx instructions and div.full keep within their documented error, but do not give a "
+      "GPU's very bits.",
+      "ptxas keeps the meaning of the PTX, apart from fusing multiplications with additions.",
+  };
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,122 @@
+// The emulator's public face: load PTX, give it memory, launch it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace adjudge::emulator {
+
+/// The PTX, the launch or the host's use of memory is at fault.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The request is well formed, but beyond what the modelled GPU holds.
+struct BeyondLimits : Error {
+  using Error::Error;
+};
+
+/// The modelled GPU is an A100.
+constexpr int kArchitecture = 80;
+constexpr size_t kMaxSharedBytes = size_t{163} * 1024;
+
+using Extent = std::array<uint32_t, 3>;
+
+/// From `begin` up to, but not including, `end`.
+struct Interval {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  bool operator==(const Interval&) const = default;
+};
+
+struct TextureFormat {
+  /// Integer texels are read as normalized floats.
+  enum class Texel : uint8_t { u8, i8, u16, i16, f16, f32 };
+  enum class Mode : uint8_t { wrap, clamp, mirror, border };
+
+  Texel texel = Texel::f32;
+  int channels = 1;
+  int dims = 2;
+  std::array<int64_t, 3> size{1, 1, 1};
+  std::array<Mode, 3> address{Mode::clamp, Mode::clamp, Mode::clamp};
+  bool linear = false;
+  bool normalized = false;
+};
+
+struct Launch {
+  std::string_view entry;
+  Extent grid{1, 1, 1};
+  Extent block{1, 1, 1};
+  size_t shared_bytes = 0;
+  std::span<const std::vector<std::byte>> arguments;
+
+  bool checks = true;
+  bool fuse = false;
+  bool count = false;
+  uint64_t schedule = 0;         ///< Seeds the order of blocks, warps and atomics; 0 is in order.
+  std::vector<Interval> blocks;  ///< The linear block indices to run; empty for all.
+  /// The work after which one block counts as a runaway. An arithmetic instruction of a warp is 1.
+  uint64_t budget = uint64_t{1} << 29;
+};
+
+struct Counts {
+  uint64_t instructions = 0;
+  uint64_t sectors = 0;
+  uint64_t bank_conflicts = 0;
+};
+
+struct Result {
+  std::vector<std::string> findings;  ///< A fault that stopped the kernel comes last.
+  Counts counts;
+  std::string printed;  ///< What the kernel gave to printf.
+};
+
+struct Program;
+class Memory;
+
+/// Decoded PTX. Any number of threads may launch it at once.
+class Module {
+ public:
+  /// Throws Error, naming the line, for PTX that is malformed or that the emulator does not know.
+  explicit Module(std::string ptx);
+  ~Module();
+
+  /// The code as written, or with the multiplications and additions fused that ptxas may fuse.
+  const Program& program(bool fused) const;
+
+ private:
+  struct Decoded;
+  std::unique_ptr<Decoded> decoded_;
+};
+
+/// One address space and the launches in it, for one thread at a time.
+class Machine {
+ public:
+  Machine();
+  ~Machine();
+
+  uint64_t allocate(size_t bytes, std::string label);
+  /// Memory that repeats `pattern`. A large buffer costs only the pages that are written.
+  uint64_t allocate_filled(size_t bytes, std::span<const std::byte> pattern, std::string label);
+  void write(uint64_t to, std::span<const std::byte> bytes);
+  void read(uint64_t from, std::span<std::byte> bytes);
+  /// Sorted byte ranges of a filled buffer, outside which it still holds its pattern.
+  std::vector<Interval> touched(uint64_t buffer);
+  uint64_t create_texture(const TextureFormat& format, std::span<const std::byte> texels);
+
+  Result launch(const Module& module, const Launch& launch);
+
+ private:
+  std::unique_ptr<Memory> memory_;
+};
+
+/// What results rest on that no GPU has confirmed.
+std::vector<std::string> assumptions();
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,112 @@
+// Turns the addresses of a warp into host memory.
+#include "device/emulator/execute/access.hpp"
+
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/execute/block.hpp"
+#include "device/emulator/execute/speculation.hpp"
+
+namespace adjudge::emulator {
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `next` fills the offsets.
+Access::Access(Warp& warp, const Instruction& in, Use purpose, uint32_t bytes, Mask active,
+               const Operand& base, int64_t offset, Space named)
+    : instruction(in), use(purpose), size(bytes), warp_(warp), named_(named), pending_(active) {
+  const auto fill = [&](const auto* __restrict from, uint64_t keep) {
+    for (int lane = 0; lane < kLanes; ++lane) addresses_[lane] = (from[lane] + offset) & keep;
+  };
+  // Shared and local addresses have 32 bits, whatever register holds them.
+  const uint64_t keep = named == Space::shared || named == Space::local ? UINT32_MAX : UINT64_MAX;
+  if (base.width == Width::wide) {
+    fill(warp.as<const uint64_t>(base), keep);
+  } else {
+    fill(warp.as<const uint32_t>(base), UINT32_MAX);
+  }
+}
+
+void Access::find_local(int lane) {
+  Frame* frame = warp_.frame;
+  while (frame && local_slot(frame->depth) != (object & ~uint64_t{1})) frame = frame->caller;
+  if (!frame || !has(frame->lanes, lane)) return;
+  const Function& function = *frame->function;
+  const uint32_t begin = object % 2 == 0 ? 0 : function.param_offset;
+  space = Space::local;
+  object_bytes = object % 2 == 0 ? function.local_bytes : function.frame_bytes - begin;
+  stride_ = function.frame_bytes;
+  region = {frame->memory.data() + begin,
+            frame->unwritten.empty() ? nullptr : frame->unwritten.data() + begin, 0, object_bytes};
+}
+
+/// Sets all but the lanes and offsets, and gives the address at which the object starts.
+uint64_t Access::find_object(uint64_t address, int lane) {
+  Block& block = *warp_.block;
+  Grid& grid = *block.grid;
+  space = Space::generic;
+  region = {};
+  buffer = nullptr;
+  stride_ = 0;
+  object = window_of(address);
+  const bool generic = named_ == Space::generic;
+  const bool shared = named_ == Space::shared || (generic && object == kSharedWindow);
+  if (shared || named_ == Space::local || (generic && object == kLocalWindow)) {
+    const uint64_t window = generic ? window_base(object) : 0;
+    object = slot_of(address - window);
+    if (!shared) {
+      find_local(lane);
+    } else if (object < grid.shared_fields.size() && object != 0) {
+      const Field field = grid.shared_fields[object];
+      space = Space::shared;
+      object_bytes = field.bytes;
+      region = {block.shared.data() + field.offset,
+                block.checkers ? block.shared_unwritten.data() + field.offset : nullptr, 0,
+                field.bytes};
+    }
+    return window + slot_base(object);
+  }
+  const uint64_t base = window_base(object);
+  if (object == kParameterWindow) {
+    space = Space::param;
+    object_bytes = grid.parameters.size();
+    region = {grid.parameters.data(), nullptr, 0, object_bytes};
+    return base;
+  }
+  const uint64_t variable = object - kFirstVariableWindow;
+  buffer = variable < grid.variables.size() ? grid.variables[variable].get()
+                                            : grid.memory.buffer_at(address);
+  if (!buffer) return base;
+  space = buffer->constant ? Space::constant : Space::global;
+  object_bytes = buffer->size;
+  if (address - base < buffer->size) region = buffer->region(address - base, writes());
+  return base;
+}
+
+void Access::find_group() {
+  const int first = first_of(pending_);
+  const uint64_t base = find_object(addresses_[first], first);
+  const uint64_t start = base + region.origin;
+  const uint64_t starts = region.size < size ? 0 : region.size - size + 1;
+  const uint64_t low_bits = alignment - 1;
+  const uint32_t stride = stride_;
+  Mask inside = 0;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const uint64_t offset = addresses_[lane] - start;
+    const Mask valid = -Mask((offset < starts) & ((offset & low_bits) == 0));
+    inside |= valid & kLaneBit[lane];
+    offsets[lane] = (uint32_t(offset) & valid) + lane * stride;
+  }
+  const bool read_only = space == Space::constant || space == Space::param;
+  if (!has(inside, first) || (read_only && writes())) {
+    fault_access(warp_, *this, first, addresses_[first], int64_t(addresses_[first] - base));
+  }
+  lanes = inside & pending_;
+  pending_ &= ~lanes;
+
+  Block& block = *warp_.block;
+  const bool polls = (instruction.mode & kStrong) != 0 && instruction.dests > 0;
+  warp_.polls += polls;
+  const bool may_race =
+      !block.grid->speculation || space != Space::global || block.grid->speculation->note(*this);
+  if (block.checkers) block.checkers->on_access(warp_, *this, may_race);
+}
+
+}  // namespace adjudge::emulator

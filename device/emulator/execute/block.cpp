@@ -1,0 +1,143 @@
+// Runs the warps of one block in turn, and holds them at its barriers.
+#include "device/emulator/execute/block.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/checks/checkers.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+BarrierKind kind_of(const Instruction& in) { return BarrierKind(in.mode & 0xFF); }
+
+void reset(Block& block, uint64_t linear_index) {
+  const Grid& grid = *block.grid;
+  block.linear_index = linear_index;
+  block.index = coordinates(linear_index, grid.launch.grid);
+  block.work = 0;
+  block.budget = grid.launch.budget;
+  block.random = {Random{grid.launch.schedule}() ^ linear_index};
+  block.barriers = {};
+  block.shared.assign(grid.shared_bytes, std::byte{kUnwritten});
+  if (block.checkers) block.shared_unwritten.assign(grid.shared_bytes, 0xFF);
+  block.free_frames.clear();
+  for (const auto& frame : block.frames) block.free_frames.push_back(frame.get());
+
+  const uint32_t warps = (grid.threads + kLanes - 1) / kLanes;
+  if (block.warps.size() < warps) block.warps.resize(warps);
+  block.live_warps = kAllLanes >> (kLanes - warps);
+  auto* constants = const_cast<CacheLine*>(grid.program.constants.data());
+  for (uint32_t i = 0; i < warps; ++i) {
+    Warp& warp = block.warps[i];
+    warp.banks[1] = reinterpret_cast<std::byte*>(constants);
+    warp.block = &block;
+    warp.index = i;
+    warp.live = kAllLanes >> (kLanes - std::min<uint32_t>(kLanes, grid.threads - i * kLanes));
+    warp.polls = 0;
+    warp.started = warp.arrived = false;
+    warp.paths.clear();
+  }
+}
+
+/// Moves a warp past its barrier, with the result of the vote if it asked for one.
+void pass(Warp& warp, const Barrier& barrier) {
+  warp.arrived = false;
+  for (Path& path : warp.paths) {
+    const Instruction& in = *path.next++;
+    path.state = Path::State::ready;
+    if (in.dests == 0) continue;
+    const bool holds =
+        kind_of(in) == BarrierKind::all ? barrier.ayes == barrier.voters : barrier.ayes != 0;
+    std::array<uint32_t, kLanes> result{};
+    result.fill(kind_of(in) == BarrierKind::count ? barrier.ayes : holds ? kAllLanes : 0);
+    blend(path.frame->data(in.dest(0)), reinterpret_cast<std::byte*>(result.data()),
+          in.dest(0).width, path.lanes);
+    if (path.frame->tainted) mark_written(*path.frame, in.dest(0), path.lanes);
+  }
+}
+
+void release_if_complete(Block& block, int id) {
+  Barrier& barrier = block.barriers[id];
+  const bool complete = barrier.expected != 0
+                            ? barrier.arrivals * kLanes >= barrier.expected
+                            : barrier.waiting != 0 && barrier.waiting == block.live_warps;
+  if (!complete) return;
+  for_each_bit(barrier.waiting, [&](int warp) { pass(block.warps[warp], barrier); });
+  barrier = {};
+}
+
+/// A barrier counts warps, each once all of its live threads have come.
+void arrive_if_gathered(Warp& warp) {
+  Block& block = *warp.block;
+  const auto operand = [&](const Path& path, int i) {
+    warp.enter(path.frame);
+    return warp.as<uint32_t>(path.next->source(i))[i == 2 ? 0 : first_of(path.lanes)];
+  };
+  const Path first = warp.paths[0];
+  for (const Path& path : warp.paths) {
+    if (path.state != Path::State::at_barrier || operand(path, 0) != operand(first, 0)) return;
+  }
+  const uint32_t id = operand(first, 0);
+  const uint32_t expected = operand(first, 1);
+  if (id >= kBarriers || expected % kLanes != 0) {
+    fault(warp, *first.next, first_of(first.lanes),
+          "a barrier needs a number below 16, and a thread count that is a multiple of 32");
+  }
+  Barrier& barrier = block.barriers[id];
+  barrier.expected = expected;
+  ++barrier.arrivals;
+  for (const Path& path : warp.paths) {
+    barrier.voters += std::popcount(path.lanes);
+    barrier.ayes += std::popcount(path.lanes & operand(path, 2));
+  }
+  if (kind_of(*first.next) == BarrierKind::arrive) {
+    pass(warp, barrier);
+  } else {
+    warp.arrived = true;
+    barrier.waiting |= kLaneBit[warp.index];
+  }
+  release_if_complete(block, int(id));
+}
+
+/// Gives a warp its turn, and says whether it could use it.
+bool advance(Warp& warp) {
+  Block& block = *warp.block;
+  if (!std::exchange(warp.started, true)) {
+    const Grid& grid = *block.grid;
+    warp.paths.push_back({&grid.program.code[grid.entry.first],
+                          open_frame(block, grid.entry, warp.live), warp.live});
+  }
+  const auto can_run = [](const Path& path) { return path.state <= Path::State::yielded; };
+  if (std::ranges::none_of(warp.paths, can_run)) return false;
+  run_warp(warp);
+  if (warp.live != 0) {
+    arrive_if_gathered(warp);
+    return true;
+  }
+  block.live_warps &= ~kLaneBit[warp.index];
+  for (int id = 0; id < kBarriers; ++id) {
+    if (block.barriers[id].waiting != 0) release_if_complete(block, id);
+  }
+  return true;
+}
+
+}  // namespace
+
+void run_block(Block& block, uint64_t linear_index) {
+  reset(block, linear_index);
+  const int warps = std::popcount(block.live_warps);
+  std::array<uint8_t, kLanes> order{};
+  std::iota(order.begin(), order.end(), 0);
+  while (block.live_warps != 0) {
+    if (block.grid->launch.schedule != 0) {
+      for (int i = warps - 1; i > 0; --i) std::swap(order[i], order[block.random() % (i + 1)]);
+    }
+    bool moved = false;
+    for (int i = 0; i < warps; ++i) moved |= advance(block.warps[order[i]]);
+    if (!moved) fault_deadlock(block);
+  }
+}
+
+}  // namespace adjudge::emulator

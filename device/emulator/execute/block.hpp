@@ -1,0 +1,94 @@
+// A launch as its blocks see it, and the state of the block that a thread of the host is running.
+#pragma once
+
+#include "device/emulator/checks/findings.hpp"
+#include "device/emulator/execute/memory.hpp"
+#include "device/emulator/execute/warp.hpp"
+
+namespace adjudge::emulator {
+
+class Checkers;
+class Speculation;
+
+/// A seeded stream of numbers (SplitMix64), the same with every standard library.
+struct Random {
+  uint64_t state = 0;
+
+  uint64_t operator()() {
+    uint64_t z = state += 0x9E3779B97F4A7C15;
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+    return z ^ (z >> 31);
+  }
+};
+
+struct Grid {
+  const Program& program;
+  const Function& entry;
+  const Launch& launch;
+  Memory& memory;
+  Memory::Variables& variables;
+  uint32_t threads = 0;  ///< In a block.
+  std::vector<std::byte> parameters;
+  std::vector<Field> shared_fields;  ///< By slot.
+  uint32_t shared_bytes = 0;
+
+  Speculation* speculation = nullptr;  ///< Set while blocks run side by side.
+  Findings findings;
+  std::string printed;
+};
+
+/// Runs the chosen blocks of a launch.
+Counts run_grid(Grid& grid);
+
+/// An atomic whose result nobody reads, put off so that it lands in the order of the blocks.
+struct Reduction {
+  void (*apply)(std::byte* target, uint64_t value) = nullptr;
+  std::byte* target = nullptr;
+  uint64_t value = 0;
+};
+
+// Instruction::mode of a barrier, whose sources are its number, its count or 0, and a predicate.
+enum class BarrierKind : uint8_t { sync, arrive, count, all, any };
+constexpr uint32_t kAligned = 1 << 8;  ///< All threads of a warp must use the same instruction.
+constexpr int kBarriers = 16;
+
+struct Barrier {
+  Mask waiting = 0;       ///< A bit for each warp.
+  uint32_t arrivals = 0;  ///< Of warps, with those that did not wait.
+  uint32_t expected = 0;  ///< Threads; 0 for all that have not exited.
+  uint32_t voters = 0;
+  uint32_t ayes = 0;
+};
+
+/// Its storage is kept from block to block and from launch to launch.
+struct Block {
+  Grid* grid = nullptr;
+  Checkers* checkers = nullptr;                  ///< Null with checks off.
+  std::vector<Reduction>* reductions = nullptr;  ///< Null if atomics land at once.
+  Extent index{};
+  uint64_t linear_index = 0;
+  uint64_t work = 0;
+  uint64_t budget = 0;
+  Counts counts;
+  Random random;
+
+  std::vector<Warp> warps;
+  Mask live_warps = 0;
+  std::array<Barrier, kBarriers> barriers;
+  std::vector<std::byte> shared;
+  std::vector<uint8_t> shared_unwritten;
+  std::vector<std::unique_ptr<Frame>> frames;
+  std::vector<Frame*> free_frames;
+};
+
+/// Throws Fault.
+void run_block(Block& block, uint64_t linear_index);
+
+/// The x, y and z of the `linear`th element of a block or grid.
+inline Extent coordinates(uint64_t linear, const Extent& shape) {
+  return {uint32_t(linear % shape[0]), uint32_t(linear / shape[0] % shape[1]),
+          uint32_t(linear / shape[0] / shape[1])};
+}
+
+}  // namespace adjudge::emulator

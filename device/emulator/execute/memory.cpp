@@ -1,0 +1,152 @@
+// Global memory: buffers, the variables of modules, and textures.
+#include "device/emulator/execute/memory.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "device/emulator/addresses.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+constexpr uint64_t kPageBytes = 4096;
+/// Paged buffers are slower, so only those that are likely to stay mostly untouched are paged.
+constexpr uint64_t kLargestWholeFilled = uint64_t{32} << 20;
+constexpr uint64_t kLargestWhole = uint64_t{1} << 30;
+
+template <class T>
+std::unique_ptr<T[]> copy_of(const std::unique_ptr<T[]>& bytes, uint64_t size) {
+  if (!bytes) return nullptr;
+  auto copy = std::make_unique_for_overwrite<T[]>(size);
+  std::memcpy(copy.get(), bytes.get(), size);
+  return copy;
+}
+
+}  // namespace
+
+Buffer::Buffer(std::string name, uint64_t bytes, std::span<const std::byte> pattern)
+    : label(std::move(name)),
+      size(bytes),
+      initialised_(!pattern.empty()),
+      paged_(bytes > (initialised_ ? kLargestWholeFilled : kLargestWhole)) {
+  for (size_t i = 0; i < pattern_.size(); ++i) {
+    pattern_[i] = initialised_ ? pattern[i % pattern.size()] : std::byte{kUnwritten};
+  }
+}
+
+Buffer::Storage Buffer::blank(uint64_t bytes) const {
+  Storage storage{std::make_unique_for_overwrite<std::byte[]>(bytes + pattern_.size()), nullptr};
+  for (uint64_t at = 0; at < bytes; at += pattern_.size()) {
+    std::memcpy(&storage.data[at], pattern_.data(), pattern_.size());
+  }
+  if (!initialised_) {
+    storage.unwritten = std::make_unique_for_overwrite<uint8_t[]>(bytes);
+    std::memset(storage.unwritten.get(), 0xFF, bytes);
+  }
+  return storage;
+}
+
+void Buffer::prepare() {
+  if (!whole_.data) whole_ = blank(paged_ ? kPageBytes : size);
+}
+
+Region Buffer::page(uint64_t offset, bool to_write) {
+  const uint64_t origin = offset / kPageBytes * kPageBytes;
+  auto found = pages_.find(origin);
+  if (found == pages_.end() && to_write) found = pages_.emplace(origin, blank(kPageBytes)).first;
+  const Storage& storage = found == pages_.end() ? whole_ : found->second;
+  return storage.region(origin, std::min(kPageBytes, size - origin));
+}
+
+void Buffer::write(uint64_t offset, std::span<const std::byte> bytes) {
+  if (!paged_ && bytes.size() == size) {
+    if (!whole_.data) whole_.data = std::make_unique_for_overwrite<std::byte[]>(size);
+    whole_.unwritten.reset();
+  }
+  prepare();
+  while (!bytes.empty()) {
+    const Region to = region(offset, true);
+    const uint64_t at = offset - to.origin;
+    const uint64_t count = std::min<uint64_t>(bytes.size(), to.size - at);
+    std::memcpy(to.data + at, bytes.data(), count);
+    if (to.unwritten) std::memset(to.unwritten + at, 0, count);
+    offset += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+void Buffer::read(uint64_t offset, std::span<std::byte> bytes) {
+  prepare();
+  while (!bytes.empty()) {
+    const Region from = region(offset, false);
+    const uint64_t at = offset - from.origin;
+    const uint64_t count = std::min<uint64_t>(bytes.size(), from.size - at);
+    std::memcpy(bytes.data(), from.data + at, count);
+    offset += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+std::vector<Interval> Buffer::touched() {
+  prepare();
+  std::vector<uint64_t> origins;
+  for (const auto& [origin, storage] : pages_) origins.push_back(origin);
+  for (uint64_t origin = 0; !paged_ && origin < size; origin += kPageBytes)
+    origins.push_back(origin);
+  std::ranges::sort(origins);
+  const Storage untouched = blank(std::min(size, kPageBytes));
+  std::vector<Interval> ranges;
+  for (const uint64_t origin : origins) {
+    const uint64_t end = std::min(origin + kPageBytes, size);
+    const Region held = region(origin, false);
+    const std::byte* bytes = held.data + (origin - held.origin);
+    if (std::memcmp(bytes, untouched.data.get(), end - origin) == 0) continue;
+    if (ranges.empty() || ranges.back().end != origin) ranges.push_back({origin, end});
+    ranges.back().end = end;
+  }
+  return ranges;
+}
+
+void Buffer::forget_unwritten() {
+  if (std::exchange(initialised_, true)) return;
+  whole_.unwritten.reset();
+  for (auto& [origin, storage] : pages_) storage.unwritten.reset();
+}
+
+void Buffer::save() { saved_ = {copy_of(whole_.data, size), copy_of(whole_.unwritten, size)}; }
+
+void Buffer::restore() {
+  if (saved_.data) whole_ = std::exchange(saved_, {});
+}
+
+uint64_t Memory::add(std::string label, uint64_t bytes, std::span<const std::byte> pattern) {
+  if (bytes > kMaxBufferBytes) {
+    throw BeyondLimits("'" + label + "' has " + std::to_string(bytes) +
+                       " bytes, and a buffer may have at most 256 GiB");
+  }
+  const uint64_t window = kFirstBufferWindow + buffers.size();
+  if (window == kFirstVariableWindow) throw BeyondLimits("too many buffers");
+  buffers.emplace_back(std::move(label), bytes, pattern);
+  return window_base(window);
+}
+
+Buffer* Memory::buffer_at(uint64_t address) {
+  const uint64_t index = window_of(address) - kFirstBufferWindow;
+  return index < buffers.size() ? &buffers[index] : nullptr;
+}
+
+Memory::Variables& Memory::variables_of(const Program& program) {
+  Variables& variables = variables_[program.module];
+  if (!variables.empty()) return variables;
+  constexpr std::byte kZero[1] = {};
+  for (const Variable& variable : program.variables) {
+    std::unique_ptr<Buffer>& buffer = variables.emplace_back();
+    if (!variable.used) continue;
+    buffer = std::make_unique<Buffer>(variable.name, variable.bytes, kZero);
+    buffer->constant = variable.space == Space::constant;
+    buffer->write(0, variable.initial);
+  }
+  return variables;
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,101 @@
+// A warp: its calls, and the paths that its lanes have taken through them.
+#pragma once
+
+#include <memory>
+
+#include "device/emulator/execute/lanes.hpp"
+
+namespace adjudge::emulator {
+
+struct Block;
+
+/// One call of a function by some lanes of a warp.
+struct Frame {
+  const Function* function = nullptr;
+  Frame* caller = nullptr;
+  const Instruction* call = nullptr;  ///< In the caller.
+  uint32_t depth = 0;
+  Mask lanes = 0;  ///< Those that have not yet returned.
+  std::vector<CacheLine> registers;
+  std::vector<std::byte> memory;  ///< Function::frame_bytes for each lane in turn.
+
+  // For the checker of uninitialised reads.
+  std::vector<uint8_t> unwritten;  ///< The bits of `memory` that hold no value.
+  bool tainted = false;            ///< A register has been loaded from such bits. If so:
+  std::vector<CacheLine> shadow;   ///< the bits of `registers` that hold no value,
+  std::vector<uint32_t> origins;  ///< and for each register the load to blame, or 0 if it has none.
+
+  std::byte* data(const Operand& operand) {
+    return reinterpret_cast<std::byte*>(registers.data()) + operand.offset;
+  }
+};
+
+/// Lanes that stand at the same instruction of the same call.
+struct Path {
+  enum class State : uint8_t { ready, yielded, at_collective, at_barrier };
+
+  const Instruction* next = nullptr;
+  Frame* frame = nullptr;
+  Mask lanes = 0;
+  State state = State::ready;
+};
+
+struct Warp {
+  std::byte* banks[2] = {};           ///< The running frame's registers, and the constants.
+  const Instruction* stop = nullptr;  ///< The running path goes back to the scheduler here.
+  Frame* frame = nullptr;
+  Block* block = nullptr;
+  uint32_t index = 0;
+  Mask live = 0;       ///< The threads that exist and have not exited.
+  uint32_t polls = 0;  ///< Reads of memory that others may change, since it last gave way.
+  bool started = false;
+  bool arrived = false;  ///< It waits at a barrier, which has counted it.
+  std::vector<Path> paths;
+  alignas(64) std::byte scratch[bytes_of(Width::wide)];
+
+  std::byte* data(const Operand& operand) const { return banks[operand.constant] + operand.offset; }
+  template <class T>
+  T* as(const Operand& operand) const {
+    return reinterpret_cast<T*>(data(operand));
+  }
+  void enter(Frame* running) {
+    frame = running;
+    banks[0] = running->data({});
+  }
+
+  /// Where to put all 32 results before `finish`, which keeps those of `lanes`.
+  template <class T>
+  T* start(const Operand& dest, Mask lanes) {
+    return reinterpret_cast<T*>(lanes == kAllLanes ? data(dest) : scratch);
+  }
+  void finish(const Operand& dest, Mask lanes) {
+    if (lanes != kAllLanes) blend(data(dest), scratch, dest.width, lanes);
+  }
+  void set(const Operand& dest, const void* values, Mask lanes) const {
+    blend(data(dest), static_cast<const std::byte*>(values), dest.width, lanes);
+  }
+};
+
+/// Runs a warp until each lane has exited, waits at a barrier or for other lanes, or has given way.
+void run_warp(Warp& warp);
+
+/// Carries out one instruction, under the eye of the checker if its frame is tainted.
+void step(Warp& warp, const Instruction& in, Mask lanes);
+
+// Calls.
+
+Frame* open_frame(Block& block, const Function& function, Mask lanes);
+/// Adds the paths on which `lanes` enter the callee.
+void call(Warp& warp, const Instruction& in, Mask lanes);
+/// Adds the path on which `lanes` go on in the caller; from a kernel they exit.
+void return_from(Warp& warp, Mask lanes);
+void exit_threads(Warp& warp, Mask lanes);
+
+// Instructions that wait for other lanes.
+
+/// The live lanes that the member masks of `lanes` name. Faults if one leaves its own lane out.
+Mask members_of(const Warp& warp, const Instruction& in, Mask lanes);
+/// Carries out those whose members have all arrived, on whichever paths.
+void complete_collectives(Warp& warp);
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,153 @@
+// atom and red.
+#include <cstring>
+#include <functional>
+
+#include "device/emulator/execute/block.hpp"
+#include "device/emulator/execute/speculation.hpp"
+#include "device/emulator/instructions/lanewise.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+/// Beyond this many put-off reductions, a task's memory is better spent running in turn.
+constexpr size_t kMaxReductions = size_t{1} << 19;
+
+template <class T, auto kOperation>
+void update(std::byte* target, uint64_t bits) {
+  T old, value;
+  std::memcpy(&old, target, sizeof old);
+  std::memcpy(&value, &bits, sizeof value);
+  const T result = canonical(T(kOperation(old, value)));
+  std::memcpy(target, &result, sizeof result);
+}
+
+float flushed(float a) { return std::abs(a) < 0x1p-126F ? std::copysign(0.0F, a) : a; }
+float add_flushing(float a, float b) { return flushed(flushed(a) + flushed(b)); }
+uint32_t increment(uint32_t old, uint32_t limit) { return old >= limit ? 0 : old + 1; }
+uint32_t decrement(uint32_t old, uint32_t limit) {
+  return old == 0 || old > limit ? limit : old - 1;
+}
+
+template <bool kIsBfloat>
+uint32_t add_halves(uint32_t a, uint32_t b) {
+  const uint32_t one = (kIsBfloat ? kBfloat : kHalf).one();
+  return small_fma(a >> 16, one, b >> 16, kIsBfloat) << 16 | small_fma(a, one, b, kIsBfloat);
+}
+
+constexpr auto kLeast = [](auto a, auto b) { return std::min(a, b); };
+constexpr auto kGreatest = [](auto a, auto b) { return std::max(a, b); };
+constexpr auto kReplace = [](auto /*old*/, auto b) { return b; };
+
+struct Operation {
+  std::string_view name;
+  Type type;
+  void (*apply)(std::byte*, uint64_t);
+};
+
+// The low byte of Instruction::mode is an index here.
+constexpr Operation kOperations[] = {
+    {"add", Type::f32, update<float, std::plus{}>},
+    {"add", Type::f64, update<double, std::plus{}>},
+    {"add", Type::u32, update<uint32_t, std::plus{}>},
+    {"add", Type::s32, update<uint32_t, std::plus{}>},
+    {"add", Type::u64, update<uint64_t, std::plus{}>},
+    {"add", Type::f16, update<uint16_t, add_halves<false>>},
+    {"add", Type::f16x2, update<uint32_t, add_halves<false>>},
+    {"add", Type::bf16, update<uint16_t, add_halves<true>>},
+    {"add", Type::bf16x2, update<uint32_t, add_halves<true>>},
+    {"inc", Type::u32, update<uint32_t, increment>},
+    {"dec", Type::u32, update<uint32_t, decrement>},
+    {"min", Type::u32, update<uint32_t, kLeast>},
+    {"min", Type::s32, update<int32_t, kLeast>},
+    {"min", Type::u64, update<uint64_t, kLeast>},
+    {"min", Type::s64, update<int64_t, kLeast>},
+    {"max", Type::u32, update<uint32_t, kGreatest>},
+    {"max", Type::s32, update<int32_t, kGreatest>},
+    {"max", Type::u64, update<uint64_t, kGreatest>},
+    {"max", Type::s64, update<int64_t, kGreatest>},
+    {"and", Type::b32, update<uint32_t, std::bit_and{}>},
+    {"and", Type::b64, update<uint64_t, std::bit_and{}>},
+    {"or", Type::b32, update<uint32_t, std::bit_or{}>},
+    {"or", Type::b64, update<uint64_t, std::bit_or{}>},
+    {"xor", Type::b32, update<uint32_t, std::bit_xor{}>},
+    {"xor", Type::b64, update<uint64_t, std::bit_xor{}>},
+    {"exch", Type::b32, update<uint32_t, kReplace>},
+    {"exch", Type::b64, update<uint64_t, kReplace>},
+    {"cas", Type::b16, update<uint16_t, kReplace>},
+    {"cas", Type::b32, update<uint32_t, kReplace>},
+    {"cas", Type::b64, update<uint64_t, kReplace>},
+};
+
+template <class T>
+void atomic(Warp& warp, const Instruction& in, Mask lanes) {
+  Block& block = *warp.block;
+  const Lanes<T> expected(warp, in, 1), values(warp, in, in.sources - 1);
+  const bool compares = (in.mode & kCompareSwap) != 0;
+  // Multiplying by an odd number and adding permutes the lanes.
+  const uint64_t order = block.grid->launch.schedule == 0 ? 0 : block.random();
+  Stored<T> old[kLanes] = {};
+  for (Access access(warp, in, Use::atomic, sizeof(T), lanes); access.next();) {
+    const bool global = access.space == Space::global;
+    if (!global && access.space != Space::shared) {
+      fault(warp, in, first_of(access.lanes), "atomic update outside global and shared memory");
+    }
+    const auto apply = global && in.type == Type::f32 ? update<float, add_flushing>
+                                                      : kOperations[in.mode & 0xFF].apply;
+    std::vector<Reduction>* later = global ? block.reductions : nullptr;
+    if (later && (compares || later->size() > kMaxReductions)) throw OrderMatters{};
+    for (uint64_t turn = 0; turn < kLanes; ++turn) {
+      const int lane = int((turn * (order | 1) + (order >> 32)) % kLanes);
+      if (!has(access.lanes, lane)) continue;
+      if (later) {
+        later->push_back({apply, access.at(lane), values[lane]});
+        continue;
+      }
+      std::memcpy(&old[lane], access.at(lane), sizeof(T));
+      if (!compares || old[lane] == expected[lane]) apply(access.at(lane), values[lane]);
+    }
+  }
+  if (in.dests > 0) warp.set(in.dest(0), old, lanes);
+}
+
+void decode_atomic(Decoder& d) {
+  const size_t first = d.opcode() == "atom" ? 1 : 0;
+  const Space space = d.space();
+  uint32_t mode = kStrong | memory_order(d);
+  const Type type = d.type();
+  if (is_half(type)) d.require("noftz");
+  const auto* operation = std::ranges::find_if(kOperations, [&](const Operation& known) {
+    return known.type == type && d.accept(known.name);
+  });
+  if (operation == std::end(kOperations)) d.fail("the emulator knows no such atomic for this type");
+  const bool compares = operation->name == "cas";
+  mode |= uint32_t(operation - kOperations) | (compares ? kCompareSwap : 0) |
+          (operation->name == "exch" ? kExchange : 0);
+  skip_cache_hints(d, first + 2);
+
+  // Each element of a vector is an atomic of its own.
+  const size_t count = size_t{1} << (1 + d.choose({"v2", "v4", "v8"}));
+  const AddressOperand address = d.address(first, space);
+  const Decoder::Operands values = d.sources(first + 1, count, type);
+  const Decoder::Operands olds = first == 1 ? d.dests(0, count, type) : Decoder::Operands{};
+  const Handler run =
+      for_integer(type, []<class T>(T) -> Handler { return atomic<std::make_unsigned_t<T>>; });
+  for (size_t i = 0; i < count; ++i) {
+    Decoder::Operands sources{address.base, values[i]};
+    if (compares) sources.push_back(d.source(first + 2, type));
+    Instruction& in =
+        d.emit(run, olds.empty() ? olds : Decoder::Operands{olds[i]}, sources, Flow::memory);
+    in.immediate = address.offset + int64_t(i * size_of(type));
+    in.space = address.space;
+    in.type = type;
+    in.mode = mode;
+    in.work = 2 * kMemoryWork;
+  }
+}
+
+}  // namespace
+
+void add_atomics(Opcodes& table) {
+  table.insert({{"atom", decode_atomic}, {"red", decode_atomic}});
+}
+
+}  // namespace adjudge::emulator

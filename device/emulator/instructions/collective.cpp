@@ -1,0 +1,162 @@
+// Instructions that pass values between the lanes of a warp. The last source is the member mask.
+#include "device/emulator/instructions/lanewise.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+enum class Shuffle : uint8_t { up, down, butterfly, index };
+enum class Vote : uint8_t { all, any, uniform, ballot };
+
+void shuffle(Warp& warp, const Instruction& in, Mask lanes) {
+  const Lanes<uint32_t> values(warp, in, 0), picks(warp, in, 1), limits(warp, in, 2),
+      members(warp, in, 3);
+  const auto kind = Shuffle(in.mode);
+  alignas(64) int from[kLanes];
+  const Mask in_range = lanes_where([&](int lane) {
+    const int pick = int(picks[lane] & 31);
+    const int segment = int(limits[lane] >> 8 & 31);
+    const int limit = (lane & segment) | (int(limits[lane] & 31) & ~segment);
+    const int wanted = kind == Shuffle::up          ? lane - pick
+                       : kind == Shuffle::down      ? lane + pick
+                       : kind == Shuffle::butterfly ? lane ^ pick
+                                                    : (lane & segment) | (pick & ~segment);
+    const bool valid = kind == Shuffle::up ? wanted >= limit : wanted <= limit;
+    from[lane] = valid ? wanted : lane;
+    return valid;
+  });
+  alignas(64) uint32_t results[kLanes];
+  // What a lane that takes no part would give is undefined. A NaN shows any use of it.
+  for (int lane = 0; lane < kLanes; ++lane) {
+    results[lane] = values[from[lane]] | (((lanes & members[lane]) >> from[lane] & 1) - 1);
+  }
+  warp.set(in.dest(0), results, lanes);
+  if (in.dests == 2) set_predicate(warp, in.dest(1), in_range, lanes);
+}
+
+void vote(Warp& warp, const Instruction& in, Mask lanes) {
+  const Mask ayes = *warp.as<Mask>(in.source(0)) & lanes;
+  const Lanes<Mask> members(warp, in, 1);
+  const auto kind = Vote(in.mode);
+  if (kind == Vote::ballot) {
+    alignas(64) Mask ballots[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) ballots[lane] = ayes & members[lane];
+    return warp.set(in.dest(0), ballots, lanes);
+  }
+  const Mask any = lanes_where([&](int lane) { return (ayes & members[lane]) != 0; });
+  const Mask all = lanes_where([&](int lane) { return (lanes & ~ayes & members[lane]) == 0; });
+  set_predicate(warp, in.dest(0),
+                kind == Vote::all   ? all
+                : kind == Vote::any ? any
+                                    : all | ~any,
+                lanes);
+}
+
+/// The mode is 1 for match.all.
+template <class T>
+void match(Warp& warp, const Instruction& in, Mask lanes) {
+  const Lanes<T> values(warp, in, 0);
+  const Lanes<Mask> members(warp, in, 1);
+  alignas(64) Mask peers[kLanes];
+  for (Mask left = lanes; left != 0;) {
+    const T value = values[first_of(left)];
+    const Mask equal = lanes & lanes_where([&](int lane) { return values[lane] == value; });
+    for_each_bit(equal, [&](int lane) { peers[lane] = equal & members[lane]; });
+    left &= ~equal;
+  }
+  Mask agree = 0;
+  for_each_bit(in.mode == 1 ? lanes : 0, [&](int lane) {
+    if (peers[lane] == (members[lane] & lanes)) agree |= kLaneBit[lane];
+    if (!has(agree, lane)) peers[lane] = 0;
+  });
+  warp.set(in.dest(0), peers, lanes);
+  if (in.dests == 2) set_predicate(warp, in.dest(1), agree, lanes);
+}
+
+/// The mode is the index among add, min, max, and, or and xor.
+template <class T>
+void reduce(Warp& warp, const Instruction& in, Mask lanes) {
+  const Lanes<T> values(warp, in, 0);
+  const Lanes<Mask> members(warp, in, 1);
+  alignas(64) T results[kLanes];
+  for (Mask left = lanes; left != 0;) {
+    const int first = first_of(left);
+    const Mask group = (members[first] & lanes) | kLaneBit[first];
+    T total = values[first];
+    for_each_bit(group & ~kLaneBit[first], [&](int lane) {
+      const T x = values[lane];
+      const T choices[] = {T(uint32_t(total) + x),
+                           std::min(total, x),
+                           std::max(total, x),
+                           total & x,
+                           total | x,
+                           total ^ x};
+      total = choices[in.mode];
+    });
+    for_each_bit(group, [&](int lane) { results[lane] = total; });
+    left &= ~group;
+  }
+  warp.set(in.dest(0), results, lanes);
+}
+
+void active_mask(Warp& warp, const Instruction& in, Mask lanes) {
+  std::fill_n(warp.start<Mask>(in.dest(0), lanes), kLanes, lanes);
+  warp.finish(in.dest(0), lanes);
+}
+
+/// d, or d|p.
+Decoder::Operands value_and_predicate(Decoder& d) {
+  const ptx::Term& term = d.term(0);
+  if (term.kind != ptx::Term::Kind::pair) return {d.dest(term, Type::b32)};
+  return {d.dest(term.parts[0], Type::b32), d.dest(term.parts[1], Type::pred)};
+}
+
+void emit_collective(Decoder& d, Handler run, const Decoder::Operands& dests,
+                     Decoder::Operands sources, int mode, Flow flow) {
+  d.require("sync");
+  sources.push_back(d.source(sources.size() + 1, Type::b32));
+  Instruction& in = d.emit(run, dests, sources, flow);
+  in.control = Control::collective;
+  in.mode = mode;
+  in.work = 16;
+}
+
+void decode_shfl(Decoder& d) {
+  const int kind = d.require({"up", "down", "bfly", "idx"});
+  const Type type = d.type({Type::b32});
+  emit_collective(d, shuffle, value_and_predicate(d),
+                  {d.source(1, type), d.source(2, type), d.source(3, type)}, kind, Flow::moves);
+}
+
+void decode_vote(Decoder& d) {
+  const int kind = d.require({"all", "any", "uni", "ballot"});
+  const Type type = d.type({Vote(kind) == Vote::ballot ? Type::b32 : Type::pred});
+  emit_collective(d, vote, {d.dest(0, type)}, {d.source(1, Type::pred)}, kind, Flow::moves);
+}
+
+void decode_match(Decoder& d) {
+  const int all = d.require({"any", "all"});
+  const Type type = d.type({Type::b32, Type::b64});
+  emit_collective(d, type == Type::b32 ? match<uint32_t> : match<uint64_t>, value_and_predicate(d),
+                  {d.source(1, type)}, all, Flow::mixes);
+}
+
+void decode_redux(Decoder& d) {
+  const int operation = d.require({"add", "min", "max", "and", "or", "xor"});
+  const Type type = d.type({Type::u32, Type::s32, Type::b32});
+  emit_collective(d, is_signed(type) ? reduce<int32_t> : reduce<uint32_t>, {d.dest(0, type)},
+                  {d.source(1, type)}, operation, Flow::element);
+}
+
+void decode_activemask(Decoder& d) { d.simple(active_mask, d.type({Type::b32}), 0); }
+
+}  // namespace
+
+void add_collectives(Opcodes& table) {
+  table.insert({{"shfl", decode_shfl},
+                {"vote", decode_vote},
+                {"match", decode_match},
+                {"redux", decode_redux},
+                {"activemask", decode_activemask}});
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,155 @@
+// Branches, calls and barriers. The executor carries these out; here they are only decoded.
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/execute/block.hpp"
+#include "device/emulator/instructions/lanewise.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+using Term = ptx::Term;
+
+void trap(Warp& warp, const Instruction& in, Mask lanes) {
+  fault(warp, in, first_of(lanes),
+        in.mode == 0 ? "trap" : "branch index beyond its list of targets");
+}
+
+void sleep(Warp& warp, const Instruction& /*in*/, Mask /*lanes*/) { ++warp.polls; }
+
+void synchronise_lanes(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
+
+Instruction& emit_control(Decoder& d, Control control, const Decoder::Operands& sources = {}) {
+  Instruction& in = d.emit(nullptr, {}, sources, Flow::decides);
+  in.control = control;
+  return in;
+}
+
+Instruction& emit_branch(Decoder& d, const Term& label) {
+  const uint32_t target = d.symbol(label, Symbol::Kind::label).index;
+  Instruction& in = emit_control(d, Control::branch);
+  in.immediate = target;
+  return in;
+}
+
+void emit_trap(Decoder& d, uint32_t mode) {
+  d.emit(trap, {}, {}).mode = mode;
+  emit_control(d, Control::exit);
+}
+
+void decode_bra(Decoder& d) {
+  d.accept("uni");
+  emit_branch(d, d.term(0));
+}
+
+void decode_brx(Decoder& d) {
+  d.require("idx");
+  d.accept("uni");
+  const Operand index = d.source(0, Type::u32);
+  const ptx::Statement& list = *d.symbol(d.term(1), Symbol::Kind::targets).targets;
+  for (size_t i = 0; i < list.operands.size(); ++i) {
+    // A lane that the instruction's own guard leaves out keeps the false from here.
+    const Operand chosen = d.temporary(Width::predicate);
+    d.emit(copy_handler(Width::predicate), {chosen}, {d.constant(0, Width::predicate)}).guarded =
+        false;
+    d.emit(copy_handler(Width::predicate), {chosen}, {emit_equal(d, index, d.constant(i))});
+    Instruction& in = emit_branch(d, list.operands[i]);
+    in.guarded = true;
+    in.guard = chosen;
+    in.guard_flip = 0;
+  }
+  emit_trap(d, 1);
+}
+
+void decode_ret(Decoder& d) {
+  d.accept("uni");
+  emit_control(d, Control::ret);
+}
+
+std::vector<Field> call_fields(Decoder& d, const Term& list) {
+  std::vector<Field> fields;
+  for (const Term& name : list.parts) {
+    const Symbol& variable = d.symbol(name, Symbol::Kind::variable);
+    if (variable.space != Space::param || !variable.in_frame) {
+      d.fail("a call passes only .param variables");
+    }
+    fields.push_back({uint32_t(variable.address - slot_base(1)), variable.bytes});
+  }
+  return fields;
+}
+
+void decode_call(Decoder& d) {
+  d.accept("uni");
+  size_t next = 0;
+  const auto list = [&] {
+    const bool there = next < d.operand_count() && d.term(next).kind == Term::Kind::list;
+    return there ? call_fields(d, d.term(next++)) : std::vector<Field>{};
+  };
+  Call site;
+  site.results = list();
+  const Term& target = d.term(next++);
+  site.arguments = list();
+  Decoder::Operands pointer;
+  const auto found = d.find(target.name);
+  if (found && found->kind == Symbol::Kind::function) {
+    if (d.linker.program.functions[found->index].size == 0) {
+      if (decode_system_call(d, target.name, site)) return;
+      d.fail("'" + std::string(target.name) + "' is not defined in this module");
+    }
+    d.linker.note_use(*found, d.function);
+    site.callee = int32_t(found->index);
+  } else {
+    pointer.push_back(d.source(target, Type::u64));
+    d.term(next);  // The prototype.
+  }
+  Instruction& in = emit_control(d, Control::call, pointer);
+  in.immediate = int64_t(d.linker.program.calls.size());
+  in.work = 2 * kMemoryWork;
+  d.linker.program.calls.push_back(std::move(site));
+}
+
+void decode_barrier(Decoder& d) {
+  if (d.opcode() == "bar" && d.accept("warp")) {
+    d.require("sync");
+    d.emit(synchronise_lanes, {}, {d.source(0, Type::b32)}, Flow::decides).control =
+        Control::collective;
+    return;
+  }
+  d.accept("cta");
+  const bool aligned = d.opcode() == "bar" || d.accept("aligned");
+  int kind = d.require({"sync", "arrive", "red"});
+  Decoder::Operands result;
+  Operand vote = d.constant(0, Width::predicate);
+  if (kind == 2) {
+    kind += d.require({"popc", "and", "or"});
+    const Type type = d.type({BarrierKind(kind) == BarrierKind::count ? Type::u32 : Type::pred});
+    result.push_back(d.dest(0, type));
+    vote = d.source(std::clamp<size_t>(d.operand_count(), 3, 4) - 1, Type::pred);
+  }
+  const size_t first = result.size();
+  const bool counts = BarrierKind(kind) == BarrierKind::arrive || d.operand_count() > 2 * first + 1;
+  const Operand count = counts ? d.source(first + 1, Type::u32) : d.constant(0);
+  Instruction& in =
+      d.emit(nullptr, result, {d.source(first, Type::u32), count, vote}, Flow::decides);
+  in.control = Control::barrier;
+  in.mode = kind | (aligned ? kAligned : 0);
+  in.work = 24;
+}
+
+void decode_nanosleep(Decoder& d) { d.emit(sleep, {}, {d.source(0, d.type({Type::u32}))}); }
+
+}  // namespace
+
+void add_control(Opcodes& table) {
+  table.insert({{"bra", decode_bra},
+                {"brx", decode_brx},
+                {"call", decode_call},
+                {"ret", decode_ret},
+                {"exit", [](Decoder& d) { emit_control(d, Control::exit); }},
+                {"trap", [](Decoder& d) { emit_trap(d, 0); }},
+                {"brkpt", [](Decoder& d) { emit_trap(d, 0); }},
+                {"bar", decode_barrier},
+                {"barrier", decode_barrier},
+                {"nanosleep", decode_nanosleep}});
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,251 @@
+// Floating-point arithmetic that IEEE 754 defines, in f16, bf16, f32 and f64.
+#include <cfenv>
+
+#include "device/emulator/instructions/lanewise.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+template <class T>
+T sum(T a, T b) {
+  return a + b;
+}
+template <class T>
+T difference(T a, T b) {
+  return a - b;
+}
+template <class T>
+T product(T a, T b) {
+  return a * b;
+}
+template <class T>
+T fused(T a, T b, T c) {
+  return std::fma(a, b, c);
+}
+template <class T>
+T saturate(T a) {
+  return a > 0 ? std::min(a, T{1}) : 0;
+}
+
+template <bool kIsBfloat, bool kIsPair>
+uint32_t half_fused(uint32_t a, uint32_t b, uint32_t c) {
+  const uint32_t high = kIsPair ? small_fma(a >> 16, b >> 16, c >> 16, kIsBfloat) : 0;
+  return high << 16 | small_fma(a, b, c, kIsBfloat);
+}
+
+template <uint32_t (*kEach)(uint32_t)>
+uint32_t both_halves(uint32_t pair) {
+  return kEach(pair >> 16) << 16 | kEach(pair & 0xFFFF);
+}
+
+uint32_t flush_float(uint32_t bits) { return (bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits; }
+uint32_t flush_half(uint32_t bits) {
+  return (bits & kHalf.infinity()) == 0 ? bits & kSmallSign : bits;
+}
+uint32_t flush_bfloat(uint32_t bits) { return flush_float(bits << 16) >> 16; }
+uint32_t saturate_half(uint32_t bits) {
+  return bits > kHalf.infinity() ? 0 : std::min(bits, kHalf.one());
+}
+
+template <bool kIsBfloat>
+uint32_t rectify(uint32_t bits) {
+  return std::isnan(from_small(bits, kIsBfloat)) ? kSmallNan : (bits & kSmallSign) != 0 ? 0 : bits;
+}
+
+constexpr uint32_t kMaximum = 1, kKeepsNan = 2, kXorSign = 4;
+
+/// A NaN loses, unless the mode keeps it, and -0 is below +0.
+template <class T>
+T extreme(T a, T b, Mode mode) {
+  const T sign = std::copysign(T{1}, a) * std::copysign(T{1}, b);
+  const T x = mode.bits & kXorSign ? std::abs(a) : a;
+  const T y = mode.bits & kXorSign ? std::abs(b) : b;
+  const bool below = (x < y) | ((x == y) & (std::copysign(T{1}, x) < 0));
+  T chosen = below != bool(mode.bits & kMaximum) ? x : y;
+  chosen = std::isnan(x) ? (mode.bits & kKeepsNan ? x : y) : chosen;
+  chosen = std::isnan(y) ? (mode.bits & kKeepsNan ? y : x) : chosen;
+  return mode.bits & kXorSign ? chosen * sign : chosen;
+}
+
+/// The handler is called through a pointer, so the compiler cannot move its arithmetic out.
+template <int kDirection>
+void rounded(Warp& warp, const Instruction& in, Mask lanes) {
+  std::fesetround(kDirection);
+  in.inner(warp, in, lanes);
+  std::fesetround(FE_TONEAREST);
+}
+
+Handler fma_handler(Type type) {
+  switch (type) {
+    case Type::f16:
+      return lanewise<half_fused<false, false>>;
+    case Type::f16x2:
+      return lanewise<half_fused<false, true>>;
+    case Type::bf16:
+      return lanewise<half_fused<true, false>>;
+    case Type::bf16x2:
+      return lanewise<half_fused<true, true>>;
+    default:
+      return for_float(type, []<class T>(T) { return lanewise<fused<T>>; });
+  }
+}
+
+uint64_t sign_bits(Type type) {
+  return is_half(type) ? kSmallSign * 0x10001U : uint64_t{1} << (8 * size_of(type) - 1);
+}
+
+Operand negated(Decoder& d, const Operand& value, Type type) {
+  return d.compute(logic_handler(2, value.width), value.width,
+                   {value, d.constant(sign_bits(type), value.width)}, Flow::moves);
+}
+
+void emit_fma(const FloatForm& form, const Operand& a, const Operand& b, const Operand& c) {
+  form.emit(fma_handler(form.type), {a, b, c}, 0, is_half(form.type) ? 24 : 1);
+}
+
+/// Fuses an addition with the multiplication that made one of its operands, if there is one.
+bool fuse_sum(const FloatForm& form, bool subtracts) {
+  Decoder& d = form.d;
+  for (const size_t side : {1, 2}) {
+    const Product* found = d.product_in(d.source(side, form.type), form.type);
+    if (!found) continue;
+    const Product made = *found;
+    const Operand other = form.source(3 - side);
+    emit_fma(form, subtracts && side == 2 ? negated(d, made.a, form.type) : made.a, made.b,
+             subtracts && side == 1 ? negated(d, other, form.type) : other);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Handler flush_handler(Type type) {
+  if (!is_half(type)) return lanewise<flush_float>;
+  return is_bfloat(type) ? lanewise<both_halves<flush_bfloat>> : lanewise<both_halves<flush_half>>;
+}
+
+Handler saturate_handler(Type type) {
+  if (is_half(type)) return lanewise<both_halves<saturate_half>>;
+  return for_float(type, []<class T>(T) { return lanewise<saturate<T>>; });
+}
+
+Handler rectify_handler(Type type) {
+  return is_bfloat(type) ? lanewise<both_halves<rectify<true>>>
+                         : lanewise<both_halves<rectify<false>>>;
+}
+
+void set_rounding(Instruction& in, Rounding rounding) {
+  if (rounding == Rounding::nearest) return;
+  in.inner = in.run;
+  in.run = rounding == Rounding::zero   ? rounded<FE_TOWARDZERO>
+           : rounding == Rounding::down ? rounded<FE_DOWNWARD>
+                                        : rounded<FE_UPWARD>;
+  in.work += 8;
+}
+
+FloatForm::FloatForm(Decoder& decoder)
+    : d(decoder),
+      type(d.type({Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32, Type::f64})),
+      flushes(type != Type::f64 && d.accept("ftz")),
+      saturates(type != Type::f64 && !is_bfloat(type) && d.accept("sat")) {
+  const int mode = is_half(type) ? d.choose({"rn"}) : d.choose({"rn", "rz", "rm", "rp"});
+  if (mode >= 0) rounding = Rounding(mode);
+}
+
+Operand FloatForm::source(size_t i) const {
+  const Operand value = d.source(i, type);
+  return flushes ? d.compute(flush_handler(type), Width::word, {value}, Flow::moves) : value;
+}
+
+void FloatForm::emit(Handler run, const Decoder::Operands& sources, uint32_t mode,
+                     uint16_t work) const {
+  const Operand dest = d.dest(0, type);
+  const Flow flow = is_pair(type) ? Flow::element : Flow::mixes;
+  Instruction& in = d.emit(run, {dest}, sources, flow);
+  in.type = type;
+  in.mode = mode;
+  in.work = work;
+  set_rounding(in, rounding.value_or(Rounding::nearest));
+  if (flushes) d.emit(flush_handler(type), {dest}, {dest}, Flow::moves);
+  if (saturates) d.emit(saturate_handler(type), {dest}, {dest});
+}
+
+void FloatForm::emit_by_halves(Handler run_f32, size_t arity, uint32_t mode) const {
+  Decoder::Operands results;
+  for (int part = 0; part < (is_pair(type) ? 2 : 1); ++part) {
+    Decoder::Operands sources;
+    for (size_t i = 1; i <= arity; ++i) sources.push_back(half_to_float(d, source(i), type, part));
+    results.push_back(d.temporary(Width::word));
+    d.emit(run_f32, {results.back()}, sources).mode = mode;
+  }
+  const Operand dest = d.dest(0, type);
+  floats_to_halves(d, dest, results, type);
+  if (flushes) d.emit(flush_handler(type), {dest}, {dest}, Flow::moves);
+}
+
+void decode_float_add(Decoder& d) {
+  const FloatForm form(d);
+  const bool subtracts = d.opcode() == "sub";
+  if (d.linker.fuse && !form.rounding && fuse_sum(form, subtracts)) return;
+  if (is_half(form.type)) {
+    const uint32_t one =
+        (is_bfloat(form.type) ? kBfloat : kHalf).one() | (subtracts ? kSmallSign : 0);
+    return emit_fma(form, form.source(2), d.constant(one * 0x10001U), form.source(1));
+  }
+  const auto pick = [&]<class T>(T) {
+    return subtracts ? lanewise<difference<T>> : lanewise<sum<T>>;
+  };
+  form.emit(for_float(form.type, pick), {form.source(1), form.source(2)});
+}
+
+void decode_float_mul(Decoder& d) {
+  const FloatForm form(d);
+  Product made{d.dest(0, form.type), form.source(1), form.source(2), form.type};
+  const bool fusable = d.linker.fuse && !form.rounding && !form.saturates && !d.guarded();
+  for (Operand* factor : {&made.a, &made.b}) {
+    // The factors must outlast the multiplication, and whatever reuses their registers.
+    if (!fusable || factor->constant) continue;
+    *factor = d.compute(copy_handler(factor->width), factor->width, {*factor}, Flow::moves);
+  }
+  if (is_half(form.type)) {
+    emit_fma(form, made.a, made.b, d.constant(sign_bits(form.type)));
+  } else {
+    form.emit(for_float(form.type, []<class T>(T) { return lanewise<product<T>>; }),
+              {made.a, made.b});
+  }
+  if (fusable) d.remember(made);
+}
+
+void decode_float_fma(Decoder& d) {
+  const FloatForm form(d);
+  if (!form.rounding) d.fail("a rounding modifier is missing");
+  emit_fma(form, form.source(1), form.source(2), form.source(3));
+  if (is_half(form.type) && d.accept("relu")) {
+    const Operand dest = d.dest(0, form.type);
+    d.emit(rectify_handler(form.type), {dest}, {dest});
+  }
+}
+
+void decode_float_extreme(Decoder& d) {
+  const FloatForm form(d);
+  uint32_t mode = (d.opcode() == "max" ? kMaximum : 0) | (d.accept("NaN") ? kKeepsNan : 0);
+  if (d.accept("xorsign")) {
+    d.require("abs");
+    mode |= kXorSign;
+  }
+  if (is_half(form.type)) return form.emit_by_halves(lanewise<extreme<float>>, 2, mode);
+  form.emit(for_float(form.type, []<class T>(T) { return lanewise<extreme<T>>; }),
+            {form.source(1), form.source(2)}, mode);
+}
+
+void decode_float_sign(Decoder& d) {
+  const FloatForm form(d);
+  const Width width = width_of(form.type);
+  const bool negates = d.opcode() == "neg";
+  const uint64_t sign = sign_bits(form.type);
+  form.emit(logic_handler(negates ? 2 : 0, width),
+            {form.source(1), d.constant(negates ? sign : ~sign, width)});
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,96 @@
+// The families of instructions, and the steps that they lend to the decoder and to each other.
+#pragma once
+
+#include "device/emulator/decode/decoder.hpp"
+#include "device/emulator/instructions/small_floats.hpp"
+
+namespace adjudge::emulator {
+
+void add_arithmetic(Opcodes& table);
+void add_float_functions(Opcodes& table);
+void add_bits(Opcodes& table);
+void add_comparisons(Opcodes& table);
+void add_conversions(Opcodes& table);
+void add_moves(Opcodes& table);
+void add_loads_and_stores(Opcodes& table);
+void add_atomics(Opcodes& table);
+void add_collectives(Opcodes& table);
+void add_control(Opcodes& table);
+void add_textures(Opcodes& table);
+
+// Moves.
+
+Handler copy_handler(Width width);
+Handler widen_handler(bool is_signed);  ///< From a word to a wide register.
+Handler narrow_handler();
+/// Puts two values of `bits` each into one register, the first in the low bits.
+void emit_pack(Decoder& d, const Operand& dest, const Operand& low, const Operand& high, int bits);
+/// A word of `whole`, from bit `shift` on.
+void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shift);
+/// The local address at which the running call's variables start.
+void read_frame_base(Warp& warp, const Instruction& in, Mask lanes);
+std::optional<Operand> special_register(Decoder& d, std::string_view name, Width width);
+
+// Integers and bits.
+
+Handler add_handler(Width width);
+Handler not_handler(Width width);
+/// 0 is and, 1 is or, 2 is xor.
+Handler logic_handler(int operation, Width width);
+/// Whether two words are equal.
+Operand emit_equal(Decoder& d, const Operand& a, const Operand& b);
+
+// Floats. Integers and floats share these opcodes, and the type decides who decodes them.
+
+void decode_float_add(Decoder& d);  ///< And sub.
+void decode_float_mul(Decoder& d);
+void decode_float_fma(Decoder& d);
+void decode_float_div(Decoder& d);
+void decode_float_extreme(Decoder& d);  ///< min and max
+void decode_float_sign(Decoder& d);     ///< abs and neg
+
+/// The modifiers that most floating-point instructions share, and the steps that they add.
+struct FloatForm {
+  /// Takes the type, and whichever of .rn to .rp, .ftz and .sat are there.
+  explicit FloatForm(Decoder& decoder);
+
+  /// Source `i`, flushed if .ftz says so.
+  Operand source(size_t i) const;
+  /// Emits the operation into operand 0: rounded, then flushed and saturated.
+  void emit(Handler run, const Decoder::Operands& sources, uint32_t mode = 0,
+            uint16_t work = 1) const;
+  /// The same for a half type, by doing each half in f32.
+  void emit_by_halves(Handler run_f32, size_t arity, uint32_t mode = 0) const;
+
+  Decoder& d;
+  Type type;
+  std::optional<Rounding> rounding;
+  bool flushes;
+  bool saturates;
+};
+
+Handler flush_handler(Type type);
+Handler saturate_handler(Type type);
+Handler rectify_handler(Type type);  ///< .relu, for a half type.
+/// Makes the step round in a direction.
+void set_rounding(Instruction& in, Rounding rounding);
+/// One half of a register of a half type, as f32.
+Operand half_to_float(Decoder& d, const Operand& value, Type type, int part);
+/// Rounds f32 values, one for each half of the type, into `dest`.
+void floats_to_halves(Decoder& d, const Operand& dest, const Decoder::Operands& values, Type type);
+
+// Memory.
+
+/// Takes .volatile, or the ordering and scope, and gives the bits for Instruction::mode.
+uint32_t memory_order(Decoder& d);
+void skip_cache_hints(Decoder& d, size_t policy_operand);
+Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,
+                       Type type);
+Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type);
+/// The work of an instruction that touches memory.
+constexpr uint16_t kMemoryWork = 48;
+
+/// Decodes a call of a function that the driver supplies, and says whether `name` is one.
+bool decode_system_call(Decoder& d, std::string_view name, const Call& site);
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,174 @@
+// Loads, stores and fences.
+#include <cstring>
+
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/execute/block.hpp"
+#include "device/emulator/instructions/lanewise.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+template <class T>
+void load(Warp& warp, const Instruction& in, Mask lanes) {
+  for (Access access(warp, in, Use::read, sizeof(T) * in.dests, lanes); access.next();) {
+    for (int element = 0; element < in.dests; ++element) {
+      const std::byte* from = access.region.data + element * sizeof(T);
+      auto* __restrict out = warp.start<Stored<T>>(in.dest(element), access.lanes);
+#pragma GCC unroll 32
+      for (int lane = 0; lane < kLanes; ++lane) {
+        T value;
+        std::memcpy(&value, from + access.offsets[lane], sizeof value);
+        out[lane] = value;  // NOLINT(bugprone-signed-char-misuse): ld.s8 extends the sign.
+      }
+      warp.finish(in.dest(element), access.lanes);
+    }
+  }
+}
+
+/// A kernel's parameter at an offset that the decoder has checked.
+template <class T>
+void load_parameter(Warp& warp, const Instruction& in, Mask lanes) {
+  for (int element = 0; element < in.dests; ++element) {
+    T value;
+    std::memcpy(&value, &warp.block->grid->parameters[in.immediate + element * sizeof(T)],
+                sizeof value);
+    std::fill_n(warp.start<Stored<T>>(in.dest(element), lanes), kLanes, Stored<T>(value));
+    warp.finish(in.dest(element), lanes);
+  }
+}
+
+template <class T>
+void store(Warp& warp, const Instruction& in, Mask lanes) {
+  const int elements = in.sources - 1;
+  for (Access access(warp, in, Use::write, sizeof(T) * elements, lanes); access.next();) {
+    for (int element = 0; element < elements; ++element) {
+      const Lanes<T> values(warp, in, 1 + element);
+      std::byte* to = access.region.data + element * sizeof(T);
+      for_each_bit(access.lanes, [&](int lane) {
+        const T value = values[lane];
+        std::memcpy(to + access.offsets[lane], &value, sizeof value);
+      });
+    }
+  }
+}
+
+void do_nothing(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
+
+template <class Pick>
+Handler for_element(Type type, Pick pick) {
+  if (size_of(type) == 1) return is_signed(type) ? pick(int8_t{}) : pick(uint8_t{});
+  if (size_of(type) == 2) return is_signed(type) ? pick(int16_t{}) : pick(uint16_t{});
+  return for_width(width_of(type), pick);
+}
+
+Instruction& aim(Instruction& in, const AddressOperand& address, Type type) {
+  in.immediate = address.offset;
+  in.space = address.space;
+  in.type = type;
+  in.work = kMemoryWork;
+  return in;
+}
+
+/// Takes the type and the vector size.
+std::pair<Type, size_t> shape(Decoder& d) {
+  const size_t count = size_t{1} << (1 + d.choose({"v2", "v4", "v8"}));
+  const Type type = d.type();
+  if (type == Type::pred || count * size_of(type) > 16) d.fail("an access has 1 to 16 bytes");
+  return {type, count};
+}
+
+void decode_ld(Decoder& d) {
+  const Space space = d.space();
+  const uint32_t order = memory_order(d);
+  d.accept("nc");
+  d.choose({"ca", "cg", "cs", "lu", "cv"});
+  skip_cache_hints(d, 2);
+  const auto [type, count] = shape(d);
+  const AddressOperand from = d.address(1, space);
+  const Decoder::Operands dests = d.dests(0, count, type, true);
+  if (from.space != Space::param) {
+    emit_load(d, dests, from, type).mode = order;
+    return;
+  }
+  const uint64_t offset = from.offset - window_base(kParameterWindow);
+  const Field last = d.function.parameters.back();
+  const uint64_t end = last.offset + last.bytes;
+  if (offset > end || count * size_of(type) > end - offset)
+    d.fail("it reads beyond the parameters");
+  d.emit(for_element(type, []<class T>(T) -> Handler { return load_parameter<T>; }), dests, {})
+      .immediate = int64_t(offset);
+}
+
+void decode_st(Decoder& d) {
+  const Space space = d.space();
+  const uint32_t order = memory_order(d);
+  d.choose({"wb", "cg", "cs", "wt"});
+  skip_cache_hints(d, 2);
+  const auto [type, count] = shape(d);
+  const AddressOperand to = d.address(0, space);
+  if (to.space == Space::param || to.space == Space::constant) d.fail("this memory is read-only");
+  emit_store(d, to, d.sources(1, count, type, true), type).mode = order;
+}
+
+void decode_fence(Decoder& d) {
+  d.choose({"sc", "acq_rel", "acquire", "release"});
+  d.require({"cta", "cluster", "gl", "gpu", "sys"});
+  d.emit(do_nothing, {}, {});
+}
+
+/// There is no cache to prefetch into, and a prefetch cannot fault.
+void decode_prefetch(Decoder& d) {
+  d.require({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+  d.address(0, d.space());
+  d.emit(do_nothing, {}, {});
+}
+
+void decode_createpolicy(Decoder& d) {
+  d.require("fractional");
+  skip_cache_hints(d, 0);
+  if (d.operand_count() > 1) d.term(1);
+  d.emit(copy_handler(Width::wide), {d.dest(0, d.type({Type::b64}))}, {d.constant(0, Width::wide)});
+}
+
+}  // namespace
+
+uint32_t memory_order(Decoder& d) {
+  const int order = d.choose({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
+  d.choose({"cta", "cluster", "gpu", "sys"});
+  return order <= 0 ? 0 : order < 4 ? kStrong : kStrong | kRelease;
+}
+
+void skip_cache_hints(Decoder& d, size_t policy_operand) {
+  while (d.choose({"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last",
+                   "L1::no_allocate", "L2::evict_normal", "L2::evict_unchanged", "L2::evict_first",
+                   "L2::evict_last", "L2::64B", "L2::128B", "L2::256B"}) >= 0) {
+  }
+  if (d.accept("L2::cache_hint")) d.source(policy_operand, Type::b64);
+}
+
+Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,
+                       Type type) {
+  const Handler run = for_element(type, []<class T>(T) -> Handler { return load<T>; });
+  return aim(d.emit(run, dests, {from.base}, Flow::memory), from, type);
+}
+
+Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type) {
+  const Handler run =
+      for_element(type, []<class T>(T) -> Handler { return store<std::make_unsigned_t<T>>; });
+  values.insert(values.begin(), to.base);
+  return aim(d.emit(run, {}, values, Flow::memory), to, type);
+}
+
+void add_loads_and_stores(Opcodes& table) {
+  table.insert({{"ld", decode_ld},
+                {"ldu", decode_ld},
+                {"st", decode_st},
+                {"fence", decode_fence},
+                {"membar", decode_fence},
+                {"prefetch", decode_prefetch},
+                {"prefetchu", decode_prefetch},
+                {"createpolicy", decode_createpolicy}});
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,213 @@
+// Moves, address conversions and the special registers.
+#include "device/emulator/addresses.hpp"
+#include "device/emulator/execute/block.hpp"
+#include "device/emulator/instructions/lanewise.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+template <class T>
+T same(T a) {
+  return a;
+}
+template <class T>
+uint32_t bits_from(T a, Mode shift) {
+  return uint32_t(a >> shift.bits);
+}
+
+template <class T>
+T join(uint32_t low, uint32_t high, Mode bits) {
+  return T{high} << bits.bits | (low & ((T{1} << bits.bits) - 1));
+}
+
+void copy_predicate(Warp& warp, const Instruction& in, Mask lanes) {
+  set_predicate(warp, in.dest(0), *warp.as<Mask>(in.source(0)), lanes);
+}
+
+bool in_window(uint64_t address, Mode window) { return window_of(address) == window.bits; }
+bool in_global(uint64_t address) { return window_of(address) >= kFirstBufferWindow; }
+
+/// A generic address outside the window must not pass for one inside it.
+uint64_t leave_window(uint64_t address, Mode window) {
+  const uint64_t offset = address - window_base(window.bits);
+  return offset <= UINT32_MAX ? offset : 0;
+}
+
+void in_constant(Warp& warp, const Instruction& in, Mask lanes) {
+  const std::vector<Variable>& variables = warp.block->grid->program.variables;
+  const Lanes<uint64_t> addresses(warp, in, 0);
+  const Mask inside = lanes_where([&](int lane) {
+    const uint64_t index = window_of(addresses[lane]) - kFirstVariableWindow;
+    return index < variables.size() && variables[index].space == Space::constant;
+  });
+  set_predicate(warp, in.dest(0), inside, lanes);
+}
+
+/// The mode is the axis, for a special register that has them.
+template <auto kValue>
+void read_special(Warp& warp, const Instruction& in, Mask lanes) {
+  using T = decltype(kValue(warp, 0, 0));
+  alignas(64) T values[kLanes];
+  const int axis = int(in.mode);
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = kValue(warp, lane, axis);
+  warp.set(in.dest(0), values, lanes);
+}
+
+const Launch& launch_of(const Warp& warp) { return warp.block->grid->launch; }
+
+void read_thread_index(Warp& warp, const Instruction& in, Mask lanes) {
+  const Extent& shape = launch_of(warp).block;
+  const uint32_t first = warp.index * kLanes;
+  const uint32_t axis = in.mode;
+  alignas(64) uint32_t values[kLanes];
+  if (shape[1] == 1 && shape[2] == 1) {
+    for (int lane = 0; lane < kLanes; ++lane) values[lane] = axis == 0 ? first + lane : 0;
+  } else {
+    const uint32_t stride = axis == 0 ? 1 : axis == 1 ? shape[0] : shape[0] * shape[1];
+    for (int lane = 0; lane < kLanes; ++lane) values[lane] = (first + lane) / stride % shape[axis];
+  }
+  warp.set(in.dest(0), values, lanes);
+}
+
+struct Special {
+  std::string_view name;  ///< It ends in a dot if an axis follows.
+  Handler run;
+  Width width = Width::word;
+};
+
+constexpr uint32_t kProcessors = 108;
+
+// Clocks count the block's work, so that they are the same on every run.
+// clang-format off
+const Special kSpecials[] = {
+    {"%tid.", read_thread_index},
+    {"%ntid.", read_special<[](Warp& w, int, int axis) { return launch_of(w).block[axis]; }>},
+    {"%ctaid.", read_special<[](Warp& w, int, int axis) { return w.block->index[axis]; }>},
+    {"%nctaid.", read_special<[](Warp& w, int, int axis) { return launch_of(w).grid[axis]; }>},
+    {"%laneid", read_special<[](Warp&, int lane, int) { return lane; }>},
+    {"%warpid", read_special<[](Warp& w, int, int) { return w.index; }>},
+    {"%nwarpid", read_special<[](Warp&, int, int) { return 64; }>},
+    {"%smid", read_special<[](Warp& w, int, int) { return uint32_t(w.block->linear_index % kProcessors); }>},
+    {"%nsmid", read_special<[](Warp&, int, int) { return kProcessors; }>},
+    {"%lanemask_eq", read_special<[](Warp&, int lane, int) { return kLaneBit[lane]; }>},
+    {"%lanemask_lt", read_special<[](Warp&, int lane, int) { return kLaneBit[lane] - 1; }>},
+    {"%lanemask_le", read_special<[](Warp&, int lane, int) { return 2 * kLaneBit[lane] - 1; }>},
+    {"%lanemask_ge", read_special<[](Warp&, int lane, int) { return -kLaneBit[lane]; }>},
+    {"%lanemask_gt", read_special<[](Warp&, int lane, int) { return -(2 * kLaneBit[lane]); }>},
+    {"%dynamic_smem_size", read_special<[](Warp& w, int, int) { return uint32_t(launch_of(w).shared_bytes); }>},
+    {"%total_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->shared_bytes; }>},
+    {"%clock", read_special<[](Warp& w, int, int) { return uint32_t(w.block->work); }>},
+    {"%clock64", read_special<[](Warp& w, int, int) { return w.block->work; }>, Width::wide},
+    {"%globaltimer", read_special<[](Warp& w, int, int) { return w.block->work; }>, Width::wide},
+    {"%gridid", read_special<[](Warp&, int, int) { return uint64_t{1}; }>, Width::wide},
+};
+// clang-format on
+
+Type part_type(Decoder& d, Type whole, size_t count) {
+  const size_t bytes = count == 2 || count == 4 ? size_of(whole) / count : 0;
+  if (bytes == 0) d.fail("these parts do not make up the type");
+  return bytes == 1 ? Type::b8 : bytes == 2 ? Type::b16 : Type::b32;
+}
+
+void decode_mov(Decoder& d) {
+  const Type type = d.type();
+  if (d.term(0).kind == ptx::Term::Kind::vector) {
+    const size_t count = d.term(0).parts.size();
+    const Type part = part_type(d, type, count);
+    const Operand whole = d.source(1, type);
+    int shift = 0;
+    for (const Operand& dest : d.dests(0, count, part)) {
+      emit_extract(d, dest, whole, std::exchange(shift, shift + 8 * size_of(part)));
+    }
+  } else if (d.term(1).kind == ptx::Term::Kind::vector) {
+    const Type part = part_type(d, type, d.term(1).parts.size());
+    Decoder::Operands parts = d.sources(1, d.term(1).parts.size(), part);
+    if (parts.size() == 4) {
+      const Decoder::Operands halves{d.temporary(Width::word), d.temporary(Width::word)};
+      emit_pack(d, halves[0], parts[0], parts[1], 8 * size_of(part));
+      emit_pack(d, halves[1], parts[2], parts[3], 8 * size_of(part));
+      parts = halves;
+    }
+    emit_pack(d, d.dest(0, type), parts[0], parts[1], 4 * size_of(type));
+  } else {
+    d.simple(copy_handler(width_of(type)), type, 1, Flow::moves);
+  }
+}
+
+Space named_space(Decoder& d) {
+  const Space space = d.space();
+  if (space == Space::generic) d.fail("a state space is missing");
+  return space;
+}
+
+uint32_t window_for(Space space) {
+  return space == Space::shared  ? kSharedWindow
+         : space == Space::local ? kLocalWindow
+                                 : kParameterWindow;
+}
+
+void decode_cvta(Decoder& d) {
+  const bool leaves = d.accept("to");
+  const Space space = named_space(d);
+  const Type type = d.type({Type::u64});
+  if (space != Space::shared && space != Space::local) {
+    d.simple(copy_handler(Width::wide), type, 1);
+  } else if (leaves) {
+    d.simple(lanewise<leave_window>, type, 1).mode = window_for(space);
+  } else {
+    d.emit(add_handler(Width::wide), {d.dest(0, type)},
+           {d.source(1, type), d.constant(window_base(window_for(space)), Width::wide)});
+  }
+}
+
+void decode_isspacep(Decoder& d) {
+  const Space space = named_space(d);
+  const Handler run = space == Space::global     ? lanewise<in_global>
+                      : space == Space::constant ? in_constant
+                                                 : lanewise<in_window>;
+  d.emit(run, {d.dest(0, Type::pred)}, {d.source(1, Type::u64)}).mode = window_for(space);
+}
+
+}  // namespace
+
+Handler copy_handler(Width width) {
+  if (width == Width::predicate) return copy_predicate;
+  return for_width(width, []<class T>(T) { return lanewise<same<T>>; });
+}
+
+void emit_pack(Decoder& d, const Operand& dest, const Operand& low, const Operand& high, int bits) {
+  d.emit(for_width(dest.width, []<class T>(T) { return lanewise<join<T>>; }), {dest}, {low, high},
+         Flow::moves)
+      .mode = bits;
+}
+
+void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shift) {
+  d.emit(for_width(whole.width, []<class T>(T) { return lanewise<bits_from<T>>; }), {dest}, {whole},
+         Flow::moves)
+      .mode = shift;
+}
+
+void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
+  std::fill_n(warp.as<uint64_t>(in.dest(0)), kLanes, slot_base(local_slot(warp.frame->depth)));
+}
+
+std::optional<Operand> special_register(Decoder& d, std::string_view name, Width width) {
+  if (width == Width::predicate) return std::nullopt;
+  if (name == "WARP_SZ") return d.constant(kLanes, width);
+  // The driver sets these only for cooperative launches.
+  if (name.starts_with("%envreg")) return d.constant(0, width);
+  const bool has_axis = name.size() > 2 && name.rbegin()[1] == '.' && name.back() >= 'x';
+  const std::string_view stem = name.substr(0, name.size() - has_axis);
+  const auto* special = std::ranges::find(kSpecials, stem, &Special::name);
+  if (special == std::end(kSpecials)) return std::nullopt;
+  const Operand value = d.temporary(special->width);
+  d.emit(special->run, {value}, {}).mode = has_axis ? name.back() - 'x' : 0;
+  if (special->width == width) return value;
+  return d.compute(width == Width::wide ? widen_handler(false) : narrow_handler(), width, {value});
+}
+
+void add_moves(Opcodes& table) {
+  table.insert({{"mov", decode_mov}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep}});
+}
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,390 @@
+// PTX text to its syntax tree. It knows directives, and leaves instructions to the decoder.
+#include <bit>
+#include <charconv>
+
+#include "device/emulator/ptx/lexer.hpp"
+#include "device/emulator/ptx/syntax.hpp"
+
+namespace adjudge::emulator::ptx {
+namespace {
+
+using Kind = Token::Kind;
+
+constexpr int kMaxNesting = 32;
+constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 30;
+
+Term parse_number(const Token& token) {
+  std::string_view text = token.text;
+  Term term;
+  const auto read = [&](auto& value, auto... base) {
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
+    if (error != std::errc{} || end != text.end()) {
+      reject(token.line, "'" + std::string(token.text) + "' is not a number");
+    }
+  };
+  const int prefix = text.size() > 2 && text[0] == '0' ? text[1] | 0x20 : 0;
+  if ((prefix == 'f' && text.size() == 10) || (prefix == 'd' && text.size() == 18)) {
+    term.kind = prefix == 'f' ? Term::Kind::real32 : Term::Kind::real64;
+    text.remove_prefix(2);
+    read(term.value, 16);
+  } else if (prefix != 'x' && text.find_first_of(".eE") != std::string_view::npos) {
+    double value = 0;
+    read(value);
+    term.kind = Term::Kind::real64;
+    term.value = std::bit_cast<uint64_t>(value);
+  } else {
+    if (text.ends_with('U')) text.remove_suffix(1);
+    if (prefix == 'x' || prefix == 'b') text.remove_prefix(2);
+    read(term.value, prefix == 'x' ? 16 : prefix == 'b' ? 2 : text.starts_with('0') ? 8 : 10);
+  }
+  return term;
+}
+
+std::optional<Space> space_named(std::string_view directive) {
+  if (directive == ".reg") return Space::reg;
+  if (directive == ".param") return Space::param;
+  if (directive == ".local") return Space::local;
+  if (directive == ".shared") return Space::shared;
+  if (directive == ".global") return Space::global;
+  if (directive == ".const") return Space::constant;
+  return std::nullopt;
+}
+
+void flatten(Term term, std::vector<Term>& into) {
+  if (term.kind != Term::Kind::vector) return into.push_back(std::move(term));
+  for (Term& part : term.parts) flatten(std::move(part), into);
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : in_(text) {}
+
+  Unit unit() && {
+    if (in_.peek().text != ".version") in_.expected("'.version', with which PTX begins");
+    while (in_.peek().kind != Kind::end) top_level();
+    return std::move(unit_);
+  }
+
+ private:
+  uint32_t count() {
+    const Token token = in_.expect(Kind::number, "a number");
+    const Term term = parse_number(token);
+    if (term.kind != Term::Kind::integer || term.value > UINT32_MAX) {
+      reject(token.line, "'" + std::string(token.text) + "' is not a 32-bit count");
+    }
+    return term.value;
+  }
+
+  std::string_view name() { return in_.expect(Kind::name, "a name").text; }
+
+  void skip_past(std::string_view text) {
+    while (!in_.accept(text)) {
+      if (in_.peek().kind == Kind::end) in_.expect(text);
+      in_.take();
+    }
+  }
+
+  void top_level() {
+    const uint32_t line = in_.peek().line;
+    if (in_.accept(".version")) {
+      in_.expect(Kind::number, "a version");
+    } else if (in_.accept(".target")) {
+      do name();
+      while (in_.accept(","));
+    } else if (in_.accept(".address_size")) {
+      if (count() != 64) reject(line, "only 64-bit addresses are supported");
+    } else if (in_.accept(".section")) {
+      skip_past("}");
+    } else if (in_.accept(".pragma")) {
+      skip_past(";");
+    } else if (in_.accept(".file")) {
+      file();
+    } else {
+      definition();
+    }
+  }
+
+  void file() {
+    const uint32_t index = count();
+    std::string_view path = in_.expect(Kind::string, "a file name").text;
+    path = path.substr(1, path.size() - 2);
+    unit_.sources.files[index] = path.substr(path.find_last_of("/\\") + 1);
+    while (in_.accept(",")) in_.expect(Kind::number, "a number");
+  }
+
+  void definition() {
+    const bool external = in_.accept(".extern");
+    while (in_.accept(".visible") || in_.accept(".weak") || in_.accept(".common")) continue;
+    if (in_.peek().text == ".entry" || in_.peek().text == ".func") return function();
+    const auto space = space_named(in_.peek().text);
+    if (space != Space::global && space != Space::constant && space != Space::shared) {
+      in_.expected("a function or a variable");
+    }
+    declarations(unit_.variables, external);
+  }
+
+  /// The part of a declaration before the name. `bytes` is that of one element.
+  Variable element() {
+    Variable variable;
+    variable.line = in_.peek().line;
+    const auto space = space_named(in_.peek().text);
+    if (!space) in_.expected("a state space");
+    in_.take();
+    variable.space = *space;
+    uint32_t lanes = 1;
+    std::optional<Type> type;
+    while (!type) {
+      if (in_.accept(".align")) {
+        variable.alignment = count();
+        if (!std::has_single_bit(variable.alignment) || variable.alignment > 1 << 16) {
+          reject(variable.line, "an alignment must be a power of two, up to 65536");
+        }
+      } else if (in_.accept(".attribute")) {
+        skip_past(")");
+      } else if (*space != Space::reg && (in_.peek().text == ".v2" || in_.peek().text == ".v4")) {
+        lanes = in_.take().text[2] - '0';
+      } else {
+        if (in_.peek().kind == Kind::directive) type = type_named(in_.peek().text.substr(1));
+        if (!type || (type == Type::pred && *space != Space::reg)) in_.expected("a known type");
+        in_.take();
+      }
+    }
+    if (in_.accept(".ptr")) {  // Says what the pointer points to, which changes nothing here.
+      if (space_named(in_.peek().text)) in_.take();
+      if (in_.accept(".align")) count();
+    }
+    variable.type = *type;
+    variable.bytes = uint64_t{size_of(*type)} * lanes;
+    variable.alignment = std::max<uint32_t>(variable.alignment, variable.bytes);
+    return variable;
+  }
+
+  Variable declarator(Variable variable) {
+    variable.name = name();
+    if (variable.space == Space::reg) {
+      if (in_.accept("<")) {
+        variable.range = count();
+        in_.expect(">");
+      }
+      return variable;
+    }
+    while (in_.accept("[")) {
+      variable.bytes *= in_.peek().text == "]" ? 0 : count();
+      if (variable.bytes > kMaxVariableBytes) reject(variable.line, "a variable exceeds 1 GiB");
+      in_.expect("]");
+    }
+    if (in_.accept("=")) {
+      flatten(term(0), variable.initial);
+      const uint64_t given = variable.initial.size() * size_of(variable.type);
+      if (variable.bytes == 0) variable.bytes = given;
+      if (given > variable.bytes) reject(variable.line, "the initialiser is too long");
+      if (variable.space != Space::global && variable.space != Space::constant) {
+        reject(variable.line, "only .global and .const variables have initialisers");
+      }
+    }
+    return variable;
+  }
+
+  void declarations(std::vector<Variable>& into, bool external) {
+    Variable common = element();
+    common.external = external;
+    do into.push_back(declarator(common));
+    while (in_.accept(","));
+    in_.expect(";");
+  }
+
+  std::vector<Variable> parameters() {
+    std::vector<Variable> list;
+    if (!in_.accept("(") || in_.accept(")")) return list;
+    do {
+      if (in_.peek().text != ".param") in_.expected("'.param'");
+      list.push_back(declarator(element()));
+    } while (in_.accept(","));
+    in_.expect(")");
+    return list;
+  }
+
+  Extent extent() {
+    Extent sizes{count(), 1, 1};
+    for (int axis = 1; axis < 3 && in_.accept(","); ++axis) sizes[axis] = count();
+    return sizes;
+  }
+
+  void function() {
+    Function function;
+    function.line = in_.peek().line;
+    function.entry = in_.take().text == ".entry";
+    if (!function.entry) function.results = parameters();
+    function.name = name();
+    function.parameters = parameters();
+    for (;;) {
+      if (in_.accept(".maxntid")) {
+        function.max_threads = extent();
+      } else if (in_.accept(".reqntid")) {
+        function.required_threads = extent();
+      } else if (in_.accept(".minnctapersm") || in_.accept(".maxnreg") ||
+                 in_.accept(".maxnctapersm") || in_.accept(".maxclusterrank")) {
+        count();
+      } else if (in_.accept(".pragma")) {
+        skip_past(";");
+      } else if (!in_.accept(".noreturn")) {
+        break;
+      }
+    }
+    if (!in_.accept(";")) body(function);
+    unit_.functions.push_back(std::move(function));
+  }
+
+  void body(Function& function) {
+    in_.expect("{");
+    function.defined = true;
+    location_ = 0;
+    for (int depth = 1;;) {
+      Statement statement;
+      statement.line = in_.peek().line;
+      statement.location = location_;
+      if (in_.accept("}")) {
+        if (--depth == 0) return;
+        statement.kind = Statement::Kind::close;
+      } else if (in_.accept("{")) {
+        ++depth;
+        statement.kind = Statement::Kind::open;
+      } else if (in_.peek().kind == Kind::directive) {
+        directive(function, statement);
+        continue;
+      } else {
+        instruction_or_label(statement);
+      }
+      function.body.push_back(std::move(statement));
+    }
+  }
+
+  void directive(Function& function, Statement& statement) {
+    if (in_.accept(".loc")) return location();
+    if (in_.accept(".pragma")) return skip_past(";");
+    const bool external = in_.accept(".extern");
+    if (!space_named(in_.peek().text)) in_.expected("an instruction or a declaration");
+    statement.kind = Statement::Kind::declaration;
+    statement.variable = function.variables.size();
+    declarations(function.variables, external);
+    for (; statement.variable < function.variables.size(); ++statement.variable) {
+      function.body.push_back(statement);
+    }
+  }
+
+  void location() {
+    const Extent position{count(), count(), count()};
+    SourceMap::Location location{position[0], position[1], 0};
+    while (in_.accept(",")) {
+      if (in_.accept("inlined_at")) {
+        const Extent caller{count(), count(), count()};
+        const auto known = latest_.find(caller);
+        location.inlined_at = known != latest_.end() ? known->second : add({caller[0], caller[1]});
+      } else {
+        in_.expect("function_name");
+        term(0);
+      }
+    }
+    // Line 0 marks code that the compiler made up. The line before it says more.
+    if (location.line != 0) location_ = latest_[position] = add(location);
+  }
+
+  uint32_t add(SourceMap::Location location) {
+    unit_.sources.locations.push_back(location);
+    return unit_.sources.locations.size() - 1;
+  }
+
+  void instruction_or_label(Statement& statement) {
+    if (in_.accept("@")) {
+      statement.guard_negated = in_.accept("!");
+      statement.guard = name();
+    }
+    statement.name = in_.expect(Kind::name, "an instruction").text;
+    if (statement.guard.empty() && in_.accept(":")) {
+      statement.kind = Statement::Kind::label;
+      if (in_.accept(".callprototype") || in_.accept(".calltargets")) {
+        skip_past(";");  // An indirect call is checked against the function that it reaches.
+      } else if (in_.accept(".branchtargets")) {
+        statement.kind = Statement::Kind::targets;
+        statement.operands = terms(";", 0);
+      }
+      return;
+    }
+    while (in_.peek().kind == Kind::directive) {
+      statement.modifiers.push_back(in_.take().text.substr(1));
+    }
+    statement.operands = terms(";", 0);
+  }
+
+  std::vector<Term> terms(std::string_view end, int depth) {
+    std::vector<Term> list;
+    if (in_.accept(end)) return list;
+    list.reserve(4);
+    do {
+      list.push_back(term(depth));
+      if (in_.accept("|")) {
+        Term pair{.kind = Term::Kind::pair, .parts = {list.back(), term(depth)}};
+        list.back() = std::move(pair);
+      }
+    } while (in_.accept(","));
+    in_.expect(end);
+    return list;
+  }
+
+  Term term(int depth) {
+    if (depth > kMaxNesting) reject(in_.peek().line, "an operand is nested too deeply");
+    if (in_.accept("{")) return {.kind = Term::Kind::vector, .parts = terms("}", depth + 1)};
+    if (in_.accept("[")) return {.kind = Term::Kind::address, .parts = terms("]", depth + 1)};
+    if (in_.accept("(")) return {.kind = Term::Kind::list, .parts = terms(")", depth + 1)};
+    Term result = primary(depth);
+    while (in_.peek().text == "+" || in_.peek().text == "-") {
+      in_.accept("+");
+      const uint32_t line = in_.peek().line;
+      const Term offset = number();
+      if (offset.kind != Term::Kind::integer) reject(line, "an offset must be an integer");
+      result.value += offset.value;
+    }
+    return result;
+  }
+
+  Term number() {
+    const bool negative = in_.accept("-");
+    Term term = parse_number(in_.expect(Kind::number, "an operand"));
+    if (negative && term.kind == Term::Kind::integer) term.value = -term.value;
+    if (negative && term.kind == Term::Kind::real32) term.value ^= uint64_t{1} << 31;
+    if (negative && term.kind == Term::Kind::real64) term.value ^= uint64_t{1} << 63;
+    return term;
+  }
+
+  Term primary(int depth) {
+    const bool negated = in_.accept("!");
+    if (negated || in_.peek().kind == Kind::name) {
+      Term result{.kind = Term::Kind::name, .negated = negated, .name = name()};
+      if (result.name == "generic" && in_.accept("(")) {
+        result.generic = true;
+        result.name = name();
+        in_.expect(")");
+      }
+      return result;
+    }
+    Term result = number();
+    if (in_.accept("(")) {
+      const int byte = std::countr_zero(result.value) / 8 % 8;
+      result = term(depth + 1);
+      result.byte = int8_t(byte);
+      in_.expect(")");
+    }
+    return result;
+  }
+
+  Lexer in_;
+  Unit unit_;
+  uint32_t location_ = 0;
+  std::map<Extent, uint32_t> latest_;  ///< By file, line and column.
+};
+
+}  // namespace
+
+Unit parse(std::string_view text) { return Parser(text).unit(); }
+
+}  // namespace adjudge::emulator::ptx

@@ -1,0 +1,125 @@
+// PTX as it is written: the parser's output. Names point into the text, which must outlive them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/emulator/emulator.hpp"
+
+namespace adjudge::emulator {
+
+// clang-format off
+enum class Type : uint8_t {
+  pred, b8, b16, b32, b64, u8, u16, u32, u64, s8, s16, s32, s64,
+  f16, f16x2, bf16, bf16x2, tf32, f32, f64
+};
+// clang-format on
+
+std::optional<Type> type_named(std::string_view name);
+std::string_view name_of(Type type);
+/// In bytes; 0 for a predicate.
+uint32_t size_of(Type type);
+constexpr bool is_signed(Type type) { return type >= Type::s8 && type <= Type::s64; }
+constexpr bool is_float(Type type) { return type >= Type::f16; }
+constexpr bool is_half(Type type) { return type >= Type::f16 && type <= Type::bf16x2; }
+constexpr bool is_bfloat(Type type) { return type == Type::bf16 || type == Type::bf16x2; }
+constexpr bool is_pair(Type type) { return type == Type::f16x2 || type == Type::bf16x2; }
+
+enum class Space : uint8_t { generic, global, constant, shared, local, param, reg };
+
+/// Throws Error for a line of the PTX text.
+[[noreturn]] void reject(uint32_t line, std::string_view why);
+
+namespace ptx {
+
+/// An operand, or an element of an initialiser.
+struct Term {
+  enum class Kind : uint8_t {
+    name,     ///< `name`, plus the offset in `value`.
+    integer,  ///< `value`
+    real32,   ///< The bits in `value`.
+    real64,
+    vector,   ///< {parts}
+    address,  ///< [parts]
+    list,     ///< (parts)
+    pair,     ///< parts[0]|parts[1]
+  };
+
+  Kind kind = Kind::integer;
+  bool negated = false;  ///< !name
+  bool generic = false;  ///< generic(name)
+  int8_t byte = -1;      ///< 0xff00(name) takes byte 1 of the address.
+  std::string_view name;
+  uint64_t value = 0;
+  std::vector<Term> parts;
+};
+
+struct Variable {
+  std::string_view name;
+  uint32_t line = 0;
+  Space space = Space::reg;
+  Type type = Type::b8;
+  uint32_t alignment = 1;
+  uint64_t bytes = 0;
+  std::optional<uint32_t> range;  ///< %r<9> declares %r0 to %r8.
+  bool external = false;
+  std::vector<Term> initial;
+};
+
+struct Statement {
+  enum class Kind : uint8_t { instruction, label, targets, declaration, open, close };
+
+  Kind kind = Kind::instruction;
+  bool guard_negated = false;
+  uint32_t line = 0;
+  uint32_t location = 0;  ///< Index into SourceMap::locations.
+  uint32_t variable = 0;  ///< A declaration's index into Function::variables.
+  std::string_view name;  ///< The opcode or the label.
+  std::string_view guard;
+  std::vector<std::string_view> modifiers;  ///< Without their dots.
+  std::vector<Term> operands;
+};
+
+struct Function {
+  std::string_view name;
+  uint32_t line = 0;
+  bool entry = false;
+  bool defined = false;
+  std::vector<Variable> results;
+  std::vector<Variable> parameters;
+  std::vector<Variable> variables;
+  std::optional<Extent> max_threads;
+  std::optional<Extent> required_threads;
+  std::vector<Statement> body;
+};
+
+/// What .file and .loc say of the CUDA source.
+struct SourceMap {
+  struct Location {
+    uint32_t file = 0;
+    uint32_t line = 0;
+    uint32_t inlined_at = 0;  ///< An earlier location, or 0.
+  };
+
+  std::map<uint32_t, std::string> files;
+  std::vector<Location> locations{1};  ///< The first stands for "unknown".
+};
+
+struct Unit {
+  std::vector<Variable> variables;
+  std::vector<Function> functions;
+  SourceMap sources;
+};
+
+/// Throws Error, naming the line.
+Unit parse(std::string_view text);
+
+/// The bits of a literal as a value of `type`, or nothing if it cannot be one.
+std::optional<uint64_t> literal_bits(const Term& term, Type type);
+
+}  // namespace ptx
+}  // namespace adjudge::emulator

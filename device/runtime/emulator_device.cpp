@@ -1,0 +1,125 @@
+// The emulator as a Device.
+#include <algorithm>
+#include <cstdio>
+
+#include "core/error.hpp"
+#include "device/emulator/emulator.hpp"
+#include "device/runtime/device.hpp"
+
+namespace adjudge::device {
+namespace {
+
+/// Runs `action`, and gives the emulator's errors their meaning here.
+template <class Action>
+auto translated(Action action) {
+  try {
+    return action();
+  } catch (const emulator::BeyondLimits& error) {
+    throw Unsupported(error.what());
+  } catch (const emulator::Error& error) {
+    throw InputError(error.what());
+  }
+}
+
+emulator::TextureFormat::Texel texel_of(DType dtype) {
+  constexpr DType kTexels[] = {DType::u8,  DType::i8,  DType::u16,
+                               DType::i16, DType::f16, DType::f32};
+  const auto* found = std::ranges::find(kTexels, dtype);
+  if (found == std::end(kTexels)) {
+    throw Unsupported("a texture cannot hold " + std::string(name_of(dtype)));
+  }
+  return emulator::TextureFormat::Texel(found - kTexels);
+}
+
+struct EmulatorModule : Module {
+  explicit EmulatorModule(const std::string& ptx) : decoded(ptx) {}
+  emulator::Module decoded;
+};
+
+class EmulatorSession : public Session {
+ public:
+  Address allocate(size_t bytes, const std::string& label) override {
+    return translated([&] { return machine_.allocate(bytes, label); });
+  }
+
+  Address allocate_filled(size_t bytes, std::span<const std::byte> pattern,
+                          const std::string& label) override {
+    return translated([&] { return machine_.allocate_filled(bytes, pattern, label); });
+  }
+
+  void write(Address to, std::span<const std::byte> bytes) override {
+    translated([&] { machine_.write(to, bytes); });
+  }
+
+  void read(Address from, std::span<std::byte> bytes) override {
+    translated([&] { machine_.read(from, bytes); });
+  }
+
+  std::vector<Range> touched(Address buffer) override {
+    std::vector<Range> ranges;
+    for (const auto [begin, end] : translated([&] { return machine_.touched(buffer); })) {
+      ranges.push_back({int64_t(begin), int64_t(end)});
+    }
+    return ranges;
+  }
+
+  TextureHandle create_texture(const TextureDescription& description,
+                               std::span<const std::byte> texels) override {
+    emulator::TextureFormat format{.texel = texel_of(description.dtype),
+                                   .channels = description.channels,
+                                   .dims = description.dims,
+                                   .size = description.size,
+                                   .linear = description.linear,
+                                   .normalized = description.normalized};
+    for (size_t axis = 0; axis < format.address.size(); ++axis) {
+      format.address[axis] = emulator::TextureFormat::Mode(description.address[axis]);
+    }
+    return translated([&] { return machine_.create_texture(format, texels); });
+  }
+
+  LaunchResult launch(const Module& module, const Launch& launch) override {
+    emulator::Launch request{.entry = launch.entry,
+                             .grid = {launch.grid.x, launch.grid.y, launch.grid.z},
+                             .block = {launch.block.x, launch.block.y, launch.block.z},
+                             .shared_bytes = launch.shared_bytes,
+                             .arguments = launch.arguments,
+                             .checks = launch.checks,
+                             .fuse = launch.fuse,
+                             .count = launch.count,
+                             .schedule = launch.schedule};
+    for (const auto [begin, end] : launch.blocks) {
+      request.blocks.push_back(
+          {uint64_t(std::max<int64_t>(begin, 0)), uint64_t(std::max<int64_t>(end, 0))});
+    }
+    const emulator::Module& decoded = dynamic_cast<const EmulatorModule&>(module).decoded;
+    emulator::Result result = translated([&] { return machine_.launch(decoded, request); });
+    // As on a GPU, what the kernel printed appears when it ends.
+    if (!result.printed.empty())
+      std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
+    const auto [instructions, sectors, bank_conflicts] = result.counts;
+    return {std::move(result.findings), {instructions, sectors, bank_conflicts}};
+  }
+
+ private:
+  emulator::Machine machine_;
+};
+
+class EmulatorDevice : public Device {
+ public:
+  DeviceInfo info() const override {
+    return {"emulator", "PTX emulator, modelled on an A100 (sm_80)", emulator::kArchitecture,
+            emulator::kMaxSharedBytes, emulator::assumptions()};
+  }
+
+  std::shared_ptr<const Module> load(const std::string& ptx) override {
+    return translated([&] { return std::make_shared<const EmulatorModule>(ptx); });
+  }
+
+  std::unique_ptr<Session> open_session() override { return std::make_unique<EmulatorSession>(); }
+};
+
+}  // namespace
+
+std::shared_ptr<Device> open_emulator() { return std::make_shared<EmulatorDevice>(); }
+
+}  // namespace adjudge::device
