@@ -28,3 +28,7 @@ add_subdirectory(properties)
 add_subdirectory(reports)
 add_subdirectory(cli)
 add_subdirectory(testing)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(Package)
+endif()
