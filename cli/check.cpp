@@ -1,19 +1,21 @@
 // adjudge check: the gate.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <csignal>
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/gatekeeping.hpp"
 #include "cli/setup.hpp"
 #include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
 #include "core/pattern.hpp"
 #include "properties/runner.hpp"
+#include "reports/journal.hpp"
 #include "reports/publish.hpp"
-#include "reports/summary.hpp"
 #include "reports/terminal.hpp"
 
 namespace adjudge::cli {
@@ -21,39 +23,30 @@ namespace {
 
 namespace fs = std::filesystem;
 using properties::Property;
+using properties::Task;
 
 constexpr uint64_t kMostJobs = 1024;
 
 struct Arguments {
   Setup setup;
+  Gatekeeping gatekeeping;
   std::vector<std::string> patterns;
   std::vector<std::string> cases;
   std::string tier = "quick";
   std::string shard = "1/1";
-  std::string out = "out";
   uint64_t seed = 1;
   uint64_t jobs = 0;
 };
 
-properties::RunOptions run_options(const Arguments& arguments) {
-  if (arguments.jobs > kMostJobs)
-    throw InputError(fmt::format("--jobs is {}; the limit is {}", arguments.jobs, kMostJobs));
-  if (arguments.out.empty()) throw InputError("--out is empty; it must name a folder");
-  properties::RunOptions options{.tier = properties::parse_tier(arguments.tier),
-                                 .seed = arguments.seed,
-                                 .jobs = static_cast<int>(arguments.jobs),
-                                 .shard = 0,
-                                 .shards = 0,
-                                 .out = arguments.out};
-  const char* end = arguments.shard.data() + arguments.shard.size();
-  const char* slash = std::from_chars(arguments.shard.data(), end, options.shard).ptr;
+void parse_shard(const std::string& text, Run& run) {
+  run.shard = run.shards = 0;
+  const char* end = text.data() + text.size();
+  const char* slash = std::from_chars(text.data(), end, run.shard).ptr;
   const bool whole =
-      slash != end && *slash == '/' && std::from_chars(slash + 1, end, options.shards).ptr == end;
-  if (!whole || options.shard < 1 || options.shard > options.shards) {
-    throw InputError(
-        fmt::format("--shard is '{}'; expected I/N with I from 1 to N", arguments.shard));
+      slash != end && *slash == '/' && std::from_chars(slash + 1, end, run.shards).ptr == end;
+  if (!whole || run.shard < 1 || run.shard > run.shards) {
+    throw InputError(fmt::format("--shard is '{}'; expected I/N with I from 1 to N", text));
   }
-  return options;
 }
 
 std::vector<Property> load_cases(const Arguments& arguments) {
@@ -74,42 +67,66 @@ std::vector<Property> load_cases(const Arguments& arguments) {
   return loaded;
 }
 
-/// Finds an unusable folder before the run, and leaves no older report to be taken for this one's.
-void prepare_output(const fs::path& out) {
-  std::error_code error;
-  fs::create_directories(out, error);
-  if (error) throw InputError(fmt::format("--out {}: {}", out.string(), error.message()));
-  reports::remove_reports(out);
+/// The journal is always up to date, so all that is left to do on a signal is to say where it is.
+void announce_on_interrupt(const fs::path& journal) {
+  static std::string message;
+  message =
+      fmt::format("\nadjudge: interrupted; `adjudge report` reads the finished results from {}\n",
+                  journal.string());
+  struct sigaction action{};
+  action.sa_flags = SA_RESETHAND;
+  action.sa_handler = [](int signal) {
+    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
+    ::raise(signal);
+  };
+  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
 }
 
-ExitStatus check(const Arguments& arguments) {
-  properties::RunOptions options = run_options(arguments);
+ExitStatus check(Arguments& arguments) {
+  if (arguments.jobs > kMostJobs)
+    throw InputError(fmt::format("--jobs is {}; the limit is {}", arguments.jobs, kMostJobs));
+  Run run{.seed = arguments.seed,
+          .tier = arguments.tier,
+          .patterns = arguments.patterns,
+          .replay_flags = arguments.setup.flags()};
+  parse_shard(arguments.shard, run);
+  properties::RunOptions options{.tier = properties::parse_tier(run.tier),
+                                 .seed = run.seed,
+                                 .jobs = static_cast<int>(arguments.jobs),
+                                 .out = arguments.gatekeeping.out()};
   const std::vector<Property> selected = arguments.cases.empty()
-                                             ? properties::select(arguments.patterns, options.tier)
+                                             ? properties::select(run.patterns, options.tier)
                                              : load_cases(arguments);
+  if (!arguments.cases.empty()) {
+    // Against a baseline, a run of case files answers for those alone.
+    run.patterns.clear();
+    for (const Property& property : selected) run.patterns.push_back(property.id());
+  }
+
   const std::unique_ptr<Implementation> implementation = arguments.setup.open();
-  Run run{
-      .implementation = implementation->describe(), .seed = arguments.seed, .tier = arguments.tier};
-  prepare_output(options.out);
+  run.implementation = implementation->describe();
+  const std::vector<Task> all = properties::plan(selected, run.implementation.capabilities);
+  const std::vector<Task> share = properties::shard_of(all, run.shard, run.shards);
+  run.selection = properties::fingerprint(all);
+  run.planned = share.size();
+  arguments.gatekeeping.prepare(run);
+
+  reports::remove_reports(options.out);
+  reports::Journal journal(options.out, run);
+  announce_on_interrupt(journal.path());
   {
     reports::Progress progress;
     options.on_record = [&](const Record& record, size_t done, size_t total) {
+      journal.append(record);
       progress.update(record, done, total);
     };
-    run.records = properties::run(*implementation, selected, options);
+    run.records = properties::run(*implementation, share, options);
   }
-  run.replay_flags = arguments.setup.flags();
-  run.shard = options.shard;
-  run.shards = options.shards;
-  run.planned = run.records.size();
-  reports::write_reports(run, options.out);
-  fmt::print("{}", reports::summary_of(run, options.out, reports::wants_colour()));
-
-  const reports::Summary summary(run.records);
-  if (summary.failures() > 0) return kFindings;
-  if (summary.count(Verdict::pass) == 0)
-    throw CannotRun("nothing passed, so nothing is shown to be right");
-  return kClean;
+  std::set<reports::ResultKey> planned;
+  for (const Task& task : all) planned.emplace(task.id, task.direction);
+  arguments.gatekeeping.conclude(run, planned);
+  journal.remove();
+  return exit_status(run);
 }
 
 }  // namespace
@@ -126,8 +143,8 @@ Command check_command() {
        {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
        {"--shard", &arguments->shard, "Run one of N equal parts, counted from 1", "I/N"},
        {"--case", &arguments->cases, "Judge this case file instead of the suites; may be repeated",
-        "FILE"},
-       {"--out", &arguments->out, "Where report.json and failing cases go", "DIR"}});
+        "FILE"}});
+  for (const Option& option : arguments->gatekeeping.options()) options.push_back(option);
   return {.name = "check",
           .summary = "Judge kernels against the reference",
           .examples =
@@ -136,6 +153,7 @@ Command check_command() {
               "  adjudge check '*/boundary/border-half-texel'   one named case\n"
               "  adjudge check --kernels my-kernels             a changed copy of the kernels\n"
               "  adjudge check --case my-case.json              your own data, or a saved failure\n"
+              "  adjudge check --baseline baseline.json         fail on whatever got worse\n"
               "  adjudge check texture --impl torch             judge LibTorch instead",
           .options = options,
           .run = [arguments] { return check(*arguments); }};

@@ -9,6 +9,8 @@ Command check_command();
 Command list_command();
 Command eval_command();
 Command launch_command();
+Command report_command();
+Command calibrate_command();
 Command worker_command();
 
 }  // namespace adjudge::cli

@@ -71,7 +71,8 @@ TEST_P(Eval, GivesThePublishedAnswers) {
   // The answers are printed in f64. This test compares against them; the gate has the true bounds.
   const double relative = GetParam() == "cuda" ? 2e-6 : 1e-14;
   int compared = 0;
-  for (const fs::path file : fs::directory_iterator(*folder)) {
+  for (const auto& entry : fs::directory_iterator(*folder)) {
+    const fs::path& file = entry.path();
     if (file.extension() != ".json" ||
         std::ranges::count(all_ops(), JsonNode::load(file).at("op").text(), &Op::name) == 0)
       continue;

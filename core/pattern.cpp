@@ -12,6 +12,10 @@ bool matches(const std::string& pattern, const std::string& id) {
   return pattern == id || glob(pattern) || glob(pattern + "[./]*");
 }
 
+std::string variant_of(const std::string& id) {
+  return id.substr(0, id.find('/', id.find('/') + 1));
+}
+
 uint64_t stable_hash(std::string_view text) {
   uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
   for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;

@@ -11,6 +11,9 @@ namespace adjudge {
 /// `*` also matches those two.
 bool matches(const std::string& pattern, const std::string& id);
 
+/// The op/variant part of an id.
+std::string variant_of(const std::string& id);
+
 /// The same in every run and on every machine. It seeds cases and names files.
 uint64_t stable_hash(std::string_view text);
 

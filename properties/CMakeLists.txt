@@ -1,7 +1,7 @@
 find_package(rapidcheck REQUIRED)
 
 adjudge_families()
-adjudge_library(properties PUBLIC adjudge_core adjudge_reference PRIVATE rapidcheck TBB::tbb)
+adjudge_library(properties PUBLIC adjudge_core adjudge_reference adjudge_launch PRIVATE rapidcheck TBB::tbb)
 adjudge_tests(properties LINK adjudge_properties adjudge_launch adjudge_oracles adjudge_reports
   NEEDS programs)
 if(ADJUDGE_TESTS AND ADJUDGE_TORCH)

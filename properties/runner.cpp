@@ -11,39 +11,12 @@
 #include <numeric>
 
 #include "core/case_file.hpp"
-#include "core/op.hpp"
 #include "core/pattern.hpp"
 #include "properties/generate.hpp"
 #include "properties/trial.hpp"
 
 namespace adjudge::properties {
 namespace {
-
-struct Task {
-  const Property* property;
-  Direction direction;
-};
-
-std::vector<Task> plan(const std::vector<Property>& properties, const Capabilities& has,
-                       const RunOptions& options) {
-  std::vector<Task> tasks;
-  size_t position = 0;
-  const auto add = [&](const Property& property, Direction direction) {
-    if (position++ % options.shards == options.shard - 1) tasks.push_back({&property, direction});
-  };
-  // All of one direction first, or two shards would split into forward and adjoint.
-  for (const Direction direction : {Direction::forward, Direction::adjoint}) {
-    for (const Property& property : properties) {
-      if ((property.needs.buffers && !has.buffers) || (property.needs.launch && !has.launch))
-        continue;
-      if (direction == Direction::forward ? property.forward
-                                          : property.adjoint && find_op(property.op).has_adjoint())
-        add(property, direction);
-    }
-  }
-  std::ranges::stable_sort(tasks, {}, &Task::property);
-  return tasks;
-}
 
 /// How much one verdict says about a record, which takes that of its most telling case.
 int weight_of(Verdict verdict) {
@@ -78,11 +51,9 @@ class Runner {
         capabilities_(implementation.describe().capabilities),
         options_(options) {}
 
-  const Capabilities& capabilities() const { return capabilities_; }
-
   Record run(const Task& task) const {
     const Property& property = *task.property;
-    Record record{.id = property.id(), .op = property.op, .direction = task.direction};
+    Record record{.id = task.id, .op = property.op, .direction = task.direction};
     // A fixed case repeats only to be launched another way.
     const int cases =
         property.fixed && !capabilities_.launch ? 1 : property.cases_in(options_.tier);
@@ -133,10 +104,9 @@ class Runner {
 
 }  // namespace
 
-std::vector<Record> run(Implementation& implementation, const std::vector<Property>& properties,
+std::vector<Record> run(Implementation& implementation, const std::vector<Task>& tasks,
                         const RunOptions& options) {
   const Runner runner(implementation, options);
-  const std::vector<Task> tasks = plan(properties, runner.capabilities(), options);
 
   // Neighbours need the same kernel. Scattering them keeps threads from waiting on one compile.
   std::vector<size_t> order(tasks.size());
@@ -166,6 +136,11 @@ std::vector<Record> run(Implementation& implementation, const std::vector<Proper
     group.wait();
   });
   return records;
+}
+
+std::vector<Record> run(Implementation& implementation, const std::vector<Property>& properties,
+                        const RunOptions& options) {
+  return run(implementation, plan(properties, implementation.describe().capabilities), options);
 }
 
 }  // namespace adjudge::properties

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/record.hpp"
-#include "properties/catalogue.hpp"
+#include "properties/plan.hpp"
 
 namespace adjudge::properties {
 
@@ -15,16 +15,16 @@ struct RunOptions {
   Tier tier = Tier::quick;
   uint64_t seed = 1;
   int jobs = 0;  ///< 0 for one a core.
-  /// This run takes every shards-th result, starting from number `shard`, which counts from 1.
-  size_t shard = 1;
-  size_t shards = 1;
   /// Failures are shrunk and saved under cases/ in this folder. If it is empty, neither is done.
   std::filesystem::path out;
   /// Told of each finished record, one at a time, with how many are done and how many there are.
   std::function<void(const Record&, size_t, size_t)> on_record;
 };
 
-/// Records come in the properties' order, and are the same for any number of jobs.
+/// Records come in the tasks' order, and are the same for any number of jobs.
+std::vector<Record> run(Implementation& implementation, const std::vector<Task>& tasks,
+                        const RunOptions& options);
+/// Runs the whole plan of these properties.
 std::vector<Record> run(Implementation& implementation, const std::vector<Property>& properties,
                         const RunOptions& options);
 

@@ -22,5 +22,7 @@ Run run_from_json(const JsonNode& node);
 /// Reads `to_json(record)`. A result taken from a report comes without its plots, whose axes stay
 /// with the report.
 Record record_from_json(const JsonNode& node);
+Verdict verdict_from_json(const JsonNode& node);
+Direction direction_from_json(const JsonNode& node);
 
 }  // namespace adjudge::reports

@@ -164,4 +164,7 @@ Run run_from_json(const JsonNode& node) {
   return run;
 }
 
+Verdict verdict_from_json(const JsonNode& node) { return named<Verdict>(node, kVerdicts); }
+Direction direction_from_json(const JsonNode& node) { return named<Direction>(node, 2); }
+
 }  // namespace adjudge::reports

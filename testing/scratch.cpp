@@ -73,12 +73,15 @@ Finished run_adjudge(std::vector<std::string> arguments, const fs::path& folder)
   return run_program(arguments, folder);
 }
 
+fs::path source_root() {
+  // In a build tree the kernels folder is a link to device/kernels in the checkout.
+  return fs::canonical(installation_root() / "share/adjudge/kernels").parent_path().parent_path();
+}
+
 std::optional<fs::path> public_file(const std::string& relative) {
   const char* chosen = std::getenv("ADJUDGE_TEST_DATA");
-  // In a build tree the kernels folder is a link to device/kernels in the checkout.
-  const fs::path kernels = fs::canonical(installation_root() / "share/adjudge/kernels");
-  const fs::path beside = kernels.parent_path().parent_path().parent_path() / "shared";
-  fs::path file = (chosen != nullptr ? fs::path(chosen) : beside) / relative;
+  fs::path file =
+      (chosen != nullptr ? fs::path(chosen) : source_root().parent_path() / "shared") / relative;
   if (!fs::exists(file)) return std::nullopt;
   return file;
 }

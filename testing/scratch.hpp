@@ -49,6 +49,9 @@ Finished run_program(const std::vector<std::string>& command,
 /// Runs the built `adjudge`.
 Finished run_adjudge(std::vector<std::string> arguments, const std::filesystem::path& folder = ".");
 
+/// The checkout that this build was made from.
+std::filesystem::path source_root();
+
 /// A file of the optional public test data: in $ADJUDGE_TEST_DATA, or in shared/ beside the
 /// checkout. A test skips itself if this is empty.
 std::optional<std::filesystem::path> public_file(const std::string& relative);

@@ -1,0 +1,98 @@
+// adjudge calibrate: what a GPU says of the emulator's assumptions.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "core/case_file.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "properties/calibration/calibration.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+namespace calibration = properties::calibration;
+using calibration::Finding;
+using Json = nlohmann::ordered_json;
+
+struct Arguments {
+  std::string replay;
+  std::string out = "out";
+};
+
+Json to_json(const Finding& finding) {
+  const calibration::Probe& probe = *finding.probe;
+  Json differences = Json::array();
+  for (const auto& [index, gpu, emulator] : finding.differences) {
+    differences.push_back(
+        {{"index", index}, {"gpu", number_to_json(gpu)}, {"emulator", number_to_json(emulator)}});
+  }
+  return {{"probe", probe.name},
+          {"assumption", probe.assumption},
+          {"basis", probe.documented ? "documented" : "reported"},
+          {"status", name_of(finding.status)},
+          {"answers", probe.outputs},
+          {"violations", finding.violations},
+          {"differences", differences}};
+}
+
+void print(const Finding& finding) {
+  fmt::print("{:<15}{:<26}{}\n", name_of(finding.status), finding.probe->name,
+             finding.probe->assumption);
+  if (finding.differences.empty()) return;
+  const Finding::Difference& first = finding.differences.front();
+  fmt::print(
+      "{:<15}{} of {} answers differ from the emulator's, such as number {}: {} against {}\n", "",
+      finding.differences.size(), finding.probe->outputs, first.index, first.gpu, first.emulator);
+}
+
+ExitStatus calibrate(const Arguments& arguments) {
+  const std::filesystem::path out = arguments.out;
+  const bool live = arguments.replay.empty();
+  const calibration::Answers gpu =
+      live ? calibration::ask(*device::open_gpu()) : calibration::load_answers(arguments.replay);
+  // The GPU's answers are the scarce thing, so they are saved before anything else can go wrong.
+  if (live) write_file_atomically(out / "answers.json", to_json(gpu));
+  const std::vector<Finding> findings = compare(gpu, calibration::ask(*device::open_emulator()));
+
+  Json report{
+      {"schema", 1}, {"device", gpu.device}, {"replayed", !live}, {"probes", Json::array()}};
+  for (const Finding& finding : findings) {
+    print(finding);
+    report["probes"].push_back(to_json(finding));
+  }
+  write_file_atomically(out / "calibration.json",
+                        report.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
+  const auto count = [&](Finding::Status status) {
+    return std::ranges::count(findings, status, &Finding::status);
+  };
+  fmt::print("\n{} {}: {} confirmed, {} refuted. Every difference is in {}\n",
+             live ? "Asked" : "Replayed the answers of", gpu.device,
+             count(Finding::Status::confirmed), count(Finding::Status::refuted),
+             (out / "calibration.json").string());
+  if (count(Finding::Status::refuted) > 0) return kFindings;
+  if (count(Finding::Status::confirmed) == 0)
+    throw CannotRun("the saved answers are to none of this release's probes");
+  return kClean;
+}
+
+}  // namespace
+
+Command calibrate_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "calibrate",
+      .summary = "Test the emulator's assumptions on a GPU",
+      .examples =
+          "  adjudge calibrate                            ask this machine's GPU, and save its "
+          "answers\n"
+          "  adjudge calibrate --replay out/answers.json  hold the emulator against them, with no "
+          "GPU",
+      .options = {{"--replay", &arguments->replay, "Use a GPU's saved answers", "FILE"},
+                  {"--out", &arguments->out, "Where calibration.json and answers.json go", "DIR"}},
+      .run = [arguments] { return calibrate(*arguments); }};
+}
+
+}  // namespace adjudge::cli

@@ -1,0 +1,246 @@
+// Baselines, waivers, shards and interruptions, through the program.
+#include <gmock/gmock.h>
+
+#include "core/files.hpp"
+#include "testing/gate.hpp"
+
+namespace adjudge::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+constexpr const char* kRamp = "texture.sample/1d.f32x1.linear.border/";
+constexpr const char* kPlane = "texture.sample/2d.f32x1.linear.border/";
+constexpr const char* kLerp =
+    "fmaf(taps[axis].fraction, values[corner + (1 << axis)] - values[corner], values[corner]);";
+
+class Gatekeeping : public ::testing::Test {
+ protected:
+  Finished adjudge(const std::vector<std::string>& arguments) const {
+    return run_adjudge(arguments, scratch_.path());
+  }
+  Finished check(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"check", "--device", "emulator"});
+    return adjudge(arguments);
+  }
+  std::string text_of(const std::string& name) const { return read_file(scratch_.path() / name); }
+  bool exists(const std::string& name) const { return fs::exists(scratch_.path() / name); }
+  void replace_in(const std::string& name, const std::string& before,
+                  const std::string& after) const {
+    std::string text = text_of(name);
+    scratch_.write(name, text.replace(text.find(before), before.size(), after));
+  }
+  /// Kernels whose coordinate gradient is twice what it should be.
+  std::string broken() const {
+    return changed_kernels(scratch_, {{"texture/sample.cuh", "gradient[axis] = slope *",
+                                       "gradient[axis] = 2 * slope *"}});
+  }
+  std::string waivers(const std::string& pattern, const std::string& device = "emulator") const {
+    return scratch_.write("waivers.json", R"({"waivers": [{"pattern": ")" + pattern +
+                                              R"(", "implementation": "cuda", "device": ")" +
+                                              device + R"(", "reason": "known slope"}]})");
+  }
+
+  Scratch scratch_;
+};
+
+TEST_F(Gatekeeping, AnUnchangedKernelPassesItsBaselineOrItsReport) {
+  EXPECT_EQ(check({kRamp, "--baseline", "base.json"}).status, 2);
+  ASSERT_EQ(check({kRamp, "--baseline", "base.json", "--update-baseline", "--out", "first"}).status,
+            0);
+  EXPECT_EQ(check({kRamp, "--baseline", "base.json"}).status, 0);
+  EXPECT_EQ(check({kRamp, "--baseline", "first/report.json"}).status, 0);
+  EXPECT_EQ(check({std::string(kRamp) + "random", "--baseline", "base.json"}).status, 0);
+}
+
+TEST_F(Gatekeeping, ALargerErrorInsideTheBoundFailsTheBaseline) {
+  ASSERT_EQ(check({kPlane, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  // Rounding toward zero doubles each lerp's error, and keeps exact cases exact.
+  const std::string kernels =
+      changed_kernels(scratch_, {{"texture/cell.cuh", kLerp,
+                                  "__fmaf_rz(taps[axis].fraction, __fsub_rz(values[corner + (1 << "
+                                  "axis)], values[corner]), values[corner]);"}});
+  EXPECT_EQ(check({kPlane, "--kernels", kernels}).status, 0);
+  const Finished gated = check({kPlane, "--kernels", kernels, "--baseline", "base.json"});
+  EXPECT_EQ(gated.status, 1);
+  EXPECT_THAT(gated.out, HasSubstr("times the mean error"));
+}
+
+TEST_F(Gatekeeping, AnEquallyGoodFormulaPassesTheBaseline) {
+  ASSERT_EQ(check({kPlane, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  const std::string before = text_of("out/report.json");
+  const std::string kernels =
+      changed_kernels(scratch_, {{"texture/cell.cuh", kLerp,
+                                  "fmaf(taps[axis].fraction, values[corner + (1 << axis)], "
+                                  "fmaf(-taps[axis].fraction, values[corner], values[corner]));"}});
+  const Finished gated = check({kPlane, "--kernels", kernels, "--baseline", "base.json"});
+  EXPECT_EQ(gated.status, 0) << gated.out;
+  EXPECT_NE(text_of("out/report.json").substr(text_of("out/report.json").find("\"results\"")),
+            before.substr(before.find("\"results\"")));
+}
+
+TEST_F(Gatekeeping, OnlyNewFailuresFailTheBaseline) {
+  const std::string kernels = broken();
+  const std::string typical = std::string(kRamp) + "random/typical";
+  ASSERT_EQ(check({kRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  EXPECT_EQ(check({typical, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
+  ASSERT_EQ(
+      check({typical, "--kernels", kernels, "--baseline", "base.json", "--update-baseline"}).status,
+      0);
+  EXPECT_EQ(check({typical, "--kernels", kernels, "--baseline", "base.json"}).status, 0);
+  EXPECT_THAT(text_of("base.json"), HasSubstr("random/edges"));
+  EXPECT_EQ(check({kRamp, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
+}
+
+TEST_F(Gatekeeping, AVanishedOrWeakerResultFailsTheBaseline) {
+  const std::string declined = "*/1d.f32x1.linear.wrap.hardware/boundary/wrap-seam";
+  ASSERT_EQ(check({kRamp, declined, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  replace_in("base.json", "random/edges", "random/gone");
+  replace_in("base.json", "\"unsupported\"", "\"pass\"");
+  const Finished gated = check({kRamp, declined, "--baseline", "base.json"});
+  EXPECT_EQ(gated.status, 1);
+  EXPECT_THAT(gated.out, AllOf(HasSubstr("random/gone"), HasSubstr("no longer runs"),
+                               HasSubstr("was pass and is now unsupported")));
+}
+
+TEST_F(Gatekeeping, SaysWhyABaselineIsNotAlike) {
+  ASSERT_EQ(check({kRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  const Finished gated = check({kRamp, "--baseline", "base.json", "--seed", "2", "--tier", "full"});
+  EXPECT_EQ(gated.status, 2);
+  EXPECT_THAT(gated.err, HasSubstr("seed 1, not 2; tier quick, not full"));
+  EXPECT_TRUE(exists("out/report.json"));
+}
+
+TEST_F(Gatekeeping, AWaiverExcusesOnlyWhatItNames) {
+  const std::string kernels = broken();
+  const std::string typical = std::string(kRamp) + "random/typical";
+  EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/random")}).status, 0);
+  EXPECT_THAT(text_of("out/report.json"),
+              AllOf(HasSubstr("\"verdict\":\"waived\""), HasSubstr("known slope")));
+  EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/exact")}).status, 1);
+  EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/random", "gpu")}).status,
+            1);
+}
+
+TEST_F(Gatekeeping, AWaiverThatIsNoLongerNeededFails) {
+  const Finished stale = check({kRamp, "--waivers", waivers("*/random")});
+  EXPECT_EQ(stale.status, 1);
+  EXPECT_THAT(stale.out, HasSubstr("remove the waiver"));
+  EXPECT_EQ(check({kRamp, "--waivers", waivers("volume")}).status, 0);
+  // Only the merge sees all of a waiver's results.
+  for (const char* shard : {"1", "2"})
+    EXPECT_EQ(check({kRamp, "--waivers", waivers("*/random"), "--shard", std::string(shard) + "/2",
+                     "--out", shard})
+                  .status,
+              0);
+  EXPECT_EQ(adjudge({"report", "1", "2"}).status, 1);
+}
+
+TEST_F(Gatekeeping, RefusesAWaiverWithoutAReasonOrADevice) {
+  const Finished blank =
+      check({kRamp, "--waivers",
+             scratch_.write(
+                 "w.json",
+                 R"([{"pattern": "*", "implementation": "*", "device": "*", "reason": " "}])")});
+  EXPECT_EQ(blank.status, 2);
+  EXPECT_THAT(blank.err, AllOf(HasSubstr("w.json"), HasSubstr("reason")));
+  EXPECT_THAT(check({kRamp, "--waivers", waivers("*", "cuda")}).err,
+              HasSubstr("matches no device"));
+}
+
+TEST_F(Gatekeeping, MergedShardsEqualOneRun) {
+  const std::string kernels = broken();
+  ASSERT_EQ(check({kRamp, "--kernels", kernels, "--out", "whole"}).status, 1);
+  for (const char* shard : {"1", "2", "3"})
+    check({kRamp, "--kernels", kernels, "--shard", std::string(shard) + "/3", "--out", shard});
+  ASSERT_EQ(adjudge({"report", "3/report.json", "1/report.json", "2", "--out", "merged"}).status,
+            1);
+  for (const char* file : {"report.json", "results.csv"})
+    EXPECT_EQ(text_of(std::string("merged/") + file), text_of(std::string("whole/") + file));
+  for (const auto& saved : fs::directory_iterator(scratch_.path() / "whole/cases")) {
+    EXPECT_EQ(text_of("merged/cases/" + saved.path().filename().string()), read_file(saved.path()));
+  }
+}
+
+TEST_F(Gatekeeping, AMissingRepeatedOrForeignShardIsAnError) {
+  for (const char* shard : {"1", "2"})
+    check({kRamp, "--shard", std::string(shard) + "/2", "--out", shard});
+  check({kRamp, "--shard", "2/2", "--seed", "3", "--out", "other"});
+  const std::vector<std::pair<std::vector<std::string>, std::string>> uses{
+      {{"report", "1"}, "shard 2/2 is missing"},
+      {{"report", "1", "2", "1"}, "shard 1/2 is given twice"},
+      {{"report", "1", "other"}, "seeds differ"}};
+  for (const auto& [arguments, cause] : uses) {
+    const Finished finished = adjudge(arguments);
+    EXPECT_EQ(finished.status, 2);
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+  }
+  EXPECT_FALSE(exists("out/report.json"));
+}
+
+class Interruption : public Gatekeeping, public ::testing::WithParamInterface<std::string> {};
+
+TEST_P(Interruption, KeepsFinishedRecordsAndLeavesNoPass) {
+  ASSERT_EQ(check({kRamp}).status, 0);
+  // A limit on file size stands in for a full disk.
+  const std::string start = "\"$0\" check texture --tier soak --device emulator";
+  const std::string script = GetParam() == "FULL"
+                                 ? "trap '' XFSZ; ulimit -f 8; exec " + start
+                                 : "set -m; " + start +
+                                       " & until [ \"$(cat out/unfinished.jsonl 2>&- | wc -l)\" "
+                                       "-gt 3 ]; do sleep 0.05; done; kill -" +
+                                       GetParam() + " $!; wait $!";
+  const Finished stopped =
+      run_program({"bash", "-c", script, installation_root() / "bin/adjudge"}, scratch_.path());
+  EXPECT_GE(stopped.status, 3);
+  if (GetParam() != "KILL") {
+    EXPECT_THAT(stopped.err, HasSubstr("unfinished.jsonl"));
+  }
+  for (const char* report : {"report.json", "junit.xml", "report.html", "summary.md"})
+    EXPECT_FALSE(exists(std::string("out/") + report)) << report;
+
+  EXPECT_EQ(adjudge({"report", "out", "--out", "partial"}).status, 3);
+  const JsonNode partial = JsonNode::load(scratch_.path() / "partial/report.json");
+  EXPECT_EQ(partial.at("outcome").text(), "incomplete");
+  EXPECT_GE(partial.at("results").size(), 3U);
+  EXPECT_EQ(adjudge({"report", "partial/report.json", "--out", "again"}).status, 3);
+}
+
+INSTANTIATE_TEST_SUITE_P(By, Interruption, ::testing::Values("INT", "KILL", "FULL"),
+                         [](const auto& info) { return info.param; });
+
+TEST_F(Gatekeeping, TwoRunsShareAColdCache) {
+  const std::string start = std::string("\"$0\" check --device emulator ") + kRamp + " " + kPlane;
+  const Finished both = run_program(
+      {"env", "ADJUDGE_CACHE=cache", "bash", "-c",
+       start + " --out a & " + start + " --out b && wait $!", installation_root() / "bin/adjudge"},
+      scratch_.path());
+  EXPECT_EQ(both.status, 0) << both.err;
+  EXPECT_EQ(text_of("a/report.json"), text_of("b/report.json"));
+}
+
+// sbatch is replaced by a script that runs each job at once, here.
+TEST_F(Gatekeeping, TheSlurmScriptShardsAndMerges) {
+  const fs::path sbatch = scratch_.write("bin/sbatch", R"sh(#!/usr/bin/env bash
+count=1
+for ((; $# > 0; )); do [[ $1 == --array=* ]] && count=${1##*-}; [[ $1 == --* ]] || break; shift; done
+for ((task = 1; task <= count; task++)); do
+  SLURM_ARRAY_TASK_ID=$task SLURM_ARRAY_TASK_COUNT=$count SLURM_CPUS_PER_TASK=1 "$@" >&2 || exit
+done
+echo 17
+)sh");
+  fs::permissions(sbatch, fs::perms::owner_all);
+  const Finished finished =
+      run_program({"env", "ADJUDGE=" + (installation_root() / "bin/adjudge").string(), "bash", "-c",
+                   "PATH=$PWD/bin:$PATH \"$@\"", "bash", source_root() / "ci/templates/slurm.sh",
+                   "3", "array", kRamp, "--device", "emulator"},
+                  scratch_.path());
+  ASSERT_EQ(finished.status, 0) << finished.err;
+  check({kRamp});
+  EXPECT_EQ(text_of("array/merged/report.json"), text_of("out/report.json"));
+}
+
+}  // namespace
+}  // namespace adjudge::testing

@@ -1,0 +1,80 @@
+// adjudge report: merges shards and renders them.
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/gatekeeping.hpp"
+#include "core/case_file.hpp"
+#include "core/error.hpp"
+#include "reports/journal.hpp"
+#include "reports/merge.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  Gatekeeping gatekeeping;
+  std::vector<std::string> files;
+};
+
+/// A counterexample's path is relative to its report, so it has to move with it.
+void gather_counterexamples(const reports::Part& part, const fs::path& out) {
+  const fs::path folder = fs::absolute(part.file).parent_path();
+  if (fs::equivalent(folder, out)) return;
+  for (const Record& record : part.run.records) {
+    if (record.counterexample.empty()) continue;
+    const fs::path relative = fs::path(record.counterexample).lexically_normal();
+    if (relative.is_absolute() || *relative.begin() == "..") {
+      throw InputError(fmt::format("{}: the counterexample {} lies outside the report's folder",
+                                   part.file.string(), record.counterexample));
+    }
+    if (fs::exists(folder / relative)) {
+      save_case(load_case(folder / relative).value, out / relative);
+    } else {
+      fmt::print(stderr,
+                 "adjudge: {} is missing; keep each shard's cases/ folder with its report\n",
+                 (folder / relative).string());
+    }
+  }
+}
+
+ExitStatus report(Arguments& arguments) {
+  std::vector<reports::Part> parts;
+  parts.reserve(arguments.files.size());
+  for (fs::path file : arguments.files) {
+    if (fs::is_directory(file))
+      file /= fs::exists(file / reports::kJournalName) ? reports::kJournalName : "report.json";
+    parts.push_back({file, reports::load_run(file)});
+  }
+  Run run = reports::merge(parts);
+  arguments.gatekeeping.prepare(run);
+  for (const reports::Part& part : parts) gather_counterexamples(part, arguments.gatekeeping.out());
+  std::set<reports::ResultKey> planned;
+  for (const Record& record : run.records) planned.emplace(record.id, record.direction);
+  arguments.gatekeeping.conclude(run, planned);
+  return exit_status(run);
+}
+
+}  // namespace
+
+Command report_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options = arguments->gatekeeping.options();
+  options.push_back({.name = "runs",
+                     .target = &arguments->files,
+                     .help = "Each shard's report.json or output folder",
+                     .value_name = "RUN.json",
+                     .required = true});
+  return {
+      .name = "report",
+      .summary = "Merge shards into one run, and render its reports",
+      .examples =
+          "  adjudge report shard-*/report.json --out merged\n"
+          "  adjudge report shard-* --baseline ci/baseline.json --out merged\n"
+          "  adjudge report out/unfinished.jsonl --out partial    what a killed run had finished",
+      .options = options,
+      .run = [arguments] { return report(*arguments); }};
+}
+
+}  // namespace adjudge::cli

@@ -1,0 +1,149 @@
+#include "reports/baseline.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/pattern.hpp"
+
+namespace adjudge::reports {
+namespace {
+
+// Reordering a sum moves each error at random and keeps their size. These limits lie between that
+// and a doubling. They judge a change of accuracy only: right and wrong are settled by the bounds.
+constexpr double kMeanGrowth = 1.4;
+constexpr double kStandardErrors = 4;
+constexpr double kWorstGrowth = 3;
+
+bool ran_through(Verdict verdict) { return verdict <= Verdict::unconstrained; }
+
+/// How `now` is worse than `before` on the same elements, or empty.
+std::string worsening(const Accuracy& before, const Accuracy& now, bool by_worst) {
+  const double noise = std::sqrt(before.ratio_square_sum + now.ratio_square_sum);
+  if (now.ratio_sum > kMeanGrowth * before.ratio_sum &&
+      now.ratio_sum - before.ratio_sum > kStandardErrors * noise) {
+    return before.ratio_sum == 0 ? "was exact and no longer is"
+                                 : fmt::format("has {:.2f} times the mean error that it had",
+                                               now.ratio_sum / before.ratio_sum);
+  }
+  if (by_worst && now.max_ratio > kWorstGrowth * before.max_ratio) {
+    return fmt::format("has a worst error of {:.3g} of its bound, up from {:.3g}", now.max_ratio,
+                       before.max_ratio);
+  }
+  return "";
+}
+
+/// Errors before and now, for each tensor of each variant, and for each of its results alone.
+class ErrorLedger {
+ public:
+  void add(const Record& record, const Accuracies& before) {
+    for (const auto& [tensor, now] : record.tensors) {
+      const Accuracy then = before.contains(tensor) ? before.at(tensor) : Accuracy{};
+      Entry& entry = entries_[{variant_of(record.id),
+                               fmt::format("{}, {}", name_of(record.direction), tensor)}];
+      entry.before.merge(then);
+      entry.now.merge(now);
+      // One result has too few elements for its worst error to say much.
+      if (const std::string how = worsening(then, now, false); !how.empty() && entry.first.empty())
+        entry.first = how + ", in " + record.id;
+    }
+  }
+
+  void object(Run& run) const {
+    for (const auto& [key, entry] : entries_) {
+      std::string how = worsening(entry.before, entry.now, true);
+      if (how.empty()) how = entry.first;
+      if (!how.empty())
+        run.objections.push_back({"less-accurate", key.first, key.second + " " + how});
+    }
+  }
+
+ private:
+  struct Entry {
+    Accuracy before;
+    Accuracy now;
+    std::string first;
+  };
+  std::map<std::pair<std::string, std::string>, Entry> entries_;
+};
+
+/// A result that does not fail can still show less than it did.
+std::string weakening(const Baseline::Result& before, const Record& now) {
+  if (now.verdict >= Verdict::waived || before.verdict >= Verdict::unsupported) return "";
+  if (now.verdict > before.verdict)
+    return fmt::format("was {} and is now {}", name_of(before.verdict), name_of(now.verdict));
+  if (now.cases < before.cases)
+    return fmt::format("ran {} cases and now runs {}", before.cases, now.cases);
+  return "";
+}
+
+}  // namespace
+
+Baseline baseline_of(const Run& run) {
+  Baseline baseline{run.implementation.name, run.implementation.device, run.seed, run.tier};
+  for (const Record& record : run.records) {
+    Baseline::Result result{record.verdict, record.cases, total_of(record.tensors).elements};
+    // On a GPU, atomics land in another order every time.
+    if (ran_through(record.verdict) && (record.deterministic || baseline.device != "gpu")) {
+      result.errors = record.tensors;
+      std::erase_if(*result.errors, [](const auto& entry) { return entry.second.max_ratio == 0; });
+    }
+    baseline.results.emplace(ResultKey{record.id, record.direction}, std::move(result));
+  }
+  return baseline;
+}
+
+std::string unlike(const Baseline& baseline, const Run& run) {
+  std::vector<std::string> differences;
+  const auto differ = [&](std::string_view what, const auto& then, const auto& now) {
+    if (then != now) differences.push_back(fmt::format("{} {}, not {}", what, then, now));
+  };
+  differ("implementation", baseline.implementation, run.implementation.name);
+  differ("device", baseline.device, run.implementation.device);
+  differ("seed", baseline.seed, run.seed);
+  differ("tier", baseline.tier, run.tier);
+  return fmt::format("{}", fmt::join(differences, "; "));
+}
+
+bool in_scope(const Run& run, const std::string& id) {
+  return run.patterns.empty() || std::ranges::any_of(run.patterns, [&](const std::string& pattern) {
+           return matches(pattern, id);
+         });
+}
+
+int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run) {
+  // The first shard speaks for all of them. An unfinished run cannot tell what has vanished.
+  const bool knows_plan = run.shard == 1 && run.records.size() >= run.planned;
+  for (const auto& [key, result] : baseline.results) {
+    if (knows_plan && !planned.contains(key) && in_scope(run, key.first)) {
+      run.objections.push_back({"vanished", key.first,
+                                fmt::format("{} was {} in the baseline, and no longer runs",
+                                            name_of(key.second), name_of(result.verdict))});
+    }
+  }
+  ErrorLedger ledger;
+  int changed_cases = 0;
+  for (Record& record : run.records) {
+    const auto found = baseline.results.find({record.id, record.direction});
+    if (found == baseline.results.end()) continue;
+    const Baseline::Result& before = found->second;
+    if (fails_gate(record.verdict) && record.verdict == before.verdict)
+      record.excuse = "it fails in the baseline too";
+    if (const std::string how = weakening(before, record); !how.empty()) {
+      run.objections.push_back(
+          {"weaker", record.id, fmt::format("{} {}", name_of(record.direction), how)});
+    }
+    if (!before.errors || !ran_through(record.verdict)) continue;
+    if (before.elements == total_of(record.tensors).elements) {
+      ledger.add(record, *before.errors);
+    } else {
+      ++changed_cases;
+    }
+  }
+  ledger.object(run);
+  return changed_cases;
+}
+
+}  // namespace adjudge::reports

@@ -1,0 +1,53 @@
+// An earlier run, kept to tell what has got worse. docs/gatekeeping.md gives the rules.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "core/record.hpp"
+
+namespace adjudge::reports {
+
+using ResultKey = std::pair<std::string, Direction>;
+
+struct Baseline {
+  struct Result {
+    Verdict verdict;
+    int64_t cases;
+    int64_t elements;
+    /// Only the ratio figures, and only of tensors that had some error. Absent if they do not
+    /// repeat.
+    std::optional<Accuracies> errors;
+  };
+
+  std::string implementation;
+  std::string device;
+  uint64_t seed = 0;
+  std::string tier;
+  std::map<ResultKey, Result> results;
+};
+
+Baseline baseline_of(const Run& run);
+
+/// Reads a baseline file, or a whole run's report.json. Throws InputError.
+Baseline load_baseline(const std::filesystem::path& path);
+/// Writes `run` as the baseline. Results of the old one that the run's patterns leave out are kept.
+void update_baseline(const Run& run, const std::filesystem::path& path);
+
+/// What keeps `run` from being compared with the baseline, such as "seed 1, not 2"; empty if
+/// nothing does.
+std::string unlike(const Baseline& baseline, const Run& run);
+
+/// Whether the run's patterns select this id.
+bool in_scope(const Run& run, const std::string& id);
+
+/// Excuses the failures that the baseline has too, and objects to what is worse than there.
+/// `planned` are the results of all shards together. Returns how many results could not have their
+/// accuracy compared, because their cases are not those of the baseline.
+int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run);
+
+}  // namespace adjudge::reports

@@ -1,0 +1,23 @@
+// Shards back into one run.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "core/record.hpp"
+
+namespace adjudge::reports {
+
+struct Part {
+  std::filesystem::path file;
+  Run run;
+};
+
+/// Equals the run that one process would have made. Throws InputError if a shard is missing or
+/// repeated, or the parts are not of one run.
+Run merge(const std::vector<Part>& parts);
+
+/// Puts records and objections in the order that reports have them.
+void sort_run(Run& run);
+
+}  // namespace adjudge::reports

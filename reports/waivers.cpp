@@ -1,0 +1,77 @@
+#include "reports/waivers.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include "core/json.hpp"
+#include "core/pattern.hpp"
+
+namespace adjudge::reports {
+namespace {
+
+constexpr int kSchema = 1;
+
+std::string field(const JsonNode& waiver, std::string_view key) {
+  const JsonNode value = waiver.at(key);
+  if (value.text().find_first_not_of(" \t\r\n") == std::string::npos)
+    value.fail("must not be empty");
+  return value.text();
+}
+
+bool glob(const std::string& pattern, const std::string& text) {
+  return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+}  // namespace
+
+std::vector<Waiver> load_waivers(const std::filesystem::path& path,
+                                 const Description& implementation) {
+  const JsonNode file = JsonNode::load(path);
+  if (!file.is_list()) {
+    file.allow_keys({"schema", "waivers"});
+    if (const auto schema = file.find("schema"); schema && schema->integer(1) > kSchema) {
+      schema->fail(fmt::format("is from a later adjudge; this one reads schema {}", kSchema));
+    }
+  }
+  std::vector<Waiver> waivers;
+  for (const JsonNode& entry : (file.is_list() ? file : file.at("waivers")).items()) {
+    entry.allow_keys({"pattern", "implementation", "device", "reason"});
+    Waiver waiver{field(entry, "pattern"), field(entry, "implementation"), field(entry, "device"),
+                  field(entry, "reason")};
+    if (!glob(waiver.device, "emulator") && !glob(waiver.device, "gpu") &&
+        !glob(waiver.device, "cpu")) {
+      entry.at("device").fail(
+          fmt::format("'{}' matches no device; expected emulator, gpu, cpu or *", waiver.device));
+    }
+    if (glob(waiver.implementation, implementation.name) &&
+        glob(waiver.device, implementation.device))
+      waivers.push_back(std::move(waiver));
+  }
+  return waivers;
+}
+
+void apply_waivers(Run& run) {
+  std::erase_if(run.objections,
+                [](const Objection& objection) { return objection.kind == kStaleWaiver; });
+  const bool sees_all = run.shards == 1 && run.records.size() >= run.planned;
+  for (const Waiver& waiver : run.waivers) {
+    int64_t ran = 0;
+    bool needed = false;
+    for (Record& record : run.records) {
+      if (record.verdict == Verdict::unsupported || !matches(waiver.pattern, record.id)) continue;
+      ++ran;
+      if (fails_gate(record.verdict)) {
+        record.verdict = Verdict::waived;
+        record.excuse = waiver.reason;
+      }
+      needed = needed || record.verdict == Verdict::waived;
+    }
+    if (sees_all && ran > 0 && !needed) {
+      run.objections.push_back({kStaleWaiver, waiver.pattern,
+                                fmt::format("none of its {} results fails; remove the waiver ({})",
+                                            ran, waiver.reason)});
+    }
+  }
+}
+
+}  // namespace adjudge::reports
