@@ -150,6 +150,11 @@ void add_boundary_sweeps(Catalogue& catalogue, const Options& options) {
                                       greatest - 1, 1,        greatest / 2 + 1};
   for (int64_t i = 0; i < texels.count(); ++i) texels.set_integer(i, values.at(i % values.size()));
   catalogue.add_boundary("integer-range", extremes);
+
+  // The gradient is in range, but a raw integer texel times this seed is not.
+  Tensor& seeds = extremes.seeds->at("out");
+  for (int64_t i = 0; i < seeds.count(); ++i) seeds.set(i, i % options.channels == 0 ? 0x1p122 : 0);
+  catalogue.add_boundary("large-seed", extremes);
 }
 
 void add_boundary_cases(Catalogue& catalogue) {

@@ -7,8 +7,7 @@ namespace {
 
 constexpr const char* kSample = "texture/sample.cuh";
 constexpr const char* kAddress = "texture/address.cuh";
-constexpr const char* kSlope =
-    "gradient[axis] = slope * (sampler.axes[axis].scale * kDecodeScale<Source>);";
+constexpr const char* kSlope = "gradient[axis] = slope * sampler.axes[axis].scale;";
 constexpr const char* kRamp = "texture.sample/1d.f32x1.linear.border/";
 
 /// Only generated, inexact cases of the plain linear configuration with this many dimensions.
@@ -31,7 +30,7 @@ std::vector<Fault> faults() {
       {"X01_no_slope_in_the_border_half_texel", {x01}, {kRamp}, 5, "the border (0)"},
       {"X01_in_three_dimensions", {x01}, {random_cases(3)}, 7},
       {"X02_no_scale_under_normalized_coordinates",
-       {{kSample, kSlope, "gradient[axis] = slope * kDecodeScale<Source>;"}},
+       {{kSample, kSlope, "gradient[axis] = slope;"}},
        {"texture.sample/2d.f32x1.linear.wrap.normalized/random"},
        12},
       {"X03_closest_has_the_linear_gradient",

@@ -10,13 +10,10 @@ namespace {
 std::string explain(const Case& c, const Profile& profile, const Element& element) {
   const Texture texture(c, profile);
   const int channels = texture.options.channels;
-  const auto channel = static_cast<int>(element.scalar % channels);
-  if (element.tensor == "out") return texture.describe(element.scalar / channels, channel);
-  if (element.tensor == "coords")
-    return texture.describe(element.scalar / texture.options.dims(), 0);
+  if (element.tensor == "out") return texture.describe(element.scalar / channels);
+  if (element.tensor == "coords") return texture.describe(element.scalar / texture.options.dims());
   const int64_t samples = c.input("coords").extent(0);
-  return samples == 1 ? texture.describe(0, channel)
-                      : fmt::format("a sum over {} samples", samples);
+  return samples == 1 ? texture.describe(0) : fmt::format("a sum over {} samples", samples);
 }
 
 Expected sample(const Case& c, const Profile& profile) {

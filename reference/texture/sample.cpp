@@ -137,9 +137,9 @@ std::pair<double, double> Texture::hull(int channel) const {
   return *hull;
 }
 
-std::string Texture::describe(int64_t row, int channel) const {
+std::string Texture::describe(int64_t row) const {
   const Stencil stencil = sample(row).stencils.front();
-  const Values read = values(stencil, channel);
+
   std::vector<std::string> point;
   point.reserve(options.dims());
   for (int axis = 0; axis < options.dims(); ++axis) {
@@ -151,9 +151,12 @@ std::string Texture::describe(int64_t row, int channel) const {
   corners.reserve(stencil.corners());
   for (int corner = 0; corner < stencil.corners(); ++corner) {
     const int64_t texel = stencil.texels[corner];
+    std::vector<float> decoded(texel == kBorder ? 1 : options.channels);
+    for (int channel = 0; channel < std::ssize(decoded); ++channel)
+      decoded[channel] = static_cast<float>(values(stencil, channel).raw[corner] / divisor);
     corners.push_back(fmt::format(
         "{} ({})", texel == kBorder ? "the border" : "texel " + to_string(unravel(texel, grid)),
-        static_cast<float>(read.raw[corner] / divisor)));
+        fmt::join(decoded, " ")));
   }
   return fmt::format("texels {}, {}: {} {}", to_string(texels_.shape()), fmt::join(point, ", "),
                      options.linear ? "blends" : "reads",

@@ -62,7 +62,7 @@ class Texture {
   /// The least and greatest decoded value that a channel can give; NaN if one is not finite.
   std::pair<double, double> hull(int channel) const;
   /// For a diagnostic: where a sample lands and what it reads.
-  std::string describe(int64_t row, int channel) const;
+  std::string describe(int64_t row) const;
 
  private:
   double raw(double stored) const;

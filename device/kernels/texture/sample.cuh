@@ -65,9 +65,10 @@ __device__ inline Vector<float, Dims> coordinate_gradient(const Source& source,
         for (int corner = 0; corner < kCorners; ++corner) {
           rises[corner][channel] = corners[corner | 1 << axis][channel] - corners[corner][channel];
         }
-        slope = fmaf(seed[channel], cell.blend(rises, channel, axis), slope);
+        // Decoding comes before the seed, or a large seed would overflow with a raw integer.
+        slope = fmaf(seed[channel], cell.blend(rises, channel, axis) * kDecodeScale<Source>, slope);
       }
-      gradient[axis] = slope * (sampler.axes[axis].scale * kDecodeScale<Source>);
+      gradient[axis] = slope * sampler.axes[axis].scale;
     }
   }
   return gradient;
