@@ -1,0 +1,74 @@
+// Kernels with one thread a pixel: the output, and the gradients that have a pixel axis.
+// Any one-dimensional launch shape with at most kLanes threads a block works.
+#pragma once
+
+#include "../common/warp.cuh"
+#include "beam.cuh"
+
+namespace adjudge::kernels::spectral {
+
+template <class Model, int Energies>
+__global__ void __launch_bounds__(kLanes)
+    forward(const Beam<typename Model::Path> beam, const Rows<typename Model::Path> out,
+            int* status) {
+  const Spectrum<Model, Energies> spectrum(beam);
+  RangeWatch<Model::kWide> range;
+  int flags = 0;
+  for_each_item(beam.pixels, [&](long long pixel) {
+    const Paths<Model> paths = load_paths<Model>(beam, pixel);
+    CompensatedSum signal;
+#pragma unroll 1
+    for (int k = 0; k < Energies; ++k) {
+      const Ray ray = trace(beam, spectrum[k], paths, k, pixel, range);
+      const double term = range.multiply(ray.weight * ray.response, ray.transmission);
+      if constexpr (Model::kBins) {
+        flags |= store(element(out, k, pixel), term);
+      } else {
+        signal.add(term);
+      }
+    }
+    if constexpr (!Model::kBins) flags |= store(element(out, 0, pixel), signal.total());
+  });
+  raise_flags(status, flags | range.flags());
+}
+
+/// It recomputes each transmission, so nothing is kept from the forward pass.
+template <class Model, int Energies>
+__global__ void __launch_bounds__(kLanes)
+    pixel_adjoint(const Beam<typename Model::Path> beam,
+                  const Rows<const typename Model::Path> seeds,
+                  const PixelGradients<typename Model::Path> gradients, int* status) {
+  const Spectrum<Model, Energies> spectrum(beam);
+  const bool wants_paths = gradients.paths.data != nullptr;
+  RangeWatch<Model::kWide> range;
+  int flags = 0;
+  for_each_item(beam.pixels, [&](long long pixel) {
+    const Paths<Model> paths = load_paths<Model>(beam, pixel);
+    const double pixel_seed = Model::kBins ? 0 : load(seeds, 0, pixel);
+    Array<CompensatedSum, Model::kMaterials> slopes;
+#pragma unroll 1
+    for (int k = 0; k < Energies; ++k) {
+      const Energy<Model> energy = spectrum[k];
+      const Ray ray = trace(beam, energy, paths, k, pixel, range);
+      const double seeded =
+          range.multiply(Model::kBins ? load(seeds, k, pixel) : pixel_seed, ray.transmission);
+      if (Model::kPixelWeights && gradients.weights.data != nullptr)
+        flags |= accumulate(element(gradients.weights, k, pixel), seeded * ray.response);
+      if (Model::kPixelResponse && gradients.response.data != nullptr)
+        flags |= accumulate(element(gradients.response, k, pixel), seeded * ray.weight);
+      if (!wants_paths) continue;
+      const double term = range.multiply(seeded, ray.weight * ray.response);
+#pragma unroll
+      for (int m = 0; m < Model::kMaterials; ++m)
+        slopes[m].add(range.multiply(term, energy.values[m]));
+    }
+    if (!wants_paths) return;
+#pragma unroll
+    for (int m = 0; m < Model::kMaterials; ++m)
+      flags |= accumulate(element(gradients.paths, m, pixel), -slopes[m].total());
+  });
+  // Lost range is reported only with an f64 result, and the other gradients here are f32.
+  raise_flags(status, flags | (wants_paths ? range.flags() : 0));
+}
+
+}  // namespace adjudge::kernels::spectral
