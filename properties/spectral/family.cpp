@@ -1,0 +1,159 @@
+// Which properties each configuration of the spectral ops gets, and in which tier.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "properties/pairwise.hpp"
+#include "properties/spectral/generators.hpp"
+
+namespace adjudge::properties::spectral {
+namespace {
+
+constexpr Options kPlainNarrow{};
+constexpr Options kPlainWide{.wide = true, .shared_grads_f64 = true};
+
+Property property_of(const Options& options, const char* suite, const std::string& name, int cases,
+                     Tier tier, Generator generate) {
+  return {.op = std::string(options.op()),
+          .variant = options.name(),
+          .suite = suite,
+          .name = name,
+          .tier = tier,
+          .cases = cases,
+          .generate = std::move(generate)};
+}
+
+Property property_of(const Setting& setting, const char* suite, const std::string& name, int cases,
+                     Tier tier, Case (*generator)(const Setting&, Draw&)) {
+  return property_of(setting.options, suite, name, cases, tier,
+                     [setting, generator](Draw& draw) { return generator(setting, draw); });
+}
+
+Property adjoint_only(Property property) {
+  property.forward = false;
+  return property;
+}
+
+/// Each size is a new set of kernels, so one configuration keeps to one, and they differ.
+Setting setting_of(const Options& options) {
+  const int turn = (options.wide ? 1 : 0) + (options.pixel_weights ? 2 : 0) +
+                   (options.pixel_response ? 3 : 0) + (options.bins ? 4 : 0);
+  constexpr std::array<std::pair<int, int>, 5> kSizes{{{3, 5}, {2, 3}, {4, 3}, {2, 7}, {3, 2}}};
+  const auto [materials, energies] = kSizes.at(turn % kSizes.size());
+  return {options, materials, energies};
+}
+
+void add_configuration(Catalogue& catalogue, const Options& options, Tier tier) {
+  const Setting setting = setting_of(options);
+  const auto random = [&](const char* name, int cases, Case (*generator)(const Setting&, Draw&)) {
+    return property_of(setting, "random", name, cases, tier, generator);
+  };
+  catalogue.add(random("typical", 5, typical));
+  catalogue.add(random("deep", 4, deep));
+  catalogue.add(random("scales", 10, scales));
+  catalogue.add(random("cancelling", 3, cancelling));
+  catalogue.add(random("groups", 2, groups));
+  catalogue.add(random("overflow", 12, overflow));
+  catalogue.add(random("non-finite", 5, non_finite));
+  // Without an f64 result there is no flag to get right, only its absence.
+  catalogue.add(random("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow));
+  if (options.shared_grads_f64 && (options == kPlainWide || tier != Tier::quick))
+    catalogue.add(adjoint_only(random("long-rows", 2, long_rows)));
+  catalogue.add(property_of(setting, "exact", "integers", 2, tier, integers));
+  catalogue.add_laws(property_of(setting, "", "", 2, tier, typical), {32, 1, 48, 64, 100, 256});
+  if (tier == Tier::quick) add_boundary_cases(catalogue, setting);
+}
+
+void add_size(Catalogue& catalogue, const Setting& setting, Tier tier) {
+  catalogue.add(property_of(setting, "sizes",
+                            fmt::format("{}x{}", setting.materials, setting.energies), 2, tier,
+                            typical));
+}
+
+/// Pixel counts around multiples of a group's lanes, and each number of groups that they allow.
+void add_pixel_counts(Catalogue& catalogue, const Options& options) {
+  for (const int64_t pixels : {255, 256, 257, 511, 512, 513, 2049}) {
+    Property property = property_of(
+        options, "boundary", fmt::format("{}-pixels", pixels),
+        static_cast<int>(std::min<int64_t>((pixels + 255) / 256, 3)), Tier::quick,
+        [options, pixels](Draw& draw) {
+          Random random(pixels);
+          Case c = setting_of(options).styled_case(random, pixels, Style::positive);
+          // First the launcher's own choice, which is two groups from 2049 pixels on.
+          c.launch.grid = draw.number() == 0 ? 0 : (pixels + 255) / 256 + 1 - draw.number();
+          return c;
+        });
+    property.fixed = true;
+    catalogue.add(std::move(property));
+  }
+}
+
+void add_realistic(Catalogue& catalogue, const Options& options) {
+  Property property =
+      property_of(options, "realistic", "256x256", 1, Tier::full, [options](Draw& draw) {
+        Random random = draw.stream();
+        return realistic(options, int64_t{256} * 256, random);
+      });
+  property.fixed = true;
+  catalogue.add(std::move(property));
+}
+
+std::vector<SharedAxis> shared_axes(const Case& c) {
+  const Options options = adjudge::spectral::options_of(c);
+  SharedAxis pixels{.inputs = {{"paths", 1}}, .outputs = {{"out", options.bins ? 1 : 0}}};
+  if (options.pixel_weights) pixels.inputs.emplace_back("weights", 1);
+  if (options.pixel_response) pixels.inputs.emplace_back("response", 1);
+  SharedAxis energies{.inputs = {{"coefficients", 1}, {"weights", 0}, {"response", 0}}};
+  if (options.bins) energies.outputs = {{"out", 0}};
+  return {pixels, energies, {.inputs = {{"paths", 0}, {"coefficients", 0}}}};
+}
+
+}  // namespace
+
+void add_properties(Catalogue& catalogue) {
+  std::vector<Options> all;
+  std::vector<std::vector<int>> rows;
+  for (int bits = 0; bits < 32; ++bits) {
+    const auto bit = [bits](int i) { return (bits >> i) % 2; };
+    all.push_back({bit(4) == 1, bit(3) == 1, bit(2) == 1, bit(1) == 1, bit(0) == 1});
+    // The mode and the type of shared gradients decide which kernels watch their range, so they
+    // count as one factor.
+    rows.push_back({bit(4), 2 * bit(3) + bit(0), bit(2), bit(1)});
+  }
+  const std::vector<size_t> quick = cover_pairs(rows);
+  for (size_t i = 0; i < all.size(); ++i) {
+    const Options& options = all[i];
+    const bool is_plain = options == kPlainNarrow || options == kPlainWide;
+    add_configuration(catalogue, options,
+                      is_plain || std::ranges::count(quick, i) > 0 ? Tier::quick : Tier::full);
+    if (options.wide == options.shared_grads_f64 && !is_plain)
+      add_size(catalogue, {options, i % 3 == 0 ? 8 : 1, i % 3 == 1 ? 1 : 33}, Tier::full);
+  }
+
+  for (const Options& options : {kPlainNarrow, kPlainWide}) {
+    add_pixel_counts(catalogue, options);
+    add_realistic(catalogue, options);
+  }
+  add_realistic(catalogue, {.bins = true, .pixel_response = true});
+  add_size(catalogue, {kPlainNarrow, 1, 1}, Tier::quick);
+  add_size(catalogue, {kPlainNarrow, 0, 2}, Tier::quick);
+  add_size(catalogue, {kPlainNarrow, 3, 0}, Tier::quick);
+  add_size(catalogue, {kPlainWide, 33, 2}, Tier::full);
+  // More energies than a block has threads, so that staging and the last pass go round again.
+  Property many_energies = property_of(kPlainWide, "sizes", "2x70", 1, Tier::quick, [](Draw& draw) {
+    Random random = draw.stream();
+    Case c = Setting{kPlainWide, 2, 70}.styled_case(random, draw.integer(1, 40), Style::positive);
+    c.launch.block = 32;
+    return c;
+  });
+  catalogue.add(std::move(many_energies));
+  // Too many energies for shared memory, too.
+  catalogue.add(
+      property_of({kPlainWide, 1, 2001}, "random", "long-spectrum", 1, Tier::quick, long_spectrum));
+  add_far_cases(catalogue);
+  add_validation(catalogue);
+  catalogue.shrinkers.emplace(adjudge::spectral::kSignal, shared_axes);
+  catalogue.shrinkers.emplace(adjudge::spectral::kBinCounts, shared_axes);
+}
+
+}  // namespace adjudge::properties::spectral

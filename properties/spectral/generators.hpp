@@ -1,0 +1,62 @@
+// Cases of the spectral ops.
+#pragma once
+
+#include "core/ops/spectral/options.hpp"
+#include "properties/catalogue.hpp"
+#include "properties/data.hpp"
+
+namespace adjudge::properties::spectral {
+
+using adjudge::spectral::Options;
+
+/// What picks the kernels: they are specialised on all of it.
+struct Setting {
+  Options options;
+  int64_t materials;
+  int64_t energies;
+
+  Case blank_case(int64_t pixels, const std::function<Tensor(DType, const Shape&)>& make) const;
+  /// Every input and the seed in one style.
+  Case styled_case(Random& random, int64_t pixels, Style style) const;
+};
+
+/// The input of this name, or the seed if it is "seed".
+Tensor& factor(Case& c, std::string_view name);
+/// Sets the weight, response or seed that one energy and pixel use, whatever its layout.
+void set_factor(Case& c, std::string_view name, int64_t energy, int64_t pixel, double value);
+/// Scales one pixel's paths so that its first energy has about this depth.
+void set_depth(Case& c, int64_t pixel, double depth);
+
+/// Physical and unphysical data at depths of a few, on either side of a warp and a block.
+Case typical(const Setting& setting, Draw& draw);
+/// Small integers whose depths are all 0, so that the bound is 0.
+Case integers(const Setting& setting, Draw& draw);
+/// Depths up to the end of exp's normal range, where the error follows the depth.
+Case deep(const Setting& setting, Draw& draw);
+/// One input or the seed from across the exponent range.
+Case scales(const Setting& setting, Draw& draw);
+/// Terms that nearly cancel across energies or pixels, and layers that cancel in the depth.
+Case cancelling(const Setting& setting, Draw& draw);
+/// Several groups, with as many pixels as make a lane stride and a group fall short.
+Case groups(const Setting& setting, Draw& draw);
+/// One large term and many that a plain sum would drop, along the energies.
+Case long_spectrum(const Setting& setting, Draw& draw);
+/// The same along one lane's pixels, or along the groups.
+Case long_rows(const Setting& setting, Draw& draw);
+/// One product in the whole case at, or safely short of, underflow, and one gradient wanted.
+Case underflow(const Setting& setting, Draw& draw);
+/// One result beyond the range of its type, or safely inside it, and one gradient wanted.
+Case overflow(const Setting& setting, Draw& draw);
+/// A NaN or an infinity in one input or the seed.
+Case non_finite(const Setting& setting, Draw& draw);
+/// A square detector behind 3 materials, with a tube's spectrum in 64 energies.
+Case realistic(const Options& options, int64_t pixels, Random& random);
+
+/// The named cases, laid out for one setting.
+void add_boundary_cases(Catalogue& catalogue, const Setting& setting);
+/// Cases whose indices, byte offsets or strides pass 2^31.
+void add_far_cases(Catalogue& catalogue);
+/// Everything for spectral.validate.
+void add_validation(Catalogue& catalogue);
+
+}  // namespace adjudge::properties::spectral
