@@ -27,6 +27,7 @@ add_subdirectory(oracles)
 add_subdirectory(properties)
 add_subdirectory(reports)
 add_subdirectory(cli)
+add_subdirectory(examples)
 add_subdirectory(testing)
 
 if(PROJECT_IS_TOP_LEVEL)
