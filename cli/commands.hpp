@@ -6,6 +6,7 @@
 namespace adjudge::cli {
 
 Command check_command();
+Command accuracy_command();
 Command list_command();
 Command eval_command();
 Command launch_command();

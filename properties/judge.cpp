@@ -40,10 +40,6 @@ double ratio_of(double error, const Expectation& expected) {
   return error == 0 ? 0 : error / expected.bound;
 }
 
-double ulp_of(DType dtype, double value) {
-  return is_integer(dtype) ? 1 : format_of(dtype).ulp(value);
-}
-
 /// With the digits of its own type: an f32 0.1 prints as 0.1.
 std::string print(const Expectation& number, DType dtype) {
   if (is_integer(dtype) && std::abs(number.value) < 0x1p63) {
@@ -71,24 +67,23 @@ std::string how_far(const Expectation& got, const Expectation& expected, DType d
                      error / ulp_of(dtype, expected.value), error / expected.bound, expected.bound);
 }
 
-/// Counts `times` equal scalars.
-Error measure(Accuracy& accuracy, const Expectation& got, const Expectation& expected, DType dtype,
-              int64_t times = 1) {
+Error measure(Accuracy& accuracy, const Expectation& got, const Expectation& expected,
+              DType dtype) {
   const double error = error_of(got, expected);
   const double ratio = ratio_of(error, expected);
-  accuracy.elements += times;
+  ++accuracy.elements;
   accuracy.max_ratio = std::max(accuracy.max_ratio, ratio);
-  accuracy.ratio_sum += ratio * static_cast<double>(times);
-  accuracy.ratio_square_sum += ratio * ratio * static_cast<double>(times);
-  if (expected.kind != Kind::open) accuracy.ratios[bin_of(ratio, kFirstRatioExponent)] += times;
+  accuracy.ratio_sum += ratio;
+  accuracy.ratio_square_sum += ratio * ratio;
+  if (expected.kind != Kind::open) ++accuracy.ratios[bin_of(ratio, kFirstRatioExponent)];
   if (expected.is_vacuous()) {
-    accuracy.vacuous += times;
+    ++accuracy.vacuous;
     return {.ratio = ratio};
   }
   const double ulps =
       error == 0 || std::isinf(error) ? error : error / ulp_of(dtype, expected.value);
   accuracy.max_ulp = std::max(accuracy.max_ulp, ulps);
-  accuracy.ulps[bin_of(ulps, kFirstUlpExponent)] += times;
+  ++accuracy.ulps[bin_of(ulps, kFirstUlpExponent)];
   return {got.value - expected.value < expected.residual - got.residual ? -ulps : ulps, ratio};
 }
 
@@ -206,17 +201,16 @@ class Judge {
     std::optional<std::pair<int64_t, std::string>> worst;
     Plotter plotter(expected_.placing);
 
-    const auto visit = [&](int64_t scalar, const Expectation& wanted, int64_t times) {
+    const auto visit = [&](int64_t scalar, const Expectation& wanted) {
       const Expectation number = scalar_of(got, scalar);
       // An integer's poison is also a value, so it is a fault only where the value is wrong.
       const bool unwritten = poisoned_ && !element.gradient &&
                              (std::isnan(number.value) || error_of(number, wanted) > 0) &&
                              std::ranges::equal(got.element_bytes(scalar / parts), poison_bits);
-      const Error error = measure(
-          accuracy, number, unwritten ? Expectation::exactly(INFINITY) : wanted, dtype, times);
+      const Error error =
+          measure(accuracy, number, unwritten ? Expectation::exactly(INFINITY) : wanted, dtype);
       element.scalar = scalar;
-      // A fill has no one place, and an open element says nothing of its own.
-      if (times == 1 && (wanted.kind != Kind::open || unwritten))
+      if (wanted.kind != Kind::open || unwritten)
         plotter.add(element, {1, error.ratio, std::abs(error.ulps)});
       if (observer_) observer_({element, expected.type(), dtype, number.value, wanted, error});
       if (!is_worst_failure(error.ratio)) return;
@@ -226,23 +220,22 @@ class Judge {
               ? "still holds its poison: it was never written, or was computed from the old output"
               : how_far(number, wanted, dtype)};
     };
-    expected.for_each([&](int64_t scalar, const Expectation& wanted) { visit(scalar, wanted, 1); });
+    expected.for_each(visit);
     if (expected.rest())
-      for_each_unlisted(got, expected, [&](int64_t scalar, int64_t times) {
-        visit(scalar, *expected.rest(), times);
-      });
+      for_each_unlisted(got, expected, [&](int64_t scalar) { visit(scalar, *expected.rest()); });
     plotter.finish(accuracy);
     if (!worst) return;
     element.scalar = worst->first;
     report(Verdict::fail, element, expected.type(), worst->second);
   }
 
-  /// Visits the scalars that a sparse expectation does not list. One stands for all of a lazy fill.
+  /// Visits the scalars that a sparse expectation does not list. One stands for all of a lazy fill,
+  /// or billions of untouched scalars would swamp every count.
   static void for_each_unlisted(const Tensor& got, ExpectedTensor& expected,
-                                const std::function<void(int64_t, int64_t)>& visit) {
+                                const std::function<void(int64_t)>& visit) {
     if (!got.is_lazy()) {
       for (int64_t scalar = 0; scalar < got.scalar_count(); ++scalar) {
-        if (!expected.lists(scalar)) visit(scalar, 1);
+        if (!expected.lists(scalar)) visit(scalar);
       }
       return;
     }
@@ -253,13 +246,13 @@ class Judge {
           [&](int64_t scalar, const Expectation&) { filled -= scalar % parts == part ? 1 : 0; });
       for (const auto& patch : got.patches()) {
         if (expected.lists(patch.first * parts + part)) continue;
-        visit(patch.first * parts + part, 1);
+        visit(patch.first * parts + part);
         --filled;
       }
       int64_t first = 0;
       while (filled > 0 && (expected.lists(first * parts + part) || got.patches().contains(first)))
         ++first;
-      if (filled > 0) visit(first * parts + part, filled);
+      if (filled > 0) visit(first * parts + part);
     }
   }
 
@@ -293,6 +286,10 @@ class Judge {
 
 Judgement judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer) {
   return Judge(std::move(expected), got, poisoned, observer).run();
+}
+
+double ulp_of(DType dtype, double value) {
+  return is_integer(dtype) ? 1 : format_of(dtype).ulp(value);
 }
 
 std::string label_of(const Element& element) {

@@ -36,6 +36,8 @@ using Observer = std::function<void(const Observation&)>;
 Judgement judge(reference::Expected expected, const Outputs& got, bool poisoned = false,
                 const Observer& observer = {});
 
+/// The spacing of a type's numbers around a value.
+double ulp_of(DType dtype, double value);
 /// "d coords"
 std::string label_of(const reference::Element& element);
 /// "d coords[0,1]"

@@ -70,7 +70,7 @@ TEST_P(OpSuites, PassOnTheShippedKernels) {
     passed += record.verdict == Verdict::pass ? 1 : 0;
     EXPECT_THAT(record.verdict,
                 ::testing::AnyOf(Verdict::pass, Verdict::unconstrained, Verdict::unsupported))
-        << reports::diagnostic_of(record, {});
+        << reports::diagnostic_of(record, {}, {});
   }
   EXPECT_GT(passed, 0);
 }

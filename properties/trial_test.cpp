@@ -106,7 +106,7 @@ TEST(Judge, FindsAStrayWriteInALazyResult) {
       Expectation::exactly(1);
   Outputs got{.outputs = {{"out", Tensor::lazy(type.dtype, type.shape)}}};
   got.outputs.at("out").set(0, 1);
-  EXPECT_EQ(judge(expected, got).tensors.at("out").elements, type.shape[0]);
+  EXPECT_EQ(judge(expected, got).tensors.at("out").elements, 2) << "the fill counts once";
   got.outputs.at("out").set(5'000'000'000, 2);
   EXPECT_EQ(judge(expected, got).diagnostic.where, "out[5000000000]");
 }

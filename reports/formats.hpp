@@ -9,6 +9,8 @@
 
 namespace adjudge::reports {
 
+/// One file that works offline. It reads the counterexamples, to show their inputs.
+std::string to_html(const Run& run, const std::filesystem::path& out);
 std::string to_junit(const Run& run, const std::filesystem::path& out);
 /// Short enough for a pull request's comment.
 std::string to_markdown(const Run& run, const std::filesystem::path& out);

@@ -11,16 +11,8 @@
 namespace adjudge::reports {
 namespace {
 
-std::string escaped(std::string_view raw) {
-  std::string text = printable(raw);
-  for (const auto& [letter, entity] :
-       {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
-    text = replace_all(text, letter, entity);
-  return text;
-}
-
 std::string attribute(std::string_view name, std::string_view value) {
-  return fmt::format(" {}=\"{}\"", name, replace_all(escaped(value), "\n", "&#10;"));
+  return fmt::format(" {}=\"{}\"", name, replace_all(markup_text(value), "\n", "&#10;"));
 }
 
 /// Why a test did not pass.
@@ -46,7 +38,7 @@ struct Suite {
     }
     content += fmt::format(">\n      <{0}{1}{2}>{3}</{0}>\n    </testcase>\n", remark.element,
                            remark.element == "skipped" ? "" : attribute("type", remark.type),
-                           attribute("message", remark.message), escaped(remark.body));
+                           attribute("message", remark.message), markup_text(remark.body));
   }
 
   std::string counts() {

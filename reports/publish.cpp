@@ -12,6 +12,7 @@ namespace adjudge::reports {
 void write_reports(const Run& run, const std::filesystem::path& out) {
   remove_reports(out);
   try {
+    write_file_atomically(out / "report.html", to_html(run, out));
     write_file_atomically(out / "results.csv", to_csv(run));
     write_file_atomically(out / "summary.md", to_markdown(run, out));
     write_file_atomically(out / "junit.xml", to_junit(run, out));

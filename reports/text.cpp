@@ -81,6 +81,14 @@ std::string shell_word(const std::string& word) {
   return "'" + replace_all(word, "'", "'\\''") + "'";
 }
 
+std::string markup_text(std::string_view raw) {
+  std::string text = printable(raw);
+  for (const auto& [letter, entity] :
+       {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
+    text = replace_all(text, letter, entity);
+  return text;
+}
+
 std::string markdown_code(std::string_view text, bool in_table) {
   if (text.empty()) return "";
   std::string body = one_line(text);

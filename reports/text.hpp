@@ -19,6 +19,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::string upper(std::string_view text);
 /// Quoted for a POSIX shell, if it needs to be.
 std::string shell_word(const std::string& word);
+/// As the text of an XML or HTML element or attribute.
+std::string markup_text(std::string_view raw);
 /// As a Markdown code span, on one line. In a table, pipes need a backslash even there.
 std::string markdown_code(std::string_view text, bool in_table = false);
 /// The shortest JSON number that reads back the same, or "nan", "inf" or "-inf" in quotes.

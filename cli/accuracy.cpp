@@ -1,0 +1,130 @@
+// adjudge accuracy: how large the errors are, where the gate only asks whether they are in bounds.
+#include "properties/accuracy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/selection.hpp"
+#include "cli/setup.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "reports/sweep.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kMostCases = 100'000'000;
+
+struct Arguments {
+  Setup setup;
+  std::vector<std::string> impls;
+  std::vector<std::string> patterns;
+  std::vector<std::string> files;
+  std::string tier = "quick";
+  std::string inputs = "typical";
+  std::string out = "out";
+  uint64_t cases = 50;
+  uint64_t seed = 1;
+  uint64_t jobs = 0;
+};
+
+/// One for each --impl. --device and --kernels are for cuda, if that is among them.
+std::vector<Setup> setups_of(const Arguments& arguments) {
+  if (arguments.impls.empty()) return {arguments.setup};
+  const bool with_cuda = std::ranges::count(arguments.impls, "cuda") > 0;
+  std::vector<Setup> setups;
+  for (const std::string& impl : arguments.impls) {
+    if (std::ranges::count(arguments.impls, impl) > 1)
+      throw InputError(fmt::format("--impl {} is given twice", impl));
+    setups.push_back(with_cuda && impl != "cuda" ? Setup() : arguments.setup);
+    setups.back().impl = impl;
+  }
+  return setups;
+}
+
+std::vector<properties::Property> properties_of(const Arguments& arguments) {
+  if (!arguments.files.empty()) return load_cases(arguments.files, arguments.patterns);
+  auto chosen = properties::sweep_properties(
+      properties::select(arguments.patterns, properties::parse_tier(arguments.tier)),
+      arguments.inputs == "typical");
+  if (chosen.empty())
+    throw CannotRun("the patterns select nothing of the suite 'random', which sweeps draw from");
+  return chosen;
+}
+
+ExitStatus accuracy(const Arguments& arguments) {
+  if (arguments.cases < 1 || arguments.cases > kMostCases)
+    throw InputError(fmt::format("--cases is {}; expected 1 to {}", arguments.cases, kMostCases));
+  const properties::SweepOptions options{.seed = arguments.seed,
+                                         .cases = static_cast<int64_t>(arguments.cases),
+                                         .jobs = checked_jobs(arguments.jobs),
+                                         .out = arguments.out};
+  const std::vector<Setup> setups = setups_of(arguments);
+  const std::vector<properties::Property> chosen = properties_of(arguments);
+  create_output_folder(options.out);
+  for (const char* name : {"accuracy.json", "accuracy.md"}) fs::remove(options.out / name);
+
+  std::vector<std::unique_ptr<Implementation>> owners;
+  std::vector<Implementation*> implementations;
+  implementations.reserve(setups.size());
+  for (const Setup& setup : setups)
+    implementations.push_back(owners.emplace_back(setup.open()).get());
+  Sweep sweep = properties::sweep(implementations, chosen, options);
+  sweep.tier = arguments.tier;
+  sweep.inputs = arguments.files.empty() ? arguments.inputs : "files";
+  sweep.patterns = arguments.patterns;
+  for (size_t i = 0; i < setups.size(); ++i) sweep.entrants[i].replay_flags = setups[i].flags();
+
+  write_file_atomically(options.out / "accuracy.md", reports::to_markdown(sweep));
+  write_file_atomically(options.out / "accuracy.json", reports::to_json(sweep));
+  fmt::print("{}", reports::summary_of(sweep, options.out));
+  if (std::ranges::any_of(sweep.entrants, &SweepEntrant::failed)) return kFindings;
+  for (const SweepEntrant& entrant : sweep.entrants) {
+    if (entrant.runs == 0)
+      throw CannotRun(fmt::format("{} supports none of these cases", entrant.description.name));
+  }
+  return kClean;
+}
+
+}  // namespace
+
+Command accuracy_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options = arguments->setup.options({"cuda", "torch"});
+  Option& impl = *std::ranges::find(options, "--impl", &Option::name);
+  impl.target = &arguments->impls;
+  impl.help = "An implementation to measure, cuda by default; repeat it to compare several";
+  options.insert(
+      options.end(),
+      {{"patterns", &arguments->patterns,
+        "Globs or prefixes of op/variant/random/name; all by default", "PATTERN"},
+       {"--cases", &arguments->cases,
+        fmt::format("Cases for each variant; {} by default", arguments->cases), "N"},
+       {"--inputs",
+        &arguments->inputs,
+        "Ordinary data, or the extreme kinds too",
+        "KIND",
+        {"typical", "all"}},
+       {"--tier", &arguments->tier, "Whose variants to measure", "TIER", {"quick", "full"}},
+       {"--seed", &arguments->seed, "Chooses the random cases; 1 by default", "N"},
+       {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
+       {"--case", &arguments->files, "Measure this case file instead; may be repeated", "FILE"},
+       {"--out", &arguments->out, "Where accuracy.md, accuracy.json and the worst inputs go",
+        "DIR"}});
+  return {
+      .name = "accuracy",
+      .summary = "Measure errors in ULP over dense sweeps",
+      .examples =
+          "  adjudge accuracy                                    every family\n"
+          "  adjudge accuracy texture --impl cuda --impl torch   side by side, on the same cases\n"
+          "  adjudge accuracy '*/1d.f32x1.linear.border' --cases 5000\n"
+          "  adjudge accuracy --case my-case.json                your own data, or a worst input",
+      .options = options,
+      .run = [arguments] { return accuracy(*arguments); }};
+}
+
+}  // namespace adjudge::cli

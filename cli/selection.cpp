@@ -1,0 +1,50 @@
+#include "cli/selection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/case_file.hpp"
+#include "core/error.hpp"
+#include "core/pattern.hpp"
+
+namespace adjudge::cli {
+
+namespace fs = std::filesystem;
+using properties::Property;
+
+std::vector<Property> load_cases(const std::vector<std::string>& files,
+                                 const std::vector<std::string>& patterns) {
+  std::vector<Property> loaded;
+  std::set<std::string> names;
+  for (const fs::path path : files) {
+    std::string name = path.stem();
+    for (int copy = 2; !names.insert(name).second; ++copy)
+      name = fmt::format("{}-{}", path.stem().string(), copy);
+    Property property = properties::property_of_case(name, load_case(path).value);
+    const auto selects = [&](const std::string& pattern) {
+      return matches(pattern, property.id());
+    };
+    if (patterns.empty() || std::ranges::any_of(patterns, selects))
+      loaded.push_back(std::move(property));
+  }
+  if (loaded.empty()) throw CannotRun("no pattern matches the id of a --case file");
+  return loaded;
+}
+
+int checked_jobs(uint64_t jobs) {
+  constexpr uint64_t kMostJobs = 1024;
+  if (jobs > kMostJobs)
+    throw InputError(fmt::format("--jobs is {}; the limit is {}", jobs, kMostJobs));
+  return static_cast<int>(jobs);
+}
+
+void create_output_folder(const fs::path& out) {
+  if (out.empty()) throw InputError("--out is empty; it must name a folder");
+  std::error_code error;
+  fs::create_directories(out, error);
+  if (error) throw InputError(fmt::format("--out {}: {}", out.string(), error.message()));
+}
+
+}  // namespace adjudge::cli

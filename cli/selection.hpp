@@ -1,0 +1,23 @@
+// Arguments that say what to run, which several commands share.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "properties/catalogue.hpp"
+
+namespace adjudge::cli {
+
+/// The --case files as properties with distinct ids, less those that no pattern matches. Throws
+/// InputError for a bad file, and CannotRun if none is left.
+std::vector<properties::Property> load_cases(const std::vector<std::string>& files,
+                                             const std::vector<std::string>& patterns);
+
+/// Throws InputError for an absurd --jobs.
+int checked_jobs(uint64_t jobs);
+
+/// Finds an unusable --out before the run does. Throws InputError.
+void create_output_folder(const std::filesystem::path& out);
+
+}  // namespace adjudge::cli

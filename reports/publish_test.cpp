@@ -1,0 +1,78 @@
+#include "reports/publish.hpp"
+
+#include <gmock/gmock.h>
+
+#include "core/error.hpp"
+#include "reports/formats.hpp"
+#include "reports/terminal.hpp"
+#include "reports/text.hpp"
+#include "testing/scratch.hpp"
+
+namespace adjudge::reports {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::EndsWith;
+using ::testing::HasSubstr;
+
+adjudge::Run passing_run() { return {.records = {{.id = "good", .verdict = Verdict::pass}}}; }
+
+TEST(Publish, WritesFiveFilesAndRemovesOnlyThose) {
+  const testing::Scratch out;
+  out.write("mine.txt", "");
+  write_reports(passing_run(), out.path());
+  EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 6);
+  remove_reports(out.path());
+  EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 1);
+}
+
+TEST(Publish, LeavesNoOldReportWhenItCannotWrite) {
+  const testing::Scratch out;
+  out.write("report.json", "{}");
+  out.write("report.html/in-the-way", "");
+  EXPECT_THROW(write_reports(passing_run(), out.path()), CannotRun);
+  EXPECT_FALSE(fs::exists(out.path() / "report.json"));
+}
+
+TEST(Publish, ThePageTakesInNoFileFromOutsideItsFolder) {
+  const testing::Scratch scratch;
+  const fs::path out = scratch.write("out/case.json", "inside").parent_path();
+  const auto reads = [&](const std::string& counterexample) {
+    const adjudge::Run run{
+        .records = {{.verdict = Verdict::fail, .counterexample = counterexample}}};
+    scratch.write("other.json", "before");
+    scratch.write("out/case.json", "before");
+    const std::string page = to_html(run, out);
+    scratch.write("other.json", "after");
+    scratch.write("out/case.json", "after");
+    return page != to_html(run, out);
+  };
+  EXPECT_TRUE(reads("case.json"));
+  EXPECT_FALSE(reads("../other.json"));
+  EXPECT_FALSE(reads(scratch.path() / "other.json"));
+}
+
+TEST(Terminal, EndsWithTheOutcome) {
+  adjudge::Run run = passing_run();
+  run.records.push_back({.id = "old", .verdict = Verdict::fail, .excuse = "a known fault"});
+  EXPECT_THAT(summary_of(run, "out"), AllOf(HasSubstr("a known fault"),
+                                            EndsWith("\nPASSED: 1 passed, 0 failed, 1 excused\n")));
+  run.shards = 2;
+  EXPECT_THAT(summary_of(run, "out"), HasSubstr("\nSHARD 1/2 PASSED: "));
+  run.planned = 5;
+  EXPECT_THAT(summary_of(run, "out"), AllOf(HasSubstr("INCOMPLETE"), EndsWith("3 never ran\n")));
+  run.objections = {{"vanished", "gone", "it ran before"}};
+  EXPECT_THAT(summary_of(run, "out"), AllOf(HasSubstr("VANISHED gone"), HasSubstr("FAILED: ")));
+}
+
+TEST(Text, ShowsControlCharactersAndStrayBytesAsEscapes) {
+  EXPECT_EQ(printable("é€😀\n"), "é€😀\n");
+  EXPECT_EQ(printable("\x1b[2J\xc2\x9b"), R"(\x1b[2J\xc2\x9b)");
+  EXPECT_EQ(printable("\xff \xc0\x80 \xed\xa0\x80 \xe2\x82"),
+            R"(\xff \xc0\x80 \xed\xa0\x80 \xe2\x82)");
+  EXPECT_EQ(shortened("aé", 2), "a...");
+}
+
+}  // namespace
+}  // namespace adjudge::reports

@@ -1,0 +1,257 @@
+#include "reports/sweep.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/json.hpp"
+#include "reports/json_object.hpp"
+
+namespace adjudge::reports {
+namespace {
+
+constexpr size_t kMostTerminalRows = 60;
+
+using Cells = std::vector<std::string>;
+struct Table {
+  Cells head;
+  size_t names;  ///< How many columns of text come before the figures.
+  std::vector<Cells> rows;
+};
+
+/// Three digits, with no exponent for the sizes that errors usually have.
+std::string figure(double value) {
+  if (value >= 999.5 && value < 1e6) return fmt::format("{:.0f}", value);
+  return replace_all(replace_all(fmt::format("{:.3g}", value), "e+0", "e"), "e+", "e");
+}
+
+/// A bias within three standard errors of 0 may be chance.
+std::string bias_of(const SweepRow& row) {
+  if (!std::isfinite(row.bias_ulp)) return "-";
+  if (row.bias_ulp == 0) return "0";
+  const std::string text = (row.bias_ulp < 0 ? "-" : "+") + figure(std::abs(row.bias_ulp));
+  return std::abs(row.bias_ulp) > 3 * row.bias_standard_error ? text : "(" + text + ")";
+}
+
+/// Profiles are too long for a column, so tables give them numbers.
+class Profiles {
+ public:
+  explicit Profiles(const Sweep& sweep) {
+    for (const SweepRow& row : sweep.by_op) {
+      if (row.profile != "{}" && std::ranges::count(all_, row.profile) == 0)
+        all_.push_back(row.profile);
+    }
+  }
+
+  std::string type_of(const SweepRow& row) const {
+    const auto found = std::ranges::find(all_, row.profile);
+    return found == all_.end() ? row.dtype
+                               : fmt::format("{} [{}]", row.dtype, found - all_.begin() + 1);
+  }
+
+  std::string notes(bool markdown) const {
+    std::string text;
+    for (size_t i = 0; i < all_.size(); ++i) {
+      text += markdown ? fmt::format("- [{}] {}\n", i + 1, markdown_code(all_[i]))
+                       : fmt::format("[{}] {}\n", i + 1, one_line(all_[i]));
+    }
+    return text.empty()
+               ? ""
+               : "\nDeclared precision, where it is not IEEE arithmetic in the op's own type:\n" +
+                     std::string(markdown ? "\n" : "") + text;
+  }
+
+ private:
+  std::vector<std::string> all_;
+};
+
+Table table_of(const Sweep& sweep, const std::vector<SweepRow>& rows, bool with_files) {
+  const Profiles profiles(sweep);
+  Table table{.head = {"op", "result", "impl", "type", "measured", "vacuous", "median", "mean",
+                       "p99", "max", "bias", "ratio"},
+              .names = 4};
+  if (with_files) table.head.insert(table.head.end(), {"bound at max", "worst element", "in"});
+  for (const SweepRow& row : rows) {
+    const auto if_measured = [&](const std::string& text) {
+      return row.measured() > 0 ? text : "-";
+    };
+    Cells& cells = table.rows.emplace_back(
+        Cells{row.variant.empty() ? row.op : row.op + "/" + row.variant, row.result,
+              sweep.entrants.at(row.implementation).description.name, profiles.type_of(row),
+              std::to_string(row.measured()), percent(row.vacuous, row.elements),
+              if_measured(figure(row.median_ulp)), if_measured(figure(row.mean_ulp)),
+              if_measured(figure(row.p99_ulp)), if_measured(figure(row.max_ulp)),
+              if_measured(bias_of(row)), figure(row.max_ratio)});
+    if (with_files)
+      cells.insert(cells.end(),
+                   {if_measured(figure(row.worst.bound_ulp)), row.worst.where, row.worst.file});
+  }
+  return table;
+}
+
+std::string aligned(Table table) {
+  table.rows.insert(table.rows.begin(), table.head);
+  std::vector<size_t> widths(table.head.size());
+  for (Cells& cells : table.rows) {
+    for (size_t i = 0; i < cells.size(); ++i) {
+      cells[i] = one_line(cells[i]);
+      widths[i] = std::max(widths[i], cells[i].size());
+    }
+  }
+  std::string text;
+  for (Cells& cells : table.rows) {
+    for (size_t i = 0; i < cells.size(); ++i)
+      cells[i].insert(i < table.names ? cells[i].size() : 0, widths[i] - cells[i].size(), ' ');
+    text += fmt::format("{}\n", fmt::join(cells, "  "));
+  }
+  return text;
+}
+
+std::string in_markdown(Table table) {
+  constexpr size_t kFigures = 9;
+  const auto is_figure = [&](size_t i) { return i >= table.names && i < table.names + kFigures; };
+  std::string text = fmt::format("| {} |\n|", fmt::join(table.head, " | "));
+  for (size_t i = 0; i < table.head.size(); ++i) text += is_figure(i) ? "--:|" : "---|";
+  for (Cells& cells : table.rows) {
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (!is_figure(i)) cells[i] = markdown_code(cells[i], true);
+    }
+    text += fmt::format("\n| {} |", fmt::join(cells, " | "));
+  }
+  return text + "\n";
+}
+
+std::string outcome_of(const Sweep& sweep) {
+  const auto any = [&](auto holds) { return std::ranges::any_of(sweep.entrants, holds); };
+  if (any([](const SweepEntrant& each) { return each.failed > 0; })) return "out-of-bounds";
+  return any([](const SweepEntrant& each) { return each.runs == 0; }) ? "not-measured"
+                                                                      : "within-bounds";
+}
+
+std::string headline_of(const Sweep& sweep) {
+  return upper(replace_all(outcome_of(sweep), "-", " "));
+}
+
+std::string method_of(const Sweep& sweep) {
+  const std::string cases =
+      sweep.inputs == "files"
+          ? "The given cases"
+          : fmt::format("Seed {}, {} for each variant of the {} tier, {} inputs", sweep.seed,
+                        counted(sweep.cases, "case"), sweep.tier, sweep.inputs);
+  return cases +
+         ".\nErrors are in ULP of the row's type. Ratio is the largest error / bound. A bias is "
+         "positive\n"
+         "away from zero, and in brackets where it may be chance.\n";
+}
+
+std::string entrant_line(const SweepEntrant& entrant, std::string (*quote)(std::string_view)) {
+  const Description& description = entrant.description;
+  return fmt::format("{} on {} ({}): {}, {} failed, {} more unsupported\n", quote(description.name),
+                     quote(description.device), quote(description.device_detail),
+                     counted(entrant.runs, "run"), entrant.failed, entrant.unsupported);
+}
+
+std::string rows_json(const Sweep& sweep, const std::vector<SweepRow>& rows) {
+  std::vector<std::string> lines;
+  for (const SweepRow& row : rows) {
+    JsonObject json;
+    json.text("op", row.op)
+        .text_if_any("variant", row.variant)
+        .text("result", row.result)
+        .text("implementation", sweep.entrants.at(row.implementation).description.name)
+        .text("dtype", row.dtype)
+        .raw("profile", row.profile)
+        .integer("elements", row.elements)
+        .integer("vacuous", row.vacuous)
+        .integer("trivial", row.trivial)
+        .integer("measured", row.measured())
+        .number("max_ratio", row.max_ratio);
+    if (row.measured() > 0) {
+      json.number("max_ulp", row.max_ulp)
+          .number("mean_ulp", row.mean_ulp)
+          .number("median_ulp", row.median_ulp)
+          .number("p99_ulp", row.p99_ulp)
+          .number("bias_ulp", row.bias_ulp)
+          .number("upward_bias_ulp", row.upward_bias_ulp)
+          .number("bias_standard_error", row.bias_standard_error)
+          .raw("worst", JsonObject()
+                            .text("id", row.worst.id)
+                            .text("where", row.worst.where)
+                            .number("got", row.worst.got)
+                            .number("expected", row.worst.expected)
+                            .number("bound_ulp", row.worst.bound_ulp)
+                            .text("case", row.worst.file)
+                            .line());
+    }
+    lines.push_back(json.line());
+  }
+  return JsonObject::lines(lines);
+}
+
+}  // namespace
+
+std::string summary_of(const Sweep& sweep, const std::filesystem::path& out) {
+  std::string text;
+  if (sweep.by_variant.size() <= kMostTerminalRows)
+    text += aligned(table_of(sweep, sweep.by_variant, false)) + "\n";
+  if (text.empty() || sweep.by_op.size() < sweep.by_variant.size())
+    text += aligned(table_of(sweep, sweep.by_op, false)) + "\n";
+  text += method_of(sweep) + Profiles(sweep).notes(false) + "\n";
+  for (const SweepEntrant& entrant : sweep.entrants) {
+    text += entrant_line(entrant, one_line);
+    if (entrant.failed == 0) continue;
+    std::string command = "adjudge check --case " + shell_word(out / entrant.first_failure_file);
+    for (const std::string& flag : entrant.replay_flags) command += " " + shell_word(flag);
+    text += fmt::format("  {}\n  {}\n", one_line(entrant.first_failure), one_line(command));
+  }
+  return text + fmt::format("Each variant, with its worst input: {}\n{}\n",
+                            one_line((out / "accuracy.md").string()), headline_of(sweep));
+}
+
+std::string to_markdown(const Sweep& sweep) {
+  std::string text = fmt::format("# Accuracy: {}\n\n", headline_of(sweep));
+  for (const SweepEntrant& entrant : sweep.entrants) {
+    text += "- " + entrant_line(entrant, [](std::string_view name) { return markdown_code(name); });
+    if (entrant.failed > 0) text += "  - " + markdown_code(entrant.first_failure) + "\n";
+  }
+  return text + "\n" + method_of(sweep) + "\n## By op\n\n" +
+         in_markdown(table_of(sweep, sweep.by_op, false)) + Profiles(sweep).notes(true) +
+         "\n## By variant\n\n`adjudge accuracy --case FILE` replays a worst input.\n\n" +
+         in_markdown(table_of(sweep, sweep.by_variant, true));
+}
+
+std::string to_json(const Sweep& sweep) {
+  std::vector<std::string> entrants;
+  for (const SweepEntrant& entrant : sweep.entrants) {
+    const Description& description = entrant.description;
+    entrants.push_back(JsonObject()
+                           .text("name", description.name)
+                           .text("device", description.device)
+                           .text("device_detail", description.device_detail)
+                           .text("compiler", description.compiler)
+                           .texts("assumptions", description.assumptions)
+                           .texts("replay_flags", entrant.replay_flags)
+                           .integer("runs", entrant.runs)
+                           .integer("unsupported", entrant.unsupported)
+                           .integer("failed", entrant.failed)
+                           .text_if_any("first_failure", entrant.first_failure)
+                           .text_if_any("counterexample", entrant.first_failure_file)
+                           .line());
+  }
+  return JsonObject()
+      .integer("schema", kSchema)
+      .text("outcome", outcome_of(sweep))
+      .integer("seed", sweep.seed)
+      .integer("cases", sweep.cases)
+      .text("tier", sweep.tier)
+      .text("inputs", sweep.inputs)
+      .texts("patterns", sweep.patterns)
+      .raw("implementations", JsonObject::lines(entrants))
+      .raw("by_op", rows_json(sweep, sweep.by_op))
+      .raw("by_variant", rows_json(sweep, sweep.by_variant))
+      .document();
+}
+
+}  // namespace adjudge::reports
