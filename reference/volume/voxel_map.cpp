@@ -1,0 +1,124 @@
+#include "reference/volume/voxel_map.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+namespace adjudge::reference::volume {
+
+using adjudge::volume::Job;
+
+Voxel cube_of(const Voxel& voxel, int64_t edge) {
+  Voxel cube = voxel;
+  for (int64_t& position : cube) position = position / edge - (position % edge < 0 ? 1 : 0);
+  return cube;
+}
+
+VoxelMap::Lists::Lists(std::shared_ptr<const nanovdb::Voxels> listed)
+    : voxels(std::move(listed)), sorted_rows(voxels->ijk.size()) {
+  std::iota(sorted_rows.begin(), sorted_rows.end(), 0);
+  std::ranges::sort(sorted_rows, {}, [&](int32_t row) -> auto& { return voxels->ijk[row]; });
+  for (const nanovdb::Coord& coord : voxels->ijk)
+    leaves.insert(leaves.end(), cube_of(widen(coord), 8));
+  for (const nanovdb::Tile& tile : voxels->tiles)
+    tile_rows.emplace(std::pair(tile.edge, cube_of(widen(tile.origin), tile.edge)),
+                      tile_rows.size());
+}
+
+VoxelMap::VoxelMap(const Case& c)
+    : options_(adjudge::volume::options_of(c)),
+      file_(adjudge::volume::file_grid(c)),
+      first_index_(adjudge::volume::first_index(c)),
+      // A store's results are read with the grid's own type, if it has one.
+      reads_zero_(options_.job == Job::store ? options_.kind != nanovdb::Kind::value
+                                             : adjudge::volume::asks_wrong_type(c)) {
+  if (file_) {
+    static std::mutex mutex;
+    static std::shared_ptr<const Lists> last;
+    const std::scoped_lock lock(mutex);
+    if (!last || last->voxels.get() != &file_->voxels)
+      last = std::make_shared<Lists>(std::shared_ptr<const nanovdb::Voxels>(file_, &file_->voxels));
+    lists_ = last;
+  } else {
+    lists_ = std::make_shared<Lists>(
+        std::make_shared<nanovdb::Voxels>(adjudge::volume::listed_voxels(c)));
+    if (options_.job == Job::lookup_index) number_voxels();
+  }
+  values_ = options_.reads_array() ? c.input("values") : lists_->voxels->values;
+  background_ = options_.reads_array() ? c.input("background") : lists_->voxels->background;
+}
+
+std::optional<int64_t> VoxelMap::row_of(const Voxel& voxel) const {
+  const auto voxel_in = [&](int32_t row) { return widen(lists_->voxels->ijk[row]); };
+  const auto found = std::ranges::lower_bound(lists_->sorted_rows, voxel, {}, voxel_in);
+  if (found == lists_->sorted_rows.end() || voxel_in(*found) != voxel) return std::nullopt;
+  return *found;
+}
+
+Place VoxelMap::place_of(const Voxel& voxel) const {
+  if (reads_zero_) return {Place::In::nothing};
+  if (const std::optional<int64_t> row = row_of(voxel))
+    return {Place::In::values,
+            file_ && options_.reads_array() ? file_->indices[*row] : first_index_ + *row};
+  if (options_.reads_array()) return {};
+  for (const int64_t edge : nanovdb::kEdges) {
+    const auto tile = lists_->tile_rows.find({edge, cube_of(voxel, edge)});
+    if (tile != lists_->tile_rows.end()) return {Place::In::tiles, tile->second};
+  }
+  return {};
+}
+
+const Tensor& VoxelMap::tensor_of(const Place& place) const {
+  if (place.in == Place::In::tiles) return lists_->voxels->tile_values;
+  return place.in == Place::In::values ? values_ : background_;
+}
+
+double VoxelMap::at(const Place& place, int channel) const {
+  if (place.in == Place::In::nothing) return 0;
+  return tensor_of(place).at(place.row * background_.count() + channel);
+}
+
+Expectation VoxelMap::exactly(const Place& place, int channel) const {
+  if (place.in == Place::In::nothing || !is_integer(background_.dtype()))
+    return Expectation::exactly(at(place, channel));
+  return Expectation::integer(
+      tensor_of(place).integer_at(place.row * background_.count() + channel));
+}
+
+std::string VoxelMap::describe(const Voxel& voxel, int channel) const {
+  static constexpr std::array kNotes{" (background)", "", " (tile)", " (wrong type)"};
+  const Place place = place_of(voxel);
+  return fmt::format("({}) = {:.7g}{}", fmt::join(voxel, ","), at(place, channel),
+                     kNotes.at(static_cast<size_t>(place.in)));
+}
+
+/// NanoVDB orders voxels by their cube of edge 4096, then 128, then 8, and last by themselves.
+void VoxelMap::number_voxels() {
+  const bool by_leaf = indexes_whole_leaves(options_.kind);
+  std::set<std::array<Voxel, 4>> ordered;
+  for (const nanovdb::Coord& coord : lists_->voxels->ijk) {
+    const Voxel voxel = widen(coord);
+    ordered.insert({cube_of(voxel, 4096), cube_of(voxel, 128), cube_of(voxel, 8),
+                    cube_of(voxel, by_leaf ? 8 : 1)});
+  }
+  for (const auto& path : ordered) numbers_.emplace(path.back(), numbers_.size());
+}
+
+int64_t VoxelMap::linear_index(const Voxel& voxel) const {
+  if (file_) {
+    const std::optional<int64_t> row = row_of(voxel);
+    return row ? file_->indices[*row] : -1;
+  }
+  const int64_t edge = indexes_whole_leaves(options_.kind) ? 8 : 1;
+  const Voxel cube = cube_of(voxel, edge);
+  const auto found = numbers_.find(cube);
+  if (found == numbers_.end()) return -1;
+  int64_t index = found->second;
+  for (int axis = 0; axis < 3; ++axis) index = index * edge + (voxel[axis] - cube[axis] * edge);
+  return first_index_ + index;
+}
+
+}  // namespace adjudge::reference::volume
