@@ -73,13 +73,13 @@ void announce_on_interrupt(const fs::path& journal) {
   message =
       fmt::format("\nadjudge: interrupted; `adjudge report` reads the finished results from {}\n",
                   journal.string());
-  struct sigaction action{};
-  action.sa_flags = SA_RESETHAND;
-  action.sa_handler = [](int signal) {
+  // Not SA_RESETHAND: NVRTC swaps handlers while it compiles, and restores them without their flags.
+  const auto announce = [](int signal) {
     [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
-    ::raise(signal);
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
   };
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, announce);
 }
 
 ExitStatus check(Arguments& arguments) {
