@@ -90,10 +90,10 @@ Suite gate_suite(const Run& run) {
   } else if (run.shards > 1) {
     remark = {"skipped", "shard", caveat_of(run)};
   }
-  suite.add(
-      "adjudge.gate",
-      fmt::format("the whole run of {} on {}", run.implementation.name, run.implementation.device),
-      remark);
+  suite.add("adjudge.gate",
+            fmt::format("the run of {} on {} is complete", run.implementation.name,
+                        run.implementation.device),
+            remark);
   for (const Objection& objection : run.objections) {
     suite.add("adjudge.gate", objection.kind + " " + objection.id,
               {"failure", objection.kind, objection.message, objection.message});

@@ -15,7 +15,7 @@ const METRICS = {
     labels: ["0", "≤ 1/2", "≤ 4", "≤ 64", "≤ 1024", "more"],
   },
 };
-const FRAME = { width: 300, height: 160, left: 38, right: 292, top: 10, bottom: 122 };
+const FRAME = { width: 300, height: 160, left: 42, right: 292, top: 10, bottom: 122 };
 
 function levelOf(value, metric) {
   if (value === 0) return "level0";
@@ -44,7 +44,7 @@ function frame(description, axisName, ...content) {
 
 /** A logarithmic axis over whole decades, with a separate floor for 0. */
 function decades(low, high) {
-  const floor = FRAME.bottom - 10;
+  const floor = FRAME.bottom - 14;
   const heightOf = (value) =>
     value === 0 ? FRAME.bottom : floor - ((floor - FRAME.top) * (Math.log10(value) - low)) / (high - low);
   const rules = rule(FRAME.bottom, "0");

@@ -84,8 +84,8 @@ class Detail {
       ["Cases", whole(total.cases)],
       ["Elements", whole(total.elements)],
       ["Vacuous", percent(total.vacuous, total.elements)],
-      ["Error / bound", `≤ ${brief(total.ratio)}`],
-      ["ULP", `≤ ${brief(total.ulp)}`],
+      ["Worst ratio", brief(total.ratio)],
+      ["Worst ULP", brief(total.ulp)],
     ];
     const ops = new Set(results.map((result) => result.op));
     replaceContent(this.section,
