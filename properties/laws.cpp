@@ -74,7 +74,12 @@ void Catalogue::add_laws(const Property& typical, const std::vector<int>& blocks
   const auto reshape = [blocks](Case& c, const Signature&, Draw& draw) {
     c.launch.block =
         blocks[(draw.number() + draw.integer(0, std::ssize(blocks) - 1)) % blocks.size()];
-    c.launch.grid = draw.number() % 2 == 0 ? draw.pick({1, 2, 3}) : 0;
+    c.launch.grid = draw.number() % 3 == 1 ? draw.pick({1, 2, 3}) : 0;
+    // The narrowest launch makes each thread go round its loop, even in a small case.
+    if (draw.number() % 3 == 0) {
+      c.launch.block = std::ranges::min(blocks);
+      c.launch.grid = draw.pick({1, 2});
+    }
   };
   const int subsets = 1 << std::ranges::count(op.inputs, true, &TensorSpec::differentiable);
 
@@ -82,7 +87,7 @@ void Catalogue::add_laws(const Property& typical, const std::vector<int>& blocks
   law("subsets", false, {}, subsets, want_subset);
   law("zero-seed", false, {}, 2, zero_seeds);
   law("views", true, {.buffers = true}, 1, use_views);
-  law("launch-shape", true, {.launch = true}, 2, reshape);
+  law("launch-shape", true, {.launch = true}, 3, reshape);
   law("schedule", true, {.launch = true}, 1, reorder);
 }
 

@@ -79,14 +79,17 @@ TEST_P(OpSuites, FailAllZeroResults) {
   AllZero zero;
   // Extreme inputs can leave a whole property open, but never a whole suite of a variant.
   std::map<std::string, bool> suites;
-  for (const Record& record : run(zero, quick_, {})) {
+  const std::vector<Task> tasks = plan(quick_, {});
+  const std::vector<Record> records = run(zero, tasks, {});
+  for (size_t i = 0; i < records.size(); ++i) {
+    const Record& record = records[i];
     const std::string suite =
         record.id.substr(0, record.id.rfind('/')) + " " + std::string(name_of(record.direction));
-    const auto property = std::ranges::find(quick_, record.id, &Property::id);
+
     if (record.verdict == Verdict::fail) {
       suites[suite] = true;
     } else if (!suites.contains(suite) && record.verdict == Verdict::pass &&
-               expects_something(*property, record.direction)) {
+               expects_something(*tasks[i].property, record.direction)) {
       suites[suite] = false;
     }
   }
