@@ -132,6 +132,7 @@ class VariantSweep {
     const Outputs got = implementations_[index]->run(c);
     if (!got.findings.empty()) return Diagnostic{"checker", got.findings};
     const std::string id = property.id();
+    const uint64_t source = stable_hash(file);
     const TensorType* tensor = nullptr;
     Measurement* measurement = nullptr;
     const auto observe = [&](const Observation& seen) {
@@ -140,7 +141,8 @@ class VariantSweep {
             &measurements_[{c.op, label_of(seen.element), index, std::string(name_of(seen.dtype)),
                             profile_to_json(got.profile)}];
       }
-      if (measurement->errors.add(seen)) measurement->worst = worst_input_of(seen, id, file);
+      if (measurement->errors.add(seen, source))
+        measurement->worst = worst_input_of(seen, id, file);
     };
     const Judgement judgement = judge(reference::expect(c, got.profile), got, false, observe);
     return fails_gate(judgement.verdict) ? std::optional(judgement.diagnostic) : std::nullopt;

@@ -16,12 +16,14 @@ void ErrorDistribution::Bin::merge(const Bin& other) {
   count += other.count;
   largest = std::max(largest, other.largest);
   sum += other.sum;
-  square_sum += other.square_sum;
-  outward_sum += other.outward_sum;
   upward_sum += other.upward_sum;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    groups[i].count += other.groups[i].count;
+    groups[i].outward_sum += other.groups[i].outward_sum;
+  }
 }
 
-bool ErrorDistribution::add(const Observation& seen) {
+bool ErrorDistribution::add(const Observation& seen, uint64_t source) {
   const reference::Expectation& expected = seen.expected;
   ++elements_;
   max_ratio_ = std::max(max_ratio_, seen.error.ratio);
@@ -39,8 +41,9 @@ bool ErrorDistribution::add(const Observation& seen) {
   }
   const double size = std::abs(ulps);
   const bool worst = size > largest();
-  bins_[std::bit_cast<uint64_t>(size) >> kDroppedBits].merge(
-      {1, size, size, size * size, expected.value < 0 ? -ulps : ulps, ulps});
+  Bin one{.count = 1, .largest = size, .sum = size, .upward_sum = ulps};
+  one.groups.at(source % one.groups.size()) = {1, expected.value < 0 ? -ulps : ulps};
+  bins_[std::bit_cast<uint64_t>(size) >> kDroppedBits].merge(one);
   return worst;
 }
 
@@ -75,10 +78,18 @@ void ErrorDistribution::summarise(SweepRow& row) const {
   const Bin most = up_to(0.99, row.measured());
   const auto count = static_cast<double>(most.count);
   row.p99_ulp = most.largest;
-  row.bias_ulp = most.outward_sum / count;
   row.upward_bias_ulp = most.upward_sum / count;
+  double outward_sum = 0;
+  for (const Group& group : most.groups) outward_sum += group.outward_sum;
+  row.bias_ulp = outward_sum / count;
+  double groups = 0;
+  double squares = 0;
+  for (const Group& group : most.groups) {
+    groups += group.count > 0 ? 1 : 0;
+    squares += std::pow(group.outward_sum - row.bias_ulp * static_cast<double>(group.count), 2);
+  }
   row.bias_standard_error =
-      std::sqrt(std::max(most.square_sum / count - row.bias_ulp * row.bias_ulp, 0.0) / count);
+      groups < 2 ? INFINITY : std::sqrt(squares * groups / (groups - 1)) / count;
 }
 
 }  // namespace adjudge::properties

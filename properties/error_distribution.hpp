@@ -1,6 +1,7 @@
 // The errors of many elements, in little memory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 
@@ -12,7 +13,8 @@ namespace adjudge::properties {
 class ErrorDistribution {
  public:
   /// Returns whether this element is the first to be measured, or has the largest error so far.
-  bool add(const Observation& seen);
+  /// `source` tells its case from others.
+  bool add(const Observation& seen, uint64_t source);
   void merge(const ErrorDistribution& other);
   /// Sets the row's counts and figures. A percentile is an error that occurred, and at most 1/64
   /// above the exact percentile.
@@ -21,13 +23,18 @@ class ErrorDistribution {
   double largest() const { return bins_.empty() ? -1 : bins_.rbegin()->second.largest; }
 
  private:
+  /// The elements of one case share inputs, and so errors. How far a bias may be chance therefore
+  /// comes from the spread between groups of whole cases.
+  struct Group {
+    int64_t count = 0;
+    double outward_sum = 0;
+  };
   struct Bin {
     int64_t count = 0;
     double largest = 0;
     double sum = 0;
-    double square_sum = 0;
-    double outward_sum = 0;
     double upward_sum = 0;
+    std::array<Group, 16> groups{};
 
     void merge(const Bin& other);
   };

@@ -36,9 +36,11 @@ class Errors : public ::testing::Test {
     return judge(expected, got, false, observer).tensors.at("out");
   }
 
-  SweepRow summary() {
+  SweepRow summary(int64_t elements_in_a_case = 1) {
     ErrorDistribution errors;
-    judged({}, [&](const Observation& seen) { errors.add(seen); });
+    judged({}, [&](const Observation& seen) {
+      errors.add(seen, seen.element.scalar / elements_in_a_case);
+    });
     SweepRow row;
     errors.summarise(row);
     return row;
@@ -97,6 +99,13 @@ TEST_F(Errors, ShowTruncationAsBiasDespiteAnOutlier) {
   EXPECT_EQ(row.bias_ulp, -0.5);
   EXPECT_EQ(row.upward_bias_ulp, 0);
   EXPECT_EQ(row.max_ulp, 1000);
+}
+
+TEST_F(Errors, AreNoSurerOfABiasForRepeatsWithinACase) {
+  for (const double ulps : {1, 1, 1, -1}) add_off_by(ulps, 1000);
+  EXPECT_EQ(summary(1000).bias_ulp, 0.5);
+  EXPECT_EQ(summary(1000).bias_standard_error, 0.5);
+  EXPECT_EQ(summary(4000).bias_standard_error, INFINITY);
 }
 
 }  // namespace

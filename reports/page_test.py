@@ -165,10 +165,11 @@ class Page(unittest.TestCase):
         )
         self.browser.open(out / "report.html")
         titles = [
-            title.split(":")[0] for title in self.browser.texts(".plot circle title")
+            title.split(":")[0]
+            for title in self.browser.texts(".ratio-curve circle title")
         ]
         self.assertEqual(titles, ["K ≤ 0", "K ≤ 16", "K ≤ 4096"])
-        self.assertEqual(len(self.browser.texts(".plot circle.over")), 1)
+        self.assertEqual(len(self.browser.texts(".ratio-curve circle.over")), 1)
 
     def test_thirty_thousand_results_make_a_small_document(self):
         results = [

@@ -91,6 +91,17 @@ Table table_of(const Sweep& sweep, const std::vector<SweepRow>& rows, bool with_
   return table;
 }
 
+/// Lookups, copies and integer results would fill the table by op with zeros.
+std::string by_op(const Sweep& sweep, std::string (*lay_out)(Table)) {
+  std::vector<SweepRow> rows = sweep.by_op;
+  const auto exact = static_cast<int64_t>(std::erase_if(
+      rows, [](const SweepRow& row) { return row.max_ratio == 0 && row.vacuous == 0; }));
+  return lay_out(table_of(sweep, rows, false)) +
+         (exact == 0 ? ""
+                     : fmt::format("\nLeft out: {} in which no element has any error.\n",
+                                   counted(exact, "row")));
+}
+
 std::string aligned(Table table) {
   table.rows.insert(table.rows.begin(), table.head);
   std::vector<size_t> widths(table.head.size());
@@ -197,7 +208,7 @@ std::string summary_of(const Sweep& sweep, const std::filesystem::path& out) {
   if (sweep.by_variant.size() <= kMostTerminalRows)
     text += aligned(table_of(sweep, sweep.by_variant, false)) + "\n";
   if (text.empty() || sweep.by_op.size() < sweep.by_variant.size())
-    text += aligned(table_of(sweep, sweep.by_op, false)) + "\n";
+    text += by_op(sweep, aligned) + "\n";
   text += method_of(sweep) + Profiles(sweep).notes(false) + "\n";
   for (const SweepEntrant& entrant : sweep.entrants) {
     text += entrant_line(entrant, one_line);
@@ -216,8 +227,8 @@ std::string to_markdown(const Sweep& sweep) {
     text += "- " + entrant_line(entrant, [](std::string_view name) { return markdown_code(name); });
     if (entrant.failed > 0) text += "  - " + markdown_code(entrant.first_failure) + "\n";
   }
-  return text + "\n" + method_of(sweep) + "\n## By op\n\n" +
-         in_markdown(table_of(sweep, sweep.by_op, false)) + Profiles(sweep).notes(true) +
+  return text + "\n" + method_of(sweep) + "\n## By op\n\n" + by_op(sweep, in_markdown) +
+         Profiles(sweep).notes(true) +
          "\n## By variant\n\n`adjudge accuracy --case FILE` replays a worst input.\n\n" +
          in_markdown(table_of(sweep, sweep.by_variant, true));
 }

@@ -141,13 +141,18 @@ function curve(axis, cells, metric) {
     sorted.map(dot));
 }
 
-function plotFigure({ axes, cells: byPlace }, metric) {
-  const cells = [...byPlace.values()];
-  const title = `Largest ${METRICS[metric].name} ${axes.length === 1 ? `against ${axes[0].name}` : "in each bin"}`;
+const isCurve = ({ axes }) => axes.length === 1 && axes[0].labels.length === 0;
+
+/** A heat map of one metric, or a curve for each. */
+function plotFigures(plot, metric) {
+  const { axes } = plot;
+  const cells = [...plot.cells.values()];
+  const titleOf = (key) => `Largest ${METRICS[key].name} ${axes.length === 1 ? `against ${axes[0].name}` : "in each bin"}`;
   const elements = counted(cells.reduce((sum, cell) => sum + cell.elements, 0), "element");
-  if (axes.length === 1 && axes[0].labels.length === 0) {
-    return figure({ class: "plot" }, title, `${elements}, on log scales`, curve(axes[0], cells, metric));
+  if (isCurve(plot)) {
+    return Object.keys(METRICS).map((key) =>
+      figure({ class: `${key}-curve` }, titleOf(key), `${elements}. Log scales.`, curve(axes[0], cells, key)));
   }
-  return figure({ class: "plot" }, title, elements, heatMap(axes, cells, metric),
+  return figure({ class: "wide" }, titleOf(metric), elements, heatMap(axes, cells, metric),
     legend(metric, ["failing", "out of bounds"], ["blank", "no element"]));
 }

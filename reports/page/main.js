@@ -111,8 +111,8 @@ class Detail {
     const metrics = Object.entries(METRICS).map(([key, { name }]) => [key, name]);
     plots.sort((a, b) => b.axes.length - a.axes.length);
     return [
-      html("div", { class: "heading" }, title, this.picker("metric", "Show", metrics)),
-      html("div", { class: "charts" }, plots.map((plot) => plotFigure(plot, this.metric))),
+      html("div", { class: "heading" }, title, !plots.every(isCurve) && this.picker("metric", "Show", metrics)),
+      html("div", { class: "charts" }, plots.map((plot) => plotFigures(plot, this.metric))),
     ];
   }
 
