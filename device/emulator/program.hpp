@@ -86,6 +86,11 @@ struct Instruction {
   const Operand& source(int i) const { return operands[dests + i]; }
 };
 
+inline bool falls_through(const Instruction& in) {
+  return in.guarded || (in.control != Control::branch && in.control != Control::ret &&
+                        in.control != Control::exit);
+}
+
 /// Bytes among a function's parameters, or in a block's shared memory.
 struct Field {
   uint32_t offset = 0;

@@ -30,7 +30,7 @@ const Opcodes& opcodes() {
     Opcodes all;
     for (const auto add : {add_arithmetic, add_bits, add_comparisons, add_conversions, add_moves,
                            add_loads_and_stores, add_atomics, add_collectives, add_control,
-                           add_textures, add_float_functions}) {
+                           add_textures, add_float_functions, add_matrices, add_async_copies}) {
       add(all);
     }
     return all;

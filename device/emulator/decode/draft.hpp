@@ -19,11 +19,6 @@ struct Draft {
   std::vector<Width> registers;
 };
 
-inline bool falls_through(const Instruction& in) {
-  return in.guarded || (in.control != Control::branch && in.control != Control::ret &&
-                        in.control != Control::exit);
-}
-
 /// Orders the code so that every branch goes forward, but for one at the end of each loop. Lanes
 /// that have parted then meet again at the earliest point if those furthest behind always run
 /// first. Drops unreachable code, and turns labels into distances.

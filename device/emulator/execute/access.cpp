@@ -3,6 +3,7 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/checks/counters.hpp"
 #include "device/emulator/execute/block.hpp"
 #include "device/emulator/execute/speculation.hpp"
 
@@ -102,6 +103,7 @@ void Access::find_group() {
   pending_ &= ~lanes;
 
   Block& block = *warp_.block;
+  if (block.grid->launch.count) count_access(*this, block.counts);
   const bool polls = (instruction.mode & kStrong) != 0 && instruction.dests > 0;
   warp_.polls += polls;
   const bool may_race =

@@ -38,7 +38,9 @@ void reset(Block& block, uint64_t linear_index) {
     warp.polls = 0;
     warp.started = warp.arrived = false;
     warp.paths.clear();
+    block.copies[i].in_flight.clear();
   }
+  if (block.checkers) block.checkers->begin_block(block);
 }
 
 /// Moves a warp past its barrier, with the result of the vote if it asked for one.
@@ -64,6 +66,7 @@ void release_if_complete(Block& block, int id) {
                             ? barrier.arrivals * kLanes >= barrier.expected
                             : barrier.waiting != 0 && barrier.waiting == block.live_warps;
   if (!complete) return;
+  if (block.checkers) block.checkers->on_release(block, id);
   for_each_bit(barrier.waiting, [&](int warp) { pass(block.warps[warp], barrier); });
   barrier = {};
 }
@@ -87,6 +90,7 @@ void arrive_if_gathered(Warp& warp) {
   }
   Barrier& barrier = block.barriers[id];
   barrier.expected = expected;
+  if (block.checkers) block.checkers->on_arrive(warp, int(id));
   ++barrier.arrivals;
   for (const Path& path : warp.paths) {
     barrier.voters += std::popcount(path.lanes);
@@ -116,6 +120,7 @@ bool advance(Warp& warp) {
     arrive_if_gathered(warp);
     return true;
   }
+  land_copies(warp, kAllLanes, -1);
   block.live_warps &= ~kLaneBit[warp.index];
   for (int id = 0; id < kBarriers; ++id) {
     if (block.barriers[id].waiting != 0) release_if_complete(block, id);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "device/emulator/checks/findings.hpp"
+#include "device/emulator/checks/history.hpp"
+#include "device/emulator/execute/async_copy.hpp"
 #include "device/emulator/execute/memory.hpp"
 #include "device/emulator/execute/warp.hpp"
 
@@ -34,6 +36,7 @@ struct Grid {
   uint32_t shared_bytes = 0;
 
   Speculation* speculation = nullptr;  ///< Set while blocks run side by side.
+  GlobalHistory history;
   Findings findings;
   std::string printed;
 };
@@ -74,6 +77,7 @@ struct Block {
   Random random;
 
   std::vector<Warp> warps;
+  std::array<AsyncCopies, kLanes> copies;  ///< Of each warp.
   Mask live_warps = 0;
   std::array<Barrier, kBarriers> barriers;
   std::vector<std::byte> shared;

@@ -67,6 +67,7 @@ bool complete(Warp& warp, const Instruction& in) {
     path.lanes &= ~ready;
   }
   std::erase_if(warp.paths, [](const Path& path) { return path.lanes == 0; });
+  if (warp.block->checkers) warp.block->checkers->races.on_collective(warp, ready);
   if (parts.size() == 1) {
     warp.enter(parts[0].frame);
     step(warp, *parts[0].next, ready);

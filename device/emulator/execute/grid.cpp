@@ -70,7 +70,12 @@ void run_turns(Grid& grid, const BlockOrder& order, Interval turns, Counts& coun
                std::vector<Reduction>* reductions) {
   thread_local Block block;
   std::optional<Checkers> checkers;
-  if (grid.launch.checks) checkers.emplace();
+  // Side by side, each turn has its own share of the race checker's clock.
+  const uint64_t ticks = (Stamp::kInFlight - 1) / std::max<uint64_t>(order.size(), 1);
+  if (grid.launch.checks) {
+    checkers.emplace(grid.speculation ? Interval{turns.begin * ticks, turns.end * ticks}
+                                      : Interval{0, Stamp::kInFlight});
+  }
   block.grid = &grid;
   block.checkers = checkers ? &*checkers : nullptr;
   block.reductions = reductions;
@@ -142,6 +147,7 @@ Counts run_grid(Grid& grid) {
     grid.speculation = nullptr;
     if (outcome == Outcome::sound) return counts;
     speculation.roll_back();
+    for (GlobalHistory::Part& part : grid.history.parts) part.pages.clear();
   }
   try {
     run_turns(grid, order, {0, order.size()}, counts, nullptr);

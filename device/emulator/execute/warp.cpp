@@ -84,14 +84,17 @@ void run_path(Warp& warp, const Instruction* in, const Mask lanes) {
     const Mask active = in->guarded ? lanes & (*warp.as<Mask>(in->guard) ^ in->guard_flip) : lanes;
     if (active == 0) {
       ++in;
-    } else if (in->control == Control::none || (in->control == Control::collective &&
-                                                (members_of(warp, *in, active) & ~active) == 0)) {
+    } else if (in->control == Control::none) {
       if constexpr (kObserved) {
         step(warp, *in, active);
       } else {
         in->run(warp, *in, active);
       }
       ++in;
+    } else if (in->control == Control::collective &&
+               (members_of(warp, *in, active) & ~active) == 0) {
+      if (block.checkers) block.checkers->races.on_collective(warp, active);
+      step(warp, *in++, active);
     } else {
       if (block.work > block.budget) fault_runaway(warp, *in, first_of(active));
       if (in->control != Control::branch || active != lanes ||

@@ -35,10 +35,6 @@ T select(T a, T b, bool first) {
   return (a & keep) | (b & ~keep);
 }
 
-Handler select_handler(Width width) {
-  return for_width(width, []<class T>(T) { return lanewise<select<T>>; });
-}
-
 Handler compare_handler(Type type, Relation relation) {
   const auto pick = [relation]<class T>(T) -> Handler {
     if constexpr (std::is_floating_point_v<T>) {
@@ -153,6 +149,10 @@ void decode_select(Decoder& d) {
 }
 
 }  // namespace
+
+Handler select_handler(Width width) {
+  return for_width(width, []<class T>(T) { return lanewise<select<T>>; });
+}
 
 Operand emit_equal(Decoder& d, const Operand& a, const Operand& b) {
   return d.compute(compare<uint32_t, Relation::equal>, Width::predicate, {a, b});

@@ -16,7 +16,10 @@ void trap(Warp& warp, const Instruction& in, Mask lanes) {
 
 void sleep(Warp& warp, const Instruction& /*in*/, Mask /*lanes*/) { ++warp.polls; }
 
-void synchronise_lanes(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
+void synchronise_lanes(Warp& warp, const Instruction& in, Mask lanes) {
+  Checkers* checkers = warp.block->checkers;
+  if (checkers) checkers->races.on_lane_barrier(warp, warp.as<Mask>(in.source(0)), lanes);
+}
 
 Instruction& emit_control(Decoder& d, Control control, const Decoder::Operands& sources = {}) {
   Instruction& in = d.emit(nullptr, {}, sources, Flow::decides);

@@ -29,13 +29,6 @@ T with_sign_of(T sign, T magnitude) {
   return (sign & kSign) | (magnitude & ~kSign);
 }
 
-/// Rounds toward zero: up to 1 ULP off, but exact where the answer is.
-float truncated(double value) {
-  const auto nearest = float(value);
-  const bool beyond = std::abs(nearest) > std::abs(value) && std::isfinite(nearest);
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - beyond);
-}
-
 /// An absolute error: only multiples of `step` come out.
 double in_steps(double value, double step) { return std::nearbyint(value / step) * step; }
 

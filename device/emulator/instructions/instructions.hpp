@@ -17,6 +17,8 @@ void add_atomics(Opcodes& table);
 void add_collectives(Opcodes& table);
 void add_control(Opcodes& table);
 void add_textures(Opcodes& table);
+void add_matrices(Opcodes& table);
+void add_async_copies(Opcodes& table);
 
 // Moves.
 
@@ -35,6 +37,7 @@ std::optional<Operand> special_register(Decoder& d, std::string_view name, Width
 
 Handler add_handler(Width width);
 Handler not_handler(Width width);
+Handler select_handler(Width width);
 /// 0 is and, 1 is or, 2 is xor.
 Handler logic_handler(int operation, Width width);
 /// Whether two words are equal.
@@ -84,6 +87,8 @@ void floats_to_halves(Decoder& d, const Operand& dest, const Decoder::Operands& 
 /// Takes .volatile, or the ordering and scope, and gives the bits for Instruction::mode.
 uint32_t memory_order(Decoder& d);
 void skip_cache_hints(Decoder& d, size_t policy_operand);
+/// The address as one wide value.
+Operand emit_address(Decoder& d, const AddressOperand& address);
 Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,
                        Type type);
 Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type);

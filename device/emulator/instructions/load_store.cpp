@@ -55,6 +55,10 @@ void store(Warp& warp, const Instruction& in, Mask lanes) {
 
 void do_nothing(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
 
+void fence(Warp& warp, const Instruction& /*in*/, Mask /*lanes*/) {
+  if (warp.block->checkers) warp.block->checkers->races.on_fence();
+}
+
 template <class Pick>
 Handler for_element(Type type, Pick pick) {
   if (size_of(type) == 1) return is_signed(type) ? pick(int8_t{}) : pick(uint8_t{});
@@ -114,7 +118,7 @@ void decode_st(Decoder& d) {
 void decode_fence(Decoder& d) {
   d.choose({"sc", "acq_rel", "acquire", "release"});
   d.require({"cta", "cluster", "gl", "gpu", "sys"});
-  d.emit(do_nothing, {}, {});
+  d.emit(fence, {}, {});
 }
 
 /// There is no cache to prefetch into, and a prefetch cannot fault.
@@ -145,6 +149,13 @@ void skip_cache_hints(Decoder& d, size_t policy_operand) {
                    "L2::evict_last", "L2::64B", "L2::128B", "L2::256B"}) >= 0) {
   }
   if (d.accept("L2::cache_hint")) d.source(policy_operand, Type::b64);
+}
+
+Operand emit_address(Decoder& d, const AddressOperand& address) {
+  Operand base = address.base;
+  if (base.width != Width::wide) base = d.compute(widen_handler(false), Width::wide, {base});
+  return d.compute(add_handler(Width::wide), Width::wide,
+                   {base, d.constant(address.offset, Width::wide)});
 }
 
 Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,

@@ -22,6 +22,13 @@ T canonical(T value) {
   }
 }
 
+/// Rounds toward zero, but what rounds to infinity stays there.
+inline float truncated(double value) {
+  const auto nearest = float(value);
+  const bool beyond = std::abs(nearest) > std::abs(value) && std::isfinite(nearest);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - beyond);
+}
+
 struct SmallFormat {
   int fraction_bits;
   int bias;

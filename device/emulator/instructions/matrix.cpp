@@ -1,0 +1,343 @@
+// mma, wmma, ldmatrix and movmatrix: how the lanes of a warp share a matrix.
+#include "device/emulator/checks/findings.hpp"
+#include "device/emulator/instructions/lanewise.hpp"
+#include "device/emulator/instructions/tensor_core.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+enum class Role : uint8_t { a, b, sum };
+
+constexpr MatrixShape kShapes[] = {{16, 8, 4},   {16, 8, 8},  {16, 8, 16}, {8, 8, 4},
+                                   {16, 16, 16}, {32, 8, 16}, {8, 32, 16}, {16, 16, 8}};
+constexpr int kFirstWmmaShape = 3;
+
+/// One matrix in a warp's registers. All are made of tiles in which lane / 4 picks one of 8 lines
+/// (rows, but columns of B), and lane % 4 picks a run of elements along the line.
+struct Fragment {
+  Fragment(const MatrixShape& shape, Role part, Type element)
+      : role(part),
+        type(element),
+        lines(part == Role::b ? shape.n : shape.m),
+        length(part == Role::sum ? shape.n : shape.k),
+        per_register(size_of(element) == 2 ? 2 : 1),
+        run(part == Role::sum ? 2 : per_register) {}
+
+  int elements() const { return lines * length / kLanes; }
+  int registers() const { return elements() / per_register; }
+  Type register_type() const { return type == Type::f64 || type == Type::f32 ? type : Type::b32; }
+
+  /// The line, and the place along it, of lane 0's element `i`.
+  std::pair<int, int> origin(int i) const {
+    const int tile = i / run;
+    const int across = role == Role::b ? tile / (length / (4 * run)) : tile % (lines / 8);
+    const int along = role == Role::b ? tile % (length / (4 * run)) : tile / (lines / 8);
+    return {8 * across, 4 * run * along + i % run};
+  }
+
+  /// Where in a Matrix each lane's element `i` lies.
+  std::array<int, kLanes> places(int i) const {
+    const auto [line, along] = origin(i);
+    const int line_step = role == Role::b ? 1 : length;
+    const int step = role == Role::b ? lines : 1;
+    std::array<int, kLanes> all{};
+    for (int lane = 0; lane < kLanes; ++lane) {
+      all[lane] = (line + lane / 4) * line_step + (along + lane % 4 * run) * step;
+    }
+    return all;
+  }
+
+  Role role;
+  Type type;
+  int lines, length, per_register, run;
+};
+
+void read_fragment(const Warp& warp, const Fragment& fragment, const Operand* registers,
+                   Matrix& into) {
+  for (int i = 0; i < fragment.elements(); ++i) {
+    const Operand& operand = registers[i / fragment.per_register];
+    const auto* words = warp.as<const uint32_t>(operand);
+    const int shift = 16 * (i % fragment.per_register);
+    alignas(64) double values[kLanes];
+    const auto each = [&](auto value) {
+      for (int lane = 0; lane < kLanes; ++lane) values[lane] = value(lane);
+    };
+    if (fragment.type == Type::f64) {
+      each([&](int lane) { return warp.as<const double>(operand)[lane]; });
+    } else if (fragment.type == Type::f16) {
+      each([&](int lane) { return from_half(words[lane] >> shift); });
+    } else {
+      const uint32_t kept = fragment.type == Type::bf16   ? 0xFFFF0000
+                            : fragment.type == Type::tf32 ? 0xFFFFE000
+                                                          : ~0U;
+      const int up = fragment.type == Type::bf16 ? 16 - shift : 0;
+      each([&](int lane) { return std::bit_cast<float>(words[lane] << up & kept); });
+    }
+    const std::array<int, kLanes> places = fragment.places(i);
+    for (int lane = 0; lane < kLanes; ++lane) into[places[lane]] = values[lane];
+  }
+}
+
+void write_fragment(const Warp& warp, const Fragment& fragment, const Operand* registers,
+                    const Matrix& from) {
+  for (int i = 0; i < fragment.elements(); ++i) {
+    const Operand& operand = registers[i / fragment.per_register];
+    const std::array<int, kLanes> places = fragment.places(i);
+    const auto each = [&](auto* to, auto convert) {
+      for (int lane = 0; lane < kLanes; ++lane) to[lane] = convert(from[places[lane]], to[lane]);
+    };
+    if (fragment.type == Type::f64) {
+      each(warp.as<double>(operand), [](double value, double) { return canonical(value); });
+    } else if (fragment.type == Type::f32) {
+      each(warp.as<float>(operand), [](double value, float) { return canonical(float(value)); });
+    } else {
+      each(warp.as<uint32_t>(operand), [i](double value, uint32_t low) {
+        return i % 2 == 0 ? narrow(value, kHalf) : narrow(value, kHalf) << 16 | low;
+      });
+    }
+  }
+}
+
+void need_whole_warp(Warp& warp, const Instruction& in, Mask lanes) {
+  if (lanes == kAllLanes) return;
+  fault(warp, in, first_of(lanes), "a matrix instruction needs all 32 threads of its warp");
+}
+
+/// What Instruction::mode holds for a multiplication. Instruction::type is that of the result.
+struct Multiplication {
+  uint8_t shape;
+  Type factors;
+  Type sum;
+  uint8_t unused = 0;
+};
+
+void multiply(Warp& warp, const Instruction& in, Mask lanes) {
+  need_whole_warp(warp, in, lanes);
+  const auto how = std::bit_cast<Multiplication>(in.mode);
+  const MatrixShape& shape = kShapes[how.shape];
+  const Fragment fragments[] = {
+      {shape, Role::a, how.factors}, {shape, Role::b, how.factors}, {shape, Role::sum, how.sum}};
+  alignas(64) Matrix matrices[3];
+  const Operand* registers = &in.source(0);
+  for (int i = 0; i < 3; ++i) {
+    read_fragment(warp, fragments[i], registers, matrices[i]);
+    registers += fragments[i].registers();
+  }
+  multiply_accumulate(shape, how.factors, matrices[0], matrices[1], how.sum, in.type, matrices[2]);
+  write_fragment(warp, {shape, Role::sum, in.type}, &in.dest(0), matrices[2]);
+}
+
+/// Lanes 8i to 8i + 7 hold the rows of matrix i in four registers. The mode is 1 to transpose.
+void deal_rows(Warp& warp, const Instruction& in, Mask /*lanes*/) {
+  const uint32_t* rows[4];
+  for (int word = 0; word < 4; ++word) rows[word] = warp.as<uint32_t>(in.source(word));
+  for (int matrix = 0; matrix < in.dests; ++matrix) {
+    auto* out = warp.as<uint32_t>(in.dest(matrix));
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (in.mode == 0) {
+        out[lane] = rows[lane % 4][8 * matrix + lane / 4];
+        continue;
+      }
+      const uint32_t* pair = rows[lane / 8] + 8 * matrix + lane % 4 * 2;
+      const int shift = lane / 4 % 2 * 16;
+      out[lane] = (pair[0] >> shift & 0xFFFF) | pair[1] >> shift << 16;
+    }
+  }
+}
+
+void transpose(Warp& warp, const Instruction& in, Mask lanes) {
+  need_whole_warp(warp, in, lanes);
+  const auto* halves = warp.as<const uint16_t>(in.source(0));
+  uint16_t flipped[2 * kLanes];
+  for (int at = 0; at < 2 * kLanes; ++at) flipped[at] = halves[at % 8 * 8 + at / 8];
+  warp.set(in.dest(0), flipped, lanes);
+}
+
+void on_first_lanes(Warp& warp, const Instruction& in, Mask lanes) {
+  in.inner(warp, in, lanes & kAllLanes >> (kLanes - (in.mode & 0xFF)));
+}
+
+/// The address of each lane's element. The sources are the matrix's address, its stride, and lane
+/// 0's line and place. The mode is the run, and the immediate is 1 if a line is contiguous.
+void element_address(Warp& warp, const Instruction& in, Mask lanes) {
+  const Lanes<uint64_t> base(warp, in, 0);
+  const Lanes<uint32_t> stride(warp, in, 1), line(warp, in, 2), along(warp, in, 3);
+  const uint64_t size = size_of(in.type);
+  if (((base[0] | stride[0] * size) & 15) != 0) {
+    fault(warp, in, 0,
+          "misaligned wmma matrix: its address and stride must be multiples of 16 bytes");
+  }
+  uint64_t addresses[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const uint64_t i = line[lane] + lane / 4;
+    const uint64_t j = along[lane] + lane % 4 * in.mode;
+    addresses[lane] =
+        base[lane] + size * (in.immediate == 1 ? i * stride[lane] + j : j * stride[lane] + i);
+  }
+  warp.set(in.dest(0), addresses, lanes);
+}
+
+Instruction& emit_for_warp(Decoder& d, Handler run, const Decoder::Operands& dests = {},
+                           Decoder::Operands sources = {}, Flow flow = Flow::moves) {
+  sources.push_back(d.constant(kAllLanes));
+  Instruction& in = d.emit(run, dests, sources, flow);
+  in.control = Control::collective;
+  return in;
+}
+
+/// Takes the modifiers that every matrix instruction has.
+void require_aligned(Decoder& d) {
+  d.require("sync");
+  d.require("aligned");
+}
+
+int wmma_shape(Decoder& d) {
+  return kFirstWmmaShape + d.require({"m8n8k4", "m16n16k16", "m32n8k16", "m8n32k16", "m16n16k8"});
+}
+
+void check_factors(Decoder& d, const MatrixShape& shape, Type factors) {
+  const bool fits = factors == Type::f64    ? shape.m == 8 && shape.k == 4
+                    : factors == Type::tf32 ? shape.m == 16 && shape.k <= 8
+                                            : (factors == Type::f16 || factors == Type::bf16) &&
+                                                  (shape.k == 16 || (shape.k == 8 && shape.n == 8));
+  if (!fits) d.fail("the emulator does not know this shape for this type");
+}
+
+/// wmma gives f16 factors 8 registers, some of them repeats.
+size_t listed_registers(const Decoder& d, const Fragment& fragment) {
+  const bool repeats =
+      d.opcode() == "wmma" && fragment.type == Type::f16 && fragment.role != Role::sum;
+  return repeats ? 8 : fragment.registers();
+}
+
+void emit_multiply(Decoder& d, int shape, Type result, Type factors, Type sum) {
+  check_factors(d, kShapes[shape], factors);
+  for (const Type type : {result, sum}) {
+    const bool fits = factors == Type::f64
+                          ? type == factors
+                          : type == Type::f32 || (type == Type::f16 && type == factors);
+    if (!fits) d.fail("the accumulator's type does not suit the factors");
+  }
+  if (factors == Type::f64) d.accept("rn");
+  Decoder::Operands sources;
+  for (const Role role : {Role::a, Role::b, Role::sum}) {
+    const Fragment fragment(kShapes[shape], role, role == Role::sum ? sum : factors);
+    const auto all =
+        d.sources(1 + size_t(role), listed_registers(d, fragment), fragment.register_type());
+    sources.insert(sources.end(), all.begin(), all.begin() + fragment.registers());
+  }
+  const Fragment out(kShapes[shape], Role::sum, result);
+  Instruction& in = emit_for_warp(d, multiply, d.dests(0, out.registers(), out.register_type()),
+                                  sources, Flow::element);
+  in.mode = std::bit_cast<uint32_t>(Multiplication{uint8_t(shape), factors, sum});
+  in.type = result;
+  in.work = 1024;
+}
+
+void decode_mma(Decoder& d) {
+  require_aligned(d);
+  const int shape = d.require({"m16n8k4", "m16n8k8", "m16n8k16", "m8n8k4"});
+  if (d.require({"row", "col"}) != 0 || d.require({"row", "col"}) != 1)
+    d.fail("the layouts must be .row.col");
+  const Type result = d.type();
+  const Type factors = d.type();
+  d.type({factors});
+  emit_multiply(d, shape, result, factors, d.type());
+}
+
+/// wmma.load and wmma.store become plain loads and stores of each element.
+void decode_wmma_transfer(Decoder& d, bool loads) {
+  const Role role = Role(loads ? d.require({"a", "b", "c"}) : 2 + d.require(Decoder::Names{"d"}));
+  const bool contiguous = (d.require({"row", "col"}) == 0) != (role == Role::b);
+  const MatrixShape& shape = kShapes[wmma_shape(d)];
+  const Space space = d.space();
+  const Type type = role == Role::sum ? d.type({Type::f16, Type::f32, Type::f64}) : d.type();
+  if (role != Role::sum) check_factors(d, shape, type);
+  const Fragment fragment(shape, role, type);
+  const AddressOperand matrix = d.address(loads ? 1 : 0, space);
+  const Operand base = emit_address(d, matrix);
+  const Operand stride = d.operand_count() > 2
+                             ? d.source(2, Type::u32)
+                             : d.constant(contiguous ? fragment.length : fragment.lines);
+  const auto address_of = [&](int i) {
+    const auto [line, along] = fragment.origin(i);
+    const Operand address = d.temporary(Width::wide);
+    Instruction& in =
+        d.emit(element_address, {address}, {base, stride, d.constant(line), d.constant(along)});
+    in.type = type;
+    in.mode = fragment.run;
+    in.immediate = contiguous;
+    return AddressOperand{address, 0, matrix.space};
+  };
+  const size_t listed = listed_registers(d, fragment);
+  const Decoder::Operands registers = loads ? d.dests(0, listed, fragment.register_type())
+                                            : d.sources(1, listed, fragment.register_type());
+  emit_for_warp(d, need_whole_warp);
+  for (int r = 0; r < fragment.registers(); ++r) {
+    Decoder::Operands parts{registers[r]};
+    if (fragment.per_register == 2) parts = {d.temporary(Width::word), d.temporary(Width::word)};
+    for (int part = 0; part < fragment.per_register; ++part) {
+      const AddressOperand address = address_of(r * fragment.per_register + part);
+      if (!loads && parts.size() == 2) emit_extract(d, parts[part], registers[r], 16 * part);
+      loads ? emit_load(d, {parts[part]}, address, type)
+            : emit_store(d, address, {parts[part]}, type);
+    }
+    if (loads && parts.size() == 2) emit_pack(d, registers[r], parts[0], parts[1], 16);
+  }
+  for (size_t r = fragment.registers(); r < listed; ++r) {
+    d.emit(copy_handler(Width::word), {registers[r]}, {registers[r % fragment.registers()]},
+           Flow::moves);
+  }
+  emit_for_warp(d, need_whole_warp);
+}
+
+void decode_wmma(Decoder& d) {
+  require_aligned(d);
+  const int action = d.require({"load", "store", "mma"});
+  if (action != 2) return decode_wmma_transfer(d, action == 0);
+  // The layouts are those that the loads were given, which have already been applied.
+  d.require({"row", "col"});
+  d.require({"row", "col"});
+  const int shape = wmma_shape(d);
+  const Type result = d.type();
+  const Type second = d.type();
+  if (second == Type::f16 || second == Type::f32)
+    return emit_multiply(d, shape, result, Type::f16, second);
+  d.type({second});
+  emit_multiply(d, shape, result, second, d.type());
+}
+
+void decode_ldmatrix(Decoder& d) {
+  require_aligned(d);
+  d.require("m8n8");
+  d.type({Type::b16});
+  const int count = 1 << d.require({"x1", "x2", "x4"});
+  const bool transposes = d.accept("trans");
+  const AddressOperand address = d.address(1, d.space());
+  Decoder::Operands rows;
+  for (int word = 0; word < 4; ++word) rows.push_back(d.temporary(Width::word));
+  emit_for_warp(d, need_whole_warp);
+  Instruction& load = emit_load(d, rows, address, Type::b32);
+  load.inner = std::exchange(load.run, on_first_lanes);
+  load.mode = 8 * count;
+  emit_for_warp(d, deal_rows, d.dests(0, count, Type::b32), rows).mode = transposes;
+}
+
+void decode_movmatrix(Decoder& d) {
+  require_aligned(d);
+  d.require("m8n8");
+  d.require("trans");
+  d.type({Type::b16});
+  emit_for_warp(d, transpose, {d.dest(0, Type::b32)}, {d.source(1, Type::b32)});
+}
+
+}  // namespace
+
+void add_matrices(Opcodes& table) {
+  table.insert({{"mma", decode_mma},
+                {"wmma", decode_wmma},
+                {"ldmatrix", decode_ldmatrix},
+                {"movmatrix", decode_movmatrix}});
+}
+
+}  // namespace adjudge::emulator
