@@ -112,6 +112,17 @@ std::pair<Buffer*, uint64_t> host_range(Memory& memory, uint64_t address, size_t
   return {buffer, offset};
 }
 
+std::vector<uint32_t> lines_reached(const Grid& grid) {
+  std::vector<uint32_t> lines;
+  for (size_t i = 0; i < grid.reached.size(); ++i) {
+    const Instruction& in = grid.program.code[i];
+    if (in.counted && grid.reached[i]) lines.push_back(in.line);
+  }
+  std::ranges::sort(lines);
+  lines.erase(std::ranges::unique(lines).begin(), lines.end());
+  return lines;
+}
+
 }  // namespace
 
 struct Module::Decoded {
@@ -185,9 +196,10 @@ Result Machine::launch(const Module& module, const Launch& launch) {
     if (!launch.checks) buffer.forget_unwritten();  // Its stores will go unrecorded.
     buffer.prepare();
   }
+  if (launch.count) grid.reached = std::vector<std::atomic<bool>>(program.code.size());
   const Counts counts = run_grid(grid);
   return {std::move(grid.findings).lines(), launch.count ? counts : Counts{},
-          std::move(grid.printed)};
+          std::move(grid.printed), lines_reached(grid)};
 }
 
 std::vector<std::string> assumptions() {

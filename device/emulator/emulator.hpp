@@ -69,12 +69,14 @@ struct Counts {
   uint64_t instructions = 0;
   uint64_t sectors = 0;
   uint64_t bank_conflicts = 0;
+  uint64_t busiest_block = 0;  ///< The most of Launch::budget that any block used.
 };
 
 struct Result {
   std::vector<std::string> findings;  ///< A fault that stopped the kernel comes last.
   Counts counts;
-  std::string printed;  ///< What the kernel gave to printf.
+  std::string printed;          ///< What the kernel gave to printf.
+  std::vector<uint32_t> lines;  ///< With Launch::count: the PTX lines that a warp reached, sorted.
 };
 
 struct Program;

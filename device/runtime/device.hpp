@@ -58,7 +58,8 @@ struct Launch {
       0;  ///< Seeds the order of warps, blocks and float atomics; 0 is the natural order.
   bool fuse = false;          ///< Fuse the mul and add pairs that ptxas may fuse.
   std::vector<Range> blocks;  ///< The linear block indices to run; empty for all.
-  bool count = false;         ///< Fill in LaunchResult::counts.
+  bool count = false;         ///< Fill in LaunchResult::counts and lines.
+  uint64_t budget = 0;  ///< The work that makes a block a runaway; 0 for the emulator's own limit.
 };
 
 /// What the emulator counted. Instructions are warp-wide, and a sector is 32 bytes of global
@@ -67,6 +68,7 @@ struct Counts {
   uint64_t instructions = 0;
   uint64_t sectors = 0;
   uint64_t bank_conflicts = 0;
+  uint64_t busiest_block = 0;  ///< The most of Launch::budget that any block used.
 };
 
 struct LaunchResult {
@@ -74,6 +76,7 @@ struct LaunchResult {
   /// "sample.cuh:41: out-of-bounds read of 4 bytes, ...". The same at any thread count.
   std::vector<std::string> findings;
   Counts counts;
+  std::vector<uint32_t> lines;  ///< The PTX lines that a warp reached, sorted.
 };
 
 /// Loaded PTX. It belongs to the Device that loaded it, and any of its sessions may launch it.

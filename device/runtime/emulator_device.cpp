@@ -87,6 +87,7 @@ class EmulatorSession : public Session {
                              .fuse = launch.fuse,
                              .count = launch.count,
                              .schedule = launch.schedule};
+    if (launch.budget != 0) request.budget = launch.budget;
     for (const auto [begin, end] : launch.blocks) {
       request.blocks.push_back(
           {uint64_t(std::max<int64_t>(begin, 0)), uint64_t(std::max<int64_t>(end, 0))});
@@ -96,8 +97,10 @@ class EmulatorSession : public Session {
     // As on a GPU, what the kernel printed appears when it ends.
     if (!result.printed.empty())
       std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
-    const auto [instructions, sectors, bank_conflicts] = result.counts;
-    return {std::move(result.findings), {instructions, sectors, bank_conflicts}};
+    const auto [instructions, sectors, bank_conflicts, busiest_block] = result.counts;
+    return {std::move(result.findings),
+            {instructions, sectors, bank_conflicts, busiest_block},
+            std::move(result.lines)};
   }
 
  private:

@@ -1,6 +1,8 @@
 // A launch as its blocks see it, and the state of the block that a thread of the host is running.
 #pragma once
 
+#include <atomic>
+
 #include "device/emulator/checks/findings.hpp"
 #include "device/emulator/checks/history.hpp"
 #include "device/emulator/execute/async_copy.hpp"
@@ -39,6 +41,7 @@ struct Grid {
   GlobalHistory history;
   Findings findings;
   std::string printed;
+  std::vector<std::atomic<bool>> reached;  ///< By instruction, with Launch::count.
 };
 
 /// Runs the chosen blocks of a launch.

@@ -63,6 +63,7 @@ void add(Counts& total, const Counts& part) {
   total.instructions += part.instructions;
   total.sectors += part.sectors;
   total.bank_conflicts += part.bank_conflicts;
+  total.busiest_block = std::max(total.busiest_block, part.busiest_block);
 }
 
 /// Runs some turns on this thread. It never waits for a task, so nothing else can use its Block.
@@ -82,6 +83,7 @@ void run_turns(Grid& grid, const BlockOrder& order, Interval turns, Counts& coun
   for (uint64_t turn = turns.begin; turn < turns.end; ++turn) {
     block.counts = {};
     run_block(block, order[turn]);
+    block.counts.busiest_block = block.work;
     add(counts, block.counts);
   }
 }
