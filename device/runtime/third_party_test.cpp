@@ -251,6 +251,60 @@ TEST(CudaHeaders, HalfAndBfloatArithmeticIsExactOnSmallNumbers) {
   }
 }
 
+constexpr const char* kWmma = R"(
+#include <mma.h>
+using namespace nvcuda::wmma;
+// A, B and C lie 1024 apart in `data`, each with rows 32 apart. B is staged column by column.
+template <int M, int N, int K, class T, class Factor, class Sum>
+__device__ void product(float* data) {
+  __shared__ __align__(32) T a[1024], b[1024];
+  __shared__ __align__(32) Sum c[1024];
+  for (int row = 0, column = threadIdx.x; row < 32; ++row) {
+    a[row * 32 + column] = data[row * 32 + column];
+    b[column * 32 + row] = data[1024 + row * 32 + column];
+    c[column * 32 + row] = data[2048 + row * 32 + column];
+  }
+  __syncwarp();
+  fragment<matrix_a, M, N, K, Factor, row_major> left;
+  fragment<matrix_b, M, N, K, Factor, col_major> right;
+  fragment<accumulator, M, N, K, Sum> sum;
+  load_matrix_sync(left, a, 32);
+  load_matrix_sync(right, b, 32);
+  load_matrix_sync(sum, c, 32, mem_col_major);
+  mma_sync(sum, left, right, sum);
+  store_matrix_sync(c, sum, 32, mem_row_major);
+  __syncwarp();
+  for (int row = 0; row < M; ++row) data[row * 32 + threadIdx.x] = c[row * 32 + threadIdx.x];
+}
+#define KERNEL(name, ...) \
+  extern "C" __global__ void name(float* data, int) { product<__VA_ARGS__>(data); }
+KERNEL(square, 16, 16, 16, half, half, float)
+KERNEL(tall, 32, 8, 16, half, half, half)
+KERNEL(wide, 8, 32, 16, __nv_bfloat16, __nv_bfloat16, float)
+KERNEL(tf32, 16, 16, 8, float, precision::tf32, float)
+KERNEL(doubles, 8, 8, 4, double, double, double)
+)";
+
+TEST(CudaHeaders, WmmaMultipliesSmallIntegersExactly) {
+  const Kernels kernels(kWmma);
+  const std::vector<int> in = random_integers(3072, 8);
+  const std::tuple<const char*, int, int, int> shapes[] = {{"square", 16, 16, 16},
+                                                           {"tall", 32, 8, 16},
+                                                           {"wide", 8, 32, 16},
+                                                           {"tf32", 16, 16, 8},
+                                                           {"doubles", 8, 8, 4}};
+  for (const auto& [entry, m, n, depth] : shapes) {
+    const auto got =
+        kernels.run({.entry = entry, .block = {32}}, std::vector<float>(in.begin(), in.end()));
+    for (int at = 0; at < m * n; ++at) {
+      const int row = at / n, column = at % n;
+      int sum = in[2048 + row * 32 + column];
+      for (int k = 0; k < depth; ++k) sum += in[row * 32 + k] * in[1024 + k * 32 + column];
+      ASSERT_EQ(got[row * 32 + column], sum) << entry << " at " << row << ", " << column;
+    }
+  }
+}
+
 TEST(CudaHeaders, PrintfAndAssert) {
   const Kernels kernels(R"(extern "C" __global__ void speak(int* data, int n) {
     printf("%d: %5.2f %s %llx %c%%\n", threadIdx.x, 1.5, "text", 1ULL << 40, 'a' + *data);

@@ -13,14 +13,9 @@ using Kind = ptx::Statement::Kind;
 
 constexpr uint32_t kMaxKernelParameterBytes = 32764;
 constexpr size_t kMaxRegisters = size_t{1} << 22;
-constexpr size_t kMaxProducts = 64;
 
 uint32_t round_up(uint32_t value, uint32_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
-}
-
-bool same_register(const Operand& a, const Operand& b) {
-  return !a.constant && !b.constant && a.offset == b.offset;
 }
 
 }  // namespace
@@ -40,6 +35,7 @@ const Opcodes& opcodes() {
 
 Decoder::Decoder(Linker& module, const ptx::Function& source, Function& into)
     : linker(module), function(into), source_(source) {
+  if (linker.fuse) fusion.emplace(source);
   function.max_threads = source.max_threads;
   function.required_threads = source.required_threads;
 }
@@ -73,7 +69,7 @@ Draft Decoder::decode() && {
       declare(source_.variables[statement_->variable]);
     } else if (statement_->kind == Kind::label) {
       draft_.labels[scopes_.back().names.at(statement_->name).index] = draft_.steps.size();
-      products_.clear();
+      if (fusion) fusion->forget_all();
     } else if (statement_->kind == Kind::open) {
       open_scope(i + 1);
     } else if (statement_->kind == Kind::close) {
@@ -247,17 +243,14 @@ Operand Decoder::frame_base() {
 
 Instruction& Decoder::emit(Handler run, const Operands& dests, const Operands& sources, Flow flow) {
   for (const Operand& dest : dests) {
-    std::erase_if(products_, [&](const Product& product) {
-      return same_register(dest, product.result) || same_register(dest, product.a) ||
-             same_register(dest, product.b);
-    });
+    if (fusion) fusion->overwrite(dest);
   }
   Step& step = draft_.steps.emplace_back();
   step.operands.reserve(dests.size() + sources.size());
   step.operands.insert(step.operands.end(), dests.begin(), dests.end());
   step.operands.insert(step.operands.end(), sources.begin(), sources.end());
   return step.instruction = {.run = run,
-                             .guarded = guarded(),
+                             .guarded = guard_.has_value(),
                              .dests = uint8_t(dests.size()),
                              .sources = uint8_t(sources.size()),
                              .guard = guard_.value_or(Operand{}),
@@ -279,18 +272,6 @@ Instruction& Decoder::simple(Handler run, Type type, size_t arity, Flow flow) {
   Instruction& in = emit(run, {dest(0, type)}, operands, flow);
   in.type = type;
   return in;
-}
-
-void Decoder::remember(const Product& product) {
-  if (products_.size() == kMaxProducts) products_.erase(products_.begin());
-  products_.push_back(product);
-}
-
-const Product* Decoder::product_in(const Operand& operand, Type type) const {
-  for (const Product& product : products_) {
-    if (same_register(product.result, operand) && product.type == type) return &product;
-  }
-  return nullptr;
 }
 
 }  // namespace adjudge::emulator

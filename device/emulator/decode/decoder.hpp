@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "device/emulator/decode/draft.hpp"
+#include "device/emulator/decode/fusion.hpp"
 #include "device/emulator/decode/symbols.hpp"
 
 namespace adjudge::emulator {
@@ -21,12 +22,6 @@ struct AddressOperand {
   Space space = Space::generic;
 };
 
-/// A multiplication that a later addition may be fused with.
-struct Product {
-  Operand result, a, b;
-  Type type = Type::f32;
-};
-
 class Decoder {
  public:
   using Names = std::initializer_list<std::string_view>;
@@ -37,6 +32,7 @@ class Decoder {
 
   // Modifiers. Each is taken once, and one that is left over is an error.
 
+  const ptx::Statement& statement() const { return *statement_; }
   std::string_view opcode() const { return statement_->name; }
   bool has_modifiers() const { return !modifiers_.empty(); }
   bool accept(std::string_view modifier);
@@ -87,14 +83,12 @@ class Decoder {
   Operand compute(Handler run, Width width, const Operands& sources, Flow flow = Flow::mixes);
   /// Decodes the usual form, d, a, b...: `arity` sources, and one type for all.
   Instruction& simple(Handler run, Type type, size_t arity, Flow flow = Flow::mixes);
-  void remember(const Product& product);
-  const Product* product_in(const Operand& operand, Type type) const;
-  bool guarded() const { return guard_.has_value(); }
 
   [[noreturn]] void fail(const std::string& why) const;
 
   Linker& linker;
   Function& function;
+  std::optional<Fusion> fusion;  ///< Only for the fused program.
 
  private:
   void open_scope(size_t first_statement);
@@ -122,7 +116,6 @@ class Decoder {
   uint32_t most_param_bytes_ = 0;
   uint32_t kernel_param_bytes_ = 0;
   std::optional<Operand> carry_, frame_base_;
-  std::vector<Product> products_;
 
   // The statement in hand.
   const ptx::Statement* statement_ = nullptr;

@@ -210,6 +210,7 @@ TEST(Instructions, FusesOnlyWhatPtxasMay) {
   EXPECT_EQ(answer_of(square + "sub.f32 r0, r1, 0f3f800002"), 0U);
   EXPECT_EQ(answer_of(square + "sub.f32 r0, r1, 0f3f800002", true), 0x28800000U);
   EXPECT_EQ(answer_of(square + "sub.f32 r0, 0f3f800002, r1", true), 0xa8800000U);
+  EXPECT_EQ(answer_of(square + "sub.f32 r2, r1, 0f3f800002; mul.rn.f32 r0, r1, r2", true), 0U);
   EXPECT_EQ(answer_of(square + "sub.rn.f32 r0, r1, 0f3f800002", true), 0U);
   EXPECT_EQ(answer_of(square + "mov.f32 r1, 2.0; add.f32 r0, r1, 2.0", true), 0x40800000U);
   EXPECT_EQ(answer_of("mul.rn.f32 r1, 0f3f800001, 0f3f800001; add.f32 r0, r1, 0fbf800002", true),

@@ -107,7 +107,7 @@ void emit_fma(const FloatForm& form, const Operand& a, const Operand& b, const O
 bool fuse_sum(const FloatForm& form, bool subtracts) {
   Decoder& d = form.d;
   for (const size_t side : {1, 2}) {
-    const Product* found = d.product_in(d.source(side, form.type), form.type);
+    const Product* found = d.fusion->product_in(d.source(side, form.type), form.type);
     if (!found) continue;
     const Product made = *found;
     const Operand other = form.source(3 - side);
@@ -187,7 +187,7 @@ void FloatForm::emit_by_halves(Handler run_f32, size_t arity, uint32_t mode) con
 void decode_float_add(Decoder& d) {
   const FloatForm form(d);
   const bool subtracts = d.opcode() == "sub";
-  if (d.linker.fuse && !form.rounding && fuse_sum(form, subtracts)) return;
+  if (d.fusion && !form.rounding && fuse_sum(form, subtracts)) return;
   if (is_half(form.type)) {
     const uint32_t one =
         (is_bfloat(form.type) ? kBfloat : kHalf).one() | (subtracts ? kSmallSign : 0);
@@ -202,7 +202,8 @@ void decode_float_add(Decoder& d) {
 void decode_float_mul(Decoder& d) {
   const FloatForm form(d);
   Product made{d.dest(0, form.type), form.source(1), form.source(2), form.type};
-  const bool fusable = d.linker.fuse && !form.rounding && !form.saturates && !d.guarded();
+  const bool fusable =
+      d.fusion && !form.rounding && !form.saturates && d.fusion->only_sums_use(d.statement());
   for (Operand* factor : {&made.a, &made.b}) {
     // The factors must outlast the multiplication, and whatever reuses their registers.
     if (!fusable || factor->constant) continue;
@@ -214,7 +215,7 @@ void decode_float_mul(Decoder& d) {
     form.emit(for_float(form.type, []<class T>(T) { return lanewise<product<T>>; }),
               {made.a, made.b});
   }
-  if (fusable) d.remember(made);
+  if (fusable) d.fusion->remember(made);
 }
 
 void decode_float_fma(Decoder& d) {
