@@ -1,0 +1,16 @@
+// A few entry points, for nvcc to compile for each architecture.
+#include "matmul_entries.cuh"
+#include "reduce_entries.cuh"
+#include "solve_entries.cuh"
+
+namespace adjudge::kernels::tile {
+
+template __global__ void matmul_forward<Half, Half, Half, Precision::full>(Product, Batch);
+template __global__ void matmul_forward<float, float, float, Precision::tf32>(Product, Batch);
+template __global__ void matmul_backward<BFloat16, BFloat16, BFloat16, Precision::full>(
+    Product, ProductGradients);
+template __global__ void matmul_forward<Complex<float>, Any, Any, Precision::full>(Product, Batch);
+template __global__ void cholesky_forward<double>(System, Batch);
+template __global__ void reduce_forward<float, Reduce::min>(Reduction, Batch);
+
+}  // namespace adjudge::kernels::tile

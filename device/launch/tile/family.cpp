@@ -1,0 +1,197 @@
+// Launches the tile kernels.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/ops/tile/options.hpp"
+#include "device/launch/cuda_implementation.hpp"
+#include "device/launch/tile/plan.hpp"
+
+namespace adjudge::device::tile {
+namespace {
+
+using namespace adjudge::tile;
+
+/// The fraction bits that an A100 keeps of each addend. An H100 keeps one more.
+constexpr int kTruncationBits = 24;
+constexpr int kTf32Bits = 11;
+
+bool is_forward(const Case& c) { return c.direction() == Direction::forward; }
+
+Outputs finish(Staging& staging, bool deterministic = true) {
+  Outputs outputs = staging.finish();
+  outputs.deterministic = deterministic;
+  return outputs;
+}
+
+/// The template arguments of a product.
+struct ProductKernel {
+  DType operand;  ///< Of the operands' tiles.
+  bool tensor_cores;
+  std::string arguments;
+};
+
+ProductKernel choose_kernel(const ProductTypes& types, bool forward) {
+  const bool narrow = types.a == types.b && size_of(types.a) == 2;
+  // The adjoint multiplies by the seed, which tensor cores take only if it has 16 bits too.
+  const bool typed = types.a == types.b &&
+                     (types.out == types.a || (narrow && forward && types.out == DType::f32));
+  const DType operand = typed && narrow ? types.a : types.accumulator();
+  return {operand, (typed && narrow) || types.tf32,
+          fmt::format("<{}, {}, {}, tile::Precision::{}>", type_name(operand),
+                      typed ? type_name(types.a) : "tile::Any",
+                      typed ? type_name(types.out) : "tile::Any", types.tf32 ? "tf32" : "full")};
+}
+
+/// Where `b` is a view of the same data as `a`, the kernel gets one buffer for both.
+void stage_operands(const Case& c, Staging& staging, arguments::Product& product) {
+  const Tensor& a = c.input("a");
+  const Tensor& b = c.input("b");
+  Buffer buffer = staging.input("a");
+  product.a = batch_of(buffer);
+  if (!a.is_lazy() && !b.is_lazy() && a.dtype() == b.dtype() && a.storage() == b.storage()) {
+    buffer.address += (b.offset() - a.offset()) * static_cast<int64_t>(size_of(b.dtype()));
+    buffer.strides = b.strides();
+  } else {
+    buffer = staging.input("b");
+  }
+  product.b = batch_of(buffer);
+}
+
+Outputs matmul(const Case& c, Staging& staging) {
+  const ProductTypes types = product_types(c);
+  const ProductKernel kernel = choose_kernel(types, is_forward(c));
+  const int64_t m = c.input("a").extent(1);
+  const int64_t k = c.input("a").extent(2);
+  const int64_t n = c.input("b").extent(2);
+  Plan plan(staging);
+  arguments::Product product{
+      .batches = plan.batches(),
+      .a_slot = plan.place(m, k, kernel.operand, Pitch::odd_chunks),
+      .b_slot = plan.place(k, n, kernel.operand, Pitch::odd_chunks),
+      .out_slot =
+          plan.place(m, n, is_forward(c) ? types.accumulator() : kernel.operand, Pitch::odd_chunks),
+      .slice = static_cast<int>(std::max<int64_t>(k - 1, 0) / c.params.integer("steps") + 1)};
+  // A warp for every 512 elements of the largest tile.
+  const LaunchShape shape = plan.shape(std::max({m * n, m * k, k * n}) / 16);
+  stage_operands(c, staging, product);
+  product.alpha = plan.input("alpha");
+  product.beta = plan.input("beta");
+
+  constexpr const char* kHeader = "tile/matmul_entries.cuh";
+  if (is_forward(c)) {
+    const bool in_place = c.has_input("c") && c.input("c").is_contiguous() && !c.input("c").is_lazy();
+    product.c = in_place ? batch_of(staging.output("out", c.input("c"))) : plan.input("c");
+    staging.launch({kHeader, "tile::matmul_forward" + kernel.arguments}, shape, product,
+                   in_place ? product.c : plan.output("out"));
+  } else {
+    product.c = plan.input("c");
+    staging.launch({kHeader, "tile::matmul_backward" + kernel.arguments}, shape, product,
+                   arguments::ProductGradients{plan.seed("out"), plan.gradient("a"),
+                                               plan.gradient("b"), plan.gradient("c"),
+                                               plan.gradient("alpha"), plan.gradient("beta")});
+  }
+  // Blocks add to the gradients of alpha and beta in any order.
+  const auto summed = [&](const char* name) { return c.has_input(name) && c.wants_gradient(name); };
+  Outputs outputs = finish(staging, !summed("alpha") && !summed("beta"));
+  if (kernel.tensor_cores) outputs.profile.truncation_bits = kTruncationBits;
+  if (types.tf32) outputs.profile.operand_bits = kTf32Bits;
+  return outputs;
+}
+
+constexpr const char* kSolveHeader = "tile/solve_entries.cuh";
+
+/// tile.cholesky, whose result is square, and the solves, whose result is like `b`.
+Outputs factor_or_solve(const Case& c, Staging& staging) {
+  const bool factors = c.op == kCholesky;
+  const std::string name = matrix_name(c.op);
+  const DType dtype = c.input(name).dtype();
+  const int64_t n = c.input(name).extent(1);
+  const int64_t columns = factors ? n : right_hand_sides(c.input("b"));
+  Plan plan(staging);
+  arguments::System system{.batches = plan.batches(),
+                           .matrix_slot = plan.place(n, n, dtype, Pitch::odd_elements)};
+  const int forward_slots = factors ? 0 : 1;
+  const int adjoint_slots = c.op == kCholeskySolve ? 3 : 2;
+  for (int i = 0; i < (is_forward(c) ? forward_slots : adjoint_slots); ++i) {
+    system.slots[i] = plan.place(n, columns, dtype, Pitch::odd_elements);
+  }
+  const LaunchShape shape = plan.shape(n * std::max(n, columns) / 8);
+  system.matrix = plan.input(name);
+  system.b = plan.input("b");
+
+  const char* direction = is_forward(c) ? "forward" : "backward";
+  const char* lower_or_upper = name == "u" ? "upper" : "lower";
+  const Kernel kernel{
+      kSolveHeader,
+      factors ? fmt::format("tile::cholesky_{}<{}>", direction, type_name(dtype))
+              : fmt::format("tile::solve_{}<{}, tile::Solve::{}>", direction, type_name(dtype),
+                            c.op == kCholeskySolve ? "cholesky" : lower_or_upper)};
+  const char* output = factors ? "l" : "x";
+  if (is_forward(c)) {
+    staging.launch(kernel, shape, system, plan.output(output));
+  } else {
+    staging.launch(
+        kernel, shape, system,
+        arguments::SystemGradients{plan.seed(output), plan.gradient(name), plan.gradient("b")});
+  }
+  return finish(staging);
+}
+
+Outputs block_cholesky(const Case& c, Staging& staging) {
+  // It has no gradient, so a backward pass has nothing to do.
+  if (!is_forward(c)) return finish(staging);
+  const Tensor& a = c.input("a");
+  const int64_t size = c.params.integer("tile");
+  if (a.extent(1) > 2048) {
+    throw Unsupported(fmt::format("one block factors at most 2048 rows, not {}", a.extent(1)));
+  }
+  Plan plan(staging);
+  const auto square = [&] { return plan.place(size, size, a.dtype(), Pitch::odd_chunks); };
+  arguments::System system{
+      .batches = plan.batches(), .matrix_slot = square(), .slots = {square(), square(), square()}};
+  const LaunchShape shape = plan.shape(size * size / 8);
+  system.matrix = plan.input("a");
+  system.b = plan.input("b");
+  staging.launch({kSolveHeader, fmt::format("tile::block_cholesky_forward<{}>", type_name(a.dtype()))},
+                 shape, system, static_cast<int>(a.extent(1)),
+                 static_cast<int>(right_hand_sides(c.input("b"))), plan.output("l"), plan.output("x"));
+  return finish(staging);
+}
+
+Outputs reduce(const Case& c, Staging& staging) {
+  const Tensor& a = c.input("a");
+  if (!is_forward(c) && is_integer(a.dtype())) return finish(staging);
+  Plan plan(staging);
+  arguments::Reduction reduction{.batches = plan.batches(),
+                                 .slot = plan.place(1, a.extent(1), a.dtype(), Pitch::odd_chunks)};
+  const LaunchShape shape = plan.shape(a.extent(1) / 2);
+  reduction.a = plan.input("a");
+  std::swap(reduction.a.row_stride, reduction.a.column_stride);
+
+  const Kernel kernel{"tile/reduce_entries.cuh",
+                      fmt::format("tile::reduce_{}<{}, tile::Reduce::{}>",
+                                  is_forward(c) ? "forward" : "backward", type_name(a.dtype()),
+                                  c.op.substr(c.op.find('.') + 1))};
+  if (is_forward(c)) {
+    staging.launch(kernel, shape, reduction, plan.output("out"));
+  } else {
+    arguments::Batch gradient = plan.gradient("a");
+    std::swap(gradient.row_stride, gradient.column_stride);
+    staging.launch(kernel, shape, reduction, plan.seed("out"), gradient);
+  }
+  return finish(staging);
+}
+
+}  // namespace
+
+void add_launchers(Launchers& launchers) {
+  launchers.emplace(kMatmul, matmul);
+  launchers.emplace(kCholesky, factor_or_solve);
+  for (const char* op : kSolves) launchers.emplace(op, factor_or_solve);
+  launchers.emplace(kBlockCholesky, block_cholesky);
+  for (const char* op : kReductions) launchers.emplace(op, reduce);
+}
+
+}  // namespace adjudge::device::tile
