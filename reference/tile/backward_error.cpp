@@ -18,13 +18,16 @@ Size largest_of(const Sizes& a) { return a.elements.empty() ? 0 : std::ranges::m
 bool BackwardError::check_outcome(const std::string& name, const Matrix<double>& result,
                                   Outcome outcome) {
   if (result.elements.empty()) return false;
-  const auto found = std::ranges::find_if(result.elements, [](double x) { return !std::isfinite(x); });
+  const auto found =
+      std::ranges::find_if(result.elements, [](double x) { return !std::isfinite(x); });
   const bool finite = found == result.elements.end();
   const double witness = finite ? result.elements.back() : *found;
   if (outcome == Outcome::not_finite) {
-    residuals_.push_back({"no answer exists, and so " + name, {index_}, witness, Expectation::non_finite(NAN)});
+    residuals_.push_back(
+        {"no answer exists, and so " + name, {index_}, witness, Expectation::non_finite(NAN)});
   } else if (outcome == Outcome::finite && !finite) {
-    residuals_.push_back({"a finite answer exists, but " + name, {index_}, witness, {.bound = DBL_MAX}});
+    residuals_.push_back(
+        {"a finite answer exists, but " + name, {index_}, witness, {.bound = DBL_MAX}});
   }
   return finite && outcome != Outcome::not_finite;
 }
@@ -34,14 +37,16 @@ void BackwardError::report_worst(const std::string& name, const Matrix<Real>& re
   const Sizes sizes = sizes_of(residual);
   size_t worst = 0;
   for (size_t at = 0; at < sizes.elements.size(); ++at) {
-    if (sizes.elements[at] / bound.elements[at] > sizes.elements[worst] / bound.elements[worst]) worst = at;
+    if (sizes.elements[at] / bound.elements[at] > sizes.elements[worst] / bound.elements[worst])
+      worst = at;
   }
   const auto at = static_cast<int64_t>(worst);
   const auto allowed = static_cast<double>(bound.elements[worst]);
-  residuals_.push_back({name,
-                        {index_, at / residual.columns, at % residual.columns},
-                        to_double(residual.elements[worst]),
-                        std::isfinite(allowed) ? Expectation{.bound = allowed} : Expectation::open(0)});
+  residuals_.push_back(
+      {name,
+       {index_, at / residual.columns, at % residual.columns},
+       to_double(residual.elements[worst]),
+       std::isfinite(allowed) ? Expectation{.bound = allowed} : Expectation::open(0)});
 }
 
 void BackwardError::check_factor(const Matrix<double>& a, const Matrix<double>& l) {
@@ -73,14 +78,15 @@ void BackwardError::check_factor(const Matrix<double>& a, const Matrix<double>& 
 }
 
 /// Each stage, a solve or the factorisation, changes the triangles by a backward error.
-Sizes BackwardError::allowance(const std::vector<Matrix<double>>& triangles, const Matrix<double>& x,
-                               int stages) const {
+Sizes BackwardError::allowance(const std::vector<Matrix<double>>& triangles,
+                               const Matrix<double>& x, int stages) const {
   const auto n = static_cast<double>(x.rows);
   const double relative = gamma(stages, algebra_.backward_error(n));
   Sizes magnitude = absolute(x);
   // The factorisation's underflow is an error in the matrix, and x scales that.
   const bool factored = stages > std::ssize(triangles);
-  const Size carried = factored || algebra_.arithmetic().flushes ? 1 + n * largest_of(magnitude) : 1;
+  const Size carried =
+      factored || algebra_.arithmetic().flushes ? 1 + n * largest_of(magnitude) : 1;
   Size lost = 0;
   for (const Matrix<double>& triangle : std::views::reverse(triangles)) {
     const Sizes sizes = absolute(triangle);
@@ -92,10 +98,12 @@ Sizes BackwardError::allowance(const std::vector<Matrix<double>>& triangles, con
   return magnitude;
 }
 
-void BackwardError::check_solution(const std::string& name, const std::vector<Matrix<double>>& triangles,
+void BackwardError::check_solution(const std::string& name,
+                                   const std::vector<Matrix<double>>& triangles,
                                    const Matrix<double>& x, const Matrix<double>& b) {
   Matrix<Real> product = to_real(x);
-  for (const Matrix<double>& triangle : std::views::reverse(triangles)) product = to_real(triangle) * product;
+  for (const Matrix<double>& triangle : std::views::reverse(triangles))
+    product = to_real(triangle) * product;
   report_worst(name, product + scaled<Real>(-1, to_real(b)),
                allowance(triangles, x, static_cast<int>(triangles.size())));
 }

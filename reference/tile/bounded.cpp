@@ -11,7 +11,8 @@ constexpr Size kOpen = INFINITY;
 /// Infinite if an element is NaN.
 Size largest_of(const Sizes& sizes) {
   Size largest = 0;
-  for (const Size size : sizes.elements) largest = std::isnan(size) ? kOpen : std::max(largest, size);
+  for (const Size size : sizes.elements)
+    largest = std::isnan(size) ? kOpen : std::max(largest, size);
   return largest;
 }
 
@@ -173,7 +174,8 @@ Bounded BoundedAlgebra::product(const Bounded& a, const Bounded& b) const {
   const auto depth = static_cast<double>(a.value.columns);
   const double relative = rounding_.relative(depth, depth);
   if (rounding_.may_overflow((1 + relative) * largest_of(result.shares))) return open(result.value);
-  const Size lost = underflow(depth, arithmetic().flushes ? largest_of(left) + largest_of(right) : 0);
+  const Size lost =
+      underflow(depth, arithmetic().flushes ? largest_of(left) + largest_of(right) : 0);
   for (size_t at = 0; at < result.error.elements.size(); ++at) {
     const Size magnitude = result.shares.elements[at];
     if (magnitude > 0) result.error.elements[at] += relative * magnitude + lost;
@@ -203,8 +205,9 @@ Bounded BoundedAlgebra::solve(const Triangle& t, const Bounded& b) const {
     reach = std::max({reach, 4 * triangle(i, i), 4 * t.inverse(i, i)});
   }
   Sizes residual = b.error + change * x.shares;
-  const Size lost = underflow(static_cast<double>(n),
-                              largest_of(triangle) + (arithmetic().flushes ? largest_of(x.shares) : 0));
+  const Size lost =
+      underflow(static_cast<double>(n),
+                largest_of(triangle) + (arithmetic().flushes ? largest_of(x.shares) : 0));
   for (Size& element : residual.elements) element += lost;
   x.error = propagate(t, change, residual);
   const Sizes computed = x.shares + x.error;
@@ -212,8 +215,8 @@ Bounded BoundedAlgebra::solve(const Triangle& t, const Bounded& b) const {
   return rounding_.may_overflow(reach) ? open(value) : x;
 }
 
-/// Element (i, j) of the backward error is at most relative * sqrt(a_ii a_jj) + absolute, so a shift
-/// of the diagonal by n times as much outweighs it.
+/// Element (i, j) of the backward error is at most relative * sqrt(a_ii a_jj) + absolute, so a
+/// shift of the diagonal by n times as much outweighs it.
 Definite BoundedAlgebra::classify(const Matrix<Real>& a, Size relative, Size absolute) const {
   const auto factors_after = [&](int sign) {
     Matrix<Real> shifted = a;
@@ -243,7 +246,8 @@ Sizes BoundedAlgebra::factor_error(const Triangle& l, const Sizes& roots, Size r
   Sizes backward = scaled(relative, computed * tile::transposed(computed));
   for (int64_t at = 0; at < n * n; ++at) backward.elements[at] += absolute;
   return factor *
-         lower_part(l.inverse * backward * tile::transposed(l.inverse) + scaled(t * t * norm, outer), 0.5);
+         lower_part(
+             l.inverse * backward * tile::transposed(l.inverse) + scaled(t * t * norm, outer), 0.5);
 }
 
 Factorisation BoundedAlgebra::factor(const Matrix<double>& a) const {
@@ -264,10 +268,12 @@ Factorisation BoundedAlgebra::factor(const Matrix<double>& a) const {
   const bool exists = !isnan(value.elements.back());
   const bool in_range = !rounding_.may_overflow(2 * largest * largest);
   Bounded& l = result.l.matrix;
-  if (exists && has_powers_of_two_on_diagonal(value) && is_exact(l, l, roots * tile::transposed(roots))) {
+  if (exists && has_powers_of_two_on_diagonal(value) &&
+      is_exact(l, l, roots * tile::transposed(roots))) {
     return result;
   }
-  l.error = exists && in_range ? factor_error(result.l, roots, relative, absolute) : all_open(value);
+  l.error =
+      exists && in_range ? factor_error(result.l, roots, relative, absolute) : all_open(value);
   if (!is_bounded(l)) result.definite = classify(symmetric, relative, absolute);
   if (!in_range && result.definite == Definite::yes) result.definite = Definite::borderline;
   return result;

@@ -20,14 +20,16 @@ std::vector<Expectation> parts_of(const Complex<Real>& z) { return {exact(z.re),
 
 template <class Number>
 Matrix<Number> hermitian(const Matrix<Number>& a) {
-  return tabulate(a.columns, a.rows, [&](int64_t i, int64_t j) -> Number { return conjugate(a(j, i)); });
+  return tabulate(a.columns, a.rows,
+                  [&](int64_t i, int64_t j) -> Number { return conjugate(a(j, i)); });
 }
 
 /// The sum of conj(a) g.
 template <class Number>
 Number inner(const Matrix<Number>& a, const Matrix<Number>& g) {
   Number sum{};
-  for (size_t at = 0; at < a.elements.size(); ++at) sum += conjugate(a.elements[at]) * g.elements[at];
+  for (size_t at = 0; at < a.elements.size(); ++at)
+    sum += conjugate(a.elements[at]) * g.elements[at];
   return sum;
 }
 
@@ -129,16 +131,21 @@ class MatmulReference {
     if (ExpectedTensor* da = gradient("a")) {
       const Factor right = b.factor.transposed();
       expect_matrix(*da, index, scaled(conj_alpha, g.value * hermitian(b.value)),
-                    [&](int64_t i, int64_t k) { return scaled_product(alpha_.factor, g.factor, right, i, k); });
+                    [&](int64_t i, int64_t k) {
+                      return scaled_product(alpha_.factor, g.factor, right, i, k);
+                    });
     }
     if (ExpectedTensor* db = gradient("b")) {
       const Factor left = a.factor.transposed();
       expect_matrix(*db, index, scaled(conj_alpha, hermitian(a.value) * g.value),
-                    [&](int64_t k, int64_t j) { return scaled_product(alpha_.factor, left, g.factor, k, j); });
+                    [&](int64_t k, int64_t j) {
+                      return scaled_product(alpha_.factor, left, g.factor, k, j);
+                    });
     }
     if (ExpectedTensor* dc = gradient("c")) {
-      const Matrix<Number> value = beta_.is_zero() ? Matrix<Number>(g.value.rows, g.value.columns)
-                                                   : scaled<Number>(conjugate(beta_.scalar()), g.value);
+      const Matrix<Number> value = beta_.is_zero()
+                                       ? Matrix<Number>(g.value.rows, g.value.columns)
+                                       : scaled<Number>(conjugate(beta_.scalar()), g.value);
       expect_matrix(*dc, index, value, [&](int64_t i, int64_t j) {
         return beta_.is_zero() ? Sum{} : scaled_element(beta_.factor, g.factor, i, j);
       });
@@ -162,7 +169,8 @@ class MatmulReference {
     // An overflow can cancel an infinity, and an underflow can multiply one by 0.
     const bool in_range =
         std::isfinite(bound) && sum.grain >= rounding.arithmetic().working.min_exponent;
-    return !kComplex && alpha_.is_finite() && in_range ? Agreement::on_class : Agreement::on_not_finite;
+    return !kComplex && alpha_.is_finite() && in_range ? Agreement::on_class
+                                                       : Agreement::on_not_finite;
   }
 
   template <class SumAt>
@@ -173,8 +181,8 @@ class MatmulReference {
       for (int64_t j = 0; j < value.columns; ++j) {
         const Sum sum = sum_at(i, j);
         const double bound = rounding.bound(sum, kComplex);
-        expect_element(result, (index * value.rows + i) * value.columns + j, value(i, j), sum, bound,
-                       rounding.arithmetic(), agreement_on(sum, rounding, bound));
+        expect_element(result, (index * value.rows + i) * value.columns + j, value(i, j), sum,
+                       bound, rounding.arithmetic(), agreement_on(sum, rounding, bound));
       }
     }
   }
@@ -200,7 +208,8 @@ class MatmulReference {
                              const Sum& sum, double bound, const Arithmetic& arithmetic,
                              Agreement agreement) {
     const std::vector<Expectation> parts = parts_of(value);
-    // A sum that may start from the buffer rounds it once a term. One in a wider type is added last.
+    // A sum that may start from the buffer rounds it once a term. One in a wider type is added
+    // last.
     const bool narrows = arithmetic.stored.precision < arithmetic.working.precision;
     for (size_t part = 0; part < parts.size(); ++part) {
       Expectation& e = result[element * parts.size() + part] = parts[part];

@@ -115,7 +115,9 @@ struct Complex {
   T im{};
 
   Complex operator+(const Complex& z) const { return {re + z.re, im + z.im}; }
-  Complex operator*(const Complex& z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
+  Complex operator*(const Complex& z) const {
+    return {re * z.re - im * z.im, re * z.im + im * z.re};
+  }
   void operator+=(const Complex& z) {
     re += z.re;
     im += z.im;

@@ -49,7 +49,8 @@ std::vector<int64_t> winners_of(const std::vector<double>& row, bool greatest) {
   std::vector<int64_t> winners;
   for (int64_t i = 0; i < std::ssize(row); ++i) {
     if (std::isnan(row[i])) continue;
-    if (!winners.empty() && (greatest ? row[i] > row[winners[0]] : row[i] < row[winners[0]])) winners.clear();
+    if (!winners.empty() && (greatest ? row[i] > row[winners[0]] : row[i] < row[winners[0]]))
+      winners.clear();
     if (winners.empty() || row[i] == row[winners[0]]) winners.push_back(i);
   }
   return winners;
@@ -66,7 +67,8 @@ class ReductionReference {
 
   Expected run() && {
     if (case_.direction() == Direction::forward) {
-      for_each_matrix(case_, [&](int64_t index) { expected_.outputs.at("out")[index] = value(index); });
+      for_each_matrix(case_,
+                      [&](int64_t index) { expected_.outputs.at("out")[index] = value(index); });
     } else if (expected_.grads.contains("a")) {
       const Tensor seed = seed_of(case_, "out");
       for_each_matrix(case_, [&](int64_t index) { expect_gradient(index, seed.at(index)); });
@@ -128,10 +130,11 @@ class ReductionReference {
       const Arithmetic arithmetic = rounding().arithmetic();
       Choice::Answer answer{true, std::vector<Expectation>(row.size())};
       for (const int64_t i : sharing) {
-        answer.values[i] = sharing.size() == 1 || !std::isfinite(seed)
-                               ? copied(seed)
-                               : arithmetic.store(exact(share), arithmetic.gamma(2) * std::abs(to_double(share)) +
-                                                                    arithmetic.underflow());
+        answer.values[i] =
+            sharing.size() == 1 || !std::isfinite(seed)
+                ? copied(seed)
+                : arithmetic.store(exact(share), arithmetic.gamma(2) * std::abs(to_double(share)) +
+                                                     arithmetic.underflow());
       }
       choice.answers.push_back(std::move(answer));
     };

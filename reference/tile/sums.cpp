@@ -49,7 +49,9 @@ double Rounding::relative(double roundings, double products) const {
 }
 
 bool Rounding::is_exact(const Sum& sum) const {
-  const auto fits = [&](Size size, int bits) { return size < std::ldexp(Size{1}, sum.grain + bits); };
+  const auto fits = [&](Size size, int bits) {
+    return size < std::ldexp(Size{1}, sum.grain + bits);
+  };
   return arithmetic_.holds(static_cast<double>(sum.reach), sum.grain) &&
          (operand_bits_ == 0 || fits(sum.largest_operand, operand_bits_)) &&
          (truncation_bits_ == 0 || fits(sum.reach, truncation_bits_ + 1));
@@ -63,11 +65,12 @@ double Rounding::bound(const Sum& sum, bool complex) const {
   // Each part of a complex sum has two real terms for each term. The last 2 allows Gauss's trick.
   const double real_roundings = std::max(sum.terms + sum.factors - 2, 0.0);
   const double parts = complex ? 2 : 1;
-  const double error = relative(complex ? 2 * real_roundings + 2 : real_roundings, parts * sum.products);
+  const double error =
+      relative(complex ? 2 * real_roundings + 2 : real_roundings, parts * sum.products);
   if (may_overflow(sum.reach * (1 + error))) return INFINITY;
   if (sum.terms == 0 || is_exact(sum)) return 0;
-  return static_cast<double>(error * sum.magnitude +
-                             (1 + error) * parts * parts * sum.underflows * arithmetic_.underflow());
+  return static_cast<double>(error * sum.magnitude + (1 + error) * parts * parts * sum.underflows *
+                                                         arithmetic_.underflow());
 }
 
 Factor::Factor(const Tensor& tensor, int64_t index, const Profile& profile) {

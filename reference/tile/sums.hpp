@@ -12,14 +12,14 @@ using Sizes = Matrix<Size>;
 
 /// What the bound needs to know of a sum.
 struct Sum {
-  Size magnitude = 0;        ///< The sum of its finite absolute terms.
-  Size reach = 0;            ///< No intermediate is larger, in any grouping.
-  Size largest_operand = 0;  ///< Of the matrix products.
-  Size underflows = 0;       ///< How many it may suffer, each weighed by its later factors.
-  double terms = 0;          ///< Those that are not zero. Adding a zero never rounds.
-  double products = 0;       ///< The terms that come out of a matrix product.
-  int factors = 1;           ///< In a term.
-  int grain = 0;             ///< Every intermediate is a multiple of 2^grain.
+  Size magnitude = 0;           ///< The sum of its finite absolute terms.
+  Size reach = 0;               ///< No intermediate is larger, in any grouping.
+  Size largest_operand = 0;     ///< Of the matrix products.
+  Size underflows = 0;          ///< How many it may suffer, each weighed by its later factors.
+  double terms = 0;             ///< Those that are not zero. Adding a zero never rounds.
+  double products = 0;          ///< The terms that come out of a matrix product.
+  int factors = 1;              ///< In a term.
+  int grain = 0;                ///< Every intermediate is a multiple of 2^grain.
   bool finite_operands = true;  ///< Of the matrix products.
 
   void operator+=(const Sum& other);
@@ -49,7 +49,7 @@ class Rounding {
 struct Factor {
   Sizes sizes;       ///< |re| + |im|, or NaN for an element that is not finite.
   Size largest = 0;  ///< Of the finite ones.
-  int grain = 0;     ///< Of the finest element, but at most 0, so that it also holds for a factor 1.
+  int grain = 0;  ///< Of the finest element, but at most 0, so that it also holds for a factor 1.
 
   Factor(const Tensor& tensor, int64_t index, const Profile& profile);
   Factor transposed() const;

@@ -42,7 +42,8 @@ class SystemReference {
 
   Problem read(const Case& c, int64_t index) const {
     const Matrix<double> matrix = matrix_of(c.input(name_), index);
-    return {index, op_ == kUpperSolve ? transposed(lower_part(transposed(matrix))) : lower_part(matrix),
+    return {index,
+            op_ == kUpperSolve ? transposed(lower_part(transposed(matrix))) : lower_part(matrix),
             c.has_input("b") ? matrix_of(c.input("b"), index) : Matrix<double>()};
   }
 
@@ -60,7 +61,8 @@ class SystemReference {
     if (definite == Definite::no) {
       problem.factor = Outcome::not_finite;
       // An infinite pivot, unlike any other fault, divides its way to a finite solution.
-      if (is_finite(problem.matrix) || has_nan(problem.matrix)) problem.solution = Outcome::not_finite;
+      if (is_finite(problem.matrix) || has_nan(problem.matrix))
+        problem.solution = Outcome::not_finite;
     }
     if (op_ == kCholesky) return {{"l", l.matrix}};
     return {{"l", l.matrix}, {"x", solution(l, algebra_.given(problem.b))}};
@@ -68,7 +70,8 @@ class SystemReference {
 
   Results adjoint(const Problem& problem, const Matrix<double>& seed) const {
     if (op_ == kCholesky) {
-      return {{"a", cholesky_adjoint(algebra_.factor(problem.matrix).l, algebra_.given(lower_part(seed)))}};
+      return {{"a", cholesky_adjoint(algebra_.factor(problem.matrix).l,
+                                     algebra_.given(lower_part(seed)))}};
     }
     const Triangle t = triangle(problem);
     const Bounded g = algebra_.given(seed);
@@ -77,18 +80,23 @@ class SystemReference {
     // db = t^-T g, and dt = -db x^T on t's side.
     const Bounded db = algebra_.solve(t.transposed(), g);
     const Bounded dt = negated(algebra_.product(db, transposed(algebra_.solve(t, b))));
-    return {{"b", db}, {name_, op_ == kLowerSolve ? lower_part(dt) : transposed(lower_part(transposed(dt)))}};
+    return {{"b", db},
+            {name_, op_ == kLowerSolve ? lower_part(dt) : transposed(lower_part(transposed(dt)))}};
   }
 
   void judge_backward_error(const Problem& problem, const TensorMap& outputs,
                             std::vector<Residual>& residuals) const {
     BackwardError check(algebra_, problem.index, residuals);
-    const auto result = [&](const char* name) { return matrix_of(outputs.at(name), problem.index); };
+    const auto result = [&](const char* name) {
+      return matrix_of(outputs.at(name), problem.index);
+    };
     const Matrix<double>& m = problem.matrix;
     if (name_ != "a") {
       const Matrix<double> x = result("x");
-      if (!check.check_outcome("x", x, problem.solution) || !is_finite(m) || !is_finite(problem.b)) return;
-      if (op_ == kCholeskySolve) return check.check_solution("(l l^T x - b)", {m, transposed(m)}, x, problem.b);
+      if (!check.check_outcome("x", x, problem.solution) || !is_finite(m) || !is_finite(problem.b))
+        return;
+      if (op_ == kCholeskySolve)
+        return check.check_solution("(l l^T x - b)", {m, transposed(m)}, x, problem.b);
       return check.check_solution("(" + name_ + " x - b)", {m}, x, problem.b);
     }
     const Matrix<double> l = result("l");
@@ -186,18 +194,21 @@ Expected expect_system(const Case& c, const Profile& profile) {
   const auto problems = std::make_shared<std::vector<Problem>>();
   for_each_matrix(c, [&](int64_t index) {
     Problem problem = reference.read(c, index);
-    for (const auto& [name, matrix] : forward ? reference.forward(problem)
-                                              : reference.adjoint(problem, matrix_of(seed, index))) {
+    for (const auto& [name, matrix] : forward
+                                          ? reference.forward(problem)
+                                          : reference.adjoint(problem, matrix_of(seed, index))) {
       if (ExpectedTensor* result = expected.tensor_of({!forward, name})) {
         // A triangle's gradient may be added one right-hand side and one solve at a time.
-        expect_matrix(*result, index, matrix, reference.arithmetic(), name == "b" ? 1 : 2 * columns);
+        expect_matrix(*result, index, matrix, reference.arithmetic(),
+                      name == "b" ? 1 : 2 * columns);
       }
     }
     if (forward) problems->push_back(std::move(problem));
   });
   expected.residuals = [reference, problems](const Outputs& got) {
     std::vector<Residual> residuals;
-    for (const Problem& problem : *problems) reference.judge_backward_error(problem, got.outputs, residuals);
+    for (const Problem& problem : *problems)
+      reference.judge_backward_error(problem, got.outputs, residuals);
     return residuals;
   };
   return expected;

@@ -22,7 +22,8 @@ std::string ProductTypes::name() const {
 }
 
 ProductTypes product_types(const Case& c) {
-  ProductTypes types{.a = c.input("a").dtype(), .b = c.input("b").dtype(), .tf32 = c.variant == "tf32"};
+  ProductTypes types{
+      .a = c.input("a").dtype(), .b = c.input("b").dtype(), .tf32 = c.variant == "tf32"};
   types.out = c.has_input("c") ? c.input("c").dtype() : promoted(types.a, types.b);
   // Alpha has the output's type, so in the returning form an f64 alpha asks for an f64 output.
   if (!c.has_input("c") && c.has_input("alpha") &&

@@ -1,4 +1,5 @@
-// The names and types of the tile ops as plain values. Each layer does its own arithmetic with them.
+// The names and types of the tile ops as plain values. Each layer does its own arithmetic with
+// them.
 #pragma once
 
 #include <array>

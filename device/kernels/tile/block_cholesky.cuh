@@ -73,10 +73,12 @@ __device__ __forceinline__ void block_cholesky(const Global<T>& a, const Global<
         begin_load_lower(target, a.from(row, column));
       } else {
         begin_load(target, a.from(row, column));
-        for_each_element(width, target.rows, [&](int i, int j) { l.set(column + i, row + j, T{}); });
+        for_each_element(width, target.rows,
+                         [&](int i, int j) { l.set(column + i, row + j, T{}); });
       }
       finish_loads();
-      detail::subtract_product(target, l.from(row, 0), l.from(column, 0).transposed(), column, work);
+      detail::subtract_product(target, l.from(row, 0), l.from(column, 0).transposed(), column,
+                               work);
       if (on_diagonal) {
         cholesky(target);
       } else {

@@ -88,8 +88,9 @@ __device__ __forceinline__ Accumulator<T> matmul_adjoint(const Tile<T>& g, const
     __syncthreads();
   }
   if (db.exists()) {
-    for_each_product<P, Conjugate::a>(
-        a.transposed(), g, [&](int k, int column, Sum product) { db.add(k, column, factor * product); });
+    for_each_product<P, Conjugate::a>(a.transposed(), g, [&](int k, int column, Sum product) {
+      db.add(k, column, factor * product);
+    });
     __syncthreads();  // Both products have read g: only now may it change.
   }
   for_each_element(g.rows, g.columns, [&](int row, int column) {

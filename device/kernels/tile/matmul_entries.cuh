@@ -97,14 +97,14 @@ __global__ void __launch_bounds__(kMaxBlock, 1)
     }
     // The slices in reverse: only the first one has the caller's beta.
 #pragma unroll 1
-    for (int k = max(a.columns - 1, 0) / product.slice * product.slice; k >= 0; k -= product.slice) {
+    for (int k = max(a.columns - 1, 0) / product.slice * product.slice; k >= 0;
+         k -= product.slice) {
       const int depth = min(product.slice, a.columns - k);
-      dalpha = dalpha + matmul_adjoint<P>(g, a.view(0, k, a.rows, depth),
-                                          b.view(k, 0, depth, b.columns), alpha,
-                                          k == 0 ? beta : Sum{1},
-                                          Global<In>::of(gradients.a, index).from(0, k),
-                                          Global<In>::of(gradients.b, index).from(k, 0),
-                                          gradients.alpha.data != nullptr);
+      dalpha = dalpha + matmul_adjoint<P>(
+                            g, a.view(0, k, a.rows, depth), b.view(k, 0, depth, b.columns), alpha,
+                            k == 0 ? beta : Sum{1}, Global<In>::of(gradients.a, index).from(0, k),
+                            Global<In>::of(gradients.b, index).from(k, 0),
+                            gradients.alpha.data != nullptr);
     }
     add_to(Global<Out>::of(gradients.c, index), g);
   });

@@ -6,7 +6,8 @@
 namespace adjudge::kernels::tile::detail {
 
 /// Lanes form 8 rows of 4, and the elements of a lane lie 8 rows and 4 columns apart. One load then
-/// touches at most 8 neighbouring rows or columns, which is free of conflicts in either orientation.
+/// touches at most 8 neighbouring rows or columns, which is free of conflicts in either
+/// orientation.
 template <class T>
 class RegisterPatch {
  public:

@@ -123,11 +123,11 @@ class TensorPatch {
   }
 
   __device__ static void mma(float (&d)[4], const Fragment& a, unsigned b0, unsigned b1) {
-#define ADJUDGE_MMA(shape, type)                                             \
-  asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type       \
-               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "         \
-               "{%0, %1, %2, %3};"                                           \
-               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])              \
+#define ADJUDGE_MMA(shape, type)                                       \
+  asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type \
+               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "   \
+               "{%0, %1, %2, %3};"                                     \
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])        \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
     if constexpr (kSame<T, Half>) {
       ADJUDGE_MMA("m16n8k16", "f16");

@@ -84,7 +84,8 @@ __device__ inline bool covers(Tile<T> tile, const void* address) {
   if (abs(tile.row_stride) < abs(tile.column_stride)) tile = tile.transposed();
   const T& lowest =
       tile(tile.row_stride < 0 ? tile.rows - 1 : 0, tile.column_stride < 0 ? tile.columns - 1 : 0);
-  const long long bytes = static_cast<const char*>(address) - reinterpret_cast<const char*>(&lowest);
+  const long long bytes =
+      static_cast<const char*>(address) - reinterpret_cast<const char*>(&lowest);
   if (bytes < 0) return false;
   const int offset = static_cast<int>(bytes / sizeof(T));
   const int pitch = max(abs(tile.row_stride), 1);

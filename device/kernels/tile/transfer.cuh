@@ -10,9 +10,9 @@ namespace detail {
 /// How many leading columns can move as whole chunks.
 template <class T>
 __device__ inline int chunked_columns(const Tile<T>& tile, const Global<T>& global) {
-  const bool aligned = tile.has_chunked_rows() && global.column_stride == 1 &&
-                       global.row_stride % kChunk<T> == 0 &&
-                       reinterpret_cast<unsigned long long>(global.address(0, 0)) % kChunkBytes == 0;
+  const bool aligned =
+      tile.has_chunked_rows() && global.column_stride == 1 && global.row_stride % kChunk<T> == 0 &&
+      reinterpret_cast<unsigned long long>(global.address(0, 0)) % kChunkBytes == 0;
   return aligned ? tile.columns - tile.columns % kChunk<T> : 0;
 }
 
@@ -25,8 +25,8 @@ __device__ inline void copy_chunk_async(void* shared, const void* global) {
 
 }  // namespace detail
 
-/// Starts to fill `tile`, with no barrier: `finish_loads` must come before any read. Aligned rows of
-/// the tile's own type are copied asynchronously, so that several tiles are in flight at once.
+/// Starts to fill `tile`, with no barrier: `finish_loads` must come before any read. Aligned rows
+/// of the tile's own type are copied asynchronously, so that several tiles are in flight at once.
 template <class T, class Stored>
 __device__ __forceinline__ void begin_load(const Tile<T>& tile, const Global<Stored>& from) {
   int copied = 0;

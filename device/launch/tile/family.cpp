@@ -81,7 +81,8 @@ Outputs matmul(const Case& c, Staging& staging) {
 
   constexpr const char* kHeader = "tile/matmul_entries.cuh";
   if (is_forward(c)) {
-    const bool in_place = c.has_input("c") && c.input("c").is_contiguous() && !c.input("c").is_lazy();
+    const bool in_place =
+        c.has_input("c") && c.input("c").is_contiguous() && !c.input("c").is_lazy();
     product.c = in_place ? batch_of(staging.output("out", c.input("c"))) : plan.input("c");
     staging.launch({kHeader, "tile::matmul_forward" + kernel.arguments}, shape, product,
                    in_place ? product.c : plan.output("out"));
@@ -154,9 +155,10 @@ Outputs block_cholesky(const Case& c, Staging& staging) {
   const LaunchShape shape = plan.shape(size * size / 8);
   system.matrix = plan.input("a");
   system.b = plan.input("b");
-  staging.launch({kSolveHeader, fmt::format("tile::block_cholesky_forward<{}>", type_name(a.dtype()))},
-                 shape, system, static_cast<int>(a.extent(1)),
-                 static_cast<int>(right_hand_sides(c.input("b"))), plan.output("l"), plan.output("x"));
+  staging.launch(
+      {kSolveHeader, fmt::format("tile::block_cholesky_forward<{}>", type_name(a.dtype()))}, shape,
+      system, static_cast<int>(a.extent(1)), static_cast<int>(right_hand_sides(c.input("b"))),
+      plan.output("l"), plan.output("x"));
   return finish(staging);
 }
 
@@ -170,10 +172,10 @@ Outputs reduce(const Case& c, Staging& staging) {
   reduction.a = plan.input("a");
   std::swap(reduction.a.row_stride, reduction.a.column_stride);
 
-  const Kernel kernel{"tile/reduce_entries.cuh",
-                      fmt::format("tile::reduce_{}<{}, tile::Reduce::{}>",
-                                  is_forward(c) ? "forward" : "backward", type_name(a.dtype()),
-                                  c.op.substr(c.op.find('.') + 1))};
+  const Kernel kernel{
+      "tile/reduce_entries.cuh",
+      fmt::format("tile::reduce_{}<{}, tile::Reduce::{}>", is_forward(c) ? "forward" : "backward",
+                  type_name(a.dtype()), c.op.substr(c.op.find('.') + 1))};
   if (is_forward(c)) {
     staging.launch(kernel, shape, reduction, plan.output("out"));
   } else {

@@ -71,17 +71,18 @@ LaunchShape Plan::shape(int64_t threads) const {
         bytes_, available,
         c.op == adjudge::tile::kCholesky ? "; tile.block_cholesky takes larger matrices" : ""));
   }
-  const int64_t block = c.launch.block > 0
-                            ? c.launch.block
-                            : std::clamp(round_up(threads, kWarp), kWarp, kMaxBlock);
+  const int64_t block =
+      c.launch.block > 0 ? c.launch.block : std::clamp(round_up(threads, kWarp), kWarp, kMaxBlock);
   if (block < kWarp || block > kMaxBlock) {
-    throw Unsupported(fmt::format("launch.block is {}, but tile kernels take 32 to 256 threads", block));
+    throw Unsupported(
+        fmt::format("launch.block is {}, but tile kernels take 32 to 256 threads", block));
   }
   const int64_t grid =
       std::clamp<int64_t>(batches(), 1, c.launch.grid > 0 ? c.launch.grid : INT32_MAX);
   if (!c.launch.windows.empty() && grid < batches()) {
-    throw Unsupported(fmt::format(
-        "launch.windows need a block for each of the {} matrices, and the grid has {}", batches(), grid));
+    throw Unsupported(
+        fmt::format("launch.windows need a block for each of the {} matrices, and the grid has {}",
+                    batches(), grid));
   }
   return {.grid = {static_cast<uint32_t>(grid)},
           .block = {static_cast<uint32_t>(block)},
@@ -106,7 +107,8 @@ arguments::Batch Plan::gradient(const std::string& input) const {
   if (!c.has_input(input) || !c.wants_gradient(input)) return {};
   if (c.initial_grads.contains(input) && overlaps_itself(c.initial_grads.at(input))) {
     throw Unsupported(fmt::format(
-        "the initial gradient of '{}' is a view that overlaps itself, so it cannot be an output", input));
+        "the initial gradient of '{}' is a view that overlaps itself, so it cannot be an output",
+        input));
   }
   return result(staging_.gradient(input));
 }

@@ -58,7 +58,8 @@ Tensors triangular_solve(const Case& c, Graph& graph) {
 
 Tensors block_cholesky(const Case& /*c*/, Graph& graph) {
   const at::Tensor l = factor(graph);
-  return {{"l", l}, {"x", solve_for(graph, [&](const at::Tensor& b) { return at::cholesky_solve(b, l); })}};
+  return {{"l", l},
+          {"x", solve_for(graph, [&](const at::Tensor& b) { return at::cholesky_solve(b, l); })}};
 }
 
 /// LibTorch's min and max give NaN for a NaN, so the winner is picked among the numbers.
@@ -66,9 +67,8 @@ Tensors extreme(const Case& c, Graph& graph) {
   const at::Tensor a = graph.input("a");
   if (a.size(1) == 0) throw Unsupported("LibTorch has no least or greatest of no elements");
   const bool least = c.op == kMin;
-  const at::Tensor numbers = a.is_floating_point()
-                                 ? a.detach().masked_fill(a.isnan(), least ? INFINITY : -INFINITY)
-                                 : a;
+  const at::Tensor numbers =
+      a.is_floating_point() ? a.detach().masked_fill(a.isnan(), least ? INFINITY : -INFINITY) : a;
   const at::Tensor best = least ? numbers.amin(1, true) : numbers.amax(1, true);
   return {{"out", a.gather(1, a.eq(best).to(at::kByte).argmax(1, true)).squeeze(1)}};
 }
@@ -77,10 +77,12 @@ Tensors extreme(const Case& c, Graph& graph) {
 
 void add_forwards(Forwards& forwards) {
   forwards.emplace(kMatmul, matmul);
-  forwards.emplace(kCholesky, [](const Case&, Graph& graph) { return Tensors{{"l", factor(graph)}}; });
+  forwards.emplace(kCholesky,
+                   [](const Case&, Graph& graph) { return Tensors{{"l", factor(graph)}}; });
   for (const char* op : kSolves) forwards.emplace(op, triangular_solve);
   forwards.emplace(kBlockCholesky, block_cholesky);
-  forwards.emplace(kSum, [](const Case&, Graph& graph) { return Tensors{{"out", graph.input("a").sum(1)}}; });
+  forwards.emplace(
+      kSum, [](const Case&, Graph& graph) { return Tensors{{"out", graph.input("a").sum(1)}}; });
   forwards.emplace(kMin, extreme);
   forwards.emplace(kMax, extreme);
 }
