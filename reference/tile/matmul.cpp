@@ -258,6 +258,7 @@ Expected expect_matmul(const Case& c, const Profile& profile) {
   Expected expected = is_complex(a.dtype()) ? MatmulReference<Complex<Real>>(c, profile).run()
                                             : MatmulReference<Real>(c, profile).run();
   expected.explain = [c](const Element& /*element*/) { return describe(c); };
+  expected.placing = Placing::at_size("K", a.extent(2));
   return expected;
 }
 

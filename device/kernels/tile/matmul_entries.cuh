@@ -21,26 +21,27 @@ __device__ inline Sum beta_of(const Product& product) {
   return product.c.data == nullptr ? Sum{} : scalar_or_one<Sum, Out>(product.beta);
 }
 
+template <class Out, class Part>
+__device__ inline void add_part(const Batch& gradient, int part, Part value) {
+  // Mixed types may accumulate in f64 for an output, and so a scalar, that is narrower.
+  if (kSame<Out, Any> && kSame<Part, double> && gradient.format == Format::f32) {
+    atomicAdd(static_cast<float*>(gradient.data) + part, static_cast<float>(value));
+  } else {
+    atomicAdd(static_cast<Part*>(gradient.data) + part, value);
+  }
+}
+
 /// Adds every thread's `share` to the gradient of alpha or beta, which all blocks add to.
 template <class Out, class Sum>
 __device__ __forceinline__ void add_shares(const Batch& gradient, Sum share) {
   if (gradient.data == nullptr) return;
   const Sum total = sum_block(share);
   if (threadIdx.x != 0) return;
-  const auto add = [&](int part, auto value) {
-    using Part = decltype(value);
-    // Mixed types may accumulate in f64 for an output, and so a scalar, that is narrower.
-    if (kSame<Out, Any> && kSame<Part, double> && gradient.format == Format::f32) {
-      atomicAdd(static_cast<float*>(gradient.data) + part, static_cast<float>(value));
-    } else {
-      atomicAdd(static_cast<Part*>(gradient.data) + part, value);
-    }
-  };
   if constexpr (kIsComplex<Sum>) {
-    add(0, total.re);
-    add(1, total.im);
+    add_part<Out>(gradient, 0, total.re);
+    add_part<Out>(gradient, 1, total.im);
   } else {
-    add(0, total);
+    add_part<Out>(gradient, 0, total);
   }
 }
 

@@ -1,0 +1,183 @@
+#include <gmock/gmock.h>
+
+#include <boost/math/differentiation/autodiff.hpp>
+#include <random>
+
+#include "core/ops/tile/options.hpp"
+#include "reference/real.hpp"
+#include "reference/reference.hpp"
+#include "reference/tile/batch.hpp"
+#include "testing/errors.hpp"
+
+namespace adjudge::reference::tile {
+namespace {
+
+using namespace adjudge::tile;
+using enum DType;
+using Kind = Expectation::Kind;
+using Dual = boost::math::differentiation::autodiff_fvar<Real, 1>;
+using Inputs = std::map<std::string, Matrix<Complex<Dual>>>;
+
+Tensor noise(DType dtype, const Shape& shape, std::mt19937& random) {
+  Tensor tensor = Tensor::zeros(dtype, shape);
+  for (int64_t i = 0; i < tensor.scalar_count(); ++i)
+    tensor.set(i, std::uniform_real_distribution(-1.0, 1.0)(random));
+  return tensor;
+}
+
+Case valid(Case c) {
+  validate(c);
+  return c;
+}
+
+Matrix<Complex<Dual>> forward(const std::string& op, const Inputs& in) {
+  if (op == kMatmul) {
+    return scaled(in.at("alpha")(0, 0), in.at("a") * in.at("b")) +
+           scaled(in.at("beta")(0, 0), in.at("c"));
+  }
+  const auto real = [&](const std::string& name) {
+    const auto& z = in.at(name);
+    return tabulate(z.rows, z.columns, [&](int64_t i, int64_t j) { return z(i, j).re; });
+  };
+  const Matrix<Dual> t = real(matrix_name(op));
+  Matrix<Dual> x = op == kCholesky
+                       ? cholesky(t)
+                       : solve(t, op == kUpperSolve ? Side::upper : Side::lower, real("b"));
+  if (op == kCholeskySolve) x = solve(transposed(t), Side::upper, x);
+  return tabulate(x.rows, x.columns,
+                  [&](int64_t i, int64_t j) { return Complex<Dual>{x(i, j), Dual(0)}; });
+}
+
+/// The derivative of the result, summed against its seed, along one scalar of one input.
+Real derivative(const Case& c, const std::string& along, int64_t scalar) {
+  Inputs inputs;
+  for (const auto& [name, tensor] : c.inputs) {
+    const Matrix<double> re = matrix_of(tensor, 0, 0);
+    const Matrix<double> im = matrix_of(tensor, 0, 1);
+    inputs[name] = tabulate(re.rows, re.columns, [&](int64_t i, int64_t j) {
+      return Complex<Dual>{Dual(Real(re(i, j))), Dual(Real(im(i, j)))};
+    });
+  }
+  const int parts = is_complex(c.input(along).dtype()) ? 2 : 1;
+  Complex<Dual>& moved = inputs[along].elements[scalar / parts];
+  (scalar % parts == 0 ? moved.re : moved.im) +=
+      boost::math::differentiation::make_fvar<Real, 1>(0);
+  const Matrix<Complex<Dual>> result = forward(c.op, inputs);
+  const Tensor& seed = c.seeds->begin()->second;
+  Real sum = 0;
+  for (int64_t at = 0; at < seed.scalar_count(); ++at) {
+    const Complex<Dual>& z = result.elements[at / parts];
+    sum += seed.at(at) * (at % parts == 0 ? z.re : z.im).derivative(1);
+  }
+  return sum;
+}
+
+void expect_adjoint_is_the_derivative(const Case& c) {
+  Expected expected = expect(c);
+  for (const auto& input : c.inputs) {
+    const std::string& name = input.first;
+    expected.grads.at(name).for_each([&](int64_t scalar, const Expectation& e) {
+      EXPECT_NEAR(to_double(derivative(c, name, scalar) - e.value - e.residual), 0, 1e-30)
+          << c.op << " d " << name << " " << scalar;
+    });
+  }
+}
+
+TEST(TileReference, MatmulAdjointIsTheDerivative) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
+  for (const DType dtype : {f64, cf64}) {
+    expect_adjoint_is_the_derivative(
+        valid({.op = kMatmul,
+               .inputs = {{"a", noise(dtype, {1, 2, 3}, random)},
+                          {"b", noise(dtype, {1, 3, 4}, random)},
+                          {"c", noise(dtype, {1, 2, 4}, random)},
+                          {"alpha", noise(dtype, {1}, random)},
+                          {"beta", noise(dtype, {1}, random)}},
+               .seeds = TensorMap{{"out", noise(dtype, {1, 2, 4}, random)}}}));
+  }
+}
+
+TEST(TileReference, FactorAndSolveAdjointsAreTheDerivative) {
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
+  Tensor matrix = noise(f64, {1, 4, 4}, random);
+  for (int64_t i = 0; i < 4; ++i) matrix.set(5 * i, 4 + matrix.at(5 * i));
+  expect_adjoint_is_the_derivative(
+      valid({.op = kCholesky,
+             .inputs = {{"a", matrix}},
+             .seeds = TensorMap{{"l", noise(f64, {1, 4, 4}, random)}}}));
+  for (const char* op : kSolves) {
+    expect_adjoint_is_the_derivative(
+        valid({.op = op,
+               .inputs = {{matrix_name(op), matrix}, {"b", noise(f64, {1, 4, 3}, random)}},
+               .seeds = TensorMap{{"x", noise(f64, {1, 4, 3}, random)}}}));
+  }
+}
+
+Expectation dot(const std::vector<double>& a, const std::vector<double>& b,
+                const Profile& profile = {}, double alpha = 1) {
+  const int64_t k = std::ssize(a);
+  return expect(valid({.op = kMatmul,
+                       .inputs = {{"a", Tensor::of(f32, {1, 1, k}, a)},
+                                  {"b", Tensor::of(f32, {1, k, 1}, b)},
+                                  {"alpha", Tensor::of(f32, {1}, {alpha})}}}),
+                profile)
+      .outputs.at("out")[0];
+}
+
+TEST(TileReference, MatmulBoundFollowsTheProfile) {
+  EXPECT_EQ(dot({1, 2}, {3, 4}).bound, 0);
+  EXPECT_EQ(dot({1, 2}, {3, 4}, {.operand_bits = 11, .truncation_bits = 24}).bound, 0);
+  // 2049 needs 12 bits.
+  EXPECT_EQ(dot({2049}, {1}).bound, 0);
+  EXPECT_GE(dot({2049}, {1}, {.operand_bits = 11}).bound, 1);
+  // Two terms and alpha make three roundings, however many zeros come with them.
+  EXPECT_NEAR(dot({0.1, 0, 0.3, 0}, {0.7, 5, 0.1, 5}).bound / 0x1p-24, 0.3, 1e-5);
+  EXPECT_NEAR(dot({0.1, 0.3}, {0.7, 0.1}, {.truncation_bits = 24}).bound / 0x1p-24, 0.9, 1e-5);
+}
+
+TEST(TileReference, MatmulLeavesOpenOnlyWhatEvaluationsDisagreeOn) {
+  const Expectation infinite = dot({INFINITY, 1}, {2, 3});
+  EXPECT_EQ(infinite.kind, Kind::bounded);
+  EXPECT_EQ(infinite.value, INFINITY);
+  EXPECT_EQ(dot({INFINITY, 1}, {2, 3}, {}, 0).kind, Kind::open);
+  EXPECT_EQ(dot({INFINITY, 3e38}, {2, -3}).kind, Kind::non_finite);
+  EXPECT_EQ(dot({3e38, -3e38}, {2, 2}).kind, Kind::open);
+}
+
+/// Whether the residuals accept `l` as the factor of [[1, 1], [1, corner]].
+bool accepts(double corner, const std::vector<double>& l) {
+  const Expected expected = expect(
+      valid({.op = kCholesky, .inputs = {{"a", Tensor::of(f32, {1, 2, 2}, {1, NAN, 1, corner})}}}));
+  return std::ranges::all_of(
+      expected.residuals({.outputs = {{"l", Tensor::of(f32, {1, 2, 2}, l)}}}),
+      [](const Residual& r) {
+        return r.expected.kind == Kind::non_finite ? !std::isfinite(r.got)
+                                                   : std::abs(r.got) <= r.expected.bound;
+      });
+}
+
+TEST(TileReference, CholeskyMayFailOnlyWithinItsBackwardErrorOfSingular) {
+  EXPECT_TRUE(accepts(5, {1, 0, 1, 2}));
+  EXPECT_FALSE(accepts(5, {1, 0, 1, NAN}));
+  EXPECT_FALSE(accepts(5, {1, 0, 1, -2}));
+  EXPECT_FALSE(accepts(5, {1, 0, 1, 2.00001}));
+  EXPECT_FALSE(accepts(1.0001, {1, 0, 1, NAN}));
+  for (const double corner : {1 - 0x1p-24, 1.0, 1 + 0x1p-23}) {
+    EXPECT_TRUE(accepts(corner, {1, 0, 1, NAN}));
+    EXPECT_TRUE(accepts(corner, {1, 0, 1, 0x1p-12}));
+    EXPECT_FALSE(accepts(corner, {1, 0, 1, 0.01}));
+    EXPECT_FALSE(accepts(corner, {1, 1e-9, 1, 0x1p-12}));
+  }
+  EXPECT_TRUE(accepts(0.9999, {1, 0, 1, NAN}));
+  EXPECT_FALSE(accepts(0.9999, {1, 0, 1, 0}));
+}
+
+TEST(TileReference, RefusesWorkThatWouldTakeMinutes) {
+  const Tensor huge = Tensor::lazy(f32, {1, 1024, 1024});
+  EXPECT_THAT(testing::message_of(
+                  [&] { expect(valid({.op = kMatmul, .inputs = {{"a", huge}, {"b", huge}}})); }),
+              ::testing::HasSubstr("limit is 2^29"));
+}
+
+}  // namespace
+}  // namespace adjudge::reference::tile
