@@ -74,6 +74,7 @@ class ReductionReference {
       for_each_matrix(case_, [&](int64_t index) { expect_gradient(index, seed.at(index)); });
     }
     if (!rows_with_nan_.elements.empty()) expected_.choices.push_back(rows_with_nan_);
+    if (case_.op == kSum) expected_.placing = Placing::at_size("N", a_.extent(1));
     return std::move(expected_);
   }
 

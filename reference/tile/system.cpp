@@ -205,6 +205,7 @@ Expected expect_system(const Case& c, const Profile& profile) {
     }
     if (forward) problems->push_back(std::move(problem));
   });
+  expected.placing = Placing::at_size("N", static_cast<int64_t>(n));
   expected.residuals = [reference, problems](const Outputs& got) {
     std::vector<Residual> residuals;
     for (const Problem& problem : *problems)
