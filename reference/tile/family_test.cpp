@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <boost/math/differentiation/autodiff.hpp>
 #include <random>
 
 #include "core/ops/tile/options.hpp"
@@ -15,7 +14,29 @@ namespace {
 using namespace adjudge::tile;
 using enum DType;
 using Kind = Expectation::Kind;
-using Dual = boost::math::differentiation::autodiff_fvar<Real, 1>;
+
+/// Forward-mode differentiation, with the operations that the formulas use.
+struct Dual {
+  Real value;
+  Real slope;
+
+  Dual() = default;
+  explicit Dual(Real x, Real dx = 0) : value(std::move(x)), slope(std::move(dx)) {}
+  Dual operator+(const Dual& y) const { return Dual(value + y.value, slope + y.slope); }
+  Dual operator-(const Dual& y) const { return Dual(value - y.value, slope - y.slope); }
+  Dual operator*(const Dual& y) const {
+    return Dual(value * y.value, slope * y.value + value * y.slope);
+  }
+  Dual operator/(const Dual& y) const {
+    return Dual(value / y.value, (slope - value / y.value * y.slope) / y.value);
+  }
+  void operator+=(const Dual& y) { *this = *this + y; }
+  void operator-=(const Dual& y) { *this = *this - y; }
+  void operator/=(const Dual& y) { *this = *this / y; }
+  bool operator>(int y) const { return value > y; }
+  friend Dual sqrt(const Dual& x) { return Dual(sqrt(x.value), x.slope / (2 * sqrt(x.value))); }
+};
+
 using Inputs = std::map<std::string, Matrix<Complex<Dual>>>;
 
 Tensor noise(DType dtype, const Shape& shape, std::mt19937& random) {
@@ -60,14 +81,13 @@ Real derivative(const Case& c, const std::string& along, int64_t scalar) {
   }
   const int parts = is_complex(c.input(along).dtype()) ? 2 : 1;
   Complex<Dual>& moved = inputs[along].elements[scalar / parts];
-  (scalar % parts == 0 ? moved.re : moved.im) +=
-      boost::math::differentiation::make_fvar<Real, 1>(0);
+  (scalar % parts == 0 ? moved.re : moved.im).slope = 1;
   const Matrix<Complex<Dual>> result = forward(c.op, inputs);
   const Tensor& seed = c.seeds->begin()->second;
   Real sum = 0;
   for (int64_t at = 0; at < seed.scalar_count(); ++at) {
     const Complex<Dual>& z = result.elements[at / parts];
-    sum += seed.at(at) * (at % parts == 0 ? z.re : z.im).derivative(1);
+    sum += seed.at(at) * (at % parts == 0 ? z.re : z.im).slope;
   }
   return sum;
 }
