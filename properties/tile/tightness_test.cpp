@@ -22,7 +22,8 @@ TEST(TileBounds, AreWithinAFactorOf32OfTheWorstError) {
     const auto worst = worst_ratios(Gate({"tile." + variant + "/random"}));
     EXPECT_GE(worst.size(), 3) << variant;
     for (const auto& [name, ratio] : worst) {
-      if (!name.starts_with("no answer")) EXPECT_GE(ratio, 1.0 / 32) << variant << " " << name;
+      if (name.starts_with("no answer")) continue;
+      EXPECT_GE(ratio, 1.0 / 32) << variant << " " << name;
     }
   }
 }
