@@ -29,7 +29,7 @@ void fault_access(const Warp& warp, const Access& access, int lane, uint64_t add
 
 void fault_runaway(const Warp& warp, const Instruction& in, int lane) {
   fault(warp, in, lane,
-        fmt::format("runaway loop: the block has used its budget of {} instructions",
+        fmt::format("runaway loop: the block has used its budget of {} units of work",
                     warp.block->budget));
 }
 

@@ -23,9 +23,10 @@ uint32_t round_up(uint32_t value, uint32_t alignment) {
 const Opcodes& opcodes() {
   static const Opcodes table = [] {
     Opcodes all;
-    for (const auto add : {add_arithmetic, add_bits, add_comparisons, add_conversions, add_moves,
-                           add_loads_and_stores, add_atomics, add_collectives, add_control,
-                           add_textures, add_float_functions, add_matrices, add_async_copies}) {
+    for (const auto add :
+         {add_arithmetic, add_bits, add_packed, add_comparisons, add_conversions, add_moves,
+          add_loads_and_stores, add_atomics, add_collectives, add_control, add_textures,
+          add_float_functions, add_matrices, add_async_copies}) {
       add(all);
     }
     return all;

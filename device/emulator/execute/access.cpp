@@ -9,7 +9,6 @@
 
 namespace adjudge::emulator {
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `next` fills the offsets.
 Access::Access(Warp& warp, const Instruction& in, Use purpose, uint32_t bytes, Mask active,
                const Operand& base, int64_t offset, Space named)
     : instruction(in), use(purpose), size(bytes), warp_(warp), named_(named), pending_(active) {
@@ -103,6 +102,7 @@ void Access::find_group() {
   pending_ &= ~lanes;
 
   Block& block = *warp_.block;
+  block.work += 4 * std::popcount(lanes);
   if (block.grid->launch.count) count_access(*this, block.counts);
   const bool polls = (instruction.mode & kStrong) != 0 && instruction.dests > 0;
   warp_.polls += polls;

@@ -79,8 +79,9 @@ void run_path(Warp& warp, const Instruction* in, const Mask lanes) {
     block.work += in->work;
     if constexpr (kObserved) {
       block.counts.instructions += in->counted;
-      if (Grid& grid = *block.grid; grid.launch.count)
+      if (Grid& grid = *block.grid; grid.launch.count) {
         grid.reached[in - grid.program.code.data()].store(true, std::memory_order_relaxed);
+      }
       if (warp.frame->tainted) block.checkers->uninitialised.before(warp, *in, lanes);
     }
     const Mask active = in->guarded ? lanes & (*warp.as<Mask>(in->guard) ^ in->guard_flip) : lanes;

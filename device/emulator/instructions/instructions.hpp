@@ -9,6 +9,7 @@ namespace adjudge::emulator {
 void add_arithmetic(Opcodes& table);
 void add_float_functions(Opcodes& table);
 void add_bits(Opcodes& table);
+void add_packed(Opcodes& table);
 void add_comparisons(Opcodes& table);
 void add_conversions(Opcodes& table);
 void add_moves(Opcodes& table);
@@ -40,6 +41,8 @@ Handler not_handler(Width width);
 Handler select_handler(Width width);
 /// 0 is and, 1 is or, 2 is xor.
 Handler logic_handler(int operation, Width width);
+/// Decodes add, min or max if its type is .u16x2 or .s16x2, and says whether it was.
+bool decode_integer_pair(Decoder& d);
 /// Whether two words are equal.
 Operand emit_equal(Decoder& d, const Operand& a, const Operand& b);
 
@@ -92,8 +95,8 @@ Operand emit_address(Decoder& d, const AddressOperand& address);
 Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,
                        Type type);
 Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type);
-/// The work of an instruction that touches memory.
-constexpr uint16_t kMemoryWork = 48;
+/// The work of an instruction that touches memory, before that of its lanes.
+constexpr uint16_t kMemoryWork = 32;
 
 /// Decodes a call of a function that the driver supplies, and says whether `name` is one.
 bool decode_system_call(Decoder& d, std::string_view name, const Call& site);

@@ -140,6 +140,7 @@ void emit_sum(Decoder& d, Type type, const Operand& a, const Operand& b, bool su
 }
 
 void decode_add(Decoder& d) {
+  if (decode_integer_pair(d)) return;
   if (is_float(d.peek_type()) && !d.opcode().ends_with('c')) return decode_float_add(d);
   const Type type = integer_type(d);
   emit_sum(d, type, d.source(1, type), d.source(2, type), d.opcode().starts_with("sub"));
@@ -206,6 +207,7 @@ void decode_div(Decoder& d) {
 }
 
 void decode_extreme(Decoder& d) {
+  if (decode_integer_pair(d)) return;
   if (is_float(d.peek_type())) return decode_float_extreme(d);
   const Type type = integer_type(d);
   const auto pick = [&]<class T>(T) {
