@@ -23,6 +23,15 @@ Outputs run_reference(const Case& c) {
   return exact;
 }
 
+/// An integer output that both directions set holds flags, and must speak for all that is printed.
+void join_flags(const TensorMap& forward, TensorMap& adjoint) {
+  for (auto& [name, flags] : adjoint) {
+    if (!is_integer(flags.dtype()) || !forward.contains(name)) continue;
+    for (int64_t i = 0; i < flags.count(); ++i)
+      flags.set_integer(i, flags.integer_at(i) | forward.at(name).integer_at(i));
+  }
+}
+
 ExitStatus eval(const Arguments& arguments) {
   const Case c = load_case(arguments.file).value;
   const bool by_reference = arguments.setup.impl == "reference";
@@ -37,7 +46,7 @@ ExitStatus eval(const Arguments& arguments) {
   Outputs results = run(c.forward());
   if (c.seeds && results.findings.empty()) {
     Outputs adjoint = run(c);
-    // An output that the adjoint sets too, such as a status, is shown as the adjoint left it.
+    join_flags(results.outputs, adjoint.outputs);
     adjoint.outputs.merge(results.outputs);
     results = std::move(adjoint);
   }

@@ -65,6 +65,17 @@ TEST_P(Eval, AddsTheWantedGradientToItsPrior) {
   EXPECT_FALSE(grads.find("texels"));
 }
 
+TEST_P(Eval, JoinsTheFlagsOfBothDirections) {
+  // The output overflows f32, and no gradient does.
+  const fs::path file = scratch_.write("bright.json", R"({"op": "spectral.signal",
+    "inputs": {"paths": {"dtype": "f32", "shape": [1, 1], "data": [0]},
+               "coefficients": {"dtype": "f32", "shape": [1, 1], "data": [1]},
+               "weights": {"dtype": "f32", "shape": [1], "data": [1e30]},
+               "response": {"dtype": "f32", "shape": [1], "data": [1e30]}},
+    "seeds": {"out": {"dtype": "f32", "shape": [1], "data": [1e-30]}}})");
+  EXPECT_THAT(numbers(eval(file, GetParam()).at("outputs").at("status")), ElementsAre(2));
+}
+
 TEST_P(Eval, GivesThePublishedAnswers) {
   const auto folder = public_file("cases");
   if (!folder) GTEST_SKIP() << "no public test data";
