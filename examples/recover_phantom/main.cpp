@@ -22,8 +22,8 @@ constexpr const char* kUsage =
     "FILE.png]";
 
 struct Arguments {
-  int side = 48;
-  int steps = 120;
+  int side = 64;
+  int steps = 100;
   std::string device = "auto";
   std::string out = "phantom.png";
 };

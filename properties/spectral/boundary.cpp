@@ -104,8 +104,9 @@ void add_boundary_cases(Catalogue& catalogue, const Setting& setting) {
   // exp(-depth) is subnormal from 708.4 and 0 from 745.14. Each case keeps one ordinary pixel.
   add("last-normal-transmission", with_factors(at_depths(setting, {1, 700, 704}), 0x1p30, 0x1p30));
   add("subnormal-transmission", at_depths(setting, {1, 708.5, 720, 744}));
-  add("subnormal-transmission-lifted",
-      with_factors(at_depths(setting, {200, 745}), 0x1p127, 0x1p127));
+  // Large factors bring these terms back into range, but not the bits that were lost.
+  add("lifted-from-735", with_factors(at_depths(setting, {200, 735}), 0x1p127, 0x1p127));
+  add("lifted-from-745", with_factors(at_depths(setting, {200, 745}), 0x1p127, 0x1p127));
   add("zero-transmission", at_depths(setting, {1, 746, 1e4, FLT_MAX}));
   add("underflowing-product", with_factors(at_depths(setting, {1, 650}), 0x1p-149, 0x1p-40));
   // An f32 result is subnormal from a depth of 87.3, and 0 from 104.

@@ -206,14 +206,14 @@ Case long_spectrum(const Setting& setting, Draw& draw) {
 
 Case long_rows(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
-  constexpr int64_t kRows = 48;
+  // A plain sum then loses about twice what the bound allows.
+  constexpr int64_t kRows = 40;
   const int64_t lane = draw.integer(0, 255);
-  Case c = transparent(setting, 256 * kRows, draw.number() / 2);
+  // The split sums are not specialised on the energies, and one shows as much as many.
+  Case c = transparent({setting.options, setting.materials, 1}, 256 * kRows, draw.number() / 2);
   transform(factor(c, "seed"), [](double) { return 0; });
-  for (int64_t k = 0; k < setting.energies; ++k) {
-    for (int64_t row = 0; row < kRows; ++row)
-      set_factor(c, "seed", k, 256 * row + lane, row == 1 ? 1 : too_small_to_add(random));
-  }
+  for (int64_t row = 0; row < kRows; ++row)
+    set_factor(c, "seed", 0, 256 * row + lane, row == 1 ? 1 : too_small_to_add(random));
   c.launch.grid = draw.number() % 2 == 0 ? 1 : kRows;
   c.wants = {"coefficients"};
   if (!setting.options.pixel_weights) c.wants->insert("weights");
