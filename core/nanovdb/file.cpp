@@ -52,8 +52,9 @@ constexpr uint32_t kOpenVdbMagic = 0x56444220;
 constexpr size_t kLargestZipRatio = 1032;
 constexpr size_t kBloscChunk = size_t{1} << 30;
 constexpr size_t kGridsKept = 4;
+constexpr size_t kGridsNamed = 20;
 
-/// A grid as the file stores it.
+/// A record's data as the file stores them: one grid, or from some writers a batch, end to end.
 struct Packed {
   std::string name;
   uint64_t size;
@@ -147,21 +148,6 @@ bool is_raw(View file) {
                                  get<uint32_t>(file, at::kGridIndex) == 0);
 }
 
-const Packed& choose(const std::vector<Packed>& grids, const Selector& selector) {
-  const auto* name = std::get_if<std::string>(&selector);
-  std::vector<std::string> present;
-  for (int64_t i = 0; i < std::ssize(grids); ++i) {
-    if (name != nullptr ? grids[i].name == *name : std::get<int64_t>(selector) == i)
-      return grids[i];
-    if (i < 20) present.push_back(fmt::format("{} {:?}", i, grids[i].name.substr(0, 80)));
-  }
-  if (grids.empty()) throw InputError("it holds no grid");
-  throw InputError(fmt::format(
-      "it has no grid {}; it holds: {}",
-      name != nullptr ? fmt::format("{:?}", *name) : std::to_string(std::get<int64_t>(selector)),
-      fmt::join(present, ", ")));
-}
-
 Bytes unpack(const Packed& grid) {
   if (grid.codec == Codec::none) return {grid.chunks[0].begin(), grid.chunks[0].end()};
   Bytes buffer(grid.size);
@@ -250,16 +236,43 @@ Record record_of(View buffer, const std::string& name, size_t packed_size, Codec
 
 Grid parse_file(View file, const Selector& selector, size_t limit) {
   const bool raw = is_raw(file);
-  std::vector<Packed> grids;
-  while (!file.empty()) raw ? take_raw_grid(file, grids) : take_segment(file, grids);
-  const Packed& chosen = choose(grids, selector);
-  if (chosen.size > limit) {
-    throw InputError(fmt::format("the grid is too large: it takes {} MiB, and the limit is {} MiB",
-                                 chosen.size >> 20, limit >> 20));
+  std::vector<Packed> records;
+  while (!file.empty()) raw ? take_raw_grid(file, records) : take_segment(file, records);
+  const auto* name = std::get_if<std::string>(&selector);
+  // A record's name saves unpacking those before it.
+  if (name != nullptr) {
+    const auto named = std::ranges::find(records, *name, &Packed::name);
+    if (named != records.end()) records.erase(records.begin(), named);
   }
-  Grid grid = parse_grid(unpack(chosen));
-  grid.name = chosen.name;
-  return grid;
+  std::vector<std::string> names;
+  for (const Packed& record : records) {
+    if (record.size > limit) {
+      throw InputError(fmt::format("a grid is too large: it takes {} MiB, and the limit is {} MiB",
+                                   record.size >> 20, limit >> 20));
+    }
+    Bytes buffer = unpack(record);
+    std::vector<Packed> batch;
+    for (View rest = buffer; !rest.empty();) take_raw_grid(rest, batch);
+    if (!batch.empty()) batch.front().name = record.name;
+    for (const Packed& packed : batch) {
+      if (name != nullptr ? packed.name == *name
+                          : std::get<int64_t>(selector) == std::ssize(names)) {
+        Grid grid = parse_grid(batch.size() == 1 ? std::move(buffer) : unpack(packed));
+        grid.name = packed.name;
+        return grid;
+      }
+      names.push_back(fmt::format("{} {:?}", names.size(), packed.name.substr(0, 80)));
+    }
+  }
+  if (names.empty()) throw InputError("it holds no grid");
+  if (names.size() > kGridsNamed) {
+    names.resize(kGridsNamed);
+    names.emplace_back("and more");
+  }
+  throw InputError(fmt::format(
+      "it has no grid {}; it holds: {}",
+      name != nullptr ? fmt::format("{:?}", *name) : std::to_string(std::get<int64_t>(selector)),
+      fmt::join(names, ", ")));
 }
 
 std::shared_ptr<const Grid> load_grid(const fs::path& path, const Selector& selector) {

@@ -13,7 +13,7 @@ namespace adjudge::nanovdb {
 /// A grid of a file, by its number, from 0, or by its name.
 using Selector = std::variant<int64_t, std::string>;
 
-/// Checks the whole file's framing, and unpacks and parses the one grid, which may take up to
+/// Checks the whole file's framing, and parses the one grid. What is unpacked may take up to
 /// `limit` bytes. Throws InputError.
 Grid parse_file(std::span<const std::byte> file, const Selector& selector = 0,
                 size_t limit = kMaxGridBytes);
