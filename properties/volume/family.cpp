@@ -22,20 +22,21 @@ Property property_of(const Options& options, Tier tier, const char* suite, const
 /// Every configuration gets the first suites, in `tier`, and the rest in `thorough`.
 void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, Tier thorough) {
   catalogue.add(
-      property_of(options, tier, "random", "typical", thorough == Tier::quick ? 6 : 3, typical));
-  if (options.samples()) catalogue.add(property_of(options, tier, "exact", "dyadic", 1, dyadic));
+      property_of(options, tier, "random", "typical", thorough == Tier::quick ? 8 : 4, typical));
+  catalogue.add(property_of(options, tier, "random", "junction", 3, junction));
+  catalogue.add(property_of(options, tier, "random", "far", thorough == Tier::quick ? 12 : 3, far));
+  if (options.samples()) catalogue.add(property_of(options, tier, "exact", "dyadic", 2, dyadic));
   const auto add = [&](const char* name, int cases, Maker make) {
     catalogue.add(property_of(options, thorough, "random", name, cases, make));
   };
-  add("junction", 3, junction);
-  add("far", 6, far);
+
   if (options.job != Job::lookup_index) add("scales", 3, scales);
   if (options.job != Job::lookup_index && !is_integer(options.type.dtype))
     add("non-finite", 3, non_finite);
   if (options.samples()) add("edges", 3, edges);
   if (options.linear) add("spikes", 2, spikes);
   if (options.reads_array()) add("crowded", 3, crowded);
-  catalogue.add_laws(property_of(options, thorough, "", "", 1, typical), {32, 1, 48, 64, 100, 256});
+  catalogue.add_laws(property_of(options, thorough, "", "", 3, typical), {32, 1, 48, 64, 100, 256});
 }
 
 /// The quick tier runs every op on every type and mode. The kind of index grid is no template

@@ -21,7 +21,7 @@ constexpr double kSurelyPositive = 0x1p-20;
 /// Roundings in a weight, or in three nested lerps, and then in a product with a seed.
 constexpr int kSeededRoundings = 13;
 /// Gradients larger than this list only the rows that samples touch.
-constexpr int64_t kLargestListed = int64_t{1} << 16;
+constexpr int64_t kLargestListed = int64_t{1} << 22;
 
 /// The cell that a sample reads, or one that it may read instead. `closest` has one corner.
 struct Stencil {
@@ -388,7 +388,10 @@ class Sampler {
         const std::vector<Share> shares = shares_in(stencils.front(), place, seeds[channel]);
         if (!std::ranges::all_of(seeds[channel], [](double seed) { return std::isfinite(seed); })) {
           // A small weight may have become 0, and a kernel may skip such a corner.
-          sum.add_non_finite(NAN, !options_.linear && stencils.size() == 1);
+          double value = 0;
+          for (const Share& share : shares) value += to_double(share.value);
+          sum.add_non_finite(std::isfinite(value) ? NAN : value,
+                             !options_.linear && stencils.size() == 1);
           continue;
         }
         for (const Share& share : shares) sum.add(share);
@@ -434,10 +437,26 @@ class Sampler {
   bool open_ = false;  ///< Some sample could be anywhere.
 };
 
+/// Plots a sample's own results against how far it is from the origin.
+Placing placing_of(const Case& c) {
+  const int64_t channels = adjudge::volume::options_of(c).type.channels;
+  const auto place =
+      [channels, uvw = c.input("uvw")](const Element& element) -> std::optional<Placing::Place> {
+    if (element.gradient && element.tensor != "uvw") return std::nullopt;
+    const int64_t width = element.gradient ? 3 : element.tensor == "grad" ? 3 * channels : channels;
+    double distance = 1;
+    for (int axis = 0; axis < 3; ++axis)
+      distance = std::fmax(distance, std::abs(uvw.at(element.scalar / width * 3 + axis)));
+    return Placing::Place{static_cast<int64_t>(std::min(distance, 0x1p32)), 0};
+  };
+  return {{{.name = "voxels from the origin"}}, place};
+}
+
 }  // namespace
 
 Expected expect_samples(const Case& c, const Profile& profile) {
   Expected expected = Sampler(c, profile).expect();
+  expected.placing = placing_of(c);
   expected.explain = [c, profile](const Element& element) {
     return Sampler(c, profile).explain(element);
   };

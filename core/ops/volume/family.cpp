@@ -11,6 +11,7 @@ namespace {
 
 /// The most voxels that a case may list, and the most work items that it may have judged.
 constexpr int64_t kMaxRows = int64_t{1} << 24;
+constexpr int64_t kMaxWindowRows = int64_t{1} << 20;
 
 void check_coords(const Case& c, const char* input, const char* form, int64_t columns = 3) {
   require_dtype(c, input, {DType::i32});
@@ -120,6 +121,10 @@ void check_items(const Case& c, const Options& job) {
   if (c.has_input("probes")) check_coords(c, "probes", "[p,3]");
   if (c.launch.windows.empty()) return;
   if (job.job == Job::store) throw InputError("volume.store takes no launch.windows");
+  if (judged > kMaxWindowRows) throw InputError("launch.windows may hold at most 2^20 rows");
+  // A block of a limited grid strides over the whole array.
+  if (count > kMaxRows && c.launch.grid > 0)
+    throw InputError("with more than 2^24 rows, launch.grid must be left to the launcher");
   if (job.reads_array() && (c.wants_gradient("values") || c.wants_gradient("background")))
     throw InputError(
         "with launch.windows, 'wants' may list only 'uvw': every sample adds to the others");
