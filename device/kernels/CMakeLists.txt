@@ -20,7 +20,8 @@ if(ADJUDGE_TESTS)
               -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
               -gencode arch=compute_100,code=sm_100
               -Werror all-warnings -Xptxas --warn-on-spills
-              -I "${PROJECT_BINARY_DIR}/share/adjudge/include" -MD -MF ${family}.d
+              # Last, or the stand-ins for NVRTC there would hide the toolkit's own headers.
+              "-Xcompiler=-idirafter,${PROJECT_BINARY_DIR}/share/adjudge/include" -MD -MF ${family}.d
               "${CMAKE_CURRENT_SOURCE_DIR}/${sample}" -o ${family}.fatbin
       DEPENDS ${sample} DEPFILE ${family}.d VERBATIM)
     list(APPEND fatbins ${family}.fatbin)
