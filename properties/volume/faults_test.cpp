@@ -80,7 +80,7 @@ TEST(VolumeBounds, AreWithinAFactorOf32OfTheWorstError) {
     EXPECT_EQ(results.size(), 2U) << pattern;
     for (const JsonNode& result : results) {
       for (const auto& [name, accuracy] : result.at("tensors").members()) {
-        // It sums hundreds of shares, whose errors mostly cancel.
+        // Here these sum dozens of shares, whose errors mostly cancel.
         if (name == "d background" || name == "d values") continue;
         EXPECT_GE(accuracy.at("max_ratio").number(), 1.0 / 32) << pattern << " " << name;
       }
