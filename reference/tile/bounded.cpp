@@ -103,8 +103,8 @@ Bounded transposed(const Bounded& a) {
 }
 
 Bounded lower_part(const Bounded& a, double diagonal) {
-  // Halving may underflow, so the diagonal keeps its whole error.
-  return {lower_part(a.value, diagonal), lower_part(a.error), lower_part(a.shares)};
+  return {lower_part(a.value, diagonal), lower_part(a.error, diagonal),
+          lower_part(a.shares, diagonal)};
 }
 
 Bounded mirrored(const Bounded& a) {
@@ -154,12 +154,12 @@ bool BoundedAlgebra::is_exact(const Bounded& a, const Bounded& b, const Sizes& m
                              .grain = grain_of(a.value) + grain_of(b.value)});
 }
 
-Bounded BoundedAlgebra::sum(const Bounded& a, const Bounded& b) const {
+Bounded BoundedAlgebra::sum(const Bounded& a, const Bounded& b, int64_t terms) const {
   Bounded result{a.value + b.value, a.error + b.error, a.shares + b.shares};
   if (rounding_.may_overflow(largest_of(result.shares + result.error))) return open(result.value);
   if (is_exact(a, b, result.shares)) return result;
-  // The two sums may also be taken as one, which at most doubles the roundings of each.
-  result.error = result.error + result.error + scaled<Size>(arithmetic().gamma(1), result.shares);
+  result.error = result.error + scaled<Size>(arithmetic().gamma(static_cast<double>(terms)),
+                                             result.shares + result.error);
   return result;
 }
 

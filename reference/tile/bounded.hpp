@@ -19,7 +19,7 @@ bool is_finite(const Matrix<double>& a);
 /// Whether no element is open.
 bool is_bounded(const Bounded& a);
 
-// These round nothing.
+// These round nothing. A halving that underflows is left to the next solve or to the store.
 Bounded transposed(const Bounded& a);
 Bounded lower_part(const Bounded& a, double diagonal = 1);
 Bounded mirrored(const Bounded& a);
@@ -57,7 +57,8 @@ class BoundedAlgebra {
   Size underflow(double terms, Size largest) const;
 
   Bounded given(const Matrix<double>& a) const;
-  Bounded sum(const Bounded& a, const Bounded& b) const;
+  /// If both are sums of so many `terms`, they may be taken as one, in any order.
+  Bounded sum(const Bounded& a, const Bounded& b, int64_t terms = 1) const;
   Bounded product(const Bounded& a, const Bounded& b) const;
   Bounded solve(const Triangle& t, const Bounded& b) const;
   /// Of the lower triangle of `a`.

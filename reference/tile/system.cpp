@@ -151,10 +151,11 @@ class SystemReference {
     const Bounded z = algebra_.solve(l, g);
     const Bounded x = algebra_.solve(l.transposed(), y);
     const Bounded db = algebra_.solve(l.transposed(), z);
+    const int64_t terms = b.value.columns;
     const Bounded half = algebra_.product(db, transposed(x));
-    const Bounded at_once = algebra_.product(algebra_.sum(half, transposed(half)), l.matrix);
-    const Bounded by_solves =
-        algebra_.sum(algebra_.product(db, transposed(y)), algebra_.product(x, transposed(z)));
+    const Bounded at_once = algebra_.product(algebra_.sum(half, transposed(half), terms), l.matrix);
+    const Bounded by_solves = algebra_.sum(algebra_.product(db, transposed(y)),
+                                           algebra_.product(x, transposed(z)), terms);
     return {{"b", db}, {"l", lower_part(negated(either(at_once, by_solves)))}};
   }
 
@@ -170,8 +171,8 @@ void expect_matrix(ExpectedTensor& result, int64_t index, const Bounded& matrix,
   const int64_t count = std::ssize(matrix.value.elements);
   for (int64_t at = 0; at < count; ++at) {
     const Size error = matrix.error.elements[at];
-    // The exact value itself is held only to the least subnormal.
-    const double bound = static_cast<double>(error) + (error > 0 ? arithmetic.underflow() : 0);
+    // The exact value is held only to the least subnormal, and a last halving may underflow.
+    const double bound = static_cast<double>(error) + (error > 0 ? 2 * arithmetic.underflow() : 0);
     Expectation& e = result[index * count + at];
     e = arithmetic.store(exact(matrix.value.elements[at]), bounded ? bound : INFINITY);
     e.magnitude = static_cast<double>(matrix.shares.elements[at]);

@@ -11,6 +11,7 @@ namespace {
 
 /// The reference visits every element of the batches that it judges, even those of a lazy tensor.
 constexpr int64_t kMaxJudgedElements = int64_t{1} << 26;
+constexpr int64_t kMaxJudgedMatrices = int64_t{1} << 20;
 
 template <class List>
 std::vector<DType> list_of(const List& types) {
@@ -29,6 +30,12 @@ void check_batch(const Case& c, const std::vector<Shape>& shapes) {
                                    window.end, batches));
     }
     judged += window.end - window.begin;
+  }
+  if (judged > kMaxJudgedMatrices) {
+    throw InputError(
+        fmt::format("{} has {} matrices to judge, and the limit is 2^20: launch.windows picks from "
+                    "a long batch",
+                    c.op, judged));
   }
   for (Shape shape : shapes) {
     shape.front() = judged;

@@ -16,6 +16,9 @@ using namespace adjudge::tile;
 /// The fraction bits that an A100 keeps of each addend. An H100 keeps one more.
 constexpr int kTruncationBits = 24;
 constexpr int kTf32Bits = 11;
+/// Along a side of tile.block_cholesky's matrix. Beyond these, one block would run for too long.
+constexpr int64_t kMostRows = 1024;
+constexpr int64_t kMostTiles = 64;
 
 bool is_forward(const Case& c) { return c.direction() == Direction::forward; }
 
@@ -145,8 +148,9 @@ Outputs block_cholesky(const Case& c, Staging& staging) {
   if (!is_forward(c)) return finish(staging);
   const Tensor& a = c.input("a");
   const int64_t size = c.params.integer("tile");
-  if (a.extent(1) > 2048) {
-    throw Unsupported(fmt::format("one block factors at most 2048 rows, not {}", a.extent(1)));
+  if (const int64_t most = std::min(kMostRows, kMostTiles * size); a.extent(1) > most) {
+    throw Unsupported(fmt::format("with tiles of {}, one block factors at most {} rows, not {}",
+                                  size, most, a.extent(1)));
   }
   Plan plan(staging);
   const auto square = [&] { return plan.place(size, size, a.dtype(), Pitch::odd_chunks); };

@@ -29,6 +29,11 @@ TEST(TileLauncher, RefusesWhatABlockCannotDo) {
   EXPECT_THAT(
       refusal({.op = kCholesky, .inputs = {{"a", Tensor::lazy(DType::f64, {1, 256, 256})}}}),
       HasSubstr("tile.block_cholesky takes larger"));
+  EXPECT_THAT(refusal({.op = kBlockCholesky,
+                       .params = {{"tile", int64_t{1}}},
+                       .inputs = {{"a", Tensor::lazy(DType::f32, {1, 65, 65})},
+                                  {"b", Tensor::lazy(DType::f32, {1, 65})}}}),
+              HasSubstr("at most 64 rows"));
   for (const int block : {31, 257}) {
     Case c = square_product(2);
     c.launch.block = block;
