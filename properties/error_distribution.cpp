@@ -9,6 +9,8 @@ namespace {
 
 /// Keeps a double's exponent and 6 bits of its fraction.
 constexpr int kDroppedBits = 46;
+/// The spread of fewer groups says too little.
+constexpr double kLeastGroups = 8;
 
 }  // namespace
 
@@ -89,7 +91,7 @@ void ErrorDistribution::summarise(SweepRow& row) const {
     squares += std::pow(group.outward_sum - row.bias_ulp * static_cast<double>(group.count), 2);
   }
   row.bias_standard_error =
-      groups < 2 ? INFINITY : std::sqrt(squares * groups / (groups - 1)) / count;
+      groups < kLeastGroups ? INFINITY : std::sqrt(squares * groups / (groups - 1)) / count;
 }
 
 }  // namespace adjudge::properties

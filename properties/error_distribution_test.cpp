@@ -102,10 +102,10 @@ TEST_F(Errors, ShowTruncationAsBiasDespiteAnOutlier) {
 }
 
 TEST_F(Errors, AreNoSurerOfABiasForRepeatsWithinACase) {
-  for (const double ulps : {1, 1, 1, -1}) add_off_by(ulps, 1000);
-  EXPECT_EQ(summary(1000).bias_ulp, 0.5);
-  EXPECT_EQ(summary(1000).bias_standard_error, 0.5);
-  EXPECT_EQ(summary(4000).bias_standard_error, INFINITY);
+  for (int source = 0; source < 9; ++source) add_off_by(source == 0 ? 10 : 1, 1000);
+  EXPECT_EQ(summary(1000).bias_ulp, 2);
+  EXPECT_EQ(summary(1000).bias_standard_error, 1);
+  EXPECT_EQ(summary(3000).bias_standard_error, INFINITY);
 }
 
 }  // namespace

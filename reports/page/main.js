@@ -173,6 +173,7 @@ async function main() {
   const detail = new Detail(byId("detail"), report.axes, () => matrix.select({}));
   const matrix = new Matrix(byId("matrix"), (scope) => detail.show(filtered(shown, scope), scope));
   const order = byId("order");
+  if (!report.results.some((result) => isFailure(result.status))) order.value = "name";
   order.addEventListener("change", () => matrix.show(shown, order.value, matrix.selection));
   byId("matrix-legend").append(legend("ratio",
     ["failing", "fails"], ["doubtful", "excused, or another convention"], ["blank", "open or unsupported"]));

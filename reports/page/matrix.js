@@ -28,9 +28,9 @@ class Matrix {
     const ops = this.ordered(groupBy(results, (result) => result.op));
     const head = html("thead", {},
       html("tr", {}, html("th"), suites.map((suite) => html("th", { colspan: directions.length }, suite))),
-      html("tr", {}, html("th"), this.columns.map(({ direction }) =>
+      html("tr", {}, html("th", { class: "corner" }, "op (variants)"), this.columns.map(({ direction }) =>
         html("th", { title: direction }, direction === "forward" ? "fwd" : "adj"))));
-    const body = html("tbody", {}, ops.map((op, index) => this.rowsOf(op, index === 0 || ops.length <= 2)));
+    const body = html("tbody", {}, ops.map((op, index) => this.rowsOf(op, ops.length <= 2 || (index === 0 && failsGate(op.status)))));
     replaceContent(this.table, results.length > 0 ? [head, body] : html("caption", {}, "No result matches the filters."));
     this.makeTabStop(this.table.querySelector("button"));
   }
@@ -48,7 +48,7 @@ class Matrix {
       class: "toggle", tabindex: -1, "aria-expanded": String(limit > 0), "aria-label": `Variants of ${op.name}`,
       click: (event) => this.setLimit(op.name, limit > 0 ? 0 : VARIANTS_AT_FIRST, event.target),
     }, limit > 0 ? "▾" : "▸");
-    const count = html("small", {}, counted(variants.size, "variant"));
+    const count = html("small", { title: counted(variants.size, "variant") }, `(${whole(variants.size)})`);
     const rows = [this.row("op", { op: op.name }, op.results, toggle, [op.name, count])];
     if (limit === 0) return rows;
     for (const { name, results } of this.ordered(variants).slice(0, limit)) {
