@@ -132,12 +132,14 @@ function curve(axis, cells, metric) {
   const dot = (cell) =>
     svg("circle", { class: cell.ratio > 1 ? "mark over" : "mark", cx: xOf(cell.x), cy: yOf(cell), r: 3.5 },
       svg("title", {}, describe(cell)));
+  // The line breaks where a bin is empty: nothing was measured there.
+  const stroke = (cell, i) => `${sorted[i - 1]?.x === cell.x - 1 ? "L" : "M"}${xOf(cell.x)},${yOf(cell)}`;
   const ticks = bins.filter((_, i) => i % Math.ceil(bins.length / 7) === 0);
   return frame(sorted.map(describe).join(". "), `${axis.name}, rounded up to a power of two`,
     rules,
     metric === "ratio" && rule(heightOf(1), "", "limit"),
     ticks.map((bin) => text(xOf(bin), FRAME.bottom + 15, "middle", sizeAt(bin))),
-    svg("polyline", { class: "trace", points: sorted.map((cell) => `${xOf(cell.x)},${yOf(cell)}`).join(" ") }),
+    svg("path", { class: "trace", d: sorted.map(stroke).join("") }),
     sorted.map(dot));
 }
 
