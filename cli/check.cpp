@@ -2,17 +2,15 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <charconv>
 #include <csignal>
 #include <set>
 
 #include "cli/commands.hpp"
 #include "cli/gatekeeping.hpp"
+#include "cli/selection.hpp"
 #include "cli/setup.hpp"
-#include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/pattern.hpp"
 #include "properties/runner.hpp"
 #include "reports/journal.hpp"
 #include "reports/publish.hpp"
@@ -24,8 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 using properties::Property;
 using properties::Task;
-
-constexpr uint64_t kMostJobs = 1024;
 
 struct Arguments {
   Setup setup;
@@ -49,31 +45,14 @@ void parse_shard(const std::string& text, Run& run) {
   }
 }
 
-std::vector<Property> load_cases(const Arguments& arguments) {
-  std::vector<Property> loaded;
-  std::set<std::string> names;
-  for (const fs::path path : arguments.cases) {
-    std::string name = path.stem();
-    for (int copy = 2; !names.insert(name).second; ++copy)
-      name = fmt::format("{}-{}", path.stem().string(), copy);
-    Property property = properties::property_of_case(name, load_case(path).value);
-    const auto selects = [&](const std::string& pattern) {
-      return matches(pattern, property.id());
-    };
-    if (arguments.patterns.empty() || std::ranges::any_of(arguments.patterns, selects))
-      loaded.push_back(std::move(property));
-  }
-  if (loaded.empty()) throw CannotRun("no pattern matches the id of a --case file");
-  return loaded;
-}
-
 /// The journal is always up to date, so all that is left to do on a signal is to say where it is.
 void announce_on_interrupt(const fs::path& journal) {
   static std::string message;
   message =
       fmt::format("\nadjudge: interrupted; `adjudge report` reads the finished results from {}\n",
                   journal.string());
-  // Not SA_RESETHAND: NVRTC swaps handlers while it compiles, and restores them without their flags.
+  // Not SA_RESETHAND: NVRTC swaps handlers while it compiles, and restores them without their
+  // flags.
   const auto announce = [](int signal) {
     [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
     std::signal(signal, SIG_DFL);
@@ -83,8 +62,6 @@ void announce_on_interrupt(const fs::path& journal) {
 }
 
 ExitStatus check(Arguments& arguments) {
-  if (arguments.jobs > kMostJobs)
-    throw InputError(fmt::format("--jobs is {}; the limit is {}", arguments.jobs, kMostJobs));
   Run run{.seed = arguments.seed,
           .tier = arguments.tier,
           .patterns = arguments.patterns,
@@ -92,11 +69,11 @@ ExitStatus check(Arguments& arguments) {
   parse_shard(arguments.shard, run);
   properties::RunOptions options{.tier = properties::parse_tier(run.tier),
                                  .seed = run.seed,
-                                 .jobs = static_cast<int>(arguments.jobs),
+                                 .jobs = checked_jobs(arguments.jobs),
                                  .out = arguments.gatekeeping.out()};
   const std::vector<Property> selected = arguments.cases.empty()
                                              ? properties::select(run.patterns, options.tier)
-                                             : load_cases(arguments);
+                                             : load_cases(arguments.cases, run.patterns);
   if (!arguments.cases.empty()) {
     // Against a baseline, a run of case files answers for those alone.
     run.patterns.clear();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/selection.hpp"
 #include "core/error.hpp"
 #include "reports/merge.hpp"
 #include "reports/publish.hpp"
@@ -21,7 +22,6 @@ std::vector<Option> Gatekeeping::options() {
 }
 
 void Gatekeeping::prepare(Run& run) {
-  if (out_.empty()) throw InputError("--out is empty; it must name a folder");
   if (update_baseline_ && baseline_file_.empty())
     throw InputError("--update-baseline needs --baseline FILE");
   if (update_baseline_ && run.shards > 1)
@@ -45,9 +45,7 @@ void Gatekeeping::prepare(Run& run) {
     throw InputError(fmt::format("{}: no such file; --update-baseline creates it", baseline_file_));
   }
 
-  std::error_code error;
-  fs::create_directories(out_, error);
-  if (error) throw InputError(fmt::format("--out {}: {}", out_, error.message()));
+  create_output_folder(out_);
 }
 
 void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned) {

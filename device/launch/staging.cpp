@@ -15,6 +15,16 @@ constexpr int64_t kReadChunkBytes = int64_t{1} << 24;
 
 int64_t width_of(const Tensor& tensor) { return static_cast<int64_t>(size_of(tensor.dtype())); }
 
+/// The work after which a block is taken to hang. It grows faster than any op's work does, and lets
+/// a small case give up in milliseconds, where the emulator's own limit takes seconds. 0 is that
+/// limit.
+uint64_t budget_for(const Case& c) {
+  constexpr int64_t kLargestSmallCase = 2048;
+  int64_t scalars = 0;
+  for (const auto& input : c.inputs) scalars += input.second.scalar_count();
+  return scalars > kLargestSmallCase ? 0 : (1 << 23) + 64 * scalars * scalars;
+}
+
 /// Patches `tensor` wherever the device's copy of these elements is not the fill.
 void read_patches(Session& session, Address base, Range elements, Tensor& tensor) {
   const int64_t width = width_of(tensor);
@@ -149,7 +159,8 @@ void Staging::launch_with(const Kernel& kernel, const LaunchShape& shape,
                                             .arguments = std::move(arguments),
                                             .schedule = case_.launch.schedule,
                                             .fuse = case_.launch.fuse,
-                                            .blocks = shape.blocks})
+                                            .blocks = shape.blocks,
+                                            .budget = budget_for(case_)})
                   .findings;
 }
 
