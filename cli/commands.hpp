@@ -10,6 +10,7 @@ Command accuracy_command();
 Command list_command();
 Command eval_command();
 Command launch_command();
+Command mutate_command();
 Command report_command();
 Command calibrate_command();
 Command worker_command();

@@ -1,0 +1,95 @@
+// adjudge mutate: how much the gate would notice.
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "device/launch/kernel_library.hpp"
+#include "properties/mutation/campaign.hpp"
+#include "reports/mutation.hpp"
+#include "reports/terminal.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kMostJobs = 1024;
+
+struct Arguments {
+  properties::mutation::Campaign campaign;
+  std::string kernels;
+  std::string out = "out";
+  uint64_t jobs = 0;
+  uint64_t require = 100;
+};
+
+void check_arguments(const Arguments& arguments) {
+  if (arguments.jobs > kMostJobs)
+    throw InputError(fmt::format("--jobs is {}; the limit is {}", arguments.jobs, kMostJobs));
+  if (arguments.campaign.sample == 0) throw InputError("--sample is 0; it must be at least 1");
+  if (arguments.require > 100)
+    throw InputError(fmt::format("--require is {}; expected a percentage", arguments.require));
+  if (arguments.out.empty()) throw InputError("--out is empty; it must name a folder");
+}
+
+/// Finds an unusable folder before the run, and leaves no older report to be taken for this one's.
+void prepare(const fs::path& report) {
+  std::error_code error;
+  fs::create_directories(report.parent_path(), error);
+  if (!error) fs::remove(report, error);
+  if (error)
+    throw InputError(fmt::format("--out {}: {}", report.parent_path().string(), error.message()));
+}
+
+MutationRun run_campaign(const Arguments& arguments) {
+  properties::mutation::Campaign campaign = arguments.campaign;
+  campaign.kernels =
+      arguments.kernels.empty() ? device::default_kernels_folder() : fs::path(arguments.kernels);
+  campaign.jobs = static_cast<int>(arguments.jobs);
+  reports::Progress progress;
+  campaign.on_progress = [&](std::string_view /*stage*/, size_t done, size_t total) {
+    progress.update(Record{}, done, total);
+  };
+  return run(campaign);
+}
+
+ExitStatus mutate(const Arguments& arguments) {
+  check_arguments(arguments);
+  const fs::path report = fs::path(arguments.out) / "mutation.json";
+  prepare(report);
+  const MutationRun run = run_campaign(arguments);
+  fmt::print("{}", reports::summary_of(run, report));
+  write_file_atomically(report, reports::to_json(run));
+  const reports::MutationTally tally(run);
+  if (tally.total() == 0) throw CannotRun("no mutant loaded, so nothing was measured");
+  return tally.reaches(arguments.require) && run.refuted_reasons.empty() ? kClean : kFindings;
+}
+
+}  // namespace
+
+Command mutate_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "mutate",
+      .summary = "Plant small changes in the kernels' PTX, and count those that the gate catches",
+      .examples =
+          "  adjudge mutate                          1,000 mutants, shared among the families\n"
+          "  adjudge mutate texture --sample 200     one family\n"
+          "  adjudge mutate --seed 7 --require 95    exit with 0 if 95% are killed\n"
+          "  adjudge mutate --kernels my-kernels     a changed copy of the kernels",
+      .options =
+          {{"patterns", &arguments->campaign.patterns,
+            "The quick tier's results that judge, and so the kernels; all by default", "PATTERN"},
+           {"--seed", &arguments->campaign.seed, "Chooses the cases and the sample; 1 by default",
+            "N"},
+           {"--sample", &arguments->campaign.sample, "How many mutants; 1000 by default", "N"},
+           {"--require", &arguments->require,
+            "The least kill rate for exit status 0; 100 by default", "PERCENT"},
+           {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
+           {"--kernels", &arguments->kernels, "A changed copy of device/kernels to use", "DIR"},
+           {"--out", &arguments->out, "Where mutation.json goes", "DIR"}},
+      .run = [arguments] { return mutate(*arguments); }};
+}
+
+}  // namespace adjudge::cli

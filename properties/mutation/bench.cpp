@@ -1,0 +1,134 @@
+#include "properties/mutation/bench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "device/launch/cuda_implementation.hpp"
+#include "device/runtime/cache_key.hpp"
+#include "device/runtime/ptx_entries.hpp"
+
+namespace adjudge::properties::mutation {
+namespace {
+
+using device::Address;
+
+/// A launcher opens its session on the thread that runs the case, and takes this probe with it.
+thread_local Probe next_probe;
+
+/// "void adjudge::kernels::a::b<1>(float*)" becomes "a::b<1>".
+std::string short_name(std::string signature) {
+  for (const std::string_view noise : {"adjudge::kernels::", "void "}) {
+    for (size_t at = 0; (at = signature.find(noise)) != std::string::npos;)
+      signature.erase(at, noise.size());
+  }
+  int depth = 0;
+  for (size_t i = 0; i < signature.size(); ++i) {
+    depth += (signature[i] == '<' ? 1 : 0) - (signature[i] == '>' ? 1 : 0);
+    if (depth == 0 && signature[i] == '(') signature.resize(i);
+  }
+  return signature;
+}
+
+class ProbedSession final : public device::Session {
+ public:
+  explicit ProbedSession(std::unique_ptr<Session> inner) : inner_(std::move(inner)) {}
+
+  Address allocate(size_t bytes, const std::string& label) override {
+    return inner_->allocate(bytes, label);
+  }
+  Address allocate_filled(size_t bytes, std::span<const std::byte> pattern,
+                          const std::string& label) override {
+    return inner_->allocate_filled(bytes, pattern, label);
+  }
+  void write(Address to, std::span<const std::byte> bytes) override { inner_->write(to, bytes); }
+  void read(Address from, std::span<std::byte> bytes) override { inner_->read(from, bytes); }
+  std::vector<Range> touched(Address buffer) override { return inner_->touched(buffer); }
+  device::TextureHandle create_texture(const device::TextureDescription& description,
+                                       std::span<const std::byte> texels) override {
+    return inner_->create_texture(description, texels);
+  }
+
+  device::LaunchResult launch(const device::Module& module, const device::Launch& asked) override {
+    const auto& kernel = dynamic_cast<const Kernel&>(module);
+    device::Launch launch = asked;
+    launch.count = probe_.trace != nullptr;
+    launch.budget = probe_.budget;
+    device::LaunchResult result =
+        inner_->launch(&kernel == probe_.original ? *probe_.mutant : *kernel.loaded, launch);
+    if (Trace* trace = probe_.trace) {
+      std::vector<bool>& reached = trace->reached[&kernel];
+      for (const uint32_t line : result.lines) {
+        if (line >= reached.size()) reached.resize(result.lines.back() + 1);
+        reached[line] = true;
+      }
+      trace->instructions += result.counts.instructions;
+      trace->busiest_block = std::max(trace->busiest_block, result.counts.busiest_block);
+    }
+    return result;
+  }
+
+ private:
+  std::unique_ptr<Session> inner_;
+  Probe probe_ = next_probe;
+};
+
+class ProbedDevice final : public device::Device {
+ public:
+  explicit ProbedDevice(std::shared_ptr<Device> inner) : inner_(std::move(inner)) {}
+
+  device::DeviceInfo info() const override { return inner_->info(); }
+  std::shared_ptr<const device::Module> load(const std::string& ptx) override {
+    auto kernel = std::make_shared<Kernel>();
+    kernel->loaded = inner_->load(ptx);
+    kernel->ptx = ptx;
+    kernel->entry = short_name(device::entries_of(ptx).at(0).signature);
+    return kernel;
+  }
+  std::unique_ptr<device::Session> open_session() override {
+    return std::make_unique<ProbedSession>(inner_->open_session());
+  }
+
+ private:
+  std::shared_ptr<Device> inner_;
+};
+
+std::string_view view_of(const Bytes& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::string digest_of(const Outputs& got) {
+  std::string all = std::to_string(got.findings.size());
+  for (const TensorMap* tensors : {&got.outputs, &got.grads, &got.inputs_after, &got.seeds_after}) {
+    for (const auto& [name, tensor] : *tensors) {
+      all.append(name).append(device::hash_of(view_of(tensor.storage())));
+      for (const auto& [element, bytes] : tensor.patches())
+        all.append(std::to_string(element)).append(":").append(view_of(bytes));
+    }
+  }
+  return device::hash_of(all);
+}
+
+}  // namespace
+
+Bench::Bench(const std::filesystem::path& kernels)
+    : emulator_(device::open_emulator()),
+      cuda_(device::open_cuda(std::make_shared<ProbedDevice>(emulator_), kernels)),
+      description_(cuda_->describe()) {}
+
+std::shared_ptr<const device::Module> Bench::load(const std::string& ptx) const {
+  return emulator_->load(ptx);
+}
+
+Outputs Bench::run(const Case& c, const Probe& probe) const {
+  next_probe = probe;
+  return cuda_->run(c);
+}
+
+Outputs Probed::run(const Case& c) {
+  Outputs got = bench_.run(c, probe_);
+  digests_.push_back(digest_of(got));
+  return got;
+}
+
+}  // namespace adjudge::properties::mutation

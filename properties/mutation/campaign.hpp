@@ -1,0 +1,25 @@
+// Measures the gate: changes the kernels' PTX, one instruction at a time, and sees what it notices.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/mutation_record.hpp"
+#include "properties/mutation/survey.hpp"
+
+namespace adjudge::properties::mutation {
+
+struct Campaign {
+  std::filesystem::path kernels;
+  std::vector<std::string> patterns;  ///< They select the results, of the quick tier, that judge.
+  uint64_t seed = 1;                  ///< Of the cases, and of the sample.
+  uint64_t sample = 1000;
+  int jobs = 0;  ///< 0 for one a core. It changes no result.
+  OnProgress on_progress = [](std::string_view, size_t, size_t) {};
+};
+
+/// Throws InputError, and CannotRun if the unchanged kernels fail or none is launched.
+MutationRun run(const Campaign& campaign);
+
+}  // namespace adjudge::properties::mutation

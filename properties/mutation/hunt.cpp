@@ -1,0 +1,84 @@
+#include "properties/mutation/hunt.hpp"
+
+#include "core/error.hpp"
+#include "properties/trial.hpp"
+
+namespace adjudge::properties::mutation {
+namespace {
+
+/// A mutant's block may do this many times the work of the case's busiest clean block, and more.
+constexpr uint64_t kBudgetFactor = 32;
+constexpr uint64_t kBudgetMargin = uint64_t{1} << 18;
+
+/// Gives the gate a run that has already been made, and makes any further ones that it asks for.
+class Resumed final : public Implementation {
+ public:
+  Resumed(Probed& probed, Outputs first) : probed_(probed), first_(std::move(first)) {}
+
+  Description describe() override { return probed_.describe(); }
+  Outputs run(const Case& c) override {
+    return first_ ? *std::exchange(first_, std::nullopt) : probed_.run(c);
+  }
+
+ private:
+  Probed& probed_;
+  std::optional<Outputs> first_;
+};
+
+}  // namespace
+
+void Hunter::try_one(const CleanCase& clean, const device::Module& mutant, MutantRecord& record) {
+  const auto kill = [&](const char* how, std::string detail) {
+    record.fate = Fate::killed;
+    record.how = how;
+    record.detail = std::move(detail);
+    record.killer = result_of(clean.key);
+  };
+  if (!cases_.contains(&clean)) cases_.emplace(&clean, generate_case(clean.key));
+  const Case& c = cases_.at(&clean);
+  Probed probed(bench_, {.original = target_.kernel,
+                         .mutant = &mutant,
+                         .budget = kBudgetFactor * clean.trace.busiest_block + kBudgetMargin});
+  try {
+    Outputs got = probed.run(c);
+    if (!got.findings.empty()) {
+      const std::string& finding = got.findings.front();
+      return kill(finding.find("runaway") == std::string::npos ? "checker" : "runaway", finding);
+    }
+    // The same bits get the same verdict, unless a law goes on to make another run.
+    if (probed.digests() == clean.digests) return;
+    Resumed resumed(probed, std::move(got));
+    const Judgement judgement = try_case(resumed, bench_.description().capabilities, c);
+    if (probed.digests() != clean.digests) record.how = "other-bits";
+    if (fails_gate(judgement.verdict)) return kill("judge", describe(judgement.diagnostic));
+    if (judgement.verdict == Verdict::convention && clean.verdict != Verdict::convention)
+      kill("convention", describe(judgement.diagnostic));
+  } catch (const Unsupported&) {
+    // The gate lets an implementation decline a case.
+    if (clean.verdict != Verdict::unsupported) record.how = "other-bits";
+  } catch (const Crash& error) {
+    kill("crash", error.what());
+  } catch (const InputError& error) {
+    kill("crash", error.what());
+  }
+}
+
+void Hunter::hunt(const std::string& ptx, MutantRecord& record) {
+  std::shared_ptr<const device::Module> mutant;
+  try {
+    mutant = bench_.load(ptx);
+  } catch (const InputError& error) {
+    record.fate = Fate::unloadable;
+    record.detail = error.what();
+    return;
+  }
+  record.how = "unreached";
+  for (const CleanCase* clean : target_.cases) {
+    if (!clean->reaches(*target_.kernel, record.ptx_line)) continue;
+    if (record.cases++ == 0) record.how = "same-bits";
+    try_one(*clean, *mutant, record);
+    if (record.fate == Fate::killed) return;
+  }
+}
+
+}  // namespace adjudge::properties::mutation

@@ -1,0 +1,86 @@
+#include "properties/mutation/reasons.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/json.hpp"
+
+namespace adjudge::properties::mutation {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Source and PTX are full of brackets and question marks, which stand for themselves here.
+bool fits(const std::string& pattern, const std::string& text) {
+  std::string glob;
+  for (const char letter : pattern) glob.append(letter == '*' ? "" : "\\").push_back(letter);
+  return ::fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+}
+
+bool fits_any(const std::vector<std::string>& patterns, const std::string& text) {
+  return std::ranges::any_of(patterns, [&](const std::string& one) { return fits(one, text); });
+}
+
+Reason reason_from(const JsonNode& node, const fs::path& folder) {
+  node.allow_keys({"file", "sources", "mutations", "entry", "other_bits", "reason"});
+  Reason reason{.file = folder / node.at("file").text(),
+                .sources = node.at("sources").texts(),
+                .mutations = node.at("mutations").texts(),
+                .text = node.at("reason").text()};
+  if (reason.text.empty()) node.at("reason").fail("must say why");
+  if (const auto entry = node.find("entry")) reason.entry = entry->text();
+  if (const auto other = node.find("other_bits"); other && other->flag())
+    reason.fate = Fate::within_bounds;
+  return reason;
+}
+
+}  // namespace
+
+bool Reason::covers(const MutantRecord& mutant) const {
+  return file == mutant.source.file && fits_any(sources, mutant.source.text) &&
+         fits_any(mutations, mutant.mutation) && fits(entry, mutant.entry);
+}
+
+std::vector<Reason> load_reasons(const fs::path& kernels) {
+  std::vector<Reason> reasons;
+  for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(kernels), {})) {
+    const fs::path path = folder / "equivalents.json";
+    if (!fs::is_regular_file(path)) continue;
+    const JsonNode document = JsonNode::load(path);
+    document.allow_keys({"note", "reasons"});
+    for (const JsonNode& node : document.at("reasons").items())
+      reasons.push_back(reason_from(node, folder.filename()));
+  }
+  return reasons;
+}
+
+std::vector<std::string> apply_reasons(const std::vector<Reason>& reasons,
+                                       std::vector<MutantRecord>& mutants) {
+  std::vector<std::string> refuted;
+  for (const Reason& reason : reasons) {
+    const auto refutes = [&](const MutantRecord& mutant) {
+      return reason.covers(mutant) &&
+             (mutant.fate == Fate::killed ||
+              (mutant.how == "other-bits" && reason.fate == Fate::equivalent));
+    };
+    if (const auto witness = std::ranges::find_if(mutants, refutes); witness != mutants.end()) {
+      refuted.push_back(fmt::format(
+          "{}:{}: `{}` in {} {}, against the reason: {}", reason.file, witness->source.line,
+          witness->mutation, witness->entry,
+          witness->fate == Fate::killed ? "was killed" : "gave other bits", reason.text));
+      continue;
+    }
+    for (MutantRecord& mutant : mutants) {
+      if (mutant.fate != Fate::survived || !reason.covers(mutant)) continue;
+      mutant.fate = reason.fate;
+      mutant.how = "labelled";
+      mutant.detail = reason.text;
+    }
+  }
+  return refuted;
+}
+
+}  // namespace adjudge::properties::mutation

@@ -1,0 +1,47 @@
+// The clean pass: the gate on the kernels as they are, noting which PTX each case reaches.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/record.hpp"
+#include "properties/generate.hpp"
+#include "properties/mutation/bench.hpp"
+
+namespace adjudge::properties::mutation {
+
+/// Told how many steps of a stage are done and how many there are, by one thread at a time.
+using OnProgress = std::function<void(std::string_view stage, size_t done, size_t total)>;
+
+struct CleanCase {
+  CaseKey key;
+  Verdict verdict = Verdict::pass;
+  Trace trace;
+  std::vector<std::string> digests;  ///< Of each run that the gate made of it.
+
+  bool reaches(const Kernel& kernel, uint32_t line) const;
+};
+
+/// A kernel, and the cases that launch it, in the order in which to try them on a mutant.
+struct Target {
+  const Kernel* kernel;
+  std::string family;
+  std::vector<const CleanCase*> cases;
+};
+
+struct Survey {
+  std::vector<std::vector<CleanCase>> by_task;
+  std::vector<Target> targets;  ///< By family and entry.
+};
+
+/// Throws CannotRun if a case fails, since every mutant would then seem to be killed.
+Survey survey(const Bench& bench, const std::vector<Property>& properties, uint64_t seed, int jobs,
+              const OnProgress& on_progress);
+
+/// "op/variant/suite/name, adjoint"
+std::string result_of(const CaseKey& key);
+/// On one line.
+std::string describe(const Diagnostic& diagnostic);
+
+}  // namespace adjudge::properties::mutation
