@@ -11,13 +11,14 @@ namespace adjudge::properties::mutation {
 
 class Prover {
  public:
-  explicit Prover(const ptx::Function& function) : flow_(function) {}
+  explicit Prover(const ptx::Function& function) : flow_(function), is_entry_(function.entry) {}
 
   /// Why this mutation of the function's `index`th statement changes nothing, if a rule shows that.
   std::optional<std::string> prove(uint32_t index, const Mutation& mutation) const;
 
  private:
   Flow flow_;
+  bool is_entry_;
 };
 
 }  // namespace adjudge::properties::mutation

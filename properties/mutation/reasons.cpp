@@ -24,9 +24,9 @@ bool fits_any(const std::vector<std::string>& patterns, const std::string& text)
   return std::ranges::any_of(patterns, [&](const std::string& one) { return fits(one, text); });
 }
 
-Reason reason_from(const JsonNode& node, const fs::path& folder) {
+Reason reason_from(const JsonNode& node) {
   node.allow_keys({"file", "sources", "mutations", "entry", "other_bits", "reason"});
-  Reason reason{.file = folder / node.at("file").text(),
+  Reason reason{.file = node.at("file").text(),
                 .sources = node.at("sources").texts(),
                 .mutations = node.at("mutations").texts(),
                 .text = node.at("reason").text()};
@@ -40,7 +40,7 @@ Reason reason_from(const JsonNode& node, const fs::path& folder) {
 }  // namespace
 
 bool Reason::covers(const MutantRecord& mutant) const {
-  return file == mutant.source.file && fits_any(sources, mutant.source.text) &&
+  return fits(file, mutant.source.file) && fits_any(sources, mutant.source.text) &&
          fits_any(mutations, mutant.mutation) && fits(entry, mutant.entry);
 }
 
@@ -52,7 +52,7 @@ std::vector<Reason> load_reasons(const fs::path& kernels) {
     const JsonNode document = JsonNode::load(path);
     document.allow_keys({"note", "reasons"});
     for (const JsonNode& node : document.at("reasons").items())
-      reasons.push_back(reason_from(node, folder.filename()));
+      reasons.push_back(reason_from(node));
   }
   return reasons;
 }
@@ -68,8 +68,8 @@ std::vector<std::string> apply_reasons(const std::vector<Reason>& reasons,
     };
     if (const auto witness = std::ranges::find_if(mutants, refutes); witness != mutants.end()) {
       refuted.push_back(fmt::format(
-          "{}:{}: `{}` in {} {}, against the reason: {}", reason.file, witness->source.line,
-          witness->mutation, witness->entry,
+          "{}:{}: `{}` in {} {}, against the reason: {}", witness->source.file,
+          witness->source.line, witness->mutation, witness->entry,
           witness->fate == Fate::killed ? "was killed" : "gave other bits", reason.text));
       continue;
     }

@@ -1,0 +1,231 @@
+#include "properties/mutation/difference.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "properties/mutation/facts.hpp"
+
+namespace adjudge::properties::mutation {
+namespace {
+
+constexpr uint64_t kEveryBit = ~uint64_t{0};
+constexpr uint64_t kMostValuesTried = 4096;
+constexpr size_t kMostStepsFollowed = 256;
+
+/// Between a register of the original and of the mutant, at the same point of the same run.
+struct Difference {
+  uint64_t bits = 0;  ///< Those that may differ.
+  /// If known: the two values that they hold whenever they differ.
+  std::optional<std::pair<uint64_t, uint64_t>> values;
+
+  static Difference between(const Fact& a, const Fact& b) {
+    if (!a.is_constant() || !b.is_constant()) return {kEveryBit};
+    return {a.ones ^ b.ones, {{a.ones, b.ones}}};
+  }
+  void merge(const Difference& other) {
+    if (other.bits == 0) return;
+    values = bits == 0 || values == other.values ? other.values : std::nullopt;
+    bits |= other.bits;
+  }
+  bool operator==(const Difference&) const = default;
+};
+
+bool is_integer(const Statement& in) {
+  return !emulator::is_float(type_of(in)) && !emulator::is_float(result_type_of(in)) &&
+         !has_modifier(in, "sat");
+}
+
+/// The value of a source that is written as an integer.
+std::optional<uint64_t> literal(const Statement& in, size_t operand) {
+  if (operand >= in.operands.size() || in.operands[operand].kind != Term::Kind::integer) return {};
+  return in.operands[operand].value;
+}
+
+Lookup with_value(Lookup lookup, std::string_view name, uint64_t bits) {
+  return [=](std::string_view asked) {
+    return asked == name ? Fact::exactly(lookup(asked).width, bits) : lookup(asked);
+  };
+}
+
+class Follower {
+ public:
+  Follower(const Flow& flow, uint32_t index, const Mutation& mutation)
+      : flow_(flow),
+        index_(index),
+        original_(flow.statement(index)),
+        mutant_(mutation.instruction),
+        is_cut_(mutation.form == Mutation::Form::cut),
+        facts_(flow, index, mutant_) {}
+
+  std::optional<std::string> run() {
+    const Difference first = is_cut_ ? Difference{kEveryBit} : at_source();
+    if (first.bits == 0)
+      return "it gives the same result for every value that its sources can have";
+    std::vector<uint32_t> pending{index_};
+    made_[index_] = first;
+    for (size_t steps = 0; !pending.empty(); ++steps) {
+      const uint32_t writer = pending.back();
+      pending.pop_back();
+      for (const std::string_view name : flow_.node(writer).writes) {
+        for (const uint32_t reader : flow_.readers(writer, name)) {
+          const Statement& in = flow_.statement(reader);
+          if (reader == index_ || steps > kMostStepsFollowed || !is_pure(in) || in.guard == name)
+            return {};
+          taken_[reader][name].merge(made_[writer]);
+          const Difference before = made_[reader];
+          made_[reader].merge(through(reader));
+          if (made_[reader] != before) pending.push_back(reader);
+        }
+      }
+    }
+    return made_.size() == 1 ? "nothing reads its result"
+                             : "what it changes is masked before any branch, address or store";
+  }
+
+ private:
+  Difference for_value(std::string_view name, uint64_t bits) const {
+    const Lookup lookup = with_value(std::cref(facts_), name, bits);
+    return Difference::between(evaluate(original_, lookup), evaluate(mutant_, lookup));
+  }
+
+  /// Tries each value of a source that has few.
+  Difference by_trial() const {
+    Difference least = Difference::between(evaluate(original_, std::cref(facts_)),
+                                           evaluate(mutant_, std::cref(facts_)));
+    for (const std::string_view name : flow_.node(index_).reads) {
+      const Fact fact = facts_(name);
+      const uint64_t span = uint64_t(fact.high) - uint64_t(fact.low);
+      if (span >= kMostValuesTried) continue;
+      Difference found;
+      for (uint64_t i = 0; i <= span; ++i) {
+        if (fact.admits(fact.low + i)) found.merge(for_value(name, fact.low + i));
+      }
+      if (std::popcount(found.bits) < std::popcount(least.bits)) least = found;
+    }
+    return least;
+  }
+
+  Difference at_source() const {
+    const Statement& in = original_;
+    if (!is_integer(in) || in.operands[0].kind != Term::Kind::name) return {kEveryBit};
+    const Difference tried = by_trial();
+    if (tried.bits != kEveryBit || in.name != mutant_.name || in.operands.size() < 3) return tried;
+    const int width = width_of(type_of(in));
+    const Fact a = fact_of(in.operands[1], width, std::cref(facts_));
+    if (in.name == "setp" && in.modifiers != mutant_.modifiers) {
+      // Only a test that goes the same way differs at equality alone.
+      Statement equal = in;
+      equal.modifiers[0] = "eq";
+      const bool boundary = in.modifiers[0][0] == mutant_.modifiers[0][0];
+      return {boundary && evaluate(equal, std::cref(facts_)) == Fact::exactly(1, 0) ? 0
+                                                                                    : kEveryBit};
+    }
+    if (in.name == "selp") return between_choices();
+    if (in.name == "bfi" && literal(in, 3) && literal(in, 3) == literal(mutant_, 3) &&
+        literal(in, 4))
+      return {*literal(in, 3) + std::min(*literal(in, 4), *literal(mutant_, 4)) >= uint64_t(width)
+                  ? 0
+                  : kEveryBit};
+    const std::optional<uint64_t> before = literal(in, 2);
+    const std::optional<uint64_t> after = literal(mutant_, 2);
+    if (!before || before == after) return tried;
+    const uint64_t changed = (*before ^ *after) & mask_of(width);
+    if (in.name == "and") return {changed & ~a.zeros};
+    if (in.name == "or") return {changed & ~a.ones};
+    if (in.name == "shr" && emulator::is_signed(type_of(in)) &&
+        std::min(*before, *after) >= uint64_t(width - 1))
+      return {};
+    if (in.name != "setp" || in.operands[1].kind != Term::Kind::name) return tried;
+    // Tests against neighbouring constants can differ only at those two, unless one of them wraps.
+    const uint64_t top = mask_of(emulator::is_signed(type_of(in)) ? width - 1 : width);
+    if ((*before & mask_of(width)) == top || (*after & mask_of(width)) == top) return tried;
+    Difference found;
+    for (const uint64_t value : {*before, *after}) {
+      if (a.admits(value)) found.merge(for_value(in.operands[1].name, value));
+    }
+    return found;
+  }
+
+  Difference between_choices() const {
+    const int width = width_of(type_of(original_));
+    Difference found;
+    for (const size_t i : {1, 2}) {
+      if (to_text(original_.operands[i]) == to_text(mutant_.operands[i])) continue;
+      found.merge(Difference::between(fact_of(original_.operands[i], width, std::cref(facts_)),
+                                      fact_of(mutant_.operands[i], width, std::cref(facts_))));
+    }
+    return found;
+  }
+
+  /// What the differences in a pure instruction's sources make of its result.
+  Difference through(uint32_t reader) const {
+    const Statement& in = flow_.statement(reader);
+    if (!is_integer(in) || in.operands[0].kind != Term::Kind::name) return {kEveryBit};
+    const Fact result = evaluate(in, std::cref(facts_));
+    const std::map<std::string_view, Difference>& sources = taken_.at(reader);
+    const auto& [name, only] = *sources.begin();
+    if (sources.size() == 1 && only.values) {
+      if (in.name == "selp" && in.operands[3].name != name) return only;
+      const Difference exact = Difference::between(
+          evaluate(in, with_value(std::cref(facts_), name, only.values->first)),
+          evaluate(in, with_value(std::cref(facts_), name, only.values->second)));
+      if (exact.values) return exact;
+    }
+    // A result narrower than its register may be extended through it.
+    const uint64_t bits = spread(in, sources) & result.unknown();
+    return {bits != 0 && in.name == "cvt" && result.width < 32 ? bits | ~mask_of(result.width)
+                                                               : bits};
+  }
+
+  uint64_t spread(const Statement& in,
+                  const std::map<std::string_view, Difference>& sources) const {
+    const int width = width_of(type_of(in));
+    const auto differs = [&](size_t i) -> uint64_t {
+      if (i >= in.operands.size()) return 0;
+      if (in.operands[i].kind == Term::Kind::vector) return kEveryBit;
+      const auto found = sources.find(in.operands[i].name);
+      return found == sources.end() ? 0 : found->second.bits;
+    };
+    const auto fact = [&](size_t i) { return fact_of(in.operands[i], width, std::cref(facts_)); };
+    const uint64_t a = differs(1) & mask_of(width);
+    const uint64_t b = differs(2);
+    const bool sign_differs = emulator::is_signed(type_of(in)) && a >> (width - 1) != 0;
+    if (is_one_of(in, {"mov", "not", "xor"})) return a | b;
+    if (in.name == "and") return (a & ~fact(2).zeros) | (b & ~fact(1).zeros);
+    if (in.name == "or") return (a & ~fact(2).ones) | (b & ~fact(1).ones);
+    if (in.name == "selp" && differs(3) == 0) return a | b;
+    if (in.name == "cvt" && !sign_differs) return a;
+    if (is_one_of(in, {"add", "sub", "mul", "mad", "neg"}) && !has_modifier(in, "hi")) {
+      const uint64_t any = a | b | differs(3);
+      return any | -any;  // Carries only go up.
+    }
+    const std::optional<uint64_t> constant = literal(in, 2);
+    if (in.name == "shl" && constant && *constant < 64) return a << *constant;
+    if (in.name == "shr" && constant && *constant < 64 && !sign_differs) return a >> *constant;
+    if (in.name == "setp" && constant && in.operands.size() == 3) {
+      // A threshold on a multiple of 2^k does not see the k lowest bits.
+      const std::string_view test = in.modifiers[0];
+      const uint64_t unseen = mask_of(std::bit_width(a));
+      if ((test == "lt" || test == "ge") && !sign_differs && (*constant & unseen) == 0) return 0;
+      if ((test == "gt" || test == "le") && !sign_differs && (~*constant & unseen) == 0) return 0;
+    }
+    return kEveryBit;
+  }
+
+  const Flow& flow_;
+  uint32_t index_;
+  const Statement& original_;
+  const Statement& mutant_;
+  bool is_cut_;
+  Facts facts_;
+  std::map<uint32_t, Difference> made_;                               ///< In results, by node.
+  std::map<uint32_t, std::map<std::string_view, Difference>> taken_;  ///< In sources, by node.
+};
+
+}  // namespace
+
+std::optional<std::string> why_masked(const Flow& flow, uint32_t index, const Mutation& mutation) {
+  return Follower(flow, index, mutation).run();
+}
+
+}  // namespace adjudge::properties::mutation

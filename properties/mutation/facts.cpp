@@ -1,0 +1,234 @@
+#include "properties/mutation/facts.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace adjudge::properties::mutation {
+namespace {
+
+using Wide = __int128_t;
+
+int64_t sign_extended(uint64_t bits, int width) {
+  return static_cast<int64_t>(bits << (64 - width)) >> (64 - width);
+}
+
+/// What a range and some bits say together. A range that would wrap says nothing.
+Fact make(int width, Wide low, Wide high, uint64_t zeros = 0, uint64_t ones = 0) {
+  const uint64_t all = mask_of(width);
+  const uint64_t sign = uint64_t{1} << (width - 1);
+  Fact fact = Fact::any(width);
+  if (low >= fact.low && high <= fact.high) fact = {width, int64_t(low), int64_t(high)};
+  const uint64_t shared = ~mask_of(std::bit_width(uint64_t(fact.low ^ fact.high)));
+  fact.zeros = (zeros | (shared & ~fact.low)) & all;
+  fact.ones = (ones | (shared & fact.low)) & all;
+  fact.low = std::max(fact.low, sign_extended(fact.ones | (fact.unknown() & sign), width));
+  fact.high = std::min(fact.high, sign_extended(fact.ones | (fact.unknown() & ~sign), width));
+  return fact;
+}
+
+Fact of_bits(int width, uint64_t zeros, uint64_t ones) {
+  return make(width, INT64_MIN, INT64_MAX, zeros, ones);
+}
+
+Fact resized(const Fact& fact, int width, bool is_signed) {
+  if (width <= fact.width || is_signed || fact.low >= 0)
+    return make(width, fact.low, fact.high, fact.zeros, fact.ones);
+  return make(width, 0, mask_of(fact.width), fact.zeros, fact.ones);
+}
+
+Fact either(const Fact& a, const Fact& b) {
+  if (a.width != b.width) return Fact::any(std::min(a.width, b.width));
+  return make(a.width, std::min(a.low, b.low), std::max(a.high, b.high), a.zeros & b.zeros,
+              a.ones & b.ones);
+}
+
+int known_low_bits(const Fact& fact) { return std::countr_one(fact.zeros | fact.ones); }
+
+Fact with_low_bits(int width, Wide low, Wide high, int count, uint64_t bits) {
+  return make(width, low, high, ~bits & mask_of(count), bits & mask_of(count));
+}
+
+Fact sum(const Fact& a, const Fact& b) {
+  return with_low_bits(a.width, Wide{a.low} + b.low, Wide{a.high} + b.high,
+                       std::min(known_low_bits(a), known_low_bits(b)), a.ones + b.ones);
+}
+
+Fact product(const Fact& a, const Fact& b) {
+  const auto [low, high] = std::minmax(
+      {Wide{a.low} * b.low, Wide{a.low} * b.high, Wide{a.high} * b.low, Wide{a.high} * b.high});
+  const int count = std::min(known_low_bits(a), known_low_bits(b));
+  const int zeros = std::countr_one(a.zeros) + std::countr_one(b.zeros);
+  return with_low_bits(a.width, low, high, std::max(count, zeros),
+                       zeros > count ? 0 : a.ones * b.ones);
+}
+
+Fact shifted_right(const Fact& a, const Fact& count, bool is_signed) {
+  if (!count.is_constant()) return a.low >= 0 ? make(a.width, 0, a.high) : Fact::any(a.width);
+  const auto asked = static_cast<uint32_t>(count.low);
+  if (!is_signed && asked >= uint32_t(a.width)) return Fact::exactly(a.width, 0);
+  const int by = std::min<uint32_t>(asked, a.width - 1);
+  if (is_signed || a.low >= 0)
+    return make(a.width, a.low >> by, a.high >> by, a.zeros >> by, a.ones >> by);
+  return of_bits(a.width, ~((mask_of(a.width) & ~a.zeros) >> by), a.ones >> by);
+}
+
+Fact truth(bool always, bool never) {
+  return always || never ? Fact::exactly(1, always ? 1 : 0) : Fact::any(1);
+}
+
+Fact compare(std::string_view test, Fact a, Fact b, bool is_signed) {
+  if (test == "eq" || test == "ne") {
+    const bool same = a.is_constant() && b.is_constant() && a.low == b.low;
+    const bool apart =
+        a.high < b.low || b.high < a.low || ((a.ones & b.zeros) | (a.zeros & b.ones)) != 0;
+    return test == "eq" ? truth(same, apart) : truth(apart, same);
+  }
+  if (!is_signed) {
+    // Flipping the sign bits turns the unsigned order into the signed one.
+    const Fact sign = Fact::exactly(a.width, uint64_t{1} << (a.width - 1));
+    for (Fact* fact : {&a, &b}) {
+      const Wide shift = fact->low >= 0 ? Wide{sign.low} : -Wide{sign.low};
+      *fact = make(a.width, fact->low + shift, fact->high + shift);
+    }
+  }
+  if (test == "gt" || test == "ge") std::swap(a, b);
+  if (test == "lt" || test == "gt") return truth(a.high < b.low, a.low >= b.high);
+  if (test == "le" || test == "ge") return truth(a.high <= b.low, a.low > b.high);
+  return Fact::any(1);
+}
+
+/// The operations that read two sources of the instruction's own type.
+Fact combine(const Statement& in, Fact a, Fact b, bool is_signed) {
+  const int width = a.width;
+  const bool natural = a.low >= 0 && b.low >= 0;
+  if (in.name == "add") return sum(a, b);
+  if (in.name == "sub") return sum(a, product(b, Fact::exactly(width, ~uint64_t{0})));
+  if (in.name == "and") {
+    const int64_t high = std::min(a.low >= 0 ? a.high : INT64_MAX, b.low >= 0 ? b.high : INT64_MAX);
+    return make(width, a.low >= 0 || b.low >= 0 ? 0 : INT64_MIN, high, a.zeros | b.zeros,
+                a.ones & b.ones);
+  }
+  if (in.name == "or") return of_bits(width, a.zeros & b.zeros, a.ones | b.ones);
+  if (in.name == "xor")
+    return of_bits(width, (a.zeros & b.zeros) | (a.ones & b.ones),
+                   (a.zeros & b.ones) | (a.ones & b.zeros));
+  if (in.name == "min" && (is_signed || natural))
+    return make(width, std::min(a.low, b.low), std::min(a.high, b.high));
+  if (in.name == "max" && (is_signed || natural))
+    return make(width, std::max(a.low, b.low), std::max(a.high, b.high));
+  if (in.name == "div" && natural && b.low > 0) return make(width, a.low / b.high, a.high / b.low);
+  if (in.name == "rem" && natural && b.low > 0) {
+    return a.is_constant() && b.is_constant() ? Fact::exactly(width, a.low % b.low)
+                                              : make(width, 0, std::min(a.high, b.high - 1));
+  }
+  return Fact::any(width);
+}
+
+}  // namespace
+
+int width_of(Type type) { return type == Type::pred ? 1 : 8 * int(emulator::size_of(type)); }
+
+uint64_t mask_of(int width) { return width >= 64 ? ~uint64_t{0} : (uint64_t{1} << width) - 1; }
+
+Fact Fact::any(int width) { return {width, INT64_MIN >> (64 - width), INT64_MAX >> (64 - width)}; }
+
+Fact Fact::exactly(int width, uint64_t bits) { return of_bits(width, ~bits, bits); }
+
+uint64_t Fact::unknown() const { return mask_of(width) & ~(zeros | ones); }
+
+bool Fact::admits(uint64_t bits) const {
+  const int64_t value = sign_extended(bits, width);
+  return value >= low && value <= high && (bits & zeros) == 0 && (bits & ones) == ones;
+}
+
+Fact fact_of(const Term& term, int width, const Lookup& lookup) {
+  if (term.kind == Term::Kind::integer)
+    return Fact::exactly(width, width == 1 && term.value != 0 ? 1 : term.value);
+  if (term.kind != Term::Kind::name || term.negated || term.value != 0) return Fact::any(width);
+  const Fact fact = lookup(term.name);
+  return fact.width >= width ? resized(fact, width, false) : of_bits(width, fact.zeros, fact.ones);
+}
+
+Fact evaluate(const Statement& in, const Lookup& lookup) {
+  const Type type = type_of(in);
+  const int width = width_of(type);
+  const bool is_signed = emulator::is_signed(type);
+  const int result =
+      in.name == "setp" ? 1 : width_of(result_type_of(in)) * (has_modifier(in, "wide") ? 2 : 1);
+  const auto source = [&](size_t i) { return fact_of(in.operands[i], width, lookup); };
+  if (!is_pure(in) || in.operands[0].kind != Term::Kind::name) return Fact::any(64);
+  if (emulator::is_float(type) || emulator::is_float(result_type_of(in)) ||
+      has_modifier(in, "sat") || has_modifier(in, "hi") || has_modifier(in, "relu")) {
+    return Fact::any(result);
+  }
+  if (in.name == "mov") return source(1);
+  if (in.name == "cvt") return resized(source(1), result, is_signed);
+  if (in.name == "not")
+    return make(width, ~source(1).high, ~source(1).low, source(1).ones, source(1).zeros);
+  if (in.name == "neg") return product(source(1), Fact::exactly(width, ~uint64_t{0}));
+  if (in.name == "popc" || in.name == "clz") return make(32, 0, width);
+  if (in.name == "selp") {
+    const Fact chooses = fact_of(in.operands[3], 1, lookup);
+    return chooses.is_constant() ? source(chooses.low != 0 ? 1 : 2) : either(source(1), source(2));
+  }
+  if (in.name == "setp" && in.operands.size() == 3)
+    return compare(in.modifiers[0], source(1), source(2), is_signed);
+  if (in.name == "mul" || in.name == "mad") {
+    const Fact times =
+        product(resized(source(1), result, is_signed), resized(source(2), result, is_signed));
+    return in.name == "mul" ? times : sum(times, fact_of(in.operands[3], result, lookup));
+  }
+  if (in.name == "shr")
+    return shifted_right(source(1), fact_of(in.operands[2], 32, lookup), is_signed);
+  if (in.name == "shl") {
+    const Fact count = fact_of(in.operands[2], 32, lookup);
+    if (!count.is_constant()) return Fact::any(width);
+    return product(source(1),
+                   Fact::exactly(width, uint32_t(count.low) < 64 ? uint64_t{1} << count.low : 0));
+  }
+  return is_one_of(in, {"add", "sub", "and", "or", "xor", "min", "max", "div", "rem"})
+             ? combine(in, source(1), source(2), is_signed)
+             : Fact::any(result);
+}
+
+Facts::Facts(const Flow& flow, uint32_t index, const Statement& mutant) {
+  // A range that still grows after this many passes is a loop's counter, and is given up.
+  constexpr int kPassesBeforeWidening = 2;
+  bool grew = true;
+  for (int pass = 0; std::exchange(grew, false); ++pass) {
+    const bool widen = pass >= kPassesBeforeWidening;
+    for (uint32_t i = 0; i < flow.size(); ++i) {
+      grew |= learn(flow.statement(i), flow.node(i).writes, widen);
+      if (i == index) grew |= learn(mutant, flow.node(i).writes, widen);
+    }
+  }
+}
+
+bool Facts::learn(const Statement& instruction, const Flow::Names& writes, bool widen) {
+  bool grew = false;
+  for (const std::string_view name : writes) {
+    const Fact written = evaluate(instruction, std::cref(*this));
+    const auto [slot, is_new] = known_.try_emplace(name, written);
+    const Fact both = either(slot->second, written);
+    const Fact& before = slot->second;
+    if (!is_new && both.width == before.width && both.low >= before.low &&
+        both.high <= before.high && (before.zeros & ~both.zeros) == 0 &&
+        (before.ones & ~both.ones) == 0)
+      continue;
+    const uint64_t low_bits = mask_of(known_low_bits(both));
+    slot->second = widen ? of_bits(both.width, both.zeros & low_bits, both.ones & low_bits) : both;
+    grew = true;
+  }
+  return grew;
+}
+
+Fact Facts::operator()(std::string_view name) const {
+  if (const auto found = known_.find(name); found != known_.end()) return found->second;
+  if (name.starts_with("%tid.")) return make(32, 0, 1023);
+  if (name.starts_with("%ntid.")) return make(32, 1, 1024);
+  if (name.starts_with("%ctaid.")) return make(32, 0, INT32_MAX - 1);
+  if (name.starts_with("%nctaid.")) return make(32, 1, INT32_MAX);
+  return name == "%laneid" ? make(32, 0, 31) : Fact::any(64);
+}
+
+}  // namespace adjudge::properties::mutation
