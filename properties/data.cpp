@@ -73,7 +73,7 @@ Tensor make_tensor(Random& random, DType dtype, const Shape& shape, Style style)
   return tensor;
 }
 
-Tensor make_view(Random& random, const Tensor& tensor) {
+Tensor make_view(Random& random, const Tensor& tensor, bool scattered) {
   if (tensor.is_lazy() || tensor.count() == 0) return tensor;
   std::vector<int> innermost_first(tensor.rank());
   std::iota(innermost_first.rbegin(), innermost_first.rend(), 0);
@@ -82,7 +82,7 @@ Tensor make_view(Random& random, const Tensor& tensor) {
   }
   Shape strides(tensor.rank());
   int64_t offset = random.pick({0, 1, 1, 3, 4});
-  int64_t pitch = random.one_in(4) ? 2 : 1;
+  int64_t pitch = scattered || random.one_in(4) ? random.pick({2, 3}) : 1;
   for (const int axis : innermost_first) {
     const bool reversed = random.one_in(6);
     strides[axis] = reversed ? -pitch : pitch;

@@ -28,7 +28,8 @@ inline constexpr std::array kOrdinaryStyles{Style::uniform, Style::positive, Sty
 Tensor make_tensor(Random& random, DType dtype, const Shape& shape, Style style);
 
 /// The same elements, laid out as a view: padded, transposed, reversed or misaligned.
-Tensor make_view(Random& random, const Tensor& tensor);
+/// With `scattered`, no two elements are neighbours.
+Tensor make_view(Random& random, const Tensor& tensor, bool scattered = false);
 
 /// `value` rounded to the dtype, then moved by this many of its floats.
 double nudge(DType dtype, double value, int steps);

@@ -38,11 +38,13 @@ void zero_seeds(Case& c, const Signature& signature, Draw& draw) {
 
 void use_views(Case& c, const Signature& signature, Draw& draw) {
   if (c.seeds) add_priors(c, signature, draw);
+  // Every other case leaves no tensor a way round its general strides.
+  const bool scattered = draw.number() % 2 == 0;
   Random random = draw.stream();
   for (TensorMap* tensors : {&c.inputs, c.seeds ? &*c.seeds : nullptr, &c.initial_grads}) {
     if (tensors == nullptr) continue;
     for (auto& entry : *tensors) {
-      if (!random.one_in(4)) entry.second = make_view(random, entry.second);
+      if (scattered || !random.one_in(4)) entry.second = make_view(random, entry.second, scattered);
     }
   }
 }
@@ -78,7 +80,7 @@ void Catalogue::add_laws(const Property& typical, const std::vector<int>& blocks
     // The narrowest launch makes each thread go round its loop, even in a small case.
     if (draw.number() % 3 == 0) {
       c.launch.block = std::ranges::min(blocks);
-      c.launch.grid = draw.pick({1, 2});
+      c.launch.grid = draw.number() % 2 == 0 ? 2 : 1;
     }
   };
   const int subsets = 1 << std::ranges::count(op.inputs, true, &TensorSpec::differentiable);
@@ -86,8 +88,8 @@ void Catalogue::add_laws(const Property& typical, const std::vector<int>& blocks
   law("accumulate", false, {.buffers = true}, 1, add_priors);
   law("subsets", false, {}, subsets, want_subset);
   law("zero-seed", false, {}, 2, zero_seeds);
-  law("views", true, {.buffers = true}, 1, use_views);
-  law("launch-shape", true, {.launch = true}, 3, reshape);
+  law("views", true, {.buffers = true}, 2, use_views);
+  law("launch-shape", true, {.launch = true}, 4, reshape);
   law("schedule", true, {.launch = true}, 1, reorder);
 }
 

@@ -1,6 +1,8 @@
 // Which properties each configuration of texture.sample gets, and in which tier.
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <tuple>
 
 #include "properties/pairwise.hpp"
 #include "properties/texture/generators.hpp"
@@ -9,6 +11,19 @@ namespace adjudge::properties::texture {
 namespace {
 
 using adjudge::texture::kSample;
+
+using Generate = Case (*)(const Options&, Draw&);
+
+Property property_of(const Options& options, const char* suite, const char* name, int cases,
+                     Generate generate, Tier tier = Tier::quick) {
+  return {.op = std::string(kSample),
+          .variant = options.name(),
+          .suite = suite,
+          .name = name,
+          .tier = tier,
+          .cases = cases,
+          .generate = [options, generate](Draw& draw) { return generate(options, draw); }};
+}
 
 /// All 6,048 of them.
 std::vector<Options> configurations(bool hardware) {
@@ -63,28 +78,38 @@ std::vector<bool> choose_quick(const std::vector<Options>& all) {
         options.dims();
     if (options.dtype == DType::f32 && options.channels == 1 && options.linear && one_mode)
       quick[i] = true;
+    // So do the kernels of the far-texels cases, which those alone would hardly test.
+    const bool flat = options.dims() == 2 && options.dtype == DType::f32 && options.channels == 1;
+    const bool deep = options.dims() == 3 && options.dtype == DType::u8 && options.channels == 4;
+    if ((flat || deep) && one_mode && !options.normalized && !options.hardware) quick[i] = true;
   }
   return quick;
 }
 
+/// The compiler gives each kernel its own copy of each address mode for each axis, and one
+/// configuration runs a quarter of that. These four run it all.
+void add_address_modes(Catalogue& catalogue, Options options) {
+  for (int first = 0; first < 4; ++first) {
+    for (int axis = 0; axis < options.dims(); ++axis)
+      options.address[axis] = static_cast<Address>((first + axis) % 4);
+    // Unnormalized positions are exact, but the texture unit cannot repeat them.
+    options.normalized = false;
+    options.normalized = !can_run(options);
+    catalogue.add(property_of(options, "random", "every-cell", 1, every_cell));
+    if (!options.linear && !options.hardware)
+      catalogue.add(property_of(options, "random", "past-int", 1, past_int));
+  }
+}
+
 void add_configuration(Catalogue& catalogue, const Options& options, bool quick) {
-  const std::string variant = options.name();
-  const auto property = [&](const char* suite, const char* name, int cases,
-                            Case (*generator)(const Options&, Draw&)) {
-    return Property{
-        .op = std::string(kSample),
-        .variant = variant,
-        .suite = suite,
-        .name = name,
-        .tier = quick ? Tier::quick : Tier::full,
-        .cases = cases,
-        .generate = [options, generator](Draw& draw) { return generator(options, draw); }};
+  const auto property = [&](const char* suite, const char* name, int cases, Generate generate) {
+    return property_of(options, suite, name, cases, generate, quick ? Tier::quick : Tier::full);
   };
-  catalogue.add(property("random", "typical", quick ? 6 : 2, typical));
+  catalogue.add(property("random", "typical", quick ? 5 : 2, typical));
   if (!quick) return;
   catalogue.add(property("random", "edges", 4, edges));
   catalogue.add(property("random", "spikes", 2, spikes));
-  catalogue.add(property("random", "scales", 6, scales));
+  catalogue.add(property("random", "scales", 4, scales));
   catalogue.add(property("random", "crowded", 3, crowded));
   catalogue.add(property("random", "long-axis", options.dims(), long_axis));
   catalogue.add(property("random", "far", 4, far));
@@ -124,7 +149,16 @@ void add_properties(Catalogue& catalogue) {
   for (const bool hardware : {false, true}) {
     const std::vector<Options> all = configurations(hardware);
     const std::vector<bool> quick = choose_quick(all);
-    for (size_t i = 0; i < all.size(); ++i) add_configuration(catalogue, all[i], quick[i]);
+    std::set<std::tuple<int, DType, int, bool>> kernels;
+    for (size_t i = 0; i < all.size(); ++i) {
+      const Options& options = all[i];
+      add_configuration(catalogue, options, quick[i]);
+      // The texture unit decodes texels itself, so its kernels serve every dtype.
+      const DType dtype = hardware ? DType::f32 : options.dtype;
+      if (quick[i] &&
+          kernels.emplace(options.dims(), dtype, options.channels, options.linear).second)
+        add_address_modes(catalogue, options);
+    }
   }
   catalogue.shrinkers.emplace(kSample, shared_axes);
 }

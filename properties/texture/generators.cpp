@@ -58,6 +58,22 @@ Placement around(const Options& options) {
   };
 }
 
+/// Each axis in turn takes `steps` positions, in texels, while the others stay inside.
+Case axis_by_axis(const Options& options, Draw& draw, int64_t steps,
+                  const std::function<double(Random&, int64_t step, int64_t size)>& position) {
+  Random random = draw.stream();
+  Sizes sizes(options.dims());
+  for (int64_t& size : sizes) size = draw.pick({3, 5});
+  int64_t placed = 0;
+  const Recipe recipe{sizes, steps * options.dims(), Style::uniform, Style::uniform};
+  return build(options, random, recipe, [&](Random& stream, int axis, int64_t size) {
+    const int64_t sample = placed++ / options.dims();
+    const double inside = stream.real(0.5, static_cast<double>(size) - 0.5);
+    return coordinate_of(
+        options, sample / steps == axis ? position(stream, sample % steps, size) : inside, size);
+  });
+}
+
 }  // namespace
 
 Shape texels_shape(const Options& options, const Sizes& sizes) {
@@ -173,6 +189,19 @@ Case far(const Options& options, Draw& draw) {
     if (options.dims() > 1 && stream.one_in(2)) return around(options)(stream, axis, size);
     return stream.sign() * std::ldexp(stream.pick({1.0, stream.real(1, 1.99)}),
                                       static_cast<int>(stream.integer(reach / 2, reach)));
+  });
+}
+
+Case every_cell(const Options& options, Draw& draw) {
+  return axis_by_axis(options, draw, 22, [](Random& stream, int64_t step, int64_t /*size*/) {
+    return static_cast<double>(step - 11) + stream.real(0.55, 0.95);
+  });
+}
+
+Case past_int(const Options& options, Draw& draw) {
+  return axis_by_axis(options, draw, 20, [](Random& stream, int64_t step, int64_t /*size*/) {
+    constexpr std::array kExponents{23, 30, 31, 31, 32, 33, 34, 40, 64, 127};
+    return std::ldexp(stream.real(1, 1.99) * (step % 2 == 0 ? 1 : -1), kExponents.at(step / 2));
   });
 }
 

@@ -33,6 +33,10 @@ Case crowded(const Options& options, Draw& draw);
 Case long_axis(const Options& options, Draw& draw);
 /// Coordinates many periods away, up to the largest float.
 Case far(const Options& options, Draw& draw);
+/// Each axis in turn goes through every cell of two periods either way, at an odd size.
+Case every_cell(const Options& options, Draw& draw);
+/// Each axis in turn goes from where floats are whole to beyond the range of int, at an odd size.
+Case past_int(const Options& options, Draw& draw);
 /// NaN and infinity in texels, seeds or coordinates.
 Case non_finite(const Options& options, Draw& draw);
 

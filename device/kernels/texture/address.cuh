@@ -23,40 +23,39 @@ __device__ inline int period_of(const Axis& axis) {
   return axis.address == Address::mirror ? 2 * axis.size : axis.size;
 }
 
-/// An index that reads the same texel as the whole number `position`, which may be any float.
-/// It lies in [0, period) on a repeating axis, and within 2^30 of 0 on another.
-__device__ inline int reduce_index(float position, const Axis& axis) {
-  constexpr float kFar = 1073741824.0F;
-  if (!repeats(axis)) return static_cast<int>(fminf(fmaxf(position, -kFar), kFar));
-  if (!isfinite(position)) return 0;
+__device__ inline int modulo(int index, int period) {
+  const int remainder = index % period;
+  return remainder < 0 ? remainder + period : remainder;
+}
 
+/// floor(position) modulo `period`, exactly, for any finite float.
+__device__ inline int floor_modulo(float position, int period) {
   // A float past the range of int is m * 2^k: reduce m, then double the remainder k times.
-  int doublings = 0;
-#pragma unroll 1
-  for (; fabsf(position) > kFar; ++doublings) position *= 0.5F;
-  const int period = period_of(axis);
-  int index = static_cast<int>(position) % period;
-  if (index < 0) index += period;
+  constexpr int kLargestExponent = 127 + 30;
+  const int bits = __float_as_int(position);
+  int doublings = max((bits >> 23 & 255) - kLargestExponent, 0);
+  int index = modulo(__float2int_rd(__int_as_float(bits - (doublings << 23))), period);
 #pragma unroll 1
   for (; doublings > 0; --doublings) index = 2 * index >= period ? 2 * index - period : 2 * index;
   return index;
 }
 
-/// The texel for a reduced index, or for the one after it.
+__device__ inline bool lies_in(int index, int size) {
+  return static_cast<unsigned>(index) < static_cast<unsigned>(size);
+}
+
+/// On a repeating axis, `index` must lie within the first period.
 __device__ inline int texel_of(int index, const Axis& axis) {
-  const int last = axis.size - 1;
-  if (axis.address == Address::clamp) return min(max(index, 0), last);
-  if (axis.address == Address::border) return index < 0 || index > last ? kOutside : index;
-  const int period = period_of(axis);
-  if (index == period) return 0;
-  return index <= last ? index : period - 1 - index;
+  if (repeats(axis)) return min(index, 2 * axis.size - 1 - index);
+  if (axis.address == Address::clamp) return min(max(index, 0), axis.size - 1);
+  return lies_in(index, axis.size) ? index : kOutside;
 }
 
 __device__ inline int closest_texel(float coordinate, const Axis& axis) {
-  const float position = floorf(coordinate * axis.scale);
-  const int index = __float2int_rz(position);
-  if (index >= 0 && index < axis.size) return index;
-  return texel_of(reduce_index(position, axis), axis);
+  const float position = coordinate * axis.scale;
+  const int index = __float2int_rd(position);
+  if (lies_in(index, axis.size)) return index;
+  return texel_of(repeats(axis) ? floor_modulo(position, period_of(axis)) : index, axis);
 }
 
 __device__ inline Taps linear_taps(float coordinate, const Axis& axis) {
@@ -66,9 +65,12 @@ __device__ inline Taps linear_taps(float coordinate, const Axis& axis) {
   const float fraction = __saturatef(position - whole);
   // Most samples fall between two texels of the texture, where the address mode has no say.
   const int index = __float2int_rz(whole);
-  if (index >= 0 && index < axis.size - 1) return {index, index + 1, fraction};
-  const int reduced = reduce_index(whole, axis);
-  return {texel_of(reduced, axis), texel_of(reduced + 1, axis), fraction};
+  if (lies_in(index, axis.size - 1)) return {index, index + 1, fraction};
+  // Past the range of int, `index` saturates. Rounding has by then moved the position by many
+  // cells.
+  const int lower = repeats(axis) ? modulo(index, period_of(axis)) : min(index, axis.size);
+  const int upper = repeats(axis) && lower + 1 == period_of(axis) ? 0 : lower + 1;
+  return {texel_of(lower, axis), texel_of(upper, axis), fraction};
 }
 
 }  // namespace adjudge::kernels::texture

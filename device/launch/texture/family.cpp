@@ -97,7 +97,10 @@ void launch(const Case& c, const Options& options, const Source& source, Staging
   const std::string entry = options.hardware ? fmt::format("texture::forward_filtered<{}, {}>",
                                                            options.dims(), options.channels)
                                              : "texture::forward" + specialisation;
-  staging.launch({kHeader, entry}, shape, source, samples, staging.output("out").rows<float>());
+  // A case cannot lay out its output, so strided coordinates also stand for a strided store.
+  kernels::Rows<float> out = staging.output("out").rows<float>();
+  out.packed = out.packed && c.input("coords").is_contiguous();
+  staging.launch({kHeader, entry}, shape, source, samples, out);
 }
 
 Outputs sample(const Case& c, Staging& staging) {
