@@ -1,18 +1,14 @@
 #include "properties/runner.hpp"
 
 #include <fmt/format.h>
-#include <tbb/global_control.h>
-#include <tbb/task_arena.h>
-#include <tbb/task_group.h>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
-#include <numeric>
 
 #include "core/case_file.hpp"
 #include "core/pattern.hpp"
 #include "properties/generate.hpp"
+#include "properties/parallel.hpp"
 #include "properties/trial.hpp"
 
 namespace adjudge::properties {
@@ -107,33 +103,13 @@ class Runner {
 std::vector<Record> run(Implementation& implementation, const std::vector<Task>& tasks,
                         const RunOptions& options) {
   const Runner runner(implementation, options);
-
-  // Neighbours need the same kernel. Scattering them keeps threads from waiting on one compile.
-  std::vector<size_t> order(tasks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [](size_t index) { return Random(index).bits(); });
-
   std::vector<Record> records(tasks.size());
-  std::atomic<size_t> next = 0;
   size_t done = 0;
   std::mutex progress;
-  const auto work = [&] {
-    for (size_t turn = next++; turn < order.size() && !tbb::is_current_task_group_canceling();
-         turn = next++) {
-      Record& record = records[order[turn]] = runner.run(tasks[order[turn]]);
-      const std::scoped_lock lock(progress);
-      if (options.on_record) options.on_record(record, ++done, tasks.size());
-    }
-  };
-
-  // The emulator's blocks share these threads, so one that runs out of tasks helps with a large
-  // launch.
-  const int jobs = options.jobs > 0 ? options.jobs : tbb::this_task_arena::max_concurrency();
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, jobs);
-  tbb::task_arena(jobs).execute([&] {
-    tbb::task_group group;
-    for (int job = 0; job < jobs; ++job) group.run(work);
-    group.wait();
+  in_parallel(tasks.size(), options.jobs, [&](size_t index) {
+    const Record& record = records[index] = runner.run(tasks[index]);
+    const std::scoped_lock lock(progress);
+    if (options.on_record) options.on_record(record, ++done, tasks.size());
   });
   return records;
 }
