@@ -53,6 +53,16 @@ Case short_sums(const ProductTypes& types, Draw& draw) {
   return product_case(types, extents, Style::positive, random);
 }
 
+/// K in each octave from 64 to 2048 in turn.
+Case long_sums(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  const int64_t least = int64_t{64} << draw.number() % 5;
+  const Extents extents{1, draw.integer(1, 2), 1, draw.integer(least + 1, 2 * least)};
+  Case c = product_case(types, extents, draw.pick({Style::positive, Style::uniform}), random);
+  choose_launch(c, draw);
+  return c;
+}
+
 /// Each extent in turn passes two warps' patches. The others are around one: whole, or one off.
 Extents around_patches(Draw& draw) {
   const auto extent = [&](int64_t turn) {
@@ -169,6 +179,7 @@ void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth de
   catalogue.add(property("exact", "integers", depth == Depth::everything ? 6 : 1, integers));
   add_far(catalogue, property("", "", 0, far), "a");
   if (depth == Depth::generators) return;
+  catalogue.add(property("random", "long-sums", 5, long_sums));
   catalogue.add(property("random", "patches", 2, patches));
   catalogue.add_laws(property("", "", 2, small), kBlocks);
 }
