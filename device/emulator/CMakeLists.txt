@@ -4,7 +4,7 @@ set(ADJUDGE_CPU "native" CACHE STRING
 adjudge_library(emulator PRIVATE TBB::tbb)
 # The loops over 32 lanes must vectorise. Nothing here reads errno or floating-point flags.
 target_compile_options(adjudge_emulator PRIVATE -fno-math-errno -fno-trapping-math
-  -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+  -fno-strict-aliasing -ftree-vectorize)
 if(ADJUDGE_CPU)
   target_compile_options(adjudge_emulator PRIVATE -march=${ADJUDGE_CPU})
 endif()

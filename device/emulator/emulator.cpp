@@ -203,6 +203,7 @@ Result Machine::launch(const Module& module, const Launch& launch) {
 }
 
 std::vector<std::string> assumptions() {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences span lines.
   return {
       "Textures round each axis fraction to the nearest 1/256, ties up, and give the corners "
       "integer weights that sum to 256 (reported for an RTX 3060).",
@@ -216,6 +217,7 @@ std::vector<std::string> assumptions() {
       "GPU's very bits.",
       "ptxas keeps the meaning of the PTX, apart from fusing multiplications with additions.",
   };
+  // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
 }  // namespace adjudge::emulator

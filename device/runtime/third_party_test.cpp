@@ -153,6 +153,7 @@ std::vector<T> sample_points(const std::string& name) {
     xs.insert(xs.end(), special.size(), x);
     ys.insert(ys.end(), special.begin(), special.end());
   }
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test must repeat.
   std::mt19937_64 random(1);
   const auto within = [&](double limit) {
     return T(std::uniform_real_distribution(-limit, limit)(random));

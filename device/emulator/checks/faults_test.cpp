@@ -73,10 +73,11 @@ TEST(Uninitialised, InEachKindOfMemory) {
     Rig rig;
     rig.initialised = false;
     const std::string use = "ld.f32 r0, " + place + "; mul.f32 r0, r0, 0.0;\nst.f32 [data+4], r0;";
+    const std::string write = ".local .b32 a; st.b32 " + place + ", 0;";
     EXPECT_THAT(rig.finding(".local .b32 a;" + use, Words(2)),
                 AllOf(HasSubstr("k.cu:1: uninitialised read of 4 bytes at offset 0 of " + name),
                       HasSubstr("stored to global memory at k.cu:2")));
-    rig.clean(".local .b32 a; st.b32 " + place + ", 0;" + use, Words(2));
+    rig.clean(write + use, Words(2));
     rig.launch.checks = false;
     EXPECT_EQ(rig.clean(".local .b32 a;" + use, Words(2)), (Words{0xffffffff, 0x7fffffff}));
   }

@@ -10,13 +10,16 @@ using testing::HasSubstr;
 /// `first`, on line 1, and `second`, on line 3, race under any schedule unless `order` parts them.
 void expect_race(uint32_t threads, const std::string& first, const std::string& order,
                  const std::string& second) {
+  const std::string start = "st.shared.b32 [slot], 0; bar.sync 0; " + first + "\n";
+  const std::string racing = start + "\n" + second;
+  const std::string ordered = start + order + "\n" + second;
   for (const uint64_t schedule : {0, 1, 2, 3}) {
     Rig rig{threads};
     rig.launch.schedule = schedule;
-    const std::string zero = "st.shared.b32 [slot], 0; bar.sync 0; ";
-    EXPECT_THAT(rig.finding(zero + first + "\n\n" + second),
+
+    EXPECT_THAT(rig.finding(racing),
                 AllOf(HasSubstr("data race"), HasSubstr("k.cu:1"), HasSubstr("k.cu:3")));
-    rig.clean(zero + first + "\n" + order + "\n" + second);
+    rig.clean(ordered);
   }
 }
 
@@ -127,14 +130,14 @@ TEST(DivergentBarriers, ThreadsThatGoRoundOne) {
 }
 
 TEST(DivergentBarriers, ThreadsThatWaitAtAnother) {
+  const auto two_ways = [](const std::string& limit, const std::string& barrier) {
+    return "setp.ge.u32 p0, tid, " + limit + "; @p0 bra other;\n" + barrier +
+           " 0; ret;\nother: " + barrier + " 0;";
+  };
   for (const std::string limit : {"5", "32"}) {
-    const auto body = [&](const std::string& barrier) {
-      return "setp.ge.u32 p0, tid, " + limit + "; @p0 bra other;\n" + barrier +
-             " 0; ret;\nother: " + barrier + " 0;";
-    };
-    EXPECT_THAT(Rig{64}.finding(body("bar.sync")),
+    EXPECT_THAT(Rig{64}.finding(two_ways(limit, "bar.sync")),
                 AllOf(HasSubstr("divergent barrier"), HasSubstr("k.cu:2"), HasSubstr("k.cu:3")));
-    Rig{64}.clean(body("barrier.sync"));
+    Rig{64}.clean(two_ways(limit, "barrier.sync"));
   }
 }
 

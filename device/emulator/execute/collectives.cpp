@@ -18,9 +18,9 @@ bool meets(const Path& path, const Instruction& in) {
 void run_joined(Warp& warp, std::span<const Path> parts, Mask lanes) {
   constexpr uint32_t kStride = bytes_of(Width::wide);
   Instruction joined = *parts[0].next;
-  std::vector<Operand> operands;
-  for (uint32_t i = 0; i < uint32_t{joined.dests} + joined.sources; ++i) {
-    operands.push_back({.offset = i * kStride, .width = joined.operands[i].width});
+  std::vector<Operand> operands(joined.dests + joined.sources);
+  for (uint32_t i = 0; i < operands.size(); ++i) {
+    operands[i] = {.offset = i * kStride, .width = joined.operands[i].width};
   }
   joined.operands = operands.data();
   Frame common;

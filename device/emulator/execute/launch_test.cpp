@@ -49,6 +49,7 @@ TEST(Loading, DamagedTextIsRefusedOrRunsSafely) {
       ld.shared.v2.b32 {r1, r2}, [smem+8]; shfl.sync.up.b32 r1|p1, r1, 1, 0, -1; st.param.b32 [x], r0; call f, (x);
       ldmatrix.sync.aligned.m8n8.x2.shared.b16 {r1, r2}, [smem]; cp.async.ca.shared.global [slot], [mine], 4, 2;
       setp.lt.u32 p0, r0, 4; @p0 bra l; bar.sync 0; mov.b64 {r3, r4}, data; atom.add.u32 r5, [g+4], r3;)";
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test must repeat.
   std::mt19937 random(1);
   int refused = 0;
   for (int trial = 0; trial < 2000; ++trial) {

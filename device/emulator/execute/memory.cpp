@@ -90,6 +90,7 @@ void Buffer::read(uint64_t offset, std::span<std::byte> bytes) {
 std::vector<Interval> Buffer::touched() {
   prepare();
   std::vector<uint64_t> origins;
+  origins.reserve(pages_.size());
   for (const auto& [origin, storage] : pages_) origins.push_back(origin);
   for (uint64_t origin = 0; !paged_ && origin < size; origin += kPageBytes)
     origins.push_back(origin);

@@ -45,10 +45,10 @@ template <class To, class From>
 To to_integer(From a) {
   constexpr To kMin = std::numeric_limits<To>::min();
   constexpr To kMax = std::numeric_limits<To>::max();
-  constexpr From kBeyond = From(kMax / 2 + 1) * 2;
+  constexpr From kBeyond = From((kMax >> 1) + 1) * 2;
   constexpr To kFromNan =
       sizeof(To) == 8 || sizeof(From) == 8 ? To(~(~uint64_t{} >> 1) >> (64 - 8 * sizeof(To))) : 0;
-  const auto whole = To((a > From(kMin)) & (a < kBeyond) ? a : 0);
+  const auto whole = To(((a > From(kMin)) & (a < kBeyond)) ? a : 0);
   return std::isnan(a) ? kFromNan : a >= kBeyond ? kMax : a <= From(kMin) ? kMin : whole;
 }
 
