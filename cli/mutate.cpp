@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/selection.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "device/launch/kernel_library.hpp"
@@ -14,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kMostJobs = 1024;
-
 struct Arguments {
   properties::mutation::Campaign campaign;
   std::string kernels;
@@ -25,39 +24,26 @@ struct Arguments {
 };
 
 void check_arguments(const Arguments& arguments) {
-  if (arguments.jobs > kMostJobs)
-    throw InputError(fmt::format("--jobs is {}; the limit is {}", arguments.jobs, kMostJobs));
   if (arguments.campaign.sample == 0) throw InputError("--sample is 0; it must be at least 1");
   if (arguments.require > 100)
     throw InputError(fmt::format("--require is {}; expected a percentage", arguments.require));
-  if (arguments.out.empty()) throw InputError("--out is empty; it must name a folder");
-}
-
-/// Finds an unusable folder before the run, and leaves no older report to be taken for this one's.
-void prepare(const fs::path& report) {
-  std::error_code error;
-  fs::create_directories(report.parent_path(), error);
-  if (!error) fs::remove(report, error);
-  if (error)
-    throw InputError(fmt::format("--out {}: {}", report.parent_path().string(), error.message()));
 }
 
 MutationRun run_campaign(const Arguments& arguments) {
   properties::mutation::Campaign campaign = arguments.campaign;
   campaign.kernels =
       arguments.kernels.empty() ? device::default_kernels_folder() : fs::path(arguments.kernels);
-  campaign.jobs = static_cast<int>(arguments.jobs);
+  campaign.jobs = checked_jobs(arguments.jobs);
   reports::Progress progress;
-  campaign.on_progress = [&](std::string_view /*stage*/, size_t done, size_t total) {
-    progress.update(Record{}, done, total);
-  };
+  campaign.on_progress = [&](size_t done, size_t total) { progress.update(Record{}, done, total); };
   return run(campaign);
 }
 
 ExitStatus mutate(const Arguments& arguments) {
   check_arguments(arguments);
   const fs::path report = fs::path(arguments.out) / "mutation.json";
-  prepare(report);
+  create_output_folder(arguments.out);
+  fs::remove(report);  // An older report must not be taken for this run's.
   const MutationRun run = run_campaign(arguments);
   fmt::print("{}", reports::summary_of(run, report));
   write_file_atomically(report, reports::to_json(run));

@@ -1,9 +1,10 @@
 // The laws that hold for every op. Each changes how a typical case is called; the reference and
 // the trial then say what must come of it.
+#include "properties/laws.hpp"
+
 #include <algorithm>
 
 #include "core/op.hpp"
-#include "properties/catalogue.hpp"
 #include "properties/data.hpp"
 
 namespace adjudge::properties {
@@ -54,6 +55,32 @@ void reorder(Case& c, const Signature& /*signature*/, Draw& draw) {
 }
 
 }  // namespace
+
+Property laws_at_once(const Property& typical, int block) {
+  Property property = typical;
+  property.suite = "laws";
+  property.name = "at-once";
+  property.needs = {.buffers = true, .launch = true};
+  property.cases = 1 + static_cast<int>(std::ranges::count(find_op(typical.op).inputs, true,
+                                                           &TensorSpec::differentiable));
+  property.generate = [generate = typical.generate, block](Draw& draw) {
+    Case c = generate(draw);
+    const Signature signature = validate(c);
+    use_views(c, signature, draw);
+    reorder(c, signature, draw);
+    c.launch.block = draw.number() % 2 == 0 ? block : 0;
+    c.launch.grid = draw.number() % 2 == 0 ? 2 : 0;
+    // The first case wants every gradient, and each later one goes without another.
+    if (!c.seeds) return c;
+    c.wants.emplace();
+    for (int64_t turn = 0; const auto& gradient : signature.grads) {
+      if (++turn != draw.number() % (std::ssize(signature.grads) + 1))
+        c.wants->insert(gradient.first);
+    }
+    return c;
+  };
+  return property;
+}
 
 void Catalogue::add_laws(const Property& typical, const std::vector<int>& blocks) {
   const Op& op = find_op(typical.op);

@@ -53,7 +53,8 @@ class ProbedSession final : public device::Session {
     const auto& kernel = dynamic_cast<const Kernel&>(module);
     device::Launch launch = asked;
     launch.count = probe_.trace != nullptr;
-    launch.budget = probe_.budget;
+    if (probe_.budget != 0 && (launch.budget == 0 || probe_.budget < launch.budget))
+      launch.budget = probe_.budget;
     device::LaunchResult result =
         inner_->launch(&kernel == probe_.original ? *probe_.mutant : *kernel.loaded, launch);
     if (Trace* trace = probe_.trace) {

@@ -32,7 +32,7 @@ struct Probe {
   Trace* trace = nullptr;
   const Kernel* original = nullptr;
   const device::Module* mutant = nullptr;
-  uint64_t budget = 0;  ///< Of a block; 0 for the emulator's own.
+  uint64_t budget = 0;  ///< Of a block; 0 leaves it to the launcher.
 };
 
 /// Thread-safe.

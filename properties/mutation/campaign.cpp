@@ -97,7 +97,7 @@ MutationRun run(const Campaign& campaign) {
     const std::span<const Pick> picks = batches[index];
     findings[index] = run_batch(bench, clean.targets[picks[0].target], picks, sources);
     const std::scoped_lock lock(progress);
-    campaign.on_progress("mutants", done += picks.size(), census.sample.size());
+    campaign.on_progress(done += picks.size(), census.sample.size());
   });
 
   MutationRun run{.implementation = bench.description(),

@@ -16,7 +16,7 @@ struct Campaign {
   uint64_t seed = 1;                  ///< Of the cases, and of the sample.
   uint64_t sample = 1000;
   int jobs = 0;  ///< 0 for one a core. It changes no result.
-  OnProgress on_progress = [](std::string_view, size_t, size_t) {};
+  OnProgress on_progress = [](size_t, size_t) {};
 };
 
 /// Throws InputError, and CannotRun if the unchanged kernels fail or none is launched.

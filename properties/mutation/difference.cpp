@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "properties/mutation/facts.hpp"
-
 namespace adjudge::properties::mutation {
 namespace {
 
@@ -49,13 +47,13 @@ Lookup with_value(Lookup lookup, std::string_view name, uint64_t bits) {
 
 class Follower {
  public:
-  Follower(const Flow& flow, uint32_t index, const Mutation& mutation)
+  Follower(const Flow& flow, const Facts& facts, uint32_t index, const Mutation& mutation)
       : flow_(flow),
         index_(index),
         original_(flow.statement(index)),
         mutant_(mutation.instruction),
         is_cut_(mutation.form == Mutation::Form::cut),
-        facts_(flow, index, mutant_) {}
+        facts_(facts) {}
 
   std::optional<std::string> run() {
     const Difference first = is_cut_ ? Difference{kEveryBit} : at_source();
@@ -217,15 +215,16 @@ class Follower {
   const Statement& original_;
   const Statement& mutant_;
   bool is_cut_;
-  Facts facts_;
+  const Facts& facts_;
   std::map<uint32_t, Difference> made_;                               ///< In results, by node.
   std::map<uint32_t, std::map<std::string_view, Difference>> taken_;  ///< In sources, by node.
 };
 
 }  // namespace
 
-std::optional<std::string> why_masked(const Flow& flow, uint32_t index, const Mutation& mutation) {
-  return Follower(flow, index, mutation).run();
+std::optional<std::string> why_masked(const Flow& flow, const Facts& facts, uint32_t index,
+                                      const Mutation& mutation) {
+  return Follower(flow, facts, index, mutation).run();
 }
 
 }  // namespace adjudge::properties::mutation

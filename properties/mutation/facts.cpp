@@ -38,7 +38,8 @@ Fact resized(const Fact& fact, int width, bool is_signed) {
 }
 
 Fact either(const Fact& a, const Fact& b) {
-  if (a.width != b.width) return Fact::any(std::min(a.width, b.width));
+  if (a.width > b.width) return either(resized(a, b.width, false), b);
+  if (a.width < b.width) return either(b, a);
   return make(a.width, std::min(a.low, b.low), std::max(a.high, b.high), a.zeros & b.zeros,
               a.ones & b.ones);
 }
@@ -157,6 +158,9 @@ Fact evaluate(const Statement& in, const Lookup& lookup) {
   const int result =
       in.name == "setp" ? 1 : width_of(result_type_of(in)) * (has_modifier(in, "wide") ? 2 : 1);
   const auto source = [&](size_t i) { return fact_of(in.operands[i], width, lookup); };
+  // A load extends a small integer through its whole register.
+  if (in.name == "ld" && width < 32 && (is_signed || type == Type::u8 || type == Type::u16))
+    return resized(Fact::any(width), 64, is_signed);
   if (!is_pure(in) || in.operands[0].kind != Term::Kind::name) return Fact::any(64);
   if (emulator::is_float(type) || emulator::is_float(result_type_of(in)) ||
       has_modifier(in, "sat") || has_modifier(in, "hi") || has_modifier(in, "relu")) {

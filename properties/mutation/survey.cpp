@@ -60,7 +60,7 @@ Survey survey(const Bench& bench, const std::vector<Property>& properties, uint6
   in_parallel(tasks.size(), jobs, [&](size_t index) {
     found.by_task[index] = run_clean(bench, tasks[index], seed);
     const std::scoped_lock lock(progress);
-    on_progress("clean pass", ++done, tasks.size());
+    on_progress(++done, tasks.size());
   });
 
   std::map<const Kernel*, Target> targets;

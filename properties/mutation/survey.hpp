@@ -11,8 +11,8 @@
 
 namespace adjudge::properties::mutation {
 
-/// Told how many steps of a stage are done and how many there are, by one thread at a time.
-using OnProgress = std::function<void(std::string_view stage, size_t done, size_t total)>;
+/// Told how many steps are done and how many there are: of the clean pass, then of the mutants.
+using OnProgress = std::function<void(size_t done, size_t total)>;
 
 struct CleanCase {
   CaseKey key;

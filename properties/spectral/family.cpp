@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "properties/laws.hpp"
 #include "properties/pairwise.hpp"
 #include "properties/spectral/generators.hpp"
 
@@ -57,8 +58,10 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier) 
   catalogue.add(random("non-finite", 5, non_finite));
   // Without an f64 result there is no flag to get right, only its absence.
   catalogue.add(random("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow));
-  if (options.shared_grads_f64 && (options == kPlainWide || tier != Tier::quick))
-    catalogue.add(adjoint_only(random("long-rows", 2, long_rows)));
+  catalogue.add(random("exponents", 4, exponents));
+  // Every other case is of the last pass, which the plain configurations share with the rest.
+  const bool is_plain = options == kPlainNarrow || options == kPlainWide;
+  catalogue.add(adjoint_only(random("long-rows", is_plain ? 2 : 1, long_rows)));
   catalogue.add(property_of(setting, "exact", "integers", 2, tier, integers));
   catalogue.add_laws(property_of(setting, "", "", 2, tier, typical), {32, 1, 48, 64, 100, 256});
   if (tier == Tier::quick) add_boundary_cases(catalogue, setting);
@@ -68,6 +71,41 @@ void add_size(Catalogue& catalogue, const Setting& setting, Tier tier) {
   catalogue.add(property_of(setting, "sizes",
                             fmt::format("{}x{}", setting.materials, setting.energies), 2, tier,
                             typical));
+}
+
+/// A size has kernels of its own, so one that the quick tier compiles gets the suites in brief.
+void add_quick_size(Catalogue& catalogue, const Setting& setting) {
+  const std::string size = fmt::format("{}x{}", setting.materials, setting.energies);
+  const bool is_long = setting.energies > 1000;
+  const auto add = [&](const std::string& name, Property property) {
+    property.suite = "sizes";
+    property.name = size + "-" + name;
+    if (is_long) {
+      // The split sums would run a whole group for each energy.
+      property.generate = [generate = property.generate](Draw& draw) {
+        Case c = generate(draw);
+        c.wants = {"paths"};
+        return c;
+      };
+      property.cases = std::min(property.cases, 2);
+    }
+    catalogue.add(std::move(property));
+  };
+  const auto add_random = [&](const char* name, int cases,
+                              Case (*generator)(const Setting&, Draw&)) {
+    add(name, property_of(setting, "", "", cases, Tier::quick, generator));
+  };
+  const auto positive = [setting](Draw& draw) {
+    Random random = draw.stream();
+    const int64_t pixels = setting.energies > 8 ? 3 : draw.number() == 1 ? 600 : 7;
+    return setting.styled_case(random, pixels, Style::positive);
+  };
+  add("laws", laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
+  if (setting.materials == 0 || setting.energies == 0) return;
+  add_random("exponents", 4, exponents);
+  if (is_long) return;
+  add_random("overflow", 4, overflow);
+  if (setting.options.wide) add_random("underflow", 7, underflow);
 }
 
 /// Pixel counts around multiples of a group's lanes, and each number of groups that they allow.
@@ -151,6 +189,14 @@ void add_properties(Catalogue& catalogue) {
   catalogue.add(
       property_of({kPlainWide, 1, 2001}, "random", "long-spectrum", 1, Tier::quick, long_spectrum));
   add_far_cases(catalogue);
+  constexpr Options kPerPixel{.bins = true, .pixel_weights = true, .pixel_response = true};
+  for (const Setting& setting : std::initializer_list<Setting>{{kPlainNarrow, 1, 1},
+                                                               {kPlainNarrow, 0, 2},
+                                                               {kPlainNarrow, 3, 0},
+                                                               {kPerPixel, 1, 3},
+                                                               {kPlainWide, 2, 70},
+                                                               {kPlainWide, 1, 2001}})
+    add_quick_size(catalogue, setting);
   add_validation(catalogue);
   catalogue.shrinkers.emplace(adjudge::spectral::kSignal, shared_axes);
   catalogue.shrinkers.emplace(adjudge::spectral::kBinCounts, shared_axes);

@@ -207,14 +207,18 @@ Case long_spectrum(const Setting& setting, Draw& draw) {
 Case long_rows(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
   // A plain sum then loses about twice what the bound allows.
-  constexpr int64_t kRows = 40;
+  const int64_t rows = setting.options.shared_grads_f64 ? 40 : 80;
   const int64_t lane = draw.integer(0, 255);
   // The split sums are not specialised on the energies, and one shows as much as many.
-  Case c = transparent({setting.options, setting.materials, 1}, 256 * kRows, draw.number() / 2);
-  transform(factor(c, "seed"), [](double) { return 0; });
-  for (int64_t row = 0; row < kRows; ++row)
+  Case c = transparent({setting.options, setting.materials, 1}, 256 * rows, 0);
+  transform(factor(c, "paths"), [](double) { return 1; });
+  for (const char* name : {"coefficients", "seed"})
+    transform(factor(c, name), [](double) { return 0; });
+  for (int64_t row = 0; row < rows; ++row)
     set_factor(c, "seed", 0, 256 * row + lane, row == 1 ? 1 : too_small_to_add(random));
-  c.launch.grid = draw.number() % 2 == 0 ? 1 : kRows;
+  // An f32 result shows the small terms only if the large one cancels.
+  if (!setting.options.shared_grads_f64) set_factor(c, "seed", 0, 256 * (rows - 1) + lane, -1);
+  c.launch.grid = draw.number() % 2 == 0 ? 1 : rows;
   c.wants = {"coefficients"};
   if (!setting.options.pixel_weights) c.wants->insert("weights");
   if (!setting.options.pixel_response) c.wants->insert("response");
@@ -261,6 +265,22 @@ Case overflow(const Setting& setting, Draw& draw) {
     spot.set("seed", 4);
   }
   return spot.c;
+}
+
+Case exponents(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  // exp takes another path from 708.4 on, either way. Only the bright side has normal results
+  // there.
+  const double depth = std::array{-709.0, 730.0, 800.0, -800.0}.at(draw.number() % 4);
+  constexpr int64_t kPixels = 6;
+  Case c = setting.styled_case(random, kPixels, Style::positive);
+  transform(factor(c, "coefficients"), [](double) { return 1; });
+  for (int64_t pixel = 0; pixel < kPixels; ++pixel)
+    set_depth(c, pixel, depth + random.real(-0.55, 0.55));
+  const int lift = depth < 0 ? -20 : 120;
+  for (const char* name : {"weights", "response", "seed"})
+    transform(factor(c, name), [&](double value) { return std::ldexp(value, lift); });
+  return c;
 }
 
 Case non_finite(const Setting& setting, Draw& draw) {

@@ -47,6 +47,8 @@ Case long_rows(const Setting& setting, Draw& draw);
 Case underflow(const Setting& setting, Draw& draw);
 /// One result beyond the range of its type, or safely inside it, and one gradient wanted.
 Case overflow(const Setting& setting, Draw& draw);
+/// Every depth near or past one end of the range of exp.
+Case exponents(const Setting& setting, Draw& draw);
 /// A NaN or an infinity in one input or the seed.
 Case non_finite(const Setting& setting, Draw& draw);
 /// A square detector behind 3 materials, with a tube's spectrum in 64 energies.

@@ -1,6 +1,7 @@
 // Which properties each configuration of the volume ops gets, and in which tier.
 #include <algorithm>
 
+#include "properties/laws.hpp"
 #include "properties/volume/generators.hpp"
 
 namespace adjudge::properties::volume {
@@ -24,8 +25,17 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, 
   catalogue.add(
       property_of(options, tier, "random", "typical", thorough == Tier::quick ? 8 : 4, typical));
   catalogue.add(property_of(options, tier, "random", "junction", 3, junction));
-  catalogue.add(property_of(options, tier, "random", "far", thorough == Tier::quick ? 12 : 3, far));
+  catalogue.add(property_of(options, tier, "random", "far", thorough == Tier::quick ? 9 : 6, far));
   if (options.samples()) catalogue.add(property_of(options, tier, "exact", "dyadic", 2, dyadic));
+  // Each kernel has its own copy of every path, so one that waits for the other suites gets these.
+  if (thorough == Tier::full) {
+    catalogue.add(laws_at_once(property_of(options, tier, "", "", 0, tour), 1));
+    if (options.reads_array())
+      catalogue.add(property_of(options, tier, "random", "crowded", 3, crowded));
+  }
+  // The kinds of index grid share a kernel, but not its paths.
+  if (options.reads_array() || options.job == Job::lookup_index)
+    catalogue.add(property_of(options, Tier::quick, "random", "tour", 1, tour));
   const auto add = [&](const char* name, int cases, Maker make) {
     catalogue.add(property_of(options, thorough, "random", name, cases, make));
   };
@@ -35,7 +45,7 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, 
     add("non-finite", 3, non_finite);
   if (options.samples()) add("edges", 3, edges);
   if (options.linear) add("spikes", 2, spikes);
-  if (options.reads_array()) add("crowded", 3, crowded);
+  if (options.reads_array() && thorough != Tier::full) add("crowded", 3, crowded);
   catalogue.add_laws(property_of(options, thorough, "", "", 3, typical), {32, 1, 48, 64, 100, 256});
 }
 

@@ -253,13 +253,24 @@ Case junction(const Options& options, Draw& draw) {
   return build(options, random, recipe, around, true);
 }
 
+Case tour(const Options& options, Draw& draw) {
+  Random random = draw.stream();
+  const Recipe recipe{{border(random, 8), border(random, 8), border(random, 128)},
+                      32,
+                      Style::uniform,
+                      Style::uniform,
+                      3,
+                      1};
+  return build(options, random, recipe, around, true);
+}
+
 Case far(const Options& options, Draw& draw) {
   Random random = draw.stream();
   Recipe recipe{{4, 4, 4}, 24, Style::uniform, Style::uniform, 4};
   const auto moving = static_cast<int>(draw.number() % 3);
   // Floats have fractions below 2^23, and are all integers to 2^24. The ends come up in turn.
   recipe.anchor[moving] = draw.number() % 2 == 0 ? INT32_MIN
-                          : draw.number() % 4 == 1
+                          : draw.number() < 6
                               ? INT32_MAX
                               : draw.pick({1 << 22, -(1 << 23), 1 << 24, INT32_MAX - 127});
   return build(options, random, recipe, [&](Random& stream, int axis) {

@@ -20,6 +20,8 @@ Case typical(const Options& options, Draw& draw);
 Case dyadic(const Options& options, Draw& draw);
 /// The corner is on a border of one kind along every axis, so a cell has up to eight parents.
 Case junction(const Options& options, Draw& draw);
+/// Items all over the leaves that meet at a corner, and in the cells between them.
+Case tour(const Options& options, Draw& draw);
 /// Near the ends of f32's integers and of the index space, and beyond them.
 Case far(const Options& options, Draw& draw);
 /// Values and seeds from across the exponent range.

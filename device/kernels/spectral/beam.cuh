@@ -123,7 +123,7 @@ __device__ inline Ray trace(const Beam<typename Model::Path>& beam, const Energy
   } else {
     ray.response = energy.values[Energy<Model>::kResponse];
   }
-  ray.transmission = range.transmission(depth);
+  ray.transmission = Model::kMaterials == 0 ? 1 : range.transmission(depth);
   return ray;
 }
 

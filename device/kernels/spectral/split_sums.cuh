@@ -42,9 +42,10 @@ __global__ void __launch_bounds__(kLanes)
     partial_sums(const Beam<typename Model::Path> beam,
                  const Rows<const typename Model::Path> seeds, const SharedGradients<Shared> wanted,
                  const Partials partials, int* status) {
-  constexpr int kWeight = Model::kMaterials;
-  constexpr int kResponse = kWeight + 1;
-  constexpr int kRows = kResponse + 1;
+  // One sum for each shared input, in the order of an Energy.
+  constexpr int kWeight = Energy<Model>::kWeight;
+  constexpr int kResponse = Energy<Model>::kResponse;
+  constexpr int kRows = Energy<Model>::kCount > 0 ? Energy<Model>::kCount : 1;
   const int k = static_cast<int>(blockIdx.y);
   const auto energy = Energy<Model>::read(beam, k);
   RangeWatch<sizeof(Shared) == sizeof(double)> range;
@@ -59,10 +60,12 @@ __global__ void __launch_bounds__(kLanes)
 #pragma unroll
       for (int m = 0; m < Model::kMaterials; ++m) sums[m].add(range.multiply(term, paths[m]));
     }
-    if (!Model::kPixelWeights && wanted.weights.data != nullptr)
-      sums[kWeight].add(range.multiply(seeded, ray.response));
-    if (!Model::kPixelResponse && wanted.response.data != nullptr)
-      sums[kResponse].add(range.multiply(seeded, ray.weight));
+    if constexpr (!Model::kPixelWeights) {
+      if (wanted.weights.data != nullptr) sums[kWeight].add(range.multiply(seeded, ray.response));
+    }
+    if constexpr (!Model::kPixelResponse) {
+      if (wanted.response.data != nullptr) sums[kResponse].add(range.multiply(seeded, ray.weight));
+    }
   });
   raise_flags(status, range.flags());
 
@@ -70,8 +73,10 @@ __global__ void __launch_bounds__(kLanes)
 #pragma unroll
   for (int row = 0; row < kRows; ++row) totals[row] = sums[row].total();
   const double total = sum_over_lanes(totals);
-  if (threadIdx.x < kRows)
-    partial(partials, static_cast<int>(blockIdx.x), static_cast<int>(threadIdx.x), k) = total;
+  // The partials keep a row for the weights, even where those are not shared.
+  const int row =
+      static_cast<int>(threadIdx.x) + (Model::kPixelWeights && threadIdx.x == kResponse ? 1 : 0);
+  if (threadIdx.x < kRows) partial(partials, static_cast<int>(blockIdx.x), row, k) = total;
 }
 
 /// The last pass, with one thread for each row and energy. Any one-dimensional launch shape works.

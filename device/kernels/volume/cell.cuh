@@ -104,6 +104,7 @@ class Cell {
     int side = 0;
 #pragma unroll 1
     do {
+      cache.leaf = {pnanovdb_address_null()};  // No walk is for the last one's leaf.
       const typename Field::Block block = field.find(cache, voxel(side));
 #pragma unroll
       for (int corner = 0; corner < kCorners; ++corner) {
