@@ -58,7 +58,7 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier) 
   catalogue.add(random("non-finite", 5, non_finite));
   // Without an f64 result there is no flag to get right, only its absence.
   catalogue.add(random("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow));
-  catalogue.add(random("exponents", 4, exponents));
+  catalogue.add(random("exponents", 5, exponents));
   // Every other case is of the last pass, which the plain configurations share with the rest.
   const bool is_plain = options == kPlainNarrow || options == kPlainWide;
   catalogue.add(adjoint_only(random("long-rows", is_plain ? 2 : 1, long_rows)));
@@ -102,7 +102,7 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
   };
   add("laws", laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
   if (setting.materials == 0 || setting.energies == 0) return;
-  add_random("exponents", 4, exponents);
+  add_random("exponents", 5, exponents);
   if (is_long) return;
   add_random("overflow", 4, overflow);
   if (setting.options.wide) add_random("underflow", 7, underflow);

@@ -271,15 +271,17 @@ Case exponents(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
   // exp takes another path from 708.4 on, either way. Only the bright side has normal results
   // there.
-  const double depth = std::array{-709.0, 730.0, 800.0, -800.0}.at(draw.number() % 4);
+  const double depth = std::array{-709.0, 730.0, 800.0, -800.0, 708.0}.at(draw.number() % 5);
   constexpr int64_t kPixels = 6;
   Case c = setting.styled_case(random, kPixels, Style::positive);
   transform(factor(c, "coefficients"), [](double) { return 1; });
   for (int64_t pixel = 0; pixel < kPixels; ++pixel)
-    set_depth(c, pixel, depth + random.real(-0.55, 0.55));
-  const int lift = depth < 0 ? -20 : 120;
+    set_depth(c, pixel, depth + random.real(-0.3, 0.3));
+  // At 708 every product is among the least normal numbers, which must raise no flag.
+  const double lift = depth < 0 ? 0x1p-20 : 0x1p120;
   for (const char* name : {"weights", "response", "seed"})
-    transform(factor(c, name), [&](double value) { return std::ldexp(value, lift); });
+    transform(factor(c, name), [&](double value) { return depth == 708 ? 1 : value * lift; });
+  transform(factor(c, "weights"), [sign = random.sign()](double value) { return sign * value; });
   return c;
 }
 

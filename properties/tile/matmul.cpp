@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/laws.hpp"
 #include "properties/tile/suites.hpp"
 
 namespace adjudge::properties::tile {
@@ -79,6 +80,29 @@ Case patches(const ProductTypes& types, Draw& draw) {
       product_case(types, around_patches(draw), draw.pick({Style::uniform, Style::sparse}), random);
   choose_launch(c, draw);
   return c;
+}
+
+/// Inexact data in every register of a patch, in the product and in both of its adjoint's. Each sum
+/// ends in part of a chunk. The later cases have a slice that starts in one, two rows of patches in
+/// b's gradient, and alpha's gradient without a's.
+Case full_patches(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  constexpr std::array<Extents, 4> kExtents{
+      {{1, 35, 19, 27}, {1, 27, 15, 13}, {1, 3, 19, 35}, {1, 27, 3, 15}}};
+  const int64_t turn = draw.number() % 4;
+  Case c = product_case(types, kExtents.at(turn), Style::uniform, random);
+  c.params.set("steps", int64_t{turn == 1 ? 2 : 1});
+  c.launch.block = turn == 0 ? 100 : 32;
+  for (const char* name : {"a", "b", "c"})
+    c.initial_grads[name] =
+        make_tensor(random, c.input(name).dtype(), c.input(name).shape(), Style::uniform);
+  if (turn == 3) c.wants = {"alpha"};
+  return c;
+}
+
+Case aligned_or_not(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  return misaligned(product_case(types, {1, 3, 9, 9}, Style::uniform, random), draw.number());
 }
 
 Case integers(const ProductTypes& types, Draw& draw) {
@@ -175,10 +199,13 @@ void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth de
   if (depth == Depth::full_tier) return;
   catalogue.add(property("random", "non-finite", 4, non_finite));
   catalogue.add(property("random", "special-scalars", 5, special_scalars));
+  catalogue.add(property("random", "full-patches", 4, full_patches));
+  catalogue.add(property("random", "alignments", kAlignments, aligned_or_not));
   catalogue.add(property("exact", "layouts", 2, layouts));
   catalogue.add(property("exact", "integers", depth == Depth::everything ? 6 : 1, integers));
   add_far(catalogue, property("", "", 0, far), "a");
-  if (depth == Depth::generators) return;
+  if (depth == Depth::generators)
+    return catalogue.add(laws_at_once(property("", "", 0, small), 32));
   catalogue.add(property("random", "long-sums", 5, long_sums));
   catalogue.add(property("random", "patches", 2, patches));
   catalogue.add_laws(property("", "", 2, small), kBlocks);
@@ -250,6 +277,24 @@ void set_scalar(Case& c, const std::string& name, double re, double im) {
 Tensor padded_view(const Tensor& tensor) {
   const int64_t pitch = tensor.extent(2) / 8 * 8 + 8;
   return tensor.with_layout({pitch * (tensor.extent(1) + 1), pitch, 1}, 8);
+}
+
+Case misaligned(Case c, int64_t number) {
+  // In elements: between columns, past whole chunks between rows, and before the first.
+  constexpr std::array<std::array<int64_t, 3>, kAlignments> kLayouts{
+      {{1, 0, 0}, {2, 0, 0}, {1, 1, 0}, {1, 2, 0}, {1, 0, 1}, {1, 0, 2}}};
+  const auto [step, slack, offset] = kLayouts.at(number % kAlignments);
+  for (TensorMap* tensors : {&c.inputs, &*c.seeds}) {
+    for (auto& [name, tensor] : *tensors) {
+      if (tensor.rank() < 2) continue;
+      const int64_t pitch = step * tensor.shape().back() / 8 * 8 + 8 + slack;
+      tensor =
+          tensor.with_layout(tensor.rank() == 2 ? Shape{pitch, step}
+                                                : Shape{8 * pitch * tensor.extent(1), pitch, step},
+                             offset);
+    }
+  }
+  return c;
 }
 
 Tensor transposed_view(const Tensor& tensor) {

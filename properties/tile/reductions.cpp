@@ -41,6 +41,19 @@ Case live_lanes(const Reduction& reduction, Draw& draw) {
   return c;
 }
 
+/// Few values in a long row, so that they tie within a thread, a warp and a block.
+Case ties(const Reduction& reduction, Draw& draw) {
+  Random random = draw.stream();
+  Case c = reduction.with(random, 4, 200, Style::small_integers);
+  c.launch.block = draw.number() % 2 == 0 ? 32 : 100;
+  return c;
+}
+
+Case aligned_or_not(const Reduction& reduction, Draw& draw) {
+  Random random = draw.stream();
+  return misaligned(reduction.with(random, 4, 19, Style::uniform), draw.number());
+}
+
 Case extremes(const Reduction& reduction, Draw& draw) {
   Random random = draw.stream();
   constexpr std::array kStyles{Style::non_finite, Style::extremes, Style::scaled};
@@ -89,6 +102,8 @@ void add_reduction(Catalogue& catalogue, const Reduction& reduction, Tier tier) 
   add_boundary_cases(catalogue, reduction, tier);
   catalogue.add(property("random", "typical", 6, typical));
   catalogue.add(property("random", "extremes", 6, extremes));
+  catalogue.add(property("random", "alignments", kAlignments, aligned_or_not));
+  catalogue.add(property("exact", "ties", 2, ties));
   catalogue.add(property("exact", "live-lanes", 8, live_lanes));
   add_far(catalogue, property("", "", 0, far), "a");
   catalogue.add_laws(property("", "", 2, typical), kBlocks);

@@ -88,6 +88,23 @@ Case several_warps(const System& system, Draw& draw) {
   return c;
 }
 
+/// Inexact data in every register of the products. A blocked factorisation needs two such tiles,
+/// which in its second case are whole chunks.
+Case full_patches(const System& system, Draw& draw) {
+  const int64_t n = 27 + draw.number() % 2;
+  const bool blocked = system.op == kBlockCholesky;
+  Case c = sized(system, draw, 1, blocked ? 2 * n : n, blocked ? n - 12 : 15);
+  if (blocked) c.params.set("tile", n);
+  c.launch.block = draw.number() % 2 == 0 ? 32 : 64;
+  return c;
+}
+
+Case aligned_or_not(const System& system, Draw& draw) {
+  Case c = misaligned(sized(system, draw, 1, 8, 5), draw.number());
+  c.params.set("tile", int64_t{4});
+  return c;
+}
+
 /// Conditions from u^-1/4 to 1/u in turn.
 Case ill_conditioned(const System& system, Draw& draw) {
   Random random = draw.stream();
@@ -194,6 +211,10 @@ void add_system(Catalogue& catalogue, const System& system) {
   catalogue.add(property("random", "typical", 4, typical));
   catalogue.add(property("random", "tiny", 2, tiny));
   catalogue.add(property("random", "several-warps", 2, several_warps));
+  const bool blocked = system.op == kBlockCholesky;
+  catalogue.add(property("random", "full-patches", blocked ? 2 : 1, full_patches));
+  // The others' tiles never move as chunks.
+  if (blocked) catalogue.add(property("random", "alignments", kAlignments, aligned_or_not));
   catalogue.add(property("random", "ill-conditioned", 4, ill_conditioned));
   catalogue.add(property("random", "graded", 6, graded));
   catalogue.add(property("random", "no-answer", 6, no_answer));

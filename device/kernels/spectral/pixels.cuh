@@ -38,8 +38,9 @@ __global__ void __launch_bounds__(kLanes)
     pixel_adjoint(const Beam<typename Model::Path> beam,
                   const Rows<const typename Model::Path> seeds,
                   const PixelGradients<typename Model::Path> gradients, int* status) {
-  const Spectrum<Model, Energies> spectrum(beam);
   const bool wants_paths = gradients.paths.data != nullptr;
+  if (!wants_paths && !Model::kPixelWeights && !Model::kPixelResponse) return;
+  const Spectrum<Model, Energies> spectrum(beam);
   RangeWatch<Model::kWide> range;
   int flags = 0;
   for_each_item(beam.pixels, [&](long long pixel) {

@@ -8,10 +8,20 @@ namespace adjudge::kernels::tile {
 
 inline constexpr int kMaxBlock = 256;
 
+/// Of a slot whose rows lie whole chunks apart. Saying so drops the paths for other layouts.
 template <class T>
 __device__ inline Tile<T> tile_in(const Slot& slot) {
   extern __shared__ __align__(kChunkBytes) unsigned char tile_memory[];
-  return {reinterpret_cast<T*>(tile_memory + slot.offset), slot.rows, slot.columns, slot.pitch, 1};
+  void* first = __builtin_assume_aligned(tile_memory + slot.offset, kChunkBytes);
+  return {static_cast<T*>(first), slot.rows, slot.columns, slot.pitch & -kChunk<T>, 1};
+}
+
+/// Of a slot whose rows lie an odd number of elements apart.
+template <class T>
+__device__ inline Tile<T> odd_tile_in(const Slot& slot) {
+  Tile<T> tile = tile_in<T>(slot);
+  tile.row_stride = slot.pitch | 1;
+  return tile;
 }
 
 /// Calls body(index) for this block's share of a batch.

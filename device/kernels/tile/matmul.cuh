@@ -26,15 +26,15 @@ __device__ __forceinline__ void for_each_product(const Tile<T>& a, const Tile<T>
   static_assert(P == Precision::full || kSame<T, float>, "TF32 is for f32 tiles");
   static_assert(kIs16Bit<T> || kSame<T, Accumulator<T>>, "load cf16 into cf32 tiles");
   using Patch = typename detail::PatchOf<T, kIs16Bit<T> || P == Precision::tf32>::Type;
-  const int warp = static_cast<int>(threadIdx.x / 32);
-  const int warps = static_cast<int>(blockDim.x / 32);
+  const unsigned warp = threadIdx.x / 32;
+  const unsigned warps = blockDim.x / 32;
   if (warp == warps) return;
-  const int across = (b.columns + Patch::kColumns - 1) / Patch::kColumns;
-  const int patches = (a.rows + Patch::kRows - 1) / Patch::kRows * across;
+  const unsigned across = (b.columns + Patch::kColumns - 1U) / Patch::kColumns;
+  const unsigned patches = (a.rows + Patch::kRows - 1U) / Patch::kRows * across;
 #pragma unroll 1
-  for (int index = warp; index < patches; index += warps) {
-    const int top = index / across * Patch::kRows;
-    const int left = index % across * Patch::kColumns;
+  for (unsigned index = warp; index < patches; index += warps) {
+    const auto top = static_cast<int>(index / across * Patch::kRows);
+    const auto left = static_cast<int>(index % across * Patch::kColumns);
     Patch patch;
     patch.template multiply<C == Conjugate::a, C == Conjugate::b>(a, b.transposed(), top, left);
     patch.for_each([&](int row, int column, Accumulator<T> value) {

@@ -26,7 +26,8 @@ class RegisterPatch {
       step<kChunk<T>, ConjugateLeft, ConjugateRight>(lefts, rights, k);
     }
 #pragma unroll 1
-    for (; k < left.columns; ++k) step<1, ConjugateLeft, ConjugateRight>(lefts, rights, k);
+    for (; kChunk<T> > 1 && k < left.columns; ++k)
+      step<1, ConjugateLeft, ConjugateRight>(lefts, rights, k);
   }
 
   /// Calls visit(row, column, value), counting from the patch's corner.

@@ -8,7 +8,7 @@ namespace adjudge::kernels::tile {
 
 template <class T>
 __global__ void __launch_bounds__(kMaxBlock) cholesky_forward(const System system, const Batch to) {
-  const Tile<T> l = tile_in<T>(system.matrix_slot);
+  const Tile<T> l = odd_tile_in<T>(system.matrix_slot);
   for_each_matrix(system.batches, [&](long long index) {
     begin_load_lower(l, Global<T>::of(system.matrix, index));
     finish_loads();
@@ -22,14 +22,14 @@ template <class T>
 __global__ void __launch_bounds__(kMaxBlock)
     cholesky_backward(const System system, const SystemGradients gradients) {
   if (gradients.matrix.data == nullptr) return;
-  const Tile<T> l = tile_in<T>(system.matrix_slot);
-  const Tile<T> g = tile_in<T>(system.slots[0]);
+  const Tile<T> l = odd_tile_in<T>(system.matrix_slot);
+  const Tile<T> g = odd_tile_in<T>(system.slots[0]);
   for_each_matrix(system.batches, [&](long long index) {
     begin_load_lower(l, Global<T>::of(system.matrix, index));
     begin_load_lower(g, Global<T>::of(gradients.seed, index));
     finish_loads();
     cholesky(l);
-    cholesky_adjoint(l, g, tile_in<T>(system.slots[1]), Global<T>::of(gradients.matrix, index));
+    cholesky_adjoint(l, g, odd_tile_in<T>(system.slots[1]), Global<T>::of(gradients.matrix, index));
   });
 }
 
@@ -55,9 +55,9 @@ __device__ __forceinline__ void load_and_solve(const System& system, long long i
 /// Takes one working tile of b's size.
 template <class T, Solve Kind>
 __global__ void __launch_bounds__(kMaxBlock) solve_forward(const System system, const Batch to) {
-  const Tile<T> x = tile_in<T>(system.slots[0]);
+  const Tile<T> x = odd_tile_in<T>(system.slots[0]);
   for_each_matrix(system.batches, [&](long long index) {
-    detail::load_and_solve<Kind>(system, index, tile_in<T>(system.matrix_slot), x);
+    detail::load_and_solve<Kind>(system, index, odd_tile_in<T>(system.matrix_slot), x);
     store(Global<T>::of(to, index), x);
   });
 }
@@ -66,10 +66,10 @@ __global__ void __launch_bounds__(kMaxBlock) solve_forward(const System system, 
 template <class T, Solve Kind>
 __global__ void __launch_bounds__(kMaxBlock)
     solve_backward(const System system, const SystemGradients gradients) {
-  const Tile<T> matrix = tile_in<T>(system.matrix_slot);
-  const Tile<T> x = tile_in<T>(system.slots[0]);
-  const Tile<T> g = tile_in<T>(system.slots[1]);
-  const Tile<T> y = tile_in<T>(system.slots[2]);
+  const Tile<T> matrix = odd_tile_in<T>(system.matrix_slot);
+  const Tile<T> x = odd_tile_in<T>(system.slots[0]);
+  const Tile<T> g = odd_tile_in<T>(system.slots[1]);
+  const Tile<T> y = odd_tile_in<T>(system.slots[2]);
   for_each_matrix(system.batches, [&](long long index) {
     begin_load(g, Global<T>::of(gradients.seed, index));
     if constexpr (Kind == Solve::cholesky) begin_load(y, Global<T>::of(system.b, index));

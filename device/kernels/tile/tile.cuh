@@ -36,7 +36,7 @@ struct Tile {
   /// Whether each row is contiguous and starts on a chunk.
   __device__ bool has_chunked_rows() const {
     return column_stride == 1 && row_stride % kChunk<T> == 0 &&
-           __cvta_generic_to_shared(data) % kChunkBytes == 0;
+           reinterpret_cast<unsigned long long>(data) % kChunkBytes == 0;
   }
 
   // What an adjoint asks of a gradient, which may be a Tile or a Global.

@@ -13,7 +13,7 @@ __device__ inline int chunked_columns(const Tile<T>& tile, const Global<T>& glob
   const bool aligned =
       tile.has_chunked_rows() && global.column_stride == 1 && global.row_stride % kChunk<T> == 0 &&
       reinterpret_cast<unsigned long long>(global.address(0, 0)) % kChunkBytes == 0;
-  return aligned ? tile.columns - tile.columns % kChunk<T> : 0;
+  return aligned ? tile.columns & -kChunk<T> : 0;
 }
 
 __device__ inline void copy_chunk_async(void* shared, const void* global) {
@@ -32,7 +32,7 @@ __device__ __forceinline__ void begin_load(const Tile<T>& tile, const Global<Sto
   int copied = 0;
   if constexpr (kSame<T, Stored>) {
     copied = detail::chunked_columns(tile, from);
-    for_each_element(tile.rows, copied / kChunk<T>, [&](int row, int chunk) {
+    for_each_element(tile.rows, static_cast<unsigned>(copied) / kChunk<T>, [&](int row, int chunk) {
       detail::copy_chunk_async(&tile(row, chunk * kChunk<T>), from.address(row, chunk * kChunk<T>));
     });
   }
@@ -65,7 +65,7 @@ __device__ __forceinline__ void store(const Global<Stored>& to, const Tile<T>& t
   int copied = 0;
   if constexpr (kSame<T, Stored>) {
     copied = detail::chunked_columns(tile, to);
-    for_each_element(tile.rows, copied / kChunk<T>, [&](int row, int chunk) {
+    for_each_element(tile.rows, static_cast<unsigned>(copied) / kChunk<T>, [&](int row, int chunk) {
       *reinterpret_cast<uint4*>(to.address(row, chunk * kChunk<T>)) =
           *reinterpret_cast<const uint4*>(&tile(row, chunk * kChunk<T>));
     });
