@@ -59,11 +59,11 @@ Placement around(const Options& options) {
 }
 
 /// Each axis in turn takes `steps` positions, in texels, while the others stay inside.
-Case axis_by_axis(const Options& options, Draw& draw, int64_t steps,
+Case axis_by_axis(const Options& options, Draw& draw, const Sizes& choices, int64_t steps,
                   const std::function<double(Random&, int64_t step, int64_t size)>& position) {
   Random random = draw.stream();
   Sizes sizes(options.dims());
-  for (int64_t& size : sizes) size = draw.pick({3, 5});
+  for (int64_t& size : sizes) size = draw.pick(choices);
   int64_t placed = 0;
   const Recipe recipe{sizes, steps * options.dims(), Style::uniform, Style::uniform};
   return build(options, random, recipe, [&](Random& stream, int axis, int64_t size) {
@@ -193,16 +193,19 @@ Case far(const Options& options, Draw& draw) {
 }
 
 Case every_cell(const Options& options, Draw& draw) {
-  return axis_by_axis(options, draw, 22, [](Random& stream, int64_t step, int64_t /*size*/) {
-    return static_cast<double>(step - 11) + stream.real(0.55, 0.95);
-  });
+  return axis_by_axis(options, draw, {3, 5}, 22,
+                      [](Random& stream, int64_t step, int64_t /*size*/) {
+                        return static_cast<double>(step - 11) + stream.real(0.55, 0.95);
+                      });
 }
 
 Case past_int(const Options& options, Draw& draw) {
-  return axis_by_axis(options, draw, 20, [](Random& stream, int64_t step, int64_t /*size*/) {
-    constexpr std::array kExponents{23, 30, 31, 31, 32, 33, 34, 40, 64, 127};
-    return std::ldexp(stream.real(1, 1.99) * (step % 2 == 0 ? 1 : -1), kExponents.at(step / 2));
-  });
+  // Powers of two repeat slowly modulo these, and some remainders are half of the size.
+  return axis_by_axis(
+      options, draw, {11, 12}, 20, [](Random& stream, int64_t step, int64_t /*size*/) {
+        constexpr std::array kExponents{23, 30, 31, 31, 32, 33, 34, 40, 64, 127};
+        return std::ldexp(stream.real(1, 1.99) * (step % 2 == 0 ? 1 : -1), kExponents.at(step / 2));
+      });
 }
 
 Case non_finite(const Options& options, Draw& draw) {

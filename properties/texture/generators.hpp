@@ -35,7 +35,7 @@ Case long_axis(const Options& options, Draw& draw);
 Case far(const Options& options, Draw& draw);
 /// Each axis in turn goes through every cell of two periods either way, at an odd size.
 Case every_cell(const Options& options, Draw& draw);
-/// Each axis in turn goes from where floats are whole to beyond the range of int, at an odd size.
+/// Each axis in turn goes from where floats are whole to beyond the range of int.
 Case past_int(const Options& options, Draw& draw);
 /// NaN and infinity in texels, seeds or coordinates.
 Case non_finite(const Options& options, Draw& draw);

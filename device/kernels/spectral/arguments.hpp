@@ -45,7 +45,7 @@ struct SharedGradients {
 /// weights and one for the response.
 struct Partials {
   double* data;  ///< [groups, materials + 2, energies]
-  int groups;
+  int groups;    ///< At least 1.
   int materials;
   int energies;
 };

@@ -92,6 +92,7 @@ __global__ void __launch_bounds__(kLanes)
                                                               : gradients.response;
     if (gradient.data == nullptr) return;
     CompensatedSum sum;
+    __builtin_assume(partials.groups > 0);
 #pragma unroll 1
     for (int group = 0; group < partials.groups; ++group) sum.add(partial(partials, group, row, k));
     Shared& to = is_material ? element(gradient, row, k) : element(gradient, k, 0);
