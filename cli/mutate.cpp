@@ -35,7 +35,7 @@ MutationRun run_campaign(const Arguments& arguments) {
       arguments.kernels.empty() ? device::default_kernels_folder() : fs::path(arguments.kernels);
   campaign.jobs = checked_jobs(arguments.jobs);
   reports::Progress progress;
-  campaign.on_progress = [&](size_t done, size_t total) { progress.update(Record{}, done, total); };
+  campaign.on_progress = [&](size_t done, size_t total) { progress.update(done, total); };
   return run(campaign);
 }
 

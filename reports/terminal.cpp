@@ -126,13 +126,17 @@ Progress::~Progress() {
 }
 
 void Progress::update(const Record& record, size_t done, size_t total) {
-  constexpr size_t kWidth = 30;
   if (record.fails_gate()) ++failures_;
+  update(done, total, fmt::format(", {} failed", failures_));
+}
+
+void Progress::update(size_t done, size_t total, const std::string& note) {
+  constexpr size_t kWidth = 30;
   const auto now = std::chrono::steady_clock::now();
   if (!shown_ || now - drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = now;
-  fmt::print(stderr, "\r[{:<{}}] {}/{}, {} failed, {} s\x1b[K",
-             std::string(kWidth * done / total, '#'), kWidth, done, total, failures_,
+  fmt::print(stderr, "\r[{:<{}}] {}/{}{}, {} s\x1b[K", std::string(kWidth * done / total, '#'),
+             kWidth, done, total, note,
              std::chrono::duration_cast<std::chrono::seconds>(now - start_).count());
 }
 

@@ -29,6 +29,8 @@ class Progress {
   ~Progress();
 
   void update(const Record& record, size_t done, size_t total);
+  /// For work that makes no records.
+  void update(size_t done, size_t total, const std::string& note = "");
 
  private:
   bool shown_;
