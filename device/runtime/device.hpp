@@ -41,7 +41,7 @@ template <class T>
 Bytes argument(const T& value) {
   static_assert(std::is_trivially_copyable_v<T>);
   Bytes bytes(sizeof value);
-  std::memcpy(bytes.data(), &value, sizeof value);
+  std::memcpy(bytes.data(), static_cast<const void*>(&value), sizeof value);
   return bytes;
 }
 
