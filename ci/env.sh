@@ -47,7 +47,7 @@ jobs=${ADJUDGE_BUILD_JOBS:-$(nproc)}
 build() {
   if [[ ! -e $root/build/build.ninja ]] ||
     ! grep -qF "CMAKE_PREFIX_PATH:PATH=$ADJUDGE_ENV" "$root/build/CMakeCache.txt"; then
-    cmake -S "$root" --preset default --fresh --log-level=WARNING --no-warn-unused-cli >&2 ||
+    cmake -S "$root" --preset default --fresh --no-warn-unused-cli >&2 ||
       give_up "CMake could not configure the build"
   fi
   cmake --build "$root/build" --parallel "$jobs" --target "${@:-all}" >&2 ||

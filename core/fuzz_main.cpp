@@ -210,8 +210,8 @@ int fuzz(uint64_t count) {
       try {
         (corpus.*kTargets[target].second)(mutator);
         ++accepted[target];
-      } catch (
-          const InputError&) {  // NOLINT(bugprone-empty-catch): a refusal is the usual outcome.
+      } catch (const InputError&) {
+        continue;  // A refusal is the usual outcome.
       }
     }
   }

@@ -1,6 +1,6 @@
 adjudge_library(oracles EXCLUDE "^torch/" PUBLIC adjudge_core)
 
-if(ADJUDGE_TORCH AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/torch/CMakeLists.txt")
+if(ADJUDGE_TORCH)
   add_subdirectory(torch)
 endif()
 

@@ -43,15 +43,23 @@ std::map<std::string, std::vector<const Record*>> excused_failures(
 std::vector<const Record*> telling_failures(const std::vector<Record>& records, size_t limit) {
   std::vector<const Record*> firsts;
   std::vector<const Record*> repeats;
+  std::vector<const Record*> echoes;
   std::set<std::string> kinds;
+  std::set<std::vector<std::string>> said;
   for (const Record& record : records) {
     if (!record.fails_gate()) continue;
     const std::string& where = record.diagnostic.where;
     const std::string kind = fmt::format("{} {} {}", record.op, name_of(record.direction),
                                          where.substr(0, where.find('[')));
-    (kinds.insert(kind).second ? firsts : repeats).push_back(&record);
+    const bool says_more = said.insert(record.diagnostic.lines).second;
+    if (kinds.insert(kind).second) {
+      firsts.push_back(&record);
+    } else {
+      // One fault shrinks to the same case again and again, and those come last.
+      (says_more ? repeats : echoes).push_back(&record);
+    }
   }
-  firsts.insert(firsts.end(), repeats.begin(), repeats.end());
+  for (const auto& more : {repeats, echoes}) firsts.insert(firsts.end(), more.begin(), more.end());
   firsts.resize(std::min(firsts.size(), limit));
   return firsts;
 }

@@ -5,6 +5,8 @@ adjudge_library(emulator PRIVATE TBB::tbb)
 # The loops over 32 lanes must vectorise. Nothing here reads errno or floating-point flags.
 target_compile_options(adjudge_emulator PRIVATE -fno-math-errno -fno-trapping-math
   -fno-strict-aliasing -ftree-vectorize)
+# The vectoriser's warnings vary with the processor, and must not stop a build on another one.
+set_target_properties(adjudge_emulator PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 if(ADJUDGE_CPU)
   target_compile_options(adjudge_emulator PRIVATE -march=${ADJUDGE_CPU})
 endif()

@@ -1,4 +1,8 @@
-find_package(Torch REQUIRED)
+# LibTorch's package warns of a profiler library that it does not need.
+block(PROPAGATE TORCH_LIBRARIES)
+  set(CMAKE_MESSAGE_LOG_LEVEL ERROR)
+  find_package(Torch REQUIRED)
+endblock()
 
 adjudge_families()
 adjudge_library(torch PUBLIC adjudge_oracles ${TORCH_LIBRARIES})
