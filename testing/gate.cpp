@@ -19,7 +19,8 @@ size_t match_at(const std::string& text, size_t start, const std::string& wanted
   for (const char letter : wanted) {
     if (is_space(letter)) continue;
     while (start < text.size() && is_space(text[start])) ++start;
-    if (start == text.size() || text[start++] != letter) return 0;
+    if (start == text.size() || text[start] != letter) return 0;
+    ++start;
   }
   return start;
 }

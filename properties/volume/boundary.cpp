@@ -23,6 +23,7 @@ Tensor uneven(DType dtype, const Shape& shape, int64_t salt = 0) {
 std::vector<Coord> cube(int32_t low, int32_t high) {
   std::vector<Coord> voxels;
   const int32_t side = high - low + 1;
+  voxels.reserve(side * side * side);
   for (int32_t i = 0; i < side * side * side; ++i)
     voxels.push_back({high - i % side, high - i / side % side, high - i / side / side});
   return voxels;

@@ -13,7 +13,7 @@ namespace {
 
 using adjudge::tile::ProductTypes;
 
-const Real& conjugate(const Real& x) { return x; }
+Real conjugate(const Real& x) { return x; }
 Complex<Real> conjugate(const Complex<Real>& z) { return {z.re, -z.im}; }
 std::vector<Expectation> parts_of(const Real& x) { return {exact(x)}; }
 std::vector<Expectation> parts_of(const Complex<Real>& z) { return {exact(z.re), exact(z.im)}; }
