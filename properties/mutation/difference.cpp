@@ -39,7 +39,7 @@ std::optional<uint64_t> literal(const Statement& in, size_t operand) {
   return in.operands[operand].value;
 }
 
-Lookup with_value(Lookup lookup, std::string_view name, uint64_t bits) {
+Lookup with_value(const Lookup& lookup, std::string_view name, uint64_t bits) {
   return [=](std::string_view asked) {
     return asked == name ? Fact::exactly(lookup(asked).width, bits) : lookup(asked);
   };
