@@ -176,8 +176,9 @@ void require_dtype(const Case& c, std::string_view input, const std::vector<DTyp
   std::vector<std::string_view> names;
   names.reserve(allowed.size());
   for (const DType each : allowed) names.push_back(name_of(each));
-  throw InputError(fmt::format("input '{}' is {}, but must be {}{}", input, name_of(dtype),
-                               names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
+  throw InputError(fmt::format(
+      "input '{}' is {}, but must be {}{}; a \"dtype\" beside \"file\" converts a .npy", input,
+      name_of(dtype), names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
 }
 
 void require_shape(const Case& c, std::string_view input, const Shape& shape,
