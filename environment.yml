@@ -31,11 +31,14 @@ dependencies:
   - rapidcheck=2023.4.13
   - gtest=1.17
   - gmock=1.17
+  - benchmark=1.9
   # Second opinions
   - libtorch=2.13.*=cpu*
+  - pytorch=2.13.*=cpu*
   - warp-lang=1.17
   - python=3.12
   - numpy=2
+  - mpmath=1
   # Linters. clang-22 holds the compiler headers that clang-tidy reads.
   - clang-tools=22.1
   - clang-22
