@@ -1,0 +1,41 @@
+// How a case names one launch of a kernel from a Python source file. See docs/programs.md.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/case.hpp"
+
+namespace adjudge::program {
+
+inline constexpr std::string_view kRun = "program.run";
+
+/// How a texture argument is sampled. The words are those of texture.sample.
+struct Sampler {
+  std::string filter;
+  Params::Words address;  ///< One an axis.
+  bool normalized = false;
+};
+
+struct Options {
+  std::string source;
+  std::string file;    ///< For messages only.
+  std::string kernel;  ///< The function's own name, or `factory.name`.
+  Shape dim;           ///< 1 to 4 extents, each below 2^31 unless the launch must be refused.
+  /// Above 0, each point of `dim` is a block of this many threads that share tiles.
+  int tile_block = 0;
+  /// A factory's arguments, or replaced constants: a Python expression by name.
+  std::map<std::string, std::string> binds;
+  std::vector<std::string> outputs;         ///< The arrays whose final contents are results.
+  std::vector<std::string> differentiable;  ///< The arrays that have gradients.
+  std::map<std::string, Sampler> samplers;  ///< By texture argument.
+
+  bool is_output(std::string_view name) const;
+};
+
+/// Of a validated case.
+Options options_of(const Case& c);
+
+}  // namespace adjudge::program
