@@ -23,6 +23,8 @@ struct Outputs {
   /// With the `buffers` capability: the inputs and seeds as they were after the run.
   TensorMap inputs_after;
   TensorMap seeds_after;
+  /// The inputs whose gradients it says that it does not offer. They are not judged.
+  std::vector<std::string> declined_grads;
 };
 
 /// Which laws make sense for an implementation.
@@ -41,6 +43,7 @@ struct Description {
   /// What the results rest on that no GPU has confirmed.
   std::vector<std::string> assumptions;
   Capabilities capabilities;
+  std::string version;  ///< Of someone else's library, for waivers to name; else empty.
 };
 
 class Implementation {

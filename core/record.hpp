@@ -43,12 +43,14 @@ struct Record {
   bool operator==(const Record&) const = default;
 };
 
-/// Excuses the failures that it matches. Each field but the reason is a glob.
+/// Excuses the failures that it matches. Each field but the reason and direction is a glob.
 struct Waiver {
   std::string pattern;
   std::string implementation;
   std::string device;
   std::string reason;
+  std::string version;    ///< Empty for any.
+  std::string direction;  ///< "forward", "adjoint", or empty for both.
   bool operator==(const Waiver&) const = default;
 };
 

@@ -96,14 +96,15 @@ constexpr std::array<std::pair<const char*, TensorMap Outputs::*>, 4> kTensorGro
      {"seeds_after", &Outputs::seeds_after}}};
 
 Outputs decode_outputs(const JsonNode& node, const TensorReader& read) {
-  node.allow_keys(
-      {"outputs", "grads", "inputs_after", "seeds_after", "profile", "deterministic", "findings"});
+  node.allow_keys({"outputs", "grads", "inputs_after", "seeds_after", "profile", "deterministic",
+                   "findings", "declined_grads"});
   Outputs outputs;
   for (const auto& [key, group] : kTensorGroups)
     outputs.*group = tensors_from_json(node, key, read);
   if (const auto profile = node.find("profile")) outputs.profile = profile_from_json(*profile);
   if (const auto promise = node.find("deterministic")) outputs.deterministic = promise->flag();
   if (const auto findings = node.find("findings")) outputs.findings = findings->texts();
+  if (const auto names = node.find("declined_grads")) outputs.declined_grads = names->texts();
   return outputs;
 }
 
@@ -114,7 +115,8 @@ Description decode_description(const JsonNode& node) {
           node.at("device_detail").text(),
           node.at("compiler").text(),
           node.at("assumptions").texts(),
-          {capabilities.at("buffers").flag(), capabilities.at("launch").flag()}};
+          {capabilities.at("buffers").flag(), capabilities.at("launch").flag()},
+          node.find("version") ? node.at("version").text() : ""};
 }
 
 std::exception_ptr decode_error(const JsonNode& node) {
@@ -145,28 +147,30 @@ std::optional<Case> decode_request(const Message& message) {
 
 Message encode_reply(const Description& description) {
   // The bindings here and below stop compiling when a struct gains a field.
-  const auto& [name, device, device_detail, compiler, assumptions, capabilities] = description;
+  const auto& [name, device, device_detail, compiler, assumptions, capabilities, version] =
+      description;
   const auto& [buffers, launch] = capabilities;
   return {
       fmt::format(
           R"({{"description": {{"name": {}, "device": {}, "device_detail": {}, "compiler": {}, )"
-          R"("assumptions": {}, "capabilities": {{"buffers": {}, "launch": {}}}}}}})",
+          R"("assumptions": {}, "capabilities": {{"buffers": {}, "launch": {}}}, "version": {}}}}})",
           json_quote(name), json_quote(device), json_quote(device_detail), json_quote(compiler),
-          json_quote_all(assumptions), buffers, launch),
+          json_quote_all(assumptions), buffers, launch, json_quote(version)),
       ""};
 }
 
 Message encode_reply(const Outputs& outputs) {
   [[maybe_unused]] const auto& [values, grads, profile, deterministic, findings, inputs_after,
-                                seeds_after] = outputs;
+                                seeds_after, declined_grads] = outputs;
   Message message;
   std::string tensors;
   for (const auto& [key, group] : kTensorGroups) {
     tensors += tensors_to_json(key, outputs.*group, writer_to(message)) + ", ";
   }
-  message.header =
-      fmt::format(R"({{"result": {{{}"profile": {}, "deterministic": {}, "findings": {}}}}})",
-                  tensors, profile_to_json(profile), deterministic, json_quote_all(findings));
+  message.header = fmt::format(
+      R"({{"result": {{{}"profile": {}, "deterministic": {}, "findings": {}, "declined_grads": {}}}}})",
+      tensors, profile_to_json(profile), deterministic, json_quote_all(findings),
+      json_quote_all(declined_grads));
   return message;
 }
 

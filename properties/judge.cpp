@@ -94,6 +94,7 @@ class Judge {
 
   Judgement run() {
     result_.deterministic = got_.deterministic;
+    for (const std::string& name : got_.declined_grads) expected_.grads.erase(name);
     if (!shapes_agree(false) || !shapes_agree(true)) return result_;
     for (const Choice& choice : expected_.choices) settle(choice);
     for (const bool gradient : {false, true}) {

@@ -107,6 +107,8 @@ std::string waiver_json(const Waiver& waiver) {
       .text("implementation", waiver.implementation)
       .text("device", waiver.device)
       .text("reason", waiver.reason)
+      .text_if_any("version", waiver.version)
+      .text_if_any("direction", waiver.direction)
       .line();
 }
 
@@ -145,6 +147,7 @@ std::string to_json(const Run& run) {
       .text("device", implementation.device)
       .text("device_detail", implementation.device_detail)
       .text("implementation", implementation.name)
+      .text_if_any("version", implementation.version)
       .text("compiler", implementation.compiler)
       .raw("capabilities", JsonObject()
                                .flag("buffers", implementation.capabilities.buffers)

@@ -138,7 +138,8 @@ Run run_from_json(const JsonNode& node) {
                              .device = node.at("device").text(),
                              .device_detail = text_at(node, "device_detail"),
                              .compiler = text_at(node, "compiler"),
-                             .assumptions = texts_at(node, "assumptions")},
+                             .assumptions = texts_at(node, "assumptions"),
+                             .version = text_at(node, "version")},
           .seed = node.at("seed").unsigned_integer(),
           .tier = text_at(node, "tier"),
           .patterns = texts_at(node, "patterns"),
@@ -151,7 +152,8 @@ Run run_from_json(const JsonNode& node) {
     run.shard = shard->integer(1, static_cast<int64_t>(run.shards));
   for (const JsonNode& waiver : items_at(node, "waivers")) {
     run.waivers.push_back({waiver.at("pattern").text(), text_at(waiver, "implementation"),
-                           text_at(waiver, "device"), text_at(waiver, "reason")});
+                           text_at(waiver, "device"), text_at(waiver, "reason"),
+                           text_at(waiver, "version"), text_at(waiver, "direction")});
   }
   for (const JsonNode& objection : items_at(node, "objections")) {
     run.objections.push_back(

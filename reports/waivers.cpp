@@ -35,16 +35,23 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
   }
   std::vector<Waiver> waivers;
   for (const JsonNode& entry : (file.is_list() ? file : file.at("waivers")).items()) {
-    entry.allow_keys({"pattern", "implementation", "device", "reason"});
+    entry.allow_keys({"pattern", "implementation", "device", "reason", "version", "direction"});
     Waiver waiver{field(entry, "pattern"), field(entry, "implementation"), field(entry, "device"),
                   field(entry, "reason")};
+    if (entry.find("version")) waiver.version = field(entry, "version");
+    if (const auto direction = entry.find("direction")) {
+      waiver.direction = direction->text();
+      if (waiver.direction != "forward" && waiver.direction != "adjoint")
+        direction->fail("expected forward or adjoint");
+    }
     if (!glob(waiver.device, "emulator") && !glob(waiver.device, "gpu") &&
         !glob(waiver.device, "cpu")) {
       entry.at("device").fail(
           fmt::format("'{}' matches no device; expected emulator, gpu, cpu or *", waiver.device));
     }
     if (glob(waiver.implementation, implementation.name) &&
-        glob(waiver.device, implementation.device))
+        glob(waiver.device, implementation.device) &&
+        (waiver.version.empty() || glob(waiver.version, implementation.version)))
       waivers.push_back(std::move(waiver));
   }
   return waivers;
@@ -59,6 +66,7 @@ void apply_waivers(Run& run) {
     bool needed = false;
     for (Record& record : run.records) {
       if (record.verdict == Verdict::unsupported || !matches(waiver.pattern, record.id)) continue;
+      if (!waiver.direction.empty() && waiver.direction != name_of(record.direction)) continue;
       ++ran;
       if (fails_gate(record.verdict)) {
         record.verdict = Verdict::waived;
