@@ -19,6 +19,8 @@ struct Profile {
   bool flush_to_zero = false;
   /// The largest error of a library function such as exp, in ULP.
   double library_ulp = 1;
+  /// No intermediate overflows or underflows: a result that can be stored is within its bound.
+  bool whole_range = false;
 
   /// The type of coordinates and interpolation weights, where it is not the op's own.
   std::optional<DType> weights;
