@@ -13,6 +13,11 @@ Params::Value read_param(const JsonNode& node) {
   if (node.is_integer()) return node.integer();
   if (node.is_number()) return node.number();
   if (node.is_text()) return node.text();
+  if (node.is_list() && node.size() > 0 && node[0].is_integer()) {
+    Params::Words extents;
+    for (const JsonNode& item : node.items()) extents.push_back(std::to_string(item.integer()));
+    return extents;
+  }
   if (node.is_list()) return node.texts();
   node.fail("a param is true, false, a number, a string or a list of strings");
 }

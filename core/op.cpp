@@ -32,6 +32,12 @@ const Spec& find_named(const std::vector<Spec>& specs, std::string_view name,
       fmt::format("unknown {} '{}'; expected one of: {}", kind, name, fmt::join(names, ", ")));
 }
 
+/// The name "*" stands for any: such an op's signature says which tensors a case has.
+void check_tensor_name(const std::vector<TensorSpec>& specs, std::string_view name,
+                       std::string_view kind) {
+  if (specs.empty() || specs.front().name != "*") find_named(specs, name, kind);
+}
+
 void check_choice(const ParamSpec& spec, const std::string& word) {
   if (spec.choices.empty() || std::ranges::count(spec.choices, word) > 0) return;
   throw InputError(fmt::format("param '{}' is '{}'; expected one of: {}", spec.name, word,
@@ -98,7 +104,7 @@ void check_adjoint(const Op& op, const Signature& signature, Case& c) {
     return;
   }
   for (auto& [name, seed] : *c.seeds) {
-    find_named(op.outputs, name, "seed");
+    check_tensor_name(op.outputs, name, "seed");
     const auto output = signature.outputs.find(name);
     if (output == signature.outputs.end())
       throw InputError(fmt::format("this case has no output '{}' to seed", name));
@@ -151,7 +157,7 @@ const Op& find_op(std::string_view name) { return find_named(all_ops(), name, "o
 Signature validate(Case& c) {
   const Op& op = find_op(c.op);
   complete_params(op, c.params);
-  for (const auto& input : c.inputs) find_named(op.inputs, input.first, "input");
+  for (const auto& input : c.inputs) check_tensor_name(op.inputs, input.first, "input");
   for (const TensorSpec& spec : op.inputs) {
     if (!spec.optional) c.input(spec.name);
   }

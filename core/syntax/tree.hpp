@@ -19,20 +19,20 @@ struct Span {
 
 struct Expression {
   enum class Kind : uint8_t {
-    name,         ///< `text`
-    integer,      ///< `integer`. A minus sign is a `unary` around it.
-    real,         ///< `real`
-    boolean,      ///< `integer` is 0 or 1
-    string,       ///< `text`, with escapes decoded and neighbours joined
-    none,         ///< None, and an omitted part of a slice
-    attribute,    ///< operands[0].text
-    subscript,    ///< operands[0][operands[1], operands[2], ...]; a[i, j] has three operands
-    slice,        ///< operands[0]:operands[1]:operands[2], only as an index
-    call,         ///< operands[0](operands[1], ...); words[i] is the keyword of operands[i + 1] or ""
-    unary,        ///< text operands[0], with text one of + - ~ not
-    binary,       ///< operands[0] text operands[1], with text one of + - * / // % ** @ & | ^ << >>
-    logical,      ///< operands[0] text operands[1], with text `and` or `or`
-    compare,      ///< operands[0] words[0] operands[1] words[1] ...: < <= == != > >= is, is not ...
+    name,       ///< `text`
+    integer,    ///< `integer`. A minus sign is a `unary` around it.
+    real,       ///< `real`
+    boolean,    ///< `integer` is 0 or 1
+    string,     ///< `text`, with escapes decoded and neighbours joined
+    none,       ///< None, and an omitted part of a slice
+    attribute,  ///< operands[0].text
+    subscript,  ///< operands[0][operands[1], operands[2], ...]; a[i, j] has three operands
+    slice,      ///< operands[0]:operands[1]:operands[2], only as an index
+    call,       ///< operands[0](operands[1], ...); words[i] is the keyword of operands[i + 1] or ""
+    unary,      ///< text operands[0], with text one of + - ~ not
+    binary,     ///< operands[0] text operands[1], with text one of + - * / // % ** @ & | ^ << >>
+    logical,    ///< operands[0] text operands[1], with text `and` or `or`
+    compare,    ///< operands[0] words[0] operands[1] words[1] ...: < <= == != > >= is, is not ...
     conditional,  ///< operands[1] if operands[0] else operands[2]
     tuple,        ///< (operands...)
     list,         ///< [operands...]
@@ -40,6 +40,7 @@ struct Expression {
   };
 
   Kind kind = Kind::none;
+  int height = 1;  ///< The levels of nodes from this one down.
   Span span;
   std::string text;
   uint64_t integer = 0;
@@ -127,7 +128,7 @@ struct Module {
 /// The longest source, in bytes.
 inline constexpr size_t kMaxSourceBytes = size_t{4} << 20;
 /// No node of a tree lies deeper than this, so a walk may recurse.
-inline constexpr int kMaxDepth = 400;
+inline constexpr int kMaxDepth = 600;
 
 /// Parses Python 3.12. Throws InputError with a diagnostic. `file` is only for messages.
 Module parse(std::string_view source, std::string file);

@@ -23,7 +23,7 @@ struct Options {
   std::string source;
   std::string file;    ///< For messages only.
   std::string kernel;  ///< The function's own name, or `factory.name`.
-  Shape dim;           ///< 1 to 4 extents, each below 2^31 unless the launch must be refused.
+  Shape dim;           ///< 1 to 4 extents. A coordinate is an i32, so each is at most 2^31.
   /// Above 0, each point of `dim` is a block of this many threads that share tiles.
   int tile_block = 0;
   /// A factory's arguments, or replaced constants: a Python expression by name.
