@@ -22,4 +22,12 @@ if(ADJUDGE_TESTS)
   target_link_libraries(core_fuzz PRIVATE adjudge_core ZLIB::ZLIB Blosc::Blosc)
   set_target_properties(core_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   add_test(NAME Fuzz.Readers COMMAND core_fuzz 1 500)
+
+  add_executable(syntax_fuzz syntax/fuzz_main.cpp syntax/expressions.cpp syntax/literals.cpp
+    syntax/statements.cpp syntax/tokens.cpp syntax/tree.cpp)
+  target_compile_options(syntax_fuzz PRIVATE -O0 -g1 ${sanitizers})
+  target_link_options(syntax_fuzz PRIVATE ${sanitizers})
+  target_link_libraries(syntax_fuzz PRIVATE adjudge_options)
+  set_target_properties(syntax_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_test(NAME Fuzz.Parser COMMAND syntax_fuzz 1 2000)
 endif()
