@@ -55,7 +55,8 @@ ExitStatus calibrate(const Arguments& arguments) {
       live ? calibration::ask(*device::open_gpu()) : calibration::load_answers(arguments.replay);
   // The GPU's answers are the scarce thing, so they are saved before anything else can go wrong.
   if (live) write_file_atomically(out / "answers.json", to_json(gpu));
-  const std::vector<Finding> findings = compare(gpu, calibration::ask(*device::open_emulator()));
+  const std::vector<Finding> findings =
+      compare(gpu, calibration::ask(*device::open_emulator(gpu.architecture)));
 
   Json report{
       {"schema", 1}, {"device", gpu.device}, {"replayed", !live}, {"probes", Json::array()}};

@@ -65,9 +65,9 @@ TEST_F(Calibrate, AnApproximationMayDifferOnlyWithinItsError) {
 
 TEST_F(Calibrate, ALaterTensorCoreIsHeldToTheBoundAlone) {
   EXPECT_EQ(
-      replay_with("tensor-core-f16-bits", [](uint32_t bits) { return bits ^ 1; }, 90).status, 0);
+      replay_with("tensor-core-f16-bits", [](uint32_t bits) { return bits ^ 1; }, 100).status, 0);
   EXPECT_EQ(replay_with(
-                "tensor-core-f16-bound", [](uint32_t bits) { return bits ^ 1 << 20; }, 90)
+                "tensor-core-f16-bound", [](uint32_t bits) { return bits ^ 1 << 20; }, 100)
                 .status,
             1);
 }

@@ -22,8 +22,7 @@ struct BeyondLimits : Error {
   using Error::Error;
 };
 
-/// The modelled GPU is an A100.
-constexpr int kArchitecture = 80;
+/// An A100's. Tensor cores round as the PTX's `.target` says.
 constexpr size_t kMaxSharedBytes = size_t{163} * 1024;
 
 using Extent = std::array<uint32_t, 3>;

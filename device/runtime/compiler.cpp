@@ -194,6 +194,16 @@ Compiled compile(const Source& source) {
   return with_folders(compile_or_load(complete), complete);
 }
 
+fs::path toolkit_program(const std::string& name) {
+  // NVRTC is in lib64/ or in targets/MACHINE/lib/.
+  fs::path root = find_toolkit().nvrtc.parent_path();
+  for (int up = 0; up < 3; ++up) {
+    root = root.parent_path();
+    if (fs::exists(root / "bin" / name)) return root / "bin" / name;
+  }
+  return name;
+}
+
 std::string compiler_version() { return "NVRTC " + nvrtc_version(); }
 
 }  // namespace adjudge::device

@@ -28,6 +28,9 @@ struct Compiled {
 /// message, or CannotRun without NVRTC.
 Compiled compile(const Source& source);
 
+/// A program of the toolkit that holds NVRTC, such as "ptxas"; the bare name if it is not there.
+std::filesystem::path toolkit_program(const std::string& name);
+
 /// "NVRTC 13.0"
 std::string compiler_version();
 

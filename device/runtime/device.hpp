@@ -60,6 +60,10 @@ struct Launch {
   std::vector<Range> blocks;  ///< The linear block indices to run; empty for all.
   bool count = false;         ///< Fill in LaunchResult::counts and lines.
   uint64_t budget = 0;  ///< The work that makes a block a runaway; 0 for the emulator's own limit.
+
+  /// On a GPU: launch many times over, and fill in LaunchResult::seconds. What the kernel adds to
+  /// then holds no result.
+  bool timed = false;
 };
 
 /// What the emulator counted. Instructions are warp-wide, and a sector is 32 bytes of global
@@ -77,6 +81,7 @@ struct LaunchResult {
   std::vector<std::string> findings;
   Counts counts;
   std::vector<uint32_t> lines;  ///< The PTX lines that a warp reached, sorted.
+  double seconds = 0;           ///< Of one launch: the median of several rounds, after a warm-up.
 };
 
 /// Loaded PTX. It belongs to the Device that loaded it, and any of its sessions may launch it.
@@ -128,7 +133,9 @@ class Device {
   virtual std::unique_ptr<Session> open_session() = 0;
 };
 
+/// Models the architecture that ADJUDGE_EMULATE names, sm_80 or sm_90, and sm_80 without it.
 std::shared_ptr<Device> open_emulator();
+std::shared_ptr<Device> open_emulator(int architecture);
 /// Loads the CUDA driver. Throws CannotRun, with the cause, if there is no usable GPU.
 std::shared_ptr<Device> open_gpu();
 

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "device/emulator/emulator.hpp"
 #include "device/runtime/device.hpp"
 
@@ -109,9 +110,13 @@ class EmulatorSession : public Session {
 
 class EmulatorDevice : public Device {
  public:
+  explicit EmulatorDevice(int architecture) : architecture_(architecture) {}
+
   DeviceInfo info() const override {
-    return {"emulator", "PTX emulator, modelled on an A100 (sm_80)", emulator::kArchitecture,
-            emulator::kMaxSharedBytes, emulator::assumptions()};
+    return {"emulator",
+            architecture_ < 90 ? "PTX emulator, modelled on an A100 (sm_80)"
+                               : "PTX emulator, modelled on an H100 (sm_90)",
+            architecture_, emulator::kMaxSharedBytes, emulator::assumptions()};
   }
 
   std::shared_ptr<const Module> load(const std::string& ptx) override {
@@ -119,10 +124,23 @@ class EmulatorDevice : public Device {
   }
 
   std::unique_ptr<Session> open_session() override { return std::make_unique<EmulatorSession>(); }
+
+ private:
+  int architecture_;
 };
 
 }  // namespace
 
-std::shared_ptr<Device> open_emulator() { return std::make_shared<EmulatorDevice>(); }
+std::shared_ptr<Device> open_emulator() {
+  const std::string chosen = path_variable("ADJUDGE_EMULATE");
+  if (!chosen.empty() && chosen != "sm_80" && chosen != "sm_90")
+    throw InputError("ADJUDGE_EMULATE is '" + chosen +
+                     "', but the emulator models sm_80 and sm_90");
+  return open_emulator(chosen == "sm_90" ? 90 : 80);
+}
+
+std::shared_ptr<Device> open_emulator(int architecture) {
+  return std::make_shared<EmulatorDevice>(architecture < 90 ? 80 : 90);
+}
 
 }  // namespace adjudge::device

@@ -171,9 +171,9 @@ std::vector<Probe> arithmetic_probes() {
     bound.allows = within_truncation;
     Probe bits = tensor_core(
         type, fmt::format("tensor-core-{}-bits", name),
-        fmt::format("Up to sm_89, {} tensor cores align, cut and truncate as the emulator does.",
+        fmt::format("Up to sm_90, {} tensor cores align, cut and truncate as the emulator does.",
                     name));
-    bits.last_architecture = 89;
+    bits.last_architecture = 90;
     probes.insert(probes.end(), {bound, bits});
   }
   return probes;

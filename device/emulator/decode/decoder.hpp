@@ -33,6 +33,7 @@ class Decoder {
   // Modifiers. Each is taken once, and one that is left over is an error.
 
   const ptx::Statement& statement() const { return *statement_; }
+  int architecture() const { return linker.architecture; }
   std::string_view opcode() const { return statement_->name; }
   bool has_modifiers() const { return !modifiers_.empty(); }
   bool accept(std::string_view modifier);

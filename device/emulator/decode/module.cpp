@@ -123,7 +123,7 @@ Program decode(const ptx::Unit& unit, bool fuse) {
   Program program;
   program.sources = unit.sources;
   program.shared.resize(kDynamicSharedSlot + 1);
-  Linker linker(program, fuse);
+  Linker linker(program, fuse, unit.architecture);
   declare_functions(unit, linker);
   for (const ptx::Variable& variable : unit.variables) {
     if (!linker.globals.emplace(variable.name, linker.place(variable)).second) {

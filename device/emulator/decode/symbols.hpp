@@ -26,7 +26,8 @@ using Scope = std::unordered_map<std::string_view, Symbol>;
 /// The state that the functions of a module share while they are decoded.
 class Linker {
  public:
-  Linker(Program& into, bool fused) : program(into), fuse(fused) {}
+  Linker(Program& into, bool fused, int target)
+      : program(into), fuse(fused), architecture(target) {}
 
   /// Gives a .global, .const or .shared variable its window or slot.
   Symbol place(const ptx::Variable& variable);
@@ -39,6 +40,7 @@ class Linker {
 
   Program& program;
   const bool fuse;
+  const int architecture;
   Scope globals;
   /// Stands for the initialisers, whose function pointers any kernel may follow.
   Function initialisers;

@@ -108,7 +108,7 @@ struct Multiplication {
   uint8_t shape;
   Type factors;
   Type sum;
-  uint8_t unused = 0;
+  TensorCore core;
 };
 
 void multiply(Warp& warp, const Instruction& in, Mask lanes) {
@@ -123,7 +123,8 @@ void multiply(Warp& warp, const Instruction& in, Mask lanes) {
     read_fragment(warp, fragments[i], registers, matrices[i]);
     registers += fragments[i].registers();
   }
-  multiply_accumulate(shape, how.factors, matrices[0], matrices[1], how.sum, in.type, matrices[2]);
+  multiply_accumulate(how.core, shape, how.factors, matrices[0], matrices[1], how.sum, in.type,
+                      matrices[2]);
   write_fragment(warp, {shape, Role::sum, in.type}, &in.dest(0), matrices[2]);
 }
 
@@ -229,7 +230,8 @@ void emit_multiply(Decoder& d, int shape, Type result, Type factors, Type sum) {
   const Fragment out(kShapes[shape], Role::sum, result);
   Instruction& in = emit_for_warp(d, multiply, d.dests(0, out.registers(), out.register_type()),
                                   sources, Flow::element);
-  in.mode = std::bit_cast<uint32_t>(Multiplication{uint8_t(shape), factors, sum});
+  const TensorCore core = d.architecture() < 90 ? TensorCore::ampere : TensorCore::hopper;
+  in.mode = std::bit_cast<uint32_t>(Multiplication{uint8_t(shape), factors, sum, core});
   in.type = result;
   in.work = 1024;
 }

@@ -6,8 +6,7 @@
 namespace adjudge::emulator {
 namespace {
 
-constexpr int kColumns = 8;        ///< Worked on side by side.
-constexpr double kGuard = 0x1p24;  ///< Terms keep 24 fraction bits after they are aligned.
+constexpr int kColumns = 8;  ///< Worked on side by side.
 
 double least_normal(Type type) { return type == Type::f16 ? 0x1p-14 : 0x1p-126; }
 
@@ -18,8 +17,9 @@ double binade(double value, double least) {
 }
 
 /// One pass through the adder, for 8 elements of a row: `count` products and the running sum.
-void add_block(int count, int n, const double* a, const double* a_binades, const double* b,
-               const double* b_binades, double least_sum, double* __restrict sum) {
+/// Aligned terms keep the fraction bits that `guard` counts.
+void add_block(double guard, int count, int n, const double* a, const double* a_binades,
+               const double* b, const double* b_binades, double least_sum, double* __restrict sum) {
   double largest[kColumns], scale[kColumns], aligned[kColumns], plain[kColumns];
   for (int j = 0; j < kColumns; ++j) largest[j] = std::max(binade(sum[j], least_sum), 0x1p-300);
   for (int k = 0; k < count; ++k) {
@@ -29,7 +29,7 @@ void add_block(int count, int n, const double* a, const double* a_binades, const
     }
   }
   for (int j = 0; j < kColumns; ++j) {
-    scale[j] = kGuard / largest[j];
+    scale[j] = guard / largest[j];
     plain[j] = sum[j];
     aligned[j] = 0.0 + std::trunc(sum[j] * scale[j]);
   }
@@ -41,15 +41,15 @@ void add_block(int count, int n, const double* a, const double* a_binades, const
     }
   }
   for (int j = 0; j < kColumns; ++j) {
-    const double total = aligned[j] * (largest[j] / kGuard);
+    const double total = aligned[j] * (largest[j] / guard);
     sum[j] = std::abs(plain[j]) < INFINITY ? total : plain[j];
   }
 }
 
 }  // namespace
 
-void multiply_accumulate(const MatrixShape& shape, Type factors, const Matrix& a, const Matrix& b,
-                         Type sum_in, Type sum_out, Matrix& sum) {
+void multiply_accumulate(TensorCore core, const MatrixShape& shape, Type factors, const Matrix& a,
+                         const Matrix& b, Type sum_in, Type sum_out, Matrix& sum) {
   const auto [m, n, depth] = shape;
   if (factors == Type::f64) {
     for (int at = 0; at < m * n; ++at) {
@@ -62,11 +62,13 @@ void multiply_accumulate(const MatrixShape& shape, Type factors, const Matrix& a
   const double least = least_normal(factors);
   for (int at = 0; at < m * depth; ++at) a_binades[at] = binade(a[at], least);
   for (int at = 0; at < depth * n; ++at) b_binades[at] = binade(b[at], least);
-  const int block = factors == Type::tf32 ? 4 : 8;
+  const bool hopper = core == TensorCore::hopper;
+  const double guard = hopper ? 0x1p25 : 0x1p24;
+  const int block = std::min((factors == Type::tf32 ? 4 : 8) * (hopper ? 2 : 1), depth);
   for (int k = 0; k < depth; k += block) {
     for (int i = 0; i < m; ++i) {
       for (int j = 0; j < n; j += kColumns) {
-        add_block(block, n, &a[i * depth + k], &a_binades[i * depth + k], &b[k * n + j],
+        add_block(guard, block, n, &a[i * depth + k], &a_binades[i * depth + k], &b[k * n + j],
                   &b_binades[k * n + j], least_normal(k == 0 ? sum_in : sum_out), &sum[i * n + j]);
       }
     }

@@ -13,8 +13,11 @@ struct MatrixShape {
 /// Holds exact values, row by row.
 using Matrix = std::array<double, 512>;
 
-/// Adds A B to `sum`, rounding as an A100 is reported to. `n` is a multiple of 8.
-void multiply_accumulate(const MatrixShape& shape, Type factors, const Matrix& a, const Matrix& b,
-                         Type sum_in, Type sum_out, Matrix& sum);
+/// Hopper's adder keeps one more bit than Ampere's, and takes twice the products at a time.
+enum class TensorCore : uint8_t { ampere, hopper };
+
+/// Adds A B to `sum`. `n` is a multiple of 8.
+void multiply_accumulate(TensorCore core, const MatrixShape& shape, Type factors, const Matrix& a,
+                         const Matrix& b, Type sum_in, Type sum_out, Matrix& sum);
 
 }  // namespace adjudge::emulator

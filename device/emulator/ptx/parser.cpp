@@ -89,8 +89,11 @@ class Parser {
     if (in_.accept(".version")) {
       in_.expect(Kind::number, "a version");
     } else if (in_.accept(".target")) {
-      do name();
-      while (in_.accept(","));
+      do {
+        const std::string_view target = name();
+        if (target.starts_with("sm_"))
+          std::from_chars(target.begin() + 3, target.end(), unit_.architecture);
+      } while (in_.accept(","));
     } else if (in_.accept(".address_size")) {
       if (count() != 64) reject(line, "only 64-bit addresses are supported");
     } else if (in_.accept(".section")) {

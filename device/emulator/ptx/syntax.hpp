@@ -110,6 +110,7 @@ struct SourceMap {
 };
 
 struct Unit {
+  int architecture = 80;  ///< Of `.target`: 90 for sm_90.
   std::vector<Variable> variables;
   std::vector<Function> functions;
   SourceMap sources;

@@ -34,6 +34,10 @@ struct Driver {
   ADJUDGE_IMPORT(cuStreamCreate);
   ADJUDGE_IMPORT(cuStreamSynchronize);
   ADJUDGE_IMPORT(cuStreamDestroy);
+  ADJUDGE_IMPORT(cuEventCreate);
+  ADJUDGE_IMPORT(cuEventRecord);
+  ADJUDGE_IMPORT(cuEventElapsedTime);
+  ADJUDGE_IMPORT(cuEventDestroy);
   ADJUDGE_IMPORT(cuMemAlloc);
   ADJUDGE_IMPORT(cuMemFree);
   ADJUDGE_IMPORT(cuMemcpyHtoDAsync);

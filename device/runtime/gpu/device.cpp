@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "device/runtime/gpu/module.hpp"
+#include "device/runtime/gpu/timing.hpp"
 
 namespace adjudge::device {
 namespace gpu {
@@ -143,11 +144,14 @@ class GpuSession : public Session {
   }
 
   LaunchResult launch(const Module& module, const Launch& launch) override {
-    dynamic_cast<const GpuModule&>(module).enqueue(launch, stream_);
-    const CUresult result = driver().cuStreamSynchronize(stream_);
-    if (result == CUDA_SUCCESS) return {};
-    throw Crash(fmt::format("{} faulted on the GPU: {}; --device emulator may name the source line",
-                            launch.entry, context_->describe(result)));
+    const auto enqueue = [&] { dynamic_cast<const GpuModule&>(module).enqueue(launch, stream_); };
+    enqueue();
+    if (const CUresult result = driver().cuStreamSynchronize(stream_); result != CUDA_SUCCESS) {
+      throw Crash(
+          fmt::format("{} faulted on the GPU: {}; --device emulator may name the source line",
+                      launch.entry, context_->describe(result)));
+    }
+    return {.seconds = launch.timed ? median_seconds(*context_, stream_, enqueue) : 0};
   }
 
  private:

@@ -174,6 +174,38 @@ CUresult cuStreamSynchronize(CUstream stream) {
   });
 }
 
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return call_in_context([&](State& state) {
+    require(flags == CU_EVENT_DEFAULT);
+    *event = state.add<CUevent>(std::make_shared<Event>());
+  });
+}
+
+CUresult cuEventRecord(CUevent handle, CUstream stream) {
+  return call_in_context([&](State& state) {
+    Event& event = state.get<Event>(handle);
+    event.reached.reset();
+    state.get<Stream>(stream).pending.emplace_back(
+        [&event] { event.reached = std::chrono::steady_clock::now(); });
+  });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return call_in_context([&](State& state) {
+    const auto from = state.get<Event>(start).reached;
+    const auto to = state.get<Event>(end).reached;
+    if (!from || !to) throw Refusal{CUDA_ERROR_NOT_READY};
+    *milliseconds = std::chrono::duration<float, std::milli>(*to - *from).count();
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return call_in_context([&](State& state) {
+    state.get<Event>(event);
+    state.objects.erase(event);
+  });
+}
+
 CUresult cuStreamDestroy(CUstream stream) {
   return call_in_context([&](State& state) {
     require(state.get<Stream>(stream).pending.empty());

@@ -7,10 +7,12 @@
 
 #include <cuda.h>
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "device/runtime/device.hpp"
 
@@ -34,6 +36,10 @@ struct Object {
 
 struct Stream : Object {
   std::vector<std::function<void()>> pending;
+};
+
+struct Event : Object {
+  std::optional<std::chrono::steady_clock::time_point> reached;
 };
 
 struct State {
