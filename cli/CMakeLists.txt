@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 adjudge_library(cli
-  PUBLIC adjudge_launch adjudge_oracles adjudge_properties adjudge_reports
+  PUBLIC adjudge_bench adjudge_launch adjudge_oracles adjudge_properties adjudge_reports
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Parsing arguments takes no time; optimising the parser does.
 set_source_files_properties(command.cpp PROPERTIES

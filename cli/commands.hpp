@@ -11,6 +11,7 @@ Command list_command();
 Command eval_command();
 Command launch_command();
 Command mutate_command();
+Command bench_command();
 Command report_command();
 Command calibrate_command();
 Command worker_command();

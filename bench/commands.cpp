@@ -1,0 +1,71 @@
+// Whole runs of `adjudge check`, on the emulator.
+#include <fmt/format.h>
+
+#include <random>
+
+#include "bench/benchmark.hpp"
+#include "bench/process.hpp"
+#include "core/files.hpp"
+
+namespace adjudge::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+Usage check(const Setting& setting, const fs::path& kernels, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {installation_root() / "bin" / "adjudge", "check", "--device",
+                                       "emulator", "--seed", std::to_string(setting.seed),
+                                       "--kernels", kernels, "--out", setting.scratch / "out"});
+  return run_measured(std::move(arguments), setting.scratch);
+}
+
+/// The first run fills the PTX cache, and is not counted.
+Figures tier(const std::string& name, const Setting& setting) {
+  const auto run = [&](const char* jobs) {
+    return check(setting, setting.kernels, {"--tier", name, "--jobs", jobs});
+  };
+  run("2");
+  const Usage two = run("2");
+  const Usage one = run("1");
+  return {{.id = fmt::format("tier/{}/two-cores", name),
+           .unit = "s",
+           .value = two.wall_seconds,
+           .peer = "one core",
+           .peer_value = one.wall_seconds,
+           .least_advantage = 1.8},
+          {.id = fmt::format("tier/{}/memory", name),
+           .unit = "MiB",
+           .value = two.peak_mib,
+           .limit = 2048}};
+}
+
+/// From a change to the header that all of a family's kernels include, to the family's verdict.
+Figures edit(const std::string& family, const std::string& header, const Setting& setting) {
+  const fs::path copy = setting.scratch / "kernels";
+  fs::remove_all(copy);
+  fs::copy(fs::canonical(setting.kernels), copy, fs::copy_options::recursive);
+  const fs::path file = copy / family / header;
+  // No earlier run can have cached this text.
+  write_file_atomically(file, fmt::format("{}// {}\n", read_file(file), std::random_device()()));
+  return {
+      {.id = "edit/" + family, .unit = "s", .value = check(setting, copy, {family}).wall_seconds}};
+}
+
+}  // namespace
+
+void add_commands(Benchmarks& benchmarks, const Setting& setting) {
+  for (const std::string name : {"quick", "full"})
+    benchmarks.push_back({.id = "tier/" + name,
+                          .measure = [=, &setting] { return tier(name, setting); },
+                          .slow = true});
+  for (const auto& [family, header] : {std::pair{"texture", "address.cuh"},
+                                       {"volume", "cell.cuh"},
+                                       {"tile", "tile.cuh"},
+                                       {"spectral", "arithmetic.cuh"}}) {
+    benchmarks.push_back({.id = fmt::format("edit/{}", family),
+                          .measure = [=, &setting] { return edit(family, header, setting); },
+                          .slow = true});
+  }
+}
+
+}  // namespace adjudge::bench

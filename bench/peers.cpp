@@ -1,0 +1,39 @@
+#include "bench/peers.hpp"
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/npy.hpp"
+
+namespace adjudge::bench {
+
+namespace fs = std::filesystem;
+
+fs::path peers_folder() { return installation_root() / "share" / "adjudge" / "bench"; }
+
+PeerTime PythonPeers::time(const std::string& module, const Case& c) {
+  fs::remove_all(folder_);
+  for (const auto& [name, tensor] : c.inputs) save_npy(tensor, folder_ / (name + ".npy"));
+  if (const Tensor* seed = c.seed("out")) save_npy(*seed, folder_ / "seed.npy");
+  if (!process_ || process_->has_ended())
+    process_.emplace(std::vector<std::string>{find_python_(), "-B", peers_folder() / "serve.py"});
+  const JsonNode reply = JsonNode::parse(
+      process_->exchange({json_quote_all({module, c.op, folder_})}, std::chrono::minutes(5))
+          .header);
+  if (const auto error = reply.find("error")) throw CannotRun(error->text());
+  return {reply.at("name").text(), reply.at("seconds").number()};
+}
+
+void try_peer(Figure& figure, const std::function<void()>& measure) {
+  try {
+    measure();
+  } catch (const CannotRun& cause) {
+    figure.note = cause.what();
+  } catch (const Unsupported& cause) {
+    figure.note = cause.what();
+  } catch (const Crash& cause) {
+    figure.note = cause.what();
+  }
+}
+
+}  // namespace adjudge::bench

@@ -1,0 +1,41 @@
+// The other programs that adjudge is measured against.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "bench/figure.hpp"
+#include "core/case.hpp"
+#include "core/child_process.hpp"
+
+namespace adjudge::bench {
+
+/// share/adjudge/bench in this installation.
+std::filesystem::path peers_folder();
+
+struct PeerTime {
+  std::string name;  ///< With its version.
+  double seconds = 0;
+};
+
+/// The peers that are written in Python. One process serves them all, as PyTorch is slow to start.
+class PythonPeers {
+ public:
+  PythonPeers(std::function<std::filesystem::path()> find_python, std::filesystem::path folder)
+      : find_python_(std::move(find_python)), folder_(std::move(folder)) {}
+
+  /// Has a module of peers_folder() do the work of a case. Throws CannotRun if it cannot.
+  PeerTime time(const std::string& module, const Case& c);
+
+ private:
+  std::function<std::filesystem::path()> find_python_;
+  std::filesystem::path folder_;
+  std::optional<ChildProcess> process_;
+};
+
+/// Calls `measure`. If its peer cannot run here, the figure's note says why.
+void try_peer(Figure& figure, const std::function<void()>& measure);
+
+}  // namespace adjudge::bench

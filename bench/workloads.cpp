@@ -1,0 +1,190 @@
+#include "bench/workloads.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "core/op.hpp"
+
+namespace adjudge::bench {
+namespace {
+
+using properties::Random;
+
+/// Uniform in [low, high). A large tensor repeats a stretch of prime length, which is much faster.
+Tensor noise(Random& random, DType dtype, const Shape& shape, double low = -1, double high = 1) {
+  constexpr int64_t kStretch = 65521;
+  Tensor stretch = Tensor::zeros(dtype, {std::min(count_of(shape), kStretch)});
+  for (int64_t i = 0; i < stretch.count(); ++i) stretch.set(i, random.real(low, high));
+  const Bytes& pattern = stretch.storage();
+  Bytes bytes(count_of(shape) * size_of(dtype));
+  for (size_t at = 0; at < bytes.size(); at += pattern.size())
+    std::copy_n(pattern.begin(), std::min(pattern.size(), bytes.size() - at), &bytes[at]);
+  return Tensor::from_bytes(dtype, shape, std::move(bytes));
+}
+
+/// The side of the least cube, in powers of two, that has this many cells.
+int64_t side_for(int64_t cells, int dims) {
+  const auto bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(cells - 1)));
+  return int64_t{1} << (bits + dims - 1) / dims;
+}
+
+/// Points in [0, extent) on each axis. Coherent ones are a lattice turned by 10 degrees, as when
+/// an image is warped; the others are scattered.
+Tensor points(Random& random, int dims, int64_t count, bool coherent, double extent) {
+  constexpr double kCos = 0.984807753;
+  constexpr double kSin = 0.173648178;
+  constexpr double kFit = 1 / (kCos + kSin);
+  const int64_t side = side_for(count, dims);
+  std::vector<float> values;
+  values.reserve(count * dims);
+  for (int64_t point = 0; point < count; ++point) {
+    std::array<double, 3> at{};
+    for (int64_t axis = 0, rest = point; axis < dims; ++axis, rest /= side) {
+      at[axis] = coherent
+                     ? (static_cast<double>(rest % side) + 0.3) / static_cast<double>(side) - 0.5
+                     : random.real(-0.5, 0.5);
+    }
+    if (coherent)
+      at = {kFit * (kCos * at[0] - kSin * at[1]), kFit * (kSin * at[0] + kCos * at[1]), at[2]};
+    for (int axis = 0; axis < dims; ++axis)
+      values.push_back(static_cast<float>((at[axis] + 0.5) * extent));
+  }
+  const auto bytes = std::as_bytes(std::span(values));
+  return Tensor::from_bytes(DType::f32, {count, dims}, {bytes.begin(), bytes.end()});
+}
+
+/// Validates the case, and seeds each of its outputs that takes a seed.
+Case seeded(Random& random, Case c) {
+  const Signature signature = validate(c);
+  c.seeds.emplace();
+  for (const TensorSpec& output : find_op(c.op).outputs) {
+    if (!output.differentiable) continue;
+    const TensorType& type = signature.outputs.at(output.name);
+    (*c.seeds)[output.name] = noise(random, type.dtype, type.shape);
+  }
+  return c;
+}
+
+/// A full cube of voxels, with 16 samples for each.
+Case volume_case(Random& random, const std::string& op, int channels, int64_t samples,
+                 bool coherent) {
+  const int64_t side = std::max<int64_t>(side_for(samples / 16, 3), 32);
+  const int64_t voxels = side * side * side;
+  Tensor ijk = Tensor::zeros(DType::i32, {voxels, 3});
+  for (int64_t voxel = 0; voxel < voxels; ++voxel) {
+    for (int64_t axis = 0, rest = voxel; axis < 3; ++axis, rest /= side)
+      ijk.set_integer(3 * voxel + axis, rest % side);
+  }
+  return seeded(
+      random,
+      {.op = op,
+       .params = {{"mode", std::string("linear")}},
+       .inputs = {{"ijk", ijk},
+                  {"values", noise(random, DType::f32, {voxels, channels})},
+                  {"background", noise(random, DType::f32, {channels})},
+                  {"uvw", points(random, 3, samples, coherent, static_cast<double>(side))}}});
+}
+
+Case matmul_case(Random& random, DType dtype, int64_t size, int64_t batches) {
+  Case c{.op = "tile.matmul",
+         .inputs = {{"a", noise(random, dtype, {batches, size, size})},
+                    {"b", noise(random, dtype, {batches, size, size})}}};
+  validate(c);
+  return c;
+}
+
+const char* pattern_name(bool coherent) { return coherent ? "coherent" : "scattered"; }
+
+void add_samplers(std::vector<Workload>& all, bool coherent) {
+  constexpr int64_t kCounted = 4096;
+  for (const auto& [dims, channels] : {std::pair{2, 1}, {2, 4}, {3, 1}}) {
+    all.push_back(
+        {.id = fmt::format("texture.sample/{}d.f32x{}.{}", dims, channels, pattern_name(coherent)),
+         .item = "sample",
+         .make =
+             [=](Random& random, int64_t items) {
+               return texture_case(random, dims, channels, items, coherent);
+             },
+         .counted_items = kCounted,
+         .timed_items = 1 << (channels == 1 ? 24 : 22),
+         .counted_against_warp = true,
+         .least_advantage = 2});
+  }
+  for (const auto& [op, channels] : {std::pair{"volume.sample", 1}, {"volume.sample_grad", 3}}) {
+    all.push_back(
+        {.id = fmt::format("{}/f32x{}.{}", op, channels, pattern_name(coherent)),
+         .item = "sample",
+         .make = [=](Random& random,
+                     int64_t items) { return volume_case(random, op, channels, items, coherent); },
+         .counted_items = kCounted,
+         .timed_items = 1 << 22,
+         .counted_against_warp = true,
+         .timed_against_warp = true});
+  }
+}
+
+std::vector<Workload> all_workloads() {
+  std::vector<Workload> all;
+  add_samplers(all, true);
+  add_samplers(all, false);
+  for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
+    for (const int64_t size : {16, 32, 48, 64}) {
+      constexpr int64_t kOperandBytes = 1 << 26;
+      all.push_back(
+          {.id = fmt::format("tile.matmul/{}.{}", name_of(dtype), size),
+           .item = "product",
+           .make = [=](Random& random,
+                       int64_t items) { return matmul_case(random, dtype, size, items); },
+           .counted_items = 8,
+           .timed_items = kOperandBytes / (size * size * static_cast<int64_t>(size_of(dtype)))});
+    }
+  }
+  for (const DType paths : {DType::f32, DType::f64}) {
+    all.push_back(
+        {.id = fmt::format("spectral.signal/{}", paths == DType::f32 ? "narrow" : "wide"),
+         .item = "pixel",
+         .make = [=](Random& random, int64_t items) { return spectral_case(random, paths, items); },
+         .counted_items = 2048,
+         .timed_items = 1 << 20,
+         .least_advantage = 5});
+  }
+  std::ranges::stable_sort(all, {}, &Workload::id);
+  return all;
+}
+
+}  // namespace
+
+const std::vector<Workload>& workloads() {
+  static const std::vector<Workload> all = all_workloads();
+  return all;
+}
+
+Case texture_case(Random& random, int dims, int channels, int64_t samples, bool coherent) {
+  // As many texels as samples.
+  Shape shape(dims, side_for(samples, dims));
+  shape.push_back(channels);
+  return seeded(random, {.op = "texture.sample",
+                         .params = {{"filter", std::string("linear")},
+                                    {"address", Params::Words(dims, "border")},
+                                    {"normalized", true}},
+                         .inputs = {{"texels", noise(random, DType::f32, shape)},
+                                    {"coords", points(random, dims, samples, coherent, 1)}}});
+}
+
+Case spectral_case(Random& random, DType paths, int64_t pixels) {
+  constexpr int64_t kMaterials = 3;
+  constexpr int64_t kEnergies = 64;
+  return seeded(
+      random,
+      {.op = "spectral.signal",
+       .inputs = {{"paths", noise(random, paths, {kMaterials, pixels}, 0, 4)},
+                  {"coefficients", noise(random, DType::f32, {kMaterials, kEnergies}, 0.1, 1)},
+                  {"weights", noise(random, DType::f32, {kEnergies}, 0.1, 1)},
+                  {"response", noise(random, DType::f32, {kEnergies}, 0.1, 1)}}});
+}
+
+}  // namespace adjudge::bench
