@@ -32,17 +32,24 @@ struct Arguments {
   uint64_t jobs = 0;
 };
 
-/// One for each --impl. --device and --kernels are for cuda, if that is among them.
+/// One for each --impl. An option that only some of them take goes to those.
 std::vector<Setup> setups_of(const Arguments& arguments) {
   if (arguments.impls.empty()) return {arguments.setup};
-  const bool with_cuda = std::ranges::count(arguments.impls, "cuda") > 0;
   std::vector<Setup> setups;
   for (const std::string& impl : arguments.impls) {
     if (std::ranges::count(arguments.impls, impl) > 1)
       throw InputError(fmt::format("--impl {} is given twice", impl));
-    setups.push_back(with_cuda && impl != "cuda" ? Setup() : arguments.setup);
-    setups.back().impl = impl;
+    setups.emplace_back(arguments.setup).impl = impl;
   }
+  const auto only_for = [&](std::string Setup::* option, const auto& takes) {
+    if (std::ranges::none_of(setups, takes)) return;
+    for (Setup& setup : setups) {
+      if (!takes(setup)) setup.*option = Setup().*option;
+    }
+  };
+  only_for(&Setup::kernels, [](const Setup& setup) { return setup.impl == "cuda"; });
+  only_for(&Setup::device, [](const Setup& setup) { return setup.runs_cuda() || setup.is_warp(); });
+  only_for(&Setup::python, [](const Setup& setup) { return setup.runs_python(); });
   return setups;
 }
 
@@ -94,7 +101,7 @@ ExitStatus accuracy(const Arguments& arguments) {
 
 Command accuracy_command() {
   const auto arguments = std::make_shared<Arguments>();
-  std::vector<Option> options = arguments->setup.options({"cuda", "torch"});
+  std::vector<Option> options = arguments->setup.options();
   Option& impl = *std::ranges::find(options, "--impl", &Option::name);
   impl.target = &arguments->impls;
   impl.help = "An implementation to measure, cuda by default; repeat it to compare several";

@@ -10,6 +10,7 @@
 #include "cli/gatekeeping.hpp"
 #include "cli/selection.hpp"
 #include "cli/setup.hpp"
+#include "cli/warp_scripts.hpp"
 #include "core/error.hpp"
 #include "properties/runner.hpp"
 #include "reports/journal.hpp"
@@ -99,6 +100,8 @@ ExitStatus check(Arguments& arguments) {
     };
     run.records = properties::run(*implementation, share, options);
   }
+  if (arguments.setup.is_warp())
+    save_warp_scripts(run, options.out, arguments.setup.python_options());
   std::set<reports::ResultKey> planned;
   for (const Task& task : all) planned.emplace(task.id, task.direction);
   arguments.gatekeeping.conclude(run, planned);
@@ -110,7 +113,7 @@ ExitStatus check(Arguments& arguments) {
 
 Command check_command() {
   const auto arguments = std::make_shared<Arguments>();
-  std::vector<Option> options = arguments->setup.options({"cuda", "torch"});
+  std::vector<Option> options = arguments->setup.options();
   options.insert(
       options.end(),
       {{"patterns", &arguments->patterns,
@@ -131,7 +134,9 @@ Command check_command() {
               "  adjudge check --kernels my-kernels             a changed copy of the kernels\n"
               "  adjudge check --case my-case.json              your own data, or a saved failure\n"
               "  adjudge check --baseline baseline.json         fail on whatever got worse\n"
-              "  adjudge check texture --impl torch             judge LibTorch instead",
+              "  adjudge check texture --impl torch             judge LibTorch instead\n"
+              "  adjudge check volume --impl warp               or NVIDIA Warp\n"
+              "  adjudge check --impl python:mine.py            or your own Python",
           .options = options,
           .run = [arguments] { return check(*arguments); }};
 }

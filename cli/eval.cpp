@@ -60,7 +60,7 @@ ExitStatus eval(const Arguments& arguments) {
 
 Command eval_command() {
   const auto arguments = std::make_shared<Arguments>();
-  std::vector<Option> options = arguments->setup.options({"reference", "cuda", "torch"});
+  std::vector<Option> options = arguments->setup.options({"reference"});
   options.push_back({.name = "case",
                      .target = &arguments->file,
                      .help = "The case file",

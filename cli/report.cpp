@@ -31,6 +31,9 @@ void gather_counterexamples(const reports::Part& part, const fs::path& out) {
     }
     if (fs::exists(folder / relative)) {
       save_case(load_case(folder / relative).value, out / relative);
+      const fs::path script = fs::path(relative).replace_extension(".py");
+      if (fs::exists(folder / script))
+        fs::copy_file(folder / script, out / script, fs::copy_options::overwrite_existing);
     } else {
       fmt::print(stderr,
                  "adjudge: {} is missing; keep each shard's cases/ folder with its report\n",

@@ -6,9 +6,30 @@
 
 #include "core/error.hpp"
 #include "device/launch/cuda_implementation.hpp"
-#include "oracles/worker.hpp"
+#include "device/launch/remote_device.hpp"
 
 namespace adjudge::cli {
+namespace {
+
+constexpr const char* kImplementations = "cuda, torch, warp, warp-cuda or python:FILE";
+constexpr std::string_view kPythonPrefix = "python:";
+/// Shorter than that of the others, which compile kernels.
+constexpr std::chrono::milliseconds kPythonFileTimeout = std::chrono::seconds(60);
+constexpr uint64_t kLongestTimeout = 1'000'000;
+
+void check(const Setup& setup) {
+  const std::string& impl = setup.impl;
+  if (impl == kPythonPrefix || (!setup.runs_cuda() && !setup.runs_python() && impl != "torch")) {
+    throw InputError(fmt::format("--impl is '{}'; expected {}", impl,
+                                 impl.ends_with(".py") ? "python:" + impl : kImplementations));
+  }
+  if (impl != "cuda" && !setup.kernels.empty())
+    throw InputError(fmt::format("--kernels is for --impl cuda, not {}", impl));
+  if (!setup.runs_python() && !setup.python.empty())
+    throw InputError(fmt::format("--python is for Warp and python:FILE, not --impl {}", impl));
+}
+
+}  // namespace
 
 Option device_option(std::string* device) {
   return {"--device",
@@ -28,28 +49,52 @@ std::string resolve_device(const std::string& device) {
   }
 }
 
-std::vector<Option> Setup::options(const std::vector<std::string>& impls) {
+std::vector<Option> Setup::options(const std::vector<std::string>& more_impls) {
+  std::string help = "What to run: ";
+  for (const std::string& name : more_impls) help += name + ", ";
   return {
-      {"--impl", &impl, "The implementation to run", "NAME", impls},
+      {"--impl", &impl, help + kImplementations, "NAME"},
       device_option(&device),
-      {"--kernels", &kernels, "A changed copy of device/kernels to use; needs no rebuild", "DIR"}};
+      {"--kernels", &kernels, "A changed copy of device/kernels to use; needs no rebuild", "DIR"},
+      {"--python", &python, "The interpreter or environment for Warp and python:FILE", "PATH"},
+      {"--timeout", &timeout, "What a worker may take for a case; 120, or 60 for python:FILE",
+       "SECONDS"}};
+}
+
+bool Setup::runs_python() const { return is_warp() || impl.starts_with(kPythonPrefix); }
+
+oracles::PythonOptions Setup::python_options() const {
+  if (timeout > kLongestTimeout)
+    throw InputError(fmt::format("--timeout is {}; the limit is {}", timeout, kLongestTimeout));
+  if (timeout > 0) return {python, std::chrono::seconds(timeout)};
+  return {python, impl.starts_with(kPythonPrefix) ? kPythonFileTimeout : oracles::kCaseTimeout};
+}
+
+std::unique_ptr<Implementation> Setup::open_on(std::shared_ptr<device::Device> own_device) const {
+  if (impl == "warp-cuda")
+    return oracles::open_warp_cuda(device::lend(std::move(own_device)), python_options());
+  return device::open_cuda(std::move(own_device), kernels.empty() ? device::default_kernels_folder()
+                                                                  : std::filesystem::path(kernels));
 }
 
 std::unique_ptr<Implementation> Setup::open() const {
-  if (impl != "cuda") {
-    if (!kernels.empty())
-      throw InputError(fmt::format("--kernels is for --impl cuda, not {}", impl));
-    if (device == "gpu")
-      throw CannotRun(fmt::format("--impl {} runs on the CPU, but --device asks for a GPU", impl));
-    return oracles::open_torch();
+  check(*this);
+  if (runs_cuda()) {
+    if (resolve_device(device) == "emulator") return open_on(device::open_emulator());
+    // A faulting kernel takes its GPU context with it, so that lives in a worker.
+    std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), "worker"};
+    for (const std::string& flag : flags()) command.push_back(flag);
+    return oracles::open_worker({command, python_options().timeout});
   }
-  const std::filesystem::path folder =
-      kernels.empty() ? device::default_kernels_folder() : std::filesystem::path(kernels);
-  if (resolve_device(device) == "emulator")
-    return device::open_cuda(device::open_emulator(), folder);
-  // A faulting kernel takes its GPU context with it, so that lives in a worker.
-  return oracles::open_worker({.command = {std::filesystem::read_symlink("/proc/self/exe"),
-                                           "worker", "--kernels", folder}});
+  if (impl == "warp")
+    return oracles::open_warp(resolve_device(device) == "gpu" ? device : "cpu", python_options());
+  if (impl == "torch") {
+    if (device == "gpu")
+      throw CannotRun("--impl torch runs on the CPU, but --device asks for a GPU");
+    return oracles::open_torch(python_options().timeout);
+  }
+  if (device == "gpu") device::open_gpu();  // For its error: the file chooses where it runs.
+  return oracles::open_python_file(impl.substr(kPythonPrefix.size()), python_options());
 }
 
 std::vector<std::string> Setup::flags() const {
@@ -57,6 +102,8 @@ std::vector<std::string> Setup::flags() const {
   if (impl != "cuda") flags.insert(flags.end(), {"--impl", impl});
   if (device != "auto") flags.insert(flags.end(), {"--device", device});
   if (!kernels.empty()) flags.insert(flags.end(), {"--kernels", kernels});
+  if (!python.empty()) flags.insert(flags.end(), {"--python", python});
+  if (timeout > 0) flags.insert(flags.end(), {"--timeout", std::to_string(timeout)});
   return flags;
 }
 

@@ -7,6 +7,11 @@
 
 #include "cli/command.hpp"
 #include "core/implementation.hpp"
+#include "oracles/python.hpp"
+
+namespace adjudge::device {
+class Device;
+}
 
 namespace adjudge::cli {
 
@@ -18,13 +23,22 @@ struct Setup {
   std::string impl = "cuda";
   std::string device = "auto";
   std::string kernels;
+  std::string python;
+  uint64_t timeout = 0;  ///< In seconds; 0 for the implementation's default.
 
-  /// --impl, --device and --kernels. `impls` are the names that the command takes.
-  std::vector<Option> options(const std::vector<std::string>& impls);
+  /// --impl and what goes with it. `more_impls` are names that only this command takes.
+  std::vector<Option> options(const std::vector<std::string>& more_impls = {});
   /// Throws InputError for options that contradict each other, and CannotRun.
   std::unique_ptr<Implementation> open() const;
+  /// `cuda` or `warp-cuda` in this process, on the caller's device.
+  std::unique_ptr<Implementation> open_on(std::shared_ptr<device::Device> own_device) const;
   /// The flags that choose the same again.
   std::vector<std::string> flags() const;
+
+  bool is_warp() const { return impl == "warp" || impl == "warp-cuda"; }
+  bool runs_cuda() const { return impl == "cuda" || impl == "warp-cuda"; }
+  bool runs_python() const;
+  oracles::PythonOptions python_options() const;
 };
 
 }  // namespace adjudge::cli

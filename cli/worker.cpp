@@ -1,16 +1,17 @@
-// adjudge worker: our kernels on a GPU, serving the adjudge that started it.
+// adjudge worker: CUDA on a GPU, serving the adjudge that started it.
 #include "oracles/worker.hpp"
 #include "cli/commands.hpp"
-#include "device/launch/cuda_implementation.hpp"
+#include "cli/setup.hpp"
+#include "device/runtime/device.hpp"
 
 namespace adjudge::cli {
 
 Command worker_command() {
-  const auto kernels = std::make_shared<std::string>();
-  const auto open = [kernels] { return device::open_cuda(device::open_gpu(), *kernels); };
+  const auto setup = std::make_shared<Setup>();
+  const auto open = [setup] { return setup->open_on(device::open_gpu()); };
   return {.name = "worker",
           .summary = "Serves the adjudge that started it",
-          .options = {{.name = "--kernels", .target = kernels.get(), .required = true}},
+          .options = setup->options(),
           .run = [open] { return static_cast<ExitStatus>(oracles::serve(open)); },
           .hidden = true};
 }

@@ -161,7 +161,7 @@ class ChildProcess::Exchange : public Framing {
       if (watched[0].revents != 0) return true;
       if (ended) return false;
       if (Clock::now() - start_ > timeout_) {
-        child_.abandon(fmt::format("timed out after {:g} s", timeout_.count() / 1000.0));
+        child_.abandon(fmt::format("{} {:g} s", kTimedOut, timeout_.count() / 1000.0));
       }
     }
   }
@@ -226,12 +226,15 @@ void ChildProcess::read_output() {
   printed_.erase(0, cut);
 }
 
-void ChildProcess::abandon(const std::string& cause) {
-  end();
+std::string ChildProcess::with_output(const std::string& message) {
   read_output();
   printed_.erase(printed_.find_last_not_of(" \r\n") + 1);
-  throw Crash(fmt::format("{} {}{}{}", name_, cause, printed_.empty() ? "" : "; it last printed:\n",
-                          printed_));
+  return printed_.empty() ? message : message + "; it last printed:\n" + printed_;
+}
+
+void ChildProcess::abandon(const std::string& cause) {
+  end();
+  throw Crash(with_output(fmt::format("{} {}", name_, cause)));
 }
 
 Message ChildProcess::exchange(const Message& request, std::chrono::milliseconds timeout) {

@@ -16,6 +16,9 @@
 
 namespace adjudge {
 
+/// What the Crash of a child that takes too long says, before the time.
+inline constexpr std::string_view kTimedOut = "timed out after";
+
 struct Message {
   std::string header;
   std::string payload;
@@ -35,6 +38,8 @@ class ChildProcess {
   Message exchange(const Message& request, std::chrono::milliseconds timeout);
   /// Ends the child and throws Crash: its name, `cause`, and the last of what it printed.
   [[noreturn]] void abandon(const std::string& cause);
+  /// `message`, and then the last of what the child has printed since the latest request.
+  std::string with_output(const std::string& message);
   bool has_ended() const;
 
  private:

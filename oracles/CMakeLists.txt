@@ -1,5 +1,7 @@
 adjudge_library(oracles EXCLUDE "^torch/" PUBLIC adjudge_core)
 
+add_subdirectory(python)
+
 if(ADJUDGE_TORCH)
   add_subdirectory(torch)
 endif()

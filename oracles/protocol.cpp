@@ -186,7 +186,11 @@ Message encode_reply(const std::exception& error) {
 
 Reply decode_reply(const Message& message) {
   const JsonNode root = JsonNode::parse(message.header);
-  if (const auto error = root.find("error")) return {.error = decode_error(*error)};
+  if (root.find("call")) return {.call = root, .call_payload = message.payload};
+  if (const auto error = root.find("error")) {
+    if (error->at("kind").text() == "exception") return {.exception = error->at("message").text()};
+    return {.error = decode_error(*error)};
+  }
   if (const auto node = root.find("description")) return {.description = decode_description(*node)};
   return {.outputs = decode_outputs(root.at("result"), reader_from(message))};
 }

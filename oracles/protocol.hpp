@@ -7,6 +7,7 @@
 
 #include "core/child_process.hpp"
 #include "core/implementation.hpp"
+#include "core/json.hpp"
 
 namespace adjudge::oracles {
 
@@ -27,6 +28,9 @@ struct Reply {
   std::optional<Description> description;
   std::optional<Outputs> outputs;
   std::exception_ptr error;
+  std::optional<std::string> exception;  ///< The case crashed, but the worker can go on.
+  std::optional<JsonNode> call;          ///< No reply yet: the worker asks something first.
+  std::string call_payload;
 };
 Reply decode_reply(const Message& message);
 

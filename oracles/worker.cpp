@@ -15,17 +15,35 @@ namespace {
 /// Loading a large library from a cold disk can take longer than a case is allowed.
 constexpr std::chrono::milliseconds kLeastStartTime = std::chrono::seconds(120);
 
-/// The wanted part of the worker's reply. Throws the error that it sent instead, or Crash.
-template <class Part>
-Part ask(ChildProcess& worker, const Message& request, std::chrono::milliseconds timeout,
-         std::optional<Part> Reply::* part) {
+/// A crash after which the worker can go on.
+struct Survived : Crash {
+  using Crash::Crash;
+};
+
+Reply exchange(ChildProcess& worker, const Message& request, std::chrono::milliseconds timeout) {
   const Message message = worker.exchange(request, timeout);
-  Reply reply;
   try {
-    reply = decode_reply(message);
+    return decode_reply(message);
   } catch (const InputError& error) {
     worker.abandon(fmt::format("sent a malformed reply: {}", error.what()));
   }
+}
+
+Message respond(const Responder& responder, const Reply& reply) {
+  try {
+    return responder(*reply.call, reply.call_payload);
+  } catch (const std::exception& error) {
+    return encode_reply(error);
+  }
+}
+
+/// The wanted part of the worker's reply. Throws the error that it sent instead, or Crash.
+template <class Part>
+Part ask(ChildProcess& worker, const Message& request, std::chrono::milliseconds timeout,
+         const Responder& responder, std::optional<Part> Reply::* part) {
+  Reply reply = exchange(worker, request, timeout);
+  while (reply.call && responder) reply = exchange(worker, respond(responder, reply), timeout);
+  if (reply.exception) throw Survived(worker.with_output(*reply.exception));
   if (reply.error) std::rethrow_exception(reply.error);
   if (!(reply.*part)) worker.abandon("answered another request");
   return *std::move(reply.*part);
@@ -43,9 +61,12 @@ class WorkerPool : public Implementation {
     const Message request = encode_run_request(c);
     std::unique_ptr<ChildProcess> worker = take();
     try {
-      Outputs outputs = ask(*worker, request, options_.timeout, &Reply::outputs);
+      Outputs outputs = ask(*worker, request, options_.timeout, responder_for(&c), &Reply::outputs);
       give_back(std::move(worker));
       return outputs;
+    } catch (const Survived&) {
+      give_back(std::move(worker));
+      throw;
     } catch (const Unsupported&) {
       // After any other error the worker's state is in doubt, so it ends with this scope.
       give_back(std::move(worker));
@@ -54,12 +75,17 @@ class WorkerPool : public Implementation {
   }
 
  private:
+  Responder responder_for(const Case* c) const {
+    return options_.open_responder ? options_.open_responder(c) : Responder();
+  }
+
   /// A worker that cannot describe itself has failed to start, and no case is to blame.
   std::unique_ptr<ChildProcess> start(Description& description) const {
     auto worker = std::make_unique<ChildProcess>(options_.command);
     try {
-      description = ask(*worker, encode_describe_request(),
-                        std::max(options_.timeout, kLeastStartTime), &Reply::description);
+      description =
+          ask(*worker, encode_describe_request(), std::max(options_.timeout, kLeastStartTime),
+              responder_for(nullptr), &Reply::description);
     } catch (const Crash& crash) {
       throw CannotRun(fmt::format("a worker failed to start: {}", crash.what()));
     }
@@ -115,13 +141,13 @@ int serve(const std::function<std::unique_ptr<Implementation>()>& open) {
   }
 }
 
-std::unique_ptr<Implementation> open_torch() {
+std::unique_ptr<Implementation> open_torch(std::chrono::milliseconds timeout) {
   const std::filesystem::path program = installation_root() / "bin" / "adjudge-torch";
   if (!std::filesystem::exists(program)) {
     throw CannotRun(
         fmt::format("--impl torch needs {}; build with -DADJUDGE_TORCH=ON", program.string()));
   }
-  return open_worker({.command = {program}});
+  return open_worker({.command = {program}, .timeout = timeout});
 }
 
 }  // namespace adjudge::oracles

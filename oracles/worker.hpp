@@ -7,13 +7,22 @@
 #include <string>
 #include <vector>
 
+#include "core/child_process.hpp"
 #include "core/implementation.hpp"
+#include "core/json.hpp"
 
 namespace adjudge::oracles {
 
+inline constexpr std::chrono::milliseconds kCaseTimeout = std::chrono::seconds(120);
+
+/// Answers what a worker asks in the course of one request. What it throws goes to the worker.
+using Responder = std::function<Message(const JsonNode& call, std::string_view payload)>;
+
 struct WorkerOptions {
   std::vector<std::string> command;  ///< A program that calls `serve`, and its arguments.
-  std::chrono::milliseconds timeout = std::chrono::seconds(120);  ///< For one case.
+  std::chrono::milliseconds timeout = kCaseTimeout;  ///< For one case.
+  /// Optional: called for each request, with its case or null.
+  std::function<Responder(const Case*)> open_responder;
 };
 
 /// Starts one process for each concurrent caller and replaces those that die or hang, which `run`
@@ -25,6 +34,6 @@ std::unique_ptr<Implementation> open_worker(WorkerOptions options);
 int serve(const std::function<std::unique_ptr<Implementation>()>& open);
 
 /// LibTorch in float64, in the `adjudge-torch` worker. Throws CannotRun if that was not built.
-std::unique_ptr<Implementation> open_torch();
+std::unique_ptr<Implementation> open_torch(std::chrono::milliseconds timeout = kCaseTimeout);
 
 }  // namespace adjudge::oracles

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/case_file.hpp"
+#include "core/child_process.hpp"
 #include "core/pattern.hpp"
 #include "properties/generate.hpp"
 #include "properties/parallel.hpp"
@@ -30,10 +31,15 @@ int weight_of(Verdict verdict) {
   }
 }
 
+bool timed_out(Verdict verdict, const Diagnostic& diagnostic) {
+  return verdict == Verdict::crash && diagnostic.lines.at(0).find(kTimedOut) != std::string::npos;
+}
+
 /// What one trial takes from the shrinking budget.
 int64_t cost_of(const Case& c, const Judgement& judgement) {
-  // A crash restarts a worker, and a hang waits out a limit.
-  constexpr int64_t kCrashCost = 300;
+  // A crash may restart a worker.
+  constexpr int64_t kCrashCost = 30;
+  if (timed_out(judgement.verdict, judgement.diagnostic)) return INT32_MAX;
   int64_t scalars = 0;
   for (const auto& input : c.inputs)
     scalars += input.second.is_lazy() ? 1 << 16 : input.second.scalar_count();
@@ -74,6 +80,8 @@ class Runner {
  private:
   void save_counterexample(const CaseKey& key, Record& record) const {
     Budget budget;
+    // Every trial of a hang would wait out the limit.
+    if (timed_out(record.verdict, record.diagnostic)) budget.spend(INT32_MAX);
     const StillFails still_fails = [&](const Case& candidate) {
       const Judgement judgement = try_case(implementation_, capabilities_, candidate);
       budget.spend(cost_of(candidate, judgement));

@@ -1,0 +1,142 @@
+#include "device/launch/remote_device.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "device/runtime/cache_key.hpp"
+#include "device/runtime/compiler.hpp"
+
+namespace adjudge::device {
+namespace {
+
+std::span<const std::byte> bytes_of(std::string_view payload) {
+  return std::as_bytes(std::span(payload));
+}
+
+class Modules {
+ public:
+  explicit Modules(std::shared_ptr<Device> device) : device_(std::move(device)) {}
+
+  Device& device() const { return *device_; }
+
+  /// A module's number stays the same for a worker that replaces a dead one.
+  size_t add(const Source& source) {
+    const std::string ptx = compile(source).ptx;
+    const std::string key = hash_of(ptx);
+    const std::lock_guard lock(mutex_);
+    if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
+    try {
+      loaded_.push_back(device_->load(ptx));
+    } catch (const InputError& error) {
+      // NVRTC's PTX is valid, so the source is not to blame.
+      throw CannotRun(fmt::format("cannot load the PTX of {}: {}", source.name, error.what()));
+    }
+    return numbers_[key] = loaded_.size() - 1;
+  }
+
+  std::shared_ptr<const Module> at(const JsonNode& number) {
+    const std::lock_guard lock(mutex_);
+    return loaded_[number.integer(0, std::ssize(loaded_) - 1)];
+  }
+
+ private:
+  std::shared_ptr<Device> device_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<const Module>> loaded_;
+  std::map<std::string, size_t> numbers_;
+};
+
+TextureDescription texture_of(const JsonNode& call) {
+  constexpr std::array<std::string_view, 4> kModes{"wrap", "clamp", "mirror", "border"};
+  TextureDescription description{.dtype = parse_dtype(call.at("dtype").text()),
+                                 .channels = static_cast<int>(call.at("channels").integer(1, 4)),
+                                 .dims = static_cast<int>(call.at("size").size()),
+                                 .linear = call.at("linear").flag(),
+                                 .normalized = call.at("normalized").flag()};
+  for (int axis = 0; axis < description.dims; ++axis) {
+    const JsonNode name = call.at("address")[axis];
+    const auto* mode = std::ranges::find(kModes, name.text());
+    if (mode == kModes.end()) name.fail("not an address mode");
+    description.size.at(axis) = call.at("size")[axis].integer(1);
+    description.address.at(axis) = static_cast<TextureDescription::Mode>(mode - kModes.begin());
+  }
+  return description;
+}
+
+Launch launch_of(const JsonNode& call, std::string_view payload) {
+  Launch launch{.entry = call.at("entry").text(),
+                .grid = {static_cast<uint32_t>(call.at("grid").integer(1, INT32_MAX))},
+                .block = {static_cast<uint32_t>(call.at("block").integer(1, 1024))},
+                .shared_bytes = call.at("shared_bytes").unsigned_integer(),
+                .schedule = call.at("schedule").unsigned_integer(),
+                .fuse = call.at("fuse").flag()};
+  for (const JsonNode& size : call.at("argument_bytes").items()) {
+    const auto argument = bytes_of(payload).first(size.integer(0, std::ssize(payload)));
+    launch.arguments.emplace_back(argument.begin(), argument.end());
+    payload.remove_prefix(argument.size());
+  }
+  return launch;
+}
+
+Source source_of(const JsonNode& call, std::string_view text, int architecture) {
+  const std::vector<std::string> folders = call.at("include_dirs").texts();
+  return {.name = call.at("name").text(),
+          .text = std::string(text),
+          .include_dirs = {folders.begin(), folders.end()},
+          .options = call.at("options").texts(),
+          .architecture = architecture};
+}
+
+std::string describe(const DeviceInfo& info) {
+  return fmt::format(
+      R"({{"kind": {}, "detail": {}, "architecture": {}, "max_shared_bytes": {}, )"
+      R"("assumptions": {}, "compiler": {}}})",
+      json_quote(info.kind), json_quote(info.detail), info.architecture, info.max_shared_bytes,
+      json_quote_all(info.assumptions),
+      json_quote(fmt::format("{} for compute_{}", compiler_version(), info.architecture)));
+}
+
+Message answer(Modules& modules, Session& session, const JsonNode& call, std::string_view payload) {
+  const std::string what = call.at("call").text();
+  if (what == "device") return {describe(modules.device().info()), ""};
+  if (what == "compile") {
+    const Source source = source_of(call, payload, modules.device().info().architecture);
+    return {fmt::format(R"({{"module": {}}})", modules.add(source)), ""};
+  }
+  if (what == "upload") {
+    const Address address = session.allocate(payload.size(), call.at("label").text());
+    session.write(address, bytes_of(payload));
+    return {fmt::format(R"({{"address": {}}})", address), ""};
+  }
+  if (what == "read") {
+    Message bytes{"{}", std::string(call.at("bytes").unsigned_integer(), '\0')};
+    session.read(call.at("address").unsigned_integer(),
+                 std::as_writable_bytes(std::span(bytes.payload)));
+    return bytes;
+  }
+  if (what == "texture") {
+    const TextureHandle handle = session.create_texture(texture_of(call), bytes_of(payload));
+    return {fmt::format(R"({{"handle": {}}})", handle), ""};
+  }
+  if (what != "launch") call.at("call").fail("unknown call");
+  const LaunchResult result =
+      session.launch(*modules.at(call.at("module")), launch_of(call, payload));
+  return {fmt::format(R"({{"findings": {}}})", json_quote_all(result.findings)), ""};
+}
+
+}  // namespace
+
+std::function<RemoteSession()> lend(std::shared_ptr<Device> device) {
+  return [modules = std::make_shared<Modules>(std::move(device))]() -> RemoteSession {
+    return [modules, session = std::shared_ptr(modules->device().open_session())](
+               const JsonNode& call, std::string_view payload) {
+      return answer(*modules, *session, call, payload);
+    };
+  };
+}
+
+}  // namespace adjudge::device

@@ -1,0 +1,17 @@
+// What a worker in another language may ask adjudge, so that it need not know ops or NanoVDB
+// itself. docs/workers.md lists the calls.
+#pragma once
+
+#include <optional>
+
+#include "core/case.hpp"
+#include "core/child_process.hpp"
+#include "core/json.hpp"
+
+namespace adjudge::oracles {
+
+/// Empty for any call but "ops", "profile", "types" and "grid". `c` is the case that is being run,
+/// or null. Throws InputError.
+std::optional<Message> answer_common_call(const JsonNode& call, const Case* c);
+
+}  // namespace adjudge::oracles

@@ -1,0 +1,106 @@
+#include "oracles/python.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/tensor_json.hpp"
+#include "oracles/calls.hpp"
+
+namespace adjudge::oracles {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_program(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
+}
+
+fs::path find_interpreter(const fs::path& option) {
+  const fs::path chosen = option.empty() ? path_variable("ADJUDGE_PYTHON") : option;
+  if (chosen.empty()) {
+    // Only a build tree has this file.
+    const fs::path note = installation_root() / "share/adjudge/python-interpreter";
+    const fs::path built_with = fs::exists(note) ? read_file(note) : "";
+    return is_program(built_with) ? built_with : "python3";
+  }
+  for (const fs::path& path : {chosen, chosen / "bin/python3", chosen / "bin/python"}) {
+    if (is_program(path)) return fs::absolute(path);
+  }
+  if (!chosen.has_parent_path() && !fs::exists(chosen)) return chosen;  // A name on PATH.
+  throw InputError(fmt::format("{} is '{}', which is neither a Python nor a folder with bin/python",
+                               option.empty() ? "ADJUDGE_PYTHON" : "--python", chosen.string()));
+}
+
+/// `more` answers the calls that are not about the case.
+std::unique_ptr<Implementation> open_python(const std::vector<std::string>& arguments,
+                                            const PythonOptions& options,
+                                            std::function<Responder()> more = {}) {
+  const fs::path program = installation_root() / "share/adjudge/python/serve.py";
+  if (!fs::exists(program))
+    throw CannotRun(fmt::format("{} is missing from this installation", program.string()));
+  std::vector<std::string> command{find_interpreter(options.python), program};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const auto open_responder = [more = std::move(more)](const Case* c) -> Responder {
+    return
+        [c, other = more ? more() : Responder()](const JsonNode& call, std::string_view payload) {
+          if (std::optional<Message> answer = answer_common_call(call, c))
+            return *std::move(answer);
+          if (!other) call.at("call").fail("unknown call");
+          return other(call, payload);
+        };
+  };
+  return open_worker({std::move(command), options.timeout, open_responder});
+}
+
+std::vector<std::string> warp_arguments(const std::string& target) {
+  return {"warp", target, cache_folder() / "warp"};
+}
+
+std::string failure_json(const WarpScribe::Failure& failure) {
+  std::vector<std::string> members;
+  for (const auto& [name, tensor] : failure.expected) {
+    std::vector<std::string> numbers;
+    for (const double number : tensor.scalars()) numbers.push_back(number_text(number));
+    members.push_back(fmt::format("{}: [{}]", json_quote(name), fmt::join(numbers, ",")));
+  }
+  return fmt::format(R"({{"heading": {}, "cuda": {}, "expected": {{{}}}}})",
+                     json_quote(failure.heading), failure.cuda, fmt::join(members, ", "));
+}
+
+}  // namespace
+
+std::unique_ptr<Implementation> open_python_file(const fs::path& file,
+                                                 const PythonOptions& options) {
+  read_file(file);  // For its error, which is quicker and plainer than Python's.
+  return open_python({"user", fs::absolute(file)}, options);
+}
+
+std::unique_ptr<Implementation> open_warp(const std::string& device, const PythonOptions& options) {
+  return open_python(warp_arguments(device), options);
+}
+
+std::unique_ptr<Implementation> open_warp_cuda(std::function<Responder()> open_session,
+                                               const PythonOptions& options) {
+  return open_python(warp_arguments("cuda"), options, std::move(open_session));
+}
+
+WarpScribe::WarpScribe(const PythonOptions& options) {
+  const auto respond = [this](const JsonNode& call, std::string_view payload) {
+    if (call.at("call").text() == "failure") return Message{failure_json(failure_), ""};
+    script_ = payload;
+    return Message{"{}", ""};
+  };
+  worker_ = open_python(warp_arguments("script"), options, [respond] { return respond; });
+}
+
+std::string WarpScribe::script(const Case& c, Failure failure) {
+  failure_ = std::move(failure);
+  worker_->run(c);
+  return script_;
+}
+
+}  // namespace adjudge::oracles

@@ -1,0 +1,33 @@
+"""Types for the files that `adjudge check --impl python:FILE` judges.
+
+Importing this package is optional: such a file needs only `OPS` and `run`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+from numpy.typing import NDArray
+
+__all__ = ["Array", "Arrays", "Params", "Profile"]
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+Params = dict[str, Any]
+
+
+class Profile(TypedDict, total=False):
+    """How precisely an implementation claims to compute. docs/bounds.md explains each field."""
+
+    accumulator: str
+    results: str
+    compensated_sums: bool
+    flush_to_zero: bool
+    library_ulp: float
+    weights: str
+    coordinate_roundings: int
+    rescales_coordinates: bool
+    weight_bits: int
+    filters_in_16_bits: bool
+    operand_bits: int
+    truncation_bits: int

@@ -1,0 +1,1 @@
+"""NVIDIA Warp as an implementation. docs/warp.md says how a family is added."""

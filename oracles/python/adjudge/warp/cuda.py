@@ -1,0 +1,213 @@
+"""Warp's generated CUDA, compiled and run by adjudge on its emulator or a GPU.
+
+Warp generates the source and packs the arguments, so this needs no CUDA build of it. Its arrays
+only describe the device's memory here, and are never read.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from adjudge import tensors
+from adjudge.channel import Channel, Json, Refusal
+from adjudge.warp.execution import Call
+from adjudge.warp.library import Library
+from adjudge.warp.plan import Texture, Volume
+
+_DEFAULT_BLOCK = 256
+
+# What Warp gives NVRTC in a release build.
+_OPTIONS = [
+    "--device-as-default-execution-space",
+    "--extra-device-vectorization",
+    "--restrict",
+    "--define-macro=NDEBUG",
+    "--define-macro=WP_ENABLE_MATHDX=0",
+    "--diag-suppress=177,550",
+]
+
+
+@dataclass
+class _Compiled:
+    handle: int
+    meta: dict[str, int]
+
+
+class Compiler:
+    """Keeps what it compiles, and the failures too."""
+
+    def __init__(self, library: Library, channel: Channel) -> None:
+        self._library = library
+        self._channel = channel
+        self._modules: dict[tuple[Any, int, bytes], _Compiled | Refusal] = {}
+        self.device: Json = channel.call("device")[0]
+        # MathDx comes as link-time code, which is not PTX. Warp has plain CUDA in its place.
+        for flag in ("enable_mathdx_gemm", "enable_mathdx_solver", "enable_mathdx_fft"):
+            setattr(library.wp.config, flag, False)
+
+    def compile(self, module: Any, block: int) -> _Compiled:
+        key = (module, block, module.get_module_hash(block))
+        if key not in self._modules:
+            self._modules[key] = self._compile(module, block)
+        compiled = self._modules[key]
+        if isinstance(compiled, Refusal):
+            raise compiled
+        return compiled
+
+    def _compile(self, module: Any, block: int) -> _Compiled | Refusal:
+        options = module.resolve_options(self._library.wp.config) | {
+            "block_dim": block,
+            "output_arch": self.device["architecture"],
+        }
+        context = self._library.internal("context")
+        builder = context.ModuleBuilder(
+            module, options, hasher=module.hashers.get(block)
+        )
+        text = builder.codegen("cuda")
+        if builder.ltoirs:
+            return Refusal(
+                "unsupported", "Warp needs MathDx for this, which is not PTX"
+            )
+        flags = ["--fmad=true" if options["fuse_fp"] else "--fmad=false"]
+        if options["fast_math"]:
+            flags.append("--use_fast_math")
+        try:
+            answer, _ = self._channel.call(
+                "compile",
+                text.encode(),
+                name=f"{module.name}.cu",
+                include_dirs=[str(self._library.folder / "native")],
+                options=_OPTIONS + flags,
+            )
+        except Refusal as refusal:
+            # Source that does not compile is Warp's fault here, and not the user's.
+            return (
+                Refusal("exception", str(refusal))
+                if refusal.kind == "input"
+                else refusal
+            )
+        return _Compiled(answer["module"], builder.build_meta())
+
+
+class CudaBackend:
+    device = "cpu"
+    is_cuda = True
+
+    def __init__(
+        self, library: Library, channel: Channel, compiler: Compiler, launch: Json
+    ):
+        self._library = library
+        self._channel = channel
+        self._compiler = compiler
+        self._options = launch
+        self._sizes: dict[int, int] = {}
+
+    def upload(self, data: bytes, label: str) -> int:
+        if not data:
+            return 0
+        address = int(self._channel.call("upload", data, label=label)[0]["address"])
+        self._sizes[address] = len(data)
+        return address
+
+    def download(self, address: int) -> bytes:
+        if not address:
+            return b""
+        return bytes(
+            self._channel.call("read", address=address, bytes=self._sizes[address])[1]
+        )
+
+    def texture(self, texture: Texture) -> Any:
+        *extents, channels = texture.texels.shape
+        size = extents[::-1]
+        answer, _ = self._channel.call(
+            "texture",
+            texture.texels.tobytes(),
+            dtype=tensors.NAMES[texture.texels.dtype],
+            channels=channels,
+            size=size,
+            address=list(texture.address),
+            linear=texture.linear,
+            normalized=texture.normalized,
+        )
+        descriptor = getattr(
+            self._library.internal("texture"), f"texture{len(size)}d_t"
+        )
+        return descriptor(answer["handle"], *size, channels)
+
+    def volume(self, volume: Volume) -> int:
+        return self.upload(volume.buffer, volume.name)
+
+    def run(self, calls: list[Call], backward: bool) -> list[str]:
+        passes = [(call, False) for call in calls]
+        if backward:
+            passes += [(call, True) for call in reversed(calls)]
+        for call, adjoint in passes:
+            if findings := self._launch(call, adjoint):
+                return findings
+        return []
+
+    def _launch(self, call: Call, adjoint: bool) -> list[str]:
+        dim = (*call.dim, call.tile_block) if call.tile_block else call.dim
+        threads = int(np.prod(dim, dtype=object))
+        if threads == 0:
+            return []
+        kernel = call.kernel
+        if kernel.is_generic:
+            kernel = kernel.add_overload(kernel.infer_argument_types(call.arguments))
+        # Only tile code depends on the block size that it was compiled for.
+        compiled = self._compiler.compile(
+            kernel.module, call.tile_block or _DEFAULT_BLOCK
+        )
+        block = call.tile_block or self._options.get("block") or _DEFAULT_BLOCK
+        grid = min(-(-threads // block), self._options.get("grid") or (1 << 31) - 1)
+
+        direction = "backward" if adjoint else "forward"
+        entry = f"{kernel.get_mangled_name()}_cuda_kernel_{direction}"
+        shared = compiled.meta[f"{entry}_smem_bytes"]
+        if shared > self._compiler.device["max_shared_bytes"]:
+            raise NotImplementedError(
+                f"Warp's tiles need {shared} bytes of shared memory"
+            )
+        arguments = self._pack(kernel, dim, call.arguments, adjoint)
+        answer, _ = self._channel.call(
+            "launch",
+            b"".join(arguments),
+            module=compiled.handle,
+            entry=entry,
+            grid=grid,
+            block=block,
+            shared_bytes=shared,
+            argument_bytes=[len(argument) for argument in arguments],
+            schedule=self._options.get("schedule", 0),
+            fuse=self._options.get("fuse", False),
+        )
+        return list(answer["findings"])
+
+    def _pack(
+        self, kernel: Any, dim: tuple[int, ...], values: list[Any], adjoint: bool
+    ) -> list[bytes]:
+        context = self._library.internal("context")
+        if hasattr(context, "_build_kernel_launch_bounds"):
+            packed = [context._build_kernel_launch_bounds(dim, kernel)]
+        else:
+            packed = [self._library.internal("types").launch_bounds_t(dim)]
+        groups = [(values, False)]
+        if adjoint:
+            tape = self._library.wp.Tape()
+            groups.append(([tape.get_adjoint(value) for value in values], True))
+        for group, is_adjoint in groups:
+            for parameter, value in zip(kernel.adj.args, group, strict=True):
+                packed.append(
+                    context.pack_arg(
+                        kernel,
+                        parameter.type,
+                        parameter.label,
+                        value,
+                        self.device,
+                        is_adjoint,
+                    )
+                )
+        return [bytes(argument) for argument in packed]

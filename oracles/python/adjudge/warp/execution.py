@@ -1,0 +1,163 @@
+"""Runs a plan on a back end, and reads its results."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from adjudge import Array
+from adjudge.case import Case, Result
+from adjudge.warp.layout import Layout
+from adjudge.warp.library import Library
+from adjudge.warp.plan import (
+    Argument,
+    Buffer,
+    Part,
+    Plan,
+    Struct,
+    Texture,
+    Value,
+    Volume,
+)
+
+
+@dataclass
+class Call:
+    """A launch, in Warp's own objects."""
+
+    kernel: Any
+    dim: tuple[int, ...]
+    arguments: list[Any]
+    tile_block: int
+
+
+class Backend(Protocol):
+    """The memory and launches of one case."""
+
+    device: str  # What Warp is told that its arrays are on.
+    is_cuda: bool
+
+    def upload(self, data: bytes, label: str) -> int: ...
+
+    def download(self, address: int) -> bytes: ...
+
+    def texture(self, texture: Texture) -> Any: ...
+
+    def volume(self, volume: Volume) -> int: ...
+
+    def run(self, calls: list[Call], backward: bool) -> list[str]:
+        """Gives what checkers found."""
+
+
+@dataclass
+class _Placed:
+    layout: Layout
+    before: bytes
+    data: int
+    grad: int | None
+
+
+def holds_bf16(library: Library, dtype: Any) -> bool:
+    return getattr(dtype, "_wp_scalar_type_", dtype) is getattr(
+        library.wp, "bfloat16", None
+    )
+
+
+class Execution:
+    def __init__(self, library: Library, backend: Backend) -> None:
+        self._library = library
+        self._backend = backend
+        self._objects: dict[Argument, Any] = {}
+        self._placed: dict[Buffer, _Placed] = {}
+
+    def run(self, case: Case, plan: Plan) -> Result:
+        calls = [
+            Call(
+                self._library.evaluate(launch.source, launch.kernel),
+                tuple(launch.dim),
+                [
+                    self._object(launch.source, argument)
+                    for argument in launch.arguments
+                ],
+                launch.tile_block,
+            )
+            for launch in plan.launches
+        ]
+        findings = self._backend.run(calls, case.adjoint) or self._changed_inputs()
+        if findings:
+            return Result(findings=findings)
+        result = Result(declined_grads=list(plan.declined_grads), exact_types=True)
+        result.profile = plan.profile
+        if self._backend.is_cuda and plan.cuda_profile is not None:
+            result.profile = plan.cuda_profile
+        arrays = result.grads if case.adjoint else result.outputs
+        types = case.grad_types if case.adjoint else case.output_types
+        for name, part in plan.results(case).items():
+            arrays[name] = self._read(part, case.adjoint).reshape(types[name].shape)
+        return result
+
+    def _object(self, source: str, argument: Argument) -> Any:
+        if isinstance(argument, (int, float)):
+            return argument
+        if argument not in self._objects:
+            self._objects[argument] = self._create(source, argument)
+        return self._objects[argument]
+
+    def _create(
+        self, source: str, argument: Buffer | Texture | Volume | Value | Struct
+    ) -> Any:
+        if isinstance(argument, Texture):
+            return self._backend.texture(argument)
+        if isinstance(argument, Volume):
+            return self._backend.volume(argument)
+        dtype = self._library.evaluate(source, argument.dtype)
+        if isinstance(argument, Buffer):
+            return self._array(argument, dtype)
+        if isinstance(argument, Value):
+            return dtype(*argument.scalars)
+        instance = dtype()
+        for name, member in argument.fields.items():
+            setattr(instance, name, self._object(source, member))
+        return instance
+
+    def _array(self, buffer: Buffer, dtype: Any) -> Any:
+        layout = Layout.of(buffer, holds_bf16(self._library, dtype))
+
+        def array_at(address: int, grad: Any = None) -> Any:
+            return self._library.wp.array(
+                ptr=address + layout.byte_offset,
+                dtype=dtype,
+                shape=layout.shape[: buffer.ndim],
+                strides=layout.byte_strides[: buffer.ndim],
+                device=self._backend.device,
+                grad=grad,
+            )
+
+        before = layout.pack(buffer.data)
+        placed = _Placed(
+            layout, before, self._backend.upload(before, buffer.name), None
+        )
+        self._placed[buffer] = placed
+        if buffer.grad is None:
+            return array_at(placed.data)
+        placed.grad = self._backend.upload(
+            layout.pack(buffer.grad), f"{buffer.name}.grad"
+        )
+        return array_at(placed.data, array_at(placed.grad))
+
+    def _changed_inputs(self) -> list[str]:
+        return [
+            f"the input '{buffer.name}' was changed"
+            for buffer, placed in self._placed.items()
+            if not buffer.written
+            and self._backend.download(placed.data) != placed.before
+        ]
+
+    def _read(self, part: Part, gradient: bool) -> Array:
+        placed = self._placed[part.buffer]
+        address = placed.grad if gradient else placed.data
+        assert address is not None
+        array = placed.layout.unpack(self._backend.download(address))[
+            (*part.index, ...)
+        ]
+        return array if part.finish is None else part.finish(array)

@@ -1,0 +1,1 @@
+"""One adapter a family. Each defines OPS, and plan(case), which gives a Plan."""

@@ -1,0 +1,71 @@
+"""texture.sample through wp.texture_sample."""
+
+from __future__ import annotations
+
+from adjudge import Profile
+from adjudge.case import Case
+from adjudge.warp.plan import Launch, Plan, Texture, input_buffer, output_buffer
+
+OPS = ["texture.sample"]
+
+# wp.texture_sample refuses the name wp.float32.
+_VECTORS = {1: "float", 2: "wp.vec2f", 3: "wp.vec3f", 4: "wp.vec4f"}
+
+_SOURCE = "".join(
+    f"""
+
+@wp.kernel
+def sample_{dims}d_x{channels}(
+    texture: wp.Texture{dims}D,
+    coords: wp.array(dtype={_VECTORS[dims]}),
+    out: wp.array(dtype={_VECTORS[channels]}),
+):
+    i = wp.tid()
+    out[i] = wp.texture_sample(texture, coords[i], dtype={_VECTORS[channels]})
+"""
+    for dims in (1, 2, 3)
+    for channels in (1, 2, 4)
+)
+
+# Warp divides by the size, multiplies by it again, takes a half off, and wraps in floating point.
+_SOFTWARE = Profile(coordinate_roundings=4, rescales_coordinates=True)
+# The texture unit, as docs/texture.md describes it.
+_HARDWARE = Profile(
+    flush_to_zero=True,
+    coordinate_roundings=3,
+    rescales_coordinates=True,
+    weight_bits=8,
+    filters_in_16_bits=True,
+)
+
+
+def plan(case: Case) -> Plan:
+    texels = case.inputs["texels"]
+    if texels.size == 0:
+        raise NotImplementedError("Warp has no empty texture")
+    dims, channels = texels.ndim - 1, texels.shape[-1]
+    params = case.params
+    texture = Texture(
+        "texture",
+        texels,
+        params["filter"] == "linear",
+        params["address"],
+        params["normalized"],
+    )
+    coords = input_buffer(case, "coords", _VECTORS[dims])
+    out = output_buffer(case, "out", _VECTORS[channels])
+    return Plan(
+        [
+            Launch(
+                _SOURCE,
+                f"sample_{dims}d_x{channels}",
+                [len(out.data)],
+                [texture, coords, out],
+            )
+        ],
+        outputs={"out": out},
+        grads={"coords": coords},
+        declined_grads=["texels"],
+        profile=_SOFTWARE,
+        cuda_profile=_HARDWARE,
+    )

@@ -1,0 +1,147 @@
+"""Joins the adapters to a back end."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pkgutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from adjudge.case import Case, Result, require_an_offered_gradient
+from adjudge.channel import Channel, Json, Refusal
+from adjudge.warp import families, script
+from adjudge.warp.cuda import Compiler, CudaBackend
+from adjudge.warp.execution import Backend, Execution
+from adjudge.warp.library import Library
+from adjudge.warp.native import NativeBackend
+from adjudge.warp.plan import Plan
+from adjudge.worker import Implementation, Opener
+
+Adapters = dict[str, Callable[[Case], Plan]]
+
+
+def _find_adapters() -> Adapters:
+    """By op. An entry of OPS that ends in a full stop stands for a whole family."""
+    adapters: Adapters = {}
+    for found in pkgutil.iter_modules(families.__path__):
+        if not found.name.endswith("_test"):
+            family = importlib.import_module(f"{families.__name__}.{found.name}")
+            adapters.update({op: family.plan for op in getattr(family, "OPS", ())})
+    return adapters
+
+
+class _Warp:
+    def __init__(self, library: Library, adapters: Adapters, channel: Channel) -> None:
+        self._library = library
+        self._channel = channel
+        self.ops: Adapters = {}
+        for op in channel.call("ops")[0]["ops"]:
+            if adapter := adapters.get(op) or adapters.get(op.split(".")[0] + "."):
+                self.ops[op] = adapter
+
+    def describe(self) -> Json:
+        return {
+            "name": "warp",
+            "version": self._library.version,
+            "device": "cpu",
+            "device_detail": f"the CPU, Warp {self._library.version}",
+            "compiler": f"Warp {self._library.version}",
+            "assumptions": [],
+            "capabilities": {"buffers": True, "launch": False},
+        }
+
+    def _execute(self, case: Case, backend: Backend) -> Result:
+        plan = self.ops[case.op](case)
+        require_an_offered_gradient(case, list(plan.declined_grads))
+        return Execution(self._library, backend).run(case, plan)
+
+
+class _Native(_Warp):
+    def __init__(
+        self, library: Library, adapters: Adapters, channel: Channel, target: str
+    ):
+        super().__init__(library, adapters, channel)
+        on_gpu = target != "cpu" and library.wp.is_cuda_available()
+        if target == "gpu" and not on_gpu:
+            raise Refusal(
+                "cannot_run",
+                f"--device asks for a GPU, but the Warp in {library.folder} finds none, or was "
+                "built without CUDA; --impl warp-cuda needs no CUDA build of Warp",
+            )
+        self._device = "cuda:0" if on_gpu else "cpu"
+
+    def describe(self) -> Json:
+        if self._device == "cpu":
+            return super().describe()
+        model = self._library.wp.get_device(self._device).name
+        detail = f"{model}, Warp {self._library.version}"
+        return super().describe() | {"device": "gpu", "device_detail": detail}
+
+    def run(self, case: Case) -> Result:
+        return self._execute(case, NativeBackend(self._library.wp, self._device))
+
+
+class _Cuda(_Warp):
+    def __init__(self, library: Library, adapters: Adapters, channel: Channel) -> None:
+        super().__init__(library, adapters, channel)
+        self._compiler = Compiler(library, channel)
+
+    def describe(self) -> Json:
+        device = self._compiler.device
+        return super().describe() | {
+            "name": "warp-cuda",
+            "device": device["kind"],
+            "device_detail": device["detail"],
+            "compiler": f"Warp {self._library.version}, {device['compiler']}",
+            "assumptions": device["assumptions"],
+            "capabilities": {"buffers": True, "launch": True},
+        }
+
+    def run(self, case: Case) -> Result:
+        backend = CudaBackend(self._library, self._channel, self._compiler, case.launch)
+        return self._execute(case, backend)
+
+
+class _Scribe(_Warp):
+    """Runs nothing, but hands adjudge a script for each case."""
+
+    def run(self, case: Case) -> Result:
+        failure, _ = self._channel.call("failure")
+        exact = {
+            n: np.array(list(map(float, v))) for n, v in failure["expected"].items()
+        }
+        heading = f"Warp {self._library.version}: {failure['heading']}"
+        plan = self.ops[case.op](case)
+        text = script.write(self._library, case, plan, heading, exact, failure["cuda"])
+        self._channel.call("script", text.encode())
+        return Result()
+
+
+def prepare(target: str, cache: Path) -> Opener:
+    """Does the slow part once. `target` is auto, cpu, gpu, cuda or script."""
+    may_use_gpu = target in ("auto", "gpu")
+    if not may_use_gpu:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    adapters = _find_adapters()
+    library: Library | Refusal
+    try:
+        library = Library(cache)
+        # A CUDA context does not survive a fork.
+        if not may_use_gpu:
+            library.wp.init()
+    except Refusal as refusal:
+        library = refusal
+
+    def open_warp(channel: Channel) -> Implementation:
+        if isinstance(library, Refusal):
+            raise library
+        if target == "cuda":
+            return _Cuda(library, adapters, channel)
+        if target == "script":
+            return _Scribe(library, adapters, channel)
+        return _Native(library, adapters, channel, target)
+
+    return open_warp

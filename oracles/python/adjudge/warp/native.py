@@ -1,0 +1,83 @@
+"""Warp's own runtime, on its CPU or a GPU, with gradients from its tape."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from adjudge.channel import Refusal
+from adjudge.warp.execution import Call
+from adjudge.warp.plan import Texture, Volume
+
+
+class NativeBackend:
+    def __init__(self, wp: Any, device: str) -> None:
+        self._wp = wp
+        self.device = device
+        self.is_cuda = device != "cpu"
+        self._memory: dict[int, Any] = {}
+        self._volumes: list[Any] = []
+
+    def upload(self, data: bytes, label: str) -> int:
+        if not data:
+            return 0
+        array = self._bytes(data)
+        self._memory[array.ptr] = array
+        return int(array.ptr)
+
+    def download(self, address: int) -> bytes:
+        return self._memory[address].numpy().tobytes() if address else b""
+
+    def texture(self, texture: Texture) -> Any:
+        wp = self._wp
+        if not hasattr(wp, "Texture1D"):
+            raise NotImplementedError("this Warp has no textures")
+        modes = wp.TextureFilterMode
+        return getattr(wp, f"Texture{len(texture.address)}D")(
+            np.array(texture.texels, order="C"),
+            filter_mode=modes.LINEAR if texture.linear else modes.CLOSEST,
+            address_mode=tuple(
+                getattr(wp.TextureAddressMode, m.upper()) for m in texture.address
+            ),
+            normalized_coords=texture.normalized,
+            device=self.device,
+        )
+
+    def volume(self, volume: Volume) -> int:
+        self._volumes.append(self._wp.Volume(self._bytes(volume.buffer)))
+        return int(self._volumes[-1].id)
+
+    def run(self, calls: list[Call], backward: bool) -> list[str]:
+        wp = self._wp
+        with wp.Tape() as tape:
+            for call in calls:
+                common = {
+                    "dim": call.dim,
+                    "inputs": call.arguments,
+                    "device": self.device,
+                }
+                if call.tile_block:
+                    wp.launch_tiled(call.kernel, block_dim=call.tile_block, **common)
+                else:
+                    wp.launch(call.kernel, **common)
+        if backward:
+            tape.backward()
+        if self.is_cuda:
+            self._require_live_context()
+        return []
+
+    def _bytes(self, data: bytes) -> Any:
+        return self._wp.array(
+            np.frombuffer(data, np.uint8), self._wp.uint8, device=self.device
+        )
+
+    def _require_live_context(self) -> None:
+        """Warp only prints a fault, and every later case would then fail for it."""
+        self._wp.synchronize_device(self.device)
+        try:
+            alive = self._bytes(b"alive").numpy().tobytes() == b"alive"
+        except RuntimeError:
+            alive = False
+        if not alive:
+            raise Refusal("crash", "a kernel faulted, and Warp lost its CUDA context")

@@ -1,0 +1,35 @@
+"""Starts a Python worker. adjudge runs this, with `user FILE` or `warp TARGET CACHE`."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    if sys.hexversion < 0x030A0000:
+        sys.exit(
+            f"{sys.executable} is older than Python 3.10; --python chooses another"
+        )
+    if importlib.util.find_spec("numpy") is None:
+        sys.exit(f"{sys.executable} has no NumPy; --python chooses another Python")
+    sys.dont_write_bytecode = True
+    # There is a worker for each job already.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+    from adjudge import worker
+
+    kind, *arguments = sys.argv[1:]
+    if kind == "user":
+        from adjudge.user import UserFile
+
+        worker.serve(lambda channel: UserFile(channel, Path(arguments[0])))
+    else:
+        from adjudge.warp.implementation import prepare
+
+        worker.serve(prepare(arguments[0], Path(arguments[1])))
+
+
+if __name__ == "__main__":
+    main()
