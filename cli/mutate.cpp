@@ -70,6 +70,8 @@ Command mutate_command() {
            {"--seed", &arguments->campaign.seed, "Chooses the cases and the sample; 1 by default",
             "N"},
            {"--sample", &arguments->campaign.sample, "How many mutants; 1000 by default", "N"},
+           {"--labelled", &arguments->campaign.labelled,
+            "Test the reasons in equivalents.json: draw only mutants that they cover"},
            {"--require", &arguments->require,
             "The least kill rate for exit status 0; 100 by default", "PERCENT"},
            {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},

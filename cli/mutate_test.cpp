@@ -104,6 +104,17 @@ TEST_F(Mutate, AReasonThatAKillRefutesExcusesNothing) {
   EXPECT_THAT(values("equivalents", "reason"), Not(Contains("All is well.")));
 }
 
+TEST_F(Mutate, LabelledDrawsWhatEachReasonCoversByItsNeighbours) {
+  const fs::path kernels = with_reason(R"({"file": "*", "entry": ["none", "*::forward<*"],
+      "sources": ["*"], "mutations": ["sub.f32 *"], "reads": ["cvt.rmi.*"], "feeds": ["cvt.sat.*"],
+      "reason": "No fraction matters."})");
+  const Finished finished = mutate({kRamp, "--labelled", "--sample", "30", "--kernels", kernels});
+  EXPECT_EQ(finished.status, 1) << finished.err;
+  EXPECT_THAT(finished.out, HasSubstr("against the reason: No fraction matters."));
+  EXPECT_THAT(values("kills", "source"), ::testing::ElementsAre(HasSubstr("fraction =")));
+  EXPECT_GT(figure("equivalent"), 10);
+}
+
 TEST_F(Mutate, RefusesKernelsThatAlreadyFail) {
   const fs::path kernels = changed_kernels(copy_, {{"texture/address.cuh", "-0.5F", "-0.25F"}});
   out_.write("mutation.json", "an older report");

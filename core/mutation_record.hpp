@@ -20,7 +20,7 @@ enum class Fate : uint8_t {
   killed,
   survived,
   equivalent,     ///< For a stated reason, no input gives another result.
-  within_bounds,  ///< For a stated reason, its other bits are as right as the original's.
+  within_bounds,  ///< For a stated reason, its results differ but the op allows them.
   unloadable,     ///< Not valid PTX, so it counts nowhere.
 };
 
@@ -33,6 +33,9 @@ struct MutantRecord {
   std::string mutation;  ///< Without register names: "add.s32 _, _, 1 -> sub.s32 _, _, 1".
   std::string before;    ///< The PTX itself.
   std::string after;
+  /// Without register names: the instructions that write its sources, and that read its result.
+  std::vector<std::string> reads;
+  std::vector<std::string> feeds;
 
   Fate fate = Fate::survived;
   /// If killed: "judge", "checker", "runaway", "convention" or "crash". If it survived:

@@ -47,21 +47,13 @@ Findings run_batch(const Bench& bench, const Target& target, std::span<const Pic
     const ptx::Function& function = listing.functions()[pick.function];
     const Statement& instruction = function.body[pick.statement];
     const Mutation mutation = mutations_of(instruction)[pick.mutation];
-    const std::vector<SourceLine> lines = sources.lines_of(listing, instruction);
-    MutantRecord& record = found.mutants.emplace_back(
-        MutantRecord{.family = target.family,
-                     .entry = target.kernel->entry,
-                     .source = lines.empty() ? SourceLine{} : lines.front(),
-                     .ptx_line = instruction.line,
-                     .kind = std::string(mutation.kind),
-                     .mutation = mutation.summary(instruction),
-                     .before = to_text(instruction) + ";",
-                     .after = mutation.code()});
+    const Prover& prover = provers.try_emplace(pick.function, function).first->second;
+    MutantRecord& record = found.mutants.emplace_back(record_of(
+        target, sources.lines_of(listing, instruction), prover.flow(), pick.statement, mutation));
     hunter.hunt(listing.with(instruction, record.after), record);
     if (record.fate == Fate::unloadable) continue;
 
     // Proved mutants run like the rest, which keeps the proofs under test.
-    const Prover& prover = provers.try_emplace(pick.function, function).first->second;
     const std::optional<std::string> proof = prover.prove(pick.statement, mutation);
     if (!proof) continue;
     if (record.fate == Fate::killed) {
@@ -86,8 +78,10 @@ MutationRun run(const Campaign& campaign) {
   const Survey clean =
       survey(bench, properties, campaign.seed, campaign.jobs, campaign.on_progress);
   Sources sources(campaign.kernels);
-  const Census census = take_census(clean.targets, sources, campaign.seed, campaign.sample);
-  if (census.sample.empty()) throw CannotRun("no selected case launches a kernel to mutate");
+  const Census census = take_census(clean.targets, sources, campaign.seed, campaign.sample,
+                                    campaign.labelled ? &reasons : nullptr);
+  if (census.population == 0) throw CannotRun("no selected case launches a kernel to mutate");
+  if (census.sample.empty()) throw CannotRun("no reason covers a mutant of the selected kernels");
 
   const std::vector<std::span<const Pick>> batches = batches_of(census.sample);
   std::vector<Findings> findings(batches.size());

@@ -15,6 +15,8 @@ struct Campaign {
   std::vector<std::string> patterns;  ///< They select the results, of the quick tier, that judge.
   uint64_t seed = 1;                  ///< Of the cases, and of the sample.
   uint64_t sample = 1000;
+  bool labelled =
+      false;     ///< Draws only mutants that a reason covers, to put the reasons to the test.
   int jobs = 0;  ///< 0 for one a core. It changes no result.
   OnProgress on_progress = [](size_t, size_t) {};
 };

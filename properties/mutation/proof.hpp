@@ -15,6 +15,7 @@ class Prover {
 
   /// Why this mutation of the function's `index`th statement changes nothing, if a rule shows that.
   std::optional<std::string> prove(uint32_t index, const Mutation& mutation) const;
+  const Flow& flow() const { return flow_; }
 
  private:
   Flow flow_;

@@ -24,14 +24,23 @@ bool fits_any(const std::vector<std::string>& patterns, const std::string& text)
   return std::ranges::any_of(patterns, [&](const std::string& one) { return fits(one, text); });
 }
 
+bool allows(const std::vector<std::string>& patterns, const std::vector<std::string>& neighbours) {
+  const auto fits_one = [&](const std::string& text) { return fits_any(patterns, text); };
+  return patterns.empty() || std::ranges::any_of(neighbours, fits_one);
+}
+
 Reason reason_from(const JsonNode& node) {
-  node.allow_keys({"file", "sources", "mutations", "entry", "other_bits", "reason"});
+  node.allow_keys(
+      {"file", "sources", "mutations", "entry", "reads", "feeds", "other_bits", "reason"});
   Reason reason{.file = node.at("file").text(),
                 .sources = node.at("sources").texts(),
                 .mutations = node.at("mutations").texts(),
                 .text = node.at("reason").text()};
   if (reason.text.empty()) node.at("reason").fail("must say why");
-  if (const auto entry = node.find("entry")) reason.entry = entry->text();
+  if (const auto entry = node.find("entry"))
+    reason.entries = entry->is_text() ? std::vector{entry->text()} : entry->texts();
+  if (const auto reads = node.find("reads")) reason.reads = reads->texts();
+  if (const auto feeds = node.find("feeds")) reason.feeds = feeds->texts();
   if (const auto other = node.find("other_bits"); other && other->flag())
     reason.fate = Fate::within_bounds;
   return reason;
@@ -41,7 +50,8 @@ Reason reason_from(const JsonNode& node) {
 
 bool Reason::covers(const MutantRecord& mutant) const {
   return fits(file, mutant.source.file) && fits_any(sources, mutant.source.text) &&
-         fits_any(mutations, mutant.mutation) && fits(entry, mutant.entry);
+         fits_any(mutations, mutant.mutation) && fits_any(entries, mutant.entry) &&
+         allows(reads, mutant.reads) && allows(feeds, mutant.feeds);
 }
 
 std::vector<Reason> load_reasons(const fs::path& kernels) {

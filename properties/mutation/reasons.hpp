@@ -14,7 +14,10 @@ struct Reason {
   std::string file;
   std::vector<std::string> sources;    ///< Patterns for the text of the line.
   std::vector<std::string> mutations;  ///< Patterns for MutantRecord::mutation.
-  std::string entry = "*";
+  std::vector<std::string> entries{"*"};
+  /// If there are any, one must fit one of MutantRecord::reads, or of its `feeds`.
+  std::vector<std::string> reads;
+  std::vector<std::string> feeds;
   /// `equivalent`, or `within_bounds` for one that admits other bits.
   Fate fate = Fate::equivalent;
   std::string text;

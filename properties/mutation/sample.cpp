@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/pattern.hpp"
-#include "properties/mutation/operators.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {
@@ -25,31 +24,69 @@ std::vector<Pick> draw_in_turn(std::map<std::string, Lottery>& families, uint64_
   return sample;
 }
 
+void note(const Flow& flow, const std::vector<uint32_t>& nodes, std::vector<std::string>& texts) {
+  for (const uint32_t node : nodes) {
+    std::string text = to_text(flow.statement(node), true);
+    if (std::ranges::count(texts, text) == 0) texts.push_back(std::move(text));
+  }
+}
+
 }  // namespace
 
+MutantRecord record_of(const Target& target, const std::vector<SourceLine>& lines, const Flow& flow,
+                       uint32_t statement, const Mutation& mutation) {
+  const Statement& instruction = flow.statement(statement);
+  MutantRecord record{.family = target.family,
+                      .entry = target.kernel->entry,
+                      .source = lines.empty() ? SourceLine{} : lines.front(),
+                      .ptx_line = instruction.line,
+                      .kind = std::string(mutation.kind),
+                      .mutation = mutation.summary(instruction),
+                      .before = to_text(instruction) + ";",
+                      .after = mutation.code()};
+  for (const std::string_view name : flow.node(statement).reads)
+    note(flow, flow.writers(name), record.reads);
+  for (const std::string_view name : flow.node(statement).writes)
+    note(flow, flow.readers(statement, name), record.feeds);
+  return record;
+}
+
 Census take_census(const std::vector<Target>& targets, Sources& sources, uint64_t seed,
-                   uint64_t size) {
+                   uint64_t size, const std::vector<Reason>* reasons) {
   Census census;
   std::map<std::string, Lottery> families;
   std::map<SourceLine, bool> ran;
   for (uint32_t t = 0; t < targets.size(); ++t) {
     const Target& target = targets[t];
     const Listing listing(target.kernel->ptx);
-    Lottery& lottery = families[target.family];
     Random tickets(Random(seed).bits() ^ stable_hash(target.kernel->entry));
+    const auto enter = [&](const std::string& share, const Pick& pick) {
+      Lottery& lottery = families[share];
+      lottery.emplace(tickets.bits(), pick);
+      if (lottery.size() > size) lottery.erase(std::prev(lottery.end()));
+    };
     for (uint32_t f = 0; f < listing.functions().size(); ++f) {
       const std::vector<Statement>& body = listing.functions()[f].body;
+      std::optional<Flow> flow;
+      if (reasons != nullptr) flow.emplace(listing.functions()[f]);
       for (uint32_t s = 0; s < body.size(); ++s) {
         if (body[s].kind != Statement::Kind::instruction) continue;
         const bool reached = std::ranges::any_of(target.cases, [&](const CleanCase* clean) {
           return clean->reaches(*target.kernel, body[s].line);
         });
-        for (SourceLine& line : sources.lines_of(listing, body[s])) ran[std::move(line)] |= reached;
-        const size_t count = mutations_of(body[s]).size();
-        census.population += count;
-        for (uint32_t m = 0; m < count; ++m) {
-          lottery.emplace(tickets.bits(), Pick{t, f, s, m});
-          if (lottery.size() > size) lottery.erase(std::prev(lottery.end()));
+        const std::vector<SourceLine> lines = sources.lines_of(listing, body[s]);
+        for (const SourceLine& line : lines) ran[line] |= reached;
+        const std::vector<Mutation> mutations = mutations_of(body[s]);
+        census.population += std::ssize(mutations);
+        for (uint32_t m = 0; m < mutations.size(); ++m) {
+          if (reasons == nullptr) {
+            enter(target.family, {t, f, s, m});
+            continue;
+          }
+          const MutantRecord record = record_of(target, lines, *flow, s, mutations[m]);
+          const auto covers = [&](const Reason& reason) { return reason.covers(record); };
+          if (const auto found = std::ranges::find_if(*reasons, covers); found != reasons->end())
+            enter(found->text, {t, f, s, m});
         }
       }
     }

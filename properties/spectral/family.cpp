@@ -30,18 +30,45 @@ Property property_of(const Setting& setting, const char* suite, const std::strin
                      [setting, generator](Draw& draw) { return generator(setting, draw); });
 }
 
-Property adjoint_only(Property property) {
-  property.forward = false;
-  return property;
-}
-
-/// Each size is a new set of kernels, so one configuration keeps to one, and they differ.
+/// Each size is a new set of kernels, so one configuration keeps to one, and they differ. With
+/// fewer than 8 energies, a plain sum could pass for a compensated one.
 Setting setting_of(const Options& options) {
   const int turn = (options.wide ? 1 : 0) + (options.pixel_weights ? 2 : 0) +
                    (options.pixel_response ? 3 : 0) + (options.bins ? 4 : 0);
-  constexpr std::array<std::pair<int, int>, 5> kSizes{{{3, 5}, {2, 3}, {4, 3}, {2, 7}, {3, 2}}};
+  constexpr std::array<std::pair<int, int>, 5> kSizes{{{3, 9}, {2, 8}, {4, 8}, {2, 11}, {3, 8}}};
   const auto [materials, energies] = kSizes.at(turn % kSizes.size());
   return {options, materials, energies};
+}
+
+using Make = Case (*)(const Setting&, Draw&);
+
+/// The suites that aim at one step of the arithmetic. Every kernel has its own copy of each.
+std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
+  const Options& options = setting.options;
+  std::vector<Property> suites;
+  const auto add = [&](const char* name, int64_t cases, Make make) -> Property& {
+    return suites.emplace_back(
+        property_of(setting, "random", name, static_cast<int>(cases), tier, make));
+  };
+  Property& prior = add("non-finite-prior", 2 * (setting.materials + 3), non_finite_prior);
+  prior.forward = false;
+  prior.needs.buffers = true;
+  if (setting.energies == 0) return suites;
+  // Three more cases are of the last pass, which the plain configurations share with the rest.
+  const bool is_plain = options == kPlainNarrow || options == kPlainWide;
+  add("long-rows", is_plain ? 6 : options.shared_grads_f64 ? 3 : 2, long_rows).forward = false;
+  if (setting.energies < 64) add("cancelling", 4, cancelling);
+  if (setting.materials == 0) return suites;
+  add("overflow", 12, overflow);
+  if (setting.energies >= 8) add("long-spectrum", 4, long_spectrum);
+  add("deep", 4, deep);
+  add("exponents", 5, exponents);
+  add("lone-exponent", kExtremeDepths.size(), lone_exponent);
+  add("hard-to-round", 12, hard_to_round);
+  add("in-range", 7, in_range);
+  // Without an f64 result there is no flag to get right, only its absence.
+  add("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow);
+  return suites;
 }
 
 void add_configuration(Catalogue& catalogue, const Options& options, Tier tier) {
@@ -50,18 +77,10 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier) 
     return property_of(setting, "random", name, cases, tier, generator);
   };
   catalogue.add(random("typical", 5, typical));
-  catalogue.add(random("deep", 4, deep));
   catalogue.add(random("scales", 10, scales));
-  catalogue.add(random("cancelling", 3, cancelling));
   catalogue.add(random("groups", 2, groups));
-  catalogue.add(random("overflow", 12, overflow));
   catalogue.add(random("non-finite", 5, non_finite));
-  // Without an f64 result there is no flag to get right, only its absence.
-  catalogue.add(random("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow));
-  catalogue.add(random("exponents", 5, exponents));
-  // Every other case is of the last pass, which the plain configurations share with the rest.
-  const bool is_plain = options == kPlainNarrow || options == kPlainWide;
-  catalogue.add(adjoint_only(random("long-rows", is_plain ? 2 : 1, long_rows)));
+  for (Property& property : aimed_suites(setting, tier)) catalogue.add(std::move(property));
   catalogue.add(property_of(setting, "exact", "integers", 2, tier, integers));
   catalogue.add_laws(property_of(setting, "", "", 2, tier, typical), {32, 1, 48, 64, 100, 256});
   if (tier == Tier::quick) add_boundary_cases(catalogue, setting);
@@ -75,37 +94,29 @@ void add_size(Catalogue& catalogue, const Setting& setting, Tier tier) {
 
 /// A size has kernels of its own, so one that the quick tier compiles gets the suites in brief.
 void add_quick_size(Catalogue& catalogue, const Setting& setting) {
-  const std::string size = fmt::format("{}x{}", setting.materials, setting.energies);
-  const bool is_long = setting.energies > 1000;
-  const auto add = [&](const std::string& name, Property property) {
-    property.suite = "sizes";
-    property.name = size + "-" + name;
-    if (is_long) {
+  const auto positive = [setting](Draw& draw) {
+    Random random = draw.stream();
+    const int64_t pixels = setting.energies > 8 ? 3 : draw.number() % 4 == 1 ? 600 : 7;
+    return setting.styled_case(random, pixels, Style::positive);
+  };
+  std::vector<Property> suites = aimed_suites(setting, Tier::quick);
+  suites.push_back(laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
+  suites.back().name = "laws";
+  for (Property& property : suites) {
+    if (setting.energies > 1000) {
+      if (property.name == "long-rows" || property.name == "deep") continue;
       // The split sums would run a whole group for each energy.
       property.generate = [generate = property.generate](Draw& draw) {
         Case c = generate(draw);
         c.wants = {"paths"};
         return c;
       };
-      property.cases = std::min(property.cases, 2);
+      property.cases = std::min(property.cases, 4);
     }
+    property.suite = "sizes";
+    property.name = fmt::format("{}x{}-{}", setting.materials, setting.energies, property.name);
     catalogue.add(std::move(property));
-  };
-  const auto add_random = [&](const char* name, int cases,
-                              Case (*generator)(const Setting&, Draw&)) {
-    add(name, property_of(setting, "", "", cases, Tier::quick, generator));
-  };
-  const auto positive = [setting](Draw& draw) {
-    Random random = draw.stream();
-    const int64_t pixels = setting.energies > 8 ? 3 : draw.number() == 1 ? 600 : 7;
-    return setting.styled_case(random, pixels, Style::positive);
-  };
-  add("laws", laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
-  if (setting.materials == 0 || setting.energies == 0) return;
-  add_random("exponents", 5, exponents);
-  if (is_long) return;
-  add_random("overflow", 4, overflow);
-  if (setting.options.wide) add_random("underflow", 7, underflow);
+  }
 }
 
 /// Pixel counts around multiples of a group's lanes, and each number of groups that they allow.
@@ -185,11 +196,9 @@ void add_properties(Catalogue& catalogue) {
     return c;
   });
   catalogue.add(std::move(many_energies));
-  // Too many energies for shared memory, too.
-  catalogue.add(
-      property_of({kPlainWide, 1, 2001}, "random", "long-spectrum", 1, Tier::quick, long_spectrum));
   add_far_cases(catalogue);
   constexpr Options kPerPixel{.bins = true, .pixel_weights = true, .pixel_response = true};
+  // The last has too many energies for shared memory.
   for (const Setting& setting : std::initializer_list<Setting>{{kPlainNarrow, 1, 1},
                                                                {kPlainNarrow, 0, 2},
                                                                {kPlainNarrow, 3, 0},

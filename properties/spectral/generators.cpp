@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/op.hpp"
+
 namespace adjudge::properties::spectral {
 namespace {
 
@@ -24,22 +26,6 @@ void transform(Tensor& tensor, const std::function<double(double)>& change) {
 int64_t draw_pixels(Draw& draw) {
   return draw.one_in(6) ? draw.pick({257, 300}) : draw.pick({1, 2, 7, 31, 32, 33, 65});
 }
-
-/// Inputs of 1 and a depth of 0, so that a term is its weight times its seed. The paths and the
-/// coefficients cannot both be ones then: the materials take turns, and each has one or the other.
-Case transparent(const Setting& setting, int64_t pixels, int64_t turn) {
-  Case c = setting.blank_case(pixels, [](DType dtype, const Shape& shape) {
-    return Tensor::of(dtype, shape, std::vector<double>(count_of(shape), 1));
-  });
-  for (int64_t m = 0; m < setting.materials; ++m) {
-    Tensor& cleared = c.inputs.at((m + turn) % 2 == 0 ? "paths" : "coefficients");
-    for (int64_t i = 0; i < cleared.extent(1); ++i) cleared.set(m * cleared.extent(1) + i, 0);
-  }
-  return c;
-}
-
-/// Under half an ULP of 1, so that adding it to 1 changes nothing.
-double too_small_to_add(Random& random) { return random.real(0.6, 0.99) * 0x1p-53; }
 
 /// A place in a case of positive data, where a generator plants something.
 struct Spot {
@@ -91,6 +77,23 @@ Case Setting::styled_case(Random& random, int64_t pixels, Style style) const {
   return blank_case(pixels, [&](DType dtype, const Shape& shape) {
     return make_tensor(random, dtype, shape, style);
   });
+}
+
+Case Setting::filled_case(int64_t pixels, double value) const {
+  return blank_case(pixels, [value](DType dtype, const Shape& shape) {
+    return Tensor::of(dtype, shape, std::vector<double>(count_of(shape), value));
+  });
+}
+
+Case lone_ray(const Setting& setting, int64_t energy, double depth, bool by_paths) {
+  Case c = setting.filled_case(1, 0);
+  for (int64_t m = 0; m < setting.materials; ++m) {
+    const double layer = m == 0 ? depth : 0;
+    factor(c, "paths").set(m, by_paths ? layer : 1);
+    factor(c, "coefficients").set(m * setting.energies + energy, by_paths ? 1 : layer);
+  }
+  for (const char* name : {"weights", "response", "seed"}) set_factor(c, name, energy, 0, 1);
+  return c;
 }
 
 Tensor& factor(Case& c, std::string_view name) {
@@ -173,11 +176,16 @@ Case scales(const Setting& setting, Draw& draw) {
 
 Case cancelling(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
-  Case c = setting.styled_case(random, draw.pick({2, 34}), Style::nearly_constant);
+  const int64_t turn = draw.number() % 4;
+  Case c =
+      setting.styled_case(random, turn == 3 ? 256 : draw.pick({2, 34}), Style::nearly_constant);
   for (const char* name : {"paths", "coefficients"})
     transform(factor(c, name), [](double value) { return value / 64; });
-  Tensor& signs = factor(c, std::array{"seed", "weights", "paths"}.at(draw.number() % 3));
-  const int64_t run = draw.number() % 3 == 0 ? 1 : signs.count() / signs.extent(0);
+  Tensor& signs = factor(c, std::array{"seed", "weights", "paths", "seed"}.at(turn));
+  // In the last, the halves of a group cancel, and so only at the root of its tree.
+  const int64_t run = turn == 0   ? 1
+                      : turn == 3 ? 128
+                                  : signs.count() / std::max<int64_t>(signs.extent(0), 1);
   for (int64_t i = 0; i < signs.count(); ++i) {
     if (i / run % 2 == 1) signs.set(i, -signs.at(i));
   }
@@ -190,38 +198,6 @@ Case groups(const Setting& setting, Draw& draw) {
   Case c = setting.styled_case(random, 256 * blocks + draw.pick({1, 0, -1, 33, -100}),
                                draw.pick({Style::positive, Style::uniform}));
   c.launch.grid = draw.number() % 2 == 0 ? blocks + 1 : draw.integer(1, blocks - 1);
-  return c;
-}
-
-Case long_spectrum(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
-  Case c = transparent(setting, 1, 0);
-  const int64_t large = draw.integer(0, setting.energies / 2);
-  for (int64_t k = 0; k < setting.energies; ++k)
-    set_factor(c, "weights", k, 0, k == large ? 1 : too_small_to_add(random));
-  // The split sums would run a whole group for each energy, and have one term each.
-  c.wants = {"paths"};
-  return c;
-}
-
-Case long_rows(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
-  // A plain sum then loses about twice what the bound allows.
-  const int64_t rows = setting.options.shared_grads_f64 ? 40 : 80;
-  const int64_t lane = draw.integer(0, 255);
-  // The split sums are not specialised on the energies, and one shows as much as many.
-  Case c = transparent({setting.options, setting.materials, 1}, 256 * rows, 0);
-  transform(factor(c, "paths"), [](double) { return 1; });
-  for (const char* name : {"coefficients", "seed"})
-    transform(factor(c, name), [](double) { return 0; });
-  for (int64_t row = 0; row < rows; ++row)
-    set_factor(c, "seed", 0, 256 * row + lane, row == 1 ? 1 : too_small_to_add(random));
-  // An f32 result shows the small terms only if the large one cancels.
-  if (!setting.options.shared_grads_f64) set_factor(c, "seed", 0, 256 * (rows - 1) + lane, -1);
-  c.launch.grid = draw.number() % 2 == 0 ? 1 : rows;
-  c.wants = {"coefficients"};
-  if (!setting.options.pixel_weights) c.wants->insert("weights");
-  if (!setting.options.pixel_response) c.wants->insert("response");
   return c;
 }
 
@@ -258,7 +234,8 @@ Case overflow(const Setting& setting, Draw& draw) {
   if (round % 2 == 0) {
     // Past f32 on the store, or close to it.
     const double large = round == 0 ? 0x1p72 : std::exp2(random.real(62, 68));
-    for (const char* name : {"weights", "response", "seed"}) spot.set(name, random.sign() * large);
+    for (const char* name : {"weights", "response", "seed"}) spot.set(name, large);
+    if (draw.number() % 2 == 1) spot.set("weights", -large);
   } else {
     // Past f64 in the exponential or a later product, or close to it.
     spot.set_lone_depth(round == 1 ? -720 : random.real(-712, -700));
@@ -282,6 +259,48 @@ Case exponents(const Setting& setting, Draw& draw) {
   for (const char* name : {"weights", "response", "seed"})
     transform(factor(c, name), [&](double value) { return depth == 708 ? 1 : value * lift; });
   transform(factor(c, "weights"), [sign = random.sign()](double value) { return sign * value; });
+  return c;
+}
+
+Case lone_exponent(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  const double depth = kExtremeDepths.at(draw.number() % kExtremeDepths.size());
+  const int64_t energy = random.integer(0, setting.energies - 1);
+  Case c = lone_ray(setting, energy, depth, draw.number() % 2 == 0);
+  // As far back toward the range of f32 as the factors can bring it.
+  const int lift = depth < 0 ? -1 : 1;
+  for (const char* name : {"weights", "response"})
+    set_factor(c, name, energy, 0, std::ldexp(1.0, 100 * lift));
+  set_factor(c, "seed", energy, 0, std::ldexp(1.0, (setting.options.wide ? 800 : 120) * lift));
+  return c;
+}
+
+Case in_range(const Setting& setting, Draw& draw) {
+  Case c = setting.filled_case(2, 1);
+  const int64_t turn = draw.number() % (kFactors.size() + 2);
+  if (turn < std::ssize(kFactors)) {
+    for (const char* name : kFactors)
+      transform(factor(c, name), [&](double) { return name == kFactors.at(turn) ? 0 : 0.75; });
+  } else {
+    Tensor& least = factor(c, turn % 2 == 0 ? "paths" : "seed");
+    transform(least, [&](double) { return 1.5 * format_of(least.dtype()).min_normal(); });
+    if (turn % 2 == 1) transform(factor(c, "paths"), [](double) { return 0; });
+  }
+  return c;
+}
+
+Case non_finite_prior(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  Case c = setting.styled_case(random, 2, Style::positive);
+  // Each material's paths have a store of their own, and so has each other input.
+  const int64_t place = draw.number() / 2 % (setting.materials + 3);
+  const char* name = kInputs.at(std::max<int64_t>(place - setting.materials + 1, 0));
+  const TensorType type = validate(c).grads.at(name);
+  Tensor& prior = c.initial_grads[name] = Tensor::zeros(type.dtype, type.shape);
+  if (prior.count() > 0) {
+    prior.set(place < setting.materials ? 2 * place : random.integer(0, prior.count() - 1),
+              draw.number() % 2 == 0 ? -INFINITY : draw.pick<double>({INFINITY, NAN}));
+  }
   return c;
 }
 

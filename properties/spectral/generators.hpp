@@ -18,7 +18,12 @@ struct Setting {
   Case blank_case(int64_t pixels, const std::function<Tensor(DType, const Shape&)>& make) const;
   /// Every input and the seed in one style.
   Case styled_case(Random& random, int64_t pixels, Style style) const;
+  Case filled_case(int64_t pixels, double value) const;
 };
+
+/// One pixel, and one energy that counts. Its depth is exact, and lies in the first material's path
+/// or coefficient. Its other factors are 1.
+Case lone_ray(const Setting& setting, int64_t energy, double depth, bool by_paths);
 
 /// The input of this name, or the seed if it is "seed".
 Tensor& factor(Case& c, std::string_view name);
@@ -39,7 +44,9 @@ Case scales(const Setting& setting, Draw& draw);
 Case cancelling(const Setting& setting, Draw& draw);
 /// Several groups, with as many pixels as make a lane stride and a group fall short.
 Case groups(const Setting& setting, Draw& draw);
-/// One large term and many that a plain sum would drop, along the energies.
+/// Results a few f64 roundings from the midpoint of two f32 numbers, on either side in turn.
+Case hard_to_round(const Setting& setting, Draw& draw);
+/// One large term and many that a plain sum would drop, along at least 8 energies.
 Case long_spectrum(const Setting& setting, Draw& draw);
 /// The same along one lane's pixels, or along the groups.
 Case long_rows(const Setting& setting, Draw& draw);
@@ -49,6 +56,16 @@ Case underflow(const Setting& setting, Draw& draw);
 Case overflow(const Setting& setting, Draw& draw);
 /// Every depth near or past one end of the range of exp.
 Case exponents(const Setting& setting, Draw& draw);
+/// About the greatest transmission, the least normal and the least subnormal one, and far beyond.
+inline constexpr std::array kExtremeDepths{-709.3, -708.6, -708.9,  -709.6, 708.39645, 720.0,
+                                           731.0,  744.9,  745.0,   1500.0, 1e5,       1e10,
+                                           -720.0, -746.0, -1500.0, -1e5};
+/// One term at each of those in turn, so that no sum overflows or hides it.
+Case lone_exponent(const Setting& setting, Draw& draw);
+/// Products that are 0 because a factor is, or among the least normal numbers: no range is lost.
+Case in_range(const Setting& setting, Draw& draw);
+/// A gradient buffer with one element that is not finite, which only the last addition meets.
+Case non_finite_prior(const Setting& setting, Draw& draw);
 /// A NaN or an infinity in one input or the seed.
 Case non_finite(const Setting& setting, Draw& draw);
 /// A square detector behind 3 materials, with a tube's spectrum in 64 energies.

@@ -78,10 +78,12 @@ std::vector<bool> choose_quick(const std::vector<Options>& all) {
         options.dims();
     if (options.dtype == DType::f32 && options.channels == 1 && options.linear && one_mode)
       quick[i] = true;
-    // So do the kernels of the far-texels cases, which those alone would hardly test.
+    // So do the kernels of the named cases, which those alone would hardly test.
     const bool flat = options.dims() == 2 && options.dtype == DType::f32 && options.channels == 1;
     const bool deep = options.dims() == 3 && options.dtype == DType::u8 && options.channels == 4;
-    if ((flat || deep) && one_mode && !options.normalized && !options.hardware) quick[i] = true;
+    const bool line = options.dims() == 1 && options.dtype == DType::f32 && options.channels == 1;
+    if ((line || flat || deep) && one_mode && !options.normalized && !options.hardware)
+      quick[i] = true;
   }
   return quick;
 }
@@ -96,8 +98,7 @@ void add_address_modes(Catalogue& catalogue, Options options) {
     options.normalized = false;
     options.normalized = !can_run(options);
     catalogue.add(property_of(options, "random", "every-cell", 1, every_cell));
-    if (!options.linear && !options.hardware)
-      catalogue.add(property_of(options, "random", "past-int", 1, past_int));
+    if (!options.linear) catalogue.add(property_of(options, "random", "past-int", 1, past_int));
   }
 }
 

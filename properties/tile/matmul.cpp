@@ -100,6 +100,41 @@ Case full_patches(const ProductTypes& types, Draw& draw) {
   return c;
 }
 
+/// One of the three products in turn fills a patch with sums of a chunk and one term more, whose
+/// bounds are tight. Rounding to 16 bits hides an error more often than not, so such results get
+/// many matrices. The last case has one, or the bound of alpha's gradient would be wide.
+Case thin_patches(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  const int64_t depth = 1 + std::max<int64_t>(16 / size_of(types.accumulator()), 1);
+  const auto batches = [](DType result) { return size_of(scalar_type(result)) == 2 ? 8 : 1; };
+  const std::array<Extents, 4> extents{{{batches(types.out), 32, 16, depth},
+                                        {batches(types.a), 32, depth, 16},
+                                        {batches(types.b), depth, 16, 32},
+                                        {1, 32, 1, 16}}};
+  const int64_t turn = draw.number() % 4;
+  Case c =
+      product_case(types, extents.at(turn), turn == 3 ? Style::positive : Style::uniform, random);
+  c.wants = {std::array{"c", "a", "b", "alpha"}.at(turn)};
+  return c;
+}
+
+/// Slices of whole fragments and a shorter last one, in rows that can move as chunks.
+Case slices(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  const bool whole = draw.number() % 2 == 0;
+  Case c = product_case(types, {1, 17, 17, whole ? 47 : 33}, Style::small_integers, random);
+  c.params.set("steps", int64_t{whole ? 3 : 2});
+  c.launch.schedule = draw.integer(1, 1 << 20);
+  return misaligned(c, 0);
+}
+
+/// Each extent in turn is 0.
+Case empty(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  const auto extent = [&](int64_t turn) { return draw.number() % 3 == turn ? 0 : 3; };
+  return product_case(types, {2, extent(0), extent(1), extent(2)}, Style::small_integers, random);
+}
+
 Case aligned_or_not(const ProductTypes& types, Draw& draw) {
   Random random = draw.stream();
   return misaligned(product_case(types, {1, 3, 9, 9}, Style::uniform, random), draw.number());
@@ -180,7 +215,7 @@ Case far(const ProductTypes& types, Draw& draw) {
 }
 
 /// How much a configuration gets.
-enum class Depth : uint8_t { full_tier, generators, everything };
+enum class Depth : uint8_t { full_tier, precision, generators, everything };
 
 void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth depth) {
   const auto property = [&](const char* suite, const char* name, int cases,
@@ -197,6 +232,10 @@ void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth de
   catalogue.add(property("random", "short-sums", 4, short_sums));
   catalogue.add(property("random", "scales", 8, scales));
   if (depth == Depth::full_tier) return;
+  catalogue.add(property("random", "thin-patches", 4, thin_patches));
+  if (depth == Depth::precision) return;
+  catalogue.add(property("exact", "empty", 3, empty));
+  catalogue.add(property("exact", "slices", 2, slices));
   catalogue.add(property("random", "non-finite", 4, non_finite));
   catalogue.add(property("random", "special-scalars", 5, special_scalars));
   catalogue.add(property("random", "full-patches", 4, full_patches));
@@ -211,7 +250,8 @@ void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth de
   catalogue.add_laws(property("", "", 2, small), kBlocks);
 }
 
-/// Each kernel runs in the quick tier, and each format is read and written at run time.
+/// Each kernel runs in the quick tier, and each format is read and written at run time. A
+/// kernel for mixed types shows its precision only in results as wide as its accumulator.
 Depth depth_of(const ProductTypes& types) {
   static const std::map<std::string, Depth> quick{{"f16", Depth::everything},
                                                   {"bf16", Depth::everything},
@@ -226,7 +266,14 @@ Depth depth_of(const ProductTypes& types) {
                                                   {"f64xbf16-f16", Depth::generators},
                                                   {"f32xf16-bf16", Depth::generators},
                                                   {"cf32xcf16-cf32", Depth::generators},
-                                                  {"cf16xcf64-cf32", Depth::generators}};
+                                                  {"cf16xcf64-cf32", Depth::generators},
+                                                  {"f32xf32-f16", Depth::precision},
+                                                  {"f16xf32-f32", Depth::precision},
+                                                  {"f64xf64-bf16", Depth::precision},
+                                                  {"f64xf64-f32", Depth::precision},
+                                                  {"cf32xcf32-cf16", Depth::precision},
+                                                  {"cf64xcf64-cf32", Depth::precision},
+                                                  {"cf32xcf16-cf64", Depth::precision}};
   const auto found = quick.find(types.name());
   return found == quick.end() ? Depth::full_tier : found->second;
 }

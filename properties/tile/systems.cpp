@@ -83,7 +83,7 @@ Case tiny(const System& system, Draw& draw) {
 Case several_warps(const System& system, Draw& draw) {
   const int64_t many = draw.integer(34, 37);
   const bool tall = draw.number() % 2 == 0;
-  Case c = sized(system, draw, tall ? 1 : 2, tall ? many : 11, tall ? 2 : many);
+  Case c = sized(system, draw, tall ? 1 : 2, tall ? many : 11, tall ? 5 : many);
   c.launch = {.block = draw.pick({64, 96, 100, 256}), .grid = 1};
   return c;
 }
@@ -100,8 +100,10 @@ Case full_patches(const System& system, Draw& draw) {
 }
 
 Case aligned_or_not(const System& system, Draw& draw) {
-  Case c = misaligned(sized(system, draw, 1, 8, 5), draw.number());
-  c.params.set("tile", int64_t{4});
+  // Several chunks to a row of a tile, more to a tile than a warp has lanes, and a short last tile.
+  Case c = misaligned(sized(system, draw, 1, 28, draw.number() % 2 == 0 ? 12 : 5), draw.number());
+  c.params.set("tile", int64_t{12});
+  c.launch.block = 32;
   return c;
 }
 

@@ -301,10 +301,16 @@ Case non_finite(const Options& options, Draw& draw) {
 
 Case edges(const Options& options, Draw& draw) {
   Random random = draw.stream();
-  Recipe recipe{draw_anchor(draw, random), 16, Style::uniform, Style::uniform, 3};
+  Recipe recipe{draw_anchor(draw, random), 20, Style::uniform, Style::uniform, 3};
   // Just below 0, a fraction rounds up to 1.
   recipe.anchor.at(draw.number() % 3) = 0;
+  int64_t placed = 0;
   return build(options, random, recipe, [&](Random& stream, int axis) {
+    // The floats next to a half are where adding a half and rounding down goes wrong.
+    if (const int64_t item = placed++ / 3; item < 4) {
+      return axis == draw.number() % 3 ? nudge(DType::f32, 0.5, -1) * (item % 2 == 0 ? 1 : -1)
+                                       : stream.real(-0.4, 0.4);
+    }
     if (stream.one_in(3)) return around(stream, axis);
     const double position = recipe.anchor[axis] + static_cast<double>(stream.integer(-3, 2)) / 2;
     return nudge(DType::f32, position, stream.pick({0, 1, -1})) - recipe.anchor[axis];

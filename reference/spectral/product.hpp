@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "reference/arithmetic.hpp"
@@ -18,6 +19,7 @@ struct Factors {
   double least_input = INFINITY;  ///< Of the same factors, less the transmission.
   int grain = 0;                  ///< Of the product. Kept only while `error` is 0.
   int roundings = 0;
+  int normal_roundings = 0;  ///< Those left in the normal range, where a power of two is exact.
   bool has_zero = false;
   bool has_non_finite = false;
   bool unknown = false;  ///< Rounding may move the depth by 1 or more.
@@ -33,6 +35,7 @@ struct Factors {
       least *= std::min(size, 1.0);
       greatest *= std::max(size, 1.0);
       least_input = std::min(least_input, size);
+      if ((std::bit_cast<uint64_t>(size) << 12) != 0) ++normal_roundings;
       if (error == 0) grain += reference::grain(factor);
     }
   }

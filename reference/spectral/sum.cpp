@@ -48,6 +48,7 @@ void ProductSum::count(const Factors& factors, double value, bool negative) {
   magnitude_ += std::abs(value);
   transmission_error_ += std::abs(value) * factors.error;
   roundings_ = std::max(roundings_, factors.roundings);
+  normal_roundings_ = std::max(normal_roundings_, factors.normal_roundings);
   grain_ = std::min(grain_, factors.grain);
   inexact_ = inexact_ || factors.error > 0;
 }
@@ -96,6 +97,7 @@ void ProductSum::merge(const ProductSum& other) {
   negative_terms_ += other.negative_terms_;
   grain_ = std::min(grain_, other.grain_);
   roundings_ = std::max(roundings_, other.roundings_);
+  normal_roundings_ = std::max(normal_roundings_, other.normal_roundings_);
   inexact_ = inexact_ || other.inexact_;
   non_finite_ = non_finite_ || other.non_finite_;
   open_ = open_ || other.open_;
@@ -112,7 +114,8 @@ Real ProductSum::total() const { return slow_.value_or(0) + fast_.high + fast_.l
 double ProductSum::bound(const Rules& rules) const {
   const Arithmetic& arithmetic = rules.arithmetic;
   if (!inexact_ && !underflows_ && arithmetic.holds(magnitude_, grain_)) return flush_error_;
-  const double rounding = arithmetic.gamma(roundings_ + sum_roundings(terms_, rules));
+  const int products = underflows_ ? roundings_ : normal_roundings_;
+  const double rounding = arithmetic.gamma(products + sum_roundings(terms_, rules));
   // Even an implementation that never loses range rounds each term to the subnormals' spacing.
   const double underflow = 2 * static_cast<double>(terms_) * arithmetic.underflow() +
                            (rules.reports_range() ? 0 : underflow_error_);

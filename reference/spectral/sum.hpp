@@ -67,6 +67,7 @@ class ProductSum {
   int64_t negative_terms_ = 0;
   int grain_ = kNoGrain;
   int roundings_ = 0;
+  int normal_roundings_ = 0;
   bool inexact_ = false;
   bool non_finite_ = false;
   bool open_ = false;

@@ -1,0 +1,140 @@
+// Cases in which an error of a few f64 roundings shows, even in an f32 result.
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "properties/spectral/generators.hpp"
+#include "reference/double_double.hpp"
+
+namespace adjudge::properties::spectral {
+namespace {
+
+/// Its exp gives the same bits on every machine.
+using reference::DoubleDouble;
+
+/// An f32 depth at which the transmission is about 2^-halvings.
+double depth_for(double halvings) { return nudge(DType::f32, halvings * std::numbers::ln2, 0); }
+
+/// A whole number below 2^24 whose product with `value` lies 3.5 to 8 f64 roundings to one side of
+/// the midpoint of two f32 numbers; 0 if there is none. Midpoints are the odd numbers of 25 bits,
+/// so they are sought among the numerators of the value's continued fraction.
+double factor_to_midpoint(const DoubleDouble& value, bool above) {
+  constexpr int64_t kOne = int64_t{1} << 60;
+  const int shift = 61 - std::ilogb(value.high);
+  int64_t before =
+      std::llround(std::ldexp(value.high, shift)) + std::llround(std::ldexp(value.low, shift));
+  int64_t remainder = kOne;
+  std::array<int64_t, 2> numerators{0, 1};
+  std::array<int64_t, 2> denominators{1, 0};
+  for (bool is_above = true; remainder > 0 && before / remainder < 1 << 25; is_above = !is_above) {
+    for (auto* pair : {&numerators, &denominators})
+      *pair = {(*pair)[1], before / remainder * (*pair)[1] + (*pair)[0]};
+    before = std::exchange(remainder, before % remainder);
+    const int64_t numerator = numerators[1];
+    if (numerator >= 1 << 25) break;
+    const double roundings = 0x1p53 * static_cast<double>(remainder) / kOne / numerator;
+    if (numerator > 1 << 24 && numerator % 2 == 1 && is_above == above && roundings > 3.5 &&
+        roundings < 8)
+      return static_cast<double>(denominators[1]);
+  }
+  return 0;
+}
+
+/// Factors of one transmission, whose products a plain sum adds as badly as it can.
+struct LossySum {
+  double depth = 0;
+  std::vector<double> factors;
+};
+
+LossySum lossy_sum(int64_t form, int64_t terms, Random& random) {
+  // Each small term is half an ULP of the sum, and a tie goes back to the sum.
+  std::vector<double> factors(terms, 0x1p-53);
+  factors.front() = 1;
+  if (form == 0) {
+    // The plain sum stops on the midpoint of two f32 numbers.
+    factors.at(1) = 0x1p-24;
+    return {0, factors};
+  }
+  if (form == 1) {
+    // In whole numbers, and the large one cancels.
+    factors.at(terms - 2) = -1;
+    for (double& value : factors) value *= 0x1p53;
+    return {0, factors};
+  }
+  if (form == 2) {
+    // The terms are normal numbers, but what each addition loses is not.
+    const double depth = depth_for(992 - 0.01);
+    const DoubleDouble root = exp(DoubleDouble{-depth / 2});
+    const double ulps = std::ldexp(root.high, 522) * std::ldexp(root.high, 522);
+    for (int64_t i = 1; i < terms; ++i) {
+      for (double lost = 0; lost < 0.47 || lost > 0.495;) {
+        factors[i] = nudge(DType::f32, random.real(1, 2) * 0x1p-27, 0);
+        lost = ulps * factors[i] - std::floor(ulps * factors[i]);
+      }
+    }
+    return {depth, factors};
+  }
+  // The small term comes first.
+  factors.assign(terms, 0);
+  factors.front() = 0x1p-53;
+  factors.back() = 1;
+  return {0, factors};
+}
+
+}  // namespace
+
+Case hard_to_round(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  const bool by_paths = draw.number() % 2 == 0;
+  double depth = 0;
+  double tuned = 0;
+  while (tuned == 0) {
+    // Half way between two powers of two, a polynomial for exp needs its last terms most.
+    depth = depth_for(static_cast<double>(random.integer(100, 230)) +
+                      random.sign() * random.real(0.45, 0.5));
+    tuned = factor_to_midpoint(exp(DoubleDouble{-depth}), draw.number() / 2 % 2 == 0);
+  }
+  // Every other factor is a power of two, so each result that has the tuned one is as hard.
+  const int64_t energy = random.integer(0, setting.energies - 1);
+  Case c = lone_ray(setting, energy, depth, by_paths);
+  const int lift = static_cast<int>(depth / std::numbers::ln2 / 2);
+  set_factor(c, by_paths ? "weights" : "response", energy, 0, std::ldexp(tuned, lift - 24));
+  set_factor(c, by_paths ? "response" : "weights", energy, 0, std::ldexp(1.0, lift));
+  return c;
+}
+
+Case long_spectrum(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  const LossySum sum = lossy_sum(draw.number() % 4, setting.energies, random);
+  Case c = setting.filled_case(1, 1);
+  for (int64_t m = 0; m < setting.materials; ++m) factor(c, "paths").set(m, m == 0 ? sum.depth : 0);
+  for (int64_t k = 0; k < setting.energies; ++k) set_factor(c, "weights", k, 0, sum.factors[k]);
+  // The split sums would run a whole group for each energy, and have one term each.
+  c.wants = {"paths"};
+  return c;
+}
+
+Case long_rows(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  constexpr int64_t kRows = 32;
+  constexpr int64_t kPixels = 256 * kRows;
+  const LossySum sum = lossy_sum(draw.number() % 3, kRows, random);
+  const int64_t lane = draw.integer(0, 255);
+  // The split sums are not specialised on the energies, and one shows as much as many.
+  Case c = Setting{setting.options, setting.materials, 1}.filled_case(kPixels, 1);
+  for (const char* name : {"paths", "coefficients", "seed"})
+    factor(c, name) = Tensor::zeros(factor(c, name).dtype(), factor(c, name).shape());
+  if (setting.materials > 0) factor(c, "coefficients").set(0, sum.depth);
+  for (int64_t row = 0; row < kRows; ++row) {
+    set_factor(c, "seed", 0, 256 * row + lane, sum.factors[row]);
+    for (int64_t m = 0; m < setting.materials; ++m)
+      factor(c, "paths").set(m * kPixels + 256 * row + lane, 1);
+  }
+  c.launch.grid = draw.number() % 6 < 3 ? 1 : kRows;
+  c.wants = {"coefficients"};
+  if (!setting.options.pixel_weights) c.wants->insert("weights");
+  if (!setting.options.pixel_response) c.wants->insert("response");
+  return c;
+}
+
+}  // namespace adjudge::properties::spectral
