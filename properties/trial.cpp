@@ -30,7 +30,8 @@ std::optional<std::string> first_change(const TensorMap& before, const TensorMap
 
 /// Whether the storage between a view's elements is as it was.
 bool gaps_survive(const Tensor& before, Tensor after) {
-  if (before.is_contiguous() || after.strides() != before.strides()) return true;
+  if (before.is_contiguous() || after.is_contiguous() || after.strides() != before.strides())
+    return true;
   for (int64_t element = 0; element < before.count(); ++element)
     after.set_element_bytes(element, before.element_bytes(element));
   return after == before;

@@ -13,7 +13,7 @@ import numpy as np
 
 from adjudge import tensors
 from adjudge.channel import Channel, Json, Refusal
-from adjudge.warp.execution import Call
+from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.library import Library
 from adjudge.warp.plan import Texture, Volume
 
@@ -54,7 +54,7 @@ class Compiler:
             self._modules[key] = self._compile(module, block)
         compiled = self._modules[key]
         if isinstance(compiled, Refusal):
-            raise compiled
+            raise Refusal(compiled.kind, str(compiled))
         return compiled
 
     def _compile(self, module: Any, block: int) -> _Compiled | Refusal:
@@ -84,11 +84,9 @@ class Compiler:
             )
         except Refusal as refusal:
             # Source that does not compile is Warp's fault here, and not the user's.
-            return (
-                Refusal("exception", str(refusal))
-                if refusal.kind == "input"
-                else refusal
-            )
+            if refusal.kind != "input":
+                return refusal
+            return Refusal("exception", compile_failure(str(refusal), str(refusal)))
         return _Compiled(answer["module"], builder.build_meta())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -63,6 +64,13 @@ def holds_bf16(library: Library, dtype: Any) -> bool:
     )
 
 
+def compile_failure(log: str, otherwise: str) -> str:
+    """A compiler's first errors, without the folders, which differ between machines."""
+    errors = [line for line in log.splitlines() if "error:" in line][:3]
+    text = re.sub(r"\S*/", "", "\n".join(errors)) or otherwise
+    return f"Warp cannot compile the kernel: {text[:1500]}"
+
+
 class Execution:
     def __init__(self, library: Library, backend: Backend) -> None:
         self._library = library
@@ -83,7 +91,7 @@ class Execution:
             )
             for launch in plan.launches
         ]
-        findings = self._backend.run(calls, case.adjoint) or self._changed_inputs()
+        findings = self._backend.run(calls, case.adjoint) or self._stray_writes()
         if findings:
             return Result(findings=findings)
         result = Result(declined_grads=list(plan.declined_grads), exact_types=True)
@@ -145,13 +153,16 @@ class Execution:
         )
         return array_at(placed.data, array_at(placed.grad))
 
-    def _changed_inputs(self) -> list[str]:
-        return [
-            f"the input '{buffer.name}' was changed"
-            for buffer, placed in self._placed.items()
-            if not buffer.written
-            and self._backend.download(placed.data) != placed.before
-        ]
+    def _stray_writes(self) -> list[str]:
+        findings = []
+        for buffer, placed in self._placed.items():
+            if not buffer.written and self._backend.download(placed.data) != placed.before:
+                findings.append(f"the input '{buffer.name}' was changed")
+            if placed.grad is not None and not placed.layout.dense:
+                after = self._backend.download(placed.grad)
+                if placed.layout.pack(placed.layout.unpack(after)) != after:
+                    findings.append(f"memory between the elements of d {buffer.name} was written")
+        return findings
 
     def _read(self, part: Part, gradient: bool) -> Array:
         placed = self._placed[part.buffer]

@@ -16,7 +16,7 @@ from adjudge.warp import families, script
 from adjudge.warp.cuda import Compiler, CudaBackend
 from adjudge.warp.execution import Backend, Execution
 from adjudge.warp.library import Library
-from adjudge.warp.native import NativeBackend
+from adjudge.warp.native import Loader, NativeBackend
 from adjudge.warp.plan import Plan
 from adjudge.worker import Implementation, Opener
 
@@ -55,6 +55,8 @@ class _Warp:
 
     def _execute(self, case: Case, backend: Backend) -> Result:
         plan = self.ops[case.op](case)
+        if reason := plan.not_on_cuda if backend.is_cuda else plan.not_on_cpu:
+            raise NotImplementedError(reason)
         require_an_offered_gradient(case, list(plan.declined_grads))
         return Execution(self._library, backend).run(case, plan)
 
@@ -72,6 +74,7 @@ class _Native(_Warp):
                 "built without CUDA; --impl warp-cuda needs no CUDA build of Warp",
             )
         self._device = "cuda:0" if on_gpu else "cpu"
+        self._loader = Loader()
 
     def describe(self) -> Json:
         if self._device == "cpu":
@@ -81,7 +84,7 @@ class _Native(_Warp):
         return super().describe() | {"device": "gpu", "device_detail": detail}
 
     def run(self, case: Case) -> Result:
-        return self._execute(case, NativeBackend(self._library.wp, self._device))
+        return self._execute(case, NativeBackend(self._library.wp, self._loader, self._device))
 
 
 class _Cuda(_Warp):

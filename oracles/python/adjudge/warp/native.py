@@ -2,18 +2,59 @@
 
 from __future__ import annotations
 
-from typing import Any
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from typing import IO, Any
 
 import numpy as np
 
 from adjudge.channel import Refusal
-from adjudge.warp.execution import Call
+from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.plan import Texture, Volume
 
 
+@contextlib.contextmanager
+def _printed_to(file: IO[bytes]) -> Iterator[None]:
+    saved = os.dup(2)
+    os.dup2(file.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+class Loader:
+    """Warp's compiler prints its errors once, but each case that meets them should tell them."""
+
+    def __init__(self) -> None:
+        self._errors: dict[tuple[Any, int], str] = {}
+
+    def load(self, call: Call, device: str) -> None:
+        key = (call.kernel.module, 1 if device == "cpu" else call.tile_block or 256)
+        if key not in self._errors and not call.kernel.is_generic:
+            self._errors[key] = self._error_of(*key, device)
+        if self._errors.get(key):
+            raise Refusal("exception", self._errors[key])
+
+    @staticmethod
+    def _error_of(module: Any, block: int, device: str) -> str:
+        with tempfile.TemporaryFile() as log:
+            try:
+                with _printed_to(log):
+                    module.load(device, block)
+            except Exception as error:  # Warp raises this very class.
+                log.seek(0)
+                return compile_failure(log.read().decode(errors="replace"), str(error))
+        return ""
+
+
 class NativeBackend:
-    def __init__(self, wp: Any, device: str) -> None:
+    def __init__(self, wp: Any, loader: Loader, device: str) -> None:
         self._wp = wp
+        self._loader = loader
         self.device = device
         self.is_cuda = device != "cpu"
         self._memory: dict[int, Any] = {}
@@ -52,6 +93,7 @@ class NativeBackend:
         wp = self._wp
         with wp.Tape() as tape:
             for call in calls:
+                self._loader.load(call, self.device)
                 common = {
                     "dim": call.dim,
                     "inputs": call.arguments,

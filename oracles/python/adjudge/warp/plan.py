@@ -121,6 +121,9 @@ class Plan:
     ] = ()  # The inputs for which Warp has no gradient to ask for.
     profile: Profile = field(default_factory=Profile)
     cuda_profile: Profile | None = None  # Where it differs.
+    # Why one of Warp's back ends does not offer this, if it does not.
+    not_on_cpu: str = ""
+    not_on_cuda: str = ""
 
     def results(self, case: Case) -> dict[str, Part]:
         """The outputs of a forward run, or the wanted gradients of an adjoint one."""

@@ -54,6 +54,7 @@ def plan(case: Case) -> Plan:
     )
     coords = input_buffer(case, "coords", _VECTORS[dims])
     out = output_buffer(case, "out", _VECTORS[channels])
+    repeats = not texture.normalized and {"wrap", "mirror"} & set(texture.address)
     return Plan(
         [
             Launch(
@@ -68,4 +69,6 @@ def plan(case: Case) -> Plan:
         declined_grads=["texels"],
         profile=_SOFTWARE,
         cuda_profile=_HARDWARE,
+        not_on_cpu="a CPU has no texture unit" if case.variant == "hardware" else "",
+        not_on_cuda="Warp documents wrap and mirror on CUDA for normalized coordinates only" if repeats else "",
     )

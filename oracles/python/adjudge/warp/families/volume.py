@@ -117,7 +117,6 @@ def _sampler(value: str, mode: str, jacobian: bool, indexed: bool) -> str:
 
 @functools.cache
 def _source(value_type: str, jacobian: bool = False) -> str:
-    """The Jacobians are apart, so that a type that Warp cannot compile them for costs no more."""
     value = _value(value_type)
     modes = ("closest", "linear") if value_type.startswith("f") else ("closest",)
     start = (
@@ -184,6 +183,8 @@ def _sample(case: Case, name: str, grid: Grid, volume: Volume) -> Plan:
         if indexed
         else case.params.get("value_type", grid.value_type)
     )
+    if jacobian and value_type.endswith("x4"):
+        raise NotImplementedError("Warp documents no Jacobian for four components")
     value = _value(value_type)
     launches: list[Launch] = []
     grads = {"uvw": input_buffer(case, "uvw", "wp.vec3f")}
