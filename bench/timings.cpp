@@ -101,6 +101,7 @@ Figures time(const Workload& workload, const Setting& setting) {
 
 void add_timings(Benchmarks& benchmarks, const Setting& setting) {
   for (const Workload& workload : workloads()) {
+    if (workload.timed_items == 0) continue;
     benchmarks.push_back({.id = workload.id + "/gpu",
                           .measure = [&] { return time(workload, setting); },
                           .needs_gpu = true});

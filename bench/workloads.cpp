@@ -111,8 +111,18 @@ void add_samplers(std::vector<Workload>& all, bool coherent) {
              },
          .counted_items = kCounted,
          .timed_items = 1 << (channels == 1 ? 24 : 22),
-         .counted_against_warp = true,
          .least_advantage = 2});
+    // Warp samples through the texture unit, so this variant does the same work.
+    Workload unit = all.back();
+    unit.id += ".hardware";
+    unit.make = [precise = unit.make](Random& random, int64_t items) {
+      Case c = precise(random, items);
+      c.variant = "hardware";
+      return c;
+    };
+    unit.counted_against_warp = true;
+    unit.timed_items = 0;
+    all.push_back(unit);
   }
   for (const auto& [op, channels] : {std::pair{"volume.sample", 1}, {"volume.sample_grad", 3}}) {
     all.push_back(
@@ -164,8 +174,8 @@ const std::vector<Workload>& workloads() {
 }
 
 Case texture_case(Random& random, int dims, int channels, int64_t samples, bool coherent) {
-  // As many texels as samples.
-  Shape shape(dims, side_for(samples, dims));
+  // An image is warped to its own size. Scattered look-ups outnumber the texels, as in rendering.
+  Shape shape(dims, side_for(coherent ? samples : samples / 16, dims));
   shape.push_back(channels);
   return seeded(random, {.op = "texture.sample",
                          .params = {{"filter", std::string("linear")},

@@ -17,7 +17,7 @@ struct Workload {
   /// A case of this many items. It has seeds if the adjoint is part of the work.
   std::function<Case(properties::Random&, int64_t items)> make;
   int64_t counted_items = 0;  ///< Few enough to emulate and to judge.
-  int64_t timed_items = 0;    ///< Enough to fill a GPU and overflow its cache.
+  int64_t timed_items = 0;  ///< Enough to fill a GPU and overflow its cache; 0 if it is not timed.
   /// Whether Warp's own PTX is the peer, in counts and in time. If not, peers/on_gpu.py has one.
   bool counted_against_warp = false;
   bool timed_against_warp = false;

@@ -21,7 +21,7 @@ Tensor at_the_end(const Tensor& tensor, int64_t batches) {
 
 void add_far(Catalogue& catalogue, Property small, const std::string& anchor) {
   small.suite = "far";
-  small.name = "index";
+  if (small.name.empty()) small.name = "index";
   small.cases = 3;
   small.needs = {.buffers = true, .launch = true};
   small.generate = [generate = small.generate, anchor](Draw& draw) {

@@ -214,6 +214,33 @@ Case far(const ProductTypes& types, Draw& draw) {
   return product_case(types, {2, n, n, n}, Style::small_integers, random);
 }
 
+/// Contiguous matrices in whole patches, for which an implementation may have kernels of its own.
+/// Each shape gets every form, a spoilt old output, and several matrices a block.
+Case whole_patches(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  constexpr std::array<Extents, 6> kExtents{{{3, 48, 32, 16},
+                                             {2, 16, 48, 32},
+                                             {2, 32, 16, 48},
+                                             {1, 64, 64, 64},
+                                             {2, 16, 16, 16},
+                                             {1, 16, 64, 32}}};
+  const int64_t turn = draw.number() % 5;
+  Case c = product_case(types, kExtents.at(draw.number() / 5 % kExtents.size()),
+                        turn % 2 == 0 ? Style::sparse : Style::uniform, random);
+  choose_form(c, types, turn);
+  if (turn == 4) {
+    c.inputs["c"] = make_tensor(random, types.out, c.input("c").shape(), Style::non_finite);
+    set_scalar(c, "beta", 0);
+  }
+  c.launch.grid = turn % 3;
+  return c;
+}
+
+Case far_patches(const ProductTypes& types, Draw& draw) {
+  Random random = draw.stream();
+  return product_case(types, {2, 32, 32, 16}, Style::small_integers, random);
+}
+
 /// How much a configuration gets.
 enum class Depth : uint8_t { full_tier, precision, generators, everything };
 
@@ -245,6 +272,13 @@ void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth de
   add_far(catalogue, property("", "", 0, far), "a");
   if (depth == Depth::generators)
     return catalogue.add(laws_at_once(property("", "", 0, small), 32));
+  if (types.a == types.b && !is_complex(types.a) && !types.tf32) {
+    Property whole = property("random", "whole-patches", 10, whole_patches);
+    whole.adjoint = false;
+    catalogue.add(whole);
+    whole.generate = [types](Draw& draw) { return far_patches(types, draw); };
+    add_far(catalogue, whole, "a");
+  }
   catalogue.add(property("random", "long-sums", 5, long_sums));
   catalogue.add(property("random", "patches", 2, patches));
   catalogue.add_laws(property("", "", 2, small), kBlocks);

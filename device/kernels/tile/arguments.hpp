@@ -31,6 +31,15 @@ struct Product {
   int slice;  ///< The products accumulate in place over slices of K that are this long.
 };
 
+/// The same on contiguous batches that are aligned to 16 bytes. A null alpha or beta is 1.
+template <class T, class Scalar>
+struct DenseProduct {
+  long long batches;
+  const T *a, *b, *c;
+  const Scalar *alpha, *beta;
+  T* out;
+};
+
 struct ProductGradients {
   Batch seed, a, b, c, alpha, beta;
 };

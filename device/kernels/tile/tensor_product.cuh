@@ -1,6 +1,7 @@
 // One warp's 16 x 16 patch of a product on tensor cores: f16, bf16, or f32 rounded to TF32.
 #pragma once
 
+#include "tensor_core.cuh"
 #include "tile.cuh"
 
 namespace adjudge::kernels::tile::detail {
@@ -19,8 +20,8 @@ class TensorPatch {
     for (int k = 0; k < left.columns; k += kDepth) {
       const Fragment a = fragment_of(left.view(row, k, left.rows - row, left.columns - k));
       const Fragment b = fragment_of(right.view(column, k, right.rows - column, left.columns - k));
-      mma(sums_[0], a, b[0], b[2]);
-      mma(sums_[1], a, b[1], b[3]);
+      mma<T>(sums_[0], a, b[0], b[2]);
+      mma<T>(sums_[1], a, b[1], b[3]);
     }
   }
 
@@ -38,10 +39,6 @@ class TensorPatch {
 
  private:
   static constexpr int kDepth = 2 * kChunk<T>;
-
-  /// 16 rows by kDepth. Register i holds row group() + 8 * (i % 2), in half i / 2 of the depth.
-  /// That is the layout of the A operand of `mma`, and registers {0, 2} and {1, 3} are B operands.
-  using Fragment = Vector<unsigned, 4>;
 
   __device__ static int lane() { return static_cast<int>(threadIdx.x % 32); }
   __device__ static int group() { return lane() / 4; }
@@ -66,24 +63,6 @@ class TensorPatch {
     } else {
       return gather_tf32(tile);
     }
-  }
-
-  template <bool Transpose>
-  __device__ static Fragment load_matrices(const T* line) {
-    const auto address = static_cast<unsigned>(__cvta_generic_to_shared(line));
-    Fragment f;
-    if constexpr (Transpose) {
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(f[0]), "=r"(f[1]), "=r"(f[2]), "=r"(f[3])
-                   : "r"(address)
-                   : "memory");
-    } else {
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(f[0]), "=r"(f[1]), "=r"(f[2]), "=r"(f[3])
-                   : "r"(address)
-                   : "memory");
-    }
-    return f;
   }
 
   /// For edges and for views that `ldmatrix` cannot read.
@@ -120,23 +99,6 @@ class TensorPatch {
     unsigned bits;
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
     return bits;
-  }
-
-  __device__ static void mma(float (&d)[4], const Fragment& a, unsigned b0, unsigned b1) {
-#define ADJUDGE_MMA(shape, type)                                       \
-  asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type \
-               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "   \
-               "{%0, %1, %2, %3};"                                     \
-               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])        \
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-    if constexpr (kSame<T, Half>) {
-      ADJUDGE_MMA("m16n8k16", "f16");
-    } else if constexpr (kSame<T, BFloat16>) {
-      ADJUDGE_MMA("m16n8k16", "bf16");
-    } else {
-      ADJUDGE_MMA("m16n8k8", "tf32");
-    }
-#undef ADJUDGE_MMA
   }
 
   float sums_[2][4] = {};

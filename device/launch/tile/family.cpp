@@ -19,6 +19,7 @@ constexpr int kTf32Bits = 11;
 /// Along a side of tile.block_cholesky's matrix. Beyond these, one block would run for too long.
 constexpr int64_t kMostRows = 1024;
 constexpr int64_t kMostTiles = 64;
+constexpr uint32_t kMostDenseBlocks = 1 << 14;
 
 bool is_forward(const Case& c) { return c.direction() == Direction::forward; }
 
@@ -62,8 +63,44 @@ void stage_operands(const Case& c, Staging& staging, arguments::Product& product
   product.b = batch_of(buffer);
 }
 
+/// Whether the kernel that is specialised on the sizes can take the case.
+bool is_dense(const Case& c, const ProductTypes& types) {
+  const auto fits = [&](const char* name) {
+    if (!c.has_input(name)) return true;
+    const Tensor& tensor = c.input(name);
+    const auto whole = [](int64_t size) { return size > 0 && size <= 64 && size % 16 == 0; };
+    return tensor.is_contiguous() && tensor.dtype() == types.out && whole(tensor.extent(1)) &&
+           whole(tensor.extent(2));
+  };
+  return is_forward(c) && !is_complex(types.out) && !types.tf32 && c.launch.block == 0 &&
+         c.params.integer("steps") == 1 && fits("a") && fits("b") && fits("c");
+}
+
+Outputs dense_matmul(const Case& c, DType dtype, Staging& staging) {
+  const int64_t m = c.input("a").extent(1);
+  const int64_t k = c.input("a").extent(2);
+  const int64_t n = c.input("b").extent(2);
+  const bool tensor_cores = size_of(dtype) == 2;
+  Plan plan(staging);
+  LaunchShape shape = plan.shape(2 * (tensor_cores ? m : n));
+  shape.shared_bytes = (m + n) * k * size_of(dtype);
+  // Starting a block takes longer than a small product does.
+  if (shape.blocks.empty()) shape.grid.x = std::min(shape.grid.x, kMostDenseBlocks);
+  staging.launch(
+      {"tile/dense_matmul.cuh",
+       fmt::format("tile::dense_matmul<{}, {}, {}, {}>", type_name(dtype), m, n, k)},
+      shape,
+      arguments::DenseProduct<void, void>{
+          plan.batches(), plan.input("a").data, plan.input("b").data, plan.input("c").data,
+          plan.input("alpha").data, plan.input("beta").data, plan.output("out").data});
+  Outputs outputs = finish(staging);
+  if (tensor_cores) outputs.profile.truncation_bits = kTruncationBits;
+  return outputs;
+}
+
 Outputs matmul(const Case& c, Staging& staging) {
   const ProductTypes types = product_types(c);
+  if (is_dense(c, types)) return dense_matmul(c, types.out, staging);
   const ProductKernel kernel = choose_kernel(types, is_forward(c));
   const int64_t m = c.input("a").extent(1);
   const int64_t k = c.input("a").extent(2);
