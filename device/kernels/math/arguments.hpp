@@ -1,0 +1,23 @@
+// What a math kernel is launched with. Plain data, shared by host and device.
+#pragma once
+
+namespace adjudge::kernels::math {
+
+/// An array of scalars, vectors or matrices. Strides count scalars.
+struct Operand {
+  void* data;  ///< Null for a gradient that is not wanted.
+  long long stride;
+  long long row_stride;
+  long long column_stride;
+};
+
+struct Arguments {
+  static constexpr int kMost = 4;
+
+  Operand inputs[kMost];
+  Operand gradients[kMost];  ///< By the place of their input.
+  Operand results[kMost];    ///< The outputs, which are contiguous, or the seeds.
+  long long count;
+};
+
+}  // namespace adjudge::kernels::math

@@ -1,0 +1,19 @@
+// A few specialisations for nvcc, which also show how to name them.
+#include "entries.cuh"
+
+namespace adjudge::kernels::math {
+
+using Rotated = List<Slot<0, Quat<float>>, Slot<1, Vec<float, 3>>>;
+using Point = List<Slot<0, Vec<float, 3>>>;
+using Doubles = List<Slot<0, Vec<double, 3>>>;
+using Halves = List<Slot<0, Mat<Float16, 2, 2>>>;
+
+template __global__ void forward<calls::quat_rotate, Rotated, Point>(Arguments);
+template __global__ void adjoint<calls::quat_rotate, Rotated, Rotated, Point>(Arguments);
+template __global__ void forward<calls::normalize, Doubles, Doubles>(Arguments);
+template __global__ void adjoint<calls::inverse, Halves, Halves, Halves>(Arguments);
+
+/// The same functions run on the host.
+float host_length(Vec<float, 3> v) { return length(v); }
+
+}  // namespace adjudge::kernels::math
