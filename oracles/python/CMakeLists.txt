@@ -10,3 +10,12 @@ endif()
 
 install(DIRECTORY ./ DESTINATION share/adjudge/python COMPONENT runtime
   PATTERN CMakeLists.txt EXCLUDE PATTERN "*_test.py" EXCLUDE PATTERN __pycache__ EXCLUDE)
+
+if(ADJUDGE_TESTS AND Python3_FOUND)
+  foreach(name user warp)
+    add_test(NAME Python.${name}
+      COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
+    set_tests_properties(Python.${name} PROPERTIES
+      ENVIRONMENT "ADJUDGE=${PROJECT_BINARY_DIR}/bin/adjudge" SKIP_RETURN_CODE 77 TIMEOUT 1800)
+  endforeach()
+endif()

@@ -41,16 +41,17 @@ Tensor& matrix_in(Case& c) { return c.inputs.at(matrix_name(c.op)); }
 
 /// Fills the triangle that must not be read, also that of a factor's seed.
 void add_garbage(Case& c, Random& random) {
-  const auto spoil = [&](Tensor& matrix) {
+  const auto spoil = [&](Tensor& matrix, double nan, double infinity) {
     const int64_t n = matrix.extent(1);
     for (int64_t at = 0; at < matrix.count(); ++at) {
       const int64_t above = at % n - at / n % n;
       if (c.op == kUpperSolve ? above < 0 : above > 0)
-        matrix.set(at, random.pick<double>({NAN, INFINITY, -7, 1e30}));
+        matrix.set(at, random.pick<double>({nan, infinity, -7, 1e30}));
     }
   };
-  spoil(matrix_in(c));
-  if (c.op == kCholesky) spoil(c.seeds->at("l"));
+  spoil(matrix_in(c), NAN, INFINITY);
+  // A seed that is not finite would leave the gradient open.
+  if (c.op == kCholesky) spoil(c.seeds->at("l"), -1e30, 3);
 }
 
 Case sized(const System& system, Draw& draw, int64_t batches, int64_t n, int64_t columns) {

@@ -155,6 +155,27 @@ TEST(TileReference, MatmulBoundFollowsTheProfile) {
   EXPECT_NEAR(dot({0.1, 0.3}, {0.7, 0.1}, {.truncation_bits = 24}).bound / 0x1p-24, 0.9, 1e-5);
 }
 
+TEST(TileReference, ANarrowAccumulatorAlsoRoundsAlpha) {
+  const Profile half{.accumulator = f16};
+  EXPECT_EQ(dot({1}, {3}, half, 0.5).bound, 0);
+  EXPECT_NEAR(dot({1}, {3}, half, 0.7).bound / (2.1 * 0x1p-11), 3, 0.01);
+  // In f16 this alpha is 0, and the other is infinite.
+  EXPECT_GE(dot({128}, {128}, half, 0x1p-26).bound, 0x1p-12);
+  EXPECT_EQ(dot({0}, {1}, half, 1e6).kind, Kind::open);
+}
+
+TEST(TileReference, OnlyASeedThatIsNotFiniteAboveTheDiagonalReachesAFactorsGradient) {
+  const auto gradient = [](double above) {
+    return expect(valid({.op = kCholesky,
+                         .inputs = {{"a", Tensor::of(f32, {1, 2, 2}, {4, 0, 0, 4})}},
+                         .seeds = TensorMap{{"l", Tensor::of(f32, {1, 2, 2}, {1, above, 0, 1})}}}))
+        .grads.at("a")[0];
+  };
+  EXPECT_EQ(gradient(1e30).value, 0.25);
+  EXPECT_EQ(gradient(1e30).bound, gradient(0).bound);
+  EXPECT_EQ(gradient(NAN).kind, Kind::open);
+}
+
 TEST(TileReference, MatmulLeavesOpenOnlyWhatEvaluationsDisagreeOn) {
   const Expectation infinite = dot({INFINITY, 1}, {2, 3});
   EXPECT_EQ(infinite.kind, Kind::bounded);

@@ -69,7 +69,10 @@ class MatmulReference {
         types_(adjudge::tile::product_types(c)),
         alpha_(scalar_or_one("alpha")),
         beta_(scalar_or_one("beta")),
-        expected_(blank_expectation(c)) {}
+        expected_(blank_expectation(c)) {
+    allow_conversion(alpha_.factor, "alpha");
+    allow_conversion(beta_.factor, "beta");
+  }
 
   Expected run() && {
     if (case_.direction() == Direction::forward) {
@@ -99,6 +102,19 @@ class MatmulReference {
   Operand<Number> scalar_or_one(const char* name) const {
     if (case_.has_input(name)) return input(name, 0);
     return {Tensor::of(DType::f64, {1}, {1}), 0, profile_};
+  }
+
+  /// An accumulator narrower than a scalar rounds it once more, and may lose it altogether.
+  void allow_conversion(Factor& factor, const char* name) {
+    if (!profile_.accumulator || !case_.has_input(name)) return;
+    const FloatFormat working = format_of(*profile_.accumulator);
+    for (const double part : case_.input(name).scalars()) {
+      if (!std::isfinite(part) || working.round(part) == part) continue;
+      factor.largest = factor.sizes(0, 0) = std::max<Size>(factor.largest, working.min_normal());
+      factor.grain = working.min_exponent - working.precision;
+      conversions_ = 1;
+      scalar_overflows_ = scalar_overflows_ || std::isinf(working.round(part));
+    }
   }
 
   ExpectedTensor* gradient(const char* name) { return expected_.tensor_of({true, name}); }
@@ -179,8 +195,9 @@ class MatmulReference {
     const Rounding rounding = rounding_for(result);
     for (int64_t i = 0; i < value.rows; ++i) {
       for (int64_t j = 0; j < value.columns; ++j) {
-        const Sum sum = sum_at(i, j);
-        const double bound = rounding.bound(sum, kComplex);
+        Sum sum = sum_at(i, j);
+        sum.factors += conversions_;
+        const double bound = scalar_overflows_ ? INFINITY : rounding.bound(sum, kComplex);
         expect_element(result, (index * value.rows + i) * value.columns + j, value(i, j), sum,
                        bound, rounding.arithmetic(), agreement_on(sum, rounding, bound));
       }
@@ -232,6 +249,8 @@ class MatmulReference {
   ProductTypes types_;
   Operand<Number> alpha_;
   Operand<Number> beta_;
+  int conversions_ = 0;
+  bool scalar_overflows_ = false;
   Total dalpha_;
   Total dbeta_;
   Expected expected_;

@@ -70,8 +70,11 @@ class SystemReference {
 
   Results adjoint(const Problem& problem, const Matrix<double>& seed) const {
     if (op_ == kCholesky) {
-      return {{"a", cholesky_adjoint(algebra_.factor(problem.matrix).l,
-                                     algebra_.given(lower_part(seed)))}};
+      Bounded da =
+          cholesky_adjoint(algebra_.factor(problem.matrix).l, algebra_.given(lower_part(seed)));
+      // The usual formula multiplies the seed's upper triangle by the factor's zeros.
+      if (!is_finite(seed)) std::ranges::fill(da.error.elements, INFINITY);
+      return {{"a", da}};
     }
     const Triangle t = triangle(problem);
     const Bounded g = algebra_.given(seed);

@@ -63,10 +63,13 @@ class Compiler:
             "output_arch": self.device["architecture"],
         }
         context = self._library.internal("context")
-        builder = context.ModuleBuilder(
-            module, options, hasher=module.hashers.get(block)
-        )
-        text = builder.codegen("cuda")
+        try:
+            builder = context.ModuleBuilder(
+                module, options, hasher=module.hashers.get(block)
+            )
+            text = builder.codegen("cuda")
+        except Exception as error:  # Warp's generator raises many kinds.
+            return Refusal("exception", compile_failure("", str(error)))
         if builder.ltoirs:
             return Refusal(
                 "unsupported", "Warp needs MathDx for this, which is not PTX"
@@ -155,11 +158,11 @@ class CudaBackend:
         kernel = call.kernel
         if kernel.is_generic:
             kernel = kernel.add_overload(kernel.infer_argument_types(call.arguments))
-        # Only tile code depends on the block size that it was compiled for.
-        compiled = self._compiler.compile(
-            kernel.module, call.tile_block or _DEFAULT_BLOCK
-        )
         block = call.tile_block or self._options.get("block") or _DEFAULT_BLOCK
+        # Without tiles, a module serves every block up to the size that it was compiled for.
+        compiled = self._compiler.compile(
+            kernel.module, call.tile_block or max(block, _DEFAULT_BLOCK)
+        )
         grid = min(-(-threads // block), self._options.get("grid") or (1 << 31) - 1)
 
         direction = "backward" if adjoint else "forward"

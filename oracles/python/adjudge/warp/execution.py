@@ -98,6 +98,9 @@ class Execution:
         result.profile = plan.profile
         if self._backend.is_cuda and plan.cuda_profile is not None:
             result.profile = plan.cuda_profile
+        if self._backend.is_cuda and case.adjoint:
+            # Warp adds to every gradient with an atomic, and those flush f32 subnormals.
+            result.profile = {**result.profile, "flush_to_zero": True}
         arrays = result.grads if case.adjoint else result.outputs
         types = case.grad_types if case.adjoint else case.output_types
         for name, part in plan.results(case).items():
@@ -156,12 +159,17 @@ class Execution:
     def _stray_writes(self) -> list[str]:
         findings = []
         for buffer, placed in self._placed.items():
-            if not buffer.written and self._backend.download(placed.data) != placed.before:
+            if (
+                not buffer.written
+                and self._backend.download(placed.data) != placed.before
+            ):
                 findings.append(f"the input '{buffer.name}' was changed")
             if placed.grad is not None and not placed.layout.dense:
                 after = self._backend.download(placed.grad)
                 if placed.layout.pack(placed.layout.unpack(after)) != after:
-                    findings.append(f"memory between the elements of d {buffer.name} was written")
+                    findings.append(
+                        f"memory between the elements of d {buffer.name} was written"
+                    )
         return findings
 
     def _read(self, part: Part, gradient: bool) -> Array:

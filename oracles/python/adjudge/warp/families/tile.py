@@ -113,6 +113,8 @@ def _matmul(case: Case) -> Plan:
         raise NotImplementedError(
             "wp.tile_matmul is documented for one real type throughout"
         )
+    if dtype == "bf16":
+        raise NotImplementedError("wp.tile_matmul refuses a result in bf16")
     if case.variant == "tf32":
         raise NotImplementedError("Warp has no TF32 variant")
     batches, m, k = case.inputs["a"].shape
