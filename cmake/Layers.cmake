@@ -9,8 +9,11 @@ target_compile_options(adjudge_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
 target_link_libraries(adjudge_options INTERFACE fmt::fmt Threads::Threads)
 
-add_custom_target(programs)           # what ci/check needs
-add_custom_target(generated_headers)  # what clang-tidy needs
+# These names could be taken in another project.
+if(PROJECT_IS_TOP_LEVEL OR ADJUDGE_TESTS)
+  add_custom_target(programs)           # what ci/check needs
+  add_custom_target(generated_headers)  # what clang-tidy needs
+endif()
 
 if(ADJUDGE_TESTS)
   enable_testing()
@@ -31,13 +34,22 @@ function(adjudge_library name)
   target_link_libraries(adjudge_${name} PUBLIC adjudge_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# adjudge_output_folder(TARGET RUNTIME|LIBRARY FOLDER): what is built finds share/ beside its own
+# folder, so the empty generator expression keeps a folder for the configuration from coming between.
+function(adjudge_output_folder target kind folder)
+  set_target_properties(${target} PROPERTIES
+    ${kind}_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}$<0:>")
+endfunction()
+
 # adjudge_program(TARGET FILE_NAME SOURCE LIB...): an executable in build/bin.
 function(adjudge_program target file_name source)
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE ${ARGN})
-  set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${file_name} RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-  add_dependencies(programs ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name})
+  adjudge_output_folder(${target} RUNTIME bin)
+  if(PROJECT_IS_TOP_LEVEL OR ADJUDGE_TESTS)
+    add_dependencies(programs ${target})
+  endif()
 endfunction()
 
 # adjudge_tests(NAME [LINK lib...] [NEEDS target...])

@@ -1,7 +1,9 @@
 #include "core/files.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,7 +75,17 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
 }
 
 fs::path installation_root() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  static const fs::path root = [] {
+    Dl_info info{};
+    link_map* object = nullptr;
+    ::dladdr1(&root, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+    // The loader gives a name to each library, but none to the program.
+    const bool in_library = object != nullptr && object->l_name[0] != '\0';
+    const fs::path file =
+        in_library ? fs::canonical(object->l_name) : fs::read_symlink("/proc/self/exe");
+    return file.parent_path().parent_path();
+  }();
+  return root;
 }
 
 fs::path path_variable(const char* name) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/registry.hpp"
 
 namespace adjudge {
 
@@ -152,7 +153,10 @@ const std::vector<Op>& all_ops() {
   return ops;
 }
 
-const Op& find_op(std::string_view name) { return find_named(all_ops(), name, "op"); }
+const Op& find_op(std::string_view name) {
+  const Op* users = Registry<Op>::find(name);
+  return users != nullptr ? *users : find_named(all_ops(), name, "op");
+}
 
 Signature validate(Case& c) {
   const Op& op = find_op(c.op);

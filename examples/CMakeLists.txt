@@ -8,3 +8,17 @@ set_target_properties(recover_phantom PROPERTIES
   OUTPUT_NAME recover-phantom RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 adjudge_tests(examples LINK adjudge_core ZLIB::ZLIB NEEDS recover_phantom)
+
+if(ADJUDGE_TESTS)
+  # These two are projects of their own. This target only tells clang-tidy how they compile.
+  add_library(own_examples OBJECT EXCLUDE_FROM_ALL own_kernel/own_kernel.cpp own_op/own_op.cpp)
+  target_link_libraries(own_examples PRIVATE adjudge::adjudge GTest::gtest)
+  target_compile_definitions(own_examples PRIVATE HERE=".")
+
+  foreach(way IN ITEMS installed fetched)
+    add_test(NAME Package.${way}
+      COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/run.sh" ${way} "${PROJECT_BINARY_DIR}")
+    # Without ccache, each fetched project compiles the library anew.
+    set_tests_properties(Package.${way} PROPERTIES TIMEOUT 3600)
+  endforeach()
+endif()

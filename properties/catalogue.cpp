@@ -85,4 +85,29 @@ std::vector<Property> select(const std::vector<std::string>& patterns, Tier tier
   return selected;
 }
 
+std::vector<Property> select_in_depth(const std::string& pattern, Tier tier) {
+  const std::string variant =
+      std::ranges::count(pattern, '/') > 1 ? variant_of(pattern) + "/" : pattern;
+  const std::vector<Property> known = select({variant}, Tier::soak);
+  const Property& first = known.front();
+  const auto is_other = [&](const Property& property) {
+    return property.op != first.op || property.variant != first.variant;
+  };
+  if (std::ranges::any_of(known, is_other)) return select({pattern}, tier);
+
+  Catalogue all{.properties = known};
+  if (catalogue().in_depth.contains(first.op))
+    catalogue().in_depth.at(first.op)(all, first.variant);
+  // Those added last have the most cases.
+  std::map<std::string, Property> by_id;
+  for (const Property& property : all.properties) {
+    if (matches(pattern, property.id())) by_id.insert_or_assign(property.id(), property);
+  }
+  if (by_id.empty()) return select({pattern}, tier);
+  std::vector<Property> selected;
+  selected.reserve(by_id.size());
+  for (auto& entry : by_id) selected.push_back(std::move(entry.second));
+  return selected;
+}
+
 }  // namespace adjudge::properties

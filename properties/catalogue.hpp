@@ -39,6 +39,8 @@ struct Property {
 struct Catalogue {
   std::vector<Property> properties;
   std::map<std::string, Shrinker, std::less<>> shrinkers;  ///< By op.
+  /// By op, where some variants lack suites in every tier: adds all the suites of one variant.
+  std::map<std::string, std::function<void(Catalogue&, const std::string& variant)>> in_depth;
 
   void add(Property property) { properties.push_back(std::move(property)); }
   /// A named, fixed case. It runs twice, with and without fused multiply-adds.
@@ -54,6 +56,10 @@ const Catalogue& catalogue();
 /// matches nothing there reaches into later tiers, so that any id replays. Throws CannotRun, naming
 /// a pattern that matches nothing at all.
 std::vector<Property> select(const std::vector<std::string>& patterns, Tier tier);
+
+/// The same for one pattern, except that one which selects a single variant gets every suite that
+/// it matches, whichever tier has it.
+std::vector<Property> select_in_depth(const std::string& pattern, Tier tier);
 
 /// A user's validated case as a property of the suite "case". It runs exactly as given.
 Property property_of_case(const std::string& name, const Case& c);

@@ -93,7 +93,7 @@ class Runner {
     const auto shrinker = catalogue().shrinkers.find(record.op);
     const Case smallest =
         shrink_case(shrink_choices(key, still_fails, budget),
-                    shrinker == catalogue().shrinkers.end() ? Shrinker() : shrinker->second,
+                    shrinker == catalogue().shrinkers.end() ? options_.shrinker : shrinker->second,
                     still_fails, budget);
     const uint64_t hash =
         stable_hash(fmt::format("{} {} {}", record.id, name_of(record.direction), options_.seed));

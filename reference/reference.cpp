@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/registry.hpp"
 #include "reference/arithmetic.hpp"
 
 namespace adjudge::reference {
@@ -27,6 +28,7 @@ const Reference& reference_of(const std::string& op) {
 #undef ADJUDGE_FAMILY
     return all;
   }();
+  if (const Reference* users = Registry<Reference>::find(op)) return *users;
   const auto found = references.find(op);
   if (found == references.end()) throw CannotRun(fmt::format("{} has no reference", op));
   return found->second;

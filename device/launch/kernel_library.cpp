@@ -26,6 +26,13 @@ KernelLibrary::KernelLibrary(std::shared_ptr<Device> device, const fs::path& fol
 }
 
 LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
+  if (kernel.source != nullptr) {
+    Source source = *kernel.source;
+    source.entries = {kernel.entry};
+    source.architecture = info_.architecture;
+    const Compiled compiled = compile(source);
+    return {device_->load(compiled.ptx), compiled.entries.front()};
+  }
   // Headers of other projects that the kernels include, such as NanoVDB's, are in
   // share/adjudge/include.
   const Compiled compiled = compile(
@@ -39,7 +46,8 @@ LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
 
 const LoadedKernel& KernelLibrary::load(const Kernel& kernel) {
   std::unique_lock lock(mutex_);
-  std::shared_future<LoadedKernel>& slot = loaded_[kernel.entry];
+  std::shared_future<LoadedKernel>& slot =
+      loaded_[kernel.source == nullptr ? kernel.entry : kernel.entry + kernel.source->text];
   // Deferred: the first caller compiles, outside the lock, while others that need it wait.
   if (!slot.valid())
     slot = std::async(std::launch::deferred, [this, kernel] { return compile_and_load(kernel); });

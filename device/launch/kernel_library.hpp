@@ -12,11 +12,15 @@
 
 namespace adjudge::device {
 
+struct Source;
+
 /// One specialisation of a kernel template.
 struct Kernel {
   std::string header;  ///< In the kernels folder: "texture/entries.cuh".
   std::string
       entry;  ///< Its C++ name, inside adjudge::kernels: "texture::forward<2, 4, true, ...>".
+  /// If set, the kernel is in this source instead, and `entry` is its whole name.
+  const Source* source = nullptr;
 };
 
 struct LoadedKernel {

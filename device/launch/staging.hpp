@@ -72,6 +72,7 @@ class Staging {
   void launch(const Kernel& kernel, const LaunchShape& shape, const Arguments&... arguments) {
     launch_with(kernel, shape, {argument(arguments)...});
   }
+  void launch_with(const Kernel& kernel, const LaunchShape& shape, std::vector<Bytes> arguments);
 
   /// Reads everything back. The launcher then adds its profile.
   Outputs finish();
@@ -90,7 +91,6 @@ class Staging {
                const std::string& label);
   Tensor filled(const TensorType& type, const Bytes& element) const;
   Tensor read_back(const Staged& staged);
-  void launch_with(const Kernel& kernel, const LaunchShape& shape, std::vector<Bytes> arguments);
 
   KernelLibrary& library_;
   const Case& case_;

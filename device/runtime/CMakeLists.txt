@@ -5,7 +5,7 @@ adjudge_library(runtime EXCLUDE "^(nvrtc|stand_in)/"
   PUBLIC adjudge_core $<TARGET_NAME_IF_EXISTS:adjudge_emulator> PRIVATE adjudge_nvrtc)
 target_include_directories(adjudge_runtime SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} "${XXHASH_INCLUDE_DIR}")
-add_dependencies(adjudge_runtime nvrtc_helper)
+add_dependencies(adjudge_runtime adjudge_nvrtc_helper)
 
 if(ADJUDGE_TESTS)
   find_package(MPFR REQUIRED)

@@ -162,6 +162,16 @@ void add_properties(Catalogue& catalogue) {
     }
   }
   catalogue.shrinkers.emplace(kSample, shared_axes);
+  catalogue.in_depth.emplace(kSample, [](Catalogue& deeper, const std::string& variant) {
+    for (const bool hardware : {false, true}) {
+      for (const Options& options : configurations(hardware)) {
+        if (options.name() != variant) continue;
+        add_configuration(deeper, options, true);
+        deeper.add(property_of(options, "random", "every-cell", 1, every_cell));
+        deeper.add(property_of(options, "random", "past-int", 1, past_int));
+      }
+    }
+  });
 }
 
 }  // namespace adjudge::properties::texture

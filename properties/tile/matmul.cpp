@@ -312,14 +312,18 @@ Depth depth_of(const ProductTypes& types) {
   return found == quick.end() ? Depth::full_tier : found->second;
 }
 
-template <class Types>
-void add_mixes(Catalogue& catalogue, const Types& dtypes) {
-  for (const DType a : dtypes) {
-    for (const DType b : dtypes) {
-      for (const DType out : dtypes)
-        add_configuration(catalogue, {a, b, out}, depth_of({a, b, out}));
+std::vector<ProductTypes> configurations() {
+  std::vector<ProductTypes> all{{.tf32 = true}};
+  const auto add_mixes = [&](const auto& dtypes) {
+    for (const DType a : dtypes) {
+      for (const DType b : dtypes) {
+        for (const DType out : dtypes) all.push_back({a, b, out});
+      }
     }
-  }
+  };
+  add_mixes(kRealTypes);
+  add_mixes(kComplexTypes);
+  return all;
 }
 
 std::vector<SharedAxis> shared_axes(const Case& /*failing*/) {
@@ -391,9 +395,13 @@ void use_a_as_b(Case& c, bool transposed) {
 }
 
 void add_matmul(Catalogue& catalogue) {
-  add_mixes(catalogue, kRealTypes);
-  add_mixes(catalogue, kComplexTypes);
-  add_configuration(catalogue, {.tf32 = true}, Depth::everything);
+  for (const ProductTypes& types : configurations())
+    add_configuration(catalogue, types, types.tf32 ? Depth::everything : depth_of(types));
+  catalogue.in_depth.emplace(kMatmul, [](Catalogue& deeper, const std::string& variant) {
+    for (const ProductTypes& types : configurations()) {
+      if (types.name() == variant) add_configuration(deeper, types, Depth::everything);
+    }
+  });
   catalogue.shrinkers.emplace(kMatmul, shared_axes);
 }
 

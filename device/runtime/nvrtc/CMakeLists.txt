@@ -5,7 +5,7 @@ get_target_property(nvrtc_library CUDA::nvrtc IMPORTED_LOCATION)
 cmake_path(GET nvrtc_library PARENT_PATH nvrtc_folder)
 set_source_files_properties(toolkit.cpp PROPERTIES
   COMPILE_DEFINITIONS "ADJUDGE_NVRTC_FOLDER=\"${nvrtc_folder}\"")
-adjudge_program(nvrtc_helper adjudge-nvrtc main.cpp adjudge_nvrtc)
+adjudge_program(adjudge_nvrtc_helper adjudge-nvrtc main.cpp adjudge_nvrtc)
 
 # NVRTC has no standard library. These headers give kernels the part that device code can use.
 set(headers "${PROJECT_BINARY_DIR}/share/adjudge/include")

@@ -1,0 +1,198 @@
+#include "api/check.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "api/judging.hpp"
+#include "core/case_file.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/pattern.hpp"
+#include "device/launch/staging.hpp"
+#include "device/runtime/compiler.hpp"
+#include "properties/runner.hpp"
+#include "reference/reference.hpp"
+#include "reports/summary.hpp"
+#include "reports/terminal.hpp"
+
+namespace adjudge {
+namespace {
+
+namespace fs = std::filesystem;
+using properties::Property;
+
+constexpr size_t kMostFailuresShown = 4;
+constexpr int64_t kMostNumbersShown = 16;
+
+std::shared_ptr<device::Device> open_device(const std::string& name) {
+  if (name == "emulator") return device::open_emulator();
+  if (name == "gpu") return device::open_gpu();
+  throw InputError(fmt::format("unknown device '{}'; expected emulator or gpu", name));
+}
+
+device::Source source_of(const CudaKernel& kernel) {
+  device::Source source{.name = kernel.source,
+                        .text = read_file(kernel.source),
+                        .include_dirs = {kernel.source.parent_path()},
+                        .options = kernel.options};
+  std::ranges::copy(kernel.include_dirs, std::back_inserter(source.include_dirs));
+  source.include_dirs.push_back(installation_root() / "share");  // For <adjudge/kernels/...>.
+  return source;
+}
+
+class UserImplementation final : public Implementation {
+ public:
+  UserImplementation(const CudaKernel& kernel, const std::string& device)
+      : kernel_(kernel),
+        source_(source_of(kernel)),
+        library_(open_device(device), device::default_kernels_folder()) {}
+
+  Description describe() override {
+    return {.name = kernel_.source.filename(),
+            .device_detail = library_.device_info().detail,
+            .capabilities = {.buffers = true, .launch = true}};
+  }
+
+  Outputs run(const Case& c) override {
+    if (!c.launch.windows.empty())
+      throw Unsupported("cases of 2^31 items need a launcher that runs only some blocks");
+    device::Staging staging(library_, c);
+    Call call(staging, source_);
+    (c.direction() == Direction::forward ? kernel_.forward : kernel_.adjoint)(call);
+    Outputs outputs = staging.finish();
+    outputs.profile = kernel_.profile;
+    outputs.deterministic = kernel_.deterministic;
+    outputs.declined_grads = kernel_.declined_grads;
+    return outputs;
+  }
+
+ private:
+  const CudaKernel& kernel_;
+  device::Source source_;
+  device::KernelLibrary library_;
+};
+
+/// Takes from a property what the kernel does not claim to do.
+void fit(Property& property, const CudaKernel& kernel) {
+  property.forward = property.forward && kernel.forward;
+  property.adjoint = property.adjoint && kernel.adjoint;
+  property.generate = [generate = property.generate, &kernel](properties::Draw& draw) {
+    Case c = generate(draw);
+    if (!kernel.adds_to_gradients) c.initial_grads.clear();
+    for (TensorMap* tensors : {&c.inputs, c.seeds ? &*c.seeds : nullptr, &c.initial_grads}) {
+      if (tensors == nullptr || kernel.strided) continue;
+      for (auto& [name, tensor] : *tensors) {
+        if (!tensor.is_contiguous()) tensor = tensor.contiguous();
+      }
+    }
+    return c;
+  };
+}
+
+std::vector<Property> load_cases(const std::vector<fs::path>& files,
+                                 const std::vector<Property>& suites) {
+  std::vector<Property> loaded;
+  for (const fs::path& file : files) {
+    const Property& one = loaded.emplace_back(properties::property_of_case(
+        fmt::format("{}-{}", loaded.size() + 1, file.stem().string()), load_case(file).value));
+    const auto is_like = [&](const Property& suite) {
+      return suite.op == one.op && suite.variant == one.variant;
+    };
+    if (std::ranges::none_of(suites, is_like)) {
+      throw InputError(fmt::format("{}: it is a case of {}, which this check does not cover",
+                                   file.string(), variant_of(one.id())));
+    }
+  }
+  return loaded;
+}
+
+std::string lines_of(const TensorMap& tensors, std::string_view prefix) {
+  std::string text;
+  for (const auto& [name, tensor] : tensors) {
+    text += fmt::format("  {}{} {}", prefix, name, to_string(tensor.shape()));
+    if (tensor.scalar_count() <= kMostNumbersShown)
+      text += fmt::format(" = {:.9g}", fmt::join(tensor.scalars(), " "));
+    text += "\n";
+  }
+  return text;
+}
+
+Failure failure_of(Record record, const fs::path& out) {
+  const fs::path file = fs::absolute(out / std::exchange(record.counterexample, ""));
+  const Case c = load_case(file).value;
+  return {record.id, record.direction,
+          reports::diagnostic_of(record, {}, out) + lines_of(c.inputs, "") +
+              lines_of(c.seeds.value_or(TensorMap{}), "seed of ") +
+              lines_of(c.initial_grads, "initial d ") +
+              fmt::format("  replay it with the options {{.cases = {{{}}}}}\n",
+                          json_quote(file.string())),
+          c, file};
+}
+
+CheckResult result_of(const Run& run, const fs::path& out) {
+  CheckResult result{.passed = reports::Summary(run.records).count(Verdict::pass)};
+  const std::vector<const Record*> shown =
+      reports::telling_failures(run.records, kMostFailuresShown);
+  std::set<Verdict> noted{Verdict::pass};
+  std::string notes;
+  for (const Record& record : run.records) {
+    if (record.fails_gate()) {
+      result.failures.push_back(failure_of(record, out));
+      if (std::ranges::count(shown, &record) > 0) result.summary += result.failures.back().message;
+    } else if (noted.insert(record.verdict).second) {
+      notes += reports::diagnostic_of(record, run, out);
+    }
+  }
+  result.summary +=
+      notes + fmt::format("{}: {}. Seed {}, on: {}\n", reports::headline_of(run),
+                          reports::tally_of(run), run.seed, run.implementation.device_detail);
+  return result;
+}
+
+}  // namespace
+
+CheckResult api::judge_kernel(const CudaKernel& kernel, std::vector<Property> suites,
+                              const CheckOptions& options, const properties::Shrinker& shrinker) {
+  if (!kernel.forward && !kernel.adjoint)
+    throw InputError("the kernel has neither a forward nor an adjoint launcher");
+  if (options.out.empty()) throw InputError("the option `out` is empty; it must name a folder");
+  if (options.jobs < 0) throw InputError(fmt::format("the option `jobs` is {}", options.jobs));
+  const properties::RunOptions how{.tier = properties::parse_tier(options.tier),
+                                   .seed = options.seed,
+                                   .jobs = options.jobs,
+                                   .out = options.out,
+                                   .shrinker = shrinker};
+  if (!options.cases.empty()) suites = load_cases(options.cases, suites);
+  for (Property& property : suites) fit(property, kernel);
+  UserImplementation implementation(kernel, options.device);
+  Run run{.implementation = implementation.describe(), .seed = options.seed};
+  run.records = properties::run(implementation, suites, how);
+  run.planned = run.records.size();
+  return result_of(run, options.out);
+}
+
+CheckResult check(const CudaKernel& kernel, const std::string& pattern,
+                  const CheckOptions& options) {
+  const api::IeeeArithmetic ieee;
+  // A case file may be of any variant that the pattern matches, in whichever tier.
+  const properties::Tier tier =
+      options.cases.empty() ? properties::parse_tier(options.tier) : properties::Tier::soak;
+  return api::judge_kernel(kernel, properties::select_in_depth(pattern, tier), options);
+}
+
+Results evaluate(Case c) {
+  const api::IeeeArithmetic ieee;
+  validate(c);
+  Results results;
+  for (auto& [name, tensor] : reference::expect(c.forward()).outputs)
+    results.outputs.emplace(name, tensor.values());
+  if (!c.seeds) return results;
+  for (auto& [name, tensor] : reference::expect(c).grads)
+    results.grads.emplace(name, tensor.values());
+  return results;
+}
+
+}  // namespace adjudge

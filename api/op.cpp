@@ -1,0 +1,136 @@
+// Makes of a user's op what a family makes of its own: a signature, suites, and axes to shrink.
+#include "api/op.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "api/formula.hpp"
+#include "api/judging.hpp"
+#include "core/registry.hpp"
+
+namespace adjudge {
+namespace {
+
+using properties::SharedAxis;
+
+constexpr const char* kVariant = "default";
+/// Two axes whose extents agree in so many cases are taken to be one.
+constexpr int kExamples = 24;
+
+/// Case number 0 takes the simplest of every choice.
+class ExampleDraw final : public Draw {
+ public:
+  explicit ExampleDraw(int64_t number) : number_(number), random_(number) {}
+
+  int64_t integer(int64_t low, int64_t high) override {
+    return number_ == 0 ? low : random_.integer(low, high);
+  }
+  Random stream() override { return Random(random_.bits()); }
+  int64_t number() const override { return number_; }
+
+ private:
+  int64_t number_;
+  Random random_;
+};
+
+void check_definition(const UserOp& op) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
+  };
+  if (op.name.empty() || !std::ranges::all_of(op.name, is_plain))
+    throw InputError(fmt::format("an op's name is '{}'; expected letters, digits, _ - .", op.name));
+  if (std::ranges::count(all_ops(), op.name, &Op::name) > 0)
+    throw InputError(fmt::format("adjudge already has an op called {}", op.name));
+  if (!op.reference || !op.generate)
+    throw InputError(fmt::format("{} needs both `reference` and `generate`", op.name));
+  if (op.cases < 1)
+    throw InputError(fmt::format("{} has {} cases; it needs at least 1", op.name, op.cases));
+}
+
+Case generate(const UserOp& op, Draw& draw) {
+  Case c = op.generate(draw);
+  c.op = op.name;
+  return c;
+}
+
+Op op_from(const UserOp& user, const Case& example) {
+  Op op{.name = user.name, .signature = api::signature_from(user), .variant_name = [](const Case&) {
+          return kVariant;
+        }};
+  for (const std::string& name : user.constants) example.input(name);
+  for (const auto& param : example.params.all()) op.params.push_back({.name = param.first});
+  for (const auto& [name, tensor] : example.inputs)
+    op.inputs.push_back({.name = name, .differentiable = api::has_gradient(user, name, tensor)});
+  for (const auto& [name, type] : op.signature(example).outputs)
+    op.outputs.push_back({.name = name, .differentiable = !is_integer(type.dtype)});
+  return op;
+}
+
+void add_seeds(Case& c, Draw& draw) {
+  Random random = draw.stream();
+  const Style style = draw.pick({Style::small_integers, Style::uniform, Style::sparse});
+  const Signature signature = validate(c);
+  c.seeds.emplace();
+  for (const auto& [name, type] : signature.outputs) {
+    if (!is_integer(type.dtype))
+      (*c.seeds)[name] = make_tensor(random, type.dtype, type.shape, style);
+  }
+}
+
+/// The axes that always have the same extent. Those that the generator never takes down to 1 are
+/// left out: a kernel may rely on that, and a cut would then show a fault that is not there.
+std::vector<SharedAxis> shared_axes(const std::vector<Case>& examples) {
+  std::map<std::pair<std::string, int>, Shape> inputs;
+  std::map<std::pair<std::string, int>, Shape> outputs;
+  const auto note = [](auto& axes, const std::string& name, const Shape& shape) {
+    for (int axis = 0; axis < std::ssize(shape); ++axis) axes[{name, axis}].push_back(shape[axis]);
+  };
+  for (const Case& c : examples) {
+    for (const auto& [name, tensor] : c.inputs) note(inputs, name, tensor.shape());
+    for (const auto& [name, type] : signature_of(c).outputs) note(outputs, name, type.shape);
+  }
+  std::map<Shape, SharedAxis> by_extents;
+  for (const auto& [member, extents] : inputs) by_extents[extents].inputs.push_back(member);
+  for (const auto& [member, extents] : outputs) by_extents[extents].outputs.push_back(member);
+  std::vector<SharedAxis> axes;
+  for (const auto& [extents, axis] : by_extents) {
+    if (extents.size() == examples.size() && std::ranges::min(extents) <= 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+}  // namespace
+
+CheckResult check(const CudaKernel& kernel, const UserOp& op, const CheckOptions& options) {
+  const api::IeeeArithmetic ieee;
+  check_definition(op);
+  std::vector<Case> examples;
+  for (int number = 0; number < kExamples; ++number) {
+    ExampleDraw draw(number);
+    examples.push_back(generate(op, draw));
+  }
+  Registry<Op>::add(op.name, op_from(op, examples.front()));
+  Registry<reference::Reference>::add(op.name, api::reference_from(op));
+  for (Case& example : examples) validate(example);
+
+  properties::Property typical{.op = op.name,
+                               .variant = kVariant,
+                               .suite = "random",
+                               .name = "typical",
+                               .cases = op.cases,
+                               .generate = [&op](Draw& draw) {
+                                 Case c = generate(op, draw);
+                                 if (!c.seeds) add_seeds(c, draw);
+                                 return c;
+                               }};
+  properties::Catalogue suites;
+  suites.add(typical);
+  typical.cases = std::min(op.cases, 4);
+  suites.add_laws(typical);
+  return api::judge_kernel(kernel, suites.properties, options,
+                           [axes = shared_axes(examples)](const Case&) { return axes; });
+}
+
+}  // namespace adjudge

@@ -1,0 +1,72 @@
+// Adding an op of your own, from its forward formula and a generator. docs/cpp.md is the manual.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <optional>
+
+#include "api/check.hpp"
+#include "properties/data.hpp"
+#include "reference/traced/number.hpp"
+
+namespace adjudge {
+
+using properties::Draw;
+using properties::make_tensor;
+using properties::Random;
+using properties::Style;
+using reference::traced::Number;
+
+/// A tensor of Numbers. Copies share their elements. An index out of range throws InputError.
+class Numbers {
+ public:
+  /// Exact zeros.
+  Numbers(std::string name, Shape shape);
+
+  const Shape& shape() const { return shape_; }
+  int extent(int axis) const;
+  int count() const { return static_cast<int>(elements_->size()); }
+  /// By flat, row-major index.
+  Number& operator[](int64_t index) const;
+  template <class... Indices>
+  Number& operator()(Indices... indices) const {
+    return at({static_cast<int64_t>(indices)...});
+  }
+
+ private:
+  Number& at(const Shape& position) const;
+
+  std::string name_;
+  Shape shape_;
+  std::shared_ptr<std::vector<Number>> elements_;
+};
+
+/// One case, as a forward formula sees it.
+class Formula {
+ public:
+  virtual ~Formula() = default;
+  virtual const Params& params() const = 0;
+  /// `value()` gives an integer input as an index.
+  virtual Numbers input(const std::string& name) = 0;
+  /// Declares an output, which starts as zeros. Its type defaults to the widest of the inputs'.
+  /// Shapes may follow the params, the inputs' shapes and integer inputs, but no other data.
+  virtual Numbers output(const std::string& name, const Shape& shape,
+                         std::optional<DType> dtype = std::nullopt) = 0;
+};
+
+struct UserOp {
+  std::string name;  ///< Letters, digits, `_`, `-` and `.`.
+  /// The adjoint and every bound are derived from it. Many threads call it at once.
+  std::function<void(Formula&)> reference;
+  /// Gives a case's `inputs`, and any `params` and `seeds`, with the same names each time. All its
+  /// randomness must come from the Draw.
+  std::function<Case(Draw&)> generate;
+  std::vector<std::string> constants;  ///< The float inputs that have no gradient.
+  int cases = 40;                      ///< In the quick tier, beside those of the laws.
+};
+
+/// Judges a kernel by the op's generated cases and by the laws of every op. It throws as the other
+/// `check` does. One name must not stand for two ops in checks that run at the same time.
+CheckResult check(const CudaKernel& kernel, const UserOp& op, const CheckOptions& options = {});
+
+}  // namespace adjudge
