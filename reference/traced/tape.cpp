@@ -142,6 +142,7 @@ Number Tape::input(double value, DType dtype) {
 }
 
 int Tape::doubts() const { return recording_->doubts; }
+size_t Tape::size() const { return recording_->nodes.size(); }
 bool Tape::met_tie() const { return recording_->met_tie; }
 
 Expectation Tape::expect(Number x, DType stored) const {

@@ -29,6 +29,8 @@ class Tape {
   Number input(double value, DType dtype);
   /// How many comparisons so far could have gone either way.
   int doubts() const;
+  /// How many Numbers it holds.
+  size_t size() const;
 
   /// What may be stored for `x`, in its own type or in the given one.
   Expectation expect(Number x) const { return expect(x, x.dtype()); }

@@ -1,0 +1,40 @@
+// What one thread does to the arrays and their gradients, on every path that rounding can send it.
+#pragma once
+
+#include "reference/program/program.hpp"
+#include "reference/program/tally.hpp"
+#include "reference/program/thread.hpp"
+
+namespace adjudge::reference::program {
+
+/// On one scalar.
+struct Effect {
+  Scalar scalar;
+  bool read = false;
+  bool may_store = false;
+  bool must_store = false;
+  std::string_view update;  ///< The builtin of its atomic updates, if it has any.
+  bool mixed = false;       ///< It is written in several ways, so no other thread's writes commute.
+
+  Expectation alone;               ///< The scalar afterwards, if no other thread writes it.
+  Sum added;                       ///< For updates that add floats.
+  std::optional<int64_t> operand;  ///< For updates of an integer, if every path gives the same.
+
+  Sum gradient;
+  Sum gradient_by_any_convention;
+
+  int overwritten_on_line = 0;
+
+  bool writes() const { return may_store || !update.empty(); }
+};
+using Effects = std::map<Address, Effect>;
+
+/// Throws a Fault if the thread makes a mistake on every path, or Undetermined.
+Effects effects_of(const Program& program, const Launch& launch, const Shape& coordinates);
+
+/// The scalar before the launch.
+Expectation initial_value(const Tensor& array, int64_t scalar);
+/// The seed of a scalar; 0 if it has none.
+double seed_at(const Case& c, const Address& address);
+
+}  // namespace adjudge::reference::program

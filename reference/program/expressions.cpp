@@ -1,0 +1,223 @@
+#include <utility>
+
+#include "reference/program/interpreter.hpp"
+#include "reference/program/names.hpp"
+#include "reference/program/operators.hpp"
+
+namespace adjudge::reference::program {
+namespace {
+
+using Kind = Expression::Kind;
+
+constexpr int64_t kMaxThreadSteps = 5'000'000;
+constexpr int64_t kMaxHostSteps = 50'000;
+constexpr size_t kMaxNumbers = 2'000'000;
+constexpr int kMaxDepth = 700;
+
+/// Python's comparisons of things other than numbers. Empty if both are numbers.
+std::optional<bool> compare_objects(std::string_view symbol, const Value& a, const Value& b) {
+  const auto number = [](const Value& v) { return v.is<Data>() || v.is<Literal>(); };
+  const bool identity = symbol.starts_with("is");
+  if (number(a) && number(b) && !identity) return std::nullopt;
+  const auto spelling = [&](const Value& v) {
+    const std::string name = describe(v);
+    if (name == "builtins.float" || name == "builtins.int") return name;
+    if (v.is<Symbol>() || v.is<Namespace>()) fault("{} is not known here", name);
+    return v.is<std::string>() ? "'" + *v.as<std::string>() : name;
+  };
+  const auto simple = [](const Value& v) {
+    return v.is<Type>() || v.is<std::string>() || v.is<std::monostate>() || v.is<Symbol>();
+  };
+  if ((!identity && symbol != "==" && symbol != "!=") || (!simple(a) && !simple(b))) {
+    fault("'{}' cannot compare {} with {}", symbol, describe(a), describe(b));
+  }
+  return (spelling(a) == spelling(b)) == (symbol == "==" || symbol == "is");
+}
+
+bool compare_literals(std::string_view symbol, const Literal& a, const Literal& b) {
+  const Scalar scalar = a.is_real || b.is_real ? Scalar::f64 : Scalar::i64;
+  return compare(symbol, a.as(scalar), b.as(scalar));
+}
+
+}  // namespace
+
+Interpreter::Entered::Entered(Interpreter& interpreter, Frame frame)
+    : interpreter_(interpreter), outer_(std::exchange(interpreter.frame_, std::move(frame))) {}
+
+void Interpreter::count_step() {
+  if (++depth_ > kMaxDepth) fault("calls are nested too deeply; a function may not call itself");
+  const bool in_kernel = frame_.thread != nullptr;
+  if (++steps_ > (in_kernel || running_kernel_ ? kMaxThreadSteps : kMaxHostSteps) ||
+      (in_kernel && frame_.thread->numbers() > kMaxNumbers)) {
+    fault("this is still running after {} steps; does a loop never end?", steps_ - 1);
+  }
+}
+
+Fault Interpreter::placed(const Fault& mistake, const syntax::Span& span) const {
+  if (mistake.placed) return mistake;
+  Fault located(module_.diagnostic("error", span, frame_.function, mistake.what()));
+  located.placed = true;
+  located.need = mistake.need;
+  return located;
+}
+
+Value settled(Value value) {
+  return value.is<Literal>() ? data_of(value, "a literal") : std::move(value);
+}
+
+Value Interpreter::look_up(const std::string& name) const {
+  for (const Scope* scope = frame_.scope; scope != nullptr; scope = scope->parent) {
+    if (const auto found = scope->names.find(name); found != scope->names.end()) {
+      if (const auto* unknown = found->second.as<Unknown>()) throw unknown->why;
+      // Within wp.static, a kernel's loop variable is a Python int.
+      const auto* data = found->second.as<Data>();
+      if (data != nullptr && scope->in_kernel && frame_.thread == nullptr &&
+          data->type == Type::of(Scalar::i32)) {
+        return Literal{.integer = data->words[0].integer};
+      }
+      return thawed(found->second);
+    }
+    for (const std::string& module : scope->star_imports) {
+      Value imported = value_of_path(module + "." + name);
+      if (!imported.is<Symbol>() || (module == "warp" && !predefined(name))) return imported;
+    }
+  }
+  if (std::optional<Value> known = predefined(name)) return std::move(*known);
+  fault("'{}' has no value here", name);
+}
+
+Index Interpreter::index_of(const Expression& expression) {
+  if (expression.kind != Kind::slice) return {evaluate(expression)};
+  const auto part = [&](size_t i) -> std::optional<int64_t> {
+    if (expression.operands[i].kind == Kind::none) return std::nullopt;
+    return integer_of(evaluate(expression.operands[i]), "a slice's limit");
+  };
+  return {.is_slice = true, .start = part(0), .stop = part(1), .step = part(2).value_or(1)};
+}
+
+Place Interpreter::locate(const Expression& expression) {
+  Thread* thread = frame_.thread;
+  if (expression.kind == Kind::name && thread != nullptr) {
+    const auto local = frame_.scope->names.find(expression.text);
+    if (local != frame_.scope->names.end()) return Place::variable(local->second, thread);
+  }
+  if (expression.kind != Kind::attribute && expression.kind != Kind::subscript) {
+    return Place::temporary(evaluate(expression), thread);
+  }
+  return at(expression.span, [&] {
+    const Place whole = locate(expression.operands[0]);
+    if (expression.kind == Kind::attribute) return whole.attribute(expression.text);
+    std::vector<Index> indices;
+    for (size_t i = 1; i < expression.operands.size(); ++i) {
+      indices.push_back(index_of(expression.operands[i]));
+    }
+    return whole.subscript(indices);
+  });
+}
+
+Value Interpreter::unary(const std::string& symbol, const Value& operand) {
+  if (symbol == "not") return Data::truth(!truth_of(operand));
+  if (const auto* literal = operand.as<Literal>()) {
+    if (symbol == "+") return operand;
+    if (symbol == "~") return python_operator("^", *literal, {.integer = -1});
+    return literal->is_real ? Literal::of(-literal->real) : python_operator("-", {}, *literal);
+  }
+  Call call{symbol == "-" ? "neg" : symbol == "+" ? "pos" : "invert", {{"", operand}}};
+  return call_builtin(call);
+}
+
+Value Interpreter::binary(std::string_view symbol, Value left, Value right) {
+  if (frame_.thread == nullptr && left.is<Literal>() && right.is<Literal>()) {
+    return python_operator(symbol, *left.as<Literal>(), *right.as<Literal>());
+  }
+  Call call{.name = std::string(builtin_of_operator(symbol)), .thread = frame_.thread};
+  call.arguments.push_back({"", std::move(left)});
+  call.arguments.push_back({"", std::move(right)});
+  // A function with the builtin's name overloads the operator.
+  for (const Scope* scope = frame_.scope; scope != nullptr; scope = scope->parent) {
+    const auto found = scope->names.find(call.name);
+    const auto* own = found == scope->names.end() ? nullptr : found->second.as<Function>();
+    if (own == nullptr || own->kind != Function::Kind::device || call.thread == nullptr) continue;
+    if (std::optional<Value> result = try_function(*own, call)) return std::move(*result);
+  }
+  return call_builtin(call);
+}
+
+Value Interpreter::comparison(const Expression& expression) {
+  std::vector<Value> operands;
+  operands.reserve(expression.operands.size());
+  for (const Expression& operand : expression.operands) operands.push_back(evaluate(operand));
+  for (size_t i = 0; i < expression.words.size(); ++i) {
+    const std::string& symbol = expression.words[i];
+    const Value& a = operands[i];
+    const Value& b = operands[i + 1];
+    std::optional<bool> holds = compare_objects(symbol, a, b);
+    if (!holds && frame_.thread == nullptr && a.is<Literal>() && b.is<Literal>()) {
+      holds = compare_literals(symbol, *a.as<Literal>(), *b.as<Literal>());
+    }
+    if (!(holds ? *holds : compare(symbol, a, b))) return Data::truth(false);
+  }
+  return Data::truth(true);
+}
+
+Value Interpreter::evaluate(const Expression& expression) {
+  return at(expression.span, [&] { return evaluate_here(expression); });
+}
+
+Value Interpreter::evaluate_in(const Scope& scope, const Expression& expression) {
+  Scope inner{.parent = &scope};
+  const Entered entered(*this, {.scope = &inner, .function = frame_.function});
+  return evaluate(expression);
+}
+
+Value Interpreter::evaluate_here(const Expression& expression) {
+  const std::vector<Expression>& operands = expression.operands;
+  switch (expression.kind) {
+    case Kind::name:
+      return look_up(expression.text);
+    case Kind::integer:
+      return Literal{.integer = static_cast<int64_t>(expression.integer)};
+    case Kind::real:
+      return Literal::of(expression.real);
+    case Kind::boolean:
+      return Data::truth(expression.integer != 0);
+    case Kind::string:
+      return expression.text;
+    case Kind::none:
+      return {};
+    case Kind::attribute:
+    case Kind::subscript:
+      return locate(expression).read();
+    case Kind::call:
+      return evaluate_call(expression, 1);
+    case Kind::unary:
+      return unary(expression.text, evaluate(operands[0]));
+    case Kind::binary: {
+      Value left = evaluate(operands[0]);
+      return binary(expression.text, std::move(left), evaluate(operands[1]));
+    }
+    case Kind::logical: {
+      Value first = evaluate(operands[0]);
+      const bool truth = truth_of(first);
+      const bool decided = truth == (expression.text == "or");
+      if (frame_.thread == nullptr) return decided ? std::move(first) : evaluate(operands[1]);
+      return Data::truth(decided ? truth : truth_of(evaluate(operands[1])));
+    }
+    case Kind::compare:
+      return comparison(expression);
+    case Kind::conditional: {
+      Value chosen = evaluate(operands[truth_of(evaluate(operands[0])) ? 1 : 2]);
+      return frame_.thread != nullptr ? settled(std::move(chosen)) : std::move(chosen);
+    }
+    case Kind::tuple:
+    case Kind::list: {
+      Tuple tuple;
+      for (const Expression& operand : operands) tuple.items.push_back(evaluate(operand));
+      return tuple;
+    }
+    default:
+      fault("{} is not supported", expression.kind == Kind::slice ? "a slice" : expression.text);
+  }
+}
+
+}  // namespace adjudge::reference::program

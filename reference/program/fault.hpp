@@ -1,0 +1,53 @@
+// The ways in which interpreting a program can end without a result.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
+
+#include "core/error.hpp"
+#include "reference/program/type.hpp"
+
+namespace adjudge::reference::program {
+
+/// What a case lacks that its kernel turned out to want. Whoever makes up inputs can supply it.
+struct Need {
+  enum class Kind : uint8_t {
+    extent,    ///< The array `name` must reach `index` along `axis`.
+    channels,  ///< The texture `name` is sampled as `type`.
+    volume,    ///< The volume `name` is read as `type`.
+    tiles,     ///< The launch must be in blocks.
+  };
+  Kind kind;
+  std::string name;
+  int axis = 0;
+  int64_t index = 0;
+  Type type;
+};
+
+/// A mistake in a program or its inputs. The interpreter adds the place to the message.
+struct Fault : InputError {
+  using InputError::InputError;
+
+  bool placed = false;
+  std::shared_ptr<const Need> need;
+};
+
+template <class... Arguments>
+[[noreturn]] void fault(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw Fault(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+[[noreturn]] inline void fault(Need need, const std::string& message) {
+  Fault lack(message);
+  lack.need = std::make_shared<Need>(std::move(need));
+  throw std::move(lack);
+}
+
+/// The program may be right, but rounding or the order of threads leaves what it does next open.
+struct Undetermined : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace adjudge::reference::program

@@ -1,0 +1,24 @@
+// The reference for a whole launch.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "reference/expected.hpp"
+
+namespace adjudge::reference::program {
+
+/// These throw a Fault for a mistake in the program or the case.
+Expected expect_launch(const Case& c, const Profile& profile);
+
+/// What a forward run shows of a case, whatever it lists as `outputs`.
+struct Rehearsal {
+  std::set<std::string> written;
+  /// Each is a sentence, or empty.
+  std::string race;
+  std::string undetermined;  ///< Why every result is open.
+  std::string overwrite;     ///< An array is written after being read.
+};
+Rehearsal rehearse(const Case& c);
+
+}  // namespace adjudge::reference::program

@@ -1,0 +1,156 @@
+#include "reference/program/thread.hpp"
+
+#include <algorithm>
+
+#include "reference/program/operators.hpp"
+
+namespace adjudge::reference::program {
+namespace {
+
+/// `value` as the slot holds it. Only a literal changes its type to fit.
+Value fitted(const Slot& slot, const Value& value) {
+  if (value.is<Literal>() && slot.type.kind == Type::Kind::scalar) {
+    return value.as<Literal>()->as(slot.type.scalar);
+  }
+  if (type_of(value) != slot.type) {
+    fault("'{}' holds {}, and cannot take {}", slot.array, slot.type.name(), describe(value));
+  }
+  return value;
+}
+
+}  // namespace
+
+Slot Slot::whole(std::string array, int64_t element, const Type& type) {
+  return {std::move(array), element, type.count(), type};
+}
+
+Slot Slot::field(size_t index) const {
+  const auto& [name, field_type] = type.layout->fields[index];
+  return whole(array + "." + name, element, field_type);
+}
+
+int64_t position_along(const Array& array, size_t axis, int64_t index) {
+  const Array::Axis& along = array.axes[axis];
+  if (index >= -along.extent && index < along.extent) {
+    return index < 0 ? index + along.extent : index;
+  }
+  fault({Need::Kind::extent, array.name, along.original, index},
+        fmt::format("the index {} is out of range: axis {} of '{}' has {} elements", index,
+                    along.original, array.name, along.extent));
+}
+
+Slot element_of(const Array& array, const Shape& indices) {
+  if (indices.size() != array.axes.size()) {
+    fault("'{}' takes {} indices here, not {}", array.name, array.axes.size(), indices.size());
+  }
+  int64_t element = array.offset;
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    element += position_along(array, axis, indices[axis]) * array.axes[axis].stride;
+  }
+  return Slot::whole(array.name, element, array.element);
+}
+
+Word combine(std::string_view builtin, const Word& old, const Word& operand, Scalar scalar) {
+  if (!is_float(scalar)) {
+    const Type type = Type::of(scalar);
+    return call_on_integers(builtin, {{type, {old}}, {type, {operand}}})->words[0];
+  }
+  if (builtin == "add") return {old.real + operand.real};
+  return {builtin == "min" ? min(old.real, operand.real) : max(old.real, operand.real)};
+}
+
+std::vector<Address> Thread::addresses_of(const Slot& slot) const {
+  if (!slot.type.is_numeric()) fault("{} within an array is not supported", slot.type.name());
+  const std::string_view array = launch_.given.inputs.find(slot.array)->first;
+  std::vector<Address> addresses(slot.type.count());
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    const int64_t component = slot.components.empty() ? static_cast<int>(i) : slot.components[i];
+    addresses[i] = {array, slot.element * slot.width + component};
+  }
+  return addresses;
+}
+
+Cell& Thread::cell_at(const Address& address, Scalar scalar) {
+  return cells_.try_emplace(address, Cell{scalar}).first->second;
+}
+
+Word Thread::current(const Address& address, Cell& cell) {
+  cell.read = true;
+  const bool contested = launch_.contested.contains(address);
+  if (contested && !is_float(cell.scalar)) {
+    throw Undetermined(
+        fmt::format("on line {}, an integer of '{}' is read while another thread "
+                    "writes it",
+                    line, address.array));
+  }
+  const Tensor& tensor = launch_.given.input(address.array);
+  Word word = cell.stored.value_or(Word());
+  if (!cell.stored && is_float(cell.scalar)) {
+    word.real = cell.loads.emplace_back(tape_.input(tensor.at(address.scalar), tensor.dtype()));
+  } else if (!cell.stored) {
+    word.integer = wrap(tensor.integer_at(address.scalar), cell.scalar);
+  }
+  for (const Word& operand : cell.operands) word = combine(cell.update, word, operand, cell.scalar);
+  return contested ? Word{unspecified(word.real)} : word;
+}
+
+Value Thread::load(const Slot& slot) {
+  if (slot.type.kind == Type::Kind::structure) {
+    Record record{slot.type};
+    for (size_t i = 0; i < slot.type.layout->fields.size(); ++i) {
+      record.fields.push_back(load(slot.field(i)));
+    }
+    return record;
+  }
+  Data data{slot.type};
+  for (const Address& address : addresses_of(slot)) {
+    data.words.push_back(current(address, cell_at(address, slot.type.scalar)));
+  }
+  return data;
+}
+
+void Thread::store(const Slot& slot, const Value& value) {
+  const Value stored = fitted(slot, value);
+  if (const auto* record = stored.as<Record>()) {
+    for (size_t i = 0; i < record->fields.size(); ++i) store(slot.field(i), record->fields[i]);
+    return;
+  }
+  for (size_t i = 0; const Address& address : addresses_of(slot)) {
+    Cell& cell = cell_at(address, slot.type.scalar);
+    if (cell.read) cell.overwritten_on_line = line;
+    cell.stored = stored.as<Data>()->words[i++];
+    cell.operands.clear();
+  }
+}
+
+void Thread::update(std::string_view builtin, const Slot& slot, const Data& operand) {
+  fitted(slot, operand);
+  const Scalar scalar = slot.type.scalar;
+  if (is_float(scalar) && builtin.starts_with("bit_")) fault("'{}' takes integers", builtin);
+  for (size_t i = 0; const Address& address : addresses_of(slot)) {
+    Cell& cell = cell_at(address, scalar);
+    if (cell.read) cell.overwritten_on_line = line;
+    ++cell.atomics;
+    if (cell.stored || (!cell.operands.empty() && cell.update != builtin)) {
+      const Word old = cell.stored ? *cell.stored : current(address, cell);
+      cell.stored = combine(builtin, old, operand.words[i++], scalar);
+      cell.operands.clear();
+    } else {
+      cell.update = builtin;
+      cell.operands.push_back(operand.words[i++]);
+    }
+  }
+}
+
+void Thread::store_in_each_lane(const Slot& slot, const Value& value) {
+  gradients_open = gradients_open || (launch_.options.tile_block > 1 && is_float(slot.type.scalar));
+  store(slot, value);
+}
+
+void Thread::update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand) {
+  for (int lane = 0; lane < std::max(launch_.options.tile_block, 1); ++lane) {
+    update(builtin, slot, operand);
+  }
+}
+
+}  // namespace adjudge::reference::program

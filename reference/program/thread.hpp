@@ -1,0 +1,103 @@
+// One thread of a launch. It sees the arrays as they were before the launch, with its own changes,
+// and keeps a record of these. What threads do to each other is worked out afterwards.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "core/ops/program/options.hpp"
+#include "reference/program/value.hpp"
+#include "reference/traced/tape.hpp"
+
+namespace adjudge::reference::program {
+
+using adjudge::program::Options;
+
+/// One scalar of an array. The name is a key of the case's inputs.
+struct Address {
+  std::string_view array;
+  int64_t scalar;
+
+  auto operator<=>(const Address&) const = default;
+};
+
+/// What one thread has done to one scalar.
+struct Cell {
+  Scalar scalar;
+  bool read = false;
+  /// A Number for each load of the initial value, since each adds to the gradient by itself.
+  std::vector<Number> loads;
+  std::optional<Word> stored;
+  /// Without a store: the atomic updates so far, all by the builtin `update`, such as "add".
+  std::string_view update;
+  std::vector<Word> operands;
+  int atomics = 0;
+  int overwritten_on_line = 0;  ///< Where it was written after being read.
+};
+
+/// Some scalars of one element of an array.
+struct Slot {
+  std::string array;
+  int64_t element = 0;
+  int width = 1;  ///< The scalars in a whole element.
+  Type type;
+  std::vector<int> components;  ///< Empty for all.
+
+  static Slot whole(std::string array, int64_t element, const Type& type);
+  Slot field(size_t index) const;
+};
+
+/// The element at these indices, one for each axis. Throws a Fault if one is out of range.
+Slot element_of(const Array& array, const Shape& indices);
+/// A negative index counts from the end. Throws a Fault if it is out of range.
+int64_t position_along(const Array& array, size_t axis, int64_t index);
+
+/// What all threads share.
+struct Launch {
+  using Voxel = std::array<int64_t, 3>;
+
+  const Case& given;
+  Options options;
+  Profile profile;
+  /// For each volume, the row of each listed voxel.
+  std::map<std::string, std::map<Voxel, int64_t>, std::less<>> volumes;
+  /// The scalars that one thread reads while another writes them.
+  std::set<Address> contested;
+};
+
+class Thread {
+ public:
+  Thread(const Launch& launch, Shape coordinates, traced::Tape& tape)
+      : launch_(launch), coordinates_(std::move(coordinates)), tape_(tape) {}
+
+  const Launch& launch() const { return launch_; }
+  const Shape& coordinates() const { return coordinates_; }
+  const std::map<Address, Cell>& cells() const { return cells_; }
+  size_t numbers() const { return tape_.size(); }
+
+  Value load(const Slot& slot);
+  void store(const Slot& slot, const Value& value);
+  /// `builtin` must not depend on order: add, min, max, bit_and, bit_or or bit_xor.
+  void update(std::string_view builtin, const Slot& slot, const Data& operand);
+  /// In a launch of tiles one Thread stands for a whole block, where every thread does these two.
+  void store_in_each_lane(const Slot& slot, const Value& value);
+  void update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand);
+
+  int line = 0;                 ///< Of the statement being run.
+  bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
+
+ private:
+  std::vector<Address> addresses_of(const Slot& slot) const;
+  Cell& cell_at(const Address& address, Scalar scalar);
+  Word current(const Address& address, Cell& cell);
+
+  const Launch& launch_;
+  Shape coordinates_;
+  traced::Tape& tape_;
+  std::map<Address, Cell> cells_;
+};
+
+/// One step of an atomic update.
+Word combine(std::string_view builtin, const Word& old, const Word& operand, Scalar scalar);
+
+}  // namespace adjudge::reference::program
