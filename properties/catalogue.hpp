@@ -31,6 +31,10 @@ struct Property {
   bool forward = true;
   bool adjoint = true;  ///< Ignored if the op has none.
   Capabilities needs;
+  /// Its cases carry source text that is known to be valid, so refusing one is a `crash`.
+  bool has_source = false;
+  /// Optional: makes a failing case smaller, in place of RapidCheck.
+  std::function<Case(Case, const StillFails&, Budget&)> reduce;
 
   std::string id() const { return op + "/" + variant + "/" + suite + "/" + name; }
   int cases_in(Tier run) const;
@@ -39,6 +43,9 @@ struct Property {
 struct Catalogue {
   std::vector<Property> properties;
   std::map<std::string, Shrinker, std::less<>> shrinkers;  ///< By op.
+  /// By op, where a valid case may be one that nothing could pass, as when its indices make threads
+  /// race. Shrinking never turns a fair case into such a one.
+  std::map<std::string, std::function<bool(const Case&)>, std::less<>> is_fair;
   /// By op, where some variants lack suites in every tier: adds all the suites of one variant.
   std::map<std::string, std::function<void(Catalogue&, const std::string& variant)>> in_depth;
 
