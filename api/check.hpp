@@ -1,4 +1,4 @@
-// Judging a CUDA kernel of your own. docs/cpp.md is the manual.
+// Judging a CUDA kernel of your own. docs/library.md is the manual.
 #pragma once
 
 #include <array>

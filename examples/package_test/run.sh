@@ -44,7 +44,7 @@ fi
 example() {
   local project=$work/$1
   cp -r "$root/examples/$1" "$project"
-  (($(cat "$project"/*.cpp "$project"/*.cu | wc -l) < 60))
+  (($(cat "$project"/* | wc -l) < 60))
   "$cmake" -S "$project" -B "$project/build" "${options[@]}" "${@:2}" >/dev/null
   "$cmake" --build "$project/build" --parallel "${ADJUDGE_BUILD_JOBS:-$(nproc)}" >"$work/log" ||
     { cat "$work/log" && false; }
