@@ -10,6 +10,8 @@ Command accuracy_command();
 Command list_command();
 Command eval_command();
 Command launch_command();
+Command compile_command();
+Command lint_command();
 Command mutate_command();
 Command bench_command();
 Command report_command();

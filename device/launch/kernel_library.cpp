@@ -44,6 +44,22 @@ LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
   return {device_->load(compiled.ptx), compiled.entries.front()};
 }
 
+std::shared_ptr<const Module> KernelLibrary::load_generated(const std::string& text) {
+  constexpr size_t kMostKept = 128;
+  std::unique_lock lock(mutex_);
+  if (const auto known = generated_.find(text); known != generated_.end()) return known->second;
+  lock.unlock();
+  const Source source{.name = "generated.cu",
+                      .text = text,
+                      .include_dirs = {folder_},
+                      .architecture = info_.architecture};
+  std::shared_ptr<const Module> module = device_->load(compile(source).ptx);
+  lock.lock();
+  if (generated_.size() == kMostKept) generated_.clear();
+  generated_.emplace(text, module);
+  return module;
+}
+
 const LoadedKernel& KernelLibrary::load(const Kernel& kernel) {
   std::unique_lock lock(mutex_);
   std::shared_future<LoadedKernel>& slot =

@@ -41,6 +41,9 @@ class KernelLibrary {
   const DeviceInfo& device_info() const { return info_; }
   /// Throws InputError, with the compiler's message, if the kernel does not compile.
   const LoadedKernel& load(const Kernel& kernel);
+  /// Generated code that includes this folder's headers. Only recent modules stay loaded, since
+  /// there is no end to them.
+  std::shared_ptr<const Module> load_generated(const std::string& text);
 
  private:
   LoadedKernel compile_and_load(const Kernel& kernel) const;
@@ -50,6 +53,7 @@ class KernelLibrary {
   std::filesystem::path folder_;
   std::mutex mutex_;
   std::map<std::string, std::shared_future<LoadedKernel>> loaded_;
+  std::map<std::string, std::shared_ptr<const Module>> generated_;
 };
 
 }  // namespace adjudge::device

@@ -119,10 +119,13 @@ Buffer Staging::gradient(const std::string& input) {
   if (!case_.wants_gradient(input))
     return {0, type.dtype, type.shape, row_major_strides(type.shape)};
   const auto prior = case_.initial_grads.find(input);
-  return stage(
-      &Outputs::grads, input,
-      prior != case_.initial_grads.end() ? prior->second : filled(type, Bytes(size_of(type.dtype))),
-      "d " + input);
+  return gradient(input, prior != case_.initial_grads.end()
+                             ? prior->second
+                             : filled(type, Bytes(size_of(type.dtype))));
+}
+
+Buffer Staging::gradient(const std::string& input, const Tensor& initial) {
+  return stage(&Outputs::grads, input, initial, "d " + input);
 }
 
 void Staging::read_back_only(const Buffer& result, std::vector<Range> elements) {
@@ -132,14 +135,24 @@ void Staging::read_back_only(const Buffer& result, std::vector<Range> elements) 
 
 LaunchShape Staging::shape_for(int64_t items, int default_block) const {
   const int64_t block = case_.launch.block > 0 ? case_.launch.block : default_block;
+  return shape_with(items, block, block);
+}
+
+LaunchShape Staging::shape_of_blocks(int64_t items, int block) const {
+  return shape_with(items, block, 1);
+}
+
+LaunchShape Staging::shape_with(int64_t items, int64_t block, int64_t items_a_block) const {
   // With windows, one pass over the items lets a few blocks cover them.
   const int64_t natural_limit = case_.launch.windows.empty() ? kDefaultGridLimit : INT32_MAX;
-  const int64_t grid = std::clamp<int64_t>(
-      (items + block - 1) / block, 1, case_.launch.grid > 0 ? case_.launch.grid : natural_limit);
+  const int64_t grid =
+      std::clamp<int64_t>((items + items_a_block - 1) / items_a_block, 1,
+                          case_.launch.grid > 0 ? case_.launch.grid : natural_limit);
   LaunchShape shape{.grid = {static_cast<uint32_t>(grid)}, .block = {static_cast<uint32_t>(block)}};
   std::set<int64_t> needed;
   for (const Range& window : case_.launch.windows) {
-    for (int64_t chunk = window.begin / block; chunk <= (window.end - 1) / block; ++chunk)
+    const int64_t last = (window.end - 1) / items_a_block;
+    for (int64_t chunk = window.begin / items_a_block; chunk <= last; ++chunk)
       needed.insert(chunk % grid);
   }
   for (const int64_t index : needed) shape.blocks.push_back({index, index + 1});
@@ -148,20 +161,25 @@ LaunchShape Staging::shape_for(int64_t items, int default_block) const {
 
 void Staging::launch_with(const Kernel& kernel, const LaunchShape& shape,
                           std::vector<Bytes> arguments) {
+  if (findings_.empty()) launch_loaded(library_.load(kernel), shape, std::move(arguments));
+}
+
+void Staging::launch_loaded(const LoadedKernel& loaded, const LaunchShape& shape,
+                            std::vector<Bytes> arguments) {
   // After a fault, later kernels would only report its consequences.
   if (!findings_.empty()) return;
-  const LoadedKernel& loaded = library_.load(kernel);
-  findings_ = session_
-                  ->launch(*loaded.module, {.entry = loaded.entry,
-                                            .grid = shape.grid,
-                                            .block = shape.block,
-                                            .shared_bytes = shape.shared_bytes,
-                                            .arguments = std::move(arguments),
-                                            .schedule = case_.launch.schedule,
-                                            .fuse = case_.launch.fuse,
-                                            .blocks = shape.blocks,
-                                            .budget = budget_for(case_)})
-                  .findings;
+  findings_ =
+      session_
+          ->launch(*loaded.module, {.entry = loaded.entry,
+                                    .grid = shape.grid,
+                                    .block = shape.block,
+                                    .shared_bytes = shape.shared_bytes,
+                                    .arguments = std::move(arguments),
+                                    .schedule = case_.launch.schedule,
+                                    .fuse = case_.launch.fuse,
+                                    .blocks = shape.blocks,
+                                    .budget = shape.work_follows_size ? budget_for(case_) : 0})
+          .findings;
 }
 
 Tensor Staging::read_back(const Staged& staged) {

@@ -37,7 +37,8 @@ struct LaunchShape {
   Dim3 grid;
   Dim3 block;
   size_t shared_bytes = 0;
-  std::vector<Range> blocks;  ///< The blocks that the case's windows need; empty for all.
+  std::vector<Range> blocks;      ///< The blocks that the case's windows need; empty for all.
+  bool work_follows_size = true;  ///< If not, even a small case may run for long.
 };
 
 class Staging {
@@ -48,6 +49,7 @@ class Staging {
   const DeviceInfo& device_info() const { return library_.device_info(); }
   /// For memory that is no tensor of the case: scratch, a built grid, a texture.
   Session& session() { return *session_; }
+  KernelLibrary& library() { return library_; }
 
   /// In the case's own layout.
   Buffer input(const std::string& name);
@@ -59,6 +61,8 @@ class Staging {
   Buffer output(const std::string& name, const Tensor& initial);
   /// Holds the initial gradient, in its layout, or zeros. Its address is 0 if it is not wanted.
   Buffer gradient(const std::string& input);
+  /// A wanted gradient that starts as `initial`, in its layout.
+  Buffer gradient(const std::string& input, const Tensor& initial);
   /// Uploads a tensor that is not read back.
   Buffer upload(const Tensor& tensor, const std::string& label);
   /// Reads back only these elements of a lazy result: a GPU runs every block, and writes far more
@@ -67,12 +71,16 @@ class Staging {
 
   /// The shape of a grid-stride kernel over `items`, with the case's block size and grid limit.
   LaunchShape shape_for(int64_t items, int default_block) const;
+  /// The same, where each item is the work of a whole block of this size.
+  LaunchShape shape_of_blocks(int64_t items, int block) const;
 
   template <class... Arguments>
   void launch(const Kernel& kernel, const LaunchShape& shape, const Arguments&... arguments) {
     launch_with(kernel, shape, {argument(arguments)...});
   }
   void launch_with(const Kernel& kernel, const LaunchShape& shape, std::vector<Bytes> arguments);
+  void launch_loaded(const LoadedKernel& loaded, const LaunchShape& shape,
+                     std::vector<Bytes> arguments);
 
   /// Reads everything back. The launcher then adds its profile.
   Outputs finish();
@@ -89,6 +97,7 @@ class Staging {
 
   Buffer stage(TensorMap Outputs::* destination, const std::string& name, const Tensor& tensor,
                const std::string& label);
+  LaunchShape shape_with(int64_t items, int64_t block, int64_t items_a_block) const;
   Tensor filled(const TensorType& type, const Bytes& element) const;
   Tensor read_back(const Staged& staged);
 

@@ -1,0 +1,53 @@
+// adjudge lint: writes that would corrupt the reverse pass, in kernels and on tapes.
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/kernel_source.hpp"
+#include "core/error.hpp"
+#include "device/codegen/host_tapes.hpp"
+#include "device/codegen/overwrites.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+struct Arguments {
+  std::string file;
+  KernelSource source;
+};
+
+ExitStatus lint(const Arguments& arguments) {
+  const auto [kernels, refused] = arguments.source.compile(arguments.file, codegen::Target::cuda);
+  if (kernels.empty() && refused == 0)
+    throw InputError(fmt::format("{} has no function with @wp.kernel", arguments.file));
+  size_t count = 0;
+  const auto show = [&](const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) fmt::print("{}\n", warning);
+    count += warnings.size();
+  };
+  for (const codegen::Kernel& kernel : kernels) show(codegen::lint(*kernel.function));
+  show(codegen::lint_host_tapes(kernels));
+  if (refused > 0) {
+    throw InputError(fmt::format("{} of {} kernels did not compile, and went unchecked", refused,
+                                 refused + kernels.size()));
+  }
+  return count > 0 ? kFindings : kClean;
+}
+
+}  // namespace
+
+Command lint_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options = arguments->source.options();
+  options.push_back(
+      {"file", &arguments->file, "A Python file with Warp kernels", "FILE.py", {}, true});
+  return {
+      .name = "lint",
+      .summary = "Find arrays that are written after they are read, which corrupts gradients",
+      .examples =
+          "  adjudge lint model.py                  every kernel, and the launches on each tape\n"
+          "  adjudge lint factory.py --bind n=3",
+      .options = options,
+      .run = [arguments] { return lint(*arguments); }};
+}
+
+}  // namespace adjudge::cli

@@ -1,0 +1,15 @@
+// The overwrite analysis across launches, for the tapes that a file's host code records.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "device/codegen/compiler.hpp"
+
+namespace adjudge::codegen {
+
+/// Follows `wp.launch` within `with tape:`, through loops, branches, assignments and calls of the
+/// file's own functions. Nothing is run, so two arrays are the same only if their names show it.
+std::vector<std::string> lint_host_tapes(const std::vector<Kernel>& kernels);
+
+}  // namespace adjudge::codegen

@@ -1,0 +1,293 @@
+// The types, constants and functions that host code takes from Python, Warp and NumPy.
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <numbers>
+
+#include "core/dtype.hpp"
+#include "device/codegen/python.hpp"
+
+namespace adjudge::codegen::python {
+namespace {
+
+using Kind = Object::Kind;
+
+constexpr int64_t kMaxElements = 1 << 16;
+
+using Names = std::map<std::string, Object>;
+
+void add_types(Names& names) {
+  const auto add = [&](const std::string& name, const Type& type) {
+    names["warp." + name] = Object::of_type(type);
+  };
+  for (auto i = static_cast<int>(Scalar::boolean); i <= static_cast<int>(Scalar::f64); ++i) {
+    const auto scalar = static_cast<Scalar>(i);
+    add(name_of(scalar), Type::of(scalar));
+    if (scalar == Scalar::boolean) continue;
+    std::vector<Type> composites;
+    for (int n = 2; n <= 4; ++n) {
+      composites.push_back(Type::vector(scalar, n));
+      if (is_float(scalar)) composites.push_back(Type::matrix(scalar, n, n));
+    }
+    if (is_float(scalar))
+      composites.insert(composites.end(), {Type::quaternion(scalar), Type::transform(scalar)});
+    for (const Type& type : composites) {
+      const std::string name = name_of(type);
+      add(name, type);
+      if (scalar == Scalar::f32) add(name.substr(0, name.size() - 1), type);
+    }
+  }
+  for (const auto& [suffix, scalar] : std::map<std::string, Scalar>{
+           {"", Scalar::f32}, {"h", Scalar::f16}, {"f", Scalar::f32}, {"d", Scalar::f64}}) {
+    add("spatial_vector" + suffix, Type::vector(scalar, 6));
+    add("spatial_matrix" + suffix, Type::matrix(scalar, 6, 6));
+  }
+  for (int rank = 1; rank <= 3; ++rank)
+    add(fmt::format("Texture{}D", rank), {.kind = Type::Kind::texture, .rank = rank});
+  add("handle", Type::of(Scalar::u64));
+  add("Scalar", Type::of(Scalar::any));
+  add("Int", Type::of(Scalar::any_integer));
+  add("Float", Type::of(Scalar::any_float));
+  names["typing.Any"] = Object::of_type({});
+  names["builtins.bool"] = names["warp.bool"];
+  names["builtins.int"] = names["warp.int32"];
+  names["builtins.float"] = names["warp.float32"];
+  // Calling one of these on the host gives a plain Python number.
+  for (const char* name : {"builtins.bool", "builtins.int", "builtins.float"})
+    names[name].text = name;
+}
+
+const Names& known_names() {
+  static const Names kNames = [] {
+    namespace numbers = std::numbers;
+    Names names;
+    add_types(names);
+    for (auto [name, value] : std::map<std::string, double>{{"pi", numbers::pi},
+                                                            {"e", numbers::e},
+                                                            {"tau", 2 * numbers::pi},
+                                                            {"half_pi", numbers::pi / 2},
+                                                            {"phi", numbers::phi},
+                                                            {"ln2", numbers::ln2},
+                                                            {"ln10", numbers::ln10},
+                                                            {"log2e", numbers::log2e},
+                                                            {"log10e", numbers::log10e},
+                                                            {"inf", INFINITY},
+                                                            {"nan", NAN}}) {
+      std::string upper = name;
+      std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+      for (const std::string& path :
+           {"warp." + name, "warp." + upper, "math." + name, "numpy." + name})
+        names[path] = Object::of_real(value);
+    }
+    names["warp.Volume.CLOSEST"] = Object::of_integer(0);
+    names["warp.Volume.LINEAR"] = Object::of_integer(1);
+    return names;
+  }();
+  return kNames;
+}
+
+Type type_argument(const Object& object) {
+  if (object.is(Kind::none)) return {};
+  if (!object.is(Kind::type)) refuse("{} is not a supported type", describe(object));
+  return object.type;
+}
+
+/// 1 to 4 for warp.array1d and so on, 1 for warp.array, and 0 for any other path.
+int array_rank(const std::string& path) {
+  for (int rank = 1; rank <= 4; ++rank) {
+    if (path == fmt::format("warp.array{}d", rank)) return rank;
+  }
+  return path == "warp.array" ? 1 : 0;
+}
+
+Object array_type(const Object& dtype, const Object& ndim, int rank) {
+  const Wide given = ndim.is(Kind::none) ? rank : whole_part(ndim);
+  if (given < 1 || given > 4) refuse("an array has 1 to 4 dimensions");
+  const Type element = type_argument(dtype);
+  if (!element.is_number() && !element.is(Type::Kind::any) && !element.is(Type::Kind::structure))
+    refuse("an array of {} is not supported", name_of(element));
+  return Object::of_type(Type::array(element, static_cast<int>(given)));
+}
+
+std::optional<Object> make_type(const std::string& path, const Arguments& arguments) {
+  if (const int rank = array_rank(path)) {
+    const Binding given("data? dtype? ndim?", arguments);
+    if (!given || given.has("data")) return std::nullopt;
+    return array_type(given["dtype"], given["ndim"], rank);
+  }
+  if (const Binding given("length dtype", arguments); given && path == "warp.vector")
+    return Object::of_type(
+        Type::vector(scalar_of(given["dtype"]), extents_of(given["length"]).at(0)));
+  if (const Binding given("shape dtype", arguments); given && path == "warp.matrix") {
+    const std::vector<int> shape = extents_of(given["shape"]);
+    if (shape.size() != 2) refuse("a matrix has two extents");
+    return Object::of_type(Type::matrix(scalar_of(given["dtype"]), shape[0], shape[1]));
+  }
+  if (const Binding given("dtype shape? storage?", arguments); given && path == "warp.tile") {
+    return Object::of_type(
+        Type::tile(type_argument(given["dtype"]),
+                   given.has("shape") ? extents_of(given["shape"]) : std::vector<int>{}));
+  }
+  const Binding given("dtype", arguments);
+  if (given && path == "warp.quaternion")
+    return Object::of_type(Type::quaternion(scalar_of(given["dtype"])));
+  if (given && path == "warp.transformation")
+    return Object::of_type(Type::transform(scalar_of(given["dtype"])));
+  return std::nullopt;
+}
+
+Object converted(Scalar scalar, const Object& number) {
+  if (scalar == Scalar::boolean) return Object::of_bool(truth(number));
+  if (is_integer(scalar)) return Object::of_integer(whole_part(number));
+  const double value = number_of(number).number();
+  if (scalar == Scalar::f64) return Object::of_real(value);
+  return Object::of_real(format_of(scalar == Scalar::f16 ? DType::f16 : DType::f32).round(value));
+}
+
+void flatten(const Object& object, std::vector<Object>& numbers) {
+  if (!object.is(Kind::tuple) && !object.is(Kind::constant)) numbers.push_back(object);
+  for (const Object& item : object.items) flatten(item, numbers);
+}
+
+Object parsed_float(const std::string& text) {
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != '\0') refuse("the string is not a number");
+  return Object::of_real(value);
+}
+
+}  // namespace
+
+std::vector<int> extents_of(const Object& shape) {
+  std::vector<int> extents;
+  Wide count = 1;
+  for (const Object& item : shape.is(Kind::tuple) ? shape.items : std::vector{shape}) {
+    const bool is_any = item == Object::of_type({});
+    if (item.is(Kind::real)) refuse("an extent must be an integer");
+    const Wide extent = is_any ? 1 : whole_part(item);
+    if (extent < 1 || extent > kMaxElements || (count *= extent) > kMaxElements)
+      refuse("a shape must have 1 to {} elements", kMaxElements);
+    extents.push_back(is_any ? 0 : static_cast<int>(extent));
+  }
+  if (extents.empty() || extents.size() > 4) refuse("a shape has 1 to 4 extents");
+  return extents;
+}
+
+Scalar scalar_of(const Object& dtype) {
+  const Type type = type_argument(dtype);
+  if (!type.is(Type::Kind::scalar) && !type.is(Type::Kind::any))
+    refuse("dtype must be a scalar type, not {}", name_of(type));
+  return type.scalar;
+}
+
+std::optional<Object> builtin(const std::string& name) {
+  static const auto kNames = words_of(
+      "bool int float abs min max pow round len range reversed type tuple list str print sum "
+      "enumerate zip isinstance divmod any all sorted");
+  if (name == "__name__") return Object::of_text("module");  // As when the file is imported.
+  if (std::ranges::count(kNames, name) == 0) return std::nullopt;
+  return resolve("builtins." + name);
+}
+
+Object resolve(const std::string& path) {
+  for (const std::string_view inner : {"warp.types.", "warp.constants.", "warp.math."}) {
+    if (path.starts_with(inner)) return resolve("warp." + path.substr(inner.size()));
+  }
+  if (path == "warp.vec") return Object::of_path("warp.vector");
+  if (path == "warp.mat") return Object::of_path("warp.matrix");
+  const auto known = known_names().find(path);
+  return known != known_names().end() ? known->second : Object::of_path(path);
+}
+
+Object attribute(const Object& base, const std::string& name) {
+  if (base.is(Kind::path)) return resolve(base.text + "." + name);
+  if (base.is_literal() && name == "value") return base;  // Of an enum's member.
+  const Type type = base.is(Kind::type) ? base.type : type_of(base);
+  if (name == "dtype" && type.is_composite()) return Object::of_type(Type::of(type.scalar));
+  if (name == "dtype" && (type.is(Type::Kind::array) || type.is(Type::Kind::tile)))
+    return Object::of_type(type.element());
+  if (name == "ndim" && type.is(Type::Kind::array)) return Object::of_integer(type.rank);
+  if (name == "shape" && !type.shape.empty()) {
+    Object shape = Object::of_items({});
+    for (const int extent : type.shape) shape.items.push_back(Object::of_integer(extent));
+    return shape;
+  }
+  refuse("{} has no attribute '{}'", describe(base), name);
+}
+
+Object subscript(const Object& base, const std::vector<Object>& indices) {
+  if (base.is(Kind::path)) {
+    if (const int rank = array_rank(base.text); rank > 0 && indices.size() <= 2)
+      return array_type(indices[0], indices.size() == 2 ? indices[1] : Object{}, rank);
+    if (base.text == "typing.Literal") return indices[0];
+    if (base.text == "builtins.tuple" || base.text == "typing.Tuple") return tuple(indices);
+    if (base.text.ends_with(".Callable")) return base;
+    if (base.text == "warp.tile") {
+      const std::vector<Object> rest(indices.begin() + 1, indices.end());
+      const Object shape = rest.size() == 1 ? rest[0] : Object::of_items(rest);
+      return Object::of_type(Type::tile(type_argument(indices[0]),
+                                        rest.empty() ? std::vector<int>{} : extents_of(shape)));
+    }
+  }
+  const bool is_row = base.is(Kind::constant) && base.type.shape.size() == 1;
+  if ((!base.is(Kind::tuple) && !is_row) || indices.size() != 1)
+    refuse("a subscript of {} is not supported", describe(base));
+  const auto size = static_cast<Wide>(base.items.size());
+  const Wide index = whole_part(indices[0]);
+  if (index < -size || index >= size) refuse("index {} is out of range for {} items", index, size);
+  const Object& item = base.items[static_cast<size_t>(index < 0 ? index + size : index)];
+  return is_row ? construct(Type::of(base.type.scalar), {{"", item}}) : item;
+}
+
+Object call(const std::string& path, const Arguments& arguments) {
+  if (auto type = make_type(path, arguments)) return *type;
+  std::vector<Object> operands;
+  for (const Argument& argument : arguments) operands.push_back(argument.object);
+  const std::string library = path.substr(0, path.find('.'));
+  const std::string name = path.substr(path.find('.') + 1);
+  if (operands.size() == 1) {
+    const Object& only = operands[0];
+    if (path == "warp.constant" || path == "warp.static") return only;
+    if (path == "builtins.type" && !type_of(only).is(Type::Kind::any))
+      return Object::of_type(type_of(only));
+    if (name == "len" && only.is(Kind::tuple)) return Object::of_integer(only.items.size());
+    if (name == "len" && !only.type.shape.empty()) return Object::of_integer(only.type.shape[0]);
+    if (path == "builtins.round") return Object::of_integer(whole_part(*python::apply("rint", operands)));
+    if (path == "math.floor" || path == "math.ceil" || path == "math.trunc")
+      return Object::of_integer(whole_part(*python::apply(name, operands)));
+    if (path == "builtins.float" && only.is(Kind::text)) return parsed_float(only.text);
+    if (path == "builtins.int" || path == "builtins.bool")
+      return converted(resolve(path).type.scalar, only);
+    if (path == "numpy.float32") return converted(Scalar::f32, only);
+    if (path == "numpy.float64" || path == "builtins.float") return converted(Scalar::f64, only);
+  }
+  if (path == "warp.quat_identity" && operands.empty()) {
+    const Object zero = Object::of_real(0);
+    return construct(Type::quaternion(Scalar::f32),
+                     {{"", tuple({zero, zero, zero, Object::of_real(1)})}});
+  }
+  if (library == "builtins" || library == "math" || library == "numpy" || library == "warp") {
+    if (auto result = python::apply(name, operands)) return *result;
+  }
+  refuse("a call of '{}' with {} cannot be evaluated while compiling", spoken_path(path),
+         describe(arguments));
+}
+
+Object construct(const Type& type, const Arguments& arguments) {
+  if (!type.is_number() || type.is_generic())
+    refuse("a constant of type {} is not supported", name_of(type));
+  std::vector<Object> numbers;
+  for (const Argument& argument : arguments) {
+    if (!argument.keyword.empty()) refuse("a constant takes no keyword arguments");
+    flatten(argument.object, numbers);
+  }
+  if (numbers.size() <= 1)
+    numbers.assign(type.count(), numbers.empty() ? Object::of_integer(0) : Object(numbers[0]));
+  if (std::cmp_not_equal(numbers.size(), type.count()))
+    refuse("{} has {} components, and {} are given", name_of(type), type.count(), numbers.size());
+  for (Object& number : numbers) number = converted(type.scalar, number);
+  return {.kind = Kind::constant, .type = type, .items = numbers};
+}
+
+}  // namespace adjudge::codegen::python

@@ -1,0 +1,252 @@
+#include "device/launch/program/arguments.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/ops/texture/options.hpp"
+#include "core/ops/volume/options.hpp"
+#include "device/kernels/program/tasks.hpp"
+#include "device/kernels/program/texture.hpp"
+
+namespace adjudge::device::program {
+namespace {
+
+using adjudge::program::Options;
+using codegen::Parameter;
+using codegen::Scalar;
+using codegen::Type;
+using kernels::program::Layout;
+
+/// By Scalar. Cases have no bool or u64, so these travel as u8 and i64.
+constexpr std::array kDTypes{DType::u8,  DType::i8,  DType::u8,  DType::i16,
+                             DType::u16, DType::i32, DType::u32, DType::i64,
+                             DType::i64, DType::f16, DType::f32, DType::f64};
+/// By TexelFormat.
+constexpr std::array kTexelTypes{DType::u8,  DType::i8,  DType::u16,
+                                 DType::i16, DType::f16, DType::f32};
+
+/// Kernels take the components of an element as one piece.
+bool has_whole_elements(const Tensor& tensor, int rank) {
+  const Shape dense = row_major_strides(tensor.shape());
+  return std::equal(dense.begin() + rank, dense.end(), tensor.strides().begin() + rank);
+}
+
+Tensor with_whole_elements(const Tensor& tensor, int rank) {
+  return tensor.is_contiguous() || has_whole_elements(tensor, rank) ? tensor : tensor.contiguous();
+}
+
+class Stager {
+ public:
+  Stager(const Options& options, Staging& staging)
+      : case_(staging.the_case()), options_(options), staging_(staging) {}
+
+  Bytes bytes_of(const Parameter& parameter) {
+    const std::string& name = parameter.name;
+    if (parameter.type.is(Type::Kind::array)) return argument(array(parameter));
+    if (options_.is_output(name) || is_differentiable(name))
+      throw InputError(
+          fmt::format("'{}' is not an array, so it is no output and has no gradient", name));
+    if (parameter.type.is(Type::Kind::texture)) return argument(texture(parameter));
+    if (parameter.type == Type::of(Scalar::u64) && case_.has_input(name + ".ijk"))
+      return argument(volume(name + "."));
+    const Tensor value = fitting_input(parameter).contiguous();
+    if (parameter.type.scalar != Scalar::boolean) return value.storage();
+    Bytes flags = value.storage();
+    for (std::byte& flag : flags) flag = std::min(flag, std::byte{1});
+    return flags;
+  }
+
+  void refuse_unused_inputs() const {
+    for (const auto& input : case_.inputs) {
+      if (!used_.contains(input.first)) {
+        throw InputError(fmt::format("input '{}' is no argument of the kernel '{}'", input.first,
+                                     options_.kernel));
+      }
+    }
+  }
+
+ private:
+  bool is_differentiable(const std::string& name) const {
+    return std::ranges::count(options_.differentiable, name) > 0;
+  }
+
+  const Tensor& input(const Parameter& parameter) {
+    if (!case_.has_input(parameter.name)) {
+      throw InputError(fmt::format("the case needs the input '{}', which is {}", parameter.name,
+                                   name_of(parameter.type)));
+    }
+    used_.insert(parameter.name);
+    return case_.input(parameter.name);
+  }
+
+  /// The array's own axes come first, and then those of an element.
+  const Tensor& fitting_input(const Parameter& parameter) {
+    const Tensor& tensor = input(parameter);
+    const Type& type = parameter.type;
+    const Type& element = type.is(Type::Kind::array) ? type.element() : type;
+    if (!element.is_number())
+      throw InputError(
+          fmt::format("no input can stand for '{}', which is {}", parameter.name, name_of(type)));
+    const DType dtype = kDTypes.at(static_cast<size_t>(element.scalar));
+    if (tensor.dtype() == dtype && tensor.rank() == type.rank + std::ssize(element.shape) &&
+        std::equal(element.shape.rbegin(), element.shape.rend(), tensor.shape().rbegin())) {
+      return tensor;
+    }
+    std::vector<std::string> extents(type.rank, "any");
+    for (const int extent : element.shape) extents.push_back(std::to_string(extent));
+    throw InputError(fmt::format("input '{}' is {} {}, but {} must be {} [{}]", parameter.name,
+                                 name_of(tensor.dtype()), to_string(tensor.shape()), name_of(type),
+                                 name_of(dtype), fmt::join(extents, ",")));
+  }
+
+  Buffer values(const std::string& name, const Tensor& given, int rank) {
+    const Tensor tensor = with_whole_elements(given, rank);
+    if (!options_.is_output(name))
+      return tensor.strides() == given.strides() ? staging_.input(name)
+                                                 : staging_.upload(tensor, name);
+    return case_.seeds ? staging_.upload(tensor, name) : staging_.output(name, tensor);
+  }
+
+  /// An output's gradient starts as its seed, so the adjoint needs it even if it is not wanted.
+  Buffer gradient(const std::string& name, int rank) {
+    const bool wanted = case_.wants_gradient(name);
+    if (const Tensor* seed = case_.seed(name)) {
+      const Tensor start = seed->is_contiguous() ? *seed : seed->contiguous();
+      return wanted ? staging_.gradient(name, start) : staging_.upload(start, "d " + name);
+    }
+    if (!wanted && options_.is_output(name)) return staging_.seed(name);
+    const auto prior = case_.initial_grads.find(name);
+    return wanted && prior != case_.initial_grads.end()
+               ? staging_.gradient(name, with_whole_elements(prior->second, rank))
+               : staging_.gradient(name);
+  }
+
+  Layout array(const Parameter& parameter) {
+    const std::string& name = parameter.name;
+    const int rank = parameter.type.rank;
+    const Buffer data = values(name, fitting_input(parameter), rank);
+    const Buffer grad = case_.seeds && is_differentiable(name) ? gradient(name, rank) : Buffer{};
+    const auto width = static_cast<int64_t>(size_of(data.dtype));
+    Layout layout{data.pointer<char>(), grad.pointer<char>()};
+    for (int axis = 0; axis < rank; ++axis) {
+      if (data.shape[axis] > INT32_MAX) {
+        throw InputError(fmt::format("input '{}' has shape {}, but an array's extents are int32",
+                                     name, to_string(data.shape)));
+      }
+      layout.shape[axis] = static_cast<int>(data.shape[axis]);
+      layout.strides[axis] = data.strides[axis] * width;
+      if (grad.address != 0) layout.gradient_strides[axis] = grad.strides[axis] * width;
+    }
+    return layout;
+  }
+
+  kernels::program::Texture texture(const Parameter& parameter) {
+    const std::string& name = parameter.name;
+    const int dims = parameter.type.rank;
+    const Tensor& texels = input(parameter);
+    const auto* format = std::ranges::find(kTexelTypes, texels.dtype());
+    if (texels.rank() != dims + 1 || texels.count() == 0 || format == kTexelTypes.end()) {
+      throw InputError(fmt::format(
+          "input '{}' is {} {}, but a {} has {} axes, with the channels last, and a texel of u8, "
+          "i8, u16, i16, f16 or f32",
+          name, name_of(texels.dtype()), to_string(texels.shape()), name_of(parameter.type),
+          dims + 1));
+    }
+    const auto sampler = options_.samplers.find(name);
+    if (sampler == options_.samplers.end() || std::ssize(sampler->second.address) != dims) {
+      throw InputError(fmt::format(
+          "'samplers' must give the texture '{}' a filter and {} address modes", name, dims));
+    }
+    const Buffer buffer = staging_.input(name);
+    kernels::program::Texture texture{
+        .image = {.data = buffer.pointer<const void>(), .channel_stride = buffer.strides.back()},
+        .channels = static_cast<int>(texels.shape().back()),
+        .format = static_cast<kernels::program::TexelFormat>(format - kTexelTypes.begin()),
+        .linear = sampler->second.filter == "linear"};
+    const auto& modes = adjudge::texture::kAddressNames;
+    for (int axis = 0; axis < dims; ++axis) {
+      const auto size = static_cast<int>(adjudge::texture::axis_size(texels, axis));
+      const auto mode = std::ranges::find(modes, sampler->second.address[axis]) - modes.begin();
+      texture.image.strides[axis] = buffer.strides[dims - 1 - axis];
+      texture.sampler.axes[axis] = {size, sampler->second.normalized ? static_cast<float>(size) : 1,
+                                    static_cast<kernels::texture::Address>(mode)};
+    }
+    return texture;
+  }
+
+  /// A value grid, from the inputs of a volume case with this prefix.
+  Address volume(const std::string& prefix) {
+    Case grid{.op = "volume.lookup", .inputs = {{"at", Tensor::zeros(DType::i32, {0, 3})}}};
+    for (const char* part : {"ijk", "values", "background", "matrix", "translation"}) {
+      if (!case_.has_input(prefix + part)) continue;
+      used_.insert(prefix + part);
+      grid.inputs[part] = case_.input(prefix + part);
+    }
+    const Bytes buffer = built_grid(std::move(grid), prefix);
+    const Address address = staging_.session().allocate(buffer.size(), prefix + "grid");
+    staging_.session().write(address, buffer);
+    return address;
+  }
+
+  static Bytes built_grid(Case grid, const std::string& prefix) {
+    try {
+      if (grid.has_input("translation"))
+        grid.inputs.try_emplace("matrix",
+                                Tensor::of(DType::f64, {3, 3}, {1, 0, 0, 0, 1, 0, 0, 0, 1}));
+      Case voxels = grid;
+      voxels.inputs.erase("matrix");
+      voxels.inputs.erase("translation");
+      validate(voxels);
+      if (grid.has_input("matrix")) require_shape(grid, "matrix", {3, 3}, "[3,3]");
+      if (grid.has_input("translation")) require_shape(grid, "translation", {3}, "[3]");
+      return nanovdb::build_grid(adjudge::volume::listed_voxels(voxels),
+                                 {.transform = adjudge::volume::listed_transform(grid)})
+          .buffer;
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("in the inputs '{}*': {}", prefix, error.what()));
+    }
+  }
+
+  const Case& case_;
+  const Options& options_;
+  Staging& staging_;
+  std::set<std::string> used_;
+};
+
+Type number_like(const Type& annotation, DType dtype, const Shape& shape) {
+  // The search starts past bool, and finds int64 before uint64.
+  const auto* found = std::find(kDTypes.begin() + 1, kDTypes.end(), dtype);
+  Type type = Type::of(static_cast<Scalar>(found - kDTypes.begin()));
+  if (shape.empty()) return type;
+  type.shape.assign(shape.begin(), shape.end());
+  type.kind = shape.size() > 1 ? Type::Kind::matrix : Type::Kind::vector;
+  if (annotation.is_composite() && annotation.shape.size() == shape.size())
+    type.kind = annotation.kind;
+  return type;
+}
+
+}  // namespace
+
+Type type_in_case(const Case& c, const std::string& name, const Type& annotation) {
+  const Tensor& tensor = c.input(name);
+  if (!annotation.is(Type::Kind::array))
+    return number_like(annotation, tensor.dtype(), tensor.shape());
+  const Shape inner(tensor.shape().begin() + std::min(annotation.rank, tensor.rank()),
+                    tensor.shape().end());
+  return Type::array(number_like(annotation.element(), tensor.dtype(), inner), annotation.rank);
+}
+
+Bytes stage_arguments(const codegen::Kernel& kernel, const Options& options, Staging& staging) {
+  Bytes bytes = argument(kernels::program::tasks_of(options.dim, options.tile_block));
+  bytes.resize(kernel.argument_bytes);
+  Stager stager(options, staging);
+  for (const Parameter& parameter : kernel.parameters)
+    std::ranges::copy(stager.bytes_of(parameter), &bytes[parameter.offset]);
+  stager.refuse_unused_inputs();
+  return bytes;
+}
+
+}  // namespace adjudge::device::program

@@ -1,0 +1,18 @@
+// A case's tensors as the arguments of a generated kernel. docs/programs.md has the conventions.
+#pragma once
+
+#include "core/ops/program/options.hpp"
+#include "device/codegen/compiler.hpp"
+#include "device/launch/staging.hpp"
+
+namespace adjudge::device::program {
+
+/// What a generic parameter is, by the case's input of that name.
+codegen::Type type_in_case(const Case& c, const std::string& name, const codegen::Type& annotation);
+
+/// Stages the inputs and returns the kernel's struct of arguments. Throws InputError for an input
+/// that is missing, or does not fit its parameter, or has none.
+Bytes stage_arguments(const codegen::Kernel& kernel, const adjudge::program::Options& options,
+                      Staging& staging);
+
+}  // namespace adjudge::device::program
