@@ -67,7 +67,8 @@ oracles::PythonOptions Setup::python_options() const {
   if (timeout > kLongestTimeout)
     throw InputError(fmt::format("--timeout is {}; the limit is {}", timeout, kLongestTimeout));
   if (timeout > 0) return {python, std::chrono::seconds(timeout)};
-  return {python, impl.starts_with(kPythonPrefix) ? kPythonFileTimeout : oracles::kCaseTimeout};
+  if (impl.starts_with(kPythonPrefix)) return {python, kPythonFileTimeout, true};
+  return {python, oracles::kCaseTimeout};
 }
 
 std::unique_ptr<Implementation> Setup::open_on(std::shared_ptr<device::Device> own_device) const {

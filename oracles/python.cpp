@@ -19,22 +19,6 @@ bool is_program(const fs::path& path) {
   return fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
 }
 
-fs::path find_interpreter(const fs::path& option) {
-  const fs::path chosen = option.empty() ? path_variable("ADJUDGE_PYTHON") : option;
-  if (chosen.empty()) {
-    // Only a build tree has this file.
-    const fs::path note = installation_root() / "share/adjudge/python-interpreter";
-    const fs::path built_with = fs::exists(note) ? read_file(note) : "";
-    return is_program(built_with) ? built_with : "python3";
-  }
-  for (const fs::path& path : {chosen, chosen / "bin/python3", chosen / "bin/python"}) {
-    if (is_program(path)) return fs::absolute(path);
-  }
-  if (!chosen.has_parent_path() && !fs::exists(chosen)) return chosen;  // A name on PATH.
-  throw InputError(fmt::format("{} is '{}', which is neither a Python nor a folder with bin/python",
-                               option.empty() ? "ADJUDGE_PYTHON" : "--python", chosen.string()));
-}
-
 /// `more` answers the calls that are not about the case.
 std::unique_ptr<Implementation> open_python(const std::vector<std::string>& arguments,
                                             const PythonOptions& options,
@@ -42,7 +26,7 @@ std::unique_ptr<Implementation> open_python(const std::vector<std::string>& argu
   const fs::path program = installation_root() / "share/adjudge/python/serve.py";
   if (!fs::exists(program))
     throw CannotRun(fmt::format("{} is missing from this installation", program.string()));
-  std::vector<std::string> command{find_interpreter(options.python), program};
+  std::vector<std::string> command{find_python(options.python), program};
   command.insert(command.end(), arguments.begin(), arguments.end());
   const auto open_responder = [more = std::move(more)](const Case* c) -> Responder {
     return
@@ -53,7 +37,8 @@ std::unique_ptr<Implementation> open_python(const std::vector<std::string>& argu
           return other(call, payload);
         };
   };
-  return open_worker({std::move(command), options.timeout, open_responder});
+  return open_worker(
+      {std::move(command), options.timeout, open_responder, options.patience_wears_thin});
 }
 
 std::vector<std::string> warp_arguments(const std::string& target) {
@@ -72,6 +57,22 @@ std::string failure_json(const WarpScribe::Failure& failure) {
 }
 
 }  // namespace
+
+fs::path find_python(const fs::path& option) {
+  const fs::path chosen = option.empty() ? path_variable("ADJUDGE_PYTHON") : option;
+  if (chosen.empty()) {
+    // Only a build tree has this file.
+    const fs::path note = installation_root() / "share/adjudge/python-interpreter";
+    const fs::path built_with = fs::exists(note) ? read_file(note) : "";
+    return is_program(built_with) ? built_with : "python3";
+  }
+  for (const fs::path& path : {chosen, chosen / "bin/python3", chosen / "bin/python"}) {
+    if (is_program(path)) return fs::absolute(path);
+  }
+  if (!chosen.has_parent_path() && !fs::exists(chosen)) return chosen;  // A name on PATH.
+  throw InputError(fmt::format("{} is '{}', which is neither a Python nor a folder with bin/python",
+                               option.empty() ? "ADJUDGE_PYTHON" : "--python", chosen.string()));
+}
 
 std::unique_ptr<Implementation> open_python_file(const fs::path& file,
                                                  const PythonOptions& options) {

@@ -13,7 +13,11 @@ struct PythonOptions {
   /// adjudge was built with, else python3.
   std::filesystem::path python;
   std::chrono::milliseconds timeout = kCaseTimeout;
+  bool patience_wears_thin = false;
 };
+
+/// The program that `PythonOptions::python` stands for. Throws InputError if there is none.
+std::filesystem::path find_python(const std::filesystem::path& option = {});
 
 /// A file that defines OPS and run. Throws InputError if it is missing or does not load.
 std::unique_ptr<Implementation> open_python_file(const std::filesystem::path& file,

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "oracles/patience.hpp"
 #include "oracles/protocol.hpp"
 
 namespace adjudge::oracles {
@@ -51,66 +52,89 @@ Part ask(ChildProcess& worker, const Message& request, std::chrono::milliseconds
 
 class WorkerPool : public Implementation {
  public:
-  explicit WorkerPool(WorkerOptions options) : options_(std::move(options)) {
-    idle_.push_back(start(description_));
+  explicit WorkerPool(WorkerOptions options)
+      : options_(std::move(options)), patience_(options_.timeout, options_.patience_wears_thin) {
+    auto worker = std::make_unique<ChildProcess>(options_.command);
+    description_ = greet(*worker);
+    idle_.push_back({std::move(worker), true});
   }
 
   Description describe() override { return description_; }
 
   Outputs run(const Case& c) override {
+    const Patience::Duration limit = patience_.limit_for(c);
     const Message request = encode_run_request(c);
     std::unique_ptr<ChildProcess> worker = take();
+    const auto start = std::chrono::steady_clock::now();
+    const auto give_back = [&](bool ready) {
+      const auto taken = std::chrono::steady_clock::now() - start;
+      patience_.answered(c, std::chrono::duration_cast<Patience::Duration>(taken));
+      const std::lock_guard lock(mutex_);
+      idle_.push_back({std::move(worker), ready});
+    };
     try {
-      Outputs outputs = ask(*worker, request, options_.timeout, responder_for(&c), &Reply::outputs);
-      give_back(std::move(worker));
+      Outputs outputs = ask(*worker, request, limit, responder_for(&c), &Reply::outputs);
+      give_back(true);
       return outputs;
     } catch (const Survived&) {
-      give_back(std::move(worker));
+      give_back(false);
       throw;
     } catch (const Unsupported&) {
       // After any other error the worker's state is in doubt, so it ends with this scope.
-      give_back(std::move(worker));
+      give_back(true);
       throw;
+    } catch (const Crash& crash) {
+      if (std::string_view(crash.what()).find(kTimedOut) == std::string_view::npos) throw;
+      patience_.hung(c);
+      if (limit == options_.timeout) throw;
+      throw Crash(fmt::format(
+          "{}\nThe wait is short since an earlier case hung; --timeout sets it.", crash.what()));
     }
   }
 
  private:
+  struct Idle {
+    std::unique_ptr<ChildProcess> worker;
+    /// One that survived a crash may have to load its code again, which is no part of a case's
+    /// time.
+    bool ready = false;
+  };
+
   Responder responder_for(const Case* c) const {
     return options_.open_responder ? options_.open_responder(c) : Responder();
   }
 
   /// A worker that cannot describe itself has failed to start, and no case is to blame.
-  std::unique_ptr<ChildProcess> start(Description& description) const {
-    auto worker = std::make_unique<ChildProcess>(options_.command);
+  Description greet(ChildProcess& worker) const {
     try {
-      description =
-          ask(*worker, encode_describe_request(), std::max(options_.timeout, kLeastStartTime),
-              responder_for(nullptr), &Reply::description);
+      return ask(worker, encode_describe_request(), std::max(options_.timeout, kLeastStartTime),
+                 responder_for(nullptr), &Reply::description);
     } catch (const Crash& crash) {
       throw CannotRun(fmt::format("a worker failed to start: {}", crash.what()));
     }
-    return worker;
+  }
+
+  Idle take_idle() {
+    for (const std::lock_guard lock(mutex_); !idle_.empty();) {
+      Idle idle = std::move(idle_.back());
+      idle_.pop_back();
+      if (!idle.worker->has_ended()) return idle;
+    }
+    return {};
   }
 
   std::unique_ptr<ChildProcess> take() {
-    for (const std::lock_guard lock(mutex_); !idle_.empty();) {
-      std::unique_ptr<ChildProcess> worker = std::move(idle_.back());
-      idle_.pop_back();
-      if (!worker->has_ended()) return worker;
-    }
-    Description ignored;
-    return start(ignored);
-  }
-
-  void give_back(std::unique_ptr<ChildProcess> worker) {
-    const std::lock_guard lock(mutex_);
-    idle_.push_back(std::move(worker));
+    Idle idle = take_idle();
+    if (!idle.worker) idle.worker = std::make_unique<ChildProcess>(options_.command);
+    if (!idle.ready) greet(*idle.worker);
+    return std::move(idle.worker);
   }
 
   const WorkerOptions options_;
+  Patience patience_;
   Description description_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<ChildProcess>> idle_;
+  std::vector<Idle> idle_;
 };
 
 }  // namespace

@@ -23,6 +23,8 @@ struct WorkerOptions {
   std::chrono::milliseconds timeout = kCaseTimeout;  ///< For one case.
   /// Optional: called for each request, with its case or null.
   std::function<Responder(const Case*)> open_responder;
+  /// Whether the timeout shortens once a case has hung.
+  bool patience_wears_thin = false;
 };
 
 /// Starts one process for each concurrent caller and replaces those that die or hang, which `run`

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/files.hpp"
+#include "oracles/patience.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"
 
@@ -104,6 +105,38 @@ TEST_F(Worker, ADeathBetweenCasesCostsNone) {
 TEST_F(Worker, AHangTimesOut) {
   worker_ = open_worker({{program()}, 200ms});
   EXPECT_THAT(failure("hang"), HasSubstr("timed out after 0.2 s"));
+}
+
+TEST(Patience, WearsThinAfterAHang) {
+  const Case forward{.op = "a"};
+  const Case adjoint{.op = "a", .seeds = TensorMap{}};
+  Patience patience(60s, true);
+  patience.answered(forward, 1ms);
+  EXPECT_EQ(patience.limit_for(forward), 60s);
+  patience.hung(adjoint);
+  EXPECT_EQ(patience.limit_for(forward), 2s);
+  EXPECT_EQ(patience.limit_for(adjoint), 5s);
+  patience.answered(forward, 900ms);
+  EXPECT_EQ(patience.limit_for(forward), 9s);
+  patience.answered(forward, 8s);
+  EXPECT_EQ(patience.limit_for(forward), 60s);
+}
+
+TEST(Patience, EndsOnlyForWhatNeverAnswers) {
+  const Case sometimes{.op = "a"};
+  const Case never{.op = "b"};
+  Patience thin(60s, true);
+  Patience fixed(60s, false);
+  thin.answered(sometimes, 1ms);
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_NO_THROW(thin.limit_for(never));
+    thin.hung(sometimes);
+    thin.hung(never);
+    fixed.hung(never);
+  }
+  EXPECT_THAT(message_of<Crash>([&] { thin.limit_for(never); }), HasSubstr("not run"));
+  EXPECT_EQ(thin.limit_for(sometimes), 2s);
+  EXPECT_EQ(fixed.limit_for(never), 60s);
 }
 
 TEST_F(Worker, GarbageIsACrash) {

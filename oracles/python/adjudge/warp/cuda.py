@@ -18,6 +18,7 @@ from adjudge.warp.library import Library
 from adjudge.warp.plan import Texture, Volume
 
 _DEFAULT_BLOCK = 256
+_LARGEST_BLOCK = 1024
 
 # What Warp gives NVRTC in a release build.
 _OPTIONS = [
@@ -44,11 +45,9 @@ class Compiler:
         self._channel = channel
         self._modules: dict[tuple[Any, int, bytes], _Compiled | Refusal] = {}
         self.device: Json = channel.call("device")[0]
-        # MathDx comes as link-time code, which is not PTX. Warp has plain CUDA in its place.
-        for flag in ("enable_mathdx_gemm", "enable_mathdx_solver", "enable_mathdx_fft"):
-            setattr(library.wp.config, flag, False)
 
     def compile(self, module: Any, block: int) -> _Compiled:
+        module.options["block_dim"] = block  # Older releases hash only this.
         key = (module, block, module.get_module_hash(block))
         if key not in self._modules:
             self._modules[key] = self._compile(module, block)
@@ -58,10 +57,12 @@ class Compiler:
         return compiled
 
     def _compile(self, module: Any, block: int) -> _Compiled | Refusal:
-        options = module.resolve_options(self._library.wp.config) | {
-            "block_dim": block,
-            "output_arch": self.device["architecture"],
-        }
+        options = module.options
+        if hasattr(module, "resolve_options"):
+            options = module.resolve_options(self._library.wp.config)
+        # MathDx comes as link-time code, which is not PTX. With no architecture to build that
+        # for, Warp puts plain CUDA in its place.
+        options = options | {"output_arch": None}
         context = self._library.internal("context")
         try:
             builder = context.ModuleBuilder(
@@ -160,9 +161,8 @@ class CudaBackend:
             kernel = kernel.add_overload(kernel.infer_argument_types(call.arguments))
         block = call.tile_block or self._options.get("block") or _DEFAULT_BLOCK
         # Without tiles, a module serves every block up to the size that it was compiled for.
-        compiled = self._compiler.compile(
-            kernel.module, call.tile_block or max(block, _DEFAULT_BLOCK)
-        )
+        ceiling = _DEFAULT_BLOCK if block <= _DEFAULT_BLOCK else _LARGEST_BLOCK
+        compiled = self._compiler.compile(kernel.module, call.tile_block or ceiling)
         grid = min(-(-threads // block), self._options.get("grid") or (1 << 31) - 1)
 
         direction = "backward" if adjoint else "forward"

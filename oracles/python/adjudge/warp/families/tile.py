@@ -22,11 +22,12 @@ from adjudge.warp.plan import (
 
 _SYSTEMS = ("cholesky", "lower_solve", "upper_solve", "cholesky_solve")
 _REDUCTIONS = ("sum", "min", "max")
-OPS = [f"tile.{name}" for name in ("matmul", *_SYSTEMS, *_REDUCTIONS)]
+OPS = [f"tile.{name}" for name in ("matmul", "block_cholesky", *_SYSTEMS, *_REDUCTIONS)]
 
 _BLOCK = 64
 _PRODUCT_TILES = ((16, 16, 16), (35, 35, 35), (65, 65, 65), (2, 2, 2048))  # M, N, K
 _SYSTEM_TILES = ((8, 3), (17, 6), (37, 37), (64, 8))  # Rows, right-hand sides
+_BLOCKED_TILE = 8
 _ROW_TILES = ((3,), (33,), (300,), (5000,))
 
 _PRODUCTS = """
@@ -83,6 +84,58 @@ def {name}{suffix}(
     tile_matrix = wp.tile_load(matrix[i], shape=(N, N))
     tile_b = wp.tile_load(b[i], shape={shape})
     wp.tile_store(x[i], wp.tile_{name}(tile_matrix, tile_b))
+"""
+
+# Warp has no blocked factorisation, so this one is made of its in-place builtins.
+_BLOCKED = """
+T = {tile}
+
+
+@wp.kernel(enable_backward=False)
+def factor_in_blocks(a: wp.array3d(dtype={dtype}), l: wp.array3d(dtype={dtype})):
+    m = wp.tid()
+    n = a.shape[1]
+    for k in range(0, n, T):
+        pivot = wp.tile_load(a[m], shape=(T, T), offset=(k, k), storage="shared")
+        for j in range(0, k, T):
+            left = wp.tile_load(l[m], shape=(T, T), offset=(k, j), storage="shared")
+            wp.tile_matmul(left, wp.tile_transpose(left), pivot, alpha=-1.0)
+            wp.tile_store(l[m], wp.tile_zeros(shape=(T, T), dtype={dtype}), offset=(j, k))
+        wp.tile_cholesky_inplace(pivot)
+        wp.tile_store(l[m], pivot, offset=(k, k))
+        for i in range(k + T, n, T):
+            below = wp.tile_load(a[m], shape=(T, T), offset=(i, k), storage="shared")
+            for j in range(0, k, T):
+                own = wp.tile_load(l[m], shape=(T, T), offset=(i, j), storage="shared")
+                pivots = wp.tile_load(l[m], shape=(T, T), offset=(k, j), storage="shared")
+                wp.tile_matmul(own, wp.tile_transpose(pivots), below, alpha=-1.0)
+            wp.tile_lower_solve_inplace(pivot, wp.tile_transpose(below))
+            wp.tile_store(l[m], below, offset=(i, k))
+
+
+@wp.kernel(enable_backward=False)
+def solve_in_blocks(l: wp.array3d(dtype={dtype}), b: wp.array3d(dtype={dtype}), x: wp.array3d(dtype={dtype})):
+    m, columns = wp.tid()
+    n = l.shape[1]
+    c = columns * T
+    for i in range(0, n, T):
+        rest = wp.tile_load(b[m], shape=(T, T), offset=(i, c), storage="shared")
+        for j in range(0, i, T):
+            left = wp.tile_load(l[m], shape=(T, T), offset=(i, j), storage="shared")
+            known = wp.tile_load(x[m], shape=(T, T), offset=(j, c), storage="shared")
+            wp.tile_matmul(left, known, rest, alpha=-1.0)
+        pivot = wp.tile_load(l[m], shape=(T, T), offset=(i, i), storage="shared")
+        wp.tile_lower_solve_inplace(pivot, rest)
+        wp.tile_store(x[m], rest, offset=(i, c))
+    for i in range(n - T, -1, -T):
+        rest = wp.tile_load(x[m], shape=(T, T), offset=(i, c), storage="shared")
+        for j in range(i + T, n, T):
+            below = wp.tile_load(l[m], shape=(T, T), offset=(j, i), storage="shared")
+            known = wp.tile_load(x[m], shape=(T, T), offset=(j, c), storage="shared")
+            wp.tile_matmul(wp.tile_transpose(below), known, rest, alpha=-1.0)
+        pivot = wp.tile_load(l[m], shape=(T, T), offset=(i, i), storage="shared")
+        wp.tile_upper_solve_inplace(wp.tile_transpose(pivot), rest)
+        wp.tile_store(x[m], rest, offset=(i, c))
 """
 
 _REDUCE = """
@@ -169,6 +222,25 @@ def _system(case: Case, name: str) -> Plan:
     return Plan([launch], {"x": x}, {**grads, "b": right})
 
 
+def _blocked_system(case: Case) -> Plan:
+    """The param `tile` changes only the rounding, and is ignored."""
+    dtype = SCALARS[case.dtypes["a"]]
+    source = _BLOCKED.format(tile=_BLOCKED_TILE, dtype=dtype)
+    a, b = (input_buffer(case, name, dtype, 3) for name in "ab")
+    factor, x = (output_buffer(case, name, dtype, 3) for name in "lx")
+    if b.data.ndim == 2:
+        b.data, x.data = b.data[..., np.newaxis], x.data[..., np.newaxis]
+    batches, n, columns = b.data.shape
+    rows = n + -n % _BLOCKED_TILE
+    padded(a, (batches, rows, rows), np.eye(rows))
+    groups = -(-columns // _BLOCKED_TILE)
+    launches = [
+        Launch(source, "factor_in_blocks", [batches], [a, factor], _BLOCK),
+        Launch(source, "solve_in_blocks", [batches, groups], [factor, b, x], _BLOCK),
+    ]
+    return Plan(launches, {"l": padded(factor, a.data.shape), "x": x})
+
+
 def _reduction(case: Case, name: str) -> Plan:
     dtype = SCALARS[case.dtypes["a"]]
     batches, n = case.inputs["a"].shape
@@ -195,4 +267,6 @@ def plan(case: Case) -> Plan:
     name = case.op.removeprefix("tile.")
     if name == "matmul":
         return _matmul(case)
+    if name == "block_cholesky":
+        return _blocked_system(case)
     return _reduction(case, name) if name in _REDUCTIONS else _system(case, name)
