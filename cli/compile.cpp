@@ -11,7 +11,7 @@
 namespace adjudge::cli {
 namespace {
 
-struct Arguments {
+struct CompileArguments {
   std::string file;
   std::string emit = "cuda";
   std::string out;
@@ -20,7 +20,7 @@ struct Arguments {
   KernelSource source;
 };
 
-ExitStatus compile(const Arguments& arguments) {
+ExitStatus compile_file(const CompileArguments& arguments) {
   const auto target = arguments.emit == "cuda" ? codegen::Target::cuda : codegen::Target::cpu;
   const auto [kernels, refused] = arguments.source.compile(arguments.file, target);
   if (kernels.empty() && refused == 0)
@@ -41,7 +41,7 @@ ExitStatus compile(const Arguments& arguments) {
 }  // namespace
 
 Command compile_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CompileArguments>();
   std::vector<Option> options{
       {"file", &arguments->file, "A Python file with Warp kernels", "FILE.py", {}, true},
       {"--emit", &arguments->emit, "CUDA, or C++ for the CPU", "TARGET", {"cuda", "cpu"}},
@@ -58,7 +58,7 @@ Command compile_command() {
               "  adjudge compile model.py --emit cpu --entry step -o step.hpp\n"
               "  adjudge compile factory.py --bind n=3 --bind dtype=wp.float64",
           .options = options,
-          .run = [arguments] { return compile(*arguments); }};
+          .run = [arguments] { return compile_file(*arguments); }};
 }
 
 }  // namespace adjudge::cli

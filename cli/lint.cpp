@@ -10,12 +10,12 @@
 namespace adjudge::cli {
 namespace {
 
-struct Arguments {
+struct LintArguments {
   std::string file;
   KernelSource source;
 };
 
-ExitStatus lint(const Arguments& arguments) {
+ExitStatus lint(const LintArguments& arguments) {
   const auto [kernels, refused] = arguments.source.compile(arguments.file, codegen::Target::cuda);
   if (kernels.empty() && refused == 0)
     throw InputError(fmt::format("{} has no function with @wp.kernel", arguments.file));
@@ -36,7 +36,7 @@ ExitStatus lint(const Arguments& arguments) {
 }  // namespace
 
 Command lint_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<LintArguments>();
   std::vector<Option> options = arguments->source.options();
   options.push_back(
       {"file", &arguments->file, "A Python file with Warp kernels", "FILE.py", {}, true});

@@ -1,8 +1,11 @@
 adjudge_library(codegen PUBLIC adjudge_core)
-# NVRTC takes a hundred times longer over a kernel than this library does.
+# Even so, NVRTC takes far longer over a kernel than this library does.
 target_compile_options(adjudge_codegen PRIVATE -O0)
-adjudge_tests(codegen LINK adjudge_codegen adjudge_launch ${CMAKE_DL_LIBS})
+set_target_properties(adjudge_codegen PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+adjudge_tests(codegen LINK adjudge_codegen adjudge_runtime NEEDS adjudge_nvrtc_helper)
 if(TARGET codegen_test)
-  # The tests build the CPU form.
-  target_compile_definitions(codegen_test PRIVATE ADJUDGE_CXX="${CMAKE_CXX_COMPILER}")
+  # The tests build what the compiler writes. Warp's examples lie beside its copy of PNanoVDB.h.
+  target_compile_definitions(codegen_test PRIVATE ADJUDGE_CXX="${CMAKE_CXX_COMPILER}"
+    ADJUDGE_WARP_EXAMPLES="${PNanoVDB_INCLUDE_DIR}/../examples")
 endif()

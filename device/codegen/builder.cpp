@@ -10,8 +10,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-
 constexpr size_t kMaxValues = 100'000;
 
 std::string real_literal(Scalar scalar, double value) {

@@ -6,8 +6,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-
 // Variables of our own. Each jump sets its flag and the ones before it.
 constexpr const char* kSkipping = "#skipping";  // the rest of this trip, or of the function
 constexpr const char* kStopping = "#stopping";  // this loop

@@ -12,8 +12,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-
 std::optional<Object> task_index(Call& call) {
   if (!call.builder.function().is_kernel)
     refuse("wp.tid() can be called only in a kernel; pass its result to the function");

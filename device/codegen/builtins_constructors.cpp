@@ -8,9 +8,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-using Shape = Type::Kind;
-
 Type with_scalar(Type type, Scalar scalar) {
   type.scalar = scalar;
   return type;
@@ -30,9 +27,9 @@ Request request_of(Builder& builder, const Type& type, const Arguments& argument
     if (keyword == "dtype") {
       said.scalar = python::scalar_of(argument.object);
       if (request.type.scalar == Scalar::any) request.type.scalar = said.scalar;
-    } else if (keyword == (type.is(Shape::matrix) ? "shape" : "length")) {
+    } else if (keyword == (type.is(Type::Kind::matrix) ? "shape" : "length")) {
       said.shape = python::extents_of(builder.folded(argument.object));
-      if (said.shape.size() != (type.is(Shape::matrix) ? 2U : 1U))
+      if (said.shape.size() != (type.is(Type::Kind::matrix) ? 2U : 1U))
         refuse("'{}' has the wrong number of extents", keyword);
       if (request.type.shape.empty()) request.type.shape = said.shape;
     } else {
@@ -48,8 +45,9 @@ Request request_of(Builder& builder, const Type& type, const Arguments& argument
 std::vector<std::pair<const char*, std::vector<Type>>> named_forms(const Type& type) {
   const Type scalar = Type::of(type.scalar);
   const Type three = Type::vector(type.scalar, 3);
-  if (type.is(Shape::quaternion)) return {{"x y z w", {4, scalar}}, {"ijk real", {three, scalar}}};
-  if (type.is(Shape::transform)) return {{"p q?", {three, Type::quaternion(type.scalar)}}};
+  if (type.is(Type::Kind::quaternion))
+    return {{"x y z w", {4, scalar}}, {"ijk real", {three, scalar}}};
+  if (type.is(Type::Kind::transform)) return {{"p q?", {three, Type::quaternion(type.scalar)}}};
   if (type == Type::vector(type.scalar, 6))
     return {{"w v", {three, three}}, {"wx wy wz vx vy vz", {6, scalar}}};
   return {};
@@ -58,7 +56,8 @@ std::vector<std::pair<const char*, std::vector<Type>>> named_forms(const Type& t
 /// A constant of any class converts to a component; a variable must have the type already.
 std::optional<Object> component(Builder& builder, const Object& object, const Type& type) {
   const Object known = builder.folded(object);
-  if (known.is_literal() && type.is(Shape::scalar)) return builder.constant(type.scalar, known);
+  if (known.is_literal() && type.is(Type::Kind::scalar))
+    return builder.constant(type.scalar, known);
   return builder.adapt(object, type);
 }
 
@@ -98,8 +97,9 @@ void infer(Request& request) {
   const auto count = static_cast<int>(request.values.size());
   if (count == 1 && type_of(request.values[0].object).is(type.kind))
     type.shape = request.values[0].object.type.shape;
-  if (count > 1 && type.is(Shape::vector)) type.shape = {count};
-  if (type.shape.empty()) refuse("'{}' must be given", type.is(Shape::vector) ? "length" : "shape");
+  if (count > 1 && type.is(Type::Kind::vector)) type.shape = {count};
+  if (type.shape.empty())
+    refuse("'{}' must be given", type.is(Type::Kind::vector) ? "length" : "shape");
 }
 
 Object composite(Builder& builder, const Type& family, const Arguments& arguments) {
@@ -168,7 +168,8 @@ std::optional<Object> matrix_from_vectors(Call& call) {
   std::vector<Object> rows;
   for (const Argument& argument : call.arguments) {
     const Type type = type_of(argument.object);
-    if (!type.is(Shape::vector) || type != type_of(call.arguments[0].object)) return std::nullopt;
+    if (!type.is(Type::Kind::vector) || type != type_of(call.arguments[0].object))
+      return std::nullopt;
     rows.push_back(call.builder.runtime(argument.object));
   }
   if (rows.empty()) return std::nullopt;
@@ -183,7 +184,7 @@ std::optional<Object> matrix_from_vectors(Call& call) {
 std::optional<Object> set_part_of_transform(Call& call) {
   const std::string part = call.name.ends_with("translation") ? "p" : "q";
   const Binding given = call.bind("xform " + part);
-  if (!given || !given["xform"].is_value_of(Shape::transform)) return std::nullopt;
+  if (!given || !given["xform"].is_value_of(Type::Kind::transform)) return std::nullopt;
   call.write_back(*given.argument("xform"),
                   replace(call.builder, given["xform"], {part}, given[part]));
   return Object{};
@@ -207,20 +208,20 @@ Object convert(Builder& builder, const Object& value, Scalar to) {
 }
 
 Object construct(Builder& builder, const Type& type, const Arguments& arguments) {
-  if (type.is(Shape::structure)) return record(builder, type, arguments);
+  if (type.is(Type::Kind::structure)) return record(builder, type, arguments);
   if (!type.is_number() || type.is_generic())
     refuse("{} cannot be made in a kernel", name_of(type));
   if (type.is_composite()) return composite(builder, type, arguments);
   if (arguments.empty()) return builder.zero(type);
   const Binding given("a", arguments);
-  if (!given || !type_of(given["a"]).is(Shape::scalar))
+  if (!given || !type_of(given["a"]).is(Type::Kind::scalar))
     refuse("no overload of '{}' takes {}; it takes one scalar", name_of(type), describe(arguments));
   return convert(builder, given["a"], type.scalar);
 }
 
 void add_constructors(Builtins& table) {
-  const std::map<std::string, Type> families{{"vector", {Shape::vector}},
-                                             {"matrix", {Shape::matrix}},
+  const std::map<std::string, Type> families{{"vector", {Type::Kind::vector}},
+                                             {"matrix", {Type::Kind::matrix}},
                                              {"quaternion", Type::quaternion(Scalar::any)},
                                              {"transformation", Type::transform(Scalar::any)}};
   for (const auto& [name, family] : families)

@@ -9,8 +9,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-
 struct Slot {
   std::string name;
   std::string shape;

@@ -7,9 +7,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-using Shape = Type::Kind;
-
 Type float32() { return Type::of(Scalar::f32); }
 
 std::optional<Object> sample_texture(Call& call) {
@@ -17,7 +14,8 @@ std::optional<Object> sample_texture(Call& call) {
   for (const char* point : {"u", "uv", "u v", "uvw", "u v w"}) {
     const Binding given = call.bind(fmt::format("tex {} dtype lod?", point));
     const Object& texture = given["tex"];
-    if (!given || !texture.is_value_of(Shape::texture) || !given["dtype"].is(Kind::type)) continue;
+    if (!given || !texture.is_value_of(Type::Kind::texture) || !given["dtype"].is(Kind::type))
+      continue;
     const int dims = texture.type.rank;
     const Type whole = dims == 1 ? float32() : Type::vector(Scalar::f32, dims);
     const size_t count = given.size() - 3;
@@ -78,11 +76,11 @@ std::optional<Type> suffix_type(const std::string& name) {
 }
 
 Type grid_type(const Type& type) {
-  const bool is_vector = type.is(Shape::vector) && (type.count() == 3 || type.count() == 4);
+  const bool is_vector = type.is(Type::Kind::vector) && (type.count() == 3 || type.count() == 4);
   const bool is_real = type.scalar == Scalar::f32 || type.scalar == Scalar::f64;
   const bool is_whole =
       type.scalar == Scalar::i32 || type.scalar == Scalar::u32 || type.scalar == Scalar::i64;
-  if (!(is_vector && is_real) && !(type.is(Shape::scalar) && (is_real || is_whole)))
+  if (!(is_vector && is_real) && !(type.is(Type::Kind::scalar) && (is_real || is_whole)))
     refuse("no volume holds values of type {}", name_of(type));
   return type;
 }
@@ -101,7 +99,7 @@ std::optional<Object> sample_volume(Call& call) {
                         indexed ? " voxel_data background" : "", with_jacobian ? " grad" : "",
                         indexed || suffix_type(call.name) ? "" : " dtype"));
   const Object& values = volume.given["voxel_data"];
-  if (!volume || (indexed && (!values.is(Kind::value) || !values.type.is(Shape::array) ||
+  if (!volume || (indexed && (!values.is(Kind::value) || !values.type.is(Type::Kind::array) ||
                               values.type.rank != 1)))
     return std::nullopt;
   const Type type = indexed ? grid_type(values.type.element()) : value_type(call, volume.given);

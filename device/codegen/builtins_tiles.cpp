@@ -9,13 +9,10 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-using Shape = Type::Kind;
-
-bool is_tile(const Object& object) { return object.is_value_of(Shape::tile); }
+bool is_tile(const Object& object) { return object.is_value_of(Type::Kind::tile); }
 
 bool is_plain_array(const Object& object) {
-  return object.is(Kind::value) && object.type.is(Shape::array) &&
+  return object.is(Kind::value) && object.type.is(Type::Kind::array) &&
          object.type.element().is_number();
 }
 
@@ -167,8 +164,8 @@ std::optional<Object> extract_element(Call& call) {
 }
 
 bool is_float_matrix(const Object& tile) {
-  return is_tile(tile) && tile.type.shape.size() == 2 && tile.type.element().is(Shape::scalar) &&
-         tile.type.is_differentiable();
+  return is_tile(tile) && tile.type.shape.size() == 2 &&
+         tile.type.element().is(Type::Kind::scalar) && tile.type.is_differentiable();
 }
 
 std::optional<Object> matmul(Call& call) {

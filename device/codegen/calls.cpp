@@ -9,8 +9,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-
 /// Overloads are tried in these rounds.
 enum Leniency : uint8_t { kExact, kGeneric, kAdaptedLiterals };
 

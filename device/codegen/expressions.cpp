@@ -4,11 +4,6 @@
 #include "device/codegen/python.hpp"
 
 namespace adjudge::codegen {
-namespace {
-
-using Kind = syntax::Expression::Kind;
-
-}  // namespace
 
 Object Lowering::value_of(const Expression& expression, size_t results) {
   const Object reference = reference_to(expression, results);
@@ -40,7 +35,7 @@ Object Lowering::variable(const std::string& name) {
 }
 
 Step Lowering::step_of(const Expression& expression) {
-  if (expression.kind == Kind::attribute) return {expression.text};
+  if (expression.kind == Expression::Kind::attribute) return {expression.text};
   Step step;
   for (size_t i = 1; i < expression.operands.size(); ++i)
     step.indices.push_back(value_of(expression.operands[i]));
@@ -52,41 +47,41 @@ Object Lowering::evaluate(const Expression& expression, size_t results) {
   if (auto literal = literal_of(expression)) return *literal;
   const std::vector<Expression>& operands = expression.operands;
   switch (expression.kind) {
-    case Kind::name:
+    case Expression::Kind::name:
       return variable(expression.text);
-    case Kind::attribute:
-    case Kind::subscript: {
+    case Expression::Kind::attribute:
+    case Expression::Kind::subscript: {
       const Object base = reference_to(operands[0]);
-      if (base.is(Object::Kind::host_class) && expression.kind == Kind::attribute)
+      if (base.is(Object::Kind::host_class) && expression.kind == Expression::Kind::attribute)
         return host_.attribute(base, expression.text);
       return select(builder_, base, step_of(expression));
     }
-    case Kind::call:
+    case Expression::Kind::call:
       return call(expression, results);
-    case Kind::unary:
+    case Expression::Kind::unary:
       return unary(expression);
-    case Kind::binary: {
+    case Expression::Kind::binary: {
       const Object left = value_of(operands[0]);
       return binary(expression.text, left, value_of(operands[1]));
     }
-    case Kind::logical: {
+    case Expression::Kind::logical: {
       const Object left = builder_.truth(value_of(operands[0]));
       const std::function<Object()> first = [&] { return left; };
       const std::function<Object()> second = [&] { return builder_.truth(value_of(operands[1])); };
       return expression.text == "and" ? builder_.choose(left, second, first)
                                       : builder_.choose(left, first, second);
     }
-    case Kind::compare:
+    case Expression::Kind::compare:
       return comparison(expression, value_of(operands[0]), 0);
-    case Kind::conditional:
+    case Expression::Kind::conditional:
       return builder_.choose(
           builder_.truth(value_of(operands[0])), [&] { return value_of(operands[1]); },
           [&] { return value_of(operands[2]); });
-    case Kind::tuple:
-    case Kind::list:
-    case Kind::slice: {
-      Object sequence{.kind = expression.kind == Kind::slice ? Object::Kind::slice
-                                                             : Object::Kind::tuple};
+    case Expression::Kind::tuple:
+    case Expression::Kind::list:
+    case Expression::Kind::slice: {
+      Object sequence{.kind = expression.kind == Expression::Kind::slice ? Object::Kind::slice
+                                                                         : Object::Kind::tuple};
       for (const Expression& operand : operands) sequence.items.push_back(value_of(operand));
       return sequence;
     }

@@ -10,14 +10,9 @@ namespace {
 
 using syntax::Expression;
 using syntax::Statement;
-using Kind = Statement::Kind;
 
 constexpr int kMaxLevels = 500;
 constexpr int kMaxFields = 4096;
-
-bool is_sequence(const Expression& target) {
-  return target.kind == Expression::Kind::tuple || target.kind == Expression::Kind::list;
-}
 
 bool mentions(const Expression& target, const std::string& name) {
   if (!is_sequence(target)) return root_name(target) == name;
@@ -27,7 +22,8 @@ bool mentions(const Expression& target, const std::string& name) {
 
 /// `name.append(x)` and the like.
 bool grows_list(const Statement& statement, const std::string& name) {
-  if (statement.kind != Kind::expression || statement.value->kind != Expression::Kind::call)
+  if (statement.kind != Statement::Kind::expression ||
+      statement.value->kind != Expression::Kind::call)
     return false;
   static const auto kMethods = words_of("append extend insert pop remove clear reverse sort");
   const Expression& callee = statement.value->operands[0];
@@ -36,11 +32,11 @@ bool grows_list(const Statement& statement, const std::string& name) {
 }
 
 bool defines(const Statement& statement, const std::string& name) {
-  if (statement.kind == Kind::function || statement.kind == Kind::class_type)
+  if (statement.kind == Statement::Kind::function || statement.kind == Statement::Kind::class_type)
     return statement.text == name;
   return std::ranges::count(statement.imports, name, &syntax::Import::name) > 0 ||
          grows_list(statement, name) ||
-         (statement.kind != Kind::declaration &&
+         (statement.kind != Statement::Kind::declaration &&
           std::ranges::any_of(statement.targets, [&](const auto& t) { return mentions(t, name); }));
 }
 
@@ -95,7 +91,7 @@ Host::Host(std::shared_ptr<const syntax::Module> module,
   for (const auto& [name, text] : binds) {
     // As an assignment, or a string would be taken for a docstring.
     syntax::Module parsed = syntax::parse(name + "=" + text, "--bind");
-    if (parsed.body.size() != 1 || parsed.body[0].kind != Kind::assign ||
+    if (parsed.body.size() != 1 || parsed.body[0].kind != Statement::Kind::assign ||
         parsed.body[0].targets[0].kind != Expression::Kind::name) {
       throw InputError(fmt::format("--bind {}={}: expected NAME=EXPRESSION", name, text));
     }
@@ -114,12 +110,12 @@ std::vector<Host::Kernel> Host::find_kernels() {
 
 void Host::find_kernels(const Scope* scope, const std::string& prefix, std::vector<Kernel>& found) {
   for (const Statement& statement : *scope->body) {
-    const bool is_function = statement.kind == Kind::function;
+    const bool is_function = statement.kind == Statement::Kind::function;
     if (is_function && decorator({&statement, scope}, "warp.kernel") != nullptr) {
       found.push_back({prefix + statement.text, {&statement, scope}});
       continue;
     }
-    const bool is_named = is_function || statement.kind == Kind::class_type;
+    const bool is_named = is_function || statement.kind == Statement::Kind::class_type;
     for (const auto* body : {&statement.body, &statement.otherwise}) {
       if (body->empty()) continue;
       find_kernels(enter({scope, body, is_function ? &statement : nullptr}),
@@ -168,16 +164,19 @@ void Host::find_definitions(const std::vector<Statement>& body, const std::strin
   for (const Statement& statement : body) {
     if (statement.span.begin >= context.position) return;
     if (defines(statement, name)) found.push_back({&statement, is_certain});
-    if (statement.kind == Kind::function || statement.kind == Kind::class_type) continue;
+    if (statement.kind == Statement::Kind::function ||
+        statement.kind == Statement::Kind::class_type)
+      continue;
     std::vector<Definition> taken;
     std::vector<Definition> otherwise;
     // A `try` or a `with` is taken to run through, if only one statement in it binds the name.
-    const bool is_loop = statement.kind == Kind::for_loop || statement.kind == Kind::while_loop;
+    const bool is_loop = statement.kind == Statement::Kind::for_loop ||
+                         statement.kind == Statement::Kind::while_loop;
     find_definitions(statement.body, name, context, is_certain && !is_loop, taken);
     find_definitions(statement.otherwise, name, context, is_certain && !is_loop, otherwise);
     if (taken.empty() && otherwise.empty()) continue;
     const std::optional<bool> decision =
-        statement.kind == Kind::branch ? decide(statement, context.scope) : std::nullopt;
+        statement.kind == Statement::Kind::branch ? decide(statement, context.scope) : std::nullopt;
     if (decision) (*decision ? otherwise : taken).clear();
     taken.insert(taken.end(), otherwise.begin(), otherwise.end());
     const bool in_doubt = !decision && (taken.size() > 1 || !found.empty());
@@ -194,8 +193,8 @@ Object Host::define_class(const Closure& closure) {
   }
   Type type{.kind = Type::Kind::structure, .name = definition.text};
   for (const Statement& field : definition.body) {
-    if (field.kind == Kind::pass || field.kind == Kind::function) continue;
-    if (field.kind != Kind::declaration)
+    if (field.kind == Statement::Kind::pass || field.kind == Statement::Kind::function) continue;
+    if (field.kind != Statement::Kind::declaration)
       module_->fail(field.span, definition.text,
                     "a struct holds only fields of the form 'name: type'");
     type.fields.push_back(field.targets[0].text);
@@ -211,12 +210,12 @@ Object Host::define_class(const Closure& closure) {
 Object Host::value_of(const std::string& name, const std::vector<Definition>& definitions,
                       const Scope* scope) {
   const Statement& last = *definitions.back().statement;
-  if (last.kind == Kind::import)
+  if (last.kind == Statement::Kind::import)
     return python::resolve(std::ranges::find(last.imports, name, &syntax::Import::name)->path);
   const std::string where = fmt::format("is set by host code on line {}", last.span.line);
   if (!definitions.back().is_certain) ask_for(name, where);
-  if (last.kind == Kind::class_type) return define_class({&last, scope});
-  if (last.kind == Kind::function) {
+  if (last.kind == Statement::Kind::class_type) return define_class({&last, scope});
+  if (last.kind == Statement::Kind::function) {
     Object function{.kind = Object::Kind::function};
     for (const Definition& earlier : definitions) {
       const Closure closure{earlier.statement, scope};
@@ -228,7 +227,8 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
     }
     return function;
   }
-  if (last.kind != Kind::assign && last.kind != Kind::augmented) ask_for(name, where);
+  if (last.kind != Statement::Kind::assign && last.kind != Statement::Kind::augmented)
+    ask_for(name, where);
   const Context before{scope, last.span.begin};
   Object value;
   try {
@@ -238,7 +238,7 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
     throw InputError(
         fmt::format("{0}\n    '{1}' can be given with --bind {1}=VALUE", error.what(), name));
   }
-  if (last.kind == Kind::augmented)
+  if (last.kind == Statement::Kind::augmented)
     value = python::binary(last.text, evaluate(last.targets[0], before), value);
   for (const Expression& target : last.targets) {
     if (auto found = unpack(target, value, name)) return *found;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/codegen/object.hpp"
 #include "device/codegen/overwrites.hpp"
 
 namespace adjudge::codegen {
@@ -14,15 +15,11 @@ using syntax::Statement;
 using Body = std::vector<Statement>;
 
 /// Loops are walked twice and calls are followed, so the work could grow exponentially.
-constexpr int kMaxSteps = 200'000;
+constexpr int kMaxStatements = 200'000;
 constexpr int kMaxNesting = 200;
 
 /// Objects of the host code with the same identity are the same object.
 using Identity = int;
-
-bool is_sequence(const Expression& expression) {
-  return expression.kind == Expression::Kind::tuple || expression.kind == Expression::Kind::list;
-}
 
 /// By position or by keyword; null if it is left out.
 const Expression* argument_of(const Expression& call, size_t position, std::string_view keyword) {
@@ -145,7 +142,7 @@ class TapeWalker {
     if (nesting_ == kMaxNesting) return;
     ++nesting_;
     for (const Statement& statement : body) {
-      if (++steps_ > kMaxSteps) break;
+      if (++steps_ > kMaxStatements) break;
       walk(statement);
     }
     --nesting_;

@@ -9,7 +9,6 @@ namespace {
 
 using syntax::Expression;
 using syntax::Statement;
-using Kind = Expression::Kind;
 
 /// Factories that call each other can take exponential time.
 constexpr int64_t kMaxSteps = 2'000'000;
@@ -61,41 +60,42 @@ Object Host::evaluate_here(const Expression& expression, const Context& context)
     return items;
   };
   switch (expression.kind) {
-    case Kind::name:
+    case Expression::Kind::name:
       return name(expression.text, context);
-    case Kind::attribute:
+    case Expression::Kind::attribute:
       return attribute(operand(0), expression.text);
-    case Kind::subscript:
+    case Expression::Kind::subscript:
       return python::subscript(operand(0), operands_from(1));
-    case Kind::call: {
+    case Expression::Kind::call: {
       const Object callee = operand(0);
       Arguments arguments;
       for (size_t i = 1; i < expression.operands.size(); ++i)
         arguments.push_back({expression.words[i - 1], operand(i)});
       return call(callee, arguments);
     }
-    case Kind::unary:
+    case Expression::Kind::unary:
       return python::unary(expression.text, operand(0));
-    case Kind::binary:
+    case Expression::Kind::binary:
       return python::binary(expression.text, operand(0), operand(1));
-    case Kind::logical: {
+    case Expression::Kind::logical: {
       Object left = operand(0);
       if (python::truth(left) == (expression.text == "or")) return left;
       return operand(1);
     }
-    case Kind::compare:
+    case Expression::Kind::compare:
       for (size_t i = 0; i < expression.words.size(); ++i) {
         if (!python::compare(expression.words[i], operand(i), operand(i + 1)))
           return Object::of_bool(false);
       }
       return Object::of_bool(true);
-    case Kind::conditional:
+    case Expression::Kind::conditional:
       return operand(python::truth(operand(0)) ? 1 : 2);
-    case Kind::tuple:
-    case Kind::list:
+    case Expression::Kind::tuple:
+    case Expression::Kind::list:
       return python::tuple(operands_from(0));
     default:
-      refuse("{} is not supported", expression.kind == Kind::slice ? "a slice" : expression.text);
+      refuse("{} is not supported",
+             expression.kind == Expression::Kind::slice ? "a slice" : expression.text);
   }
 }
 

@@ -7,12 +7,21 @@
 namespace adjudge::codegen {
 namespace {
 
-constexpr size_t kMaxValues = 1'000'000;
+constexpr size_t kMaxValuesInFile = 1'000'000;
 
 /// What of an argument a specialisation depends on.
 Object without_values(const Object& argument) {
   return argument.is_runtime() ? Object{.kind = Object::Kind::value, .type = argument.type}
                                : argument;
+}
+
+/// Beside tiles, all threads of a block commonly store one value to one element. Only one of them
+/// may take its gradient.
+void share_stores(Function& function) {
+  for_each_instruction(function.block, [](Instruction& instruction) {
+    if (instruction.op != Op::store || instruction.operands.size() != 2) return;
+    if (!instruction.rule.adjoint.empty()) instruction.rule.adjoint = {"adj_atomic_exch($0, $d1)"};
+  });
 }
 
 }  // namespace
@@ -21,8 +30,8 @@ std::shared_ptr<const Function> Unit::lower(const Closure& closure, const std::s
                                             const std::vector<Object>& arguments, bool is_kernel) {
   if (std::ranges::count(in_progress_, closure) > 0)
     refuse("'{}' calls itself, and recursion is not supported", name);
-  if (values_ > kMaxValues)
-    refuse("the file is too large: its functions have more than {} values", kMaxValues);
+  if (values_ > kMaxValuesInFile)
+    refuse("the file is too large: its functions have more than {} values", kMaxValuesInFile);
   std::string symbol = identifier_of(name);
   while (symbols_[symbol]++ > 0) symbol += fmt::format("_v{}", symbols_[symbol]);
   const auto function = std::make_shared<Function>(Function{.module = host.module(),
@@ -108,6 +117,7 @@ void Lowering::run(const std::vector<Object>& arguments) {
   }
   lower(definition.body);
   builder_.finish();
+  if (builder_.function().block_size > 0) share_stores(builder_.function());
 }
 
 }  // namespace adjudge::codegen

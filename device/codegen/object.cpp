@@ -2,7 +2,10 @@
 
 namespace adjudge::codegen {
 
-using Kind = Object::Kind;
+bool is_sequence(const syntax::Expression& expression) {
+  using Syntax = syntax::Expression::Kind;
+  return expression.kind == Syntax::tuple || expression.kind == Syntax::list;
+}
 
 std::optional<Object> literal_of(const syntax::Expression& expression) {
   using Syntax = syntax::Expression::Kind;

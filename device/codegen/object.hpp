@@ -90,6 +90,11 @@ struct Object {
   bool operator==(const Object&) const = default;
 };
 
+using Kind = Object::Kind;
+
+/// Whether it is written as a tuple or a list.
+bool is_sequence(const syntax::Expression& expression);
+
 /// The literal that an expression is, if it is one.
 std::optional<Object> literal_of(const syntax::Expression& expression);
 

@@ -11,8 +11,6 @@
 namespace adjudge::codegen::python {
 namespace {
 
-using Kind = Object::Kind;
-
 constexpr int64_t kMaxElements = 1 << 16;
 
 using Names = std::map<std::string, Object>;
@@ -253,7 +251,8 @@ Object call(const std::string& path, const Arguments& arguments) {
       return Object::of_type(type_of(only));
     if (name == "len" && only.is(Kind::tuple)) return Object::of_integer(only.items.size());
     if (name == "len" && !only.type.shape.empty()) return Object::of_integer(only.type.shape[0]);
-    if (path == "builtins.round") return Object::of_integer(whole_part(*python::apply("rint", operands)));
+    if (path == "builtins.round")
+      return Object::of_integer(whole_part(*python::apply("rint", operands)));
     if (path == "math.floor" || path == "math.ceil" || path == "math.trunc")
       return Object::of_integer(whole_part(*python::apply(name, operands)));
     if (path == "builtins.float" && only.is(Kind::text)) return parsed_float(only.text);

@@ -9,8 +9,6 @@
 namespace adjudge::codegen::python {
 namespace {
 
-using Kind = Object::Kind;
-
 constexpr Wide kLimit = Wide{1} << 64;
 constexpr size_t kMaxItems = 1 << 16;
 

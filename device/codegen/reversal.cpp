@@ -6,7 +6,6 @@ namespace adjudge::codegen {
 namespace {
 
 using Graph = std::vector<Values>;
-using Slot = Placeholder::Kind;
 
 std::set<ValueId> reach(const Graph& graph, Values pending) {
   std::set<ValueId> reached;
@@ -25,7 +24,8 @@ Values differentiated_operands(const Instruction& instruction) {
   Values operands;
   for (const std::string& statement : instruction.rule.adjoint) {
     for (const Placeholder& slot : placeholders_of(statement)) {
-      if (slot.kind == Slot::operand_adjoint) operands.push_back(instruction.operands[slot.index]);
+      if (slot.kind == Placeholder::Kind::operand_adjoint)
+        operands.push_back(instruction.operands[slot.index]);
     }
   }
   return operands;
@@ -152,8 +152,8 @@ class Planner {
       }
       for (const std::string& statement : plan_.statements_of(instruction)) {
         for (const Placeholder& slot : placeholders_of(statement)) {
-          if (slot.kind == Slot::operand) keep(instruction.operands[slot.index], kept);
-          if (slot.kind == Slot::result) keep(instruction.results[slot.index], kept);
+          if (slot.kind == Placeholder::Kind::operand) keep(instruction.operands[slot.index], kept);
+          if (slot.kind == Placeholder::Kind::result) keep(instruction.results[slot.index], kept);
         }
       }
     }
@@ -184,9 +184,9 @@ std::vector<std::string> Reversal::statements_of(const Instruction& instruction)
     bool has_active_target = false;
     bool lacks_seed = false;
     for (const Placeholder& slot : placeholders_of(statement)) {
-      if (slot.kind == Slot::result_adjoint && instruction.writes_memory())
+      if (slot.kind == Placeholder::Kind::result_adjoint && instruction.writes_memory())
         lacks_seed |= !is_active(instruction.results[slot.index]);
-      if (slot.kind != Slot::operand_adjoint) continue;
+      if (slot.kind != Placeholder::Kind::operand_adjoint) continue;
       has_target = true;
       has_active_target |= is_active(instruction.operands[slot.index]);
     }

@@ -9,9 +9,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Object::Kind;
-using Shape = Type::Kind;
-
 constexpr const char* kShapeTag = "shape";
 /// Each thread gets its own copy of a tile that it indexes.
 constexpr int kMaxIndexedTile = 4096;
@@ -78,13 +75,13 @@ Window slice_window(Builder& builder, const Type& type, const Object& slice) {
 
 Window window_of(Builder& builder, const Type& type, const Step& step) {
   const Type scalar = Type::of(type.scalar);
-  if (type.is(Shape::transform) && step.field == "p")
+  if (type.is(Type::Kind::transform) && step.field == "p")
     return {builder.index(0), Type::vector(type.scalar, 3)};
-  if (type.is(Shape::transform) && step.field == "q")
+  if (type.is(Type::Kind::transform) && step.field == "q")
     return {builder.index(3), Type::quaternion(type.scalar)};
   if (!step.field.empty()) {
     const size_t axis = std::string_view("xyzw").substr(0, type.shape[0]).find(step.field);
-    const bool has_axes = type.is(Shape::vector) || type.is(Shape::quaternion);
+    const bool has_axes = type.is(Type::Kind::vector) || type.is(Type::Kind::quaternion);
     if (!has_axes || step.field.size() != 1 || axis == std::string_view::npos)
       refuse("{} has no attribute '{}'", name_of(type), step.field);
     return {builder.index(static_cast<int64_t>(axis)), scalar};
@@ -92,7 +89,7 @@ Window window_of(Builder& builder, const Type& type, const Step& step) {
   if (step.indices.size() > type.shape.size())
     refuse("{} takes at most {} indices", name_of(type), type.shape.size());
   if (std::ranges::count(step.indices, Kind::slice, &Object::kind) > 0) {
-    if (type.is(Shape::matrix)) refuse("a slice of a matrix is not supported");
+    if (type.is(Type::Kind::matrix)) refuse("a slice of a matrix is not supported");
     return slice_window(builder, type, step.indices[0]);
   }
   return {
@@ -101,7 +98,7 @@ Window window_of(Builder& builder, const Type& type, const Step& step) {
 }
 
 size_t field_index(const Type& aggregate, const std::string& name) {
-  const Type& record = aggregate.is(Shape::array) ? aggregate.element() : aggregate;
+  const Type& record = aggregate.is(Type::Kind::array) ? aggregate.element() : aggregate;
   const auto found = std::ranges::find(record.fields, name);
   if (found == record.fields.end()) refuse("{} has no field '{}'", record.name, name);
   return found - record.fields.begin();
@@ -235,14 +232,14 @@ Object shape_as_vector(Builder& builder, const Object& object) {
 Object select(Builder& builder, const Object& base, const Step& step) {
   if (base.is_place()) return select_in_place(builder, base, step);
   const bool is_attribute = !step.field.empty();
-  if (base.is_value_of(Shape::structure) && is_attribute)
+  if (base.is_value_of(Type::Kind::structure) && is_attribute)
     return base.items[field_index(base.type, step.field)];
-  if (base.is_value_of(Shape::array) && step.field == "shape") return shape_of(builder, base);
-  if (base.is_value_of(Shape::array) && !is_attribute)
+  if (base.is_value_of(Type::Kind::array) && step.field == "shape") return shape_of(builder, base);
+  if (base.is_value_of(Type::Kind::array) && !is_attribute)
     return select_in_array(builder, base, step.indices);
-  if (base.is_value_of(Shape::tile) && !is_attribute)
+  if (base.is_value_of(Type::Kind::tile) && !is_attribute)
     return select_in_tile(builder, base, step.indices);
-  if (base.is_value_of(Shape::texture)) {
+  if (base.is_value_of(Type::Kind::texture)) {
     const std::vector<std::string> extents = words_of("width height depth");
     const auto axis = std::ranges::find(extents, step.field) - extents.begin();
     if (axis < base.type.rank)
@@ -263,7 +260,7 @@ Object select(Builder& builder, const Object& base, const Step& step) {
 }
 
 Object replace(Builder& builder, const Object& base, const Step& step, const Object& value) {
-  if (base.is_value_of(Shape::structure) && !step.field.empty()) {
+  if (base.is_value_of(Type::Kind::structure) && !step.field.empty()) {
     Object changed = base;
     Object& field = changed.items[field_index(base.type, step.field)];
     field = require(builder, value, field.type, fmt::format("the field '{}'", step.field));

@@ -11,17 +11,12 @@ namespace {
 
 using syntax::Expression;
 using syntax::Statement;
-using Kind = Statement::Kind;
 
 /// Short loops are unrolled, since their reverse pass then keeps everything in registers.
 constexpr int64_t kMaxShortLoop = 16;
 constexpr int64_t kMaxShortCopies = 32;
 /// A loop whose body has wp.static must be unrolled, whatever its length.
 constexpr int64_t kMaxStaticCopies = 4096;
-
-bool is_sequence(const Expression& expression) {
-  return expression.kind == Expression::Kind::tuple || expression.kind == Expression::Kind::list;
-}
 
 template <class Visit>
 void for_each_expression(const Expression& expression, const Visit& visit) {
@@ -50,9 +45,12 @@ void for_each_call(const Statement& outer, const Visit& visit) {
 
 /// Whether it has a `break` or `continue` that is not a nested loop's.
 bool jumps(const Statement& statement) {
-  if (statement.kind == Kind::break_loop || statement.kind == Kind::continue_loop) return true;
-  return statement.kind == Kind::branch && (std::ranges::any_of(statement.body, jumps) ||
-                                            std::ranges::any_of(statement.otherwise, jumps));
+  if (statement.kind == Statement::Kind::break_loop ||
+      statement.kind == Statement::Kind::continue_loop)
+    return true;
+  return statement.kind == Statement::Kind::branch &&
+         (std::ranges::any_of(statement.body, jumps) ||
+          std::ranges::any_of(statement.otherwise, jumps));
 }
 
 bool has_static_call(const Statement& loop) {
@@ -63,7 +61,7 @@ bool has_static_call(const Statement& loop) {
   return found;
 }
 
-std::string describe(const std::vector<Type>& types) {
+std::string names_of(const std::vector<Type>& types) {
   std::vector<std::string> names;
   names.reserve(types.size());
   for (const Type& type : types) names.push_back(name_of(type));
@@ -79,44 +77,44 @@ void Lowering::lower(const std::vector<Statement>& body) {
 void Lowering::lower(const Statement& statement) {
   builder_.span = builder_.statement = statement.span;
   switch (statement.kind) {
-    case Kind::expression:
+    case Statement::Kind::expression:
       value_of(*statement.value);
       break;
-    case Kind::assign:
+    case Statement::Kind::assign:
       lower_assignment(statement);
       break;
-    case Kind::augmented:
+    case Statement::Kind::augmented:
       lower_update(statement);
       break;
-    case Kind::branch:
+    case Statement::Kind::branch:
       builder_.branch(
           builder_.truth(value_of(*statement.value)), [&] { lower(statement.body); },
           [&] { lower(statement.otherwise); });
       break;
-    case Kind::for_loop:
-    case Kind::while_loop:
+    case Statement::Kind::for_loop:
+    case Statement::Kind::while_loop:
       if (!statement.otherwise.empty()) refuse("the else block of a loop is not supported");
-      statement.kind == Kind::for_loop ? lower_for(statement) : lower_while(statement);
+      statement.kind == Statement::Kind::for_loop ? lower_for(statement) : lower_while(statement);
       break;
-    case Kind::break_loop:
-    case Kind::continue_loop:
+    case Statement::Kind::break_loop:
+    case Statement::Kind::continue_loop:
       if (!builder_.in_loop()) refuse("this is not in a loop");
-      builder_.jump(statement.kind == Kind::break_loop ? Exit::breaks : Exit::continues);
+      builder_.jump(statement.kind == Statement::Kind::break_loop ? Exit::breaks : Exit::continues);
       break;
-    case Kind::return_value:
+    case Statement::Kind::return_value:
       lower_return(statement);
       break;
-    case Kind::pass:
-    case Kind::declaration:
-    case Kind::assertion:  // As in Warp's release mode.
+    case Statement::Kind::pass:
+    case Statement::Kind::declaration:
+    case Statement::Kind::assertion:  // As in Warp's release mode.
       break;
-    case Kind::function:
+    case Statement::Kind::function:
       refuse("a nested function is not supported");
-    case Kind::class_type:
+    case Statement::Kind::class_type:
       refuse("a nested class is not supported");
-    case Kind::import:
+    case Statement::Kind::import:
       refuse("an import within a kernel is not supported");
-    case Kind::unsupported:
+    case Statement::Kind::unsupported:
       refuse("{} is not supported", statement.text);
   }
 }
@@ -213,7 +211,8 @@ std::set<std::string> Lowering::assigned_in(const Statement& loop) const {
                         : add_if_changed(target);
   };
   for_each_statement(loop, [&](const Statement& statement) {
-    if (statement.kind != Kind::declaration) std::ranges::for_each(statement.targets, add);
+    if (statement.kind != Statement::Kind::declaration)
+      std::ranges::for_each(statement.targets, add);
   });
   for_each_call(loop, [&](const Expression& call) {
     // Under another name, a builtin cannot be told from a function.
@@ -240,8 +239,7 @@ void Lowering::lower_for(const Statement& loop) {
   if (reversed) range = &range->operands[1];
   if (!calls("builtins.range") || range->operands.size() > 4) {
     const Object iterated = value_of(*range);
-    refuse("a loop over {} is not supported; only one over range() is",
-           codegen::describe(iterated));
+    refuse("a loop over {} is not supported; only one over range() is", describe(iterated));
   }
   const Type int32 = Type::of(Scalar::i32);
   std::vector<Object> bounds;
@@ -319,7 +317,7 @@ void Lowering::lower_return(const Statement& statement) {
   }
   const bool is_free = !has_returned_ && (!annotation || declared == std::vector<Type>(1));
   if (!is_free && !std::ranges::equal(declared, types, matches))
-    refuse("this returns {}, but the function returns {}", describe(types), describe(declared));
+    refuse("this returns {}, but the function returns {}", names_of(types), names_of(declared));
   function.results = types;
   has_returned_ = true;
   builder_.return_with(results);

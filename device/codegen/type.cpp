@@ -14,8 +14,6 @@
 namespace adjudge::codegen {
 namespace {
 
-using Kind = Type::Kind;
-
 struct ScalarFacts {
   const char* name;
   const char* suffix;  ///< As in vec3f.
@@ -42,7 +40,7 @@ const ScalarFacts& facts_of(Scalar scalar) {
   return kFacts.at(static_cast<size_t>(scalar));
 }
 
-bool matches(Scalar pattern, Scalar scalar) {
+bool admits(Scalar pattern, Scalar scalar) {
   return pattern == scalar || pattern == Scalar::any ||
          (pattern == Scalar::any_integer && is_integer(scalar)) ||
          (pattern == Scalar::any_float && is_float(scalar));
@@ -52,17 +50,17 @@ std::string composite_name(const Type& type) {
   const char* suffix = facts_of(type.scalar).suffix;
   const auto is_short = [](int extent) { return extent >= 2 && extent <= 4; };
   const std::string scalar = name_of(type.scalar);
-  if (type.is(Kind::vector)) {
+  if (type.is(Type::Kind::vector)) {
     return suffix != nullptr && is_short(type.shape[0])
                ? fmt::format("vec{}{}", type.shape[0], suffix)
                : fmt::format("vector(length={}, dtype={})", type.shape[0], scalar);
   }
-  if (type.is(Kind::matrix)) {
+  if (type.is(Type::Kind::matrix)) {
     return is_float(type.scalar) && is_short(type.shape[0]) && type.shape[0] == type.shape[1]
                ? fmt::format("mat{0}{0}{1}", type.shape[0], suffix)
                : fmt::format("matrix(shape=({}), dtype={})", fmt::join(type.shape, ", "), scalar);
   }
-  return fmt::format("{}{}", type.is(Kind::quaternion) ? "quat" : "transform",
+  return fmt::format("{}{}", type.is(Type::Kind::quaternion) ? "quat" : "transform",
                      suffix != nullptr ? suffix : "");
 }
 
@@ -78,25 +76,26 @@ int size_of(Scalar scalar) { return facts_of(scalar).size; }
 std::string name_of(Scalar scalar) { return facts_of(scalar).name; }
 
 Type Type::array(const Type& element, int rank) {
-  return {.kind = Kind::array, .rank = rank, .members = {element}};
+  return {.kind = Type::Kind::array, .rank = rank, .members = {element}};
 }
 
 Type Type::tile(const Type& element, std::vector<int> shape) {
-  return {.kind = Kind::tile, .shape = std::move(shape), .members = {element}};
+  return {.kind = Type::Kind::tile, .shape = std::move(shape), .members = {element}};
 }
 
 bool Type::is_differentiable() const {
-  return is(Kind::tile) ? element().is_differentiable() : is_number() && is_float(scalar);
+  return is(Type::Kind::tile) ? element().is_differentiable() : is_number() && is_float(scalar);
 }
 
 bool Type::is_generic() const {
-  return is(Kind::any) || (is_number() && scalar >= Scalar::any) ||
-         (is(Kind::tile) && shape.empty()) || std::ranges::count(shape, 0) > 0 ||
+  return is(Type::Kind::any) || (is_number() && scalar >= Scalar::any) ||
+         (is(Type::Kind::tile) && shape.empty()) || std::ranges::count(shape, 0) > 0 ||
          std::ranges::any_of(members, &Type::is_generic);
 }
 
 bool Type::is_aggregate() const {
-  return is(Kind::structure) || (is(Kind::array) && element().is(Kind::structure));
+  return is(Type::Kind::structure) ||
+         (is(Type::Kind::array) && element().is(Type::Kind::structure));
 }
 
 int Type::count() const {
@@ -104,28 +103,28 @@ int Type::count() const {
 }
 
 bool matches(const Type& pattern, const Type& type) {
-  if (pattern.is(Kind::any)) return true;
+  if (pattern.is(Type::Kind::any)) return true;
   if (pattern.kind != type.kind || pattern.rank != type.rank) return false;
-  if (type.is(Kind::structure)) return pattern == type;
+  if (type.is(Type::Kind::structure)) return pattern == type;
   const auto fits = [](int wanted, int extent) { return wanted == 0 || wanted == extent; };
   if (!pattern.shape.empty() && !std::ranges::equal(pattern.shape, type.shape, fits)) return false;
-  return type.members.empty() ? matches(pattern.scalar, type.scalar)
+  return type.members.empty() ? admits(pattern.scalar, type.scalar)
                               : matches(pattern.element(), type.element());
 }
 
 std::string name_of(const Type& type) {
   switch (type.kind) {
-    case Kind::any:
-    case Kind::scalar:
+    case Type::Kind::any:
+    case Type::Kind::scalar:
       return name_of(type.scalar);
-    case Kind::array:
+    case Type::Kind::array:
       return fmt::format("array{}[{}]", type.rank == 1 ? "" : fmt::format("{}d", type.rank),
                          name_of(type.element()));
-    case Kind::tile:
+    case Type::Kind::tile:
       return fmt::format("tile[{}, {}]", name_of(type.element()), fmt::join(type.shape, ", "));
-    case Kind::texture:
+    case Type::Kind::texture:
       return fmt::format("Texture{}D", type.rank);
-    case Kind::structure:
+    case Type::Kind::structure:
       return type.name;
     default:
       return composite_name(type);
@@ -135,20 +134,20 @@ std::string name_of(const Type& type) {
 std::string spelling_of(const Type& type) {
   const char* scalar = facts_of(type.scalar).spelling;
   switch (type.kind) {
-    case Kind::vector:
+    case Type::Kind::vector:
       return fmt::format("Vec<{}, {}>", scalar, type.shape[0]);
-    case Kind::matrix:
+    case Type::Kind::matrix:
       return fmt::format("Mat<{}, {}>", scalar, fmt::join(type.shape, ", "));
-    case Kind::quaternion:
+    case Type::Kind::quaternion:
       return fmt::format("Quat<{}>", scalar);
-    case Kind::transform:
+    case Type::Kind::transform:
       return fmt::format("Transform<{}>", scalar);
-    case Kind::array:
+    case Type::Kind::array:
       return fmt::format("Array<{}, {}>", spelling_of(type.element()), type.rank);
-    case Kind::tile:
+    case Type::Kind::tile:
       return fmt::format("Tile<{}, kBlock, {}>", spelling_of(type.element()),
                          fmt::join(type.shape, ", "));
-    case Kind::texture:
+    case Type::Kind::texture:
       return "Texture";
     default:
       return scalar;
@@ -156,7 +155,7 @@ std::string spelling_of(const Type& type) {
 }
 
 std::vector<std::pair<std::string, Type>> fields_of(const Type& aggregate) {
-  const bool is_array = aggregate.is(Kind::array);
+  const bool is_array = aggregate.is(Type::Kind::array);
   const Type& record = is_array ? aggregate.element() : aggregate;
   std::vector<std::pair<std::string, Type>> fields;
   for (size_t i = 0; i < record.members.size(); ++i) {
@@ -167,9 +166,10 @@ std::vector<std::pair<std::string, Type>> fields_of(const Type& aggregate) {
 }
 
 int size_of(const Type& type) {
-  if (type.is(Kind::array)) return sizeof(kernels::program::Layout);
-  if (type.is(Kind::texture)) return sizeof(kernels::program::Texture);
-  return type.count() * (type.is(Kind::tile) ? size_of(type.element()) : size_of(type.scalar));
+  if (type.is(Type::Kind::array)) return sizeof(kernels::program::Layout);
+  if (type.is(Type::Kind::texture)) return sizeof(kernels::program::Texture);
+  return type.count() *
+         (type.is(Type::Kind::tile) ? size_of(type.element()) : size_of(type.scalar));
 }
 
 int alignment_of(const Type& type) {

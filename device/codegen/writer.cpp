@@ -9,29 +9,23 @@
 namespace adjudge::codegen {
 namespace {
 
-using Slot = Placeholder::Kind;
 using Words = std::vector<std::string>;
 
 std::string joined(const Words& words, std::string_view separator = ", ") {
   return fmt::format("{}", fmt::join(words, separator));
 }
 
-class Writer {
+class Writer : Listing {
  public:
   Writer(const Function& function, Pass pass, Reversals& reversals, Citing citing)
-      : function_(function),
+      : Listing(function, citing),
+        function_(function),
         pass_(pass),
-        citing_(citing),
         plan_(pass == Pass::reverse ? &reversals.of(function) : nullptr),
         definitions_(definitions_of(function)) {}
 
   Written run() {
     const Block& block = function_.block;
-    if (citing_ == Citing::comments) {
-      line("// {}, line {}", as_comment(function_.name), function_.span.line);
-    } else {
-      written_.text = fmt::format("#line 1 {}\n", as_literal(function_.module->file));
-    }
     open("static ADJUDGE_TASK {}", signature());
     if (pass_ == Pass::reverse) {
       replay(plan_->frames.at(&block), block);
@@ -45,37 +39,10 @@ class Writer {
       }
     }
     close();
-    return std::move(written_);
+    return {text(), std::move(callees_)};
   }
 
  private:
-  // Text.
-
-  template <class... Arguments>
-  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    if (citing_ == Citing::directives) written_.text += fmt::format("#line {}\n", source_line_);
-    written_.text.append(2 * depth_, ' ');
-    written_.text += fmt::format(format, std::forward<Arguments>(arguments)...) + "\n";
-  }
-
-  template <class... Arguments>
-  void open(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    line("{} {{", fmt::format(format, std::forward<Arguments>(arguments)...));
-    ++depth_;
-  }
-
-  void close() {
-    --depth_;
-    line("}}");
-  }
-
-  void cite(const Instruction& instruction) {
-    const syntax::Span& span = instruction.statement;
-    source_line_ = instruction.span.line;
-    if (citing_ != Citing::comments || std::exchange(cited_, span.begin) == span.begin) return;
-    line("// {}: {}", span.line, as_comment(function_.module->text_of(span)));
-  }
-
   // Names.
 
   std::string type(ValueId id) const { return spelling_of(function_[id].type); }
@@ -97,10 +64,13 @@ class Writer {
     std::string text;
     size_t done = 0;
     for (const Placeholder& slot : placeholders_of(pattern)) {
-      const bool of_result = slot.kind == Slot::result || slot.kind == Slot::result_adjoint;
+      const bool of_result =
+          slot.kind == Placeholder::Kind::result || slot.kind == Placeholder::Kind::result_adjoint;
       const ValueId id = (of_result ? instruction.results : instruction.operands)[slot.index];
       text += pattern.substr(done, slot.begin - done);
-      text += slot.kind == Slot::operand || slot.kind == Slot::result ? use(id) : adjoint(id);
+      text += slot.kind == Placeholder::Kind::operand || slot.kind == Placeholder::Kind::result
+                  ? use(id)
+                  : adjoint(id);
       done = slot.end;
     }
     return text + pattern.substr(done);
@@ -129,7 +99,7 @@ class Writer {
   }
 
   std::string call(const Instruction& instruction, Pass pass, const Words& more) {
-    written_.callees.emplace_back(instruction.callee.get(), pass);
+    callees_.emplace_back(instruction.callee.get(), pass);
     Words arguments;
     for (const ValueId id : instruction.operands) arguments.push_back(use(id));
     arguments.insert(arguments.end(), more.begin(), more.end());
@@ -175,30 +145,11 @@ class Writer {
     results.size() == 1 && part.has(results[0]) ? define(results[0], code) : line("{};", code);
   }
 
-  /// Writes `if`, with body(0) for true and body(1) for false. An empty side is left out.
-  template <class Body>
-  void two_sides(ValueId condition, const Body& body) {
-    std::string sides[2];
-    ++depth_;
-    for (size_t side = 0; side < 2; ++side) {
-      std::swap(sides[side], written_.text);
-      body(side);
-      std::swap(sides[side], written_.text);
-    }
-    --depth_;
-    if (sides[0].empty() && sides[1].empty()) return;
-    line("if ({}{}) {{", sides[0].empty() ? "!" : "", use(condition));
-    written_.text += sides[0];
-    if (!sides[0].empty() && !sides[1].empty()) line("}} else {{");
-    written_.text += sides[1];
-    line("}}");
-  }
-
   void forward_branch(const Instruction& branch, const Slice& part) {
     for (const ValueId id : branch.results) {
       if (part.has(id)) declare(id);
     }
-    two_sides(branch.operands[0], [&](size_t side) {
+    two_sides(use(branch.operands[0]), [&](size_t side) {
       const Block& block = branch.blocks[side];
       forward(block, part);
       for (size_t i = 0; i < branch.results.size(); ++i) {
@@ -249,7 +200,7 @@ class Writer {
     hoisted_.clear();
     hoist(block, frame, false);
     forward(block, frame.replay);
-    cited_ = UINT32_MAX;
+    cite_anew();
   }
 
   // The reverse pass.
@@ -299,10 +250,12 @@ class Writer {
     for (const ValueId id : instruction.results) {
       if (plan_->is_active(id)) seeds.push_back(fmt::format("any_nonzero({})", adjoint(id)));
     }
-    const std::string guard =
-        instruction.rule.guarded ? fmt::format("if ({}) ", joined(seeds, " || ")) : "";
-    for (const std::string& statement : plan_->statements_of(instruction))
-      line("{}{};", guard, expand(statement, instruction));
+    Words statements = plan_->statements_of(instruction);
+    for (std::string& statement : statements) statement = expand(statement, instruction);
+    const bool guarded = instruction.rule.guarded && !statements.empty();
+    if (guarded) open("if ({})", joined(seeds, " || "));
+    for (const std::string& statement : statements) line("{};", statement);
+    if (guarded) close();
   }
 
   void reverse_call(const Instruction& instruction) {
@@ -316,7 +269,7 @@ class Writer {
   }
 
   void reverse_branch(const Instruction& branch) {
-    two_sides(branch.operands[0], [&](size_t side) {
+    two_sides(use(branch.operands[0]), [&](size_t side) {
       const Block& block = branch.blocks[side];
       declare_adjoints(block);
       for (size_t i = 0; i < branch.results.size(); ++i)
@@ -381,14 +334,10 @@ class Writer {
 
   const Function& function_;
   Pass pass_;
-  Citing citing_;
   const Reversal* plan_;
   std::vector<const Instruction*> definitions_;
   std::set<ValueId> hoisted_;
-  Written written_;
-  size_t depth_ = 0;
-  uint32_t cited_ = UINT32_MAX;
-  int source_line_ = function_.span.line;
+  std::vector<std::pair<const Function*, Pass>> callees_;
 };
 
 }  // namespace

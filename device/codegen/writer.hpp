@@ -3,13 +3,11 @@
 
 #include <string>
 
+#include "device/codegen/listing.hpp"
 #include "device/codegen/reversal.hpp"
 #include "device/codegen/spelling.hpp"
 
 namespace adjudge::codegen {
-
-/// How code is tied to the lines that it comes from.
-enum class Citing : uint8_t { comments, directives };
 
 struct Written {
   std::string text;

@@ -62,6 +62,9 @@ NvrtcJob job_for(const Source& source) {
   if (std::ranges::none_of(source.options, sets_standard)) job.options.emplace_back("--std=c++17");
   job.options.push_back(fmt::format("--gpu-architecture=compute_{}", source.architecture));
   job.options.emplace_back("--generate-line-info");
+  // Without this, NVRTC takes a generic lambda in device code for host code, which nvcc does not.
+  constexpr std::string_view kAllOnDevice = "--device-as-default-execution-space";
+  if (std::ranges::count(source.options, kAllOnDevice) == 0) job.options.emplace_back(kAllOnDevice);
   job.options.emplace_back("--no-cache");  // NVRTC's own cache would start the GPU driver.
   for (const std::string& folder : searched_folders(source)) job.options.push_back("-I" + folder);
   return job;
