@@ -63,12 +63,17 @@ class NativeBackend:
     def upload(self, data: bytes, label: str) -> int:
         if not data:
             return 0
-        array = self._bytes(data)
-        self._memory[array.ptr] = array
-        return int(array.ptr)
+        # On the CPU, a wp.array would only cost time.
+        array: Any = self._bytes(data) if self.is_cuda else np.frombuffer(data, np.uint8).copy()
+        address = int(array.ptr if self.is_cuda else array.ctypes.data)
+        self._memory[address] = array
+        return address
 
     def download(self, address: int) -> bytes:
-        return self._memory[address].numpy().tobytes() if address else b""
+        if not address:
+            return b""
+        array = self._memory[address]
+        return bytes((array.numpy() if self.is_cuda else array).tobytes())
 
     def texture(self, texture: Texture) -> Any:
         wp = self._wp

@@ -6,10 +6,13 @@ holds it. The rest of the tile is filled with what leaves the results as they ar
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from adjudge import Profile
 from adjudge.case import Case
+from adjudge.tensors import NUMPY_TYPES
 from adjudge.warp.plan import (
     SCALARS,
     Argument,
@@ -24,11 +27,15 @@ _SYSTEMS = ("cholesky", "lower_solve", "upper_solve", "cholesky_solve")
 _REDUCTIONS = ("sum", "min", "max")
 OPS = [f"tile.{name}" for name in ("matmul", "block_cholesky", *_SYSTEMS, *_REDUCTIONS)]
 
+Tile = tuple[int, ...]
+
 _BLOCK = 64
+_TILE_MEMORY = 256 << 10
 _PRODUCT_TILES = ((16, 16, 16), (35, 35, 35), (65, 65, 65), (2, 2, 2048))  # M, N, K
 _SYSTEM_TILES = ((8, 3), (17, 6), (37, 37), (64, 8))  # Rows, right-hand sides
 _BLOCKED_TILE = 8
-_ROW_TILES = ((3,), (33,), (300,), (5000,))
+_SHORT_ROWS = (3, 33, 300)  # These share a module.
+_ROW_TILES = tuple((width,) for width in (*_SHORT_ROWS, 5000))
 
 _PRODUCTS = """
 M, N, K = {tile}
@@ -141,23 +148,30 @@ def solve_in_blocks(l: wp.array3d(dtype={dtype}), b: wp.array3d(dtype={dtype}), 
 _REDUCE = """
 
 @wp.kernel
-def row_{name}(a: wp.array2d(dtype={dtype}), out: wp.array(dtype={dtype})):
+def {name}_of_{tile}(a: wp.array2d(dtype={dtype}), out: wp.array(dtype={dtype})):
     i = wp.tid()
     wp.tile_store(out, wp.tile_{name}(wp.tile_load(a[i], shape={tile})), offset=i)
 """
 
 
-def _tile_for(
-    extents: tuple[int, ...], tiles: tuple[tuple[int, ...], ...]
-) -> tuple[int, ...]:
+def _tile_for(extents: Tile, tiles: Sequence[Tile]) -> Tile:
+    """What fits none of `tiles` gets a tile of its own, in steps that keep those few."""
     if 0 in extents:
         raise NotImplementedError("a tile of Warp's cannot be empty")
     for tile in tiles:
         if all(extent <= size for extent, size in zip(extents, tile, strict=True)):
             return tile
-    raise NotImplementedError(
-        f"the sizes {list(extents)} fit none of the tiles {list(tiles)}"
-    )
+    steps = [1 << max(extent.bit_length() - 2, 1) for extent in extents]
+    return tuple(n + -n % step for n, step in zip(extents, steps, strict=True))
+
+
+def _require_room(elements: int, dtype: str) -> None:
+    """Warp does not check this on its CPU. Each tile has another for its gradient."""
+    needed = 2 * elements * NUMPY_TYPES[dtype].itemsize
+    if needed > _TILE_MEMORY:
+        raise NotImplementedError(
+            f"the tiles need {needed} bytes, and Warp has {_TILE_MEMORY}"
+        )
 
 
 def _matmul(case: Case) -> Plan:
@@ -173,6 +187,7 @@ def _matmul(case: Case) -> Plan:
     batches, m, k = case.inputs["a"].shape
     # A load fills what lies outside the array with zeros.
     tile = _tile_for((m, case.inputs["b"].shape[2], k), _PRODUCT_TILES)
+    _require_room(tile[0] * tile[1] + (tile[0] + tile[1]) * tile[2], dtype)
     scalar = "wp.float64" if dtype == "f64" else "wp.float32"
     source = _PRODUCTS.format(tile=tile, dtype=SCALARS[dtype], scalar=scalar)
 
@@ -204,6 +219,7 @@ def _system(case: Case, name: str) -> Plan:
     tile = _tile_for(
         (n, b.shape[2] if b is not None and b.ndim == 3 else 1), _SYSTEM_TILES
     )
+    _require_room(2 * tile[0] * sum(tile), case.dtypes[matrix_name])
     source = _FACTOR.format(tile=tile, dtype=dtype) + "".join(
         _SOLVE.format(name=solve, suffix=suffix, dtype=dtype, rank=rank, shape=shape)
         for solve in _SYSTEMS[1:]
@@ -245,8 +261,11 @@ def _reduction(case: Case, name: str) -> Plan:
     dtype = SCALARS[case.dtypes["a"]]
     batches, n = case.inputs["a"].shape
     (width,) = _tile_for((n,), _ROW_TILES)
+    _require_room(width, case.dtypes["a"])
     source = "".join(
-        _REDUCE.format(name=each, dtype=dtype, tile=width) for each in _REDUCTIONS
+        _REDUCE.format(name=each, dtype=dtype, tile=size)
+        for size in (_SHORT_ROWS if width in _SHORT_ROWS else [width])
+        for each in _REDUCTIONS
     )
     a = input_buffer(case, "a", dtype, 2)
     out = output_buffer(case, "out", dtype)
@@ -256,7 +275,7 @@ def _reduction(case: Case, name: str) -> Plan:
         if name == "sum"
         else padded(a, (batches, width), a.data[:, -1:])
     )
-    launch = Launch(source, f"row_{name}", [batches], [a, out], _BLOCK)
+    launch = Launch(source, f"{name}_of_{width}", [batches], [a, out], _BLOCK)
     profile = (
         Profile(accumulator=case.dtypes["a"]) if "f" in case.dtypes["a"] else Profile()
     )
