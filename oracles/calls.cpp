@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/op.hpp"
+#include "core/ops/math/call.hpp"
 #include "core/ops/volume/options.hpp"
 #include "core/profile_json.hpp"
 
@@ -67,6 +68,27 @@ Message grid(const Case& c, const std::string& prefix) {
   return answer;
 }
 
+/// Every math builtin that takes the types of the case's arguments.
+Message math_calls(const Case& c) {
+  std::vector<std::string> calls;
+  for (const math::Call& call : math::calls_taking(math::call_of(c))) {
+    const auto listed = [&](const std::vector<math::Parameter>& parameters,
+                            const std::vector<math::Type>& types, auto dtype_of) {
+      std::vector<std::string> items(types.size());
+      for (size_t i = 0; i < types.size(); ++i) {
+        items[i] = json_quote_all(
+            {parameters[i].name, types[i].name(), std::string(name_of((call.*dtype_of)(i)))});
+      }
+      return fmt::format("[{}]", fmt::join(items, ", "));
+    };
+    calls.push_back(fmt::format(
+        "[{}, {}, {}]", json_quote(call.builtin->name),
+        listed(call.overload->parameters, call.arguments, &math::Call::dtype_of_argument),
+        listed(call.overload->results, call.results, &math::Call::dtype_of_result)));
+  }
+  return {fmt::format(R"({{"calls": [{}]}})", fmt::join(calls, ", ")), ""};
+}
+
 }  // namespace
 
 std::optional<Message> answer_common_call(const JsonNode& call, const Case* c) {
@@ -76,8 +98,9 @@ std::optional<Message> answer_common_call(const JsonNode& call, const Case* c) {
     profile_from_json(call.at("PROFILE"));
     return Message{"{}", ""};
   }
-  if (what != "types" && what != "grid") return std::nullopt;
+  if (what != "types" && what != "grid" && what != "math_calls") return std::nullopt;
   if (c == nullptr) call.fail("no case is being run");
+  if (what == "math_calls") return math_calls(*c);
   return what == "types" ? types(*c) : grid(*c, call.at("prefix").text());
 }
 

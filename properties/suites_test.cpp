@@ -15,15 +15,22 @@
 namespace adjudge::properties {
 namespace {
 
-std::vector<std::string> op_names() {
-  std::vector<std::string> names;
-  names.reserve(all_ops().size());
-  for (const Op& op : all_ops()) names.push_back(op.name);
-  return names;
+/// One for each op. Each test is a process, so a family of many small ops has one for all.
+std::vector<std::string> op_patterns() {
+  constexpr int kManyOps = 32;
+  std::vector<std::string> patterns;
+  for (const Op& op : all_ops()) {
+    const std::string family = op.name.substr(0, op.name.find('.') + 1);
+    const auto is_kin = [&](const Op& other) { return other.name.starts_with(family); };
+    const bool many = std::ranges::count_if(all_ops(), is_kin) > kManyOps;
+    const std::string pattern = many ? family : op.name + "/";
+    if (std::ranges::count(patterns, pattern) == 0) patterns.push_back(pattern);
+  }
+  return patterns;
 }
 
 std::string test_name(const ::testing::TestParamInfo<std::string>& info) {
-  std::string name = info.param;
+  std::string name = info.param.substr(0, info.param.size() - 1);
   std::ranges::replace(name, '.', '_');
   return name;
 }
@@ -59,20 +66,20 @@ bool expects_something(const Property& property, Direction direction) {
 
 class OpSuites : public ::testing::TestWithParam<std::string> {
  protected:
-  std::vector<Property> quick_ = select({GetParam() + "/"}, Tier::quick);
+  std::vector<Property> quick_ = select({GetParam()}, Tier::quick);
 };
 
 // The gate in .ci/run uses seed 1, so another seed adds to it.
 TEST_P(OpSuites, PassOnTheShippedKernels) {
   const auto kernels = device::open_cuda(device::open_emulator());
-  int passed = 0;
+  std::map<std::string, int> passed;
   for (const Record& record : run(*kernels, quick_, {.seed = 2})) {
-    passed += record.verdict == Verdict::pass ? 1 : 0;
+    passed[record.op] += record.verdict == Verdict::pass ? 1 : 0;
     EXPECT_THAT(record.verdict,
                 ::testing::AnyOf(Verdict::pass, Verdict::unconstrained, Verdict::unsupported))
         << reports::diagnostic_of(record, {}, {});
   }
-  EXPECT_GT(passed, 0);
+  EXPECT_THAT(passed, ::testing::Each(::testing::Pair(::testing::_, ::testing::Gt(0))));
 }
 
 TEST_P(OpSuites, FailAllZeroResults) {
@@ -100,14 +107,14 @@ TEST_P(OpSuites, FailAllZeroResults) {
 #ifdef ADJUDGE_HAS_TORCH
 // LibTorch declares f64, so this holds the reference to about 1e-15.
 TEST_P(OpSuites, AgreeWithLibTorch) {
-  const testing::Gate gate({GetParam() + "/", "--impl", "torch"});
+  const testing::Gate gate({GetParam(), "--impl", "torch"});
   if (gate.results("unsupported").size() == gate.results().size())
     GTEST_SKIP() << "LibTorch has no " << GetParam();
   EXPECT_EQ(gate.finished().status, 0) << gate.finished().out << gate.finished().err;
 }
 #endif
 
-INSTANTIATE_TEST_SUITE_P(Ops, OpSuites, ::testing::ValuesIn(op_names()), test_name);
+INSTANTIATE_TEST_SUITE_P(Ops, OpSuites, ::testing::ValuesIn(op_patterns()), test_name);
 
 TEST(Catalogue, IdsAreUniqueAndHaveFourParts) {
   std::set<std::string> ids;

@@ -40,6 +40,7 @@ LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
        .text = fmt::format("#include \"{}\"\nusing namespace adjudge::kernels;\n", kernel.header),
        .include_dirs = {folder_, default_kernels_folder().parent_path() / "include"},
        .entries = {"adjudge::kernels::" + kernel.entry},
+       .options = kernel.options,
        .architecture = info_.architecture});
   return {device_->load(compiled.ptx), compiled.entries.front()};
 }

@@ -21,6 +21,7 @@ struct Kernel {
       entry;  ///< Its C++ name, inside adjudge::kernels: "texture::forward<2, 4, true, ...>".
   /// If set, the kernel is in this source instead, and `entry` is its whole name.
   const Source* source = nullptr;
+  std::vector<std::string> options;  ///< For NVRTC, where the kernel is in `header`.
 };
 
 struct LoadedKernel {

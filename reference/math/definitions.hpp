@@ -32,6 +32,8 @@ std::vector<Value> call(std::string_view name, const std::vector<Value>& argumen
 struct Degrees {
   int forward = 0;
   int adjoint = 0;  ///< With the seed.
+  /// Each component is an operand of its own. Otherwise a value counts by its largest.
+  bool by_component = false;
 };
 Degrees degrees_of(std::string_view name);
 

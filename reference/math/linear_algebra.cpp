@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "reference/math/table.hpp"
+#include "reference/traced/formulas.hpp"
 
 namespace adjudge::reference::math {
 namespace {
@@ -63,8 +64,12 @@ Value inverse(In a) {
   if (!is_finite(a)) return unspecified(a, a);
   const N scale = determinant(a);
   if (scale == 0) return mat(n, n, [&](int, int) { return kink(scale, 0, -INFINITY, INFINITY); });
-  return mat(n, n, [&](int i, int j) { return cofactor(a, j, i); }) *
-         (1 / (kApproximate ? scale * approximation(scale) : scale));
+  const Value result = mat(n, n, [&](int i, int j) { return cofactor(a, j, i); }) *
+                       (1 / (kApproximate ? scale * approximation(scale) : scale));
+  if (!traced::another_formula()) return result;
+  // Most adjoints differentiate Y A = I instead.
+  const Value y = map(result, traced::frozen);
+  return y - matmul(y, matmul(map(a, traced::change_of), y));
 }
 
 Value diagonal_of(In a) {
@@ -76,7 +81,10 @@ Value from_rows(const Values& rows) {
              [&](int i, int j) { return rows[i][j]; });
 }
 
-N pseudo_huber(In v, N delta) { return delta * sqrt(1 + dot(v, v) / (delta * delta)); }
+N pseudo_huber(In v, N delta) {
+  if (delta == 0) return unspecified(vec({0}), join(v, vec({delta})))[0];
+  return delta * sqrt(1 + dot(v, v) / (delta * delta));
+}
 
 N huber(In v, N delta) {
   if (!is_finite(v) || !delta.is_finite()) return unspecified(vec({0}), join(v, vec({delta})))[0];

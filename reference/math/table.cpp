@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "reference/traced/formulas.hpp"
 
 namespace adjudge::reference::math {
 namespace {
@@ -21,10 +22,12 @@ const Table& the_table() {
 }  // namespace
 
 void Table::each(const std::string& name, Number (*forward)(Number), Degrees degrees) {
+  degrees.by_component = true;
   definitions_[name] = {[=](const Values& all) { return Values{map(all[0], forward)}; }, degrees};
 }
 
 void Table::each(const std::string& name, Number (*forward)(Number, Number), Degrees degrees) {
+  degrees.by_component = true;
   definitions_[name] = {[=](const Values& all) { return Values{zip(all[0], all[1], forward)}; },
                         degrees};
 }
@@ -112,7 +115,7 @@ bool is_finite(In a) { return std::ranges::all_of(a.at, &Number::is_finite); }
 
 Value unspecified(In result, In a) {
   Number taint;
-  for (const Number x : a.at) taint += kink(x, 1, 1, 1);
+  for (const Number x : a.at) taint += change_of(x);
   return map(result, [=](Number x) { return traced::unspecified(x + taint); });
 }
 

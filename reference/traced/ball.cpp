@@ -6,6 +6,8 @@
 namespace adjudge::reference::traced {
 namespace {
 
+constexpr int kPreciseSpan = 250;
+
 /// Whether its class, of negative, zero and positive, is the same in every evaluation.
 bool has_sure_sign(const Ball& x) { return x.error == 0 || x.size > x.error; }
 
@@ -78,12 +80,19 @@ Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
   if (a.is_nothing() != b.is_nothing()) return a.is_nothing() ? b : a;
   Ball sum(exact, a.carried + b.carried);
   sum.magnitude = a.magnitude + b.magnitude;
+  sum.spared = a.spared + b.spared;
   sum.terms = static_cast<uint32_t>(std::min<uint64_t>(uint64_t{a.terms} + b.terms, most_terms));
-  const int own_grain = std::exchange(sum.grain, std::min(a.grain, b.grain));
+  int own_grain = std::exchange(sum.grain, std::min(a.grain, b.grain));
   // Two terms have only one order, so nothing but the result has to fit.
   const bool one_order = sum.terms == 2 && !reverse_;
-  if (sum.error != 0 || !(one_order ? holds(sum.size, own_grain) : holds(sum.magnitude, sum.grain)))
-    sum.error += gamma(sum.terms - 1, format_.unit_roundoff()) * (sum.magnitude + sum.carried);
+  // Terms this far apart may have been rounded even in a Precise.
+  if (sum.magnitude != 0 && std::ilogb(sum.magnitude) - sum.grain > kPreciseSpan)
+    own_grain = sum.grain;
+  if (sum.error != 0 ||
+      !(one_order ? holds(sum.size, own_grain) : holds(sum.magnitude, sum.grain))) {
+    sum.error += gamma(sum.terms - 1, format_.unit_roundoff()) * (sum.magnitude + sum.carried) +
+                 unit_roundoff_ * sum.spared;
+  }
   if (whole_range_) return sum;
   // A sum is exact where it underflows, unless it is flushed.
   if (flushes_ && sum.magnitude != 0 && (sum.error != 0 || sum.grain < format_.min_exponent))
@@ -104,7 +113,13 @@ Ball Rounding::multiply(const Ball& a, const Ball& b) const {
     product.magnitude = std::max(a.magnitude * b.size, a.size * b.magnitude);
     product.grain = product.magnitude == 0 ? kNoGrain : a.grain + b.grain;
   }
-  return only_shifts(a) || only_shifts(b) ? confine(product) : round(product);
+  const bool shifts = only_shifts(a) || only_shifts(b);
+  product = shifts ? confine(product) : round(product);
+  if (reverse_ && !product.is_open()) {
+    const bool spared = (shifts || product.error == 0) && !(only_shifts(a) && only_shifts(b));
+    product.spared = a.spared * b.size + (spared ? product.magnitude : 0);
+  }
+  return product;
 }
 
 Ball Rounding::divide(const Ball& a, const Ball& b) const {
@@ -144,6 +159,8 @@ Ball operator-(Ball x) {
 
 Ball either(const Ball& first, const Ball& second) {
   if (first.is_open() || second.is_open()) return Ball::open(first.value);
+  // An infinite operand may give one formula an infinity, and the other a NaN.
+  if (first.value.is_nan() != second.value.is_nan()) return Ball::open(first.value);
   Ball result(first.value, std::max(first.error, second.error));
   if (first.value.is_finite()) result.magnitude = std::max(first.magnitude, second.magnitude);
   return result;

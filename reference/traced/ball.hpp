@@ -18,6 +18,9 @@ struct Ball {
   /// brought with them, and their number. If `error` is 0, each is a multiple of 2^grain.
   Size magnitude = 0;
   Size carried = 0;
+  /// In a reverse pass: the size of each product on the way that happened not to round. With a
+  /// factor taken out of a sum, it would have.
+  Size spared = 0;
   uint32_t terms = 1;
   int grain = kNoGrain;
   /// It rounds to an infinity. A fused operation may skip that rounding, so what follows is open.

@@ -160,7 +160,14 @@ Ball power(const Rounding& r, const Ball& x, const Ball& y) {
 
 std::array<Ball, 2> power_derivatives(const Rounding& r, const Ball& x, const Ball& y) {
   const bool zero_base = x.is_exact() && x.value.is_zero();
-  const Ball result = power(r, x, y);
+  Ball result = power(r, x, y);
+  // No call gives a power that is out of range. Its fourth root is in, and four of those make it.
+  const bool in_range =
+      result.size >= 2 * r.format().min_normal() && result.size <= r.format().max() / 2;
+  if (r.whole_range() && !in_range && x.is_exact() && y.is_exact()) {
+    const Ball root = power(r, Precise::of(mpfr_abs, x.value), y.value / 4);
+    if (result.value.is_finite()) result = either(result, square(r, square(r, root)));
+  }
   // x^0 is constant, and so is 0^y for positive y: their formulas would give 0 times infinity.
   Ball by_x;
   if (!y.is_exact() || !y.value.is_zero()) {
@@ -172,7 +179,11 @@ std::array<Ball, 2> power_derivatives(const Rounding& r, const Ball& x, const Ba
     }
   }
   const bool flat = zero_base && y.value > 0 && y.size > y.error;
-  return {by_x, flat ? Ball() : r.multiply(kLog(r, x), result)};
+  // Whether -0 is on the left of a pole is for each formula to say.
+  if (zero_base && x.value.has_sign_bit() && !by_x.value.is_finite()) by_x = Ball::open(by_x.value);
+  // At y = 0 it jumps, and below that it is infinite.
+  if (zero_base) return {by_x, flat ? Ball() : Ball::open(NAN)};
+  return {by_x, r.multiply(kLog(r, x), result)};
 }
 
 Ball angle(const Rounding& r, const Ball& y, const Ball& x) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "reference/traced/formulas.hpp"
 #include "reference/traced/recording.hpp"
 
 namespace adjudge::reference::traced {
@@ -157,6 +158,11 @@ Number convert(Number x, DType dtype) {
   stores.whole_range = false;
   return step.gives(
       widens ? passed_on(step.a.value, step.a) : Rounding(stores, dtype, false).convert(step.a), 1);
+}
+
+Number frozen(Number x) {
+  Step step(x);
+  return step.gives(passed_on(step.a.value, step.a), 0);
 }
 
 Number unspecified(Number x) {

@@ -205,7 +205,8 @@ const Builtin* find_builtin(std::string_view name) {
 }
 
 std::optional<Resolution> resolve(const Overload& overload, std::span<const Type> arguments) {
-  if (arguments.size() != overload.parameters.size()) return std::nullopt;
+  if (!std::ranges::equal(arguments, overload.parameters, {}, &Type::kind, &Parameter::kind))
+    return std::nullopt;
   Extents extents;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& parameter = overload.parameters[i];

@@ -16,8 +16,11 @@ struct Arguments {
 
   Operand inputs[kMost];
   Operand gradients[kMost];  ///< By the place of their input.
-  Operand results[kMost];    ///< The outputs, which are contiguous, or the seeds.
+  Operand seeds[kMost];
+  void* outputs[kMost];  ///< Contiguous.
   long long count;
+  int builtin;  ///< Its place in the kernel's list.
+  bool adjoint;
 };
 
 }  // namespace adjudge::kernels::math

@@ -1,4 +1,4 @@
-// Kernels that apply one builtin, or its adjoint, to each item of arrays.
+// Kernels that apply a builtin, or its adjoint, to each item of arrays.
 #pragma once
 
 #include "arguments.hpp"
@@ -21,8 +21,8 @@ struct Slot {
   __device__ static X load(const Operand* operands, long long item) {
     return build<X>([&](int i) { return at(operands, item, i); });
   }
-  __device__ static void store(const Operand* operands, long long item, const X& value) {
-    static_cast<X*>(operands[kPlace].data)[item] = value;
+  __device__ static void store(void* const* outputs, long long item, const X& value) {
+    static_cast<X*>(outputs[kPlace])[item] = value;
   }
 
   /// An unwanted gradient is neither read nor written, so any start will do for it.
@@ -38,47 +38,58 @@ struct Slot {
 template <class... Slots>
 struct List {};
 
-template <class Call, class... In, class... Out>
-__device__ void forward_item(const Arguments& all, long long item, List<In...>, List<Out...>) {
-  if constexpr (sizeof...(Out) == 1) {
-    (Out::store(all.results, item, Call::forward(In::load(all.inputs, item)...)), ...);
-  } else {
-    [&](auto... results) {
-      Call::forward(In::load(all.inputs, item)..., results...);
-      (Out::store(all.results, item, results), ...);
-    }(typename Out::Type{}...);
+/// Calls `visit` with the one of `Calls` that is at place `chosen`.
+template <class... Calls, class Visit>
+__device__ void with_call(int chosen, Visit visit) {
+  int place = 0;
+  // The last needs no test.
+  (void)(((place + 1 == sizeof...(Calls) || place++ == chosen) && (visit(Calls{}), true)) || ...);
+}
+
+template <class... Calls, class... In, class... Out>
+__device__ void forward_item(const Arguments& all, long long item, List<Calls...>, List<In...>,
+                             List<Out...>) {
+  [&](const typename In::Type&... inputs, typename Out::Type... results) {
+    with_call<Calls...>(all.builtin, [&](auto call) {
+      if constexpr (sizeof...(Out) == 1) {
+        ((results = call.forward(inputs...)), ...);
+      } else {
+        call.forward(inputs..., results...);
+      }
+    });
+    (Out::store(all.outputs, item, results), ...);
+  }(In::load(all.inputs, item)..., typename Out::Type{}...);
+}
+
+template <class... Calls, class... In, class... Varying, class... Out>
+__device__ void adjoint_item(const Arguments& all, long long item, List<Calls...>, List<In...>,
+                             List<Varying...>, List<Out...>) {
+  if constexpr (sizeof...(Varying) > 0) {
+    [&](const typename In::Type&... inputs, typename Varying::Type... gradients,
+        const typename Out::Type&... seeds) {
+      with_call<Calls...>(all.builtin,
+                          [&](auto call) { call.adjoint(inputs..., gradients..., seeds...); });
+      (Varying::store_gradient(all.gradients, item, gradients), ...);
+    }(In::load(all.inputs, item)..., Varying::load_gradient(all.gradients, item)...,
+      Out::load(all.seeds, item)...);
   }
 }
 
-template <class Call, class... In, class... Varying, class... Out>
-__device__ void adjoint_item(const Arguments& all, long long item, List<In...>, List<Varying...>,
-                             List<Out...>) {
-  [&](auto... gradients) {
-    Call::adjoint(In::load(all.inputs, item)..., gradients..., Out::load(all.results, item)...);
-    (Varying::store_gradient(all.gradients, item, gradients), ...);
-  }(Varying::load_gradient(all.gradients, item)...);
-}
-
-template <class Visit>
-__device__ void for_each_item(long long count, Visit visit) {
+/// One kernel serves all the builtins that have the same types, in both directions: the choice is
+/// the same for every thread, so it costs a few instructions. `Varying` lists the inputs that have
+/// gradients.
+template <class Inputs, class Varying, class Results, class Calls>
+__global__ void apply(Arguments all) {
   const long long threads = static_cast<long long>(gridDim.x) * blockDim.x;
 #pragma unroll 1
-  for (long long item = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x; item < count;
-       item += threads)
-    visit(item);
-}
-
-template <class Call, class Inputs, class Results>
-__global__ void forward(Arguments all) {
-  for_each_item(all.count,
-                [&](long long item) { forward_item<Call>(all, item, Inputs{}, Results{}); });
-}
-
-template <class Call, class Inputs, class Varying, class Results>
-__global__ void adjoint(Arguments all) {
-  for_each_item(all.count, [&](long long item) {
-    adjoint_item<Call>(all, item, Inputs{}, Varying{}, Results{});
-  });
+  for (long long item = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
+       item < all.count; item += threads) {
+    if (all.adjoint) {
+      adjoint_item(all, item, Calls{}, Inputs{}, Varying{}, Results{});
+    } else {
+      forward_item(all, item, Calls{}, Inputs{}, Results{});
+    }
+  }
 }
 
 /// An overloaded function cannot be a template's argument, so each builtin gets a type here.

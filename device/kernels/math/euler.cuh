@@ -70,24 +70,34 @@ struct EulerPlanes {
 
 }  // namespace plain
 
+namespace detail {
+
+/// `formula(sines, cosines, rest...)` of the half angles about each of `axes`.
+template <class Formula, class T, class... Rest>
+ADJUDGE_MATH auto with_half_angles(Formula formula, Vec<T, 3> e, Vec<int, 3> axes, Rest... rest) {
+  using Three = Vec<WorkingOf<T>, 3>;
+  const Three angles = build<Three>([&](int n) { return widen(plain::pick(e, axes[n])); });
+  return cast<T>(
+      evaluate<4>([&](auto chords, auto... others) { return formula(chords / 2, others...); },
+                  build<Three>([&](int n) { return chord_of(angles[n]); }),
+                  build<Three>([&](int n) { return ::cos(angles[n] / 2); }), rest...));
+}
+
+}  // namespace detail
+
 template <class T>
 ADJUDGE_MATH Quat<T> quat_from_euler(Vec<T, 3> e, int i, int j, int k) {
-  using Three = Vec<WorkingOf<T>, 3>;
   const Vec<int, 3> axes{i, j, k};
-  const Three halves = build<Three>([&](int n) { return widen(plain::pick(e, axes[n])) / 2; });
-  // No factor is above 1, so nothing overflows, and no underflow is magnified.
-  return cast<T>(plain::turns(axes, build<Three>([&](int n) { return ::sin(halves[n]); }),
-                              build<Three>([&](int n) { return ::cos(halves[n]); })));
+  return detail::with_half_angles(
+      [&](auto sines, auto cosines) { return plain::turns(axes, sines, cosines); }, e, axes);
 }
 template <class T>
 ADJUDGE_MATH void adj_quat_from_euler(Vec<T, 3> e, int i, int j, int k, Vec<T, 3>& adj_e,
                                       Quat<T> g) {
-  using Three = Vec<WorkingOf<T>, 3>;
   const Vec<int, 3> axes{i, j, k};
-  const Three halves = build<Three>([&](int n) { return widen(plain::pick(e, axes[n])) / 2; });
-  const auto gradient = [&](auto g, auto sines, auto cosines) {
+  const auto gradient = [&](auto sines, auto cosines, auto g) {
     decltype(sines) total{0, 0, 0};
-    for_each<Three>([&](int n) {
+    for_each<Vec<T, 3>>([&](int n) {
       auto turned_sines = sines;
       auto turned_cosines = cosines;
       turned_sines[n] = cosines[n];
@@ -96,8 +106,7 @@ ADJUDGE_MATH void adj_quat_from_euler(Vec<T, 3> e, int i, int j, int k, Vec<T, 3
     });
     return total;
   };
-  adj_e += evaluate<4>(gradient, g, build<Three>([&](int n) { return ::sin(halves[n]); }),
-                       build<Three>([&](int n) { return ::cos(halves[n]); }));
+  adj_e += detail::with_half_angles(gradient, e, axes, g);
 }
 
 template <class T>

@@ -17,12 +17,17 @@ inline constexpr W kPlainExponent = kSameType<W, float> ? 80 : 700;
 /// g * factor * exp(x), which may be in range where exp(x) is not. `factor` is near 1.
 template <class W>
 ADJUDGE_MATH W times_exp(W g, W factor, W x) {
+  if (::fabs(x) < kPlainExponent<W>) return g * (factor * ::exp(x));
   // Beyond this, even the most extreme g leaves 0 or an infinity.
   constexpr W kLimit = 3 * kPlainExponent<W>;
-  const bool ordinary = ::fabs(x) < kPlainExponent<W>;
-  const W root = ::exp(ordinary ? x : ::fmax(-kLimit, ::fmin(x, kLimit)) / 4);
-  const W product = g * (factor * root);
-  return ordinary ? product : product * root * root * root;
+  constexpr double kLn2 = 0.69314718055994530942;
+  constexpr W kRestOfLn2 = W(kLn2 - W(kLn2) + 2.3190468138462996e-17);
+  x = x < -kLimit ? -kLimit : kLimit < x ? kLimit : x;
+  const W doublings = ::rint(::fmax(x, -kLimit) * W(1 / kLn2));
+  const W rest = ::fma(-doublings, kRestOfLn2, ::fma(-doublings, W(kLn2), x));
+  int exponent;
+  const W fraction = ::frexp(g, &exponent);
+  return ::ldexp(fraction * (factor * ::exp(rest)), exponent + static_cast<int>(doublings));
 }
 
 #ifdef __CUDA_ARCH__

@@ -49,6 +49,12 @@ ADJUDGE_MATH void adj_quat_rotate_inv(Q quat, V vec, Q& adj_quat, V& adj_vec, V 
   add_to(evaluate<3>(gradients, quat, vec, g), adj_quat, adj_vec);
 }
 
+/// 2 sin(angle / 2). Unlike that sine, it never underflows.
+template <class W>
+ADJUDGE_MATH W chord_of(W angle) {
+  return ::fabs(angle) < W(0x1p-60) ? angle : 2 * ::sin(angle / 2);
+}
+
 template <class T>
 ADJUDGE_MATH Quat<T> quat_from_axis_angle(Vec<T, 3> axis, T angle) {
   const auto half = widen(angle) / 2;
@@ -57,13 +63,13 @@ ADJUDGE_MATH Quat<T> quat_from_axis_angle(Vec<T, 3> axis, T angle) {
 template <class T>
 ADJUDGE_MATH void adj_quat_from_axis_angle(Vec<T, 3> axis, T angle, Vec<T, 3>& adj_axis,
                                            T& adj_angle, Quat<T> g) {
-  const auto half = widen(angle) / 2;
-  const auto gradient = [](auto axis, auto g, auto sine, auto cosine) {
-    return (cosine * plain::dot(axis, plain::head(g)) - sine * g[3]) / 2;
+  const auto gradients = [](auto axis, auto g, auto chord, auto cosine) {
+    const auto sine = chord / 2;
+    return join(plain::head(g) * sine,
+                (cosine * plain::dot(axis, plain::head(g)) - sine * g[3]) / 2);
   };
-  adj_axis += cast<T>(widen(plain::head(g)) * ::sin(half));
-  // A cosine never magnifies an underflow.
-  adj_angle += evaluate<kBilinear>(gradient, axis, g, ::sin(half), ::cos(half));
+  add_to(evaluate<3>(gradients, axis, g, chord_of(widen(angle)), ::cos(widen(angle) / 2)), adj_axis,
+         adj_angle);
 }
 
 namespace plain {

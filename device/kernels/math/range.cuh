@@ -69,8 +69,10 @@ ADJUDGE_MATH Unbounded sqrt(Unbounded x) {
   return {::sqrt(x.exponent & 1 ? 2 * x.fraction : x.fraction), x.exponent >> 1};
 }
 ADJUDGE_MATH Unbounded trunc(Unbounded x) { return x.exponent > 500 ? x : ::trunc(double(x)); }
-ADJUDGE_MATH Unbounded sin(Unbounded x) { return is_tiny(x) ? x : ::sin(double(x)); }
-ADJUDGE_MATH Unbounded cos(Unbounded x) { return ::cos(double(x)); }
+/// Beyond the range of f64, an angle's own rounding is many turns, so any angle will do.
+ADJUDGE_MATH double as_angle(Unbounded x) { return x.exponent > 1000 ? x.fraction : double(x); }
+ADJUDGE_MATH Unbounded sin(Unbounded x) { return is_tiny(x) ? x : ::sin(as_angle(x)); }
+ADJUDGE_MATH Unbounded cos(Unbounded x) { return ::cos(as_angle(x)); }
 ADJUDGE_MATH Unbounded asin(Unbounded x) { return ::asin(double(x)); }
 // clang-format on
 
@@ -81,8 +83,7 @@ ADJUDGE_MATH Unbounded atan2(Unbounded y, Unbounded x) {
 
 }  // namespace plain
 
-/// The degree of a sum of products of two operands. Underflow there is never magnified, so only
-/// large operands need care.
+/// The degree of a sum of products of two operands.
 inline constexpr int kBilinear = 2;
 
 template <class T>
@@ -92,19 +93,31 @@ ADJUDGE_MATH constexpr T power_of_two(int exponent) {
   return power;
 }
 
+/// The bits of a number without its sign, which rise with its size.
+template <class Bits, class W>
+ADJUDGE_MATH Bits size_bits(W x) {
+  Bits bits;
+  ::memcpy(&bits, &x, sizeof bits);
+  return bits << 1;
+}
+ADJUDGE_MATH unsigned size_rank(float x) { return size_bits<unsigned>(x); }
+ADJUDGE_MATH unsigned long long size_rank(double x) { return size_bits<unsigned long long>(x); }
+
 /// Whether a product of `kDegree` of these components, or of their reciprocals, stays well inside
 /// the range: with room for sums, and for a difference that cancels all but one bit.
 template <int kDegree, class X>
 ADJUDGE_MATH bool is_ordinary(const X& x) {
   using W = ScalarOf<X>;
   constexpr W kLimit = power_of_two<W>((kSameType<W, float> ? 96 : 900) / kDegree);
-  bool ordinary = true;
+  auto greatest = size_rank(W(0));
+  auto least = greatest - 1;
   for_each<X>([&](int i) {
-    const W size = ::fabs(component(x, i));
-    ordinary &= size < kLimit;
-    if constexpr (kDegree != kBilinear) ordinary &= (size > 1 / kLimit) | (size == 0);
+    const auto rank = size_rank(component(x, i));
+    greatest = greatest < rank ? rank : greatest;
+    // A zero wraps round, and so is never the least.
+    least = rank - 1 < least ? rank - 1 : least;
   });
-  return ordinary;
+  return greatest < size_rank(kLimit) && least >= size_rank(1 / kLimit);
 }
 
 /// `formula(operands...)`, in the type of wider range.

@@ -8,10 +8,10 @@ using Point = List<Slot<0, Vec<float, 3>>>;
 using Doubles = List<Slot<0, Vec<double, 3>>>;
 using Halves = List<Slot<0, Mat<Float16, 2, 2>>>;
 
-template __global__ void forward<calls::quat_rotate, Rotated, Point>(Arguments);
-template __global__ void adjoint<calls::quat_rotate, Rotated, Rotated, Point>(Arguments);
-template __global__ void forward<calls::normalize, Doubles, Doubles>(Arguments);
-template __global__ void adjoint<calls::inverse, Halves, Halves, Halves>(Arguments);
+template __global__ void apply<Rotated, Rotated, Point, List<calls::quat_rotate>>(Arguments);
+template __global__ void apply<Doubles, Doubles, Doubles, List<calls::neg, calls::normalize>>(
+    Arguments);
+template __global__ void apply<Halves, Halves, Halves, List<calls::inverse>>(Arguments);
 
 /// The same functions run on the host.
 float host_length(Vec<float, 3> v) { return length(v); }

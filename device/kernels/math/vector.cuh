@@ -33,10 +33,9 @@ ADJUDGE_MATH void adj_cross(X a, X b, X& adj_a, X& adj_b, X g) {
   adj_b += cross(g, a);
 }
 
-/// No term is larger than the result, so this needs no care for range.
 template <class X>
 ADJUDGE_MATH ScalarOf<X> length_sq(X a) {
-  return ScalarOf<X>(plain::dot(widen(a), widen(a)));
+  return evaluate<kBilinear>([](auto a) { return plain::dot(a, a); }, a);
 }
 template <class X>
 ADJUDGE_MATH void adj_length_sq(X a, X& adj_a, ScalarOf<X> g) {

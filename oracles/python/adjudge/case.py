@@ -28,6 +28,18 @@ class Grid(NamedTuple):
     value_type: str  # Such as "f32x3"; empty for an index grid.
 
 
+class MathValue(NamedTuple):
+    name: str
+    kind: str  # "scalar", "int", "vec3", "mat2x3", "quat" or "transform"
+    dtype: str
+
+
+class MathCall(NamedTuple):
+    name: str
+    arguments: list[MathValue]
+    results: list[MathValue]
+
+
 class Case:
     """Has the keys of a case file, with every default filled in."""
 
@@ -64,6 +76,13 @@ class Case:
         for name in types["seeded"] if self.adjoint else ():
             if name not in self.seeds:
                 self.seeds[name] = self.output_types[name].zeros()
+
+    def math_calls(self) -> list[MathCall]:
+        """Every math builtin that takes the types of this case's inputs."""
+        return [
+            MathCall(name, *([MathValue(*value) for value in side] for side in sides))
+            for name, *sides in self._channel.call("math_calls")[0]["calls"]
+        ]
 
     def grid(self, prefix: str = "") -> Grid:
         """The grid of the param `file`, or of the inputs `ijk`, `values` ... after `prefix`."""

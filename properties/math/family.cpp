@@ -1,0 +1,142 @@
+// Which calls of the math builtins are checked, and in which tier.
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <set>
+
+#include "properties/laws.hpp"
+#include "properties/math/generators.hpp"
+
+namespace adjudge::properties::math {
+namespace {
+
+using adjudge::math::Builtin;
+using adjudge::math::builtins;
+using adjudge::math::Overload;
+
+/// For the letters N, R, C and K of a signature. The quick tier has the first.
+constexpr std::array<std::array<int, 4>, 3> kExtents{{{3, 2, 3, 2}, {2, 3, 3, 3}, {4, 4, 2, 3}}};
+
+/// These have code of their own for each overload. The others share one template.
+const std::set<std::string_view> kEveryOverloadIsQuick{
+    "mul", "div", "min", "normalize", "determinant", "inverse", "transform_point"};
+/// The kernels of their first overloads run in f16 and f64 too.
+const std::set<std::string_view> kEveryDTypeIsQuick{
+    "sin", "add", "clamp", "cross", "normalize", "length", "quat_rotate", "quat_slerp", "svd2"};
+
+Call call_with(const Builtin& builtin, const Overload& overload, DType dtype,
+               const std::array<int, 4>& extents) {
+  Call call{&builtin, &overload, dtype};
+  const auto [n, r, c, k] = extents;
+  for (const auto& each : overload.parameters)
+    call.arguments.push_back(instance_of(each, n, r, c, k));
+  for (const auto& each : overload.results) call.results.push_back(instance_of(each, n, r, c, k));
+  return call;
+}
+
+/// The reference's work grows with the number of components, and so does what one item shows.
+int64_t items_of(const Call& call) {
+  int components = 0;
+  for (const auto* types : {&call.arguments, &call.results}) {
+    for (const Type& type : *types) components += type.count();
+  }
+  return std::clamp(360 / components, 18, 120);
+}
+
+class Suites {
+ public:
+  explicit Suites(Catalogue& catalogue) : catalogue_(catalogue) {}
+
+  /// Builtins with the same types share a kernel, so they join a tier together.
+  void add_kernel(const Call& like, Tier tier) {
+    if (!signatures_.insert(like.signature()).second) return;
+    for (const Call& call : calls_like(like)) {
+      add_call(call, tier);
+      builtins_.insert(call.builtin);
+    }
+  }
+
+  bool has(const Builtin& builtin) const { return builtins_.contains(&builtin); }
+
+ private:
+  void add_call(const Call& call, Tier tier) {
+    const auto shared = std::make_shared<const Call>(call);
+    const Property base{.op = call.blank_case().op, .variant = call.name(), .tier = tier};
+    const auto property = [&](const char* suite, const char* name, Aim aim, int64_t items) {
+      Property result = base;
+      result.suite = suite;
+      result.name = name;
+      result.generate = [shared, aim, items](Draw& draw) {
+        Random random = draw.stream();
+        return make_case(random, *shared, aim, items);
+      };
+      return result;
+    };
+    const int64_t items = items_of(call);
+    catalogue_.add(property("exact", "small-numbers", Aim::exact, items / 2));
+    catalogue_.add(property("random", "typical", Aim::typical, items / 2));
+    catalogue_.add(property("random", "scales", Aim::scales, 2 * items));
+    catalogue_.add(property("random", "edges", Aim::edges, items));
+    catalogue_.add(property("random", "non-finite", Aim::non_finite, items / 3));
+    if (std::ranges::count(call.arguments, Type{}) != std::ssize(call.arguments))
+      catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
+
+    // Two narrow blocks go round their loop even over a few items.
+    constexpr int kNarrowBlock = 2;
+    catalogue_.add(laws_at_once(property("", "", Aim::typical, 5), kNarrowBlock));
+    if (call.builtin->name == "quat_rotate")
+      catalogue_.add_laws(property("", "", Aim::typical, 70));
+  }
+
+  Catalogue& catalogue_;
+  std::set<std::string> signatures_;
+  std::set<const Builtin*> builtins_;
+};
+
+void add_quick_kernels(Suites& suites) {
+  for (const Builtin& builtin : builtins()) {
+    for (const Overload& overload : builtin.overloads) {
+      if (kEveryOverloadIsQuick.contains(builtin.name))
+        suites.add_kernel(call_with(builtin, overload, DType::f32, kExtents[0]), Tier::quick);
+    }
+    for (const DType dtype : {DType::f32, DType::f16, DType::f64}) {
+      if (kEveryDTypeIsQuick.contains(builtin.name))
+        suites.add_kernel(call_with(builtin, builtin.overloads[0], dtype, kExtents[0]),
+                          Tier::quick);
+    }
+  }
+  for (const Builtin& builtin : builtins()) {
+    if (!suites.has(builtin))
+      suites.add_kernel(call_with(builtin, builtin.overloads[0], DType::f32, kExtents[0]),
+                        Tier::quick);
+  }
+}
+
+std::vector<SharedAxis> items_axis(const Case& c) {
+  SharedAxis axis;
+  for (const auto& input : c.inputs) axis.inputs.emplace_back(input.first, 0);
+  for (const auto& result : adjudge::math::call_of(c).overload->results)
+    axis.outputs.emplace_back(result.name, 0);
+  return {axis};
+}
+
+}  // namespace
+
+void add_properties(Catalogue& catalogue) {
+  add_boundary(catalogue);
+  Suites suites(catalogue);
+  add_quick_kernels(suites);
+  for (const Builtin& builtin : builtins()) {
+    catalogue.shrinkers[std::string(adjudge::math::kPrefix) + builtin.name] = items_axis;
+    for (const Overload& overload : builtin.overloads) {
+      for (const auto& extents : kExtents) {
+        for (const DType dtype : {DType::f32, DType::f16, DType::f64}) {
+          if (dtype == DType::f32 || extents == kExtents[0])
+            suites.add_kernel(call_with(builtin, overload, dtype, extents), Tier::full);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace adjudge::properties::math
