@@ -10,6 +10,7 @@
 #include "cli/gatekeeping.hpp"
 #include "cli/selection.hpp"
 #include "cli/setup.hpp"
+#include "cli/user_kernels.hpp"
 #include "cli/warp_scripts.hpp"
 #include "core/error.hpp"
 #include "properties/runner.hpp"
@@ -27,6 +28,7 @@ using properties::Task;
 struct Arguments {
   Setup setup;
   Gatekeeping gatekeeping;
+  UserKernels user_kernels;
   std::vector<std::string> patterns;
   std::vector<std::string> cases;
   std::string tier = "quick";
@@ -72,11 +74,13 @@ ExitStatus check(Arguments& arguments) {
                                  .seed = run.seed,
                                  .jobs = checked_jobs(arguments.jobs),
                                  .out = arguments.gatekeeping.out()};
-  const std::vector<Property> selected = arguments.cases.empty()
-                                             ? properties::select(run.patterns, options.tier)
-                                             : load_cases(arguments.cases, run.patterns);
-  if (!arguments.cases.empty()) {
-    // Against a baseline, a run of case files answers for those alone.
+  const bool own_kernels = arguments.user_kernels.are_chosen();
+  const std::vector<Property> selected =
+      own_kernels               ? arguments.user_kernels.select(arguments.cases, run.patterns)
+      : arguments.cases.empty() ? properties::select(run.patterns, options.tier)
+                                : load_cases(arguments.cases, run.patterns);
+  if (own_kernels || !arguments.cases.empty()) {
+    // Against a baseline, a run of a user's files answers for those alone.
     run.patterns.clear();
     for (const Property& property : selected) run.patterns.push_back(property.id());
   }
@@ -124,6 +128,7 @@ Command check_command() {
        {"--shard", &arguments->shard, "Run one of N equal parts, counted from 1", "I/N"},
        {"--case", &arguments->cases, "Judge this case file instead of the suites; may be repeated",
         "FILE"}});
+  for (const Option& option : arguments->user_kernels.options()) options.push_back(option);
   for (const Option& option : arguments->gatekeeping.options()) options.push_back(option);
   return {.name = "check",
           .summary = "Judge kernels against the reference",
@@ -133,6 +138,7 @@ Command check_command() {
               "  adjudge check '*/boundary/border-half-texel'   one named case\n"
               "  adjudge check --kernels my-kernels             a changed copy of the kernels\n"
               "  adjudge check --case my-case.json              your own data, or a saved failure\n"
+              "  adjudge check --kernel mine.py                 your own Warp kernels\n"
               "  adjudge check --baseline baseline.json         fail on whatever got worse\n"
               "  adjudge check texture --impl torch             judge LibTorch instead\n"
               "  adjudge check volume --impl warp               or NVIDIA Warp\n"

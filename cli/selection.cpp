@@ -15,14 +15,15 @@ namespace fs = std::filesystem;
 using properties::Property;
 
 std::vector<Property> load_cases(const std::vector<std::string>& files,
-                                 const std::vector<std::string>& patterns) {
+                                 const std::vector<std::string>& patterns,
+                                 const std::function<void(Case&)>& complete) {
   std::vector<Property> loaded;
   std::set<std::string> names;
   for (const fs::path path : files) {
     std::string name = path.stem();
     for (int copy = 2; !names.insert(name).second; ++copy)
       name = fmt::format("{}-{}", path.stem().string(), copy);
-    Property property = properties::property_of_case(name, load_case(path).value);
+    Property property = properties::property_of_case(name, load_case(path, complete).value);
     const auto selects = [&](const std::string& pattern) {
       return matches(pattern, property.id());
     };

@@ -10,9 +10,10 @@
 namespace adjudge::cli {
 
 /// The --case files as properties with distinct ids, less those that no pattern matches. Throws
-/// InputError for a bad file, and CannotRun if none is left.
+/// InputError for a bad file, and CannotRun if none is left. `complete` is as for `load_case`.
 std::vector<properties::Property> load_cases(const std::vector<std::string>& files,
-                                             const std::vector<std::string>& patterns);
+                                             const std::vector<std::string>& patterns,
+                                             const std::function<void(Case&)>& complete = {});
 
 /// Throws InputError for an absurd --jobs.
 int checked_jobs(uint64_t jobs);

@@ -34,7 +34,7 @@ void anchor_paths(Case& c, const fs::path& folder) {
 
 }  // namespace
 
-CaseFile load_case(const fs::path& path) {
+CaseFile load_case(const fs::path& path, const std::function<void(Case&)>& complete) {
   const JsonNode root = JsonNode::load(path);
   check_schema(root);
   const fs::path folder = path.parent_path();
@@ -45,7 +45,9 @@ CaseFile load_case(const fs::path& path) {
     file.expected_outputs = tensors_from_json(*expect, "outputs", read);
     file.expected_grads = tensors_from_json(*expect, "grads", read);
   }
+  if (!complete) root.at("op");  // For its error.
   root.blame([&] {
+    if (complete) complete(file.value);
     anchor_paths(file.value, folder);
     validate(file.value);
   });

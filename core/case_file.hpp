@@ -17,7 +17,9 @@ struct CaseFile {
 };
 
 /// Throws InputError, naming the file, the place in it and the cause.
-CaseFile load_case(const std::filesystem::path& path);
+/// `complete` may first fill in what the file leaves out, even its op.
+CaseFile load_case(const std::filesystem::path& path,
+                   const std::function<void(Case&)>& complete = {});
 
 /// Writes a file that `load_case` reads back to an equal case, wherever the file is moved. Large
 /// tensors go to .npy files beside it. Throws CannotRun.

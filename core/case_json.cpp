@@ -95,7 +95,8 @@ std::string tensors_to_json(const std::string& key, const TensorMap& tensors,
 Case case_from_json(const JsonNode& node, const TensorReader& read) {
   node.allow_keys({"schema", "op", "variant", "params", "inputs", "seeds", "wants", "initial_grads",
                    "launch", "expect"});
-  Case c{.op = node.at("op").text()};
+  Case c;
+  if (const auto op = node.find("op")) c.op = op->text();
   if (const auto variant = node.find("variant")) c.variant = variant->text();
   if (const auto params = node.find("params")) {
     for (const auto& [name, value] : params->members()) c.params.set(name, read_param(value));

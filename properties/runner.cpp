@@ -7,6 +7,7 @@
 
 #include "core/case_file.hpp"
 #include "core/child_process.hpp"
+#include "core/error.hpp"
 #include "core/pattern.hpp"
 #include "properties/generate.hpp"
 #include "properties/parallel.hpp"
@@ -35,6 +36,13 @@ bool timed_out(Verdict verdict, const Diagnostic& diagnostic) {
   return verdict == Verdict::crash && diagnostic.lines.at(0).find(kTimedOut) != std::string::npos;
 }
 
+/// The end of the first line: a compiler's message without its place.
+std::string_view cause_of(const Diagnostic& diagnostic) {
+  const std::string_view all = diagnostic.lines.at(0);
+  const std::string_view line = all.substr(0, all.find('\n'));
+  return line.substr(line.rfind(':') + 1);
+}
+
 /// What one trial takes from the shrinking budget.
 int64_t cost_of(const Case& c, const Judgement& judgement) {
   // A crash may restart a worker.
@@ -61,7 +69,7 @@ class Runner {
         property.fixed && !capabilities_.launch ? 1 : property.cases_in(options_.tier);
     for (int number = 0; number < cases && !fails_gate(record.verdict); ++number) {
       const CaseKey key{property, task.direction, options_.seed, number};
-      const Judgement judgement = try_case(implementation_, capabilities_, generate_case(key));
+      const Judgement judgement = attempt(property, generate_case(key));
       if (judgement.verdict != Verdict::unsupported) {
         record.deterministic =
             judgement.deterministic && (record.cases == 0 || record.deterministic);
@@ -78,23 +86,54 @@ class Runner {
   }
 
  private:
+  Judgement attempt(const Property& property, const Case& c) const {
+    try {
+      return try_case(implementation_, capabilities_, c);
+    } catch (const InputError& refusal) {
+      if (!property.has_source) throw;
+      return {.verdict = Verdict::crash, .diagnostic = {"", {refusal.what()}}};
+    }
+  }
+
+  /// Edits a failing case until it is small. One that is not fair is left as it is.
+  Case edit_down(const Property& property, Case c, const StillFails& still_fails,
+                 Budget& budget) const {
+    const auto is_fair = catalogue().is_fair.find(c.op);
+    const bool guarded = is_fair != catalogue().is_fair.end();
+    if (guarded && !is_fair->second(c)) return c;
+    const StillFails fails_fairly = [&](const Case& candidate) {
+      if (!guarded || is_fair->second(candidate)) return still_fails(candidate);
+      budget.spend(1);
+      return false;
+    };
+    if (property.reduce) c = property.reduce(std::move(c), fails_fairly, budget);
+    const auto shrinker = catalogue().shrinkers.find(c.op);
+    return shrink_case(
+        std::move(c),
+        shrinker == catalogue().shrinkers.end() ? options_.shrinker : shrinker->second,
+        fails_fairly, budget);
+  }
+
   void save_counterexample(const CaseKey& key, Record& record) const {
     Budget budget;
     // Every trial of a hang would wait out the limit.
     if (timed_out(record.verdict, record.diagnostic)) budget.spend(INT32_MAX);
     const StillFails still_fails = [&](const Case& candidate) {
-      const Judgement judgement = try_case(implementation_, capabilities_, candidate);
+      const Judgement judgement = attempt(key.property, candidate);
       budget.spend(cost_of(candidate, judgement));
+      // An edit of source text can easily bring in an error of its own.
+      if (key.property.reduce && judgement.verdict == Verdict::crash &&
+          cause_of(judgement.diagnostic) != cause_of(record.diagnostic)) {
+        return false;
+      }
       // Each success becomes the new smallest case, so the last one's diagnostic is the one to
       // keep.
       if (judgement.verdict == record.verdict) record.diagnostic = judgement.diagnostic;
       return judgement.verdict == record.verdict;
     };
-    const auto shrinker = catalogue().shrinkers.find(record.op);
-    const Case smallest =
-        shrink_case(shrink_choices(key, still_fails, budget),
-                    shrinker == catalogue().shrinkers.end() ? options_.shrinker : shrinker->second,
-                    still_fails, budget);
+    const Case chosen =
+        key.property.reduce ? generate_case(key) : shrink_choices(key, still_fails, budget);
+    const Case smallest = edit_down(key.property, chosen, still_fails, budget);
     const uint64_t hash =
         stable_hash(fmt::format("{} {} {}", record.id, name_of(record.direction), options_.seed));
     record.counterexample = fmt::format("cases/{}-{:010x}.json", record.op, hash >> 24);

@@ -72,7 +72,9 @@ Findings run_batch(const Bench& bench, const Target& target, std::span<const Pic
 }  // namespace
 
 MutationRun run(const Campaign& campaign) {
-  const std::vector<Property> properties = select(campaign.patterns, Tier::quick);
+  std::vector<Property> properties = select(campaign.patterns, Tier::quick);
+  // Code that is generated for a test is no kernel that anybody uses, so it has to be asked for.
+  if (campaign.patterns.empty()) std::erase_if(properties, std::mem_fn(&Property::has_source));
   const Bench bench(campaign.kernels);
   const std::vector<Reason> reasons = load_reasons(campaign.kernels);
   const Survey clean =

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "reference/program/interpreter.hpp"
 #include "reference/program/names.hpp"
@@ -20,6 +21,19 @@ bool fits(const Type& wanted, Value& value, bool literal_adapts) {
   value = settled(std::move(value));
   const std::optional<Type> actual = type_of(value);
   return wanted.kind == Type::Kind::any || (actual && wanted.admits(*actual));
+}
+
+/// Whether some `return` plainly gives another number of results than this.
+bool returns_other_count(const Block& block, int wanted) {
+  return std::ranges::any_of(block, [&](const Statement& statement) {
+    if (statement.kind != Statement::Kind::return_value || !statement.value) {
+      return returns_other_count(statement.body, wanted) ||
+             returns_other_count(statement.otherwise, wanted);
+    }
+    const Expression& value = *statement.value;
+    if (value.kind == Expression::Kind::tuple) return std::ssize(value.operands) != wanted;
+    return wanted > 1 && value.kind != Expression::Kind::call;
+  });
 }
 
 }  // namespace
@@ -77,11 +91,16 @@ std::optional<std::vector<Value>> Interpreter::arguments_for(const Overload& ove
 
 std::optional<Value> Interpreter::try_function(const Function& function, Call& call) {
   for (int pass = 0; pass < kPasses; ++pass) {
-    // A later definition replaces an earlier one with the same types.
-    for (size_t i = function.overloads.size(); i-- > 0;) {
-      const Overload& overload = *function.overloads[i];
-      if (std::optional<std::vector<Value>> arguments = arguments_for(overload, call, pass)) {
-        return run_function(overload, std::move(*arguments), call.thread);
+    // A later definition replaces an earlier one with the same types and number of results.
+    for (const bool miscounts : {false, true}) {
+      for (const auto& overload : function.overloads | std::views::reverse) {
+        const bool other =
+            function.overloads.size() > 1 &&
+            returns_other_count(overload->definition->body, std::max(call.results, 1));
+        if (other != miscounts) continue;
+        if (std::optional<std::vector<Value>> arguments = arguments_for(*overload, call, pass)) {
+          return run_function(*overload, std::move(*arguments), call.thread);
+        }
       }
     }
   }
@@ -109,7 +128,7 @@ Value Interpreter::run_function(const Overload& overload, std::vector<Value> arg
 }
 
 void Interpreter::run_kernel(const Overload& kernel, std::vector<Value> arguments, Thread& thread) {
-  running_kernel_ = true;
+  most_steps_ = thread.launch().demands.most_steps;
   run_function(kernel, std::move(arguments), &thread);
 }
 

@@ -9,8 +9,6 @@ namespace {
 
 using Kind = Expression::Kind;
 
-constexpr int64_t kMaxThreadSteps = 5'000'000;
-constexpr int64_t kMaxHostSteps = 50'000;
 constexpr size_t kMaxNumbers = 2'000'000;
 constexpr int kMaxDepth = 700;
 
@@ -46,9 +44,8 @@ Interpreter::Entered::Entered(Interpreter& interpreter, Frame frame)
 
 void Interpreter::count_step() {
   if (++depth_ > kMaxDepth) fault("calls are nested too deeply; a function may not call itself");
-  const bool in_kernel = frame_.thread != nullptr;
-  if (++steps_ > (in_kernel || running_kernel_ ? kMaxThreadSteps : kMaxHostSteps) ||
-      (in_kernel && frame_.thread->numbers() > kMaxNumbers)) {
+  if (++steps_ > most_steps_ ||
+      (frame_.thread != nullptr && frame_.thread->numbers() > kMaxNumbers)) {
     fault("this is still running after {} steps; does a loop never end?", steps_ - 1);
   }
 }

@@ -115,7 +115,7 @@ class Interpreter {
   Frame frame_;
   int depth_ = 0;
   int64_t steps_ = 0;
-  bool running_kernel_ = false;
+  int64_t most_steps_ = 50'000;  ///< For a statement of host code, until a kernel runs.
 };
 
 /// A literal as the int32 or float32 that it is in a kernel's variable.

@@ -34,8 +34,8 @@ void list_volume(Launch& launch, const std::string& name) {
 /// The whole launch: every thread's effects, and what they come to together.
 class Run {
  public:
-  Run(const Case& c, const Profile& profile)
-      : launch_{c, adjudge::program::options_of(c), profile},
+  Run(const Case& c, const Profile& profile, const Demands& demands = {})
+      : launch_{c, adjudge::program::options_of(c), profile, demands},
         program_(launch_.options.source, launch_.options.file, launch_.options.binds) {
     program_.select(launch_.options.kernel);
     program_.check_inputs(c.inputs);
@@ -250,9 +250,9 @@ class Run {
 
 Expected expect_launch(const Case& c, const Profile& profile) { return Run(c, profile).expected(); }
 
-Rehearsal rehearse(const Case& c) {
+Rehearsal rehearse(const Case& c, const Demands& demands) {
   const Case forward = c.forward();
-  return Run(forward, {}).found();
+  return Run(forward, {}, demands).found();
 }
 
 }  // namespace adjudge::reference::program

@@ -8,6 +8,12 @@
 
 namespace adjudge::reference::program {
 
+/// What a run asks of a kernel, beyond that it is right.
+struct Demands {
+  int64_t most_steps = 5'000'000;  ///< For one thread.
+  bool whole_tiles = false;        ///< A tile may not hang over its array's end.
+};
+
 /// These throw a Fault for a mistake in the program or the case.
 Expected expect_launch(const Case& c, const Profile& profile);
 
@@ -19,6 +25,6 @@ struct Rehearsal {
   std::string undetermined;  ///< Why every result is open.
   std::string overwrite;     ///< An array is written after being read.
 };
-Rehearsal rehearse(const Case& c);
+Rehearsal rehearse(const Case& c, const Demands& demands = {});
 
 }  // namespace adjudge::reference::program

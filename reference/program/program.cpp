@@ -46,15 +46,20 @@ void find_kernels(const Interpreter& host, const Block& block, const Nest& aroun
 }
 
 /// The fields of an array of structs are arrays themselves.
-void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& leaves) {
+void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& leaves,
+                const std::string& within = "") {
   const Type& element = type.kind == Kind::array ? *type.element : type;
-  if (element.kind != Kind::structure) return leaves.push_back({name, type});
+  const std::string& array = within.empty() ? name : within;
+  if (element.kind != Kind::structure) return leaves.push_back({name, type, array});
   for (const auto& [field, field_type] : element.layout->fields) {
     if (type.kind == Kind::array && field_type.kind > Kind::structure) {
       fault("'{}' holds structs with {} in them, which is not supported", name, field_type.name());
     }
-    add_leaves(name + "." + field,
-               type.kind == Kind::array ? Type::array(field_type, type.rank) : field_type, leaves);
+    if (type.kind == Kind::array) {
+      add_leaves(name + "." + field, Type::array(field_type, type.rank), leaves, array);
+    } else {
+      add_leaves(name + "." + field, field_type, leaves);
+    }
   }
 }
 
@@ -194,6 +199,11 @@ void Program::check_inputs(const TensorMap& inputs) const {
     const auto found = inputs.find(leaf.name);
     if (found != inputs.end()) {
       check_input(leaf, found->second);
+      const Tensor& first = inputs.at(std::ranges::find(all, leaf.array, &Leaf::array)->name);
+      const auto extents = std::span(first.shape()).first(leaf.type.rank);
+      if (!std::ranges::equal(extents, std::span(found->second.shape()).first(leaf.type.rank))) {
+        fault("the fields of the array '{}' differ in shape", leaf.array);
+      }
     } else if (leaf.type != Type::of(Scalar::u64) || !inputs.contains(leaf.name + ".ijk")) {
       fault("the case needs the input '{}', which is {}", leaf.name, leaf.type.name());
     }

@@ -20,6 +20,7 @@ struct Leaf {
   std::string name;  ///< "s.field"
   /// Numeric, a texture, or an array of something numeric. It may be generic.
   Type type;
+  std::string array;  ///< The array of structs that it is a field of, or else its own name.
 };
 
 class Program {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/ops/program/options.hpp"
+#include "reference/program/launch.hpp"
 #include "reference/program/value.hpp"
 #include "reference/traced/tape.hpp"
 
@@ -59,6 +60,7 @@ struct Launch {
   const Case& given;
   Options options;
   Profile profile;
+  Demands demands;
   /// For each volume, the row of each listed voxel.
   std::map<std::string, std::map<Voxel, int64_t>, std::less<>> volumes;
   /// The scalars that one thread reads while another writes them.

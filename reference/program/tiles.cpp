@@ -45,12 +45,15 @@ Data element_at(const Data& tile, size_t index) {
 
 /// Visits the elements of a tile that lie within the array, with their indices in the tile.
 template <class Visit>
-void for_each_within(const Array& array, const Type& tile, const Argument* offset,
+void for_each_within(const Call& call, const Array& array, const Type& tile, const Argument* offset,
                      const Visit& visit) {
   const Shape corner =
       offset != nullptr ? extents_of(offset->value, "'offset'") : Shape(tile.rank, 0);
   if (std::ssize(array.axes) != tile.rank || std::ssize(corner) != tile.rank) {
     fault("the array, the tile and the offset must have the same number of dimensions");
+  }
+  for (int axis = 0; call.device().launch().demands.whole_tiles && axis < tile.rank; ++axis) {
+    position_along(array, axis, std::max<int64_t>(corner[axis] + tile.axes()[axis] - 1, 0));
   }
   for (int index = 0; index < tile.count(); ++index) {
     Shape at = unravel(index, tile.axes());
@@ -68,7 +71,7 @@ Value load(Call& call) {
       call.bind({"a", "shape", "offset", "storage", "bounds_check", "aligned"}, 2);
   const Array& array = array_of(given[0], call);
   Data tile = Data::zeros(tile_type(array.element, extents_of(given[1]->value, "'shape'")));
-  for_each_within(array, tile.type, given[2], [&](int index, const Slot& slot) {
+  for_each_within(call, array, tile.type, given[2], [&](int index, const Slot& slot) {
     tile.words[index] = call.device().load(slot).as<Data>()->words[0];
   });
   return tile;
@@ -78,10 +81,11 @@ Value store(Call& call, bool adds) {
   const Call::Bound given = call.bind({"a", "t", "offset", "bounds_check", "aligned"}, 2);
   if (adds && call.results > 0) fault("the result of wp.tile_atomic_add is not supported");
   const Data& tile = tile_of(given[1], call);
-  for_each_within(array_of(given[0], call), tile.type, given[2], [&](int index, const Slot& slot) {
-    if (adds) call.device().update("add", slot, element_at(tile, index));
-    if (!adds) call.device().store(slot, element_at(tile, index));
-  });
+  for_each_within(call, array_of(given[0], call), tile.type, given[2],
+                  [&](int index, const Slot& slot) {
+                    if (adds) call.device().update("add", slot, element_at(tile, index));
+                    if (!adds) call.device().store(slot, element_at(tile, index));
+                  });
   return {};
 }
 

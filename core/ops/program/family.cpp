@@ -32,7 +32,17 @@ bool mentions_array(const syntax::Expression& annotation) {
          std::ranges::any_of(annotation.operands, mentions_array);
 }
 
-/// The inputs whose parameters are spelled as arrays. It is only a default, so no name is resolved.
+bool is_array(const syntax::Expression& annotation, const syntax::Module& module) {
+  const auto is_alias = [&](const Statement& top) {
+    return top.kind == Statement::Kind::assign && top.targets[0].text == annotation.text &&
+           mentions_array(*top.value);
+  };
+  return mentions_array(annotation) || (annotation.kind == syntax::Expression::Kind::name &&
+                                        std::ranges::any_of(module.body, is_alias));
+}
+
+/// The inputs whose parameters are spelled as arrays. It is only a default, so nothing is
+/// evaluated.
 Params::Words plain_arrays(const Case& c) {
   const syntax::Module module = syntax::parse(c.params.text("source"), c.params.text("name"));
   const std::string& kernel = c.params.text("kernel");
@@ -42,7 +52,7 @@ Params::Words plain_arrays(const Case& c) {
   }
   Params::Words names;
   for (const syntax::Parameter& parameter : function->parameters) {
-    if (!parameter.annotation || !mentions_array(*parameter.annotation)) continue;
+    if (!parameter.annotation || !is_array(*parameter.annotation, module)) continue;
     for (const auto& [name, tensor] : c.inputs) {
       if (name == parameter.name || name.starts_with(parameter.name + ".")) names.push_back(name);
     }

@@ -21,6 +21,26 @@ Params::Words split(std::string_view text) {
   return words;
 }
 
+Sampler sampler_of(const std::string& name, const std::string& text) {
+  Params::Words words = split(text);
+  Sampler sampler{.filter = words.front(), .normalized = words.back() == "normalized"};
+  if (sampler.normalized) words.pop_back();
+  if (!words.empty()) sampler.address.assign(words.begin() + 1, words.end());
+  const auto known = [](const std::string& mode) {
+    return std::ranges::count(texture::kAddressNames, mode) > 0;
+  };
+  if ((sampler.filter != "closest" && sampler.filter != "linear") || sampler.address.empty() ||
+      !std::ranges::all_of(sampler.address, known)) {
+    throw InputError(fmt::format(
+        "the sampler of '{}' is '{}'; expected closest or linear, then for each axis wrap, clamp, "
+        "mirror or border, and perhaps normalized, all parted by commas",
+        name, text));
+  }
+  return sampler;
+}
+
+}  // namespace
+
 Shape dim_of(const Params& params) {
   const Params::Value& value = params.all().at("dim");
   const auto* one = std::get_if<int64_t>(&value);
@@ -53,26 +73,6 @@ std::map<std::string, std::string> settings_of(const Params& params, std::string
   }
   return settings;
 }
-
-Sampler sampler_of(const std::string& name, const std::string& text) {
-  Params::Words words = split(text);
-  Sampler sampler{.filter = words.front(), .normalized = words.back() == "normalized"};
-  if (sampler.normalized) words.pop_back();
-  if (!words.empty()) sampler.address.assign(words.begin() + 1, words.end());
-  const auto known = [](const std::string& mode) {
-    return std::ranges::count(texture::kAddressNames, mode) > 0;
-  };
-  if ((sampler.filter != "closest" && sampler.filter != "linear") || sampler.address.empty() ||
-      !std::ranges::all_of(sampler.address, known)) {
-    throw InputError(fmt::format(
-        "the sampler of '{}' is '{}'; expected closest or linear, then for each axis wrap, clamp, "
-        "mirror or border, and perhaps normalized, all parted by commas",
-        name, text));
-  }
-  return sampler;
-}
-
-}  // namespace
 
 bool Options::is_output(std::string_view name) const {
   return std::ranges::count(outputs, name) > 0;

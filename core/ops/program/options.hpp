@@ -38,4 +38,9 @@ struct Options {
 /// Of a validated case.
 Options options_of(const Case& c);
 
+/// Single params, of a case that may lack the others. These throw InputError.
+Shape dim_of(const Params& params);
+/// A list of NAME=VALUE; empty if the param is absent.
+std::map<std::string, std::string> settings_of(const Params& params, std::string_view name);
+
 }  // namespace adjudge::program

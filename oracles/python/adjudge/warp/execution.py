@@ -21,6 +21,8 @@ from adjudge.warp.plan import (
     Volume,
 )
 
+CANNOT_COMPILE = "Warp cannot compile the kernel"
+
 
 @dataclass
 class Call:
@@ -68,7 +70,7 @@ def compile_failure(log: str, otherwise: str) -> str:
     """A compiler's first errors, without the folders, which differ between machines."""
     errors = [line for line in log.splitlines() if "error:" in line][:3]
     text = re.sub(r"\S*/", "", "\n".join(errors)) or otherwise
-    return f"Warp cannot compile the kernel: {text[:1500]}"
+    return f"{CANNOT_COMPILE}: {text[:1500]}"
 
 
 class Execution:

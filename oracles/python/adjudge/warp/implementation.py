@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import inspect
 import os
 import pkgutil
 from collections.abc import Callable
@@ -14,13 +16,14 @@ from adjudge.case import Case, Result, require_an_offered_gradient
 from adjudge.channel import Channel, Json, Refusal
 from adjudge.warp import families, script
 from adjudge.warp.cuda import Compiler, CudaBackend
-from adjudge.warp.execution import Backend, Execution
+from adjudge.warp.execution import CANNOT_COMPILE, Backend, Execution
 from adjudge.warp.library import Library
 from adjudge.warp.native import Loader, NativeBackend
 from adjudge.warp.plan import Plan
 from adjudge.worker import Implementation, Opener
 
-Adapters = dict[str, Callable[[Case], Plan]]
+# One that has to ask Warp about a case takes the library too.
+Adapters = dict[str, Callable[..., Plan]]
 
 
 def _find_adapters() -> Adapters:
@@ -40,6 +43,8 @@ class _Warp:
         self.ops: Adapters = {}
         for op in channel.call("ops")[0]["ops"]:
             if adapter := adapters.get(op) or adapters.get(op.split(".")[0] + "."):
+                if "library" in inspect.signature(adapter).parameters:
+                    adapter = functools.partial(adapter, library=library)
                 self.ops[op] = adapter
 
     def describe(self) -> Json:
@@ -58,7 +63,12 @@ class _Warp:
         if reason := plan.not_on_cuda if backend.is_cuda else plan.not_on_cpu:
             raise NotImplementedError(reason)
         require_an_offered_gradient(case, list(plan.declined_grads))
-        return Execution(self._library, backend).run(case, plan)
+        try:
+            return Execution(self._library, backend).run(case, plan)
+        except Refusal as refusal:
+            if plan.is_users_source and str(refusal).startswith(CANNOT_COMPILE):
+                raise Refusal("input", str(refusal)) from None
+            raise
 
 
 class _Native(_Warp):

@@ -124,6 +124,7 @@ class Plan:
     # Why one of Warp's back ends does not offer this, if it does not.
     not_on_cpu: str = ""
     not_on_cuda: str = ""
+    is_users_source: bool = False  # Then one that does not compile is bad input.
 
     def results(self, case: Case) -> dict[str, Part]:
         """The outputs of a forward run, or the wanted gradients of an adjoint one."""

@@ -28,9 +28,9 @@ def sample_{dims}d_x{channels}(
 )
 
 # Warp divides by the size, multiplies by it again, takes a half off, and wraps in floating point.
-_SOFTWARE = Profile(coordinate_roundings=4, rescales_coordinates=True)
+SOFTWARE = Profile(coordinate_roundings=4, rescales_coordinates=True)
 # The texture unit, as docs/texture.md describes it.
-_HARDWARE = Profile(
+HARDWARE = Profile(
     flush_to_zero=True,
     coordinate_roundings=3,
     rescales_coordinates=True,
@@ -67,8 +67,8 @@ def plan(case: Case) -> Plan:
         outputs={"out": out},
         grads={"coords": coords},
         declined_grads=["texels"],
-        profile=_SOFTWARE,
-        cuda_profile=_HARDWARE,
+        profile=SOFTWARE,
+        cuda_profile=HARDWARE,
         not_on_cpu="a CPU has no texture unit" if case.variant == "hardware" else "",
         not_on_cuda="Warp documents wrap and mirror on CUDA for normalized coordinates only" if repeats else "",
     )

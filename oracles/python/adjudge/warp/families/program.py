@@ -1,0 +1,169 @@
+"""program.run: the case's own kernel, as Warp compiles and launches it."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from adjudge import Array, Profile
+from adjudge.case import Case
+from adjudge.channel import Refusal
+from adjudge.warp.families import texture
+from adjudge.warp.isolate import isolate
+from adjudge.warp.library import Library
+from adjudge.warp.plan import (
+    SCALARS,
+    Argument,
+    Buffer,
+    Launch,
+    Part,
+    Plan,
+    Struct,
+    Texture,
+    Value,
+    Volume,
+)
+
+OPS = ["program.run"]
+
+
+def _settings(case: Case, param: str) -> dict[str, str]:
+    return dict(word.split("=", 1) for word in case.params.get(param, []))
+
+
+@functools.cache
+def _isolated(source: str, kernel: str, binds: tuple[tuple[str, str], ...]) -> str:
+    return isolate(source, kernel, dict(binds))
+
+
+def _field(array: Array, path: list[str]) -> Array:
+    return _field(array[path[0]], path[1:]) if path else array
+
+
+class _Arguments:
+    """Warp's own annotations say what each input is."""
+
+    def __init__(self, case: Case, library: Library) -> None:
+        self._case = case
+        self._wp = library.wp
+        self._types = library.internal("types")
+        self.arrays: dict[str, Part] = {}
+
+    def make(self, name: str, declared: Any, spelling: str) -> Argument:
+        """`spelling` is an expression for `declared`, should that have no name."""
+        case = self._case
+        if hasattr(declared, "ndim"):
+            return self._array(name, declared, spelling)
+        if hasattr(declared, "vars"):
+            fields = {
+                key: self.make(
+                    f"{name}.{key}", var.type, f"{spelling}.vars[{key!r}].type"
+                )
+                for key, var in declared.vars.items()
+            }
+            return Struct(spelling, fields)
+        if f"{name}.ijk" in case.inputs:
+            return Volume(name, case.grid(f"{name}.").buffer)
+        data = case.inputs[name]
+        if sampler := _settings(case, "samplers").get(name):
+            kind, *modes = sampler.split(",")
+            address = [mode for mode in modes if mode != "normalized"]
+            return Texture(name, data, kind == "linear", address, "normalized" in modes)
+        if data.ndim > 0 or self._types.type_is_generic(declared):
+            return Value(
+                self._name_of(declared, name, 0, spelling), data.ravel().tolist()
+            )
+        if declared is self._wp.uint64:
+            return int(data.item()) % (1 << 64)
+        number: int | float = data.item()
+        return bool(number) if declared in (bool, self._wp.bool) else number
+
+    def _name_of(self, declared: Any, name: str, ndim: int, spelling: str) -> str:
+        if not hasattr(declared, "vars") and self._types.type_is_generic(declared):
+            scalar = SCALARS[self._case.dtypes[name]]
+            shape = self._case.inputs[name].shape[ndim:]
+            kind = getattr(declared, "_wp_generic_type_str_", "")
+            if kind in ("quat_t", "transform_t"):
+                return f"wp.types.{'quaternion' if kind == 'quat_t' else 'transformation'}({scalar})"
+            if len(shape) == 1:
+                return f"wp.types.vector({shape[0]}, {scalar})"
+            return f"wp.types.matrix({shape}, {scalar})" if shape else scalar
+        own = getattr(declared, "__name__", "")
+        return f"wp.{own}" if getattr(self._wp, own, None) is declared else spelling
+
+    def _gradient(self, name: str) -> Array | None:
+        case = self._case
+        if name in case.output_types:
+            return case.seeds.get(name) if name in case.grad_types else None
+        if name not in case.wants:
+            return None
+        return case.initial_grads.get(name, case.grad_types[name].zeros())
+
+    def _array(self, name: str, declared: Any, spelling: str) -> Buffer:
+        case = self._case
+        ndim = declared.ndim
+        if not isinstance(ndim, int) or ndim < 1:
+            ndim = case.inputs[name].ndim
+        dtype = self._name_of(declared.dtype, name, ndim, f"{spelling}.dtype")
+        if not hasattr(declared.dtype, "vars"):
+            written = name in case.output_types
+            buffer = Buffer(
+                name, case.inputs[name], dtype, ndim, self._gradient(name), written
+            )
+            self.arrays[name] = Part(buffer)
+            return buffer
+
+        # A case has an array for each field of an array of structs.
+        fields = [field for field in case.inputs if field.startswith(f"{name}.")]
+        shape = case.inputs[fields[0]].shape[:ndim]
+        records = np.zeros(shape, declared.dtype.numpy_dtype())
+        buffer = Buffer(
+            name, records, dtype, ndim, records.copy() if case.adjoint else None
+        )
+        for field in fields:
+            path = field.removeprefix(f"{name}.").split(".")
+            _field(records, path)[...] = case.inputs[field]
+            if buffer.grad is not None and (start := self._gradient(field)) is not None:
+                _field(buffer.grad, path)[...] = start
+            buffer.written = buffer.written or field in case.output_types
+            self.arrays[field] = Part(
+                buffer, finish=functools.partial(_field, path=path)
+            )
+        return buffer
+
+
+def plan(case: Case, library: Library) -> Plan:
+    params = case.params
+    if case.launch.get("windows"):
+        raise NotImplementedError("Warp cannot run only a part of a launch")
+    name = params["kernel"].split(".")[-1]
+    try:
+        binds = tuple(_settings(case, "bind").items())
+        source = _isolated(params["source"], params["kernel"], binds)
+        kernel = library.evaluate(source, name)
+    except Exception as error:  # The file's own code runs here.
+        cause = f"{type(error).__name__}: {error}"
+        raise Refusal(
+            "input", f"{params['name']}: Warp cannot define '{name}': {cause}"
+        ) from None
+    if case.adjoint and not (kernel.module.options | kernel.options)["enable_backward"]:
+        raise NotImplementedError(f"'{name}' has enable_backward=False")
+
+    made = _Arguments(case, library)
+    arguments = [
+        made.make(argument.label, argument.type, f"{name}.adj.args[{i}].type")
+        for i, argument in enumerate(kernel.adj.args)
+    ]
+    dim = params["dim"]
+    extents = [int(n) for n in (dim if isinstance(dim, list) else str(dim).split(","))]
+    textures = [a for a in arguments if isinstance(a, Texture)]
+    return Plan(
+        [Launch(source, name, extents, arguments, params.get("tile_block", 0))],
+        outputs={output: made.arrays[output] for output in case.output_types},
+        grads=made.arrays,
+        profile=texture.SOFTWARE if textures else Profile(weights="f32"),
+        cuda_profile=texture.HARDWARE if textures else None,
+        is_users_source=True,
+    )

@@ -1,0 +1,45 @@
+// Finds inputs that a kernel runs on. It runs the reference, and mends what that complains of: an
+// array grows until its indices are in range.
+#pragma once
+
+#include "core/case.hpp"
+#include "properties/program/arguments.hpp"
+#include "reference/program/launch.hpp"
+#include "reference/program/program.hpp"
+
+namespace adjudge::properties::program {
+
+using reference::program::Leaf;
+using reference::program::Rehearsal;
+
+/// What is known of a launch beforehand. The rest is made up.
+struct Given {
+  /// It names the source and the kernel. Its inputs and its other params are kept as they are.
+  Case partial;
+  /// By argument. A shape leaves out the axes of an element.
+  std::map<std::string, Shape> shapes;
+  std::map<std::string, Interval> ranges;
+};
+
+struct Fitted {
+  Case launch;  ///< A forward case, whose outputs are the arrays that it writes.
+  Rehearsal found;
+};
+
+/// `leaves` are the kernel's. Throws a Fault, or another InputError.
+Fitted fit(const Given& given, const std::vector<Leaf>& leaves, const Shape& dim,
+           const Recipe& recipe, uint64_t seed, int64_t most_steps);
+
+/// The extents of an array that `given` fixes; empty if it does not.
+std::optional<Shape> fixed_extents(const Given& given, const Leaf& leaf);
+
+/// Enough for any thread of an ordinary kernel on small inputs, yet soon reached by an endless one.
+inline constexpr int64_t kFewSteps = 300'000;
+
+/// Whether the reference runs the case to its end, with a result that no race decides.
+bool is_fair(const Case& c);
+
+void set_dim(Case& c, const Shape& dim);
+Shape dim_of(const Case& c);
+
+}  // namespace adjudge::properties::program
