@@ -17,3 +17,9 @@ endforeach()
 get_directory_property(options COMPILE_OPTIONS)
 list(FILTER options EXCLUDE REGEX "^${unwanted}$")
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}" INCLUDE_DIRECTORIES "")
+
+# A Debug build would also turn on TBB's assertions. A project that has found TBB keeps its choice.
+if(NOT TARGET TBB::tbb)
+  find_package(TBB REQUIRED)
+  set_property(TARGET TBB::tbb PROPERTY INTERFACE_COMPILE_DEFINITIONS)
+endif()

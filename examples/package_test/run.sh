@@ -16,7 +16,7 @@ cmake=$(setting CMAKE_COMMAND)
 options=(-G "$(setting CMAKE_GENERATOR)" --no-warn-unused-cli)
 for name in CMAKE_MAKE_PROGRAM CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_LINKER_TYPE \
   CMAKE_PREFIX_PATH CMAKE_COMPILE_WARNING_AS_ERROR CUDAToolkit_ROOT CUDAToolkit_NVCC_EXECUTABLE \
-  PNanoVDB_INCLUDE_DIR ADJUDGE_CPU; do
+  PNanoVDB_INCLUDE_DIR ADJUDGE_CPU CMAKE_UNITY_BUILD CMAKE_UNITY_BUILD_RELOCATABLE; do
   [[ -z $(setting "$name") ]] || options+=("-D$name=$(setting "$name")")
 done
 
@@ -36,7 +36,8 @@ else
   options+=("-DADJUDGE_URL=file://$work/repository" -DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=NEVER)
   launcher=$(setting CMAKE_CXX_COMPILER_LAUNCHER)
   if [[ $launcher == */ccache ]]; then
-    options+=("-DCMAKE_CXX_COMPILER_LAUNCHER=$here/as_in_checkout.sh;$launcher")
+    options+=("-DCMAKE_CXX_COMPILER_LAUNCHER=$here/as_in_checkout.sh;$launcher"
+      "-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES=$here/as_in_checkout.cmake")
   fi
 fi
 
