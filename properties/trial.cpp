@@ -49,6 +49,12 @@ std::optional<Diagnostic> check_buffers(const Case& c, const Outputs& got) {
       return Diagnostic{"d " + name, {"memory between the view's elements was written"}};
     }
   }
+  for (const auto& [name, output] : got.outputs) {
+    // A view that is not updated in place starts as poison, gaps and all.
+    if (output.is_contiguous() || c.has_input(name)) continue;
+    if (output.with_layout(output.strides(), output.offset()) != output)
+      return Diagnostic{name, {"memory between the view's elements was written"}};
+  }
   return std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace adjudge::properties::mutation {
 namespace {
@@ -16,12 +17,19 @@ struct Difference {
   /// If known: the two values that they hold whenever they differ.
   std::optional<std::pair<uint64_t, uint64_t>> values;
 
+  /// Where they differ, neither is 0.
+  bool same_truth = false;
+
+  bool keeps_truth() const {
+    return bits == 0 || same_truth || (values && values->first != 0 && values->second != 0);
+  }
   static Difference between(const Fact& a, const Fact& b) {
     if (!a.is_constant() || !b.is_constant()) return {kEveryBit};
     return {a.ones ^ b.ones, {{a.ones, b.ones}}};
   }
   void merge(const Difference& other) {
     if (other.bits == 0) return;
+    same_truth = keeps_truth() && other.keeps_truth();
     values = bits == 0 || values == other.values ? other.values : std::nullopt;
     bits |= other.bits;
   }
@@ -169,10 +177,33 @@ class Follower {
           evaluate(in, with_value(std::cref(facts_), name, only.values->second)));
       if (exact.values) return exact;
     }
+    const bool flags = passes_truth(in, sources);
+    if (flags && in.name == "setp") return {};
     // A result narrower than its register may be extended through it.
     const uint64_t bits = spread(in, sources) & result.unknown();
-    return {bits != 0 && in.name == "cvt" && result.width < 32 ? bits | ~mask_of(result.width)
-                                                               : bits};
+    return {.bits = bits != 0 && in.name == "cvt" && result.width < 32
+                        ? bits | ~mask_of(result.width)
+                        : bits,
+            .same_truth = flags};
+  }
+
+  /// Whether an instruction treats its differing sources as flags: small numbers of which it only
+  /// matters whether they are 0.
+  bool passes_truth(const Statement& in,
+                    const std::map<std::string_view, Difference>& sources) const {
+    constexpr uint64_t kLargestFlag = 127;
+    const auto is_flag = [&](const auto& source) {
+      const Fact fact = facts_(source.first);
+      return source.second.keeps_truth() && fact.width >= 8 && fact.low >= 0 &&
+             std::cmp_less_equal(fact.high, kLargestFlag);
+    };
+    const auto is_plain = [](const Term& term) { return term.kind != Term::Kind::vector; };
+    if (!std::ranges::all_of(sources, is_flag) || !std::ranges::all_of(in.operands, is_plain))
+      return false;
+    if (in.name == "and") return (literal(in, 2).value_or(0) & kLargestFlag) == kLargestFlag;
+    if (in.name != "setp") return is_one_of(in, {"mov", "cvt", "or", "selp"});
+    return in.operands.size() == 3 && literal(in, 2) == 0 &&
+           (has_modifier(in, "eq") || has_modifier(in, "ne"));
   }
 
   uint64_t spread(const Statement& in,

@@ -150,6 +150,18 @@ TEST(Proofs, ADifferenceMayBeMaskedLater) {
               IsEmpty());
 }
 
+TEST(Proofs, AFlagMayHaveAnyValueButZeroWhileOnlyThatIsTested) {
+  const std::string flags =
+      "setp.eq.s32 %p2, %r0, 0; > selp.u32 %r2, 1, 0, %p2; and.b32 %r3, %r0, 4; "
+      "or.b32 %r1, %r2, %r3; ";
+  EXPECT_THAT(proved(flags + "setp.ne.s32 %p1, %r1, 0;" + kUsePredicate),
+              ElementsAre("selp.u32 _, 2, 0, _"));
+  EXPECT_THAT(proved(flags + "setp.ne.s32 %p1, %r1, 1;" + kUsePredicate), IsEmpty());
+  EXPECT_THAT(proved(flags + "and.b32 %r3, %r1, 5; setp.ne.s32 %p1, %r3, 0;" + kUsePredicate),
+              IsEmpty());
+  EXPECT_THAT(proved(flags + kUseInteger), IsEmpty());
+}
+
 TEST(Proofs, WholeNumbersSurviveRoundingAndSmallOnesACut) {
   EXPECT_EQ(proved("cvt.rmi.f32.f32 %f2, %f0; > cvt.rzi.s32.f32 %r1, %f2;" + kUseInteger).size(),
             2);

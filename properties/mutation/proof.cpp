@@ -9,8 +9,6 @@
 namespace adjudge::properties::mutation {
 namespace {
 
-using Form = Mutation::Form;
-
 /// How large a float can be, if it is a whole number. Infinite for one that may also be an infinity
 /// or NaN.
 using Whole = std::optional<double>;
@@ -126,7 +124,8 @@ std::optional<std::string> Prover::prove(uint32_t index, const Mutation& mutatio
   const WholeNumbers whole(flow_, facts);
   if (mutation.kind == "rounding" && rounds_to_whole(in) && whole.source(index, 1))
     return "it rounds a number that is already whole";
-  if (mutation.form == Form::cut && whole.result(index).value_or(INFINITY) <= kLargestUncut)
+  if (mutation.form == Mutation::Form::cut &&
+      whole.result(index).value_or(INFINITY) <= kLargestUncut)
     return "its result is a whole number that fits in the bits that are left";
   return why_masked(flow_, facts, index, mutation);
 }

@@ -29,9 +29,15 @@ bool allows(const std::vector<std::string>& patterns, const std::vector<std::str
   return patterns.empty() || std::ranges::any_of(neighbours, fits_one);
 }
 
+bool allows_all(const std::vector<std::string>& patterns,
+                const std::vector<std::string>& neighbours) {
+  const auto fits_one = [&](const std::string& text) { return fits_any(patterns, text); };
+  return patterns.empty() || std::ranges::all_of(neighbours, fits_one);
+}
+
 Reason reason_from(const JsonNode& node) {
-  node.allow_keys(
-      {"file", "sources", "mutations", "entry", "reads", "feeds", "other_bits", "reason"});
+  node.allow_keys({"file", "sources", "mutations", "entry", "reads", "feeds", "feeds_only",
+                   "other_bits", "reason"});
   Reason reason{.file = node.at("file").text(),
                 .sources = node.at("sources").texts(),
                 .mutations = node.at("mutations").texts(),
@@ -41,6 +47,7 @@ Reason reason_from(const JsonNode& node) {
     reason.entries = entry->is_text() ? std::vector{entry->text()} : entry->texts();
   if (const auto reads = node.find("reads")) reason.reads = reads->texts();
   if (const auto feeds = node.find("feeds")) reason.feeds = feeds->texts();
+  if (const auto only = node.find("feeds_only")) reason.feeds_only = only->texts();
   if (const auto other = node.find("other_bits"); other && other->flag())
     reason.fate = Fate::within_bounds;
   return reason;
@@ -51,7 +58,8 @@ Reason reason_from(const JsonNode& node) {
 bool Reason::covers(const MutantRecord& mutant) const {
   return fits(file, mutant.source.file) && fits_any(sources, mutant.source.text) &&
          fits_any(mutations, mutant.mutation) && fits_any(entries, mutant.entry) &&
-         allows(reads, mutant.reads) && allows(feeds, mutant.feeds);
+         allows(reads, mutant.reads) && allows(feeds, mutant.feeds) &&
+         allows_all(feeds_only, mutant.feeds);
 }
 
 std::vector<Reason> load_reasons(const fs::path& kernels) {

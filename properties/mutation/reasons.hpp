@@ -18,6 +18,7 @@ struct Reason {
   /// If there are any, one must fit one of MutantRecord::reads, or of its `feeds`.
   std::vector<std::string> reads;
   std::vector<std::string> feeds;
+  std::vector<std::string> feeds_only;  ///< If there are any, each of its `feeds` must fit one.
   /// `equivalent`, or `within_bounds` for one that admits other bits.
   Fate fate = Fate::equivalent;
   std::string text;

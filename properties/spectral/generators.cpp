@@ -269,9 +269,17 @@ Case lone_exponent(const Setting& setting, Draw& draw) {
   Case c = lone_ray(setting, energy, depth, draw.number() % 2 == 0);
   // As far back toward the range of f32 as the factors can bring it.
   const int lift = depth < 0 ? -1 : 1;
+  const bool wide = setting.options.wide;
   for (const char* name : {"weights", "response"})
-    set_factor(c, name, energy, 0, std::ldexp(1.0, 100 * lift));
-  set_factor(c, "seed", energy, 0, std::ldexp(1.0, (setting.options.wide ? 800 : 120) * lift));
+    set_factor(c, name, energy, 0, std::ldexp(1.0, (wide ? 100 : 126) * lift));
+  set_factor(c, "seed", energy, 0, std::ldexp(1.0, (wide ? 800 : 126) * lift));
+  if (wide) return c;
+  // A gradient's fourth factor is a path or a coefficient, which the other one undoes in the depth.
+  const int shift = (100 * lift - std::ilogb(depth)) * (draw.number() % 2 == 0 ? 1 : -1);
+  Tensor& paths = factor(c, "paths");
+  Tensor& coefficients = factor(c, "coefficients");
+  paths.set(0, std::ldexp(paths.at(0), shift));
+  coefficients.set(energy, std::ldexp(coefficients.at(energy), -shift));
   return c;
 }
 

@@ -76,6 +76,12 @@ void add_validation(Catalogue& catalogue) {
       catalogue.add_laws(property);
       for (const auto& [name, value] : limits(dtype))
         catalogue.add_boundary(name, validation(rule, Tensor::of(dtype, {3}, {0.5, value, 0.25})));
+      for (const int64_t element : {0, 5}) {
+        Tensor values = Tensor::of(dtype, {3, 2}, std::vector(6, 0.5));
+        values.set(element, NAN);
+        catalogue.add_boundary(element == 0 ? "nan-first-in-a-view" : "nan-last-in-a-view",
+                               validation(rule, values.with_layout({7, 2}, 1)));
+      }
       catalogue.add_boundary("empty", validation(rule, Tensor::zeros(dtype, {0})));
     }
   }

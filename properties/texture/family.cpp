@@ -98,7 +98,14 @@ void add_address_modes(Catalogue& catalogue, Options options) {
     options.normalized = false;
     options.normalized = !can_run(options);
     catalogue.add(property_of(options, "random", "every-cell", 1, every_cell));
-    if (!options.linear) catalogue.add(property_of(options, "random", "past-int", 1, past_int));
+    if (options.linear) continue;
+    catalogue.add(property_of(options, "random", "past-int", 1, past_int));
+    if (!options.normalized) continue;
+    Property exact =
+        property_of(options, "random", "past-int-normalized", options.dims(), past_int_normalized);
+    // Nothing is documented of the texture unit that far out, and the adjoint does not use it.
+    exact.forward = false;
+    catalogue.add(std::move(exact));
   }
 }
 

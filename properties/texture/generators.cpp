@@ -208,6 +208,20 @@ Case past_int(const Options& options, Draw& draw) {
       });
 }
 
+Case past_int_normalized(const Options& options, Draw& draw) {
+  Random random = draw.stream();
+  const auto moving = static_cast<int>(draw.number() % options.dims());
+  Sizes sizes(options.dims(), 1);
+  sizes[moving] = 2048;
+  int64_t placed = 0;
+  const Recipe recipe{sizes, 20, Style::uniform, Style::uniform};
+  return build(options, random, recipe, [&](Random& stream, int axis, int64_t size) {
+    if (axis != moving) return 0.5;
+    const auto exponent = static_cast<int>(29 + placed++ % 5);
+    return coordinate_of(options, stream.sign() * std::ldexp(stream.real(1, 1.99), exponent), size);
+  });
+}
+
 Case non_finite(const Options& options, Draw& draw) {
   Random random = draw.stream();
   const int64_t where = draw.number() % 3;

@@ -37,6 +37,9 @@ Case far(const Options& options, Draw& draw);
 Case every_cell(const Options& options, Draw& draw);
 /// Each axis in turn goes from where floats are whole to beyond the range of int.
 Case past_int(const Options& options, Draw& draw);
+/// The same for normalized coordinates, which stay exact there only on an axis of a power of two.
+/// The axis must also be long, or every such position would be a whole number of periods.
+Case past_int_normalized(const Options& options, Draw& draw);
 /// NaN and infinity in texels, seeds or coordinates.
 Case non_finite(const Options& options, Draw& draw);
 

@@ -131,13 +131,14 @@ Case slices(const ProductTypes& types, Draw& draw) {
 /// Each extent in turn is 0.
 Case empty(const ProductTypes& types, Draw& draw) {
   Random random = draw.stream();
-  const auto extent = [&](int64_t turn) { return draw.number() % 3 == turn ? 0 : 3; };
-  return product_case(types, {2, extent(0), extent(1), extent(2)}, Style::small_integers, random);
+  const auto extent = [&](int64_t turn) { return draw.number() % 4 == turn ? 0 : 3; };
+  return product_case(types, {extent(3), extent(0), extent(1), extent(2)}, Style::small_integers,
+                      random);
 }
 
 Case aligned_or_not(const ProductTypes& types, Draw& draw) {
   Random random = draw.stream();
-  return misaligned(product_case(types, {1, 3, 9, 9}, Style::uniform, random), draw.number());
+  return misaligned(product_case(types, {2, 3, 9, 9}, Style::uniform, random), draw.number());
 }
 
 Case integers(const ProductTypes& types, Draw& draw) {
@@ -236,9 +237,10 @@ Case whole_patches(const ProductTypes& types, Draw& draw) {
   return c;
 }
 
+/// It shares its shape, and so its kernel, with the first cases of `whole_patches`.
 Case far_patches(const ProductTypes& types, Draw& draw) {
   Random random = draw.stream();
-  return product_case(types, {2, 32, 32, 16}, Style::small_integers, random);
+  return product_case(types, {2, 48, 32, 16}, Style::small_integers, random);
 }
 
 /// How much a configuration gets.
@@ -261,7 +263,7 @@ void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth de
   if (depth == Depth::full_tier) return;
   catalogue.add(property("random", "thin-patches", 4, thin_patches));
   if (depth == Depth::precision) return;
-  catalogue.add(property("exact", "empty", 3, empty));
+  catalogue.add(property("exact", "empty", 4, empty));
   catalogue.add(property("exact", "slices", 2, slices));
   catalogue.add(property("random", "non-finite", 4, non_finite));
   catalogue.add(property("random", "special-scalars", 5, special_scalars));
@@ -365,18 +367,29 @@ Tensor padded_view(const Tensor& tensor) {
 }
 
 Case misaligned(Case c, int64_t number) {
-  // In elements: between columns, past whole chunks between rows, and before the first.
-  constexpr std::array<std::array<int64_t, 3>, kAlignments> kLayouts{
-      {{1, 0, 0}, {2, 0, 0}, {1, 1, 0}, {1, 2, 0}, {1, 0, 1}, {1, 0, 2}}};
-  const auto [step, slack, offset] = kLayouts.at(number % kAlignments);
+  // In elements: between columns, past whole chunks between rows, before the first, and past whole
+  // chunks between matrices.
+  constexpr std::array<std::array<int64_t, 4>, kAlignments> kLayouts{{{1, 0, 0, 0},
+                                                                      {2, 0, 0, 0},
+                                                                      {1, 1, 0, 0},
+                                                                      {1, 2, 0, 0},
+                                                                      {1, 0, 1, 0},
+                                                                      {1, 0, 2, 0},
+                                                                      {1, 0, 0, 1},
+                                                                      {1, 0, 4, 0}}};
+  const auto [step, slack, offset, gap] = kLayouts.at(number % kAlignments);
   for (TensorMap* tensors : {&c.inputs, &*c.seeds}) {
     for (auto& [name, tensor] : *tensors) {
       if (tensor.rank() < 2) continue;
       const int64_t pitch = step * tensor.shape().back() / 8 * 8 + 8 + slack;
-      tensor =
-          tensor.with_layout(tensor.rank() == 2 ? Shape{pitch, step}
-                                                : Shape{8 * pitch * tensor.extent(1), pitch, step},
-                             offset);
+      const int64_t height = tensor.extent(1) / 8 * 8 + 8;
+      if (tensor.rank() == 2) {
+        tensor = tensor.with_layout({pitch, step}, offset);
+      } else if (number % kAlignments == kAlignments - 1) {
+        tensor = tensor.with_layout({height * tensor.extent(2), 1, height}, 0);
+      } else {
+        tensor = tensor.with_layout({height * pitch + gap, pitch, step}, offset);
+      }
     }
   }
   return c;

@@ -38,9 +38,10 @@ Case product_case(const ProductTypes& types, const Extents& extents, Style style
 void set_scalar(Case& c, const std::string& name, double re, double im = 0);
 /// A view with every row aligned to 16 bytes, inside a wider matrix.
 Tensor padded_view(const Tensor& tensor);
-/// Case number 0 has every matrix aligned for whole chunks. Each other one breaks one condition.
+/// Case number 0 has every matrix aligned for whole chunks. Each other one breaks one condition,
+/// and the last is aligned but column-major.
 Case misaligned(Case c, int64_t number);
-inline constexpr int kAlignments = 6;
+inline constexpr int kAlignments = 8;
 /// A view in column-major order.
 Tensor transposed_view(const Tensor& tensor);
 /// Makes `b` a view of a's own data: of a^T, or of `a` itself if that is square.

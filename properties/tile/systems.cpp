@@ -102,7 +102,7 @@ Case full_patches(const System& system, Draw& draw) {
 
 Case aligned_or_not(const System& system, Draw& draw) {
   // Several chunks to a row of a tile, more to a tile than a warp has lanes, and a short last tile.
-  Case c = misaligned(sized(system, draw, 1, 28, draw.number() % 2 == 0 ? 12 : 5), draw.number());
+  Case c = misaligned(sized(system, draw, 1, 28, draw.number() % 3 == 2 ? 5 : 12), draw.number());
   c.params.set("tile", int64_t{12});
   c.launch.block = 32;
   return c;
@@ -190,6 +190,16 @@ void add_boundary_cases(Catalogue& catalogue, const System& system) {
     large.params = {};
   }
   catalogue.add_boundary(system.op == kBlockCholesky ? "256-rows" : "64-rows", large, Tier::full);
+  if (system.factors()) {
+    catalogue.add_boundary("last-pivot-exactly-zero",
+                           system.with(Tensor::of(system.dtype, {1, 2, 2}, {4, 2, 2, 1}), 2, random,
+                                       Style::small_integers));
+  }
+  if (system.op == kBlockCholesky) {
+    Case past = plain(2, 9, 5);
+    past.params.set("tile", int64_t{4});
+    catalogue.add_boundary("one-past-whole-tiles", past);
+  }
   if (!system.has_b()) return;
   catalogue.add_boundary("no-right-hand-side", plain(1, 3, 0));
   Case vector = plain(2, 5, 1);

@@ -39,6 +39,8 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, 
   // The kinds of index grid share a kernel, but not its paths.
   if (options.reads_array() || options.job == Job::lookup_index)
     catalogue.add(property_of(options, Tier::quick, "random", "tour", 1, tour));
+  if (options.kind == Kind::value)
+    catalogue.add(property_of(options, Tier::quick, "random", "levels", 1, levels));
   const auto add = [&](const char* name, int cases, Maker make) {
     catalogue.add(property_of(options, thorough, "random", name, cases, make));
   };

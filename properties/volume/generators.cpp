@@ -20,6 +20,7 @@ struct Recipe {
   int64_t density = 2;  ///< Of the cluster, in quarters.
   int64_t tiles = 0;
   bool strays = true;  ///< More voxels, all over the cluster's leaves and nodes.
+  std::vector<nanovdb::Tile> fixed_tiles;
 };
 
 int32_t clamped(double position) {
@@ -40,7 +41,7 @@ bool covers(const nanovdb::Tile& tile, const Coord& voxel) {
 
 /// Tiles next to the anchor. None takes the place of the anchor's own leaf.
 std::vector<nanovdb::Tile> make_tiles(Random& random, const Recipe& recipe) {
-  std::vector<nanovdb::Tile> tiles;
+  std::vector<nanovdb::Tile> tiles = recipe.fixed_tiles;
   for (int64_t attempt = 0; attempt < 6 * recipe.tiles && std::ssize(tiles) < recipe.tiles;
        ++attempt) {
     nanovdb::Tile tile{.edge = random.pick(nanovdb::kEdges)};
@@ -262,6 +263,20 @@ Case tour(const Options& options, Draw& draw) {
                       3,
                       1};
   return build(options, random, recipe, around, true);
+}
+
+Case levels(const Options& options, Draw& draw) {
+  Random random = draw.stream();
+  Recipe recipe{{}, 32, Style::uniform, Style::uniform, 4, 0, false};
+  const auto edge_on = [&](int axis) { return nanovdb::kEdges.at((axis + draw.number()) % 3); };
+  for (int axis = 0; axis < 3; ++axis) recipe.anchor[axis] = border(random, edge_on(axis));
+  for (int below = 0; below < 3; ++below) {
+    nanovdb::Tile& tile = recipe.fixed_tiles.emplace_back();
+    tile.edge = edge_on(below);
+    for (int axis = 0; axis < 3; ++axis)
+      tile.origin[axis] = (recipe.anchor[axis] - (axis == below ? 1 : 0)) & -tile.edge;
+  }
+  return build(options, random, recipe, around);
 }
 
 Case far(const Options& options, Draw& draw) {

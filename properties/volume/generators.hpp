@@ -22,6 +22,8 @@ Case dyadic(const Options& options, Draw& draw);
 Case junction(const Options& options, Draw& draw);
 /// Items all over the leaves that meet at a corner, and in the cells between them.
 Case tour(const Options& options, Draw& draw);
+/// A corner where a leaf meets a tile of each level. The levels take each axis in turn.
+Case levels(const Options& options, Draw& draw);
 /// Near the ends of f32's integers and of the index space, and beyond them.
 Case far(const Options& options, Draw& draw);
 /// Values and seeds from across the exponent range.

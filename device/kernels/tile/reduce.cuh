@@ -38,7 +38,7 @@ __device__ __forceinline__ T reduce_block(T value, int live, Combine combine) {
   T result = partials[0];
 #pragma unroll 1
   for (int warp = 1; warp * 32 < live; ++warp) result = combine(result, partials[warp]);
-  __syncthreads();
+  __syncthreads();  // Every thread has read the partials: only now may they change.
   return result;
 }
 

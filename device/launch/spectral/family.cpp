@@ -7,6 +7,7 @@
 #include "core/ops/spectral/options.hpp"
 #include "device/kernels/spectral/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"
+#include "device/launch/output_layout.hpp"
 
 namespace adjudge::device::spectral {
 namespace {
@@ -84,7 +85,8 @@ class BeamLauncher {
   }
 
   void forward() {
-    over_pixels("forward", rows_of<void>(in_windows(staging_.output("out")), Lies::across));
+    over_pixels("forward",
+                rows_of<void>(in_windows(output_like(staging_, "out", "paths")), Lies::across));
   }
 
   void adjoint() {
@@ -176,8 +178,12 @@ class BeamLauncher {
     const std::string_view type = cuda_type_name(options_.shared_gradient_type());
     staging_.launch({header, fmt::format("spectral::partial_sums<{}, {}>", model_, type)}, shape,
                     beam_, seeds, gradients, partials, status_);
-    const LaunchShape last_pass{.grid = {static_cast<uint32_t>((sums + kLanes - 1) / kLanes)},
-                                .block = {kLanes}};
+    const int64_t block =
+        case_.launch.block > 0 ? std::min<int64_t>(case_.launch.block, kLanes) : kLanes;
+    const int64_t grid = std::min<int64_t>((sums + block - 1) / block,
+                                           case_.launch.grid > 0 ? case_.launch.grid : INT32_MAX);
+    const LaunchShape last_pass{.grid = {static_cast<uint32_t>(grid)},
+                                .block = {static_cast<uint32_t>(block)}};
     staging_.launch({header, fmt::format("spectral::add_partials<{}>", type)}, last_pass, partials,
                     gradients, status_);
   }

@@ -7,6 +7,7 @@
 #include "core/ops/texture/options.hpp"
 #include "device/kernels/texture/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"
+#include "device/launch/output_layout.hpp"
 
 namespace adjudge::device::texture {
 namespace {
@@ -97,10 +98,8 @@ void launch(const Case& c, const Options& options, const Source& source, Staging
   const std::string entry = options.hardware ? fmt::format("texture::forward_filtered<{}, {}>",
                                                            options.dims(), options.channels)
                                              : "texture::forward" + specialisation;
-  // A case cannot lay out its output, so strided coordinates also stand for a strided store.
-  kernels::Rows<float> out = staging.output("out").rows<float>();
-  out.packed = out.packed && c.input("coords").is_contiguous();
-  staging.launch({kHeader, entry}, shape, source, samples, out);
+  staging.launch({kHeader, entry}, shape, source, samples,
+                 output_like(staging, "out", "coords").rows<float>());
 }
 
 Outputs sample(const Case& c, Staging& staging) {

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "device/launch/cuda_implementation.hpp"
+#include "device/launch/output_layout.hpp"
 
 namespace adjudge::device::tile {
 namespace {
@@ -99,7 +100,7 @@ arguments::Batch Plan::seed(const std::string& output) const {
 }
 
 arguments::Batch Plan::output(const std::string& name) const {
-  return result(staging_.output(name));
+  return result(output_like(staging_, name, adjudge::tile::matrix_name(staging_.the_case().op)));
 }
 
 arguments::Batch Plan::gradient(const std::string& input) const {

@@ -7,6 +7,7 @@
 #include "core/ops/volume/options.hpp"
 #include "device/kernels/volume/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"
+#include "device/launch/output_layout.hpp"
 
 namespace adjudge::device::volume {
 namespace {
@@ -118,9 +119,10 @@ class Call {
                     spelled(options_.type), options_.linear);
     if (case_.direction() == Direction::forward) {
       staging_.launch(kernel("forward", field), shape_, source, samples,
-                      windowed(staging_.output("out")).rows<void>(),
-                      options_.has_jacobian() ? jacobians<void>(windowed(staging_.output("grad")))
-                                              : arguments::Jacobians<void>{});
+                      windowed(output_like(staging_, "out", "uvw")).rows<void>(),
+                      options_.has_jacobian()
+                          ? jacobians<void>(windowed(output_like(staging_, "grad", "uvw")))
+                          : arguments::Jacobians<void>{});
       return;
     }
     arguments::Gradients<void> gradients{.seeds = staging_.seed("out").rows<const void>(),
@@ -143,7 +145,8 @@ class Call {
     if (case_.direction() == Direction::forward) {
       staging_.launch(kernel("transform_forward", specialisation), shape_, grid(),
                       staging_.input("points").rows<const void>(), count_,
-                      windowed(staging_.output("out")).rows<void>(), options_.translates());
+                      windowed(output_like(staging_, "out", "points")).rows<void>(),
+                      options_.translates());
     } else if (case_.wants_gradient("points")) {
       staging_.launch(kernel("transform_adjoint", specialisation), shape_, grid(),
                       staging_.seed("out").rows<const void>(), count_,
@@ -155,7 +158,7 @@ class Call {
     const Buffer voxels = staging_.input(input);
     staging_.launch(kernel("lookup_values", spelled(type)),
                     staging_.shape_for(voxels.shape[0], kBlock), grid(), voxels.rows<const int>(),
-                    voxels.shape[0], windowed(staging_.output(output)).rows<void>());
+                    voxels.shape[0], windowed(output_like(staging_, output, input)).rows<void>());
   }
 
   void store() {
