@@ -12,7 +12,7 @@ TEST_P(PlantedFault, IsCaughtAndShrunkAndReplays) {
   const std::string kernels = changed_kernels(scratch, fault.edits);
   std::vector<std::string> arguments = fault.patterns;
   arguments.insert(arguments.end(), {"--kernels", kernels});
-  const Gate gate(arguments);
+  const Gate gate(arguments, fault.program);
   ASSERT_EQ(gate.finished().status, 1) << gate.finished().out << gate.finished().err;
   EXPECT_THAT(gate.finished().out, ::testing::HasSubstr(fault.diagnostic));
 
@@ -26,7 +26,7 @@ TEST_P(PlantedFault, IsCaughtAndShrunkAndReplays) {
         << failure.at("id").text() << " shrank only to " << numbers << " numbers";
   }
   const std::string saved = gate.counterexample(failures.front());
-  EXPECT_EQ(Gate({"--case", saved, "--kernels", kernels}).finished().status, 1);
+  EXPECT_EQ(Gate({"--case", saved, "--kernels", kernels}, fault.program).finished().status, 1);
   const Gate shipped({"--case", saved});
   EXPECT_THAT(shipped.results("fail"), ::testing::IsEmpty()) << shipped.finished().out;
 }

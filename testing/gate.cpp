@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <stdexcept>
 
 #include "core/files.hpp"
@@ -41,12 +42,14 @@ void apply(const Edit& edit, const fs::path& file) {
 
 }  // namespace
 
-Gate::Gate(std::vector<std::string> arguments) {
+Gate::Gate(std::vector<std::string> arguments, const std::string& program) {
   const bool chosen =
       std::ranges::count(arguments, "--device") + std::ranges::count(arguments, "--impl") > 0;
   if (!chosen) arguments.insert(arguments.end(), {"--device", "emulator"});
   arguments.insert(arguments.begin(), {"check", "--out", out_.path()});
-  finished_ = run_adjudge(arguments);
+  if (!program.empty())
+    arguments.insert(arguments.begin(), installation_root() / "tests" / program);
+  finished_ = program.empty() ? run_adjudge(arguments) : run_program(arguments);
 }
 
 JsonNode Gate::report() const {
@@ -73,6 +76,20 @@ fs::path changed_kernels(const Scratch& scratch, const std::vector<Edit>& edits)
            fs::copy_options::recursive);
   for (const Edit& edit : edits) apply(edit, copy / edit.file);
   return copy;
+}
+
+Fault program_fault(const std::string& name) {
+  const std::map<std::string, std::vector<Edit>> in_headers{
+      // An in-place add has the adjoint of an overwrite.
+      {"G02",
+       {{"program/array.cuh", "if (element.gradient != nullptr) adj_value += *element.gradient;",
+         "adj_store(element, adj_value);"}}},
+      // The task's index is a signed 32-bit number.
+      {"L02",
+       {{"program/task.cuh", "body(Task{tasks, index});",
+         "body(Task{tasks, static_cast<int>(index)});"}}}};
+  if (in_headers.contains(name)) return {.name = name, .edits = in_headers.at(name)};
+  return {.name = name, .program = "adjudge-" + name};
 }
 
 }  // namespace adjudge::testing

@@ -15,7 +15,8 @@ namespace adjudge::testing {
 /// One `adjudge check`, on the emulator unless the arguments say otherwise.
 class Gate {
  public:
-  explicit Gate(std::vector<std::string> arguments);
+  /// `program` is one in build/tests to run instead of adjudge.
+  explicit Gate(std::vector<std::string> arguments, const std::string& program = "");
 
   const Finished& finished() const { return finished_; }
   /// Throws if no report was written.
@@ -50,7 +51,13 @@ struct Fault {
   int64_t most_numbers = 0;
   /// Some diagnostic must contain this.
   std::string diagnostic;
+  /// For a fault in the kernel compiler, the program that has it: "adjudge-G05".
+  std::string program;
 };
+
+/// The faults of generated kernels, by name: G01, G02, G05, G07, G08, L01 and L02. It has no
+/// patterns yet.
+Fault program_fault(const std::string& name);
 
 inline void PrintTo(const Fault& fault, std::ostream* stream) { *stream << fault.name; }
 

@@ -89,6 +89,8 @@ class Host {
   std::optional<Object> lookup_here(const std::string& name, const Context& context);
   Object value_of(const std::string& name, const std::vector<Definition>& definitions,
                   const Scope* scope);
+  /// The vector or matrix type that a class derives from, if it does.
+  std::optional<Object> base_type(const Closure& closure);
   Object define_class(const Closure& closure);
   Object evaluate_here(const syntax::Expression& expression, const Context& context);
   Object call(const Object& callee, const Arguments& arguments);
@@ -97,6 +99,7 @@ class Host {
   std::shared_ptr<const syntax::Module> module_;
   std::map<std::string, syntax::Module> binds_;
   std::set<std::string> binds_in_progress_;
+  std::set<std::string> imported_;
   std::deque<Scope> scopes_;
   std::map<std::tuple<const Scope*, const syntax::Statement*, std::string>, Object> values_;
   std::map<std::pair<const Scope*, const syntax::Statement*>, std::optional<bool>> decisions_;

@@ -14,10 +14,12 @@ using syntax::Statement;
 constexpr int kMaxLevels = 500;
 constexpr int kMaxFields = 4096;
 
-bool mentions(const Expression& target, const std::string& name) {
-  if (!is_sequence(target)) return root_name(target) == name;
+/// With `in_part`, `name.x` and `name[i]` count too.
+bool mentions(const Expression& target, const std::string& name, bool in_part) {
+  if (!is_sequence(target))
+    return root_name(target) == name && (in_part || target.kind == Expression::Kind::name);
   return std::ranges::any_of(target.operands,
-                             [&](const auto& item) { return mentions(item, name); });
+                             [&](const auto& item) { return mentions(item, name, in_part); });
 }
 
 /// `name.append(x)` and the like.
@@ -31,13 +33,23 @@ bool grows_list(const Statement& statement, const std::string& name) {
          std::ranges::count(kMethods, callee.text) > 0;
 }
 
-bool defines(const Statement& statement, const std::string& name) {
+/// Changing a part of a value changes the value. A module stays itself, whatever is set in it.
+bool defines(const Statement& statement, const std::string& name, bool is_module) {
   if (statement.kind == Statement::Kind::function || statement.kind == Statement::Kind::class_type)
     return statement.text == name;
+  const auto is_it = [&](const Expression& target) { return mentions(target, name, !is_module); };
   return std::ranges::count(statement.imports, name, &syntax::Import::name) > 0 ||
-         grows_list(statement, name) ||
+         (!is_module && grows_list(statement, name)) ||
          (statement.kind != Statement::Kind::declaration &&
-          std::ranges::any_of(statement.targets, [&](const auto& t) { return mentions(t, name); }));
+          std::ranges::any_of(statement.targets, is_it));
+}
+
+void collect_imports(const std::vector<Statement>& body, std::set<std::string>& names) {
+  for (const Statement& statement : body) {
+    for (const syntax::Import& import : statement.imports) names.insert(import.name);
+    collect_imports(statement.body, names);
+    collect_imports(statement.otherwise, names);
+  }
 }
 
 /// The part of `value` that an assignment to `target` gives to `name`.
@@ -88,6 +100,7 @@ Host::Host(std::shared_ptr<const syntax::Module> module,
            const std::map<std::string, std::string>& binds)
     : module_(std::move(module)) {
   enter({.body = &module_->body});
+  collect_imports(module_->body, imported_);
   for (const auto& [name, text] : binds) {
     // As an assignment, or a string would be taken for a docstring.
     syntax::Module parsed = syntax::parse(name + "=" + text, "--bind");
@@ -133,7 +146,7 @@ const Expression* Host::decorator(const Closure& closure, std::string_view path)
       if (evaluate(named, {closure.scope, whole.span.begin}) == Object::of_path(std::string(path)))
         return &whole;
     } catch (const InputError&) {
-      continue;  // Some other library's decorator.
+      if (root_name(named) == "wp") throw;  // Any other is some other library's decorator.
     }
   }
   return nullptr;
@@ -163,7 +176,8 @@ void Host::find_definitions(const std::vector<Statement>& body, const std::strin
                             std::vector<Definition>& found) {
   for (const Statement& statement : body) {
     if (statement.span.begin >= context.position) return;
-    if (defines(statement, name)) found.push_back({&statement, is_certain});
+    if (defines(statement, name, imported_.contains(name)))
+      found.push_back({&statement, is_certain});
     if (statement.kind == Statement::Kind::function ||
         statement.kind == Statement::Kind::class_type)
       continue;
@@ -185,9 +199,26 @@ void Host::find_definitions(const std::vector<Statement>& body, const std::strin
   }
 }
 
+std::optional<Object> Host::base_type(const Closure& closure) {
+  // The tree does not keep a class's bases, so they are read from its first line.
+  std::string_view line = std::string_view(module_->source).substr(closure.definition->span.begin);
+  line = line.substr(0, line.find_first_of(":\n"));
+  if (!line.ends_with(')')) return std::nullopt;
+  try {
+    const syntax::Module bases = syntax::parse(line.substr(line.find('(')), module_->file);
+    Object base = evaluate(
+        bases.body.at(0).value.value(),
+        {.scope = closure.scope, .position = closure.definition->span.begin, .source = &bases});
+    return base.is(Kind::type) && base.type.is_composite() ? std::optional(base) : std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;  // A base of the host's own.
+  }
+}
+
 Object Host::define_class(const Closure& closure) {
   const Statement& definition = *closure.definition;
   if (decorator(closure, "warp.struct") == nullptr) {
+    if (auto type = base_type(closure)) return *type;
     return {.kind = Object::Kind::host_class,
             .overloads = {{&definition, enter({closure.scope, &definition.body})}}};
   }

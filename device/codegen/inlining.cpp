@@ -59,7 +59,9 @@ class Inliner {
     while (!text.empty()) {
       const std::string_view line = text.substr(0, text.find('\n'));
       text.remove_prefix(std::min(line.size() + 1, text.size()));
-      if (line == "#pragma once" || (is_ours && !conditions.keeps(line))) continue;
+      const bool is_moot =
+          line == "#pragma once" || (target_ == Target::cpu && line.starts_with("#pragma unroll"));
+      if (is_moot || (is_ours && !conditions.keeps(line))) continue;
       if (is_ours && line.starts_with("#include ") && add_header(line, folder)) continue;
       if (!line.empty() || !result_.ends_with("\n\n")) result_.append(line).push_back('\n');
     }
@@ -82,7 +84,12 @@ class Inliner {
       add(fmt::format("\n// ==== {} ====\n",
                       (file.parent_path().filename() / file.filename()).string()),
           folder, false);
+      const bool is_muted = !is_ours && target_ == Target::cpu;
+      if (is_muted)
+        result_ +=
+            "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n";
       add(read_file(file), file.parent_path(), is_ours);
+      if (is_muted) result_ += "#pragma GCC diagnostic pop\n";
       return true;
     }
     return false;

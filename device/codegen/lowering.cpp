@@ -15,12 +15,27 @@ Object without_values(const Object& argument) {
                                : argument;
 }
 
-/// Beside tiles, all threads of a block commonly store one value to one element. Only one of them
-/// may take its gradient.
+/// Whether the file sets enable_backward to False for all of its kernels.
+bool turns_off_backward(const syntax::Module& module) {
+  return std::ranges::any_of(module.body, [&](const syntax::Statement& statement) {
+    // By its text, since the tree keeps no dictionary.
+    std::string text(statement.body.empty() ? module.text_of(statement.span) : "");
+    std::erase_if(text, [](char c) { return c == ' ' || c == '"' || c == '\''; });
+    return text.ends_with(".config.enable_backward=False") ||
+           (text.find(".set_module_options(") != std::string::npos &&
+            text.find("enable_backward:False") != std::string::npos);
+  });
+}
+
+/// Beside tiles, all threads of a block commonly store one value to one element. As exchanges they
+/// do not race, and only one of them takes the gradient.
 void share_stores(Function& function) {
-  for_each_instruction(function.block, [](Instruction& instruction) {
-    if (instruction.op != Op::store || instruction.operands.size() != 2) return;
-    if (!instruction.rule.adjoint.empty()) instruction.rule.adjoint = {"adj_atomic_exch($0, $d1)"};
+  for_each_instruction(function.block, [&](Instruction& instruction) {
+    if (instruction.op != Op::store) return;
+    const Type& stored = function[instruction.operands.back()].type;
+    if (!stored.is_number() || (size_of(stored.scalar) < 4 && !is_float(stored.scalar))) return;
+    instruction.rule.forward = "atomic_exch($0, $1)";
+    if (stored.is_differentiable()) instruction.rule.adjoint = {"adj_atomic_exch($0, $d1)"};
   });
 }
 
@@ -40,6 +55,7 @@ std::shared_ptr<const Function> Unit::lower(const Closure& closure, const std::s
                                                             .span = closure.definition->span,
                                                             .is_kernel = is_kernel});
   if (const syntax::Expression* options = host.decorator(closure, "warp.kernel")) {
+    function->wants_adjoint = !turns_off_backward(*host.module());
     for (size_t i = 0; i < options->words.size(); ++i) {
       if (options->words[i] != "enable_backward") continue;
       const Object given =
@@ -117,7 +133,7 @@ void Lowering::run(const std::vector<Object>& arguments) {
   }
   lower(definition.body);
   builder_.finish();
-  if (builder_.function().block_size > 0) share_stores(builder_.function());
+  if (builder_.function().block_size > 1) share_stores(builder_.function());
 }
 
 }  // namespace adjudge::codegen

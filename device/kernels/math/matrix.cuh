@@ -88,7 +88,7 @@ namespace plain {
 template <class W>
 ADJUDGE_MATH Mat<W, 3, 3> skew(const Vec<W, 3>& v) {
   const W zero(0.0F);
-  return {zero, -v[2], v[1], v[2], zero, -v[0], -v[1], v[0], zero};
+  return {zero, W(-v[2]), v[1], v[2], zero, W(-v[0]), W(-v[1]), v[0], zero};
 }
 
 /// The adjoint of `skew`.

@@ -29,7 +29,7 @@ ADJUDGE_MATH ScalarOf<X> dot(const X& a, const X& b) {
 
 template <class W>
 ADJUDGE_MATH Vec<W, 3> cross(const Vec<W, 3>& a, const Vec<W, 3>& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+  return {W(a[1] * b[2] - a[2] * b[1]), W(a[2] * b[0] - a[0] * b[2]), W(a[0] * b[1] - a[1] * b[0])};
 }
 
 template <class X>

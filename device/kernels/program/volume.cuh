@@ -85,8 +85,8 @@ template <class Field, class Value, class... Jacobian>
 ADJUDGE_TASK void adj_volume_sample(const Field& field, const Point& uvw, int mode, Point& adj_uvw,
                                     const Value& seed, const Jacobian&... jacobian_seed) {
   if (mode != kLinear) return;
-  const volume::Seeds<Field> seeds{same_bits<volume::ValueOf<Field>>(seed), sizeof...(Jacobian) > 0,
-                                   same_bits<volume::JacobianOf<Field>>(jacobian_seed)...};
+  volume::Seeds<Field> seeds{same_bits<volume::ValueOf<Field>>(seed), sizeof...(Jacobian) > 0, {}};
+  ((seeds.jacobian = same_bits<volume::JacobianOf<Field>>(jacobian_seed)), ...);
   adj_uvw += same_bits<Point>(sample_at<true>(field, uvw).position_gradient(seeds));
 }
 
