@@ -102,9 +102,13 @@ class Runner {
     const bool guarded = is_fair != catalogue().is_fair.end();
     if (guarded && !is_fair->second(c)) return c;
     const StillFails fails_fairly = [&](const Case& candidate) {
-      if (!guarded || is_fair->second(candidate)) return still_fails(candidate);
+      if (!guarded) return still_fails(candidate);
       budget.spend(1);
-      return false;
+      try {
+        return is_fair->second(candidate) && still_fails(candidate);
+      } catch (const InputError&) {
+        return false;
+      }
     };
     if (property.reduce) c = property.reduce(std::move(c), fails_fairly, budget);
     const auto shrinker = catalogue().shrinkers.find(c.op);

@@ -6,8 +6,6 @@
 namespace adjudge::syntax {
 namespace {
 
-using Kind = Expression::Kind;
-
 bool has_any(std::string_view text, std::string_view letters) {
   return text.find_first_of(letters) != std::string_view::npos;
 }
@@ -52,10 +50,12 @@ Expression take_number(Cursor& cursor) {
                    : has_any(marker, "bB") ? 2
                                            : 10;
   if (base == 10 && has_any(digits, "jJ")) {
-    return {.kind = Kind::unsupported, .span = token.span, .text = "an imaginary number"};
+    return {
+        .kind = Expression::Kind::unsupported, .span = token.span, .text = "an imaginary number"};
   }
   const bool real = base == 10 && has_any(digits, ".eE");
-  Expression number{.kind = real ? Kind::real : Kind::integer, .span = token.span};
+  Expression number{.kind = real ? Expression::Kind::real : Expression::Kind::integer,
+                    .span = token.span};
   const char* first = digits.data() + (base == 10 ? 0 : 2);
   const char* last = digits.data() + digits.size();
   const auto [stop, error] = real ? std::from_chars(first, last, number.real)
@@ -65,7 +65,9 @@ Expression take_number(Cursor& cursor) {
   }
   if (error == std::errc::result_out_of_range) {
     if (!real) {
-      return {.kind = Kind::unsupported, .span = token.span, .text = "an integer beyond 64 bits"};
+      return {.kind = Expression::Kind::unsupported,
+              .span = token.span,
+              .text = "an integer beyond 64 bits"};
     }
     number.real = saturated(digits);
   }
@@ -73,7 +75,7 @@ Expression take_number(Cursor& cursor) {
 }
 
 Expression take_strings(Cursor& cursor) {
-  Expression result{.kind = Kind::string, .span = cursor.peek().span};
+  Expression result{.kind = Expression::Kind::string, .span = cursor.peek().span};
   std::string_view unsupported;
   while (cursor.at(Token::Kind::string)) {
     std::string_view text = cursor.take().text;
@@ -87,7 +89,7 @@ Expression take_strings(Cursor& cursor) {
   }
   result.span = cursor.since(result.span);
   if (!unsupported.empty()) {
-    result.kind = Kind::unsupported;
+    result.kind = Expression::Kind::unsupported;
     result.text = unsupported;
   }
   return result;

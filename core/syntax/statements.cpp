@@ -12,7 +12,6 @@ namespace adjudge::syntax {
 namespace {
 
 using namespace std::string_view_literals;
-using Kind = Statement::Kind;
 using Block = std::vector<Statement>;
 
 class StatementParser {
@@ -56,7 +55,7 @@ class StatementParser {
   }
 
   Statement branch() {
-    Statement result{.kind = Kind::branch, .span = in_.take().span};
+    Statement result{.kind = Statement::Kind::branch, .span = in_.take().span};
     result.value = expressions_.single();
     result.span = in_.since(result.span);
     block(result.body);
@@ -70,9 +69,10 @@ class StatementParser {
   }
 
   Statement loop() {
-    Statement result{.kind = in_.at("for") ? Kind::for_loop : Kind::while_loop};
+    Statement result{.kind =
+                         in_.at("for") ? Statement::Kind::for_loop : Statement::Kind::while_loop};
     const Span first = in_.take().span;
-    if (result.kind == Kind::for_loop) {
+    if (result.kind == Statement::Kind::for_loop) {
       result.targets.push_back(expressions_.loop_target());
       in_.expect("in");
     }
@@ -91,14 +91,15 @@ class StatementParser {
     }
     if (in_.at("async")) return host_block();
     if (!in_.at("def") && !in_.at("class")) in_.fail_expecting("'def' or 'class'");
-    Statement result{.kind = in_.at("def") ? Kind::function : Kind::class_type};
+    Statement result{.kind =
+                         in_.at("def") ? Statement::Kind::function : Statement::Kind::class_type};
     const Span first = in_.take().span;
     result.text = in_.expect_name();
     result.span = in_.since(first);
     result.decorators = std::move(decorators);
     const std::string outer = std::exchange(in_.function, result.text);
     if (in_.at("[")) skip_brackets();
-    if (result.kind == Kind::function) {
+    if (result.kind == Statement::Kind::function) {
       in_.expect("(");
       result.parameters = expressions_.parameters(")");
       if (in_.accept("->")) result.annotation = expressions_.annotation();
@@ -121,7 +122,7 @@ class StatementParser {
   /// A compound statement that only host code uses. Definitions within it are kept.
   Statement host_block() {
     const Token& keyword = in_.take();
-    Statement result{.kind = Kind::unsupported, .span = keyword.span};
+    Statement result{.kind = Statement::Kind::unsupported, .span = keyword.span};
     result.text =
         fmt::format("{} {} statement", keyword.text == "async" ? "an" : "a", keyword.text);
     skip_to_colon();
@@ -178,23 +179,23 @@ class StatementParser {
       const Span first = in_.peek().span;
       Statement statement = simple_statement();
       statement.span = in_.since(first);
-      const bool docstring =
-          statement.kind == Kind::expression && statement.value->kind == Expression::Kind::string;
+      const bool docstring = statement.kind == Statement::Kind::expression &&
+                             statement.value->kind == Expression::Kind::string;
       if (!docstring) into.push_back(std::move(statement));
     } while (in_.accept(";") && !in_.at(Token::Kind::newline));
     end_line();
   }
 
   Statement simple_statement() {
-    if (in_.accept("pass")) return {.kind = Kind::pass};
-    if (in_.accept("break")) return {.kind = Kind::break_loop};
-    if (in_.accept("continue")) return {.kind = Kind::continue_loop};
+    if (in_.accept("pass")) return {.kind = Statement::Kind::pass};
+    if (in_.accept("break")) return {.kind = Statement::Kind::break_loop};
+    if (in_.accept("continue")) return {.kind = Statement::Kind::continue_loop};
     if (in_.accept("return")) {
-      if (at_statement_end()) return {.kind = Kind::return_value};
-      return {.kind = Kind::return_value, .value = expressions_.several()};
+      if (at_statement_end()) return {.kind = Statement::Kind::return_value};
+      return {.kind = Statement::Kind::return_value, .value = expressions_.several()};
     }
     if (in_.accept("assert")) {
-      Statement result{.kind = Kind::assertion, .value = expressions_.single()};
+      Statement result{.kind = Statement::Kind::assertion, .value = expressions_.single()};
       if (in_.accept(",")) expressions_.single();
       return result;
     }
@@ -202,7 +203,7 @@ class StatementParser {
     if (in_.accept("from")) return import_names();
     const bool alias = in_.peek().text == "type" && in_.peek(1).kind == Token::Kind::name;
     if (alias || in_.at("raise") || in_.at("del") || in_.at("global") || in_.at("nonlocal")) {
-      Statement result{.kind = Kind::unsupported,
+      Statement result{.kind = Statement::Kind::unsupported,
                        .text = fmt::format("a {} statement", in_.take().text)};
       while (!at_statement_end()) in_.take();
       return result;
@@ -223,28 +224,28 @@ class StatementParser {
   Statement assignment_or_expression() {
     constexpr std::array kAugmented{"+="sv, "-="sv, "*="sv, "/="sv, "//="sv, "%="sv, "**="sv,
                                     "@="sv, "&="sv, "|="sv, "^="sv, "<<="sv, ">>="sv};
-    Statement result{.kind = Kind::expression, .value = expressions_.several()};
-    const auto value_becomes_target = [&](Kind kind) {
+    Statement result{.kind = Statement::Kind::expression, .value = expressions_.several()};
+    const auto value_becomes_target = [&](Statement::Kind kind) {
       require_target(*result.value);
       result.kind = kind;
       result.targets.push_back(std::move(*result.value));
       result.value.reset();
     };
     if (std::ranges::any_of(kAugmented, [&](std::string_view word) { return in_.at(word); })) {
-      value_becomes_target(Kind::augmented);
+      value_becomes_target(Statement::Kind::augmented);
       result.text = in_.take().text;
       result.text.pop_back();
       result.value = expressions_.several();
     } else if (in_.accept(":")) {
-      value_becomes_target(Kind::declaration);
+      value_becomes_target(Statement::Kind::declaration);
       result.annotation = expressions_.annotation();
       if (in_.accept("=")) {
-        result.kind = Kind::assign;
+        result.kind = Statement::Kind::assign;
         result.value = expressions_.several();
       }
     } else {
       while (in_.accept("=")) {
-        value_becomes_target(Kind::assign);
+        value_becomes_target(Statement::Kind::assign);
         result.value = expressions_.several();
       }
     }
@@ -258,7 +259,7 @@ class StatementParser {
   }
 
   Statement import_modules() {
-    Statement result{.kind = Kind::import};
+    Statement result{.kind = Statement::Kind::import};
     do {
       const std::string path = dotted_name();
       const std::string package = path.substr(0, path.find('.'));
@@ -269,7 +270,7 @@ class StatementParser {
   }
 
   Statement import_names() {
-    Statement result{.kind = Kind::import};
+    Statement result{.kind = Statement::Kind::import};
     std::string path;
     while (in_.at(".") || in_.at("...")) path += in_.take().text;
     const bool named = path.empty() || !in_.at("import");

@@ -9,7 +9,6 @@ namespace adjudge::syntax {
 namespace {
 
 using namespace std::string_view_literals;
-using Kind = Token::Kind;
 
 constexpr std::array kKeywords{
     "False"sv,  "None"sv,   "True"sv,    "and"sv,      "as"sv,       "assert"sv, "async"sv,
@@ -45,8 +44,8 @@ class Scanner {
       fail(open_.back(), fmt::format("this '{}' is never closed", module_.text_of(open_.back())));
     }
     end_line(here());
-    for (; indents_.size() > 1; indents_.pop_back()) add(Kind::dedent, here());
-    add(Kind::end, here());
+    for (; indents_.size() > 1; indents_.pop_back()) add(Token::Kind::dedent, here());
+    add(Token::Kind::end, here());
     return std::move(tokens_);
   }
 
@@ -65,12 +64,13 @@ class Scanner {
   [[noreturn]] void fail(const Span& span, std::string_view message) const {
     module_.fail(span, "", message);
   }
-  void add(Kind kind, Span span) {
+  void add(Token::Kind kind, Span span) {
     span.end = static_cast<uint32_t>(at_);
     tokens_.push_back({kind, span, module_.text_of(span)});
   }
   void end_line(const Span& span) {
-    if (!tokens_.empty() && tokens_.back().kind != Kind::newline) add(Kind::newline, span);
+    if (!tokens_.empty() && tokens_.back().kind != Token::Kind::newline)
+      add(Token::Kind::newline, span);
   }
   void skip_comment() { at_ = std::min(text_.find('\n', at_), text_.size()); }
 
@@ -85,9 +85,10 @@ class Scanner {
     if (indent.columns > indents_.back().columns) {
       if (indent.characters <= indents_.back().characters) fail_on_tabs();
       indents_.push_back(indent);
-      add(Kind::indent, here());
+      add(Token::Kind::indent, here());
     }
-    for (; indent.columns < indents_.back().columns; indents_.pop_back()) add(Kind::dedent, here());
+    for (; indent.columns < indents_.back().columns; indents_.pop_back())
+      add(Token::Kind::dedent, here());
     if (indent.columns != indents_.back().columns) {
       fail(here(), "this line's indentation matches no block around it");
     }
@@ -115,12 +116,12 @@ class Scanner {
       if (open_.empty()) scan_indentation();
     } else if (is_digit(c) || (c == '.' && is_digit(peek(1)))) {
       scan_number();
-      add(Kind::number, start);
+      add(Token::Kind::number, start);
     } else if (starts_name(c) || is_quote(c)) {
       const bool string = scan_name_or_string(0);
-      add(string ? Kind::string : Kind::name, start);
+      add(string ? Token::Kind::string : Token::Kind::name, start);
       if (std::ranges::binary_search(kKeywords, tokens_.back().text)) {
-        tokens_.back().kind = Kind::keyword;
+        tokens_.back().kind = Token::Kind::keyword;
       }
     } else {
       scan_symbol();
@@ -217,7 +218,7 @@ class Scanner {
       return symbol[0] == c && text_.substr(at_).starts_with(symbol);
     });
     at_ += found == kLongSymbols.end() ? 1 : found->size();
-    add(Kind::symbol, start);
+    add(Token::Kind::symbol, start);
     if (kOpening.find(c) != std::string_view::npos) open_.push_back(tokens_.back().span);
     if (const size_t pair = kClosing.find(c); pair != std::string_view::npos) {
       if (open_.empty()) fail(start, fmt::format("this '{}' closes nothing", c));
@@ -248,13 +249,14 @@ const Token& Cursor::peek(size_t ahead) const {
 
 const Token& Cursor::take() {
   const Token& token = peek();
-  if (token.kind != Kind::end) ++next_;
+  if (token.kind != Token::Kind::end) ++next_;
   return token;
 }
 
 bool Cursor::at(std::string_view word, size_t ahead) const {
   const Token& token = peek(ahead);
-  return (token.kind == Kind::symbol || token.kind == Kind::keyword) && token.text == word;
+  return (token.kind == Token::Kind::symbol || token.kind == Token::Kind::keyword) &&
+         token.text == word;
 }
 
 bool Cursor::accept(std::string_view word) {
@@ -268,7 +270,7 @@ void Cursor::expect(std::string_view word) {
 }
 
 std::string Cursor::expect_name() {
-  if (!at(Kind::name)) fail_expecting("a name");
+  if (!at(Token::Kind::name)) fail_expecting("a name");
   return std::string(take().text);
 }
 
@@ -283,19 +285,19 @@ void Cursor::fail(const Span& span, std::string_view message) const {
 void Cursor::fail_expecting(std::string_view what) const {
   const auto found = [&]() -> std::string {
     switch (peek().kind) {
-      case Kind::newline:
+      case Token::Kind::newline:
         return "the end of the line";
-      case Kind::indent:
+      case Token::Kind::indent:
         return "an indented line";
-      case Kind::dedent:
+      case Token::Kind::dedent:
         return "the end of the block";
-      case Kind::end:
+      case Token::Kind::end:
         return "the end of the file";
-      case Kind::string:
+      case Token::Kind::string:
         return "a string";
-      case Kind::number:
+      case Token::Kind::number:
         return "a number";
-      case Kind::name:
+      case Token::Kind::name:
         return "a name";
       default:
         return fmt::format("'{}'", peek().text);

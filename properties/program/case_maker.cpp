@@ -12,7 +12,6 @@
 namespace adjudge::properties::program {
 namespace {
 
-using reference::program::Demands;
 using reference::program::Fault;
 using reference::program::Need;
 using reference::program::Program;
@@ -89,6 +88,12 @@ std::string request(const Fault& mistake, const Given& given, const std::vector<
   }
   for (const std::string& name : free_integers(given, leaves)) {
     options.push_back(fmt::format("--range {}=LOW:HIGH", name));
+  }
+  for (const Leaf& leaf : leaves) {
+    const bool single = leaf.type.kind == Type::Kind::scalar && is_float(leaf.type.scalar);
+    if (single && !given.ranges.contains(leaf.name) && !given.partial.has_input(leaf.name)) {
+      options.push_back(fmt::format("--range {}=LOW:HIGH", leaf.name));
+    }
   }
   if (options.empty()) return "";
   return fmt::format(
@@ -215,7 +220,9 @@ void CaseMaker::settle() {
   std::optional<int> best;
   const auto attempt = [&](const Shape& dim, const Recipe& recipe) {
     try {
-      const int64_t steps = mistake ? kFewSteps : Demands().most_steps;
+      const int64_t steps = mistake || best ? kFewSteps
+                            : dim_is_fixed_ ? INT64_MAX
+                                            : 10 * kFewSteps;
       Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, recipe), 1, steps);
       if (best && flaw_of(fitted.found) >= *best) return;
       best = flaw_of(fitted.found);
@@ -268,9 +275,10 @@ Case CaseMaker::varied(Draw& draw, Random& random, const Shape& dim) const {
     add_seeds(c, random, reals);
     return c;
   };
+  const int64_t steps = std::max(kFewSteps, 2 * plain_.found.steps);
   for (const Recipe& recipe : {boldest, mixed, plainer, recipe_}) {
     try {
-      Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, recipe), seed, kFewSteps);
+      Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, recipe), seed, steps);
       // Having written nothing, a case could not fail.
       if (flaw_of(fitted.found) == 0 && (fitted.found.race.empty() || !plain_.found.race.empty())) {
         return seeded(std::move(fitted.launch), recipe.reals);
@@ -279,7 +287,8 @@ Case CaseMaker::varied(Draw& draw, Random& random, const Shape& dim) const {
       continue;
     }
   }
-  return seeded(plain_.launch, plainer.reals);
+  const Shape plain_dim = dim_of(plain_.launch);
+  return dim == plain_dim ? seeded(plain_.launch, plainer.reals) : varied(draw, random, plain_dim);
 }
 
 Case CaseMaker::typical(Draw& draw) const {

@@ -18,9 +18,9 @@ using reference::program::Need;
 using reference::program::Scalar;
 using Kind = Type::Kind;
 
-/// An array that would pass this is taken to be chasing its own size, as in `x[len(x)]`.
-constexpr int64_t kMaxElements = 1 << 16;
-constexpr int kMaxRounds = 500;
+constexpr int64_t kMaxElements = 1 << 20;
+/// An axis that needs more is taken to be chasing its own size, as in `x[len(x)]`.
+constexpr int kMaxRounds = 12;
 /// So often an axis grows just enough. After that it doubles.
 constexpr int kExactRounds = 2;
 constexpr int64_t kTileBlock = 32;
@@ -35,6 +35,12 @@ Type element_of(const Leaf& leaf) {
   if (type.rows == 0) type.rows = 3;
   if (type.columns == 0) type.columns = 3;
   return type;
+}
+
+/// A thread gets only a part, so that an endless loop is told as one.
+reference::program::Demands demands_of(int64_t most_steps, bool whole_tiles) {
+  const int64_t for_one = std::min(most_steps / 2, reference::program::Demands().most_steps);
+  return {for_one, most_steps, whole_tiles};
 }
 
 std::string sampler_of(const Leaf& leaf, Random& random) {
@@ -58,12 +64,13 @@ class Fitting {
   }
 
   Fitted run(int64_t most_steps) {
-    for (int round = 0;; ++round) {
+    while (true) {
       Case c = build();
       try {
         // Arrays that are given may well end within a tile.
         const bool whole_tiles = given_.shapes.empty() && given_.partial.inputs.empty();
-        const Rehearsal found = reference::program::rehearse(c, {most_steps, whole_tiles});
+        const Rehearsal found =
+            reference::program::rehearse(c, demands_of(most_steps, whole_tiles));
         name_results(c, found);
         return {std::move(c), found};
       } catch (const Fault& lack) {
@@ -71,7 +78,7 @@ class Fitting {
         // The first complaint about an axis has the smallest numbers.
         const Fault& first =
             complaints_.try_emplace({lack.need->name, lack.need->axis}, lack).first->second;
-        if (round == kMaxRounds || !supply(*lack.need)) throw Fault(first);
+        if (!supply(*lack.need)) throw Fault(first);
       }
     }
   }
@@ -115,9 +122,9 @@ class Fitting {
     Shape& extents = extents_.at(need.name);
     const int64_t wanted = need.index < 0 ? -need.index : need.index + 1;
     int64_t& extent = extents.at(need.axis);
-    const bool exact = ++growths_[{need.name, need.axis}] <= kExactRounds;
-    extent = std::max(wanted, exact ? extent + 1 : 2 * extent);
-    if (count_of(extents) > kMaxElements) return false;
+    const int round = ++growths_[{need.name, need.axis}];
+    extent = std::max(wanted, round <= kExactRounds ? extent + 1 : 2 * extent);
+    if (round > kMaxRounds || count_of(extents) > kMaxElements) return false;
     // A loop over the tiles of an axis would make no trip if that were shorter than a tile.
     for (auto& [name, others] : extents_) {
       if (!tiled_ || fixed_.contains(name) || others.size() != 2 || extents.size() != 2) continue;
@@ -229,7 +236,7 @@ Fitted fit(const Given& given, const std::vector<Leaf>& leaves, const Shape& dim
 
 bool is_fair(const Case& c) {
   try {
-    const Rehearsal found = reference::program::rehearse(c, {.most_steps = kFewSteps});
+    const Rehearsal found = reference::program::rehearse(c, demands_of(kFewSteps, false));
     const adjudge::program::Options options = adjudge::program::options_of(c);
     const auto listed = [&](const std::string& name) { return options.is_output(name); };
     return found.race.empty() && found.undetermined.empty() &&

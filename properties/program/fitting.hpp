@@ -26,14 +26,15 @@ struct Fitted {
   Rehearsal found;
 };
 
-/// `leaves` are the kernel's. Throws a Fault, or another InputError.
+/// `leaves` are the kernel's, and `most_steps` are for all its threads. Throws a Fault, or another
+/// InputError.
 Fitted fit(const Given& given, const std::vector<Leaf>& leaves, const Shape& dim,
            const Recipe& recipe, uint64_t seed, int64_t most_steps);
 
 /// The extents of an array that `given` fixes; empty if it does not.
 std::optional<Shape> fixed_extents(const Given& given, const Leaf& leaf);
 
-/// Enough for any thread of an ordinary kernel on small inputs, yet soon reached by an endless one.
+/// Enough for an ordinary kernel on small inputs, yet soon reached by an endless one.
 inline constexpr int64_t kFewSteps = 300'000;
 
 /// Whether the reference runs the case to its end, with a result that no race decides.

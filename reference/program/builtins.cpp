@@ -9,7 +9,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
 using Names = std::vector<std::string_view>;
 
 constexpr std::array<std::pair<Kind, math::Kind>, 5> kKinds{

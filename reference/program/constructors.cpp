@@ -7,8 +7,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
-
 constexpr int64_t kMaxComponents = 1 << 16;
 
 Value construct_record(const Type& type, Call& call) {

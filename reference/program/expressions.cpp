@@ -7,8 +7,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Expression::Kind;
-
 constexpr size_t kMaxNumbers = 2'000'000;
 constexpr int kMaxDepth = 700;
 
@@ -44,6 +42,12 @@ Interpreter::Entered::Entered(Interpreter& interpreter, Frame frame)
 
 void Interpreter::count_step() {
   if (++depth_ > kMaxDepth) fault("calls are nested too deeply; a function may not call itself");
+  if (frame_.thread != nullptr) {
+    const Launch& launch = frame_.thread->launch();
+    if (++launch.steps > launch.demands.most_steps_in_all) {
+      throw Undetermined(fmt::format("following it takes more than {} steps", launch.steps - 1));
+    }
+  }
   if (++steps_ > most_steps_ ||
       (frame_.thread != nullptr && frame_.thread->numbers() > kMaxNumbers)) {
     fault("this is still running after {} steps; does a loop never end?", steps_ - 1);
@@ -84,9 +88,9 @@ Value Interpreter::look_up(const std::string& name) const {
 }
 
 Index Interpreter::index_of(const Expression& expression) {
-  if (expression.kind != Kind::slice) return {evaluate(expression)};
+  if (expression.kind != Expression::Kind::slice) return {evaluate(expression)};
   const auto part = [&](size_t i) -> std::optional<int64_t> {
-    if (expression.operands[i].kind == Kind::none) return std::nullopt;
+    if (expression.operands[i].kind == Expression::Kind::none) return std::nullopt;
     return integer_of(evaluate(expression.operands[i]), "a slice's limit");
   };
   return {.is_slice = true, .start = part(0), .stop = part(1), .step = part(2).value_or(1)};
@@ -94,16 +98,17 @@ Index Interpreter::index_of(const Expression& expression) {
 
 Place Interpreter::locate(const Expression& expression) {
   Thread* thread = frame_.thread;
-  if (expression.kind == Kind::name && thread != nullptr) {
+  if (expression.kind == Expression::Kind::name && thread != nullptr) {
     const auto local = frame_.scope->names.find(expression.text);
     if (local != frame_.scope->names.end()) return Place::variable(local->second, thread);
   }
-  if (expression.kind != Kind::attribute && expression.kind != Kind::subscript) {
+  if (expression.kind != Expression::Kind::attribute &&
+      expression.kind != Expression::Kind::subscript) {
     return Place::temporary(evaluate(expression), thread);
   }
   return at(expression.span, [&] {
     const Place whole = locate(expression.operands[0]);
-    if (expression.kind == Kind::attribute) return whole.attribute(expression.text);
+    if (expression.kind == Expression::Kind::attribute) return whole.attribute(expression.text);
     std::vector<Index> indices;
     for (size_t i = 1; i < expression.operands.size(); ++i) {
       indices.push_back(index_of(expression.operands[i]));
@@ -170,50 +175,51 @@ Value Interpreter::evaluate_in(const Scope& scope, const Expression& expression)
 Value Interpreter::evaluate_here(const Expression& expression) {
   const std::vector<Expression>& operands = expression.operands;
   switch (expression.kind) {
-    case Kind::name:
+    case Expression::Kind::name:
       return look_up(expression.text);
-    case Kind::integer:
+    case Expression::Kind::integer:
       return Literal{.integer = static_cast<int64_t>(expression.integer)};
-    case Kind::real:
+    case Expression::Kind::real:
       return Literal::of(expression.real);
-    case Kind::boolean:
+    case Expression::Kind::boolean:
       return Data::truth(expression.integer != 0);
-    case Kind::string:
+    case Expression::Kind::string:
       return expression.text;
-    case Kind::none:
+    case Expression::Kind::none:
       return {};
-    case Kind::attribute:
-    case Kind::subscript:
+    case Expression::Kind::attribute:
+    case Expression::Kind::subscript:
       return locate(expression).read();
-    case Kind::call:
+    case Expression::Kind::call:
       return evaluate_call(expression, 1);
-    case Kind::unary:
+    case Expression::Kind::unary:
       return unary(expression.text, evaluate(operands[0]));
-    case Kind::binary: {
+    case Expression::Kind::binary: {
       Value left = evaluate(operands[0]);
       return binary(expression.text, std::move(left), evaluate(operands[1]));
     }
-    case Kind::logical: {
+    case Expression::Kind::logical: {
       Value first = evaluate(operands[0]);
       const bool truth = truth_of(first);
       const bool decided = truth == (expression.text == "or");
       if (frame_.thread == nullptr) return decided ? std::move(first) : evaluate(operands[1]);
       return Data::truth(decided ? truth : truth_of(evaluate(operands[1])));
     }
-    case Kind::compare:
+    case Expression::Kind::compare:
       return comparison(expression);
-    case Kind::conditional: {
+    case Expression::Kind::conditional: {
       Value chosen = evaluate(operands[truth_of(evaluate(operands[0])) ? 1 : 2]);
       return frame_.thread != nullptr ? settled(std::move(chosen)) : std::move(chosen);
     }
-    case Kind::tuple:
-    case Kind::list: {
+    case Expression::Kind::tuple:
+    case Expression::Kind::list: {
       Tuple tuple;
       for (const Expression& operand : operands) tuple.items.push_back(evaluate(operand));
       return tuple;
     }
     default:
-      fault("{} is not supported", expression.kind == Kind::slice ? "a slice" : expression.text);
+      fault("{} is not supported",
+            expression.kind == Expression::Kind::slice ? "a slice" : expression.text);
   }
 }
 

@@ -1,5 +1,7 @@
 // The statements of host code. Nothing here fails: a name whose value cannot be worked out holds
 // the reason, which is raised only if a kernel uses it.
+#include <utility>
+
 #include "reference/program/interpreter.hpp"
 #include "reference/program/names.hpp"
 #include "reference/program/operators.hpp"
@@ -7,7 +9,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Statement::Kind;
 using Binds = std::map<std::string, std::string>;
 
 const Expression& root_of(const Expression& target) {
@@ -38,7 +39,7 @@ Value Interpreter::evaluate_bind(const std::string& name, const std::string& tex
   }
   Scope known{.parent = &scope};
   known.names["wp"] = Symbol{"warp"};
-  const bool plain = !given.body.empty() && given.body[0].kind == Kind::expression;
+  const bool plain = !given.body.empty() && given.body[0].kind == Statement::Kind::expression;
   return Interpreter(plain ? given : assigned)
       .evaluate_in(known, *(plain ? given : assigned).body[0].value);
 }
@@ -49,6 +50,9 @@ void Interpreter::bind(const std::string& name, Value value, bool certain,
   const auto earlier = names.find(name);
   if (frame_.scope->parent == nullptr && module_binds_.contains(name)) {
     value = evaluate_bind(name, module_binds_.at(name), *frame_.scope);
+  } else if (under_main_guard_ && earlier != names.end()) {
+    // A file is judged as it is when imported. What only its script defines may still be named.
+    return;
   } else if (!certain && earlier != names.end()) {
     // A fallback for a failed import does not hide the module.
     if (earlier->second.is<Symbol>()) return;
@@ -147,18 +151,18 @@ Value Interpreter::define_class(const Statement& definition) {
 
 Interpreter::Flow Interpreter::execute_host(const Statement& statement, bool certain) {
   switch (statement.kind) {
-    case Kind::import:
+    case Statement::Kind::import:
       for (const syntax::Import& import : statement.imports) {
         if (import.name == "*") frame_.scope->star_imports.push_back(import.path);
         if (import.name != "*") bind(import.name, value_of_path(import.path), true, statement.span);
       }
       break;
-    case Kind::assign: {
+    case Statement::Kind::assign: {
       const Value value = attempt(*statement.value);
       for (const Expression& target : statement.targets) assign_host(target, value, certain);
       break;
     }
-    case Kind::augmented: {
+    case Statement::Kind::augmented: {
       const Expression result{.kind = Expression::Kind::binary,
                               .span = statement.span,
                               .text = statement.text,
@@ -166,23 +170,30 @@ Interpreter::Flow Interpreter::execute_host(const Statement& statement, bool cer
       assign_host(statement.targets[0], attempt(result), certain);
       break;
     }
-    case Kind::expression:
+    case Statement::Kind::expression:
       // A method may change its object, as `append` does.
       if (statement.value->kind == Expression::Kind::call) forget(statement.value->operands[0]);
       break;
-    case Kind::function:
+    case Statement::Kind::function:
       bind(statement.text, define_function(statement), true, statement.span);
       break;
-    case Kind::class_type:
+    case Statement::Kind::class_type:
       bind(statement.text, define_class(statement), true, statement.span);
       break;
-    case Kind::return_value:
+    case Statement::Kind::return_value:
       if (frame_.result.is<Unknown>()) return certain ? Flow::returned : Flow::next;
       frame_.result = !certain          ? Unknown{Fault("this depends on what host code does")}
                       : statement.value ? attempt(*statement.value)
                                         : Value();
       return certain ? Flow::returned : Flow::next;
-    case Kind::branch: {
+    case Statement::Kind::branch: {
+      if (const auto& sides = statement.value->operands;
+          !sides.empty() && sides[0].text == "__name__") {
+        const bool outer = std::exchange(under_main_guard_, true);
+        execute_host(statement.body, false);
+        under_main_guard_ = outer;
+        break;
+      }
       const Expression negation{.kind = Expression::Kind::unary,
                                 .span = statement.span,
                                 .text = "not",
@@ -193,7 +204,7 @@ Interpreter::Flow Interpreter::execute_host(const Statement& statement, bool cer
       [[fallthrough]];
     }
     default:
-      if (statement.kind == Kind::for_loop) {
+      if (statement.kind == Statement::Kind::for_loop) {
         assign_host(statement.targets[0], Unknown{Fault("a loop of host code is not followed")},
                     false);
       }

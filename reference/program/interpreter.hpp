@@ -113,6 +113,7 @@ class Interpreter {
   std::map<const Statement*, Function> definitions_;
   std::map<std::string, std::string> module_binds_;
   Frame frame_;
+  bool under_main_guard_ = false;
   int depth_ = 0;
   int64_t steps_ = 0;
   int64_t most_steps_ = 50'000;  ///< For a statement of host code, until a kernel runs.

@@ -47,6 +47,7 @@ class Run {
     } catch (const Undetermined& cause) {
       found_.undetermined = cause.what();
     }
+    found_.steps = launch_.steps;
   }
 
   const Rehearsal& found() const { return found_; }

@@ -10,8 +10,9 @@ namespace adjudge::reference::program {
 
 /// What a run asks of a kernel, beyond that it is right.
 struct Demands {
-  int64_t most_steps = 5'000'000;  ///< For one thread.
-  bool whole_tiles = false;        ///< A tile may not hang over its array's end.
+  int64_t most_steps = 5'000'000;         ///< For one thread.
+  int64_t most_steps_in_all = INT64_MAX;  ///< Beyond this, its results count as undetermined.
+  bool whole_tiles = false;               ///< A tile may not hang over its array's end.
 };
 
 /// These throw a Fault for a mistake in the program or the case.
@@ -20,6 +21,7 @@ Expected expect_launch(const Case& c, const Profile& profile);
 /// What a forward run shows of a case, whatever it lists as `outputs`.
 struct Rehearsal {
   std::set<std::string> written;
+  int64_t steps = 0;
   /// Each is a sentence, or empty.
   std::string race;
   std::string undetermined;  ///< Why every result is open.

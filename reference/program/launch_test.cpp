@@ -16,7 +16,6 @@ using ::testing::DoubleNear;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Numbers = std::vector<double>;
-using Kind = Expectation::Kind;
 
 Tensor floats(const Numbers& numbers, Shape shape = {}) {
   return Tensor::of(DType::f32, shape.empty() ? Shape{std::ssize(numbers)} : shape, numbers);
@@ -250,7 +249,7 @@ TEST(Programs, AllowBothSidesOnlyOfABranchThatRoundingCanFlip) {
 
 TEST(Programs, LeaveOpenWhatARaceDecides) {
   const Kernel kernel{.body = " y[0] = y[0] + x[wp.tid()]", .threads = 3};
-  EXPECT_EQ(kernel.forward().outputs.at("y")[0].kind, Kind::open);
+  EXPECT_EQ(kernel.forward().outputs.at("y")[0].kind, Expectation::Kind::open);
   EXPECT_THAT(rehearse(kernel.launch()).race, HasSubstr("threads race on y[0]"));
 }
 

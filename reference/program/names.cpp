@@ -9,7 +9,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
 namespace numbers = std::numbers;
 
 constexpr int64_t kMaxExtent = 256;

@@ -7,8 +7,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
-
 /// The most integers that rounding may leave to choose from.
 constexpr double kMaxCandidates = 8;
 

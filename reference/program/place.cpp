@@ -7,8 +7,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
-
 /// The positions that a slice takes out of `extent`, by Python's rules.
 Progression positions_of(const Index& slice, int64_t extent) {
   if (slice.step == 0) fault("a slice's step is 0");

@@ -9,8 +9,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
-
 /// A kernel's `def`, after those of the functions around it.
 struct Nest {
   std::vector<const Statement*> defs;

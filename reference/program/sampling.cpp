@@ -10,7 +10,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
 using Voxel = Launch::Voxel;
 
 /// No evaluation of a blend, or of its derivatives, rounds more often than this.

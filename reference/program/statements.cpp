@@ -5,8 +5,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Statement::Kind;
-
 bool unpacks(const Expression& target) {
   return target.kind == Expression::Kind::tuple || target.kind == Expression::Kind::list;
 }
@@ -88,35 +86,35 @@ Interpreter::Flow Interpreter::execute_here(const Statement& statement) {
     return at(written.span, [&] { return evaluate_call(written, static_cast<int>(results)); });
   };
   switch (statement.kind) {
-    case Kind::expression:
+    case Statement::Kind::expression:
       value(0);
       return Flow::next;
-    case Kind::assign: {
+    case Statement::Kind::assign: {
       const Expression& first = statement.targets[0];
       const Value assigned = value(unpacks(first) ? first.operands.size() : 1);
       for (const Expression& target : statement.targets) assign(target, assigned);
       return Flow::next;
     }
-    case Kind::augmented:
+    case Statement::Kind::augmented:
       augment(statement);
       return Flow::next;
-    case Kind::branch:
+    case Statement::Kind::branch:
       return execute(truth_of(evaluate(*statement.value)) ? statement.body : statement.otherwise);
-    case Kind::for_loop:
+    case Statement::Kind::for_loop:
       return for_loop(statement);
-    case Kind::while_loop:
+    case Statement::Kind::while_loop:
       return while_loop(statement);
-    case Kind::break_loop:
+    case Statement::Kind::break_loop:
       return Flow::break_loop;
-    case Kind::continue_loop:
+    case Statement::Kind::continue_loop:
       return Flow::continue_loop;
-    case Kind::return_value:
+    case Statement::Kind::return_value:
       if (statement.value) frame_.result = settled(evaluate(*statement.value));
       return Flow::returned;
-    case Kind::pass:
-    case Kind::assertion:  // Only a debug build checks it.
+    case Statement::Kind::pass:
+    case Statement::Kind::assertion:  // Only a debug build checks it.
       return Flow::next;
-    case Kind::unsupported:
+    case Statement::Kind::unsupported:
       fault("{} is not supported in a kernel", statement.text);
     default:
       fault("a definition, a declaration or an import is not supported in a kernel");

@@ -7,9 +7,9 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Expectation::Kind;
-
-bool is_finite(const Expectation& e) { return e.kind == Kind::bounded && std::isfinite(e.value); }
+bool is_finite(const Expectation& e) {
+  return e.kind == Expectation::Kind::bounded && std::isfinite(e.value);
+}
 
 double difference(const Expectation& a, const Expectation& b) {
   return (a.value - b.value) + (a.residual - b.residual);
@@ -44,8 +44,8 @@ Expectation hull(const Expectation& first, const Expectation& second) {
 }
 
 Expectation extreme(const Expectation& first, const Expectation& second, bool greatest) {
-  if (first.kind != Kind::bounded || second.kind != Kind::bounded || std::isnan(first.value) ||
-      std::isnan(second.value)) {
+  if (first.kind != Expectation::Kind::bounded || second.kind != Expectation::Kind::bounded ||
+      std::isnan(first.value) || std::isnan(second.value)) {
     return Expectation::open(first.value);
   }
   const bool first_wins = (difference(first, second) > 0) == greatest;
@@ -67,7 +67,8 @@ void Sum::add(const Expectation& share) {
 void Sum::add(const Sum& other) {
   const Expectation& more = other.total_;
   if (!is_finite(total_) || !is_finite(more)) {
-    const bool open = total_.kind == Kind::open || more.kind == Kind::open;
+    const bool open =
+        total_.kind == Expectation::Kind::open || more.kind == Expectation::Kind::open;
     const double sum = total_.value + more.value;
     total_ = open ? Expectation::open(sum) : Expectation::non_finite(sum);
     return;

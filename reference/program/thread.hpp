@@ -65,6 +65,7 @@ struct Launch {
   std::map<std::string, std::map<Voxel, int64_t>, std::less<>> volumes;
   /// The scalars that one thread reads while another writes them.
   std::set<Address> contested;
+  mutable int64_t steps = 0;  ///< So far, of all threads on all their paths.
 };
 
 class Thread {

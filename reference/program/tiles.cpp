@@ -9,8 +9,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
-
 constexpr int64_t kMaxElements = 1 << 16;
 
 Type tile_type(const Type& element, const Shape& shape) {
@@ -114,7 +112,7 @@ Value transpose(Call& call) {
   return result;
 }
 
-Value reduce(Call& call) {
+Value reduce_tile(Call& call) {
   const Data& tile = tile_of(call.bind({"a"}, 1)[0], call);
   const std::string builtin = call.name == "tile_sum" ? "add" : call.name.substr(5);
   Word total = tile.words[0];
@@ -194,7 +192,7 @@ std::optional<Value> call_tile(Call& call) {
   if (name == "tile_store" || name == "tile_atomic_add") return store(call, name != "tile_store");
   if (name == "tile_zeros" || name == "tile_ones" || name == "tile_full") return filled(call);
   if (name == "tile_transpose") return transpose(call);
-  if (name == "tile_sum" || name == "tile_min" || name == "tile_max") return reduce(call);
+  if (name == "tile_sum" || name == "tile_min" || name == "tile_max") return reduce_tile(call);
   if (name == "tile_matmul") return multiply(call);
   return std::nullopt;
 }

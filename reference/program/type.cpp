@@ -9,8 +9,6 @@
 namespace adjudge::reference::program {
 namespace {
 
-using Kind = Type::Kind;
-
 struct ScalarFacts {
   std::string_view name;
   std::string_view suffix;  ///< As in vec3ub.

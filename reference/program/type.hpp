@@ -84,6 +84,8 @@ struct Type {
   bool operator==(const Type& other) const { return admits(other) && other.admits(*this); }
 };
 
+using Kind = Type::Kind;
+
 struct Layout {
   std::string name;
   std::vector<std::pair<std::string, Type>> fields;

@@ -93,6 +93,8 @@ def _matters(node: ast.stmt, wanted: set[str]) -> bool:
         return True
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         return ast.unparse(node.value.func).endswith("set_module_options")
+    if isinstance(node, ast.Assign) and _stored(node) <= {"wp", "warp"}:
+        return False  # Warp's settings would outlast this kernel.
     if isinstance(node, ast.FunctionDef):
         if _is_marked(node, "func_grad", "func_replay"):
             marks = set().union(*map(_loaded, node.decorator_list))
@@ -176,8 +178,12 @@ def _defining(block: Block, path: Block, binds: Mapping[str, str]) -> Block:
 def isolate(source: str, kernel: str, binds: Mapping[str, str]) -> str:
     """A module that holds `kernel`, which may be "factory.name", under its own name."""
     module = ast.parse(source.removeprefix("\ufeff"))
-    for node in module.body:
-        if isinstance(node, (ast.Assign, ast.AnnAssign)) and len(_stored(node)) == 1:
+    for at, node in enumerate(module.body):
+        setting, _, value = ast.unparse(node).partition(" = ")
+        if setting == "wp.config.enable_backward":
+            option = f"wp.set_module_options({{'enable_backward': {value}}})"
+            module.body[at] = ast.parse(option).body[0]
+        elif isinstance(node, (ast.Assign, ast.AnnAssign)) and len(_stored(node)) == 1:
             (name,) = _stored(node)
             if name in binds:
                 node.value = ast.parse(binds[name].strip(), mode="eval").body
