@@ -95,6 +95,17 @@ TEST(Compile, BadUsageIsStatus2) {
   }
 }
 
+TEST(Lint, TakesAGenericArrayToHoldFloats) {
+  const Scratch scratch;
+  const std::string head =
+      "import warp as wp, typing\n@wp.kernel\ndef k(x: wp.array[typing.Any]):\n";
+  EXPECT_EQ(run_adjudge({"lint", scratch.write("a.py", head + "    x[0] *= x[1]\n")}).status, 1);
+  const Finished refused =
+      run_adjudge({"lint", scratch.write("b.py", head + "    x[0].y = 1.0\n")});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("was taken as array[float32]; give its type with --bind x="));
+}
+
 TEST(Lint, AWarningIsStatus1) {
   const Scratch scratch;
   const Finished quiet =

@@ -27,10 +27,21 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
       throw InputError(fmt::format("--bind is '{}'; expected NAME=VALUE", bind));
     options.binds[bind.substr(0, equals)] = bind.substr(equals + 1);
   }
+  std::string guessed;
+  if (guesses_types) {
+    options.guess_type = [&](const std::string& name, const codegen::Type& annotation) {
+      codegen::Type type = example_of(annotation);
+      guessed += fmt::format(
+          "\nnote: '{0}' is generic, and was taken as {1}; give its type with --bind {0}=TYPE",
+          name, name_of(type));
+      return type;
+    };
+  }
   codegen::Compiler compiler(read_file(file, syntax::kMaxSourceBytes), file, options);
   CompiledFile compiled;
   std::set<std::string> errors;  // A fault in a function comes up for each kernel that calls it.
   for (const std::string& name : names.empty() ? compiler.kernel_names() : names) {
+    guessed.clear();
     try {
       codegen::Kernel kernel = compiler.compile(name);
       const auto is_same = [&](const codegen::Kernel& other) {
@@ -40,7 +51,7 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
         compiled.kernels.push_back(std::move(kernel));
     } catch (const InputError& error) {
       ++compiled.refused;
-      if (errors.insert(error.what()).second) fmt::print(stderr, "{}\n", error.what());
+      if (errors.insert(error.what()).second) fmt::print(stderr, "{}{}\n", error.what(), guessed);
     }
   }
   return compiled;

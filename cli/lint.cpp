@@ -12,7 +12,7 @@ namespace {
 
 struct LintArguments {
   std::string file;
-  KernelSource source;
+  KernelSource source{.guesses_types = true};
 };
 
 ExitStatus lint(const LintArguments& arguments) {

@@ -7,5 +7,5 @@ adjudge_tests(codegen LINK adjudge_codegen adjudge_runtime NEEDS adjudge_nvrtc_h
 if(TARGET codegen_test)
   # The tests build what the compiler writes. Warp's examples lie beside its copy of PNanoVDB.h.
   target_compile_definitions(codegen_test PRIVATE ADJUDGE_CXX="${CMAKE_CXX_COMPILER}"
-    ADJUDGE_WARP_EXAMPLES="${PNanoVDB_INCLUDE_DIR}/../examples")
+    ADJUDGE_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}" ADJUDGE_WARP_EXAMPLES="${PNanoVDB_INCLUDE_DIR}/../examples")
 endif()

@@ -115,6 +115,9 @@ Object Builder::runtime(const Object& object) {
   if (object.is_runtime()) return object;
   if (object.is_literal()) return *adapt(object, type_of(object));
   if (object.is(Kind::tuple)) refuse("a tuple or list cannot be used as a value");
+  if (object.is(Kind::path) && !object.text.starts_with("builtins."))
+    refuse("{} has no value that is known while compiling; other files are not read",
+           describe(object));
   if (!object.is(Kind::constant)) refuse("{} cannot be used as a value", describe(object));
   if (!object.type.is_composite()) return constant(object.type.scalar, object.items[0]);
   std::vector<std::string> components;

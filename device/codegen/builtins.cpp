@@ -196,7 +196,8 @@ Object call_builtin(Call call) {
   if (builtin == builtins().end()) refuse("the builtin 'wp.{}' is not supported", call.name);
   if (std::optional<Object> result = builtin->second(call)) return *result;
   for (const Argument& argument : call.arguments) {
-    if (argument.object.is(Kind::tuple) && !call.name.starts_with("tile"))
+    if (argument.object.is(Kind::path) ||
+        (argument.object.is(Kind::tuple) && !call.name.starts_with("tile")))
       call.builder.runtime(argument.object);
   }
   refuse("no overload of 'wp.{}' takes {}{}; it takes {}", call.name, describe(call.arguments),

@@ -46,7 +46,8 @@ Object Lowering::call_path(const std::string& path, const Arguments& arguments, 
   const std::string library = path.substr(0, path.find('.'));
   const std::string name = path.substr(path.find('.') + 1);
   if (library != "warp" && (library != "builtins" || !builtins().contains(name)))
-    refuse("'{}' cannot be called in a kernel", spoken_path(path));
+    refuse("'{}' cannot be called in a kernel: it is no builtin, and no @wp.func of this file",
+           spoken_path(path));
   const auto write_back = [&](const Argument& argument, const Object& value) {
     at(argument.source->span, [&] { write(target_of(*argument.source), value); });
   };

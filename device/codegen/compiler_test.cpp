@@ -81,6 +81,7 @@ TEST(CompileError, NamesTheConstructOrTheTypes) {
       {"b = Body(1.0, weight=2.0)", "it has no parameter 'weight'"},
       {"x[i] = Body().weight", "Body has no field 'weight'"},
       {"x[i, 0] = 1.0", "array[float32] takes at most 1 indices"},
+      {"x[i] = wp.OTHER * 2.0", "'wp.OTHER' has no value that is known while compiling"},
       {"x[i] = missing", "'missing' is not defined"},
       {"x[i] = again(1.0)", "in 'again': 'again' calls itself"},
       {"x[i] = on_host(1.0)", "it is not a @wp.func"},
@@ -100,9 +101,10 @@ TEST(Compiler, BindsCallsAsPythonDoes) {
   EXPECT_THAT(code_of(with_body("x[i] = scaled(by=3.0, x=4.0) + scaled(5.0)")),
               ::testing::AllOf(HasSubstr("forward_scaled(4.0f, 3.0f)"),
                                HasSubstr("forward_scaled(5.0f, 2.0f)")));
-  for (const char* body : {"x[i] = wp.vec3f(1.0, 2.0, 3.0, length=3, dtype=wp.float32).y",
-                           "x[i] = Body(at=wp.vec3(1.0), mass=2.0).at.z", "x[i] = first(x)",
-                           "x[i] = first(n).y", "x[i] = wp.clamp(high=1.0, x=x[i], low=0.0)"})
+  for (const char* body :
+       {"x[i] = wp.vec3f(1.0, 2.0, 3.0, length=3, dtype=wp.float32).y",
+        "x[i] = Body(at=wp.vec3(1.0), mass=2.0).at.z", "x[i] = wp.float(wp.int(first(x)))",
+        "x[i] = first(n).y", "x[i] = wp.clamp(high=1.0, x=x[i], low=0.0)"})
     EXPECT_NO_THROW(code_of(with_body(body))) << body;
 }
 

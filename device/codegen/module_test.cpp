@@ -153,6 +153,27 @@ TEST(Module, TheOtherBuiltinsAreValidForBothTargets) {
   }
 }
 
+TEST(Module, BuildsWithItsLauncherUnderNvcc) {
+  Compiler compiler(R"(import warp as wp
+@wp.kernel
+def k(x: wp.array(dtype=float), y: wp.array(dtype=float)):
+    wp.tile_store(y, wp.tile_sum(wp.tile_load(x, 4) / x[0]))
+)",
+                    "a.py", {});
+  const testing::Scratch scratch;
+  scratch.write("main.cu",
+                write_module({compiler.compile("k")}, Target::cuda, Launching::by_user) + R"(
+using namespace adjudge::kernels::program;
+void step(Tape& tape, float* x, float* dx) {
+  k_kernel.launch(tape, {1}, array_of(x, dx, {4}), array_of(x + 4, dx + 4, {1}));
+})");
+  const testing::Finished built = testing::run_program(
+      {ADJUDGE_NVCC, "-ccbin", ADJUDGE_CXX, "-std=c++17", "-arch=sm_80", "-Werror", "all-warnings",
+       "-I", installation_root() / "share/adjudge/kernels", "-c", "main.cu"},
+      scratch.path());
+  EXPECT_EQ(built.status, 0) << built.err;
+}
+
 TEST(Module, TheSyntaxCheckCanFail) {
   for (const Target target : {Target::cpu, Target::cuda})
     EXPECT_THAT(syntax_errors("int a = undeclared;\n", target), ::testing::HasSubstr("undeclared"));
@@ -212,7 +233,9 @@ struct Census {
     for (const std::string& name : compiler.kernel_names()) {
       const std::string error =
           testing::message_of([&] { kernels.push_back(compiler.compile(name)); });
-      if (const size_t at = error.find("the builtin '"); at != std::string::npos) {
+      const size_t at = error.find("the builtin '");
+      // warp.fem is a library of functions in Python, so it counts against the compiler.
+      if (at != std::string::npos && error.find("'wp.fem.") == std::string::npos) {
         ++lacking[error.substr(at + 13, error.find('\'', at + 13) - at - 13)];
       } else if (error.find(": error: ") != std::string::npos) {
         refused.push_back(error);

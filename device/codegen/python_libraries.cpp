@@ -49,8 +49,8 @@ void add_types(Names& names) {
   add("Float", Type::of(Scalar::any_float));
   names["typing.Any"] = Object::of_type({});
   names["builtins.bool"] = names["warp.bool"];
-  names["builtins.int"] = names["warp.int32"];
-  names["builtins.float"] = names["warp.float32"];
+  names["builtins.int"] = names["warp.int"] = names["warp.int32"];
+  names["builtins.float"] = names["warp.float"] = names["warp.float32"];
   // Calling one of these on the host gives a plain Python number.
   for (const char* name : {"builtins.bool", "builtins.int", "builtins.float"})
     names[name].text = name;

@@ -163,7 +163,7 @@ class Planner {
     Frame& frame = plan_.frames[&block];
     keep_for(block, frame.kept);
     frame.replay = slice(block, frame.kept, Effects::drop, repeats);
-    if (!plan_.obstacle) plan_.obstacle = all_.obstacle_in(function_, frame.replay);
+    if (!plan_.obstacle) plan_.obstacle = all_.obstacle_in(function_, block, frame.replay);
     return frame;
   }
 
@@ -202,13 +202,14 @@ const Reversal& Reversals::of(const Function& function) {
   return plans_.at(&function);
 }
 
-std::optional<Obstacle> Reversals::obstacle_in(const Function& function, const Slice& part) {
+std::optional<Obstacle> Reversals::obstacle_in(const Function& function, const Block& block,
+                                               const Slice& part) {
   std::optional<Obstacle> found;
-  for_each_instruction(function.block, [&](const Instruction& instruction) {
+  for_each_instruction(block, [&](const Instruction& instruction) {
     if (found || !part.has(instruction) || !instruction.has_effect()) return;
     const Function* callee = instruction.callee.get();
     if (callee != nullptr && !replays_.contains(callee))
-      replays_.emplace(callee, obstacle_in(*callee, slice(*callee, Effects::drop)));
+      replays_.emplace(callee, obstacle_in(*callee, callee->block, slice(*callee, Effects::drop)));
     found = callee != nullptr ? replays_.at(callee) : Obstacle{&function, &instruction};
   });
   return found;

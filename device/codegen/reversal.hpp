@@ -41,8 +41,9 @@ struct Reversal {
 class Reversals {
  public:
   const Reversal& of(const Function& function);
-  /// What stands in the way of running `part` of a function a second time.
-  std::optional<Obstacle> obstacle_in(const Function& function, const Slice& part);
+  /// What stands in the way of running `part` of a function's block a second time.
+  std::optional<Obstacle> obstacle_in(const Function& function, const Block& block,
+                                      const Slice& part);
 
  private:
   std::map<const Function*, Reversal> plans_;

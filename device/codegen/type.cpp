@@ -112,6 +112,15 @@ bool matches(const Type& pattern, const Type& type) {
                               : matches(pattern.element(), type.element());
 }
 
+Type example_of(Type annotation) {
+  if (annotation.is(Type::Kind::any)) return Type::of(Scalar::f32);
+  if (annotation.is_number() && annotation.scalar >= Scalar::any)
+    annotation.scalar = annotation.scalar == Scalar::any_integer ? Scalar::i32 : Scalar::f32;
+  std::ranges::replace(annotation.shape, 0, 3);
+  for (Type& member : annotation.members) member = example_of(member);
+  return annotation;
+}
+
 std::string name_of(const Type& type) {
   switch (type.kind) {
     case Type::Kind::any:

@@ -90,6 +90,9 @@ using TypeGuess = std::function<Type(const std::string& parameter, const Type& a
 /// Whether `type` is one that the annotation `pattern` stands for.
 bool matches(const Type& pattern, const Type& type);
 
+/// One type that an annotation stands for, with float32 and extents of 3 where it leaves them open.
+Type example_of(Type annotation);
+
 /// As a user would write it: "vec3f", "array2d[float32]".
 std::string name_of(const Type& type);
 /// As the generated code does: "Vec<float, 3>". Aggregates have no spelling.
