@@ -51,6 +51,7 @@ struct Waiver {
   std::string reason;
   std::string version;    ///< Empty for any.
   std::string direction;  ///< "forward", "adjoint", or empty for both.
+  std::string saying;     ///< Found anywhere in the diagnostic; empty for any failure.
   bool operator==(const Waiver&) const = default;
 };
 

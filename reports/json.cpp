@@ -109,6 +109,7 @@ std::string waiver_json(const Waiver& waiver) {
       .text("reason", waiver.reason)
       .text_if_any("version", waiver.version)
       .text_if_any("direction", waiver.direction)
+      .text_if_any("saying", waiver.saying)
       .line();
 }
 

@@ -153,7 +153,8 @@ Run run_from_json(const JsonNode& node) {
   for (const JsonNode& waiver : items_at(node, "waivers")) {
     run.waivers.push_back({waiver.at("pattern").text(), text_at(waiver, "implementation"),
                            text_at(waiver, "device"), text_at(waiver, "reason"),
-                           text_at(waiver, "version"), text_at(waiver, "direction")});
+                           text_at(waiver, "version"), text_at(waiver, "direction"),
+                           text_at(waiver, "saying")});
   }
   for (const JsonNode& objection : items_at(node, "objections")) {
     run.objections.push_back(

@@ -1,7 +1,10 @@
 #include "reports/waivers.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
+
+#include <algorithm>
 
 #include "core/json.hpp"
 #include "core/pattern.hpp"
@@ -22,6 +25,21 @@ bool glob(const std::string& pattern, const std::string& text) {
   return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+bool describes(const Waiver& waiver, const Diagnostic& diagnostic) {
+  return glob(fmt::format("*{}*", waiver.saying),
+              fmt::format("{}\n{}\n", diagnostic.where, fmt::join(diagnostic.lines, "\n")));
+}
+
+/// A waiver that names a failure by its words spans results that pass, and a run may select only
+/// those.
+bool could_show_stale(const Run& run, const Waiver& waiver) {
+  if (run.shards > 1 || run.records.size() < run.planned) return false;
+  return waiver.saying.empty() || run.patterns.empty() ||
+         std::ranges::any_of(run.patterns, [&](const std::string& pattern) {
+           return matches(pattern, waiver.pattern);
+         });
+}
+
 }  // namespace
 
 std::vector<Waiver> load_waivers(const std::filesystem::path& path,
@@ -35,10 +53,12 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
   }
   std::vector<Waiver> waivers;
   for (const JsonNode& entry : (file.is_list() ? file : file.at("waivers")).items()) {
-    entry.allow_keys({"pattern", "implementation", "device", "reason", "version", "direction"});
+    entry.allow_keys(
+        {"pattern", "implementation", "device", "reason", "version", "direction", "saying"});
     Waiver waiver{field(entry, "pattern"), field(entry, "implementation"), field(entry, "device"),
                   field(entry, "reason")};
     if (entry.find("version")) waiver.version = field(entry, "version");
+    if (entry.find("saying")) waiver.saying = field(entry, "saying");
     if (const auto direction = entry.find("direction")) {
       waiver.direction = direction->text();
       if (waiver.direction != "forward" && waiver.direction != "adjoint")
@@ -60,7 +80,6 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
 void apply_waivers(Run& run) {
   std::erase_if(run.objections,
                 [](const Objection& objection) { return objection.kind == kStaleWaiver; });
-  const bool sees_all = run.shards == 1 && run.records.size() >= run.planned;
   for (const Waiver& waiver : run.waivers) {
     int64_t ran = 0;
     bool needed = false;
@@ -68,16 +87,18 @@ void apply_waivers(Run& run) {
       if (record.verdict == Verdict::unsupported || !matches(waiver.pattern, record.id)) continue;
       if (!waiver.direction.empty() && waiver.direction != name_of(record.direction)) continue;
       ++ran;
+      if (!describes(waiver, record.diagnostic)) continue;
       if (fails_gate(record.verdict)) {
         record.verdict = Verdict::waived;
         record.excuse = waiver.reason;
       }
       needed = needed || record.verdict == Verdict::waived;
     }
-    if (sees_all && ran > 0 && !needed) {
-      run.objections.push_back({kStaleWaiver, waiver.pattern,
-                                fmt::format("none of its {} results fails; remove the waiver ({})",
-                                            ran, waiver.reason)});
+    if (ran > 0 && !needed && could_show_stale(run, waiver)) {
+      run.objections.push_back(
+          {kStaleWaiver, waiver.pattern,
+           fmt::format("none of its {} results fails{}; remove the waiver ({})", ran,
+                       waiver.saying.empty() ? "" : " in that way", waiver.reason)});
     }
   }
 }

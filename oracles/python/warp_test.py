@@ -6,6 +6,7 @@ import importlib.metadata
 import importlib.util
 import json
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -16,16 +17,76 @@ from rig_test import ROOT, Check, adjudge, case_file, folder, said, tensor, writ
 
 WAIVERS = ROOT / "ci/warp-waivers.json"
 # What CI holds to the waivers. Each new type of a family costs Warp another compile.
-ON_THE_CPU = ["texture.sample/[12]d", "volume", "tile.*/f32", "tile.matmul/f16"]
-AS_CUDA = [
-    "texture.sample/[12]d.f32*",
+ON_THE_CPU = [
+    "texture.sample/1d.f32x1",
+    "texture.sample/1d.*.closest.wrap*/random",
+    "texture.sample/1d.*.normalized/boundary/huge-coordinates",
+    "texture.sample/[23]d.*/[er]*/[dtf]*",
     "volume.*/f32",
+    "volume.*/f64",
     "volume.*/f32x1",
-    "tile.matmul/f32/boundary/beta-*",
-    "tile.matmul/f32/laws",
-    "tile.*_solve/f32/laws",
-    "tile.sum/f32/exact",
+    "volume.sample_grad/f64x3",
+    "tile.*/f32/[lr]a*/[ant]*",
+    "tile.*/f32/laws",
+    "tile.*/f32/boundary/[bf]*",
 ]
+AS_CUDA = [
+    "texture.sample/1d.f32x1.*.normalized",
+    "volume.*/f32",
+    "volume.sample_index/f32x1.linear",
+    "tile.matmul/f32/boundary/beta-*",
+    "tile.matmul/f32/laws/subsets",
+    "tile.lower_solve/f32/laws",
+    "tile.block_cholesky/f32/random/typical",
+]
+
+# A cure for each defect, as (header, what to find, what to put there).
+CURES = [
+    (
+        "texture.h",
+        r"(case WP_TEXTURE_ADDRESS_WRAP:\s+texel = .*?)break;",
+        r"\1 if (texel >= fsize - 0.5f) texel -= fsize; break;",
+    ),
+    (
+        "texture.h",
+        r"(// Border mode: values outside)",
+        r"texel = texel < -2 ? -2 : texel > fsize + 1 ? fsize + 1 : texel; \1",
+    ),
+    (
+        "volume.h",
+        r"(\w+_dirf)\(buf, grid, PNANOVDB_REF\(pos\)\);\s+(adj_\w+) = [^;]+;",
+        r"""pos;
+        for (int i = 0; i < 3; ++i) {
+            const pnanovdb_vec3_t axis { float(i == 0), float(i == 1), float(i == 2) };
+            const pnanovdb_vec3_t column = \1(buf, grid, &axis);
+            \2[i] += column.x * pos.x + column.y * pos.y + column.z * pos.z;
+        }""",
+    ),
+    ("volume.h", r"(adj_atomic_add\(&index_grad\(data,)", r"if (data.grad) \1"),
+    ("tile_matmul.h", r"(beta \* T\(c_ptr\[idx\]\))", r"(beta == T(0) ? T(0) : \1)"),
+    (
+        "tile_matmul.h",
+        r"(adj_C.grad\(i\)) \*= (T_C\(beta\))",
+        r"\1 = \2 == T_C(0) ? T_C(0) : \1 * \2",
+    ),
+    ("tile_matmul.h", r"(if \(T_C\(beta\) != )", r"WP_TILE_SYNC(); \1"),
+    ("tile_cholesky.h", r"(T invS = )", r"WP_TILE_SYNC(); \1"),
+]
+
+
+def cured_tree():
+    """A folder for PYTHONPATH, as a developer of Warp would have."""
+    installed = Path(importlib.util.find_spec("warp").origin).parent
+    tree = folder() / "warp"
+    unused = shutil.ignore_patterns("bin", "tests", "examples")
+    shutil.copytree(installed, tree, ignore=unused)
+    (tree / "bin").symlink_to(installed / "bin")
+    for name, before, after in CURES:
+        header = tree / "native" / name
+        text, count = re.subn(before, after, header.read_text(), flags=re.DOTALL)
+        assert count > 0, before
+        header.write_text(text)
+    return tree.parent
 
 
 @functools.cache
@@ -56,7 +117,11 @@ def run_script(check, result):
     """As someone without adjudge would."""
     script = (check.out / result["counterexample"]).with_suffix(".py")
     return subprocess.run(
-        [sys.executable, "-I", script], capture_output=True, text=True, check=False
+        [sys.executable, "-I", script],
+        env={"WARP_CACHE_PATH": str(folder())},
+        capture_output=True,
+        text=True,
+        check=False,
     )
 
 
@@ -101,7 +166,7 @@ class Findings(unittest.TestCase):
         return showing[0]
 
     def test_the_gates_are_green_with_the_waivers(self):
-        for impl, least in (("warp", 2000), ("warp-cuda", 500)):
+        for impl, least in (("warp", 700), ("warp-cuda", 150)):
             check = gate(impl)
             self.assertEqual(check.status, 0, check.printed)
             self.assertGreater(check.report["verdicts"]["pass"], least)
@@ -164,10 +229,13 @@ class Findings(unittest.TestCase):
         )
         self.assertEqual(named["verdict"], "waived")
 
-    def test_the_checkers_see_a_race_that_the_cpu_cannot_have(self):
+    def test_the_checkers_see_races_that_the_cpu_cannot_have(self):
         self.found("tile.matmul/f32/*", "adjoint", "data race", 5, "warp-cuda")
         laws = results("warp", "tile.matmul/f32/laws/*", "adjoint")
         self.assertEqual({result["verdict"] for result in laws}, {"pass"})
+        self.found("tile.block_cholesky/*", "forward", "data race", 2, "warp-cuda")
+        blocked = results("warp", "tile.block_cholesky/*/typical", "forward")
+        self.assertEqual({result["verdict"] for result in blocked}, {"pass"})
 
     def test_what_is_right_passes(self):
         for pattern, direction in (
@@ -184,34 +252,22 @@ class Findings(unittest.TestCase):
 
 
 class Choosing(unittest.TestCase):
-    def test_a_mended_working_tree_passes_and_its_waiver_is_stale(self):
-        installed = Path(importlib.util.find_spec("warp").origin).parent
-        tree = folder() / "warp"
-        unused = shutil.ignore_patterns("bin", "tests", "examples")
-        shutil.copytree(installed, tree, ignore=unused)
-        (tree / "bin").symlink_to(installed / "bin")
-        header = tree / "native/volume.h"
-        # The inverse of a rotation is its transpose.
-        before = "const pnanovdb_vec3_t xyz = pnanovdb_grid_index_to_world_dirf("
-        after = "const pnanovdb_vec3_t xyz = pnanovdb_grid_world_to_index_dirf("
-        header.write_text(header.read_text().replace(before, after, 1))
-        variables = {"PYTHONPATH": str(tree.parent), "ADJUDGE_CACHE": str(folder())}
-        for impl in ("warp", "warp-cuda"):
-            check = Check(
-                "--case",
-                QUARTER_TURN,
-                "--impl",
-                impl,
-                "--waivers",
-                WAIVERS,
-                **variables,
-            )
-            self.assertEqual(check.verdicts(), {"pass"}, check.printed)
-            self.assertEqual(
-                [o["kind"] for o in check.report["objections"]], ["stale-waiver"]
-            )
+    def test_each_defect_goes_with_its_cure(self):
+        variables = {"PYTHONPATH": str(cured_tree()), "ADJUDGE_CACHE": str(folder())}
+        for impl, defects in (("warp", 6), ("warp-cuda", 5)):
+            shown = {
+                result["excuse"]: gate(impl).out / result["counterexample"]
+                for result in gate(impl).results
+                if result.get("excuse", "").startswith("Defect")
+                and "beyond i32" not in result["excuse"]
+            }
+            self.assertEqual(len(shown), defects, shown)
+            cases = [word for path in shown.values() for word in ("--case", path)]
+            check = Check(*cases, "--impl", impl, "--device", "emulator", **variables)
+            failures = [r for r in check.results if r["verdict"] != "pass"]
+            self.assertEqual((check.status, failures), (0, []), check.printed)
 
-    def test_waivers_hold_for_their_version_and_direction_alone(self):
+    def test_waivers_hold_for_what_they_name_alone(self):
         waiver = {
             "pattern": "volume",
             "implementation": "warp",
@@ -223,10 +279,25 @@ class Choosing(unittest.TestCase):
             ({"version": "1.16.0"}, 1),
             ({"direction": "forward"}, 1),
             ({"direction": "backward"}, 2),
+            ({"saying": "d points*got 1 "}, 0),
+            ({"saying": "data race"}, 1),
         ):
             file = write("waivers.json", json.dumps([waiver | more]))
             check = Check("--case", QUARTER_TURN, "--impl", "warp", "--waivers", file)
             self.assertEqual(check.status, status, check.printed)
+
+    def test_a_waiver_by_words_is_stale_only_if_all_of_it_ran(self):
+        waiver = {
+            "pattern": "volume.index_to_world/f64",
+            "implementation": "warp",
+            "device": "*",
+            "saying": "transpose",
+            "reason": "Known.",
+        }
+        file = write("waivers.json", json.dumps([waiver]))
+        for more, kinds in (("", ["stale-waiver"]), ("/exact", [])):
+            check = Check(waiver["pattern"] + more, "--impl", "warp", "--waivers", file)
+            self.assertEqual([o["kind"] for o in check.report["objections"]], kinds)
 
     def test_a_python_without_warp_cannot_run(self):
         stub = write("warp.py", "raise ImportError('none here')")
