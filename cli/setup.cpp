@@ -15,6 +15,8 @@ constexpr const char* kImplementations = "cuda, torch, warp, warp-cuda or python
 constexpr std::string_view kPythonPrefix = "python:";
 /// Shorter than that of the others, which compile kernels.
 constexpr std::chrono::milliseconds kPythonFileTimeout = std::chrono::seconds(60);
+/// A module's first case waits for MathDx to build each of its products and solves.
+constexpr std::chrono::milliseconds kWarpGpuTimeout = std::chrono::minutes(10);
 constexpr uint64_t kLongestTimeout = 1'000'000;
 
 void check(const Setup& setup) {
@@ -57,8 +59,8 @@ std::vector<Option> Setup::options(const std::vector<std::string>& more_impls) {
       device_option(&device),
       {"--kernels", &kernels, "A changed copy of device/kernels to use; needs no rebuild", "DIR"},
       {"--python", &python, "The interpreter or environment for Warp and python:FILE", "PATH"},
-      {"--timeout", &timeout, "What a worker may take for a case; 120, or 60 for python:FILE",
-       "SECONDS"}};
+      {"--timeout", &timeout,
+       "What a worker may take for a case; usually 120, and 60 for python:FILE", "SECONDS"}};
 }
 
 bool Setup::runs_python() const { return is_warp() || impl.starts_with(kPythonPrefix); }
@@ -87,8 +89,12 @@ std::unique_ptr<Implementation> Setup::open() const {
     for (const std::string& flag : flags()) command.push_back(flag);
     return oracles::open_worker({command, python_options().timeout});
   }
-  if (impl == "warp")
-    return oracles::open_warp(resolve_device(device) == "gpu" ? device : "cpu", python_options());
+  if (impl == "warp") {
+    oracles::PythonOptions options = python_options();
+    if (resolve_device(device) != "gpu") return oracles::open_warp("cpu", options);
+    if (timeout == 0) options.timeout = kWarpGpuTimeout;
+    return oracles::open_warp(device, options);
+  }
   if (impl == "torch") {
     if (device == "gpu")
       throw CannotRun("--impl torch runs on the CPU, but --device asks for a GPU");

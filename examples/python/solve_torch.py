@@ -38,7 +38,11 @@ def run(
     op: str, params: Params, inputs: Arrays, seeds: Arrays
 ) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
     lower, b = (torch.from_numpy(inputs[name]).requires_grad_() for name in ("l", "b"))
-    x = lower_solve(lower, b) if b.ndim == 3 else lower_solve(lower, b[..., None])[..., 0]
+    x = (
+        lower_solve(lower, b)
+        if b.ndim == 3
+        else lower_solve(lower, b[..., None])[..., 0]
+    )
     if not seeds:
         return {"x": x}, {}
     d_lower, d_b = torch.autograd.grad(x, (lower, b), torch.from_numpy(seeds["x"]))

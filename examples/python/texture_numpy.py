@@ -32,7 +32,9 @@ def address(cell: Array, step: int, size: int, mode: str) -> tuple[Array, Array]
     return np.clip(index, 0, size - 1).astype(np.int64), inside
 
 
-def run(op: str, params: Params, inputs: Arrays, seeds: Arrays) -> tuple[Arrays, Arrays]:
+def run(
+    op: str, params: Params, inputs: Arrays, seeds: Arrays
+) -> tuple[Arrays, Arrays]:
     texels = decode(inputs["texels"])
     sizes = texels.shape[-2::-1]  # Along u, v and w.
     scale = np.array(sizes if params["normalized"] else [1] * len(sizes), np.float64)
@@ -48,11 +50,15 @@ def run(op: str, params: Params, inputs: Arrays, seeds: Arrays) -> tuple[Arrays,
         where = tuple(index for index, _ in reversed(reads))
         inside = np.all([inside for _, inside in reads], axis=0)[:, None]
         value = np.where(inside, texels[where], 0)
-        weights = np.where(corner, x - cell, 1 - (x - cell)) if linear else np.ones_like(x)
+        weights = (
+            np.where(corner, x - cell, 1 - (x - cell)) if linear else np.ones_like(x)
+        )
         weight = weights.prod(axis=1, keepdims=True)
         out += weight * value
         np.add.at(d_texels, where, np.where(inside, weight * seed, 0))
         for axis in range(len(sizes) if linear else 0):
-            slope = np.delete(weights, axis, 1).prod(axis=1) * (1 if corner[axis] else -1)
+            slope = np.delete(weights, axis, 1).prod(axis=1) * (
+                1 if corner[axis] else -1
+            )
             d_coords[:, axis] += slope * scale[axis] * (value * seed).sum(axis=1)
     return {"out": out}, {"coords": d_coords, "texels": d_texels}

@@ -69,6 +69,19 @@ TEST(TextureUnit, AOneDimensionalBorderBlendsInHalfARow) {
   EXPECT_EQ(sample(texture_of<float>(format, {8}), {0.5})[0], 4);
 }
 
+TEST(TextureUnit, AOneDimensionalTextureCanBeFetchedAsRowZero) {
+  Rig rig;
+  const std::vector<float> texels{1, 2};
+  const uint64_t handle =
+      rig.machine.create_texture({.dims = 1, .size = {2, 1, 1}}, std::as_bytes(std::span(texels)));
+  const auto fetch_row = [&](const std::string& row) {
+    return "mov.u64 d0, " + std::to_string(handle) +
+           "; tex.2d.v4.f32.s32 {r0, r1, r2, r3}, [d0, {1, " + row + "}]; st.b32 [data], r0;";
+  };
+  EXPECT_EQ(rig.clean(fetch_row("0"), Words(1)), Words{std::bit_cast<uint32_t>(2.0F)});
+  EXPECT_THAT(rig.finding(fetch_row("1")), testing::HasSubstr("2D read of a 1D texture"));
+}
+
 TEST(TextureUnit, Instructions) {
   Rig rig;
   const std::vector<float> texels{1, 2, 3, 4};

@@ -23,7 +23,10 @@ void read_texture(Warp& warp, const Instruction& in, Mask lanes) {
   alignas(64) float results[4][kLanes] = {};
   for_each_bit(lanes, [&](int lane) {
     const Texture& texture = texture_of(warp, in, lane);
-    if (texture.format.dims != dims) {
+    // A 1D array is stored as one row, and Warp fetches from it so.
+    const bool its_row = in.mode == kFetches && dims == 2 && texture.format.dims == 1 &&
+                         Lanes<int32_t>(warp, in, 2)[lane] == 0;
+    if (texture.format.dims != dims && !its_row) {
       fault(warp, in, lane,
             std::to_string(dims) + "D read of a " + std::to_string(texture.format.dims) +
                 "D texture");

@@ -15,6 +15,7 @@ from adjudge import tensors
 from adjudge.channel import Channel, Json, Refusal
 from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.library import Library
+from adjudge.warp.native import create_texture
 from adjudge.warp.plan import Texture, Volume
 
 _DEFAULT_BLOCK = 256
@@ -58,7 +59,7 @@ class Compiler:
 
     def _compile(self, module: Any, block: int) -> _Compiled | Refusal:
         options = module.options
-        if hasattr(module, "resolve_options"):
+        if hasattr(type(module), "resolve_options"):
             options = module.resolve_options(self._library.wp.config)
         # MathDx comes as link-time code, which is not PTX. With no architecture to build that
         # for, Warp puts plain CUDA in its place.
@@ -134,10 +135,11 @@ class CudaBackend:
             linear=texture.linear,
             normalized=texture.normalized,
         )
-        descriptor = getattr(
-            self._library.internal("texture"), f"texture{len(size)}d_t"
-        )
-        return descriptor(answer["handle"], *size, channels)
+        # What else a kernel is told of a texture differs between releases.
+        on_cpu = create_texture(self._library.wp, texture, "cpu")
+        descriptor = on_cpu.__ctype__()
+        descriptor.tex = answer["handle"]
+        return descriptor
 
     def volume(self, volume: Volume) -> int:
         return self.upload(volume.buffer, volume.name)

@@ -7,6 +7,7 @@ import importlib
 import inspect
 import os
 import pkgutil
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +25,9 @@ from adjudge.worker import Implementation, Opener
 
 # One that has to ask Warp about a case takes the library too.
 Adapters = dict[str, Callable[..., Plan]]
+
+_MOST_HEADING_LINES = 4
+_MISSING_BUILTIN = re.compile(r"Could(n't| not) find function .*")
 
 
 def _find_adapters() -> Adapters:
@@ -66,8 +70,23 @@ class _Warp:
         try:
             return Execution(self._library, backend).run(case, plan)
         except Refusal as refusal:
-            if plan.is_users_source and str(refusal).startswith(CANNOT_COMPILE):
+            if not str(refusal).startswith(CANNOT_COMPILE):
+                raise
+            if plan.is_users_source:
                 raise Refusal("input", str(refusal)) from None
+        return self._execute_apart(case, plan, backend)
+
+    def _execute_apart(self, case: Case, plan: Plan, backend: Backend) -> Result:
+        """Kernels share a module to save compiles, but one that fails must not fail the rest."""
+        for launch in plan.launches:
+            launch.source = script.only_what_is_used(launch.source, launch.kernel)
+        try:
+            return Execution(self._library, backend).run(case, plan)
+        except Refusal as refusal:
+            if missing := _MISSING_BUILTIN.search(str(refusal)):
+                raise NotImplementedError(
+                    f"Warp {self._library.version} lacks this builtin: {missing[0]}"
+                ) from None
             raise
 
 
@@ -94,7 +113,9 @@ class _Native(_Warp):
         return super().describe() | {"device": "gpu", "device_detail": detail}
 
     def run(self, case: Case) -> Result:
-        return self._execute(case, NativeBackend(self._library.wp, self._loader, self._device))
+        return self._execute(
+            case, NativeBackend(self._library.wp, self._loader, self._device)
+        )
 
 
 class _Cuda(_Warp):
@@ -126,7 +147,12 @@ class _Scribe(_Warp):
         exact = {
             n: np.array(list(map(float, v))) for n, v in failure["expected"].items()
         }
-        heading = f"Warp {self._library.version}: {failure['heading']}"
+        lines = failure["heading"].splitlines()[:_MOST_HEADING_LINES]
+        if "data race" in failure["heading"]:
+            lines.append(
+                "A race may not show in the numbers; compute-sanitizer can look for it."
+            )
+        heading = f"Warp {self._library.version}: " + "\n".join(lines)
         plan = self.ops[case.op](case)
         text = script.write(self._library, case, plan, heading, exact, failure["cuda"])
         self._channel.call("script", text.encode())

@@ -26,6 +26,21 @@ def _printed_to(file: IO[bytes]) -> Iterator[None]:
         os.close(saved)
 
 
+def create_texture(wp: Any, texture: Texture, device: str) -> Any:
+    if not hasattr(wp, "Texture1D"):
+        raise NotImplementedError("this Warp has no textures")
+    modes = wp.TextureFilterMode
+    return getattr(wp, f"Texture{len(texture.address)}D")(
+        np.array(texture.texels, order="C"),
+        filter_mode=modes.LINEAR if texture.linear else modes.CLOSEST,
+        address_mode=tuple(
+            getattr(wp.TextureAddressMode, m.upper()) for m in texture.address
+        ),
+        normalized_coords=texture.normalized,
+        device=device,
+    )
+
+
 class Loader:
     """Warp's compiler prints its errors once, but each case that meets them should tell them."""
 
@@ -64,7 +79,9 @@ class NativeBackend:
         if not data:
             return 0
         # On the CPU, a wp.array would only cost time.
-        array: Any = self._bytes(data) if self.is_cuda else np.frombuffer(data, np.uint8).copy()
+        array: Any = (
+            self._bytes(data) if self.is_cuda else np.frombuffer(data, np.uint8).copy()
+        )
         address = int(array.ptr if self.is_cuda else array.ctypes.data)
         self._memory[address] = array
         return address
@@ -76,19 +93,7 @@ class NativeBackend:
         return bytes((array.numpy() if self.is_cuda else array).tobytes())
 
     def texture(self, texture: Texture) -> Any:
-        wp = self._wp
-        if not hasattr(wp, "Texture1D"):
-            raise NotImplementedError("this Warp has no textures")
-        modes = wp.TextureFilterMode
-        return getattr(wp, f"Texture{len(texture.address)}D")(
-            np.array(texture.texels, order="C"),
-            filter_mode=modes.LINEAR if texture.linear else modes.CLOSEST,
-            address_mode=tuple(
-                getattr(wp.TextureAddressMode, m.upper()) for m in texture.address
-            ),
-            normalized_coords=texture.normalized,
-            device=self.device,
-        )
+        return create_texture(self._wp, texture, self.device)
 
     def volume(self, volume: Volume) -> int:
         self._volumes.append(self._wp.Volume(self._bytes(volume.buffer)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import base64
+import functools
 import keyword
 import math
 import re
@@ -59,7 +60,8 @@ def _literal(array: Array) -> str:
     return f"np.array({_number(array if array.ndim else array[()])}, np.{dtype})"
 
 
-def _only_what_is_used(source: str, expressions: str) -> str:
+@functools.cache
+def only_what_is_used(source: str, expressions: str) -> str:
     """Leaves out the kernels that are not launched."""
     lines = source.splitlines()
     used = set(re.findall(r"\w+", expressions))
@@ -178,7 +180,7 @@ def write(
     kernels: dict[str, str] = {}
     for launch in plan.launches:
         kernels[launch.source] = f"{kernels.get(launch.source, '')} {launch.kernel}"
-    source = "\n\n\n".join(_only_what_is_used(*each) for each in kernels.items())
+    source = "\n\n\n".join(only_what_is_used(*each) for each in kernels.items())
     writer = _Writer(
         library, set(re.findall(r"^(?:def |class )?(\w+)", source, re.MULTILINE))
     )

@@ -70,5 +70,7 @@ def plan(case: Case) -> Plan:
         profile=SOFTWARE,
         cuda_profile=HARDWARE,
         not_on_cpu="a CPU has no texture unit" if case.variant == "hardware" else "",
-        not_on_cuda="Warp documents wrap and mirror on CUDA for normalized coordinates only" if repeats else "",
+        not_on_cuda="Warp documents wrap and mirror on CUDA for normalized coordinates only"
+        if repeats
+        else "",
     )
