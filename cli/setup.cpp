@@ -19,7 +19,7 @@ constexpr std::chrono::milliseconds kPythonFileTimeout = std::chrono::seconds(60
 constexpr std::chrono::milliseconds kWarpGpuTimeout = std::chrono::minutes(10);
 constexpr uint64_t kLongestTimeout = 1'000'000;
 
-void check(const Setup& setup) {
+void require_consistent(const Setup& setup) {
   const std::string& impl = setup.impl;
   if (impl == kPythonPrefix || (!setup.runs_cuda() && !setup.runs_python() && impl != "torch")) {
     throw InputError(fmt::format("--impl is '{}'; expected {}", impl,
@@ -81,7 +81,7 @@ std::unique_ptr<Implementation> Setup::open_on(std::shared_ptr<device::Device> o
 }
 
 std::unique_ptr<Implementation> Setup::open() const {
-  check(*this);
+  require_consistent(*this);
   if (runs_cuda()) {
     if (resolve_device(device) == "emulator") return open_on(device::open_emulator());
     // A faulting kernel takes its GPU context with it, so that lives in a worker.
