@@ -50,7 +50,7 @@ def _load(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         loader.exec_module(module)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # noqa: BLE001
         hint = ""
         if isinstance(error, ModuleNotFoundError):
             hint = f"\nThat was with {sys.executable}; --python chooses another Python."

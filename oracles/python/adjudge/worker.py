@@ -90,7 +90,7 @@ class _Server:
             return _error(
                 "unsupported", str(error) or "NotImplementedError"
             ), bytearray()
-        except (Exception, SystemExit, KeyboardInterrupt) as error:
+        except (Exception, SystemExit, KeyboardInterrupt) as error:  # noqa: BLE001
             return _error("exception", explain(error)), bytearray()
 
 

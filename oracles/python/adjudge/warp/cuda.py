@@ -70,7 +70,7 @@ class Compiler:
                 module, options, hasher=module.hashers.get(block)
             )
             text = builder.codegen("cuda")
-        except Exception as error:  # Warp's generator raises many kinds.
+        except Exception as error:  # noqa: BLE001 Warp's generator raises many kinds.
             return Refusal("exception", compile_failure("", str(error)))
         if builder.ltoirs:
             return Refusal(

@@ -38,7 +38,7 @@ class Library:
                 f"{sys.executable} cannot import Warp ({error}); "
                 "install warp-lang, or choose another Python with --python",
             ) from None
-        self.folder = Path(self.wp.__file__).parent
+        self.folder = Path(str(self.wp.__file__)).parent
         self._sources = cache / "sources"
         config = self.wp.config
         config.kernel_cache_dir = str(cache / _fingerprint(self.folder))

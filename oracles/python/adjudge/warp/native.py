@@ -60,7 +60,7 @@ class Loader:
             try:
                 with _printed_to(log):
                     module.load(device, block)
-            except Exception as error:  # Warp raises this very class.
+            except Exception as error:  # noqa: BLE001 Warp raises this very class.
                 log.seek(0)
                 return compile_failure(log.read().decode(errors="replace"), str(error))
         return ""
