@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/exhaustive.hpp"
 #include "cli/selection.hpp"
 #include "cli/setup.hpp"
 #include "core/error.hpp"
@@ -27,6 +28,8 @@ struct Arguments {
   std::string tier = "quick";
   std::string inputs = "typical";
   std::string out = "out";
+  std::string shard;
+  bool exhaustive = false;
   uint64_t cases = 50;
   uint64_t seed = 1;
   uint64_t jobs = 0;
@@ -63,7 +66,17 @@ std::vector<properties::Property> properties_of(const Arguments& arguments) {
   return chosen;
 }
 
+ExitStatus exhaust(const Arguments& arguments) {
+  if (arguments.impls.size() > 1 || !arguments.files.empty())
+    throw InputError("--exhaustive takes one --impl, and no --case");
+  return try_every_input(setups_of(arguments).front(), arguments.patterns,
+                         arguments.shard.empty() ? "1/1" : arguments.shard,
+                         checked_jobs(arguments.jobs), arguments.out);
+}
+
 ExitStatus accuracy(const Arguments& arguments) {
+  if (arguments.exhaustive) return exhaust(arguments);
+  if (!arguments.shard.empty()) throw InputError("--shard needs --exhaustive");
   if (arguments.cases < 1 || arguments.cases > kMostCases)
     throw InputError(fmt::format("--cases is {}; expected 1 to {}", arguments.cases, kMostCases));
   const properties::SweepOptions options{.seed = arguments.seed,
@@ -120,6 +133,8 @@ Command accuracy_command() {
        {"--seed", &arguments->seed, "Chooses the random cases; 1 by default", "N"},
        {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
        {"--case", &arguments->files, "Measure this case file instead; may be repeated", "FILE"},
+       {"--exhaustive", &arguments->exhaustive, "Try all 2^32 inputs of a unary f32 math builtin"},
+       {"--shard", &arguments->shard, "With --exhaustive: one of N parts, counted from 1", "I/N"},
        {"--out", &arguments->out, "Where accuracy.md, accuracy.json and the worst inputs go",
         "DIR"}});
   return {
@@ -129,6 +144,7 @@ Command accuracy_command() {
           "  adjudge accuracy                                    every family\n"
           "  adjudge accuracy texture --impl cuda --impl torch   side by side, on the same cases\n"
           "  adjudge accuracy '*/1d.f32x1.linear.border' --cases 5000\n"
+          "  adjudge accuracy math.sin --exhaustive              every f32 input\n"
           "  adjudge accuracy --case my-case.json                your own data, or a worst input",
       .options = options,
       .run = [arguments] { return accuracy(*arguments); }};

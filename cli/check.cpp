@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <csignal>
 #include <set>
 
@@ -36,17 +35,6 @@ struct Arguments {
   uint64_t seed = 1;
   uint64_t jobs = 0;
 };
-
-void parse_shard(const std::string& text, Run& run) {
-  run.shard = run.shards = 0;
-  const char* end = text.data() + text.size();
-  const char* slash = std::from_chars(text.data(), end, run.shard).ptr;
-  const bool whole =
-      slash != end && *slash == '/' && std::from_chars(slash + 1, end, run.shards).ptr == end;
-  if (!whole || run.shard < 1 || run.shard > run.shards) {
-    throw InputError(fmt::format("--shard is '{}'; expected I/N with I from 1 to N", text));
-  }
-}
 
 /// The journal is always up to date, so all that is left to do on a signal is to say where it is.
 void announce_on_interrupt(const fs::path& journal) {

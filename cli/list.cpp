@@ -7,6 +7,8 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/coverage.hpp"
+#include "core/error.hpp"
 #include "core/op.hpp"
 #include "properties/catalogue.hpp"
 
@@ -22,6 +24,7 @@ struct Arguments {
   std::vector<std::string> patterns;
   bool json = false;
   bool ids = false;
+  bool coverage = false;
 };
 
 /// What the selected properties of one op cover.
@@ -97,6 +100,12 @@ void print(const Op& op, const Coverage& coverage) {
 }
 
 ExitStatus list(const Arguments& arguments) {
+  if (arguments.coverage) {
+    if (arguments.ids || !arguments.patterns.empty())
+      throw InputError("--coverage takes no pattern, and no --ids");
+    fmt::print("{}", arguments.json ? coverage_as_json() : coverage_as_text());
+    return kClean;
+  }
   std::map<std::string, Coverage> by_op;
   for (const Property& property : properties::select(arguments.patterns, properties::Tier::soak)) {
     if (arguments.ids) fmt::print("{}\n", property.id());
@@ -116,6 +125,7 @@ ExitStatus list(const Arguments& arguments) {
     }
   }
   if (arguments.json) fmt::print("{}\n", ops.dump(1));
+  if (!arguments.json && arguments.patterns.empty()) fmt::print("{}", coverage_as_text());
   return kClean;
 }
 
@@ -126,12 +136,15 @@ Command list_command() {
   return {.name = "list",
           .summary = "Show the ops with their variants, inputs and outputs",
           .examples =
-              "  adjudge list                           every op\n"
+              "  adjudge list                           every op, and then the coverage\n"
+              "  adjudge list --coverage                which of Warp's builtins have an op\n"
               "  adjudge list texture --json            for a script\n"
               "  adjudge list '*/boundary' --ids        the id of each named case",
           .options = {{"patterns", &arguments->patterns,
                        "Globs or prefixes of op/variant/suite/name", "PATTERN"},
                       {"--json", &arguments->json, "Print an array with one object an op"},
+                      {"--coverage", &arguments->coverage,
+                       "Print only which of Warp's builtins have an op"},
                       {"--ids", &arguments->ids, "Print each matching id instead, of any tier"}},
           .run = [arguments] { return list(*arguments); }};
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "core/case_file.hpp"
@@ -32,6 +33,17 @@ std::vector<Property> load_cases(const std::vector<std::string>& files,
   }
   if (loaded.empty()) throw CannotRun("no pattern matches the id of a --case file");
   return loaded;
+}
+
+void parse_shard(const std::string& text, Run& run) {
+  run.shard = run.shards = 0;
+  const char* end = text.data() + text.size();
+  const char* slash = std::from_chars(text.data(), end, run.shard).ptr;
+  const bool whole =
+      slash != end && *slash == '/' && std::from_chars(slash + 1, end, run.shards).ptr == end;
+  if (!whole || run.shard < 1 || run.shard > run.shards) {
+    throw InputError(fmt::format("--shard is '{}'; expected I/N with I from 1 to N", text));
+  }
 }
 
 int checked_jobs(uint64_t jobs) {

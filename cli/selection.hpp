@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/record.hpp"
 #include "properties/catalogue.hpp"
 
 namespace adjudge::cli {
@@ -14,6 +15,9 @@ namespace adjudge::cli {
 std::vector<properties::Property> load_cases(const std::vector<std::string>& files,
                                              const std::vector<std::string>& patterns,
                                              const std::function<void(Case&)>& complete = {});
+
+/// Sets the shard of `run` from "I/N". Throws InputError.
+void parse_shard(const std::string& text, Run& run);
 
 /// Throws InputError for an absurd --jobs.
 int checked_jobs(uint64_t jobs);

@@ -61,6 +61,8 @@ std::vector<Entry> scalar_entries() {
       {"pow", "negative-base", {-2, 3}},
       {"atan2", "negative-axis", {0, -1}},
       {"asin", "beyond-one", {1.5}},
+      {"erfinv", "tiny", {1e-20}},
+      {"erfcinv", "tiny", {1e-20}},
       {"tanh", "rounds-to-one", {10}},
       {"exp", "seed-brings-it-back", {100}, {{1e-30}}},
       {"sin", "huge-angle", {1e22}},
@@ -72,6 +74,7 @@ std::vector<Entry> scalar_entries() {
 std::vector<Entry> compound_entries() {
   const Argument identity = mat({1, 0, 0, 0, 1, 0, 0, 0, 1});
   const Argument uneven = mat({2, 1, 0, -1, 3, 1, 4, 0, 1});
+
   const Argument no_turn = quat(0, 0, 0, 1);
   const Argument turn = quat(0.5, -0.5, 0.5, 0.5);
   return {
@@ -94,6 +97,19 @@ std::vector<Entry> compound_entries() {
       {"svd2", "reflection", {mat({1, 0, 0, -2})}, {{}, {1, 2}}},
       {"svd3", "identity", {identity}, {{}, {1, 1, 1}}},
       {"svd3", "non-symmetric", {uneven}, {{}, {1, 0, 0}}},
+      {"svd2", "rank-one", {mat({0, 0, 1, 7})}, {{}, {1, 0}}},
+      {"svd3", "slow-to-converge", {mat({0, 0, 0, 0.625, 0, -0.5, 0, 1.5, -2})}, {}},
+      {"svd3", "small", {mat({3e-5, 0, 0, 0, 2e-5, 0, 0, 0, 1e-5})}, {{0, 1, 0, 0, 0, 0, 0, 0, 0}}},
+      {"eig3",
+       "slow-to-converge",
+       {mat({-2048, 5488, -6632, 5488, 0, -6944, -6632, -6944, -6144})},
+       {}},
+      {"eig3", "small", {mat({3e-7, 0, 0, 0, 2e-7, 0, 0, 0, 1e-7})}, {{0, 1, 0, 0, 0, 0, 0, 0, 0}}},
+      {"qr3", "small", {mat({0, 1e-13, 0, 1e-13, 0, 0, 0, 1e-13, 1e-13})}, {}},
+      {"qr3",
+       "last-pivot-is-zero",
+       {mat({1, 0, 0, 0, 1, 0, 0, 0, 0})},
+       {{}, {0, 0, 0, 0, 0, 0, 0, 0, 1}}},
       {"eig3", "repeated-value", {identity}, {{}, {1, 1, 1}}},
       {"qr3", "non-symmetric", {uneven}, {{}, {0, 1, 0, 0, 0, 0, 0, 0, 0}}},
       {"quat_slerp", "equal-ends", {no_turn, no_turn, 0.25}, {{1, 0, 0, 0}}},

@@ -40,7 +40,7 @@ int64_t items_of(const Call& call) {
   for (const auto* types : {&call.arguments, &call.results}) {
     for (const Type& type : *types) components += type.count();
   }
-  return std::clamp(360 / components, 18, 120);
+  return std::clamp(720 / components, 30, 240);
 }
 
 class Suites {
@@ -73,11 +73,11 @@ class Suites {
       return result;
     };
     const int64_t items = items_of(call);
-    catalogue_.add(property("exact", "small-numbers", Aim::exact, items / 2));
-    catalogue_.add(property("random", "typical", Aim::typical, items / 2));
+    catalogue_.add(property("exact", "small-numbers", Aim::exact, items / 3));
+    catalogue_.add(property("random", "typical", Aim::typical, items / 3));
     catalogue_.add(property("random", "scales", Aim::scales, 2 * items));
     catalogue_.add(property("random", "edges", Aim::edges, items));
-    catalogue_.add(property("random", "non-finite", Aim::non_finite, items / 3));
+    catalogue_.add(property("random", "non-finite", Aim::non_finite, items / 4));
     if (std::ranges::count(call.arguments, Type{}) != std::ssize(call.arguments))
       catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
 

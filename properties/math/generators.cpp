@@ -47,8 +47,9 @@ void aim_at_edges(Random& random, DType dtype, const Floats& arguments) {
     Operand& to = *random.pick(arguments);
     const size_t i = random.integer(0, std::ssize(from) - 1);
     const size_t j = (&from == &to ? i + 1 : i) % to.size();
-    const double tied =
-        nudge(dtype, from[i] * random.pick({1, 1, 1, -1, 3}), random.pick({0, 0, 1, -1}));
+    const double multiple = random.sign() * std::floor(std::exp2(random.real(1, 30)));
+    const double tied = nudge(dtype, from[i] * random.pick({1.0, 1.0, 1.0, -1.0, 3.0, multiple}),
+                              random.pick({0, 0, 1, -1}));
     if (std::isfinite(tied)) to[j] = tied;
   }
 }

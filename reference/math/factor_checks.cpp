@@ -271,7 +271,7 @@ class Item {
       const Square& r = exact_.middle;
       const Size columns = std::hypot(r(0, 0).size(), r(0, 1).size(), r(1, 1).size());
       add(columns == 0 ? 0 : (r(0, 0) * r(1, 1)).size() / columns, 0,
-          vector_seeds + value_seeds * a_.norm());
+          vector_seeds + value_seeds * (a_.norm() + moved));
       return bound;
     }
     const Square values = in_gauge(exact_, gauge).middle;

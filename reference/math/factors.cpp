@@ -90,7 +90,7 @@ Square eigenvectors(const Square& symmetric, const Square& start) {
   return basis;
 }
 
-Square diagonal_of(Square a) {
+Square only_diagonal(Square a) {
   for (int i = 0; i < a.n * a.n; ++i) {
     if (i / a.n != i % a.n) a.at[i] = 0;
   }
@@ -109,7 +109,7 @@ Factors factorise_from(Factorisation kind, const Square& a, const Square& start)
   }
   const Square right = eigenvectors(kind == Factorisation::svd ? transposed(a) * a : a, start);
   const Square left = kind == Factorisation::svd ? orthonormal_basis(a * right) : right;
-  return {left, diagonal_of(transposed(left) * a * right), right};
+  return {left, only_diagonal(transposed(left) * a * right), right};
 }
 
 }  // namespace

@@ -39,24 +39,43 @@ double reach_of(const Case& c, int64_t item, bool by_component) {
   return reach;
 }
 
-/// What another formula than the definition's may lose to the ends of the range. It is infinite
-/// where one may overflow, or may differ in what it makes of a NaN or an infinity.
-double range_allowance(const Case& c, const Call& call, const Profile& profile, int64_t item) {
-  const Degrees degrees = degrees_of(call.builtin->name);
-  const int degree = c.seeds ? degrees.adjoint : degrees.forward;
-  if (degree == 0) return 0;
-  const double reach = reach_of(c, item, degrees.by_component);
-  if (profile.whole_range) return std::isinf(reach) ? INFINITY : 0;
-  const Arithmetic arithmetic(profile, call.dtype, call.dtype);
-  // The largest sum has 16 such products.
-  const double growth = 16 * std::pow(reach, degree);
-  return growth <= arithmetic.working.max() ? growth * arithmetic.underflow() : INFINITY;
-}
+/// What one item's bounds must allow for other formulas than the definition's.
+class OtherFormulas {
+ public:
+  OtherFormulas(const Case& c, const Call& call, const Profile& profile, int64_t item)
+      : arithmetic_(profile, call.dtype, call.dtype) {
+    const bool composes = call.builtin->name == "mul" && call.arguments[0] == call.arguments[1] &&
+                          call.arguments[0].kind == Kind::transform;
+    const Degrees degrees = degrees_of(composes ? "transform_multiply" : call.builtin->name);
+    degree_ = c.seeds ? degrees.adjoint : degrees.forward;
+    if (degree_ == 0) return;
+    const double reach = reach_of(c, item, degrees.by_component);
+    // The largest sum has 16 such products.
+    const double growth = 16 * std::pow(reach, degree_);
+    are_open_ = profile.whole_range ? std::isinf(reach) : growth > arithmetic_.working.max();
+    if (!profile.whole_range) underflow_ = growth * arithmetic_.underflow();
+  }
 
-void allow(Expectation& e, double allowance) {
-  if (std::isinf(allowance)) e = Expectation::open(e.value);
-  if (e.bound != 0) e.bound += allowance;
-}
+  /// One may overflow, or may make something else of a NaN or an infinity.
+  bool are_open() const { return are_open_; }
+
+  void allow(Expectation& e) const {
+    // A product this long has reciprocals in it, so it rounds even where the definition does not.
+    constexpr int kHasReciprocals = 6;
+    if (are_open_) e = Expectation::open(e.value);
+    if (e.kind != Expectation::Kind::bounded || !std::isfinite(e.value)) return;
+    const double least = arithmetic_.gamma(degree_) * std::max(std::abs(e.value), e.magnitude);
+    if (degree_ >= kHasReciprocals && e.bound < least) e = arithmetic_.store(e, least);
+    const bool is_faint = e.value != 0 && arithmetic_.gamma(1) * std::abs(e.value) < underflow_;
+    if (e.bound != 0 || is_faint) e.bound += underflow_;
+  }
+
+ private:
+  Arithmetic arithmetic_;
+  int degree_ = 0;
+  bool are_open_ = false;
+  double underflow_ = 0;
+};
 
 void derive_item(Expected& expected, const Case& c, const Call& call, const Profile& profile,
                  int64_t item) {
@@ -77,15 +96,14 @@ void derive_item(Expected& expected, const Case& c, const Call& call, const Prof
     }
   });
 
-  const double allowance = range_allowance(c, call, profile, item);
-  if (allowance == 0) return;
+  const OtherFormulas others(c, call, profile, item);
   for (auto& [name, tensor] : c.seeds ? expected.grads : expected.outputs) {
     const int64_t count = tensor.scalar_count() / tensor.type().shape.front();
-    for (int64_t k = 0; k < count; ++k) allow(tensor[item * count + k], allowance);
+    for (int64_t k = 0; k < count; ++k) others.allow(tensor[item * count + k]);
   }
   for (size_t i = earlier_choices; i < expected.choices.size(); ++i) {
     for (Choice::Answer& answer : expected.choices[i].answers) {
-      for (Expectation& e : answer.values) allow(e, allowance);
+      for (Expectation& e : answer.values) others.allow(e);
     }
   }
 }
@@ -123,7 +141,7 @@ Expected expect_builtin(const Case& c, const Profile& profile) {
   if (const std::optional<Factorisation> kind = factorisation_of(call.builtin->name)) {
     std::vector<bool> judged(count);
     for (int64_t item = 0; item < count; ++item)
-      judged[item] = std::isfinite(range_allowance(c, call, profile, item));
+      judged[item] = !OtherFormulas(c, call, profile, item).are_open();
     return expect_factors(*kind, c, profile, judged);
   }
   Expected expected = traced::blank(c);

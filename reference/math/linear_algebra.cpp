@@ -9,8 +9,6 @@
 namespace adjudge::reference::math {
 namespace {
 
-using N = Number;
-
 N sum(In a) { return std::accumulate(a.at.begin(), a.at.end(), N()); }
 
 Value transpose(In a) {

@@ -7,11 +7,10 @@
 #include <cmath>
 
 #include "reference/math/table.hpp"
+#include "reference/traced/formulas.hpp"
 
 namespace adjudge::reference::math {
 namespace {
-
-using N = Number;
 
 Value top(In a) { return slice(a, 0, 3); }
 Value bottom(In a) { return slice(a, 3, 3); }
@@ -19,6 +18,13 @@ Value quat(In v, N w) { return {adjudge::math::kQuaternion, {v[0], v[1], v[2], w
 Value rotation(In transform) { return quat(bottom(transform), transform[6]); }
 Value conjugate(In q) { return quat(top(q) * -1, q[3]); }
 int axis_of(N index) { return static_cast<int>(std::clamp(index.value(), 0.0, 2.0)); }
+
+/// atan2 of a sum. Where that is zero its sign is up to the formula, and so is a half turn's.
+N heading(N y, N x) {
+  const N angle = atan2(y, x);
+  if (!is_exactly(y, 0) || angle.value() == 0 || !traced::another_formula()) return angle;
+  return angle - traced::pi() * std::copysign(2, angle.value());
+}
 
 Value rotate(In q, In v) {
   const Value u = top(q);
@@ -119,12 +125,12 @@ Value to_euler(In q, N first, N second, N third) {
   if (std::isinf(middle.error())) return unspecified(top(q), q);
   Value angles = vec({0, 0, 0});
   if (middle < 1e-6) {
-    angles.at[k] = 2 * atan2(b, a);
+    angles.at[k] = 2 * heading(b, a);
   } else if (traced::pi() - middle < 1e-6) {
-    angles.at[k] = 2 * atan2(d, c);
+    angles.at[k] = 2 * heading(d, c);
   } else {
-    angles.at[i] = atan2(b, a) - atan2(d, c);
-    angles.at[k] = atan2(b, a) + atan2(d, c);
+    angles.at[i] = heading(b, a) - heading(d, c);
+    angles.at[k] = heading(b, a) + heading(d, c);
   }
   angles.at[j] = proper ? middle : middle - traced::pi() / 2;
   if (!proper) angles.at[k] *= parity;
@@ -133,9 +139,9 @@ Value to_euler(In q, N first, N second, N third) {
 
 Value to_rpy(In q) {
   const auto [x, y, z, w] = std::array{q[0], q[1], q[2], q[3]};
-  return vec({atan2(2 * (w * x + y * z), 1 - 2 * x * x - 2 * y * y),
+  return vec({heading(2 * (w * x + y * z), 1 - 2 * x * x - 2 * y * y),
               clamped_asin(2 * (w * y - z * x)),
-              atan2(2 * (w * z + x * y), 1 - 2 * y * y - 2 * z * z)});
+              heading(2 * (w * z + x * y), 1 - 2 * y * y - 2 * z * z)});
 }
 
 /// A matrix or a transform, applied to a point if `translates`.
@@ -180,7 +186,7 @@ void add_quaternions(Table& t) {
   t.add("quat_rotate", rotate, {3, 3});
   t.add("quat_rotate_inv", +[](In q, In v) { return rotate(conjugate(q), v); }, {3, 3});
   t.add("quat_from_axis_angle", from_axis_angle, {0, 3});
-  t.add("quat_to_axis_angle", to_axis_angle, {2, 6});
+  t.add("quat_to_axis_angle", to_axis_angle, {2, 6, true});
   t.add("quat_from_matrix", from_matrix, {2, 6});
   t.add("quat_to_matrix", to_matrix, {2, 2});
   t.add("quat_rpy",
@@ -195,7 +201,7 @@ void add_quaternions(Table& t) {
   t.add("quat_twist_angle", +[](In axis, In q) { return 2 * atan2(abs(dot(axis, top(q))), q[3]); },
         {2, 6});
   t.add("quat_twist_angle_signed",
-        +[](In axis, In q) { return 2 * atan2(dot(axis, top(q)), q[3]); }, {2, 6});
+        +[](In axis, In q) { return 2 * heading(dot(axis, top(q)), q[3]); }, {2, 6});
 }
 
 void add_transforms(Table& t) {

@@ -7,8 +7,6 @@
 namespace adjudge::reference::math {
 namespace {
 
-using N = Number;
-
 /// asin or acos, flat outside [-1, 1].
 N clamped(N (*function)(N), N x) {
   if (std::isnan(x.value())) return traced::unspecified(function(x));
@@ -20,9 +18,20 @@ N clamped(N (*function)(N), N x) {
 
 N clamp(N x, N low, N high) { return min(max(low, x), high); }
 
+N modulo(N a, N b) {
+  const N rest = fmod(a, b);
+  if (!is_exactly(rest, 0) || a.value() == 0) return rest;
+  // It jumps here, and on the other side the quotient is one nearer to zero.
+  const double step = (a.value() < 0) == (b.value() < 0) ? 1 : -1;
+  return rest + kink(b, 0, std::min(step, 0.0), std::max(step, 0.0));
+}
+
 N smoothstep(N a, N b, N x) {
   const N ratio = (x - a) * (1 / (b - a));
   if (!a.is_finite() || !b.is_finite() || std::isnan(ratio.value())) return unspecified(ratio);
+  // An adjoint may divide by the cube of the width.
+  if (a.value() != b.value() && std::isinf((1 / ((b - a) * (b - a) * (b - a))).error()))
+    return unspecified(ratio);
   const N t = clamp(ratio, 0, 1);
   return t * t * (3 - 2 * t);
 }
@@ -66,9 +75,9 @@ void add_arithmetic(Table& t) {
   t.each("div", [](N a, N b) { return a / b; }, {0, 4});
   t.each("cw_div", [](N a, N b) { return a / b; }, {0, 4});
   t.each("div_approx", [](N a, N b) { return a / (b * approximation(b)); }, {2, 4});
-  t.each("mod", traced::fmod, {0, 3});
+  t.each("mod", modulo, {0, 3});
   t.each("floordiv", [](N a, N b) { return floor(a / b); });
-  t.add("lerp", lerp, {0, 2});
+  t.add("lerp", lerp, {2, 2});
   t.add("smoothstep", smoothstep, {0, 8});
   t.each("degrees", [](N x) { return x * (180 / traced::pi()); });
   t.each("radians", [](N x) { return x * (traced::pi() / 180); });

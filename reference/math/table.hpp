@@ -11,6 +11,7 @@
 
 namespace adjudge::reference::math {
 
+using N = Number;
 using Values = std::vector<Value>;
 using In = const Value&;
 

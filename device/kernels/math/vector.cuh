@@ -39,7 +39,7 @@ ADJUDGE_MATH ScalarOf<X> length_sq(X a) {
 }
 template <class X>
 ADJUDGE_MATH void adj_length_sq(X a, X& adj_a, ScalarOf<X> g) {
-  adj_a += cast<ScalarOf<X>>(widen(a) * widen(g) * 2);
+  adj_a += evaluate<kBilinear>([](auto a, auto g) { return a * (2 * g); }, a, g);
 }
 
 template <class X>

@@ -1,0 +1,178 @@
+"""Warp's math builtins: what adjudge finds, and the same by a route that has no adjudge in it."""
+
+import importlib.util
+import json
+import math
+import sys
+import unittest
+
+from rig_test import ROOT, Check, adjudge, folder
+
+if importlib.util.find_spec("warp") is None:
+    sys.exit(77)
+
+import numpy as np
+import warp as wp
+
+wp.config.kernel_cache_dir = str(folder())
+KNOWN_VERSION = wp.config.version == "1.17.0"
+Numbers = wp.array(dtype=float)
+
+
+@wp.func
+def matrix_of(x: Numbers):
+    return wp.mat33(x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8])
+
+
+@wp.kernel
+def probe(which: int, x: Numbers, out: Numbers):
+    if which == 0:
+        out[0] = x[0] % x[1]
+    if which == 1:
+        out[0] = wp.frac(x[0])
+    if which == 2:
+        out[0] = wp.pow(x[0], x[1])
+    if which == 3:
+        out[0] = wp.erfinv(x[0])
+    if which == 4:
+        out[0] = wp.erfcinv(x[0])
+    if which == 5:
+        end = wp.quat(x[0], x[1], x[2], x[3])
+        out[0] = wp.quat_slerp(wp.quat_identity(), end, 0.25)[0]
+    if which == 6:
+        moved = wp.transform(wp.vec3(x[0], x[1], x[2]), wp.quat_identity())
+        wp.transform_set_translation(moved, wp.vec3(5.0))
+        out[0] = wp.transform_get_translation(moved)[0]
+    if which == 7:
+        turned = wp.transform(wp.vec3(), wp.quat(x[0], x[1], x[2], x[3]))
+        wp.transform_set_rotation(turned, wp.quat_identity())
+        out[0] = wp.transform_get_rotation(turned)[0]
+    if which == 8:
+        a2 = wp.mat22(x[0], x[1], x[2], x[3])
+        u2, sigma2, v2 = wp.svd2(a2)
+        miss2 = u2 * wp.diag(sigma2) * wp.transpose(v2) - a2
+        out[0] = wp.sqrt(wp.ddot(miss2, miss2))
+    if which == 9:
+        _u, values2, _v = wp.svd2(wp.mat22(x[0], x[1], x[2], x[3]))
+        out[0] = values2[0]
+    if which == 10:
+        u3, sigma3, v3 = wp.svd3(matrix_of(x))
+        miss3 = u3 * wp.diag(sigma3) * wp.transpose(v3) - matrix_of(x)
+        out[0] = wp.sqrt(wp.ddot(miss3, miss3))
+    if which == 11:
+        left, _sigma, _right = wp.svd3(matrix_of(x))
+        out[0] = left[0, 1] * left[1, 1]
+    if which == 12:
+        _basis, values3 = wp.eig3(matrix_of(x))
+        out[0] = values3[0] + values3[1] + values3[2]
+    if which == 13:
+        basis, _values = wp.eig3(matrix_of(x))
+        out[0] = basis[0, 1] * basis[1, 1]
+    if which == 14:
+        _q, r = wp.qr3(matrix_of(x))
+        out[0] = r[2, 2]
+    if which == 15:
+        _rotation, upper = wp.qr3(matrix_of(x))
+        out[0] = upper[1, 0]
+    if which == 16:
+        vectors, d = wp.eig3(matrix_of(x))
+        miss = vectors * wp.diag(d) * wp.transpose(vectors) - matrix_of(x)
+        out[0] = wp.sqrt(wp.ddot(miss, miss))
+
+
+def run(which, numbers):
+    """The value, and the gradient from Warp's tape."""
+    x = wp.array(np.ravel(numbers), dtype=float, device="cpu", requires_grad=True)
+    out = wp.zeros(1, dtype=float, device="cpu", requires_grad=True)
+    with wp.Tape() as tape:
+        wp.launch(probe, dim=1, inputs=[which, x, out], device="cpu")
+    value = float(out.numpy()[0])
+    tape.backward(out)
+    return value, x.grad.numpy()
+
+
+def slope(function, numbers, place, step):
+    moved = np.zeros(np.size(numbers))
+    moved[place] = step
+    numbers = np.ravel(numbers)
+    return (function(numbers + moved) - function(numbers - moved)) / (2 * step)
+
+
+@unittest.skipUnless(KNOWN_VERSION, "these are the defects of Warp 1.17.0")
+class SecondRoute(unittest.TestCase):
+    def test_the_tape_disagrees_with_differences_of_warps_own_values(self):
+        for name, which, numbers, place, wrong, right in [
+            ("mod", 0, [7, 2], 1, 0, -3),
+            ("frac", 1, [2.25], 0, 0, 1),
+            ("pow", 2, [0, 2], 1, math.nan, 0),
+            ("quat_slerp", 5, [0, 0, 0, 1], 0, 0, 0.25),
+            ("transform_set_translation", 6, [1, 2, 3], 0, 1, 0),
+            ("transform_set_rotation", 7, [1, 0, 0, 0], 0, 1, 0),
+            ("svd2", 9, [0, 0, -0.1745403, 0.75], 0, math.nan, 0),
+            ("eig3", 12, np.eye(3), 0, math.nan, 1),
+            ("qr3", 14, np.diag([1, 1, 0]), 8, 0, 1),
+        ]:
+            with self.subTest(name):
+                np.testing.assert_equal(run(which, numbers)[1][place], wrong)
+                measured = slope(lambda x, k=which: run(k, x)[0], numbers, place, 2**-7)
+                self.assertAlmostEqual(measured, right, delta=1e-3)
+
+    def test_the_vectors_of_a_small_matrix_lose_their_gradient(self):
+        # They do not depend on the scale, so their gradient must grow as that shrinks.
+        for which in (11, 13):
+            ordinary = run(which, np.diag([3, 2, 1]))[1][1]
+            small = run(which, np.diag([3e-7, 2e-7, 1e-7]))[1][1]
+            self.assertGreater(abs(ordinary), 0.1)
+            self.assertLess(abs(small) * 1e-7, 0.2 * abs(ordinary))
+
+    def test_inverse_error_functions_do_not_invert_small_numbers(self):
+        self.assertEqual(math.erf(run(3, [1e-20])[0]), 0)
+        self.assertGreater(abs(math.erfc(run(4, [1e-20])[0]) / 1e-20 - 1), 0.5)
+
+    def test_factors_do_not_multiply_back(self):
+        self.assertGreater(run(8, [0, -2, 2, 0])[0], 1)
+        slow = [-2048, 5488, -6632, 5488, 0, -6944, -6632, -6944, -6144]
+        self.assertGreater(run(16, slow)[0], 5)
+        self.assertGreater(run(8, [0, 0, 1, 1.0002098])[0], 1e-4)
+        self.assertGreater(run(10, [0, 0, 0, 0.625, 0, -0.5, 0, 1.5, -2])[0], 1e-4)
+        self.assertGreater(
+            abs(run(15, [0, 1e-13, 0, 1e-13, 0, 0, 0, 1e-13, 1e-13])[0]), 5e-14
+        )
+
+
+class Gate(unittest.TestCase):
+    def test_sound_builtins_pass(self):
+        names = ("sin/f32", "dot/f32.vec3-vec3", "cross/f32", "quat_rotate/f32")
+        check = Check(*(f"math.{name}" for name in names), "--impl", "warp")
+        self.assertEqual((check.status, check.verdicts()), (0, {"pass"}), check.printed)
+
+    @unittest.skipUnless(KNOWN_VERSION, "a defect of Warp 1.17.0")
+    def test_the_gradient_of_a_remainder_fails_unless_waived(self):
+        arguments = ("math.mod/*/boundary/seven-by-two", "--impl", "warp")
+        verdicts = {
+            each["direction"]: each["verdict"] for each in Check(*arguments).results
+        }
+        self.assertEqual(verdicts, {"forward": "pass", "adjoint": "fail"})
+        waived = Check(*arguments, "--waivers", ROOT / "ci/warp-waivers.json")
+        self.assertEqual((waived.status, waived.verdicts()), (0, {"pass", "waived"}))
+
+    @unittest.skipUnless(KNOWN_VERSION, "the list is of Warp 1.17.0")
+    def test_coverage_lists_the_whole_registry(self):
+        listed = json.loads(adjudge("list", "--coverage", "--json").stdout)
+        registry = importlib.import_module("warp._src.context").builtin_functions
+        documented = {
+            name
+            for name, function in registry.items()
+            if not all(
+                each.hidden for each in getattr(function, "overloads", [function])
+            )
+        }
+        self.assertEqual({each["builtin"] for each in listed}, documented)
+        ops = {each["builtin"]: (each["op"], each["adjoint"]) for each in listed}
+        self.assertEqual(ops["sin"], ("math.sin", True))
+        self.assertEqual(ops["volume_lookup_f"], ("volume.lookup", False))
+        self.assertEqual(ops["noise"], (None, False))
+
+
+if __name__ == "__main__":
+    unittest.main()

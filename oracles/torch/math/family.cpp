@@ -1,0 +1,205 @@
+// The math builtins that LibTorch has a function for. It has no quaternions.
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/linalg_cross.h>
+#include <ATen/ops/linalg_eigh.h>
+#include <ATen/ops/linalg_eigvalsh.h>
+#include <ATen/ops/linalg_qr.h>
+#include <ATen/ops/linalg_svd.h>
+#include <ATen/ops/linalg_svdvals.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/stack.h>
+
+#include "core/error.hpp"
+#include "core/ops/math/call.hpp"
+#include "oracles/torch/oracle.hpp"
+
+namespace adjudge::oracles::torch::math {
+namespace {
+
+using adjudge::math::Call;
+using adjudge::math::Kind;
+using T = const at::Tensor&;
+/// Each is [n,R,C], so that scalars and vectors broadcast.
+using Arguments = std::vector<at::Tensor>;
+using Function = std::function<at::Tensor(const Arguments&)>;
+
+at::Tensor total(T x) { return x.sum({1, 2}); }
+
+/// By minors: LibTorch's own pivots, which no bound on single entries holds for.
+at::Tensor determinant(T a);
+
+at::Tensor cofactor(T a, int64_t row, int64_t column) {
+  const int64_t n = a.size(1);
+  if (n == 1) return a.new_ones({a.size(0)});
+  const at::Tensor minor = a.roll({-row, -column}, {1, 2}).narrow(1, 1, n - 1).narrow(2, 1, n - 1);
+  // Rolling an odd number of rows is an even permutation.
+  return determinant(minor) * (n % 2 == 0 && (row + column) % 2 == 1 ? -1 : 1);
+}
+
+at::Tensor determinant(T a) {
+  std::vector<at::Tensor> terms(a.size(1));
+  for (int64_t j = 0; j < a.size(1); ++j)
+    terms[j] = a.select(1, 0).select(1, j) * cofactor(a, 0, j);
+  return at::stack(terms).sum(0);
+}
+
+at::Tensor inverse(T a) {
+  const int64_t n = a.size(1);
+  std::vector<at::Tensor> entries(n * n);
+  for (int64_t i = 0; i < n * n; ++i) entries[i] = cofactor(a, i % n, i / n);
+  const at::Tensor scale = determinant(a).unsqueeze(1);
+  return (at::stack(entries, 1) / scale).masked_fill(scale.eq(0), 0);
+}
+
+at::Tensor modulo(T a, T b) {
+  if (((a / b).abs().gt(1e300) & a.isfinite() & b.ne(0)).any().item<bool>())
+    throw Unsupported("LibTorch's vectorised fmod gives NaN where the quotient nears overflow");
+  return a.fmod(b);
+}
+
+std::map<std::string, at::Tensor (*)(T)> of_one_argument() {
+  return {
+      {"pos", [](T x) { return x.positive(); }},
+      {"neg", [](T x) { return x.neg(); }},
+      {"abs", [](T x) { return x.abs(); }},
+      {"rint", [](T x) { return x.round(); }},
+      {"trunc", [](T x) { return x.trunc(); }},
+      {"floor", [](T x) { return x.floor(); }},
+      {"ceil", [](T x) { return x.ceil(); }},
+      {"frac", [](T x) { return x.frac(); }},
+      {"isfinite", [](T x) { return x.isfinite().flatten(1).all(1); }},
+      {"isnan", [](T x) { return x.isnan().flatten(1).any(1); }},
+      {"isinf", [](T x) { return x.isinf().flatten(1).any(1); }},
+      {"sqrt", [](T x) { return x.sqrt(); }},
+      {"exp", [](T x) { return x.exp(); }},
+      {"log", [](T x) { return x.log(); }},
+      {"log2", [](T x) { return x.log2(); }},
+      {"log10", [](T x) { return x.log10(); }},
+      {"sin", [](T x) { return x.sin(); }},
+      {"cos", [](T x) { return x.cos(); }},
+      {"tan", [](T x) { return x.tan(); }},
+      {"asin", [](T x) { return x.clamp(-1, 1).asin(); }},
+      {"acos", [](T x) { return x.clamp(-1, 1).acos(); }},
+      {"atan", [](T x) { return x.atan(); }},
+      {"sinh", [](T x) { return x.sinh(); }},
+      {"cosh", [](T x) { return x.cosh(); }},
+      {"tanh", [](T x) { return x.tanh(); }},
+      {"erf", [](T x) { return x.erf(); }},
+      {"erfc", [](T x) { return x.erfc(); }},
+      {"erfinv", [](T x) { return x.erfinv(); }},
+      {"degrees", [](T x) { return x.rad2deg(); }},
+      {"radians", [](T x) { return x.deg2rad(); }},
+      {"length", [](T a) { return at::linalg_vector_norm(a, 2, {1}); }},
+      {"length_sq", [](T a) { return total(a.square()); }},
+      {"norm_l1", [](T v) { return at::linalg_vector_norm(v, 1, {1}); }},
+      {"norm_l2", [](T v) { return at::linalg_vector_norm(v, 2, {1}); }},
+      {"transpose", [](T a) { return a.mT(); }},
+      {"trace", [](T a) { return a.diagonal(0, 1, 2).sum(1); }},
+      {"diag", [](T vec) { return vec.squeeze(2).diag_embed(); }},
+      {"get_diag", [](T mat) { return mat.diagonal(0, 1, 2); }},
+      {"determinant", determinant},
+      {"inverse", inverse},
+  };
+}
+
+std::map<std::string, at::Tensor (*)(T, T)> of_two_arguments() {
+  return {
+      {"add", [](T a, T b) { return a + b; }},
+      {"sub", [](T a, T b) { return a - b; }},
+      {"div", [](T a, T b) { return a / b; }},
+      {"cw_mul", [](T a, T b) { return a * b; }},
+      {"cw_div", [](T a, T b) { return a / b; }},
+      {"mod", modulo},
+      {"floordiv", [](T a, T b) { return (a / b).floor(); }},
+      {"atan2", [](T y, T x) { return y.atan2(x); }},
+      {"pow", [](T x, T y) { return x.pow(y); }},
+      {"dot", [](T a, T b) { return a.mT().bmm(b); }},
+      {"ddot", [](T a, T b) { return total(a * b); }},
+      {"spatial_dot", [](T a, T b) { return a.mT().bmm(b); }},
+      {"cross", [](T a, T b) { return at::linalg_cross(a, b, 1); }},
+      {"outer", [](T a, T b) { return a.bmm(b.mT()); }},
+  };
+}
+
+Tensors apply(const Function& function, const Case& c, Graph& graph) {
+  const Call call = adjudge::math::call_of(c);
+  const int64_t count = adjudge::math::count_of(c);
+  Arguments arguments;
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    arguments.push_back(graph.input(call.overload->parameters[i].name)
+                            .view({count, call.arguments[i].rows, call.arguments[i].columns}));
+  }
+  return {{"out", function(arguments).reshape(shape_of(call.results.front(), count))}};
+}
+
+Tensors mul(const Case& c, Graph& graph) {
+  const Call call = adjudge::math::call_of(c);
+  const Kind left = call.arguments[0].kind;
+  const bool scales = left == Kind::scalar || call.arguments[1].kind == Kind::scalar;
+  if (!scales && left != Kind::vector && left != Kind::matrix)
+    throw Unsupported("LibTorch has no product of quaternions or transforms");
+  return apply(
+      [=](const Arguments& x) {
+        return scales ? x[0] * x[1] : (left == Kind::vector ? x[0].mT() : x[0]).bmm(x[1]);
+      },
+      c, graph);
+}
+
+template <bool kLeast>
+at::Tensor extreme(const Arguments& x) {
+  const auto choose = [](T a, T b) { return kLeast ? a.fmin(b) : a.fmax(b); };
+  if (x.size() == 2) return choose(x[1], x[0]);
+  at::Tensor chosen = x[0].select(1, 0);
+  for (int64_t i = 1; i < x[0].size(1); ++i) chosen = choose(chosen, x[0].select(1, i));
+  return chosen;
+}
+
+Tensors factorise(const Case& c, Graph& graph) {
+  // LibTorch refuses a whole batch for one NaN.
+  const at::Tensor a = graph.input("A").nan_to_num(0, 0, 0);
+  // The gradient of vectors is NaN at a repeated value, even where they have no seed.
+  const auto where_seeded = [&](std::initializer_list<const char*> outputs) {
+    at::Tensor seeded = a.new_zeros({a.size(0)}, at::kBool);
+    for (const char* name : outputs) {
+      if (const Tensor* seed = c.seed(name)) seeded |= to_torch(*seed).ne(0).flatten(1).any(1);
+    }
+    return a.where(seeded.view({a.size(0), 1, 1}), a.detach());
+  };
+  if (c.op == "math.qr3") {
+    if (c.seeds && a.size(0) > 0) {
+      const at::Tensor values = at::linalg_svdvals(a.detach());
+      if ((values.select(1, 2) * 256 < values.select(1, 1)).any().item<bool>())
+        throw Unsupported("LibTorch's gradient of QR divides by the last pivot, here near zero");
+    }
+    const auto [q, r] = at::linalg_qr(where_seeded({"Q", "R"}));
+    return {{"Q", q}, {"R", r.triu()}};
+  }
+  if (c.op == "math.eig3")
+    return {{"Q", std::get<1>(at::linalg_eigh(where_seeded({"Q"})))},
+            {"d", at::linalg_eigvalsh(a)}};
+  const auto [u, sigma, vh] = at::linalg_svd(where_seeded({"U", "V"}), false);
+  return {{"U", u}, {"sigma", at::linalg_svdvals(a)}, {"V", vh.mT()}};
+}
+
+}  // namespace
+
+void add_forwards(Forwards& forwards) {
+  const auto add = [&](const std::string& name, const Function& function) {
+    forwards.emplace("math." + name,
+                     [function](const Case& c, Graph& graph) { return apply(function, c, graph); });
+  };
+  for (const auto& [name, f] : of_one_argument())
+    add(name, [f](const Arguments& x) { return f(x[0]); });
+  for (const auto& [name, f] : of_two_arguments())
+    add(name, [f](const Arguments& x) { return f(x[0], x[1]); });
+  add("min", extreme<true>);
+  add("max", extreme<false>);
+  add("clamp", [](const Arguments& x) { return x[2].fmin(x[0].fmax(x[1])); });
+  add("where", [](const Arguments& x) { return x[1].where(x[0].ne(0), x[2]); });
+  add("lerp", [](const Arguments& x) { return x[0].lerp(x[1], x[2]); });
+  forwards.emplace("math.mul", mul);
+  for (const char* op : {"math.svd2", "math.svd3", "math.qr3", "math.eig3"})
+    forwards.emplace(op, factorise);
+}
+
+}  // namespace adjudge::oracles::torch::math
