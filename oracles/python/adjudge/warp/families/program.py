@@ -54,7 +54,7 @@ class _Arguments:
     def make(self, name: str, declared: Any, spelling: str) -> Argument:
         """`spelling` is an expression for `declared`, should that have no name."""
         case = self._case
-        if hasattr(declared, "ndim"):
+        if hasattr(declared, "ndim") and not isinstance(declared, type):
             return self._array(name, declared, spelling)
         if hasattr(declared, "vars"):
             fields = {
