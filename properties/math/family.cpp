@@ -5,6 +5,7 @@
 #include <set>
 
 #include "properties/laws.hpp"
+#include "properties/math/extremes.hpp"
 #include "properties/math/generators.hpp"
 
 namespace adjudge::properties::math {
@@ -78,8 +79,30 @@ class Suites {
     catalogue_.add(property("random", "scales", Aim::scales, 2 * items));
     catalogue_.add(property("random", "edges", Aim::edges, items));
     catalogue_.add(property("random", "non-finite", Aim::non_finite, items / 4));
-    if (std::ranges::count(call.arguments, Type{}) != std::ssize(call.arguments))
+    const auto listed_case = [&](const char* name, Case (*make)(Random&, const Call&),
+                                 int cases = 1) {
+      Property listed = property("random", name, Aim::typical, 0);
+      listed.cases = cases;
+      listed.generate = [shared, make](Draw& draw) {
+        Random random = draw.stream();
+        return make(random, *shared);
+      };
+      return listed;
+    };
+    catalogue_.add(listed_case("lone-extremes", lone_extremes, 2));
+    if (call.builtin->name == "mod") catalogue_.add(listed_case("near-multiples", near_multiples));
+    // In a wider type, the laws' few items already show a wrong addition.
+    if (call.dtype == DType::f16 && call.builtin->differentiable) {
+      Property priors = listed_case("large-priors", large_priors);
+      priors.forward = false;
+      priors.needs.buffers = true;
+      catalogue_.add(std::move(priors));
+    }
+    if (std::ranges::count(call.arguments, Type{}) == std::ssize(call.arguments)) {
+      catalogue_.add(listed_case("ladder", size_ladder));
+    } else {
       catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
+    }
 
     // Two narrow blocks go round their loop even over a few items.
     constexpr int kNarrowBlock = 2;

@@ -204,6 +204,16 @@ class Mutator {
   std::vector<Mutation> found_;
 };
 
+/// As an f32 variable in its place would, but for the range. A NaN stays as it is.
+std::string rounded_to_float(const Statement& in) {
+  return fmt::format(
+      "{0}; {{ .reg .b64 bits; .reg .pred number; setp.num.f64 number, {1}, {1}; "
+      "mov.b64 bits, {1}; add.s64 bits, bits, {2}; and.b64 bits, bits, {3}; "
+      "@number mov.b64 {1}, bits; }}",
+      to_text(in), to_text(in.operands[0]), int64_t{1} << (kCutOfDouble - 1),
+      -(int64_t{1} << kCutOfDouble));
+}
+
 std::string without_atomicity(const Statement& in) {
   const std::string_view space = has_modifier(in, "global")   ? ".global"
                                  : has_modifier(in, "shared") ? ".shared"
@@ -224,6 +234,7 @@ std::string Mutation::code() const {
   if (form == Form::dropped) return "";
   if (form == Form::not_atomic) return without_atomicity(instruction);
   if (form == Form::replaced) return to_text(instruction) + ";";
+  if (cut_bits == kCutOfDouble && instruction.guard.empty()) return rounded_to_float(instruction);
   Statement mask = instruction;
   mask.name = "and";
   mask.modifiers = {bit_type(type_of(instruction))};

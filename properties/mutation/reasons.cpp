@@ -35,16 +35,19 @@ bool allows_all(const std::vector<std::string>& patterns,
   return patterns.empty() || std::ranges::all_of(neighbours, fits_one);
 }
 
+std::vector<std::string> one_or_more(const JsonNode& node) {
+  return node.is_text() ? std::vector{node.text()} : node.texts();
+}
+
 Reason reason_from(const JsonNode& node) {
   node.allow_keys({"file", "sources", "mutations", "entry", "reads", "feeds", "feeds_only",
                    "other_bits", "reason"});
-  Reason reason{.file = node.at("file").text(),
+  Reason reason{.files = one_or_more(node.at("file")),
                 .sources = node.at("sources").texts(),
                 .mutations = node.at("mutations").texts(),
                 .text = node.at("reason").text()};
   if (reason.text.empty()) node.at("reason").fail("must say why");
-  if (const auto entry = node.find("entry"))
-    reason.entries = entry->is_text() ? std::vector{entry->text()} : entry->texts();
+  if (const auto entry = node.find("entry")) reason.entries = one_or_more(*entry);
   if (const auto reads = node.find("reads")) reason.reads = reads->texts();
   if (const auto feeds = node.find("feeds")) reason.feeds = feeds->texts();
   if (const auto only = node.find("feeds_only")) reason.feeds_only = only->texts();
@@ -56,7 +59,7 @@ Reason reason_from(const JsonNode& node) {
 }  // namespace
 
 bool Reason::covers(const MutantRecord& mutant) const {
-  return fits(file, mutant.source.file) && fits_any(sources, mutant.source.text) &&
+  return fits_any(files, mutant.source.file) && fits_any(sources, mutant.source.text) &&
          fits_any(mutations, mutant.mutation) && fits_any(entries, mutant.entry) &&
          allows(reads, mutant.reads) && allows(feeds, mutant.feeds) &&
          allows_all(feeds_only, mutant.feeds);

@@ -11,7 +11,7 @@ namespace adjudge::properties::mutation {
 
 /// In each pattern, `*` stands for any text.
 struct Reason {
-  std::string file;
+  std::vector<std::string> files;
   std::vector<std::string> sources;    ///< Patterns for the text of the line.
   std::vector<std::string> mutations;  ///< Patterns for MutantRecord::mutation.
   std::vector<std::string> entries{"*"};

@@ -74,11 +74,18 @@ Extents around_patches(Draw& draw) {
   return {1, extent(0), extent(1), extent(2)};
 }
 
+/// Whole patches at the launcher's own block size may have a kernel for each shape, which one case
+/// would hardly test. `whole_patches` is for those.
+void choose_general_launch(Case& c, Draw& draw) {
+  choose_launch(c, draw);
+  if (c.launch.block == 0 && c.input("b").count() % 256 == 0) c.launch.block = 128;
+}
+
 Case patches(const ProductTypes& types, Draw& draw) {
   Random random = draw.stream();
   Case c =
       product_case(types, around_patches(draw), draw.pick({Style::uniform, Style::sparse}), random);
-  choose_launch(c, draw);
+  choose_general_launch(c, draw);
   return c;
 }
 
@@ -145,7 +152,7 @@ Case integers(const ProductTypes& types, Draw& draw) {
   Random random = draw.stream();
   Case c = product_case(types, around_patches(draw), Style::small_integers, random);
   choose_form(c, types, draw.integer(0, 3));
-  choose_launch(c, draw);
+  choose_general_launch(c, draw);
   return c;
 }
 

@@ -132,7 +132,9 @@ const Function kTanh{from_mpfr<mpfr_tanh>, 2, 1,
 const Function kErf{from_mpfr<mpfr_erf>, 2, 2, erf_steepness, erf_derivative};
 const Function kErfc{from_mpfr<mpfr_erfc>, 4, 5, erf_steepness,
                      [](R r, B x, B y) { return -erf_derivative(r, x, y); }};
-const Function kErfinv{inverse_erf, 2, 5, [](Size x) { return erfcinv_steepness(1 - std::abs(x)); },
+/// CUDA documents 2 ULP in f32, but its code is 2.78 off at 0.9952845 even with a correctly rounded
+/// logarithm under it.
+const Function kErfinv{inverse_erf, 3, 5, [](Size x) { return erfcinv_steepness(1 - std::abs(x)); },
                        erfinv_derivative};
 const Function kErfcinv{inverse_erfc, 4, 6, erfcinv_steepness,
                         [](R r, B x, B y) { return -erfinv_derivative(r, x, y); }};

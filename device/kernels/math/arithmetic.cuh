@@ -93,14 +93,18 @@ template <class X>
 ADJUDGE_MATH X mod(X a, X b) {
   return build<X>([&](int i) {
     if constexpr (kIsFloat<ScalarOf<X>>) {
-      return ::fmod(widen(component(a, i)), widen(component(b, i)));
+      return plain::fmod(widen(component(a, i)), widen(component(b, i)));
     } else {
       return component(a, i) % component(b, i);
     }
   });
 }
-template <class X>
-ADJUDGE_MATH void adj_mod(X a, X b, X& adj_a, X& adj_b, X g) {
+
+namespace detail {
+
+/// `g` times the whole number of b's that `mod` takes from `a`.
+template <class T>
+ADJUDGE_MATH_RARE T times_quotient(T a, T b, T g) {
   const auto gradient = [](auto a, auto b, auto g, auto remainder) {
     const auto ratio = a / b;
     auto whole = plain::trunc(ratio);
@@ -109,11 +113,16 @@ ADJUDGE_MATH void adj_mod(X a, X b, X& adj_a, X& adj_b, X g) {
       whole = whole < 0 ? whole + 1 : whole - (whole == 0 ? 0 : 1);
     return g * whole;
   };
-  const X remainder = mod(a, b);
+  return evaluate<3>(gradient, a, b, g, mod(a, b));
+}
+
+}  // namespace detail
+
+template <class X>
+ADJUDGE_MATH void adj_mod(X a, X b, X& adj_a, X& adj_b, X g) {
   adj_a += g;
   adj_b -= build<X>([&](int i) {
-    return evaluate<3>(gradient, component(a, i), component(b, i), component(g, i),
-                       component(remainder, i));
+    return detail::times_quotient(component(a, i), component(b, i), component(g, i));
   });
 }
 

@@ -80,7 +80,7 @@ ADJUDGE_MATH auto with_half_angles(Formula formula, Vec<T, 3> e, Vec<int, 3> axe
   return cast<T>(
       evaluate<4>([&](auto chords, auto... others) { return formula(chords / 2, others...); },
                   build<Three>([&](int n) { return chord_of(angles[n]); }),
-                  build<Three>([&](int n) { return ::cos(angles[n] / 2); }), rest...));
+                  build<Three>([&](int n) { return plain::cos(angles[n] / 2); }), rest...));
 }
 
 }  // namespace detail

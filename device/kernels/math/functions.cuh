@@ -14,10 +14,8 @@ inline constexpr double kTwoOverRootPi = 1.12837916709551257390;
 template <class W>
 inline constexpr W kPlainExponent = kSameType<W, float> ? 80 : 700;
 
-/// g * factor * exp(x), which may be in range where exp(x) is not. `factor` is near 1.
 template <class W>
-ADJUDGE_MATH W times_exp(W g, W factor, W x) {
-  if (::fabs(x) < kPlainExponent<W>) return g * (factor * ::exp(x));
+ADJUDGE_MATH_RARE W times_far_exp(W g, W factor, W x) {
   // Beyond this, even the most extreme g leaves 0 or an infinity.
   constexpr W kLimit = 3 * kPlainExponent<W>;
   constexpr double kLn2 = 0.69314718055994530942;
@@ -28,6 +26,12 @@ ADJUDGE_MATH W times_exp(W g, W factor, W x) {
   int exponent;
   const W fraction = ::frexp(g, &exponent);
   return ::ldexp(fraction * (factor * ::exp(rest)), exponent + static_cast<int>(doublings));
+}
+
+/// g * factor * exp(x), which may be in range where exp(x) is not. `factor` is near 1.
+template <class W>
+ADJUDGE_MATH W times_exp(W g, W factor, W x) {
+  return ::fabs(x) < kPlainExponent<W> ? g * (factor * ::exp(x)) : times_far_exp(g, factor, x);
 }
 
 #ifdef __CUDA_ARCH__
@@ -79,14 +83,14 @@ template <class T> ADJUDGE_MATH T exp(T x) { return T(::exp(widen(x))); }
 template <class T> ADJUDGE_MATH T log(T x) { return T(::log(widen(x))); }
 template <class T> ADJUDGE_MATH T log2(T x) { return T(::log2(widen(x))); }
 template <class T> ADJUDGE_MATH T log10(T x) { return T(::log10(widen(x))); }
-template <class T> ADJUDGE_MATH T pow(T x, T y) { return T(::pow(widen(x), widen(y))); }
-template <class T> ADJUDGE_MATH T sin(T x) { return T(::sin(widen(x))); }
-template <class T> ADJUDGE_MATH T cos(T x) { return T(::cos(widen(x))); }
+template <class T> ADJUDGE_MATH T pow(T x, T y) { return T(plain::slow_pow(widen(x), widen(y))); }
+template <class T> ADJUDGE_MATH T sin(T x) { return T(plain::sin(widen(x))); }
+template <class T> ADJUDGE_MATH T cos(T x) { return T(plain::cos(widen(x))); }
 template <class T> ADJUDGE_MATH T tan(T x) { return T(::tan(widen(x))); }
 template <class T> ADJUDGE_MATH T asin(T x) { return T(::asin(plain::within_one(widen(x)))); }
 template <class T> ADJUDGE_MATH T acos(T x) { return T(::acos(plain::within_one(widen(x)))); }
 template <class T> ADJUDGE_MATH T atan(T x) { return T(::atan(widen(x))); }
-template <class T> ADJUDGE_MATH T atan2(T y, T x) { return T(::atan2(widen(y), widen(x))); }
+template <class T> ADJUDGE_MATH T atan2(T y, T x) { return T(plain::atan2(widen(y), widen(x))); }
 template <class T> ADJUDGE_MATH T sinh(T x) { return T(::sinh(widen(x))); }
 template <class T> ADJUDGE_MATH T cosh(T x) { return T(::cosh(widen(x))); }
 template <class T> ADJUDGE_MATH T tanh(T x) { return T(::tanh(widen(x))); }
@@ -101,8 +105,8 @@ template <class T> ADJUDGE_MATH void adj_sqrt(T x, T& adj_x, T g) { adj_x += T(w
 template <class T> ADJUDGE_MATH void adj_log(T x, T& adj_x, T g) { adj_x += g / x; }
 template <class T> ADJUDGE_MATH void adj_log2(T x, T& adj_x, T g) { adj_x += detail::log_gradient(x, g, 0.69314718055994530942); }
 template <class T> ADJUDGE_MATH void adj_log10(T x, T& adj_x, T g) { adj_x += detail::log_gradient(x, g, 2.30258509299404568402); }
-template <class T> ADJUDGE_MATH void adj_sin(T x, T& adj_x, T g) { adj_x += T(widen(g) * ::cos(widen(x))); }
-template <class T> ADJUDGE_MATH void adj_cos(T x, T& adj_x, T g) { adj_x -= T(widen(g) * ::sin(widen(x))); }
+template <class T> ADJUDGE_MATH void adj_sin(T x, T& adj_x, T g) { adj_x += T(widen(g) * plain::cos(widen(x))); }
+template <class T> ADJUDGE_MATH void adj_cos(T x, T& adj_x, T g) { adj_x -= T(widen(g) * plain::sin(widen(x))); }
 template <class T> ADJUDGE_MATH void adj_asin(T x, T& adj_x, T g) { adj_x += T(plain::asin_gradient(widen(x), widen(g))); }
 template <class T> ADJUDGE_MATH void adj_acos(T x, T& adj_x, T g) { adj_asin(x, adj_x, -g); }
 template <class T> ADJUDGE_MATH void adj_degrees(T, T& adj_x, T g) { adj_x += degrees(g); }
@@ -127,31 +131,31 @@ ADJUDGE_MATH void adj_pow(T x, T y, T& adj_x, T& adj_y, T g) {
   const W exponent = widen(y);
   if (base == 0) {
     // x^0 is constant, and so is 0^y for positive y.
-    if (exponent != 0) adj_x += T(widen(g) * (exponent * ::pow(base, exponent - 1)));
+    if (exponent != 0) adj_x += T(widen(g) * (exponent * plain::slow_pow(base, exponent - 1)));
     return;
   }
-  const W power = ::pow(base, exponent);
+  const W power = plain::slow_pow(base, exponent);
+  const W logarithm = ::log(base);
   const auto gradients = [](auto power, auto x, auto y, auto logarithm, auto g) {
     return join(g * y * (power / x), g * logarithm * power);
   };
   constexpr W kHuge = power_of_two<W>(kSameType<W, float> ? 120 : 1010);
   if (!(::fabs(power) < 1 / kHuge || ::fabs(power) > kHuge)) {
-    return add_to(evaluate<4>(gradients, power, base, exponent, ::log(base), widen(g)), adj_x,
-                  adj_y);
+    return add_to(evaluate<4>(gradients, power, base, exponent, logarithm, widen(g)), adj_x, adj_y);
   }
   // The power may be out of range where the gradients are not, but then its fourth root is in.
-  const W root = ::fmin(::pow(::fabs(base), exponent / 4), kHuge);
+  const W root = ::fmin(plain::slow_pow(::fabs(base), exponent / 4), kHuge);
   const auto from_root = [=](auto root, auto signed_root, auto... rest) {
     return gradients(signed_root * root * root * root, rest...);
   };
-  add_to(evaluate_wide(from_root, root, ::copysign(root, power), base, exponent, ::log(base),
-                       widen(g)),
-         adj_x, adj_y);
+  add_to(
+      evaluate_wide(from_root, root, ::copysign(root, power), base, exponent, logarithm, widen(g)),
+      adj_x, adj_y);
 }
 
 template <class T>
 ADJUDGE_MATH void adj_tan(T x, T& adj_x, T g) {
-  const auto cosine = ::cos(widen(x));
+  const auto cosine = plain::cos(widen(x));
   adj_x += T(widen(g) / (cosine * cosine));
 }
 
@@ -171,7 +175,7 @@ ADJUDGE_MATH void adj_sinh(T x, T& adj_x, T g) {
   using W = WorkingOf<T>;
   const W size = ::fabs(widen(x));
   adj_x += T(size < detail::kPlainExponent<W> ? widen(g) * ::cosh(size)
-                                              : detail::times_exp(widen(g), W(0.5), size));
+                                              : detail::times_far_exp(widen(g), W(0.5), size));
 }
 
 template <class T>
@@ -180,7 +184,7 @@ ADJUDGE_MATH void adj_cosh(T x, T& adj_x, T g) {
   const W size = ::fabs(widen(x));
   adj_x += T(size < detail::kPlainExponent<W>
                  ? widen(g) * ::sinh(widen(x))
-                 : detail::times_exp(widen(g), ::copysign(W(0.5), widen(x)), size));
+                 : detail::times_far_exp(widen(g), ::copysign(W(0.5), widen(x)), size));
 }
 
 /// Not 1 - tanh^2, which loses every digit once tanh rounds to 1.
@@ -190,7 +194,7 @@ ADJUDGE_MATH void adj_tanh(T x, T& adj_x, T g) {
   const W twice = 2 * ::fabs(widen(x));
   const W cosine = ::cosh(widen(x));
   adj_x += T(twice < detail::kPlainExponent<W> ? widen(g) / (cosine * cosine)
-                                               : detail::times_exp(widen(g), W(4), -twice));
+                                               : detail::times_far_exp(widen(g), W(4), -twice));
 }
 
 template <class T>

@@ -52,13 +52,13 @@ ADJUDGE_MATH void adj_quat_rotate_inv(Q quat, V vec, Q& adj_quat, V& adj_vec, V 
 /// 2 sin(angle / 2). Unlike that sine, it never underflows.
 template <class W>
 ADJUDGE_MATH W chord_of(W angle) {
-  return ::fabs(angle) < W(0x1p-60) ? angle : 2 * ::sin(angle / 2);
+  return ::fabs(angle) < W(0x1p-60) ? angle : 2 * plain::sin(angle / 2);
 }
 
 template <class T>
 ADJUDGE_MATH Quat<T> quat_from_axis_angle(Vec<T, 3> axis, T angle) {
   const auto half = widen(angle) / 2;
-  return cast<T>(plain::quat(widen(axis) * ::sin(half), ::cos(half)));
+  return cast<T>(plain::quat(widen(axis) * plain::sin(half), plain::cos(half)));
 }
 template <class T>
 ADJUDGE_MATH void adj_quat_from_axis_angle(Vec<T, 3> axis, T angle, Vec<T, 3>& adj_axis,
@@ -68,8 +68,8 @@ ADJUDGE_MATH void adj_quat_from_axis_angle(Vec<T, 3> axis, T angle, Vec<T, 3>& a
     return join(plain::head(g) * sine,
                 (cosine * plain::dot(axis, plain::head(g)) - sine * g[3]) / 2);
   };
-  add_to(evaluate<3>(gradients, axis, g, chord_of(widen(angle)), ::cos(widen(angle) / 2)), adj_axis,
-         adj_angle);
+  add_to(evaluate<3>(gradients, axis, g, chord_of(widen(angle)), plain::cos(widen(angle) / 2)),
+         adj_axis, adj_angle);
 }
 
 namespace plain {
@@ -182,8 +182,8 @@ template <class T>
 ADJUDGE_MATH Quat<T> quat_slerp(Quat<T> a, Quat<T> b, T t) {
   const auto slerp = [](auto a, auto b, auto t) {
     const plain::Polar<decltype(t)> step(plain::product(plain::conjugate(a), b));
-    const auto turned = t * step.half_angle();
-    return plain::product(a, plain::quat(step.axis() * plain::sin(turned), plain::cos(turned)));
+    const auto turned = plain::sine_and_cosine(t * step.half_angle());
+    return plain::product(a, plain::quat(step.axis() * turned[0], turned[1]));
   };
   return evaluate<8>(slerp, a, b, t);
 }
@@ -194,8 +194,9 @@ ADJUDGE_MATH void adj_quat_slerp(Quat<T> a, Quat<T> b, T t, Quat<T>& adj_a, Quat
     using namespace plain;
     const Polar<decltype(t)> step(product(conjugate(a), b));
     const auto axis = step.axis();
-    const auto sine = plain::sin(t * step.half_angle());
-    const auto cosine = plain::cos(t * step.half_angle());
+    const auto turned = plain::sine_and_cosine(t * step.half_angle());
+    const auto sine = turned[0];
+    const auto cosine = turned[1];
     const auto g_part = product(conjugate(a), g);
     const auto along = plain::dot(axis, head(g_part));
     const auto g_turned = cosine * along - sine * g_part[3];

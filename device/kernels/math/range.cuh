@@ -56,10 +56,22 @@ namespace plain {
 template <class W> ADJUDGE_MATH W abs(W x) { return ::fabs(x); }
 template <class W> ADJUDGE_MATH W sqrt(W x) { return ::sqrt(x); }
 template <class W> ADJUDGE_MATH W trunc(W x) { return ::trunc(x); }
-template <class W> ADJUDGE_MATH W sin(W x) { return ::sin(x); }
-template <class W> ADJUDGE_MATH W cos(W x) { return ::cos(x); }
 template <class W> ADJUDGE_MATH W asin(W x) { return ::asin(x); }
-template <class W> ADJUDGE_MATH W atan2(W y, W x) { return ::atan2(y, x); }
+
+// A kernel has one copy of each of these. They are long, and slow beside a call.
+template <class W> ADJUDGE_MATH_RARE W slow_sin(W x) { return ::sin(x); }
+template <class W> ADJUDGE_MATH_RARE W slow_cos(W x) { return ::cos(x); }
+template <class W> ADJUDGE_MATH_RARE W fmod(W a, W b) { return ::fmod(a, b); }
+template <class W> ADJUDGE_MATH_RARE W slow_pow(W x, W y) { return ::pow(x, y); }
+ADJUDGE_MATH_RARE double atan2(double y, double x) { return ::atan2(y, x); }
+
+/// From here on CUDA reduces an angle in a loop. The same test in front drops that code.
+template <class W> inline constexpr W kFarAngle = kSameType<W, float> ? 105615 : 0x1p31;
+ADJUDGE_MATH float sin(float x) { return ::fabs(x) >= kFarAngle<float> ? slow_sin(x) : ::sin(x); }
+ADJUDGE_MATH float cos(float x) { return ::fabs(x) >= kFarAngle<float> ? slow_cos(x) : ::cos(x); }
+ADJUDGE_MATH float atan2(float y, float x) { return ::atan2(y, x); }
+ADJUDGE_MATH double sin(double x) { return slow_sin(x); }
+ADJUDGE_MATH double cos(double x) { return slow_cos(x); }
 
 /// Where a sine or an arctangent equals its argument.
 ADJUDGE_MATH bool is_tiny(Unbounded x) { return x.exponent < -500; }
@@ -71,14 +83,28 @@ ADJUDGE_MATH Unbounded sqrt(Unbounded x) {
 ADJUDGE_MATH Unbounded trunc(Unbounded x) { return x.exponent > 500 ? x : ::trunc(double(x)); }
 /// Beyond the range of f64, an angle's own rounding is many turns, so any angle will do.
 ADJUDGE_MATH double as_angle(Unbounded x) { return x.exponent > 1000 ? x.fraction : double(x); }
-ADJUDGE_MATH Unbounded sin(Unbounded x) { return is_tiny(x) ? x : ::sin(as_angle(x)); }
-ADJUDGE_MATH Unbounded cos(Unbounded x) { return ::cos(as_angle(x)); }
 ADJUDGE_MATH Unbounded asin(Unbounded x) { return ::asin(double(x)); }
 // clang-format on
 
+/// The sine and cosine of an angle that was itself rounded, and so needs no exact reduction. Where
+/// this one fails, that rounding is many turns.
+template <class W>
+ADJUDGE_MATH_RARE Vec<W, 2> sine_and_cosine(W x) {
+  constexpr double kTurn = 6.28318530717958647693;
+  constexpr W kRestOfTurn = W(kTurn - W(kTurn) + 2.4492935982947064e-16);
+  const W turns = ::rint(x * W(1 / kTurn));
+  const W rest = ::fma(-turns, kRestOfTurn, ::fma(-turns, W(kTurn), x));
+  if (::fabs(rest) >= kFarAngle<W>) return {0, 1};
+  return {::sin(rest), ::cos(rest)};
+}
+ADJUDGE_MATH Vec<Unbounded, 2> sine_and_cosine(Unbounded x) {
+  const Vec<double, 2> both = sine_and_cosine(as_angle(x));
+  return {is_tiny(x) ? x : both[0], both[1]};
+}
+
 ADJUDGE_MATH Unbounded atan2(Unbounded y, Unbounded x) {
   if (x.fraction > 0 && is_tiny(y / x)) return y / x;
-  return ::atan2(double(Unbounded(y.fraction, y.exponent - x.exponent)), x.fraction);
+  return plain::atan2(double(Unbounded(y.fraction, y.exponent - x.exponent)), x.fraction);
 }
 
 }  // namespace plain
@@ -96,9 +122,10 @@ ADJUDGE_MATH constexpr T power_of_two(int exponent) {
 /// The bits of a number without its sign, which rise with its size.
 template <class Bits, class W>
 ADJUDGE_MATH Bits size_bits(W x) {
+  const W size = ::fabs(x);
   Bits bits;
-  ::memcpy(&bits, &x, sizeof bits);
-  return bits << 1;
+  ::memcpy(&bits, &size, sizeof bits);
+  return bits;
 }
 ADJUDGE_MATH unsigned size_rank(float x) { return size_bits<unsigned>(x); }
 ADJUDGE_MATH unsigned long long size_rank(double x) { return size_bits<unsigned long long>(x); }

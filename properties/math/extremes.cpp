@@ -1,0 +1,135 @@
+#include "properties/math/extremes.hpp"
+
+#include <cmath>
+
+#include "core/op.hpp"
+#include "properties/data.hpp"
+
+namespace adjudge::properties::math {
+namespace {
+
+/// The arguments and seeds that have the call's own type.
+std::vector<Tensor*> float_tensors(Case& c, const Call& call) {
+  std::vector<Tensor*> tensors;
+  for (TensorMap* map : {&c.inputs, c.seeds ? &*c.seeds : nullptr}) {
+    if (map == nullptr) continue;
+    for (auto& [name, tensor] : *map) {
+      if (tensor.dtype() == call.dtype) tensors.push_back(&tensor);
+    }
+  }
+  return tensors;
+}
+
+int64_t components_of(const Tensor& tensor) { return tensor.count() / tensor.extent(0); }
+
+void scale_item(Tensor& tensor, int64_t item, int exponent) {
+  const int64_t width = components_of(tensor);
+  for (int64_t at = item * width; at < (item + 1) * width; ++at)
+    tensor.set(at, std::ldexp(tensor.at(at), exponent));
+}
+
+void mirror_lower_triangles(Tensor& matrices) {
+  for (int64_t at = 0; at < matrices.count(); ++at) {
+    const int64_t row = at / 3 % 3;
+    const int64_t column = at % 3;
+    if (row < column) matrices.set(at, matrices.at(at + 2 * (column - row)));
+  }
+}
+
+}  // namespace
+
+Case lone_extremes(Random& random, const Call& call) {
+  enum class Form : uint8_t { least_alone, tiny_so_far, huge_alone, huge_so_far };
+  constexpr std::array kForms{Form::least_alone, Form::tiny_so_far, Form::huge_alone,
+                              Form::huge_so_far};
+  // Far enough from 1 to magnify what was lost, or to undo an overflow, and still ordinary.
+  constexpr int kLever = 5;
+  const FloatFormat format = format_of(call.dtype);
+  Case c = make_case(random, call, Aim::typical, 1);
+  int64_t items = 0;
+  for (const Tensor* tensor : float_tensors(c, call)) items += std::ssize(kForms) * tensor->count();
+  c = make_case(random, call, Aim::typical, items);
+
+  const std::vector<Tensor*> tensors = float_tensors(c, call);
+  int64_t item = 0;
+  const auto plant = [&](Tensor& chosen, int64_t last, Form form) {
+    const bool huge = form == Form::huge_alone || form == Form::huge_so_far;
+    const bool alone = form == Form::least_alone || form == Form::huge_alone;
+    for (Tensor* other : tensors)
+      scale_item(*other, item, huge ? random.pick({-kLever, -kLever, 0, kLever}) : kLever);
+    const int64_t width = components_of(chosen);
+    for (int64_t i = 0; i < width; ++i) {
+      const double size = huge ? format.max() * random.real(0.5, 1)
+                               : format.min_subnormal() * (alone ? 1 : random.real(1, 9));
+      chosen.set(item * width + i, i == last || (i < last && !alone) ? random.sign() * size : 0);
+    }
+    ++item;
+  };
+  for (Tensor* chosen : tensors) {
+    for (int64_t last = 0; last < components_of(*chosen); ++last) {
+      for (const Form form : kForms) plant(*chosen, last, form);
+    }
+  }
+  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
+  return c;
+}
+
+Case size_ladder(Random& random, const Call& call) {
+  constexpr int64_t kRungs = 480;
+  const FloatFormat format = format_of(call.dtype);
+  const double log_max = std::log(format.max());
+  Case c = make_case(random, call, Aim::typical, kRungs);
+  for (auto& [name, tensor] : c.inputs) {
+    if (tensor.dtype() != call.dtype) continue;
+    const bool leads = name == call.overload->parameters.front().name;
+    for (int64_t rung = 0; rung < kRungs; ++rung) {
+      if (!leads && random.one_in(2)) continue;
+      const double share =
+          leads ? (static_cast<double>(rung) + random.real(0, 1)) / kRungs : random.real(0, 1);
+      // An exponential leaves the range at log_max, and no seed helps beyond twice that.
+      const std::array sizes{std::exp2(12 * share - 7), 1 - std::exp2(-share * format.precision),
+                             log_max * (0.4 + 2 * share), std::sqrt(log_max * (0.5 + 2 * share)),
+                             std::exp2(share * format.max_exponent)};
+      tensor.set(rung, random.sign() * sizes.at(rung % sizes.size()));
+    }
+  }
+  if (!c.seeds) return c;
+  for (auto& [name, seed] : *c.seeds) {
+    const FloatFormat own = format_of(seed.dtype());
+    for (int64_t rung = 0; rung < kRungs; ++rung)
+      scale_item(seed, rung, random.pick({0, 0, own.max_exponent - 2, own.min_exponent - 3}));
+  }
+  return c;
+}
+
+Case large_priors(Random& random, const Call& call) {
+  constexpr int64_t kItems = 16;
+  Case c = make_case(random, call, Aim::typical, kItems);
+  if (!c.seeds) return c;
+  for (const auto& [name, type] : validate(c).grads) {
+    Tensor& prior = c.initial_grads[name] =
+        make_tensor(random, type.dtype, type.shape, Style::positive);
+    for (int64_t item = 0; item < kItems; ++item) scale_item(prior, item, 5);
+  }
+  return c;
+}
+
+Case near_multiples(Random& random, const Call& call) {
+  constexpr int64_t kItems = 96;
+  const FloatFormat format = format_of(call.dtype);
+  Case c = make_case(random, call, Aim::typical, kItems);
+  Tensor& dividends = c.inputs.at(call.overload->parameters[0].name);
+  Tensor& divisors = c.inputs.at(call.overload->parameters[1].name);
+  for (int64_t at = 0; at < dividends.count(); ++at) {
+    divisors.set(at,
+                 std::ldexp(divisors.at(at), random.one_in(3) ? format.min_exponent * 2 / 3 : 0));
+    const double whole =
+        std::floor(std::exp2(random.real(0, random.pick({2, 4, format.precision}))));
+    const double multiple =
+        nudge(call.dtype, random.sign() * whole * divisors.at(at), random.pick({0, 0, 1, -1}));
+    if (std::isfinite(multiple)) dividends.set(at, multiple);
+  }
+  return c;
+}
+
+}  // namespace adjudge::properties::math

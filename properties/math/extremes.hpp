@@ -1,0 +1,20 @@
+// Math cases that go through a list of their own, where chance would leave gaps.
+#pragma once
+
+#include "properties/math/generators.hpp"
+
+namespace adjudge::properties::math {
+
+/// Each component of each operand and seed in turn is at an end of the range, among zeros. A kernel
+/// that guards its range must look at every one of them.
+Case lone_extremes(Random& random, const Call& call);
+/// For scalars: a ladder through the sizes at which library functions change their method, and up
+/// to 1 from below. Some seeds are large or small enough to bring a gradient back into range.
+Case size_ladder(Random& random, const Call& call);
+/// Gradients that are small beside what their buffers hold, so that the last addition is nearly the
+/// whole bound.
+Case large_priors(Random& random, const Call& call);
+/// Dividends at and just short of a whole number of divisors.
+Case near_multiples(Random& random, const Call& call);
+
+}  // namespace adjudge::properties::math
