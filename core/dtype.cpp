@@ -77,6 +77,12 @@ int64_t saturate(double value, IntegerRange range) {
   return std::llrint(value);
 }
 
+/// std::ldexp(1, exponent), for an exponent from -1074 to 1023. The judge asks for millions.
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(exponent < -1022 ? uint64_t{1} << (exponent + 1074)
+                                                : static_cast<uint64_t>(exponent + 1023) << 52);
+}
+
 template <class T>
 constexpr IntegerRange kRange{std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
 
@@ -120,18 +126,18 @@ FloatFormat format_of(DType float_type) {
   }
 }
 
-double FloatFormat::unit_roundoff() const { return std::ldexp(1.0, -precision); }
-double FloatFormat::max() const { return std::ldexp(2 - 2 * unit_roundoff(), max_exponent); }
-double FloatFormat::min_normal() const { return std::ldexp(1.0, min_exponent); }
-double FloatFormat::min_subnormal() const { return std::ldexp(1.0, min_exponent - precision + 1); }
+double FloatFormat::unit_roundoff() const { return power_of_two(-precision); }
+double FloatFormat::max() const { return (2 - 2 * unit_roundoff()) * power_of_two(max_exponent); }
+double FloatFormat::min_normal() const { return power_of_two(min_exponent); }
+double FloatFormat::min_subnormal() const { return power_of_two(min_exponent - precision + 1); }
 
 double FloatFormat::ulp(double value) const {
-  const int exponent = value == 0 ? min_exponent : std::ilogb(value);
-  return std::ldexp(1.0, std::clamp(exponent, min_exponent, max_exponent) - precision + 1);
+  const int exponent = static_cast<int>(std::bit_cast<uint64_t>(std::abs(value)) >> 52) - 1023;
+  return power_of_two(std::clamp(exponent, min_exponent, max_exponent) - precision + 1);
 }
 
 double FloatFormat::round(double value) const {
-  if (!std::isfinite(value)) return value;
+  if (!std::isfinite(value) || precision == std::numeric_limits<double>::digits) return value;
   const double spacing = ulp(value);
   const double rounded = std::nearbyint(value / spacing) * spacing;
   return std::abs(rounded) > max() ? std::copysign(INFINITY, value) : rounded;

@@ -19,9 +19,10 @@ double gamma(double roundings, double unit_roundoff) {
 
 int grain(double value) {
   if (value == 0 || !std::isfinite(value)) return kNoGrain;
-  int exponent = 0;
-  const auto significand = static_cast<uint64_t>(std::abs(std::frexp(value, &exponent)) * 0x1p53);
-  return exponent - 53 + std::countr_zero(significand);
+  const auto bits = std::bit_cast<uint64_t>(std::abs(value));
+  // A subnormal has no hidden bit, but one of its own bits lies lower.
+  return std::max(static_cast<int>(bits >> 52), 1) - 1075 +
+         std::countr_zero(bits | uint64_t{1} << 52);
 }
 
 double atomic_flush(const FloatFormat& format) {

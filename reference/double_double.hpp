@@ -49,6 +49,21 @@ inline DoubleDouble operator*(const DoubleDouble& a, const DoubleDouble& b) {
   return DoubleDouble::ordered_sum(leading.high, leading.low + (a.high * b.low + a.low * b.high));
 }
 
+/// Within 2^-104 of the quotient.
+inline DoubleDouble operator/(const DoubleDouble& a, double b) {
+  if (b == 1) return a;
+  const double leading = a.high / b;
+  return DoubleDouble::ordered_sum(leading, (std::fma(-leading, b, a.high) + a.low) / b);
+}
+
+inline DoubleDouble operator-(const DoubleDouble& a, const DoubleDouble& b) { return a + -b; }
+inline DoubleDouble operator-(double a, const DoubleDouble& b) { return DoubleDouble{a} - b; }
+inline DoubleDouble& operator+=(DoubleDouble& a, const DoubleDouble& b) { return a = a + b; }
+template <class Factor>
+DoubleDouble& operator*=(DoubleDouble& a, const Factor& b) {
+  return a = a * b;
+}
+
 /// Within 2^-93 of the result for |x| up to 600, and exactly 1 at 0.
 DoubleDouble exp(const DoubleDouble& x);
 

@@ -16,7 +16,7 @@ using Fractions = std::array<T, 3>;
 /// The weight of one corner, differentiated once along each axis in the bit set `axes`.
 template <class T>
 T corner_weight(int dims, int corner, const Fractions<T>& fractions, int axes = 0) {
-  T weight = 1;
+  T weight{1};
   for (int axis = 0; axis < dims; ++axis) {
     const bool upper = ((corner >> axis) & 1) != 0;
     if (((axes >> axis) & 1) == 0) {
@@ -39,7 +39,7 @@ Corners<T> corner_weights(int dims, const Fractions<T>& fractions, int axes = 0)
 /// The interpolated value, or with differentiated weights, its derivative.
 template <class T, class Value>
 T blend(int dims, const Corners<T>& weights, const Corners<Value>& values) {
-  T sum = 0;
+  T sum{0};
   for (int corner = 0; corner < 1 << dims; ++corner) sum += weights[corner] * values[corner];
   return sum;
 }

@@ -4,7 +4,8 @@
 
 namespace adjudge::reference {
 
-void ScatterSum::add(const Share& share) {
+template <class Number>
+void ScatterSumOf<Number>::add(const ShareOf<Number>& share) {
   total_.value += share.value;
   total_.error += share.error;
   total_.low += share.low;
@@ -19,17 +20,21 @@ void ScatterSum::add(const Share& share) {
                 std::min(share.low, share.convention_low);
 }
 
-void ScatterSum::add_non_finite(double value, bool certain) {
+template <class Number>
+void ScatterSumOf<Number>::add_non_finite(double value, bool certain) {
   non_finite_ += value;
   surely_non_finite_ = surely_non_finite_ || certain;
 }
 
-void ScatterSum::add_unknown(double low, double high, int pieces) {
+template <class Number>
+void ScatterSumOf<Number>::add_unknown(double low, double high, int pieces) {
   add({.low = low, .high = high, .pieces = pieces});
   loose_ = true;
 }
 
-Expectation ScatterSum::expectation(const Arithmetic& arithmetic, bool any_convention) const {
+template <class Number>
+Expectation ScatterSumOf<Number>::expectation(const Arithmetic& arithmetic,
+                                              bool any_convention) const {
   if (non_finite_ != 0) {
     return surely_non_finite_ ? Expectation::non_finite(non_finite_)
                               : Expectation::open(non_finite_);
@@ -53,12 +58,25 @@ Expectation ScatterSum::expectation(const Arithmetic& arithmetic, bool any_conve
                                    2.0 * total_.pieces * atomic.underflow());
 }
 
-void ScatterSum::finish(const Arithmetic& arithmetic, Expected& expected,
-                        const Element& element) const {
+template <class Number>
+void ScatterSumOf<Number>::finish(const Arithmetic& arithmetic, Expected& expected,
+                                  const Element& element) const {
   (*expected.tensor_of(element))[element.scalar] = expectation(arithmetic);
   if (total_.convention_low < total_.low || total_.convention_high > total_.high) {
     expected.choices.push_back({{element}, {{true, {expectation(arithmetic, true)}}}});
   }
 }
+
+template <class Number>
+bool ScatterSumOf<Number>::is_settled() const {
+  if constexpr (std::is_same_v<Number, Real>) {
+    return true;
+  } else {
+    return reference::is_settled(total_.value, magnitude_ * (1 + total_.pieces / 32.0));
+  }
+}
+
+template class ScatterSumOf<Real>;
+template class ScatterSumOf<DoubleDouble>;
 
 }  // namespace adjudge::reference

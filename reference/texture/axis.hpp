@@ -6,7 +6,7 @@
 
 #include "core/ops/texture/options.hpp"
 #include "core/profile.hpp"
-#include "reference/real.hpp"
+#include "reference/double_double.hpp"
 
 namespace adjudge::reference::texture {
 
@@ -21,7 +21,8 @@ int64_t resolve(Address mode, int64_t index, int64_t size);
 
 struct Cell {
   std::array<int64_t, 2> texels;  ///< Resolved. `closest` has one texel, twice.
-  Real fraction;  ///< The upper texel's weight, at this cell's point nearest the coordinate.
+  /// The upper texel's weight, at this cell's point nearest the coordinate. It is exact.
+  DoubleDouble fraction;
   bool convention = false;  ///< Only another tie-break gets here.
   /// Where both texels are the edge, clamping the coordinate instead of the index gives the same
   /// blend, but reads the edge's inner neighbour with weight 0. Otherwise this is the upper texel.

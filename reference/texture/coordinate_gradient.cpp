@@ -7,7 +7,8 @@ namespace {
 /// A stencil's texels summed over channels against the seed: one scalar field, whose slope is
 /// wanted.
 struct Projection {
-  Corners<Real> exact{};
+  /// Channel by channel. Each product of a texel and a seed, both f32, is exact in f64.
+  std::array<Corners<double>, 4> products{};
   Corners<double> rough{};
   double magnitude = 0;       ///< The sum of |seed| * |texel| over channels and corners.
   double largest_factor = 1;  ///< What a product that has underflowed may still be multiplied by.
@@ -23,7 +24,7 @@ Projection project(const Texture& texture, const Stencil& stencil, const std::ve
     const Values values = texture.values(stencil, channel);
     const double weight = std::abs(seed[channel]);
     for (int corner = 0; corner < stencil.corners(); ++corner) {
-      field.exact[corner] += Real(values.raw[corner]) * seed[channel];
+      field.products[channel][corner] = values.raw[corner] * seed[channel];
       field.rough[corner] += values.raw[corner] * seed[channel] / texture.divisor;
     }
     field.magnitude += values.tainted ? INFINITY : weight * values.magnitude;
@@ -58,8 +59,12 @@ Expectation slope_in(const Texture& texture, const Stencil& stencil, const Proje
   const Arithmetic& arithmetic = texture.arithmetic;
   const int dims = stencil.dims;
   const double scale = texture.scale(axis);
-  const Corners<Real> weights = corner_weights(dims, stencil.fractions, 1 << axis);
-  const Expectation slope = exact(blend(dims, weights, field.exact) * scale / texture.divisor);
+  const Expectation slope = settle(field.magnitude * scale, [&]<class Number>(Number sum) {
+    const Corners<Number> weights = stencil.weights<Number>(1 << axis);
+    for (int channel = 0; channel < texture.options.channels; ++channel)
+      sum += blend(dims, weights, field.products[channel]);
+    return sum * scale / texture.divisor;
+  });
   if (arithmetic.may_overflow(field.magnitude * largest_scale) ||
       arithmetic.may_overflow(field.largest_factor * largest_scale)) {
     return Expectation::open(slope.value);
@@ -120,7 +125,8 @@ void expect_coordinate_gradient(const Case& c, const Texture& texture, Expected&
     largest_scale = std::max(largest_scale, texture.scale(axis));
 
   std::vector<double> seed(channels);
-  for (int64_t row = 0; row < c.input("coords").extent(0); ++row) {
+  const int64_t rows = c.input("coords").extent(0);
+  for (int64_t row = 0; row < rows; ++row) {
     const Sample sample = texture.sample(row);
     if (!texture.options.linear) {
       // A structural zero, whatever the texels and the seed are.
@@ -130,19 +136,20 @@ void expect_coordinate_gradient(const Case& c, const Texture& texture, Expected&
     }
     for (int channel = 0; seeds != nullptr && channel < channels; ++channel)
       seed[channel] = seeds->at(row * channels + channel);
-    std::vector<Choice::Answer> answers;
-    for (const Stencil& stencil : sample.stencils) {
-      const Projection field = project(texture, stencil, seed, largest_scale);
-      Choice::Answer& answer = answers.emplace_back(stencil.convention);
-      for (int axis = 0; axis < dims; ++axis) {
-        Expectation slope = slope_in(texture, stencil, field, axis, largest_scale);
-        if (sample.kind == AxisReach::Kind::anywhere)
-          slope = slope_anywhere(texture, seed, axis, slope.value);
-        if (sample.kind == AxisReach::Kind::open) slope = Expectation::open(slope.value);
-        answer.values.push_back(slope);
-      }
-    }
-    record_answers(expected, {true, "coords", row * dims}, std::move(answers));
+    record_answers(expected, {true, "coords", row * dims}, sample, true,
+                   [&](const Stencil& stencil) {
+                     const Projection field = project(texture, stencil, seed, largest_scale);
+                     Answer answer;
+                     for (int axis = 0; axis < dims; ++axis) {
+                       Expectation slope = slope_in(texture, stencil, field, axis, largest_scale);
+                       if (sample.kind == AxisReach::Kind::anywhere)
+                         slope = slope_anywhere(texture, seed, axis, slope.value);
+                       if (sample.kind == AxisReach::Kind::open)
+                         slope = Expectation::open(slope.value);
+                       answer.push_back(slope);
+                     }
+                     return answer;
+                   });
   }
 }
 

@@ -84,12 +84,11 @@ Sample Texture::sample(int64_t row) const {
     outside = outside || reach[axis].outside;
   }
   if (outside && sample.kind == AxisReach::Kind::anywhere) sample.kind = AxisReach::Kind::near;
-  const size_t stencils =
-      sample.kind == AxisReach::Kind::near ? counts[0] * counts[1] * counts[2] : 1;
-  sample.stencils.reserve(stencils);
-  for (size_t i = 0; i < stencils; ++i) {
-    sample.stencils.push_back(
-        stencil(reach, {i % counts[0], i / counts[0] % counts[1], i / counts[0] / counts[1]}));
+  if (sample.kind != AxisReach::Kind::near) counts = {1, 1, 1};
+  for (size_t w = 0; w < counts[2]; ++w) {
+    for (size_t v = 0; v < counts[1]; ++v) {
+      for (size_t u = 0; u < counts[0]; ++u) sample.stencils.push_back(stencil(reach, {u, v, w}));
+    }
   }
   return sample;
 }
@@ -168,20 +167,6 @@ double surely_positive_weight(const Profile& profile) {
                        ? profile.weight_bits
                        : format_of(profile.weights.value_or(DType::f32)).precision;
   return std::ldexp(16.0, -bits);
-}
-
-void record_answers(Expected& expected, const Element& first, std::vector<Choice::Answer> answers) {
-  ExpectedTensor& tensor = *expected.tensor_of(first);
-  Choice choice;
-  for (size_t i = 0; i < answers.front().values.size(); ++i) {
-    const auto scalar = first.scalar + static_cast<int64_t>(i);
-    tensor[scalar] = answers.front().values[i];
-    if (answers.size() > 1) choice.elements.push_back({first.gradient, first.tensor, scalar});
-  }
-  if (answers.size() == 1) return;
-  answers.erase(answers.begin());
-  choice.answers = std::move(answers);
-  expected.choices.push_back(std::move(choice));
 }
 
 }  // namespace adjudge::reference::texture

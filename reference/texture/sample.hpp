@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
 #include "reference/arithmetic.hpp"
 #include "reference/multilinear.hpp"
+#include "reference/settle.hpp"
 #include "reference/texture/axis.hpp"
 
 namespace adjudge::reference::texture {
@@ -16,13 +17,20 @@ struct Stencil {
   int dims = 0;
   Corners<int64_t> texels{};      ///< Flat texel numbers, or kBorder.
   Corners<int64_t> bystanders{};  ///< The same, with each cell's bystander as its upper texel.
-  Fractions<Real> fractions;
+  Fractions<DoubleDouble> fractions;
   Fractions<double> errors{};  ///< Of the position on each axis.
   bool convention = false;
   /// If every allowed evaluation gets the weights exactly, their grain.
   std::optional<int> weight_grain;
 
   int corners() const { return 1 << dims; }
+  /// Each corner's weight, differentiated once along each axis in the bit set `axes`.
+  template <class Number>
+  Corners<Number> weights(int axes = 0) const {
+    Fractions<Number> widened;
+    for (int axis = 0; axis < dims; ++axis) widened[axis] = widen<Number>(fractions[axis]);
+    return corner_weights(dims, widened, axes);
+  }
   /// The least and greatest weight that position errors allow a corner.
   std::pair<double, double> weight_range(int corner) const;
 };
@@ -30,7 +38,7 @@ struct Stencil {
 struct Sample {
   AxisReach::Kind kind = AxisReach::Kind::near;
   /// The stencil of the exact position comes first.
-  std::vector<Stencil> stencils;
+  boost::container::small_vector<Stencil, 1> stencils;
 };
 
 /// One channel of a stencil's texels.
@@ -76,8 +84,29 @@ class Texture {
 /// A weight above this is not 0 in any allowed evaluation.
 double surely_positive_weight(const Profile& profile);
 
-/// Sets a sample's elements from its first stencil's answer, and offers the others as a choice.
-void record_answers(Expected& expected, const Element& first, std::vector<Choice::Answer> answers);
+/// One for each channel, or for each axis.
+using Answer = boost::container::static_vector<Expectation, 4>;
+
+/// Sets a sample's elements, from `first` on, to its first stencil's answer, and offers the others
+/// as a choice. Unless `kinked`, no stencil's answer is a matter of convention.
+template <class Ask>
+void record_answers(Expected& expected, const Element& first, const Sample& sample, bool kinked,
+                    const Ask& ask) {
+  ExpectedTensor& tensor = *expected.tensor_of(first);
+  Choice choice;
+  int64_t scalar = first.scalar;
+  for (const Expectation& stated : ask(sample.stencils.front())) {
+    if (sample.stencils.size() > 1)
+      choice.elements.push_back({first.gradient, first.tensor, scalar});
+    tensor[scalar++] = stated;
+  }
+  for (size_t other = 1; other < sample.stencils.size(); ++other) {
+    const Answer answer = ask(sample.stencils[other]);
+    choice.answers.push_back(
+        {kinked && sample.stencils[other].convention, {answer.begin(), answer.end()}});
+  }
+  if (!choice.answers.empty()) expected.choices.push_back(std::move(choice));
+}
 
 Expected expect_values(const Case& c, const Texture& texture);
 void expect_coordinate_gradient(const Case& c, const Texture& texture, Expected& expected);

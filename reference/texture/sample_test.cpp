@@ -135,8 +135,8 @@ Real differentiate(const Case& c, int variable_axis, int64_t variable_texel) {
   const Dual epsilon = boost::math::differentiation::make_fvar<Real, 1>(0);
   Fractions<Dual> fractions;
   for (int axis = 0; axis < stencil.dims; ++axis) {
-    fractions[axis] =
-        stencil.fractions[axis] + epsilon * Real(axis == variable_axis ? texture.scale(axis) : 0);
+    fractions[axis] = widen<Real>(stencil.fractions[axis]) +
+                      epsilon * Real(axis == variable_axis ? texture.scale(axis) : 0);
   }
   Dual sum = 0;
   for (int channel = 0; channel < texture.options.channels; ++channel) {

@@ -10,17 +10,19 @@ namespace {
 constexpr int64_t kLargestListed = int64_t{1} << 22;
 
 /// One texel's weight in one sample: its share of a seed of 1.
+template <class Number>
 struct Weight {
   int64_t texel;
-  Share share{.pieces = 0};
+  ShareOf<Number> share{.pieces = 0};
   double least = 1;  ///< Over every allowed evaluation and convention.
 };
 
 /// A texel's weight in one stencil. It may sit at several corners.
-Weight weight_in(const Texture& texture, const Stencil& stencil, const Corners<Real>& weights,
-                 int64_t texel) {
-  Weight weight{.texel = texel, .least = 0};
-  Share& share = weight.share;
+template <class Number>
+Weight<Number> weight_in(const Texture& texture, const Stencil& stencil,
+                         const Corners<Number>& weights, int64_t texel) {
+  Weight<Number> weight{.texel = texel, .least = 0};
+  ShareOf<Number>& share = weight.share;
   for (int corner = 0; corner < stencil.corners(); ++corner) {
     if (stencil.texels[corner] != texel) continue;
     const auto [least, greatest] = stencil.weight_range(corner);
@@ -39,20 +41,22 @@ Weight weight_in(const Texture& texture, const Stencil& stencil, const Corners<R
 }
 
 /// Every texel that the sample may touch, with the range of its weight over the sample's stencils.
-std::vector<Weight> weights_of(const Texture& texture, const Sample& sample) {
-  std::vector<Weight> weights;
+template <class Number>
+void find_weights(const Texture& texture, const Sample& sample,
+                  std::vector<Weight<Number>>& weights) {
+  weights.clear();
   for (const Stencil& stencil : sample.stencils) {
     for (int corner = 0; corner < stencil.corners(); ++corner) {
       const int64_t texel = stencil.texels[corner];
-      if (texel != kBorder && std::ranges::count(weights, texel, &Weight::texel) == 0)
+      if (texel != kBorder && std::ranges::count(weights, texel, &Weight<Number>::texel) == 0)
         weights.push_back({texel});
     }
   }
   for (const Stencil& stencil : sample.stencils) {
-    const Corners<Real> corners = corner_weights(stencil.dims, stencil.fractions);
-    for (Weight& weight : weights) {
-      const Weight here = weight_in(texture, stencil, corners, weight.texel);
-      Share& share = weight.share;
+    const Corners<Number> corners = stencil.weights<Number>();
+    for (Weight<Number>& weight : weights) {
+      const Weight<Number> here = weight_in(texture, stencil, corners, weight.texel);
+      ShareOf<Number>& share = weight.share;
       if (&stencil == &sample.stencils.front()) share.value = here.share.value;
       const double change = to_double(here.share.value - share.value);
       const bool convention = stencil.convention && !texture.options.linear;
@@ -66,13 +70,13 @@ std::vector<Weight> weights_of(const Texture& texture, const Sample& sample) {
       weight.least = std::min(weight.least, here.least);
     }
   }
-  return weights;
 }
 
-Share times(const Share& weight, double seed, const Texture& texture) {
+template <class Number>
+ShareOf<Number> times(const ShareOf<Number>& weight, double seed, const Texture& texture) {
   const double size = std::abs(seed);
   const int dims = texture.options.linear ? texture.options.dims() : 0;
-  Share share = weight;
+  ShareOf<Number> share = weight;
   share.value *= seed;
   share.low = seed * (seed < 0 ? weight.high : weight.low);
   share.high = seed * (seed < 0 ? weight.low : weight.high);
@@ -90,19 +94,22 @@ Share times(const Share& weight, double seed, const Texture& texture) {
   return share;
 }
 
-}  // namespace
-
-void expect_texel_gradient(const Case& c, const Texture& texture, Expected& expected) {
+/// Returns false, and sets nothing, if `Number` is not precise enough.
+template <class Number>
+bool expect_in(const Case& c, const Texture& texture, Expected& expected) {
+  using Sum = ScatterSumOf<Number>;
   const int channels = texture.options.channels;
   const int corners = texture.options.linear ? 1 << texture.options.dims() : 1;
   const Tensor* seeds = c.seed("out");
-  std::unordered_map<int64_t, ScatterSum> sums;
+  std::unordered_map<int64_t, Sum> sums;
+  std::vector<Weight<Number>> weights;
   std::vector<double> lost_seeds;  // Of samples that could be anywhere, one for each channel.
   bool open = false;
 
-  for (int64_t row = 0; row < c.input("coords").extent(0); ++row) {
+  const int64_t rows = c.input("coords").extent(0);
+  for (int64_t row = 0; row < rows; ++row) {
     const Sample sample = texture.sample(row);
-    const std::vector<Weight> weights = weights_of(texture, sample);
+    find_weights(texture, sample, weights);
     open = open || sample.kind == AxisReach::Kind::open;
     for (int channel = 0; channel < channels && sample.kind != AxisReach::Kind::open; ++channel) {
       const double seed = seeds == nullptr ? 0 : seeds->at(row * channels + channel);
@@ -116,8 +123,8 @@ void expect_texel_gradient(const Case& c, const Texture& texture, Expected& expe
             sums[stencil.bystanders[corner] * channels + channel].add_non_finite(seed, false);
         }
       }
-      for (const Weight& weight : weights) {
-        ScatterSum& sum = sums[weight.texel * channels + channel];
+      for (const Weight<Number>& weight : weights) {
+        Sum& sum = sums[weight.texel * channels + channel];
         if (std::isfinite(seed)) {
           sum.add(times(weight.share, seed, texture));
         } else {
@@ -127,11 +134,14 @@ void expect_texel_gradient(const Case& c, const Texture& texture, Expected& expe
     }
   }
 
+  if (!std::ranges::all_of(sums, [](const auto& sum) { return sum.second.is_settled(); }))
+    return false;
+
   // A lost sample may give any texel all of its seed, or take back what was counted above.
   std::vector<double> slack(channels);
   for (size_t i = 0; i < lost_seeds.size(); ++i) slack[i % channels] += std::abs(lost_seeds[i]);
   const auto lost_pieces = static_cast<int>(lost_seeds.size()) / channels * corners;
-  const auto widened = [&](ScatterSum sum, double room) {
+  const auto widened = [&](Sum sum, double room) {
     if (room > 0) sum.add_unknown(-room, room, lost_pieces + 3 * texture.options.dims());
     return sum;
   };
@@ -158,6 +168,13 @@ void expect_texel_gradient(const Case& c, const Texture& texture, Expected& expe
           .finish(texture.arithmetic, expected, {true, "texels", scalar});
     }
   }
+  return true;
+}
+
+}  // namespace
+
+void expect_texel_gradient(const Case& c, const Texture& texture, Expected& expected) {
+  if (!expect_in<DoubleDouble>(c, texture, expected)) expect_in<Real>(c, texture, expected);
 }
 
 }  // namespace adjudge::reference::texture

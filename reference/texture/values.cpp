@@ -52,11 +52,12 @@ double rounding_error(const Texture& texture, int dims, double magnitude) {
                               operations * texture.arithmetic.underflow();
 }
 
-Expectation value_in(const Texture& texture, const Stencil& stencil, const Corners<Real>& weights,
-                     int channel) {
+Expectation value_in(const Texture& texture, const Stencil& stencil, int channel) {
   const Arithmetic& arithmetic = texture.arithmetic;
   const Values values = texture.values(stencil, channel);
-  const Expectation value = exact(blend(stencil.dims, weights, values.raw) / texture.divisor);
+  const Expectation value = settle(values.magnitude, [&]<class Number>(const Number&) {
+    return blend(stencil.dims, stencil.weights<Number>(), values.raw) / texture.divisor;
+  });
   if (!std::isfinite(values.magnitude))
     return non_finite_value(texture, stencil, values, value.value);
   if (values.tainted || (stencil.dims > 0 && arithmetic.may_overflow(values.magnitude)))
@@ -103,22 +104,23 @@ Expected expect_values(const Case& c, const Texture& texture) {
   const int channels = texture.options.channels;
   Expected expected;
   expected.outputs.emplace("out", signature_of(c).outputs.at("out"));
-  for (int64_t row = 0; row < c.input("coords").extent(0); ++row) {
+  const int64_t rows = c.input("coords").extent(0);
+  for (int64_t row = 0; row < rows; ++row) {
     const Sample sample = texture.sample(row);
-    std::vector<Choice::Answer> answers;
-    for (const Stencil& stencil : sample.stencils) {
-      // A linear blend is continuous, so on a kink neither side is a matter of convention.
-      Choice::Answer& answer = answers.emplace_back(stencil.convention && !texture.options.linear);
-      const Corners<Real> weights = corner_weights(stencil.dims, stencil.fractions);
-      for (int channel = 0; channel < channels; ++channel) {
-        Expectation value = value_in(texture, stencil, weights, channel);
-        if (sample.kind == AxisReach::Kind::anywhere)
-          value = value_anywhere(texture, stencil, channel, value.value);
-        if (sample.kind == AxisReach::Kind::open) value = Expectation::open(value.value);
-        answer.values.push_back(value);
-      }
-    }
-    record_answers(expected, {false, "out", row * channels}, std::move(answers));
+    // A linear blend is continuous, so on a kink neither side is a matter of convention.
+    record_answers(expected, {false, "out", row * channels}, sample, !texture.options.linear,
+                   [&](const Stencil& stencil) {
+                     Answer answer;
+                     for (int channel = 0; channel < channels; ++channel) {
+                       Expectation value = value_in(texture, stencil, channel);
+                       if (sample.kind == AxisReach::Kind::anywhere)
+                         value = value_anywhere(texture, stencil, channel, value.value);
+                       if (sample.kind == AxisReach::Kind::open)
+                         value = Expectation::open(value.value);
+                       answer.push_back(value);
+                     }
+                     return answer;
+                   });
   }
   return expected;
 }
