@@ -99,6 +99,11 @@ void Meter::verify(const Case& c) {
 Readings Meter::read(const Case& c) {
   *log_ = {.on = true};
   implementation_->run(c);
+  // Warp's tape runs the forward kernels again, which is not the adjoint's work.
+  if (c.direction() == Direction::adjoint) {
+    std::erase_if(log_->readings,
+                  [](const Reading& one) { return one.entry.ends_with("_cuda_kernel_forward"); });
+  }
   return std::exchange(log_->readings, {});
 }
 

@@ -23,14 +23,14 @@ struct PeerTime {
 /// The peers that are written in Python. One process serves them all, as PyTorch is slow to start.
 class PythonPeers {
  public:
-  PythonPeers(std::function<std::filesystem::path()> find_python, std::filesystem::path folder)
-      : find_python_(std::move(find_python)), folder_(std::move(folder)) {}
+  PythonPeers(std::filesystem::path python, std::filesystem::path folder)
+      : python_(std::move(python)), folder_(std::move(folder)) {}
 
   /// Has a module of peers_folder() do the work of a case. Throws CannotRun if it cannot.
   PeerTime time(const std::string& module, const Case& c);
 
  private:
-  std::function<std::filesystem::path()> find_python_;
+  std::filesystem::path python_;
   std::filesystem::path folder_;
   std::optional<ChildProcess> process_;
 };

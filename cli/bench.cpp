@@ -27,6 +27,7 @@ struct Arguments {
   std::vector<std::string> patterns;
   std::string device = "auto";
   std::string kernels;
+  std::string python;
   std::string baseline;
   bool update_baseline = false;
   bool list = false;
@@ -135,11 +136,10 @@ ExitStatus run_bench(const Arguments& arguments) {
   const fs::path out = arguments.out;
   const Scratch scratch(out);
   setting.scratch = scratch.path;
-  bench::PythonPeers python([] { return fs::path("python3"); }, scratch.path / "peer");
+  bench::PythonPeers python(oracles::find_python(arguments.python), scratch.path / "peer");
   setting.python = &python;
-  setting.open_warp =
-      [](const std::shared_ptr<device::Device>&) -> std::unique_ptr<Implementation> {
-    throw CannotRun("not available");
+  setting.open_warp = [&](std::shared_ptr<device::Device> device) {
+    return Setup{.impl = "warp-cuda", .python = arguments.python}.open_on(std::move(device));
   };
 
   const int wrong = measure(chosen, measured);
@@ -173,6 +173,7 @@ Command bench_command() {
                   device_option(&arguments->device),
                   {"--kernels", &arguments->kernels, "A changed copy of device/kernels to use",
                    "DIR"},
+                  {"--python", &arguments->python, "The interpreter or environment of the peers", "PATH"},
                   {"--seed", &arguments->seed, "Seeds the inputs", "N"},
                   {"--baseline", &arguments->baseline, "Counts that may not rise", "FILE"},
                   {"--update-baseline", &arguments->update_baseline,
