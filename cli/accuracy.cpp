@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kMostCases = 100'000'000;
 
-struct Arguments {
+struct AccuracyArguments {
   Setup setup;
   std::vector<std::string> impls;
   std::vector<std::string> patterns;
@@ -36,7 +36,7 @@ struct Arguments {
 };
 
 /// One for each --impl. An option that only some of them take goes to those.
-std::vector<Setup> setups_of(const Arguments& arguments) {
+std::vector<Setup> setups_of(const AccuracyArguments& arguments) {
   if (arguments.impls.empty()) return {arguments.setup};
   std::vector<Setup> setups;
   for (const std::string& impl : arguments.impls) {
@@ -56,7 +56,7 @@ std::vector<Setup> setups_of(const Arguments& arguments) {
   return setups;
 }
 
-std::vector<properties::Property> properties_of(const Arguments& arguments) {
+std::vector<properties::Property> properties_of(const AccuracyArguments& arguments) {
   if (!arguments.files.empty()) return load_cases(arguments.files, arguments.patterns);
   auto chosen = properties::sweep_properties(
       properties::select(arguments.patterns, properties::parse_tier(arguments.tier)),
@@ -66,7 +66,7 @@ std::vector<properties::Property> properties_of(const Arguments& arguments) {
   return chosen;
 }
 
-ExitStatus exhaust(const Arguments& arguments) {
+ExitStatus exhaust(const AccuracyArguments& arguments) {
   if (arguments.impls.size() > 1 || !arguments.files.empty())
     throw InputError("--exhaustive takes one --impl, and no --case");
   return try_every_input(setups_of(arguments).front(), arguments.patterns,
@@ -74,7 +74,7 @@ ExitStatus exhaust(const Arguments& arguments) {
                          checked_jobs(arguments.jobs), arguments.out);
 }
 
-ExitStatus accuracy(const Arguments& arguments) {
+ExitStatus accuracy(const AccuracyArguments& arguments) {
   if (arguments.exhaustive) return exhaust(arguments);
   if (!arguments.shard.empty()) throw InputError("--shard needs --exhaustive");
   if (arguments.cases < 1 || arguments.cases > kMostCases)
@@ -113,7 +113,7 @@ ExitStatus accuracy(const Arguments& arguments) {
 }  // namespace
 
 Command accuracy_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<AccuracyArguments>();
   std::vector<Option> options = arguments->setup.options();
   Option& impl = *std::ranges::find(options, "--impl", &Option::name);
   impl.target = &arguments->impls;

@@ -8,7 +8,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-constexpr const char* kRamp = "texture.sample/1d.f32x1.linear.border/";
+constexpr const char* kSweptRamp = "texture.sample/1d.f32x1.linear.border/";
 
 class Sweep {
  public:
@@ -33,7 +33,7 @@ class Sweep {
 };
 
 TEST(Accuracy, TheWorstInputReplaysToTheSameError) {
-  const Sweep sweep({kRamp});
+  const Sweep sweep({kSweptRamp});
   EXPECT_EQ(sweep.finished.status, 0);
   EXPECT_THAT(sweep.finished.out, HasSubstr("cuda on emulator"));
   for (const char* result : {"out", "d coords", "d texels"}) {
@@ -59,7 +59,7 @@ TEST(Accuracy, ASeedGivesTheSameFiguresAtAnyJobCount) {
 TEST(Accuracy, ImplementationsMeetTheSameCases) {
   if (!std::filesystem::exists(installation_root() / "bin/adjudge-torch"))
     GTEST_SKIP() << "no LibTorch";
-  const Sweep sweep({kRamp, "--impl", "cuda", "--impl", "torch", "--cases", "9"});
+  const Sweep sweep({kSweptRamp, "--impl", "cuda", "--impl", "torch", "--cases", "9"});
   EXPECT_EQ(sweep.finished.status, 0);
   EXPECT_EQ(sweep.row("out", "torch").at("elements").integer(),
             sweep.row("out").at("elements").integer());
@@ -70,7 +70,7 @@ TEST(Accuracy, AWrongKernelIsAFinding) {
   const Scratch scratch;
   const std::string kernels = changed_kernels(
       scratch, {{"texture/address.cuh", "whole = floorf(position);", "whole = truncf(position);"}});
-  const Sweep sweep({kRamp, "--kernels", kernels});
+  const Sweep sweep({kSweptRamp, "--kernels", kernels});
   EXPECT_EQ(sweep.finished.status, 1);
   EXPECT_THAT(read_file(sweep.file("accuracy.md")), HasSubstr("OUT OF BOUNDS"));
   const JsonNode entrant = JsonNode::load(sweep.file("accuracy.json")).at("implementations")[0];

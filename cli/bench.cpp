@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 using bench::Benchmark;
 using bench::Benchmarks;
 
-struct Arguments {
+struct BenchArguments {
   std::vector<std::string> patterns;
   std::string device = "auto";
   std::string kernels;
@@ -90,7 +90,7 @@ int measure(const Benchmarks& chosen, bench::Measured& measured) {
 }
 
 /// Leaves out what needs a GPU, unless there is one.
-void find_gpu(const Arguments& arguments, Benchmarks& chosen, bench::Setting& setting) {
+void find_gpu(const BenchArguments& arguments, Benchmarks& chosen, bench::Setting& setting) {
   if (std::ranges::none_of(chosen, &Benchmark::needs_gpu)) return;
   if (resolve_device(arguments.device) == "gpu") {
     setting.gpu = device::open_gpu();
@@ -102,7 +102,7 @@ void find_gpu(const Arguments& arguments, Benchmarks& chosen, bench::Setting& se
   fmt::print("No GPU: the kernels' times are not measured.\n");
 }
 
-ExitStatus run_bench(const Arguments& arguments) {
+ExitStatus run_bench(const BenchArguments& arguments) {
   bench::Setting setting{.seed = arguments.seed,
                          .kernels = arguments.kernels.empty() ? device::default_kernels_folder()
                                                               : fs::path(arguments.kernels)};
@@ -159,7 +159,7 @@ ExitStatus run_bench(const Arguments& arguments) {
 }  // namespace
 
 Command bench_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<BenchArguments>();
   return {
       .name = "bench",
       .summary = "Measure the harness and the kernels, each beside a peer",
@@ -173,7 +173,8 @@ Command bench_command() {
                   device_option(&arguments->device),
                   {"--kernels", &arguments->kernels, "A changed copy of device/kernels to use",
                    "DIR"},
-                  {"--python", &arguments->python, "The interpreter or environment of the peers", "PATH"},
+                  {"--python", &arguments->python, "The interpreter or environment of the peers",
+                   "PATH"},
                   {"--seed", &arguments->seed, "Seeds the inputs", "N"},
                   {"--baseline", &arguments->baseline, "Counts that may not rise", "FILE"},
                   {"--update-baseline", &arguments->update_baseline,

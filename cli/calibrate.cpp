@@ -17,7 +17,7 @@ namespace calibration = properties::calibration;
 using calibration::Finding;
 using Json = nlohmann::ordered_json;
 
-struct Arguments {
+struct CalibrateArguments {
   std::string replay;
   std::string out = "out";
 };
@@ -38,7 +38,7 @@ Json to_json(const Finding& finding) {
           {"differences", differences}};
 }
 
-void print(const Finding& finding) {
+void print_calibration(const Finding& finding) {
   fmt::print("{:<15}{:<26}{}\n", name_of(finding.status), finding.probe->name,
              finding.probe->assumption);
   if (finding.differences.empty()) return;
@@ -48,7 +48,7 @@ void print(const Finding& finding) {
       finding.differences.size(), finding.probe->outputs, first.index, first.gpu, first.emulator);
 }
 
-ExitStatus calibrate(const Arguments& arguments) {
+ExitStatus calibrate(const CalibrateArguments& arguments) {
   const std::filesystem::path out = arguments.out;
   const bool live = arguments.replay.empty();
   const calibration::Answers gpu =
@@ -61,7 +61,7 @@ ExitStatus calibrate(const Arguments& arguments) {
   Json report{
       {"schema", 1}, {"device", gpu.device}, {"replayed", !live}, {"probes", Json::array()}};
   for (const Finding& finding : findings) {
-    print(finding);
+    print_calibration(finding);
     report["probes"].push_back(to_json(finding));
   }
   write_file_atomically(out / "calibration.json",
@@ -82,7 +82,7 @@ ExitStatus calibrate(const Arguments& arguments) {
 }  // namespace
 
 Command calibrate_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CalibrateArguments>();
   return {
       .name = "calibrate",
       .summary = "Test the emulator's assumptions on a GPU",

@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 using properties::Property;
 using properties::Task;
 
-struct Arguments {
+struct CheckArguments {
   Setup setup;
   Gatekeeping gatekeeping;
   UserKernels user_kernels;
@@ -52,7 +52,7 @@ void announce_on_interrupt(const fs::path& journal) {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, announce);
 }
 
-ExitStatus check(Arguments& arguments) {
+ExitStatus check(CheckArguments& arguments) {
   Run run{.seed = arguments.seed,
           .tier = arguments.tier,
           .patterns = arguments.patterns,
@@ -104,7 +104,7 @@ ExitStatus check(Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CheckArguments>();
   std::vector<Option> options = arguments->setup.options();
   options.insert(
       options.end(),

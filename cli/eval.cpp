@@ -10,7 +10,7 @@
 namespace adjudge::cli {
 namespace {
 
-struct Arguments {
+struct EvalArguments {
   Setup setup{.impl = "reference"};
   std::string file;
 };
@@ -32,7 +32,7 @@ void join_flags(const TensorMap& forward, TensorMap& adjoint) {
   }
 }
 
-ExitStatus eval(const Arguments& arguments) {
+ExitStatus eval(const EvalArguments& arguments) {
   const Case c = load_case(arguments.file).value;
   const bool by_reference = arguments.setup.impl == "reference";
   if (by_reference && !arguments.setup.kernels.empty())
@@ -59,7 +59,7 @@ ExitStatus eval(const Arguments& arguments) {
 }  // namespace
 
 Command eval_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<EvalArguments>();
   std::vector<Option> options = arguments->setup.options({"reference"});
   options.push_back({.name = "case",
                      .target = &arguments->file,

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-constexpr const char* kRamp =
+constexpr const char* kRampCase =
     R"({"op": "texture.sample", "params": {"filter": "linear", "address": ["border"]},
   "inputs": {"texels": {"dtype": "f32", "shape": [4, 1], "data": [10, 20, 30, 40]},
              "coords": {"dtype": "f32", "shape": [2, 1], "data": [0.25, 3.75]}})";
@@ -41,7 +41,7 @@ class Eval : public ::testing::TestWithParam<std::string> {
 
 TEST_P(Eval, GivesOutputsAndEveryGradient) {
   const JsonNode printed =
-      eval(scratch_.write("ramp.json", std::string(kRamp) + kSeeds + "}"), GetParam());
+      eval(scratch_.write("ramp.json", std::string(kRampCase) + kSeeds + "}"), GetParam());
   EXPECT_THAT(numbers(printed.at("outputs").at("out")), ElementsAre(7.5, 30));
   EXPECT_THAT(numbers(printed.at("grads").at("coords")), ElementsAre(10, -80));
   EXPECT_THAT(numbers(printed.at("grads").at("texels")), ElementsAre(0.75, 0, 0, 1.5));
@@ -50,7 +50,7 @@ TEST_P(Eval, GivesOutputsAndEveryGradient) {
 }
 
 TEST_P(Eval, GivesNoGradientWithoutSeeds) {
-  EXPECT_TRUE(eval(scratch_.write("ramp.json", std::string(kRamp) + "}"), GetParam())
+  EXPECT_TRUE(eval(scratch_.write("ramp.json", std::string(kRampCase) + "}"), GetParam())
                   .at("grads")
                   .members()
                   .empty());
@@ -60,7 +60,8 @@ TEST_P(Eval, AddsTheWantedGradientToItsPrior) {
   const std::string rest =
       R"(, "wants": ["coords"], "initial_grads": {"coords": {"dtype": "f32", "shape": [2, 1], "data": [5, 6]}}})";
   const JsonNode grads =
-      eval(scratch_.write("ramp.json", std::string(kRamp) + kSeeds + rest), GetParam()).at("grads");
+      eval(scratch_.write("ramp.json", std::string(kRampCase) + kSeeds + rest), GetParam())
+          .at("grads");
   EXPECT_THAT(numbers(grads.at("coords")), ElementsAre(15, -74));
   EXPECT_FALSE(grads.find("texels"));
 }
@@ -109,7 +110,7 @@ INSTANTIATE_TEST_SUITE_P(By, Eval, ::testing::Values("reference", "cuda"),
 
 TEST(EvalErrors, NameTheFileAndTheCause) {
   const Scratch scratch;
-  std::string text = std::string(kRamp) + "}";
+  std::string text = std::string(kRampCase) + "}";
   const Finished finished = run_adjudge(
       {"eval", scratch.write("bad.json", text.replace(text.find("border"), 6, "zeros"))});
   EXPECT_EQ(finished.status, 2);

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-constexpr const char* kRamp = "texture.sample/1d.f32x1.linear.border/";
+constexpr const char* kGatedRamp = "texture.sample/1d.f32x1.linear.border/";
 constexpr const char* kPlane = "texture.sample/2d.f32x1.linear.border/";
 constexpr const char* kLerp =
     "fmaf(taps[axis].fraction, values[corner + (1 << axis)] - values[corner], values[corner]);";
@@ -47,12 +47,13 @@ class Gatekeeping : public ::testing::Test {
 };
 
 TEST_F(Gatekeeping, AnUnchangedKernelPassesItsBaselineOrItsReport) {
-  EXPECT_EQ(check({kRamp, "--baseline", "base.json"}).status, 2);
-  ASSERT_EQ(check({kRamp, "--baseline", "base.json", "--update-baseline", "--out", "first"}).status,
-            0);
-  EXPECT_EQ(check({kRamp, "--baseline", "base.json"}).status, 0);
-  EXPECT_EQ(check({kRamp, "--baseline", "first/report.json"}).status, 0);
-  EXPECT_EQ(check({std::string(kRamp) + "random", "--baseline", "base.json"}).status, 0);
+  EXPECT_EQ(check({kGatedRamp, "--baseline", "base.json"}).status, 2);
+  ASSERT_EQ(
+      check({kGatedRamp, "--baseline", "base.json", "--update-baseline", "--out", "first"}).status,
+      0);
+  EXPECT_EQ(check({kGatedRamp, "--baseline", "base.json"}).status, 0);
+  EXPECT_EQ(check({kGatedRamp, "--baseline", "first/report.json"}).status, 0);
+  EXPECT_EQ(check({std::string(kGatedRamp) + "random", "--baseline", "base.json"}).status, 0);
 }
 
 TEST_F(Gatekeeping, ALargerErrorInsideTheBoundFailsTheBaseline) {
@@ -83,31 +84,33 @@ TEST_F(Gatekeeping, AnEquallyGoodFormulaPassesTheBaseline) {
 
 TEST_F(Gatekeeping, OnlyNewFailuresFailTheBaseline) {
   const std::string kernels = broken();
-  const std::string typical = std::string(kRamp) + "random/typical";
-  ASSERT_EQ(check({kRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  const std::string typical = std::string(kGatedRamp) + "random/typical";
+  ASSERT_EQ(check({kGatedRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
   EXPECT_EQ(check({typical, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
   ASSERT_EQ(
       check({typical, "--kernels", kernels, "--baseline", "base.json", "--update-baseline"}).status,
       0);
   EXPECT_EQ(check({typical, "--kernels", kernels, "--baseline", "base.json"}).status, 0);
   EXPECT_THAT(text_of("base.json"), HasSubstr("random/edges"));
-  EXPECT_EQ(check({kRamp, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
+  EXPECT_EQ(check({kGatedRamp, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
 }
 
 TEST_F(Gatekeeping, AVanishedOrWeakerResultFailsTheBaseline) {
   const std::string declined = "*/1d.f32x1.linear.wrap.hardware/boundary/wrap-seam";
-  ASSERT_EQ(check({kRamp, declined, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  ASSERT_EQ(check({kGatedRamp, declined, "--baseline", "base.json", "--update-baseline"}).status,
+            0);
   replace_in("base.json", "random/edges", "random/gone");
   replace_in("base.json", "\"unsupported\"", "\"pass\"");
-  const Finished gated = check({kRamp, declined, "--baseline", "base.json"});
+  const Finished gated = check({kGatedRamp, declined, "--baseline", "base.json"});
   EXPECT_EQ(gated.status, 1);
   EXPECT_THAT(gated.out, AllOf(HasSubstr("random/gone"), HasSubstr("no longer runs"),
                                HasSubstr("was pass and is now unsupported")));
 }
 
 TEST_F(Gatekeeping, SaysWhyABaselineIsNotAlike) {
-  ASSERT_EQ(check({kRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
-  const Finished gated = check({kRamp, "--baseline", "base.json", "--seed", "2", "--tier", "full"});
+  ASSERT_EQ(check({kGatedRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  const Finished gated =
+      check({kGatedRamp, "--baseline", "base.json", "--seed", "2", "--tier", "full"});
   EXPECT_EQ(gated.status, 2);
   EXPECT_THAT(gated.err, HasSubstr("seed 1, not 2; tier quick, not full"));
   EXPECT_TRUE(exists("out/report.json"));
@@ -115,7 +118,7 @@ TEST_F(Gatekeeping, SaysWhyABaselineIsNotAlike) {
 
 TEST_F(Gatekeeping, AWaiverExcusesOnlyWhatItNames) {
   const std::string kernels = broken();
-  const std::string typical = std::string(kRamp) + "random/typical";
+  const std::string typical = std::string(kGatedRamp) + "random/typical";
   EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/random")}).status, 0);
   EXPECT_THAT(text_of("out/report.json"),
               AllOf(HasSubstr("\"verdict\":\"waived\""), HasSubstr("known slope")));
@@ -125,14 +128,14 @@ TEST_F(Gatekeeping, AWaiverExcusesOnlyWhatItNames) {
 }
 
 TEST_F(Gatekeeping, AWaiverThatIsNoLongerNeededFails) {
-  const Finished stale = check({kRamp, "--waivers", waivers("*/random")});
+  const Finished stale = check({kGatedRamp, "--waivers", waivers("*/random")});
   EXPECT_EQ(stale.status, 1);
   EXPECT_THAT(stale.out, HasSubstr("remove the waiver"));
-  EXPECT_EQ(check({kRamp, "--waivers", waivers("volume")}).status, 0);
+  EXPECT_EQ(check({kGatedRamp, "--waivers", waivers("volume")}).status, 0);
   // Only the merge sees all of a waiver's results.
   for (const char* shard : {"1", "2"})
-    EXPECT_EQ(check({kRamp, "--waivers", waivers("*/random"), "--shard", std::string(shard) + "/2",
-                     "--out", shard})
+    EXPECT_EQ(check({kGatedRamp, "--waivers", waivers("*/random"), "--shard",
+                     std::string(shard) + "/2", "--out", shard})
                   .status,
               0);
   EXPECT_EQ(adjudge({"report", "1", "2"}).status, 1);
@@ -140,21 +143,21 @@ TEST_F(Gatekeeping, AWaiverThatIsNoLongerNeededFails) {
 
 TEST_F(Gatekeeping, RefusesAWaiverWithoutAReasonOrADevice) {
   const Finished blank =
-      check({kRamp, "--waivers",
+      check({kGatedRamp, "--waivers",
              scratch_.write(
                  "w.json",
                  R"([{"pattern": "*", "implementation": "*", "device": "*", "reason": " "}])")});
   EXPECT_EQ(blank.status, 2);
   EXPECT_THAT(blank.err, AllOf(HasSubstr("w.json"), HasSubstr("reason")));
-  EXPECT_THAT(check({kRamp, "--waivers", waivers("*", "cuda")}).err,
+  EXPECT_THAT(check({kGatedRamp, "--waivers", waivers("*", "cuda")}).err,
               HasSubstr("matches no device"));
 }
 
 TEST_F(Gatekeeping, MergedShardsEqualOneRun) {
   const std::string kernels = broken();
-  ASSERT_EQ(check({kRamp, "--kernels", kernels, "--out", "whole"}).status, 1);
+  ASSERT_EQ(check({kGatedRamp, "--kernels", kernels, "--out", "whole"}).status, 1);
   for (const char* shard : {"1", "2", "3"})
-    check({kRamp, "--kernels", kernels, "--shard", std::string(shard) + "/3", "--out", shard});
+    check({kGatedRamp, "--kernels", kernels, "--shard", std::string(shard) + "/3", "--out", shard});
   ASSERT_EQ(adjudge({"report", "3/report.json", "1/report.json", "2", "--out", "merged"}).status,
             1);
   for (const char* file : {"report.json", "results.csv"})
@@ -166,8 +169,8 @@ TEST_F(Gatekeeping, MergedShardsEqualOneRun) {
 
 TEST_F(Gatekeeping, AMissingRepeatedOrForeignShardIsAnError) {
   for (const char* shard : {"1", "2"})
-    check({kRamp, "--shard", std::string(shard) + "/2", "--out", shard});
-  check({kRamp, "--shard", "2/2", "--seed", "3", "--out", "other"});
+    check({kGatedRamp, "--shard", std::string(shard) + "/2", "--out", shard});
+  check({kGatedRamp, "--shard", "2/2", "--seed", "3", "--out", "other"});
   const std::vector<std::pair<std::vector<std::string>, std::string>> uses{
       {{"report", "1"}, "shard 2/2 is missing"},
       {{"report", "1", "2", "1"}, "shard 1/2 is given twice"},
@@ -183,7 +186,7 @@ TEST_F(Gatekeeping, AMissingRepeatedOrForeignShardIsAnError) {
 class Interruption : public Gatekeeping, public ::testing::WithParamInterface<std::string> {};
 
 TEST_P(Interruption, KeepsFinishedRecordsAndLeavesNoPass) {
-  ASSERT_EQ(check({kRamp}).status, 0);
+  ASSERT_EQ(check({kGatedRamp}).status, 0);
   // A limit on file size stands in for a full disk.
   const std::string start = "\"$0\" check texture --tier soak --device emulator";
   const std::string script = GetParam() == "FULL"
@@ -212,7 +215,8 @@ INSTANTIATE_TEST_SUITE_P(By, Interruption, ::testing::Values("INT", "KILL", "FUL
                          [](const auto& info) { return info.param; });
 
 TEST_F(Gatekeeping, TwoRunsShareAColdCache) {
-  const std::string start = std::string("\"$0\" check --device emulator ") + kRamp + " " + kPlane;
+  const std::string start =
+      std::string("\"$0\" check --device emulator ") + kGatedRamp + " " + kPlane;
   const Finished both = run_program(
       {"env", "ADJUDGE_CACHE=cache", "bash", "-c",
        start + " --out a & " + start + " --out b && wait $!", installation_root() / "bin/adjudge"},
@@ -235,10 +239,10 @@ echo 17
   const Finished finished =
       run_program({"env", "ADJUDGE=" + (installation_root() / "bin/adjudge").string(), "bash", "-c",
                    "PATH=$PWD/bin:$PATH \"$@\"", "bash", source_root() / "ci/templates/slurm.sh",
-                   "3", "array", kRamp, "--device", "emulator"},
+                   "3", "array", kGatedRamp, "--device", "emulator"},
                   scratch_.path());
   ASSERT_EQ(finished.status, 0) << finished.err;
-  check({kRamp});
+  check({kGatedRamp});
   EXPECT_EQ(text_of("array/merged/report.json"), text_of("out/report.json"));
 }
 

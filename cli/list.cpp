@@ -20,7 +20,7 @@ using properties::Property;
 
 constexpr size_t kVariantsShown = 6;
 
-struct Arguments {
+struct ListArguments {
   std::vector<std::string> patterns;
   bool json = false;
   bool ids = false;
@@ -99,7 +99,7 @@ void print(const Op& op, const Coverage& coverage) {
   fmt::print("\n");
 }
 
-ExitStatus list(const Arguments& arguments) {
+ExitStatus list(const ListArguments& arguments) {
   if (arguments.coverage) {
     if (arguments.ids || !arguments.patterns.empty())
       throw InputError("--coverage takes no pattern, and no --ids");
@@ -132,7 +132,7 @@ ExitStatus list(const Arguments& arguments) {
 }  // namespace
 
 Command list_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ListArguments>();
   return {.name = "list",
           .summary = "Show the ops with their variants, inputs and outputs",
           .examples =

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct MutateArguments {
   properties::mutation::Campaign campaign;
   std::string kernels;
   std::string out = "out";
@@ -23,13 +23,13 @@ struct Arguments {
   uint64_t require = 100;
 };
 
-void check_arguments(const Arguments& arguments) {
+void check_arguments(const MutateArguments& arguments) {
   if (arguments.campaign.sample == 0) throw InputError("--sample is 0; it must be at least 1");
   if (arguments.require > 100)
     throw InputError(fmt::format("--require is {}; expected a percentage", arguments.require));
 }
 
-MutationRun run_campaign(const Arguments& arguments) {
+MutationRun run_campaign(const MutateArguments& arguments) {
   properties::mutation::Campaign campaign = arguments.campaign;
   campaign.kernels =
       arguments.kernels.empty() ? device::default_kernels_folder() : fs::path(arguments.kernels);
@@ -39,7 +39,7 @@ MutationRun run_campaign(const Arguments& arguments) {
   return run(campaign);
 }
 
-ExitStatus mutate(const Arguments& arguments) {
+ExitStatus mutate(const MutateArguments& arguments) {
   check_arguments(arguments);
   const fs::path report = fs::path(arguments.out) / "mutation.json";
   create_output_folder(arguments.out);
@@ -55,7 +55,7 @@ ExitStatus mutate(const Arguments& arguments) {
 }  // namespace
 
 Command mutate_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<MutateArguments>();
   return {
       .name = "mutate",
       .summary = "Plant small changes in the kernels' PTX, and count those that the gate catches",

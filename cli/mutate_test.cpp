@@ -16,9 +16,9 @@ using ::testing::IsEmpty;
 using ::testing::IsSupersetOf;
 using ::testing::Not;
 
-const std::string kRamp = "texture.sample/1d.f32x1.linear.border/";
+const std::string kMutatedRamp = "texture.sample/1d.f32x1.linear.border/";
 /// Zero seeds hide nearly every fault of the adjoint, and no sample is on a repeating axis.
-const std::string kWeakGate = kRamp + "laws/zero-seed";
+const std::string kWeakGate = kMutatedRamp + "laws/zero-seed";
 
 class Mutate : public ::testing::Test {
  protected:
@@ -48,7 +48,7 @@ class Mutate : public ::testing::Test {
 };
 
 TEST_F(Mutate, KillsWithTheJudgeAndTheCheckers) {
-  const Finished finished = mutate({kRamp, "--sample", "200", "--require", "50"});
+  const Finished finished = mutate({kMutatedRamp, "--sample", "200", "--require", "50"});
   EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
   EXPECT_EQ(figure("total"), 200);
   EXPECT_EQ(figure("killed") + figure("survived") + figure("equivalent"), 200);
@@ -70,7 +70,7 @@ TEST_F(Mutate, AWeakGateLeavesSurvivorsAndLinesThatNeverRan) {
 
 TEST_F(Mutate, TheSeedChoosesTheSampleAndTheJobsChangeNothing) {
   const auto run = [&](const char* seed, const char* jobs) {
-    mutate({kRamp, "--sample", "40", "--seed", seed, "--jobs", jobs});
+    mutate({kMutatedRamp, "--sample", "40", "--seed", seed, "--jobs", jobs});
     return read_file(path());
   };
   const std::string first = run("1", "1");
@@ -108,7 +108,8 @@ TEST_F(Mutate, LabelledDrawsWhatEachReasonCoversByItsNeighbours) {
   const fs::path kernels = with_reason(R"({"file": "*", "entry": ["none", "*::forward<*"],
       "sources": ["*"], "mutations": ["sub.f32 *"], "reads": ["cvt.rmi.*"], "feeds": ["cvt.sat.*"],
       "reason": "No fraction matters."})");
-  const Finished finished = mutate({kRamp, "--labelled", "--sample", "30", "--kernels", kernels});
+  const Finished finished =
+      mutate({kMutatedRamp, "--labelled", "--sample", "30", "--kernels", kernels});
   EXPECT_EQ(finished.status, 1) << finished.err;
   EXPECT_THAT(finished.out, HasSubstr("against the reason: No fraction matters."));
   EXPECT_THAT(values("kills", "source"), ::testing::ElementsAre(HasSubstr("fraction =")));
@@ -118,7 +119,7 @@ TEST_F(Mutate, LabelledDrawsWhatEachReasonCoversByItsNeighbours) {
 TEST_F(Mutate, RefusesKernelsThatAlreadyFail) {
   const fs::path kernels = changed_kernels(copy_, {{"texture/address.cuh", "-0.5F", "-0.25F"}});
   out_.write("mutation.json", "an older report");
-  const Finished finished = mutate({kRamp, "--kernels", kernels});
+  const Finished finished = mutate({kMutatedRamp, "--kernels", kernels});
   EXPECT_EQ(finished.status, 3);
   EXPECT_THAT(finished.err, HasSubstr("fail before any is mutated"));
   EXPECT_FALSE(fs::exists(path()));

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct ReportArguments {
   Gatekeeping gatekeeping;
   std::vector<std::string> files;
 };
@@ -42,7 +42,7 @@ void gather_counterexamples(const reports::Part& part, const fs::path& out) {
   }
 }
 
-ExitStatus report(Arguments& arguments) {
+ExitStatus report(ReportArguments& arguments) {
   std::vector<reports::Part> parts;
   parts.reserve(arguments.files.size());
   for (fs::path file : arguments.files) {
@@ -62,7 +62,7 @@ ExitStatus report(Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   std::vector<Option> options = arguments->gatekeeping.options();
   options.push_back({.name = "runs",
                      .target = &arguments->files,

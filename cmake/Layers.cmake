@@ -21,6 +21,18 @@ if(ADJUDGE_TESTS)
   include(GoogleTest)
 endif()
 
+# Under CMAKE_UNITY_BUILD, the files of each folder compile as one. Most of a file's time goes to its
+# headers and their templates, in the compiler and in clang-tidy alike.
+function(adjudge_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${target}/${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # adjudge_library(NAME [EXCLUDE regex] [PUBLIC lib...] [PRIVATE lib...])
 # Makes adjudge_NAME from the sources under this folder, less tests and main files.
 function(adjudge_library name)
@@ -31,6 +43,7 @@ function(adjudge_library name)
     list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
   endif()
   add_library(adjudge_${name} STATIC ${sources})
+  adjudge_unite_folders(adjudge_${name})
   target_link_libraries(adjudge_${name} PUBLIC adjudge_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
@@ -56,11 +69,12 @@ endfunction()
 # Makes NAME_test from the *_test.cpp files under this folder and gives its tests to CTest.
 function(adjudge_tests name)
   cmake_parse_arguments(arg "" "" "LINK;NEEDS" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
   if(NOT ADJUDGE_TESTS OR NOT sources)
     return()
   endif()
   add_executable(${name}_test ${sources})
+  adjudge_unite_folders(${name}_test)
   target_link_libraries(${name}_test PRIVATE ${arg_LINK} adjudge_testing GTest::gmock_main)
   # Tests spend their time in the libraries, so optimising them only slows the build.
   target_compile_options(${name}_test PRIVATE -O0)

@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 
 constexpr int kChannel = 3;
 constexpr int kLifeline = 4;
-constexpr std::string_view kMagic = "ADJ1";
+constexpr std::string_view kFrameMagic = "ADJ1";
 constexpr uint64_t kMaxPartBytes = uint64_t{1} << 34;
 constexpr size_t kPrintedBytesKept = 2000;
 
@@ -38,7 +38,7 @@ class Framing {
   /// False if the other side has gone.
   bool send(const Message& message) {
     const std::array<uint64_t, 2> lengths{message.header.size(), message.payload.size()};
-    std::string start(kMagic);
+    std::string start(kFrameMagic);
     start.append(reinterpret_cast<const char*>(lengths.data()), sizeof lengths);
     return write(start + message.header) && write(message.payload);
   }
@@ -47,10 +47,10 @@ class Framing {
   std::optional<Message> receive() {
     std::string start;
     std::array<uint64_t, 2> lengths{};
-    if (!read(kMagic.size(), start)) return std::nullopt;
-    if (start != kMagic) on_garbage();
-    if (!read(kMagic.size() + sizeof lengths, start)) return std::nullopt;
-    std::memcpy(lengths.data(), &start[kMagic.size()], sizeof lengths);
+    if (!read(kFrameMagic.size(), start)) return std::nullopt;
+    if (start != kFrameMagic) on_garbage();
+    if (!read(kFrameMagic.size() + sizeof lengths, start)) return std::nullopt;
+    std::memcpy(lengths.data(), &start[kFrameMagic.size()], sizeof lengths);
     if (lengths[0] > kMaxPartBytes || lengths[1] > kMaxPartBytes) on_garbage();
     Message message;
     if (!read(lengths[0], message.header) || !read(lengths[1], message.payload))

@@ -15,7 +15,7 @@
 namespace adjudge {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr size_t kMaxHeaderBytes = 1 << 16;
 
 struct TypeCode {
@@ -136,7 +136,8 @@ Header take_header(std::string_view& bytes) {
     throw InputError("it is an .npz archive; save one array with np.save");
   if (bytes.starts_with('\x80')) throw InputError("it is a pickle; save the array with np.save");
   if (bytes.empty()) throw InputError("the file is empty");
-  if (!kMagic.starts_with(bytes.substr(0, kMagic.size()))) throw InputError("not a .npy file");
+  if (!kNpyMagic.starts_with(bytes.substr(0, kNpyMagic.size())))
+    throw InputError("not a .npy file");
 
   const auto take = [&](size_t count) {
     if (bytes.size() < count) throw InputError("truncated: the file ends inside its header");
@@ -144,7 +145,7 @@ Header take_header(std::string_view& bytes) {
     bytes.remove_prefix(count);
     return taken;
   };
-  take(kMagic.size());
+  take(kNpyMagic.size());
   const auto major = static_cast<uint8_t>(take(1)[0]);
   const auto minor = static_cast<uint8_t>(take(1)[0]);
   if (major < 1 || major > 3 || minor != 0) {
@@ -247,9 +248,9 @@ std::string npy_bytes(const Tensor& tensor) {
                   std::ranges::find(kTypeCodes, dense.dtype(), &TypeCode::dtype)->code,
                   fmt::join(dense.shape(), ", "), dense.rank() == 1 ? "," : "");
   // The data start on a multiple of 64 bytes, after the magic, the version and the length.
-  header.append(63 - (kMagic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
+  header.append(63 - (kNpyMagic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
 
-  std::string file(kMagic);
+  std::string file(kNpyMagic);
   file += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
   file += header;
   file.append(reinterpret_cast<const char*>(dense.storage().data()), dense.storage().size());

@@ -9,7 +9,7 @@
 namespace adjudge::reports {
 namespace {
 
-std::string field(std::string_view raw) {
+std::string csv_field(std::string_view raw) {
   std::string text = one_line(raw);
   // A spreadsheet takes these for the start of a formula, quoted or not.
   if (const size_t first = text.find_first_not_of(' ');
@@ -43,16 +43,17 @@ std::string measures_of(int64_t cases, const Accuracy& accuracy) {
 std::string to_csv(const Run& run) {
   // Every row carries these, since rows get sorted, filtered and pasted elsewhere.
   const std::string outcome = outcome_of(run);
-  const std::string context = fmt::format("{},{},{},{}", outcome, field(run.implementation.name),
-                                          field(run.implementation.device), run.seed);
+  const std::string context =
+      fmt::format("{},{},{},{}", outcome, csv_field(run.implementation.name),
+                  csv_field(run.implementation.device), run.seed);
   std::string text =
       "outcome,implementation,device,seed,kind,id,op,direction,verdict,fails_gate,cases,elements,"
       "vacuous,max_ulp,max_ratio,where,message,excuse,counterexample\r\n";
   const auto add = [&](const Row& row) {
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}\r\n", context, row.kind, field(row.id),
-                        field(row.op), row.direction, field(row.verdict), row.fails_gate,
-                        row.measures, field(row.where), field(row.message), field(row.excuse),
-                        field(row.counterexample));
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}\r\n", context, row.kind,
+                        csv_field(row.id), csv_field(row.op), row.direction, csv_field(row.verdict),
+                        row.fails_gate, row.measures, csv_field(row.where), csv_field(row.message),
+                        csv_field(row.excuse), csv_field(row.counterexample));
   };
   const Summary summary(run.records);
   add({.kind = "run",

@@ -62,7 +62,7 @@ std::string failures_of(const Run& run, const std::filesystem::path& out) {
                  std::ranges::count_if(run.records, &Record::fails_gate));
 }
 
-std::string objections_of(const Run& run) {
+std::string objections_section(const Run& run) {
   std::vector<std::string> items;
   items.reserve(run.objections.size());
   for (const Objection& objection : run.objections) {
@@ -81,7 +81,7 @@ std::string excuses_of(const Run& run) {
   return section("### Excused failures\n\n", items, items.size());
 }
 
-std::string table_of(const Run& run) {
+std::string results_section(const Run& run) {
   std::vector<std::string> failing;
   std::vector<std::string> others;
   for (const auto& [key, row] : summaries_by_op(run.records)) {
@@ -115,8 +115,8 @@ std::string assumptions_of(const Run& run) {
 }  // namespace
 
 std::string to_markdown(const Run& run, const std::filesystem::path& out) {
-  return head_of(run) + failures_of(run, out) + objections_of(run) + excuses_of(run) +
-         table_of(run) + assumptions_of(run);
+  return head_of(run) + failures_of(run, out) + objections_section(run) + excuses_of(run) +
+         results_section(run) + assumptions_of(run);
 }
 
 }  // namespace adjudge::reports

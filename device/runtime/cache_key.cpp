@@ -15,13 +15,13 @@ namespace adjudge::device {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 /// Joins continued lines, as the preprocessor does before anything else.
 std::string spliced(std::string_view text) {
   std::string joined;
   joined.reserve(text.size());
-  for (size_t at = text.find('\\'); at != kNone; at = text.find('\\')) {
+  for (size_t at = text.find('\\'); at != kNotFound; at = text.find('\\')) {
     const std::string_view after = text.substr(at + 1);
     const size_t line_end = after.starts_with('\n') ? 1 : after.starts_with("\r\n") ? 2 : 0;
     joined += text.substr(0, line_end == 0 ? at + 1 : at);
@@ -33,7 +33,7 @@ std::string spliced(std::string_view text) {
 void skip_blanks(std::string_view& text) {
   while (true) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-    if (!text.starts_with("/*") || text.find("*/", 2) == kNone) return;
+    if (!text.starts_with("/*") || text.find("*/", 2) == kNotFound) return;
     text.remove_prefix(text.find("*/", 2) + 2);
   }
 }
@@ -42,7 +42,7 @@ void skip_blanks(std::string_view& text) {
 bool follows_leading_hash(std::string_view before) {
   const std::string_view line = before.substr(before.rfind('\n') + 1);
   const size_t first = line.find_first_not_of(" \t");
-  return first != kNone && line[first] == '#' && first == line.find_last_not_of(" \t");
+  return first != kNotFound && line[first] == '#' && first == line.find_last_not_of(" \t");
 }
 
 /// Every file name after "include", which takes in include_next and __has_include. Comments and
@@ -53,7 +53,7 @@ std::optional<std::vector<std::string>> included_names(std::string_view source) 
   const std::string joined = spliced(source);
   const std::string_view text = joined;
   std::vector<std::string> names;
-  for (size_t at = text.find(kWord); at != kNone; at = text.find(kWord, at + 1)) {
+  for (size_t at = text.find(kWord); at != kNotFound; at = text.find(kWord, at + 1)) {
     std::string_view rest = text.substr(at + kWord.size());
     if (rest.starts_with("_next")) rest.remove_prefix(5);
     skip_blanks(rest);

@@ -19,7 +19,7 @@ struct Reduction {
   }
 };
 
-Case typical(const Reduction& reduction, Draw& draw) {
+Case typical_rows(const Reduction& reduction, Draw& draw) {
   Random random = draw.stream();
   const int64_t n = draw.integer(1, draw.number() % 2 == 0 ? 3 : 300);
   Case c = reduction.with(random, draw.integer(2, 4), n, draw.pick(kOrdinaryStyles));
@@ -49,7 +49,7 @@ Case ties(const Reduction& reduction, Draw& draw) {
   return c;
 }
 
-Case aligned_or_not(const Reduction& reduction, Draw& draw) {
+Case aligned_or_not_rows(const Reduction& reduction, Draw& draw) {
   Random random = draw.stream();
   return misaligned(reduction.with(random, 4, 19, Style::uniform), draw.number());
 }
@@ -61,12 +61,12 @@ Case extremes(const Reduction& reduction, Draw& draw) {
                         kStyles.at(draw.number() % kStyles.size()));
 }
 
-Case far(const Reduction& reduction, Draw& draw) {
+Case far_rows(const Reduction& reduction, Draw& draw) {
   Random random = draw.stream();
   return reduction.with(random, 2, draw.pick({40, 37}), Style::small_integers);
 }
 
-void add_boundary_cases(Catalogue& catalogue, const Reduction& reduction, Tier tier) {
+void add_boundary_rows(Catalogue& catalogue, const Reduction& reduction, Tier tier) {
   Random random(1);
   const auto add = [&](const char* name, int64_t batches, int64_t n,
                        const std::vector<double>& values) {
@@ -99,17 +99,17 @@ void add_reduction(Catalogue& catalogue, const Reduction& reduction, Tier tier) 
         .generate = [reduction, generator](Draw& draw) { return generator(reduction, draw); },
         .adjoint = !is_integer(reduction.dtype)};
   };
-  add_boundary_cases(catalogue, reduction, tier);
-  catalogue.add(property("random", "typical", 6, typical));
+  add_boundary_rows(catalogue, reduction, tier);
+  catalogue.add(property("random", "typical", 6, typical_rows));
   catalogue.add(property("random", "extremes", 6, extremes));
-  catalogue.add(property("random", "alignments", kAlignments, aligned_or_not));
+  catalogue.add(property("random", "alignments", kAlignments, aligned_or_not_rows));
   catalogue.add(property("exact", "ties", 2, ties));
   catalogue.add(property("exact", "live-lanes", 8, live_lanes));
-  add_far(catalogue, property("", "", 0, far), "a");
-  catalogue.add_laws(property("", "", 2, typical), kBlocks);
+  add_far(catalogue, property("", "", 0, far_rows), "a");
+  catalogue.add_laws(property("", "", 2, typical_rows), kBlocks);
 }
 
-std::vector<SharedAxis> shared_axes(const Case& /*failing*/) {
+std::vector<SharedAxis> shared_axis_rows(const Case& /*failing*/) {
   return {{.inputs = {{"a", 0}}, .outputs = {{"out", 0}}}, {.inputs = {{"a", 1}}}};
 }
 
@@ -125,7 +125,7 @@ void add_reductions(Catalogue& catalogue) {
           dtype == DType::f32 || dtype == kAlsoQuick[op][0] || dtype == kAlsoQuick[op][1];
       add_reduction(catalogue, {kReductions[op], dtype}, quick ? Tier::quick : Tier::full);
     }
-    catalogue.shrinkers.emplace(kReductions[op], shared_axes);
+    catalogue.shrinkers.emplace(kReductions[op], shared_axis_rows);
   }
 }
 

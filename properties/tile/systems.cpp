@@ -62,12 +62,12 @@ Case sized(const System& system, Draw& draw, int64_t batches, int64_t n, int64_t
   return c;
 }
 
-Case small(const System& system, Draw& draw) {
+Case small_systems(const System& system, Draw& draw) {
   const Extents extents{draw.integer(2, 4), draw.integer(2, 5), draw.integer(1, 3)};
   return sized(system, draw, extents.batches, extents.m, extents.n);
 }
 
-Case typical(const System& system, Draw& draw) {
+Case typical_systems(const System& system, Draw& draw) {
   const Extents extents{draw.integer(1, 2), draw.integer(1, 12), draw.integer(1, 6)};
   Case c = sized(system, draw, extents.batches, extents.m, extents.n);
   c.launch.block = draw_block(draw);
@@ -91,7 +91,7 @@ Case several_warps(const System& system, Draw& draw) {
 
 /// Inexact data in every register of the products. A blocked factorisation needs two such tiles,
 /// which in its second case are whole chunks.
-Case full_patches(const System& system, Draw& draw) {
+Case full_patch_systems(const System& system, Draw& draw) {
   const int64_t n = 27 + draw.number() % 2;
   const bool blocked = system.op == kBlockCholesky;
   Case c = sized(system, draw, 1, blocked ? 2 * n : n, blocked ? n - 12 : 15);
@@ -100,7 +100,7 @@ Case full_patches(const System& system, Draw& draw) {
   return c;
 }
 
-Case aligned_or_not(const System& system, Draw& draw) {
+Case aligned_or_not_systems(const System& system, Draw& draw) {
   // Several chunks to a row of a tile, more to a tile than a warp has lanes, and a short last tile.
   Case c = misaligned(sized(system, draw, 1, 28, draw.number() % 3 == 2 ? 5 : 12), draw.number());
   c.params.set("tile", int64_t{12});
@@ -135,7 +135,7 @@ Case graded(const System& system, Draw& draw) {
 }
 
 /// A factor and a solution of small integers.
-Case integers(const System& system, Draw& draw) {
+Case integer_systems(const System& system, Draw& draw) {
   Random random = draw.stream();
   const int64_t n = draw.number() % 2 == 0 ? draw.integer(2, 4) : draw.integer(9, 17);
   const Tensor l = integer_triangles(random, system.dtype, 2, n);
@@ -164,9 +164,9 @@ Case no_answer(const System& system, Draw& draw) {
   return c;
 }
 
-Case far(const System& system, Draw& draw) { return sized(system, draw, 2, 4, 4); }
+Case far_systems(const System& system, Draw& draw) { return sized(system, draw, 2, 4, 4); }
 
-void add_boundary_cases(Catalogue& catalogue, const System& system) {
+void add_boundary_systems(Catalogue& catalogue, const System& system) {
   Random random(1);
   const auto plain = [&](int64_t batches, int64_t n, int64_t columns, double condition = 1) {
     return system.with(system.conditioned(random, batches, n, condition), columns, random);
@@ -220,25 +220,25 @@ void add_system(Catalogue& catalogue, const System& system) {
         .cases = cases,
         .generate = [system, generator](Draw& draw) { return generator(system, draw); }};
   };
-  add_boundary_cases(catalogue, system);
-  catalogue.add(property("random", "typical", 4, typical));
+  add_boundary_systems(catalogue, system);
+  catalogue.add(property("random", "typical", 4, typical_systems));
   catalogue.add(property("random", "tiny", 2, tiny));
   catalogue.add(property("random", "several-warps", 2, several_warps));
   const bool blocked = system.op == kBlockCholesky;
-  catalogue.add(property("random", "full-patches", blocked ? 2 : 1, full_patches));
+  catalogue.add(property("random", "full-patches", blocked ? 2 : 1, full_patch_systems));
   // The others' tiles never move as chunks.
-  if (blocked) catalogue.add(property("random", "alignments", kAlignments, aligned_or_not));
+  if (blocked) catalogue.add(property("random", "alignments", kAlignments, aligned_or_not_systems));
   catalogue.add(property("random", "ill-conditioned", 4, ill_conditioned));
   catalogue.add(property("random", "graded", 6, graded));
   catalogue.add(property("random", "no-answer", 6, no_answer));
-  catalogue.add(property("exact", "integers", 2, integers));
-  add_far(catalogue, property("", "", 0, far), matrix_name(system.op));
-  catalogue.add_laws(property("", "", 2, small), kBlocks);
+  catalogue.add(property("exact", "integers", 2, integer_systems));
+  add_far(catalogue, property("", "", 0, far_systems), matrix_name(system.op));
+  catalogue.add_laws(property("", "", 2, small_systems), kBlocks);
 }
 
 /// The rows and columns of the matrix are cut together, and a principal part of a positive definite
 /// matrix is positive definite.
-std::vector<SharedAxis> shared_axes(const Case& failing) {
+std::vector<SharedAxis> shared_axis_systems(const Case& failing) {
   const std::string matrix = matrix_name(failing.op);
   std::vector<SharedAxis> axes{
       {.inputs = {{matrix, 0}, {"b", 0}}, .outputs = {{"l", 0}, {"x", 0}}},
@@ -254,7 +254,7 @@ std::vector<SharedAxis> shared_axes(const Case& failing) {
 void add_systems(Catalogue& catalogue) {
   for (const char* op : {kCholesky, kLowerSolve, kUpperSolve, kCholeskySolve, kBlockCholesky}) {
     for (const DType dtype : kSolveTypes) add_system(catalogue, {op, dtype});
-    catalogue.shrinkers.emplace(op, shared_axes);
+    catalogue.shrinkers.emplace(op, shared_axis_systems);
   }
 }
 

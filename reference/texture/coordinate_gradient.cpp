@@ -44,8 +44,8 @@ Projection project(const Texture& texture, const Stencil& stencil, const std::ve
 }
 
 /// The longest chain: weights, one sum over every corner and channel, the seed and the scale.
-double rounding_error(const Texture& texture, double magnitude, double largest_factor,
-                      double scale) {
+double slope_rounding_error(const Texture& texture, double magnitude, double largest_factor,
+                            double scale) {
   if (magnitude == 0) return 0;
   const int dims = texture.options.dims();
   const int terms = texture.options.channels << dims;
@@ -72,9 +72,10 @@ Expectation slope_in(const Texture& texture, const Stencil& stencil, const Proje
   const bool is_exact = field.grain && stencil.weight_grain && field.factors_exact &&
                         arithmetic.holds(field.magnitude * stencil.corners() * largest_scale,
                                          *field.grain + *stencil.weight_grain);
-  double bound = is_exact ? 0
-                          : rounding_error(texture, field.magnitude, field.largest_factor, scale) +
-                                2 * scale * field.flushed;
+  double bound = is_exact
+                     ? 0
+                     : slope_rounding_error(texture, field.magnitude, field.largest_factor, scale) +
+                           2 * scale * field.flushed;
   // The slope is constant along its own axis, and changes along the others.
   for (int other = 0; other < dims; ++other) {
     if (other != axis)
@@ -109,7 +110,7 @@ Expectation slope_anywhere(const Texture& texture, const std::vector<double>& se
        .low = std::min(-limit - value, 0.0),
        .high = std::max(limit - value, 0.0),
        .kind = limit == 0 ? Expectation::Kind::bounded : Expectation::Kind::loose},
-      rounding_error(texture, magnitude, largest_factor, scale));
+      slope_rounding_error(texture, magnitude, largest_factor, scale));
 }
 
 }  // namespace

@@ -11,7 +11,9 @@ Sizes absolute(const Matrix<double>& a) {
   return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return Size{std::abs(a(i, j))}; });
 }
 
-Size largest_of(const Sizes& a) { return a.elements.empty() ? 0 : std::ranges::max(a.elements); }
+Size largest_element(const Sizes& a) {
+  return a.elements.empty() ? 0 : std::ranges::max(a.elements);
+}
 
 }  // namespace
 
@@ -53,7 +55,7 @@ void BackwardError::check_factor(const Matrix<double>& a, const Matrix<double>& 
   const int64_t n = a.rows;
   const Matrix<Real> factor = to_real(l);
   const Sizes sizes = absolute(l);
-  const Size largest = largest_of(sizes);
+  const Size largest = largest_element(sizes);
   Matrix<Real> residual(n, n);
   Sizes bound(n, n);
   for (int64_t i = 0; i < n; ++i) {
@@ -86,11 +88,11 @@ Sizes BackwardError::allowance(const std::vector<Matrix<double>>& triangles,
   // The factorisation's underflow is an error in the matrix, and x scales that.
   const bool factored = stages > std::ssize(triangles);
   const Size carried =
-      factored || algebra_.arithmetic().flushes ? 1 + n * largest_of(magnitude) : 1;
+      factored || algebra_.arithmetic().flushes ? 1 + n * largest_element(magnitude) : 1;
   Size lost = 0;
   for (const Matrix<double>& triangle : std::views::reverse(triangles)) {
     const Sizes sizes = absolute(triangle);
-    const Size largest = largest_of(sizes);
+    const Size largest = largest_element(sizes);
     lost = lost * (1 + n * largest) + carried * algebra_.underflow(n, largest);
     magnitude = sizes * magnitude;
   }

@@ -104,16 +104,16 @@ void need_whole_warp(Warp& warp, const Instruction& in, Mask lanes) {
 }
 
 /// What Instruction::mode holds for a multiplication. Instruction::type is that of the result.
-struct Multiplication {
+struct MatrixProduct {
   uint8_t shape;
   Type factors;
   Type sum;
   TensorCore core;
 };
 
-void multiply(Warp& warp, const Instruction& in, Mask lanes) {
+void multiply_matrices(Warp& warp, const Instruction& in, Mask lanes) {
   need_whole_warp(warp, in, lanes);
-  const auto how = std::bit_cast<Multiplication>(in.mode);
+  const auto how = std::bit_cast<MatrixProduct>(in.mode);
   const MatrixShape& shape = kShapes[how.shape];
   const Fragment fragments[] = {
       {shape, Role::a, how.factors}, {shape, Role::b, how.factors}, {shape, Role::sum, how.sum}};
@@ -228,10 +228,11 @@ void emit_multiply(Decoder& d, int shape, Type result, Type factors, Type sum) {
     sources.insert(sources.end(), all.begin(), all.begin() + fragment.registers());
   }
   const Fragment out(kShapes[shape], Role::sum, result);
-  Instruction& in = emit_for_warp(d, multiply, d.dests(0, out.registers(), out.register_type()),
-                                  sources, Flow::element);
+  Instruction& in =
+      emit_for_warp(d, multiply_matrices, d.dests(0, out.registers(), out.register_type()), sources,
+                    Flow::element);
   const TensorCore core = d.architecture() < 90 ? TensorCore::ampere : TensorCore::hopper;
-  in.mode = std::bit_cast<uint32_t>(Multiplication{uint8_t(shape), factors, sum, core});
+  in.mode = std::bit_cast<uint32_t>(MatrixProduct{uint8_t(shape), factors, sum, core});
   in.type = result;
   in.work = 1024;
 }
