@@ -29,6 +29,8 @@ constexpr std::string_view kFrameMagic = "ADJ1";
 constexpr uint64_t kMaxPartBytes = uint64_t{1} << 34;
 constexpr size_t kPrintedBytesKept = 2000;
 
+}  // namespace
+
 /// Whole messages over a socket. A subclass says how to wait for it and what its failures mean.
 class Framing {
  public:
@@ -94,6 +96,8 @@ class Framing {
 
   int socket_;
 };
+
+namespace {
 
 struct Ends {
   Descriptor ours;

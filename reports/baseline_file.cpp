@@ -39,7 +39,7 @@ void add_result(Baseline& baseline, const std::string& variant, const JsonNode& 
   if (!baseline.results.emplace(key, std::move(result)).second) row.fail("is listed twice");
 }
 
-std::string to_json(const Baseline::Result& result) {
+std::string baseline_json(const Baseline::Result& result) {
   std::string errors;
   for (const auto& [name, figures] : result.errors.value_or(Accuracies{})) {
     errors +=
@@ -50,14 +50,14 @@ std::string to_json(const Baseline::Result& result) {
                      result.errors ? "{" + errors + "}" : "null");
 }
 
-std::string to_json(const Baseline& baseline) {
+std::string baseline_json(const Baseline& baseline) {
   std::map<std::string, std::string> rows;
   for (const auto& [key, result] : baseline.results) {
     const std::string variant = variant_of(key.first);
     std::string& text = rows[variant];
     text += fmt::format("{}\n[{},\"{}\",{}]", text.empty() ? "" : ",",
                         json_quote(key.first.substr(variant.size() + 1)), name_of(key.second),
-                        to_json(result));
+                        baseline_json(result));
   }
   std::string variants;
   for (const auto& [variant, text] : rows)
@@ -98,7 +98,7 @@ void update_baseline(const Run& run, const fs::path& path) {
     std::erase_if(old.results, [&](const auto& entry) { return in_scope(run, entry.first.first); });
     updated.results.merge(old.results);
   }
-  write_file_atomically(path, to_json(updated));
+  write_file_atomically(path, baseline_json(updated));
 }
 
 }  // namespace adjudge::reports

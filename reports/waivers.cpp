@@ -12,7 +12,7 @@
 namespace adjudge::reports {
 namespace {
 
-constexpr int kSchema = 1;
+constexpr int kWaiverSchema = 1;
 
 std::string field(const JsonNode& waiver, std::string_view key) {
   const JsonNode value = waiver.at(key);
@@ -47,8 +47,8 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
   const JsonNode file = JsonNode::load(path);
   if (!file.is_list()) {
     file.allow_keys({"schema", "waivers"});
-    if (const auto schema = file.find("schema"); schema && schema->integer(1) > kSchema) {
-      schema->fail(fmt::format("is from a later adjudge; this one reads schema {}", kSchema));
+    if (const auto schema = file.find("schema"); schema && schema->integer(1) > kWaiverSchema) {
+      schema->fail(fmt::format("is from a later adjudge; this one reads schema {}", kWaiverSchema));
     }
   }
   std::vector<Waiver> waivers;
