@@ -21,10 +21,11 @@ if(ADJUDGE_TESTS)
   include(GoogleTest)
 endif()
 
-# Under CMAKE_UNITY_BUILD, the files of each folder compile as one. Most of a file's time goes to its
-# headers and their templates, in the compiler and in clang-tidy alike.
+# The files of each folder compile as one. Most of a file's time goes to its headers and their
+# templates, in the compiler and in clang-tidy alike.
 function(adjudge_unite_folders target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${ADJUDGE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)

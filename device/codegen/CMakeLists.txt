@@ -1,7 +1,6 @@
 adjudge_library(codegen PUBLIC adjudge_core)
 # Even so, NVRTC takes far longer over a kernel than this library does.
 target_compile_options(adjudge_codegen PRIVATE -O0)
-set_target_properties(adjudge_codegen PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 adjudge_tests(codegen LINK adjudge_codegen adjudge_runtime NEEDS adjudge_nvrtc_helper)
 if(TARGET codegen_test)

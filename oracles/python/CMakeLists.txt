@@ -12,7 +12,7 @@ install(DIRECTORY ./ DESTINATION share/adjudge/python COMPONENT runtime
   PATTERN CMakeLists.txt EXCLUDE PATTERN "*_test.py" EXCLUDE PATTERN __pycache__ EXCLUDE)
 
 if(ADJUDGE_TESTS AND Python3_FOUND)
-  foreach(name user warp warp_math)
+  foreach(name user warp warp_math warp_program)
     add_test(NAME Python.${name}
       COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
     set_tests_properties(Python.${name} PROPERTIES
