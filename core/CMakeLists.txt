@@ -11,14 +11,15 @@ if(ADJUDGE_TESTS)
     ADJUDGE_PYTHON="${Python3_EXECUTABLE}"
     ADJUDGE_WARP_TEST="${CMAKE_CURRENT_SOURCE_DIR}/nanovdb/warp_test.py")
 
-  # Only the readers are compiled again with sanitizers. The rest comes from the library.
+  # Only the readers are compiled again with sanitizers. The rest comes from the library,
+  # whose own copies of them come second.
   find_package(PNanoVDB REQUIRED)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_executable(core_fuzz fuzz_main.cpp npy.cpp tensor.cpp
     nanovdb/file.cpp nanovdb/layout.cpp nanovdb/parse.cpp)
   target_include_directories(core_fuzz SYSTEM PRIVATE "${PNanoVDB_INCLUDE_DIR}")
   target_compile_options(core_fuzz PRIVATE -Og -g1 ${sanitizers})
-  target_link_options(core_fuzz PRIVATE ${sanitizers})
+  target_link_options(core_fuzz PRIVATE ${sanitizers} LINKER:--allow-multiple-definition)
   target_link_libraries(core_fuzz PRIVATE adjudge_core ZLIB::ZLIB Blosc::Blosc)
   set_target_properties(core_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   add_test(NAME Fuzz.Readers COMMAND core_fuzz 1 500)

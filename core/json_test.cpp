@@ -66,7 +66,7 @@ TEST(Json, IntegersAreExactOrRefused) {
 }
 
 TEST(ProfileJson, KeepsEveryField) {
-  const Profile unusual{DType::f64, DType::f16, true, true, 2.5, DType::f32,
+  const Profile unusual{DType::f64, DType::f16, true, true, 2.5, true, DType::f32,
                         5,          true,       8,    true, 11,  24};
   EXPECT_EQ(profile_from_json(JsonNode::parse(profile_to_json(unusual))), unusual);
   EXPECT_EQ(profile_to_json({}), "{}");
