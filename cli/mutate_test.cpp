@@ -94,6 +94,15 @@ TEST_F(Mutate, AStatedReasonExcusesSurvivors) {
   EXPECT_THAT(values("equivalents", "reason"), Contains("Taken on trust."));
 }
 
+TEST_F(Mutate, AMutantWithinBoundsIsStillASurvivor) {
+  const fs::path kernels = with_reason(R"({"file": "texture/*", "sources": ["*index % period;"],
+      "mutations": ["rem.s32 *"], "other_bits": true, "reason": "As good."})");
+  mutate({kWeakGate, "--labelled", "--sample", "60", "--kernels", kernels});
+  EXPECT_GT(figure("within_bounds"), 0);
+  EXPECT_GE(figure("survived"), figure("within_bounds"));
+  EXPECT_THAT(values("equivalents", "reason"), Not(Contains("As good.")));
+}
+
 TEST_F(Mutate, AReasonThatAKillRefutesExcusesNothing) {
   const fs::path kernels = with_reason(
       R"({"file": "*", "sources": ["*"], "mutations": ["*"], "reason": "All is well."})");

@@ -38,9 +38,8 @@ JsonObject& add_figures(JsonObject& json, const MutationTally& tally) {
       .integer("proved", tally.proved)
       .integer("within_bounds", tally.within_bounds)
       .raw("kill_rate", rate_json(tally.killed, tally.survived))
-      .raw("kill_rate_with_within_bounds",
-           rate_json(tally.killed, tally.survived + tally.within_bounds))
-      .raw("kill_rate_without_within_bounds", rate_json(tally.killed, tally.survived))
+      .raw("kill_rate_without_within_bounds",
+           rate_json(tally.killed, tally.survived - tally.within_bounds))
       .raw("kill_rate_without_labels",
            rate_json(tally.killed, tally.total() - tally.killed - tally.proved));
 }
@@ -153,9 +152,9 @@ std::string notes_of(const MutationRun& run, const MutationTally& all) {
   }
   if (all.within_bounds > 0) {
     text += fmt::format(
-        "Of those, {} give other results that the op allows. With them as survivors the rate is "
-        "{}.\n",
-        all.within_bounds, percent(all.killed, all.killed + all.survived + all.within_bounds));
+        "Of the survivors, {} give other results that the op allows, by such a reason. Without "
+        "them the rate is {}.\n",
+        all.within_bounds, percent(all.killed, all.killed + all.survived - all.within_bounds));
   }
   if (const int64_t unloadable = std::ssize(run.mutants) - all.total(); unloadable > 0)
     text += fmt::format("Left out: {} that did not load.\n", counted(unloadable, "mutant"));
@@ -172,9 +171,9 @@ MutationTally::MutationTally(const MutationRun& run) {
 
 void MutationTally::add(const MutantRecord& mutant) {
   if (mutant.fate == Fate::killed) ++killed;
-  if (mutant.fate == Fate::survived) ++survived;
+  if (mutant.fate == Fate::survived || mutant.fate == Fate::within_bounds) ++survived;
   if (mutant.fate == Fate::within_bounds) ++within_bounds;
-  if (mutant.fate == Fate::equivalent || mutant.fate == Fate::within_bounds) ++equivalent;
+  if (mutant.fate == Fate::equivalent) ++equivalent;
   if (mutant.how == "proved") ++proved;
 }
 
@@ -201,8 +200,8 @@ std::string to_json(const MutationRun& run) {
       .texts("refuted_reasons", run.refuted_reasons)
       .integer("lines", run.lines)
       .raw("lines_not_run", JsonObject::lines(lines))
-      .raw("survivors", list_of(run, {Fate::survived}))
-      .raw("equivalents", list_of(run, {Fate::equivalent, Fate::within_bounds}))
+      .raw("survivors", list_of(run, {Fate::survived, Fate::within_bounds}))
+      .raw("equivalents", list_of(run, {Fate::equivalent}))
       .raw("kills", list_of(run, {Fate::killed}))
       .raw("unloadable", list_of(run, {Fate::unloadable}))
       .document();

@@ -10,10 +10,10 @@ namespace adjudge::reports {
 
 struct MutationTally {
   int64_t killed = 0;
-  int64_t survived = 0;
+  int64_t survived = 0;  ///< With those within bounds.
   int64_t equivalent = 0;
   int64_t proved = 0;         ///< Of the equivalent ones. The rest are labelled.
-  int64_t within_bounds = 0;  ///< Of the labelled ones.
+  int64_t within_bounds = 0;  ///< Of the survivors.
 
   MutationTally() = default;
   explicit MutationTally(const MutationRun& run);
