@@ -74,6 +74,28 @@ Case lone_extremes(Random& random, const Call& call) {
   return c;
 }
 
+Case far_operands(Random& random, const Call& call) {
+  constexpr int64_t kItems = 48;
+  // One such factor is in range, and two can undo each other.
+  const int far = format_of(call.dtype).max_exponent * 9 / 20 - 4;
+  Case c = make_case(random, call, Aim::typical, kItems);
+  for (Tensor* tensor : float_tensors(c, call)) {
+    const int64_t width = components_of(*tensor);
+    const int64_t row = tensor->rank() == 3 ? tensor->extent(2) : 3;
+    for (int64_t item = 0; item < kItems; ++item) {
+      // Rows, the halves of a spatial vector and the parts of a transform may differ in scale.
+      const bool by_row = width > 4 || tensor->rank() == 3 ? random.one_in(2) : false;
+      int exponent = 0;
+      for (int64_t i = 0; i < width; ++i) {
+        if (i == 0 || (by_row && i % row == 0 && i + 1 < width)) exponent = random.pick({far, -far});
+        tensor->set(item * width + i, std::ldexp(random.sign() * random.real(0.25, 2), exponent));
+      }
+    }
+  }
+  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
+  return c;
+}
+
 Case size_ladder(Random& random, const Call& call) {
   constexpr int64_t kRungs = 480;
   const FloatFormat format = format_of(call.dtype);

@@ -8,6 +8,9 @@ namespace adjudge::properties::math {
 /// Each component of each operand and seed in turn is at an end of the range, among zeros. A kernel
 /// that guards its range must look at every one of them.
 Case lone_extremes(Random& random, const Call& call);
+/// Every component is far above 1 or far below it, so that no step is ordinary, and yet the scales
+/// often cancel in the result.
+Case far_operands(Random& random, const Call& call);
 /// For scalars: a ladder through the sizes at which library functions change their method, and up
 /// to 1 from below. Some seeds are large or small enough to bring a gradient back into range.
 Case size_ladder(Random& random, const Call& call);

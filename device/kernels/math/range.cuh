@@ -2,6 +2,7 @@
 // Others take it in a type whose range is wider: f64 for f32, and `Unbounded` for f64.
 #pragma once
 
+#include "limits.hpp"
 #include "types.cuh"
 
 namespace adjudge::kernels::math {
@@ -109,9 +110,6 @@ ADJUDGE_MATH Unbounded atan2(Unbounded y, Unbounded x) {
 
 }  // namespace plain
 
-/// The degree of a sum of products of two operands.
-inline constexpr int kBilinear = 2;
-
 template <class T>
 ADJUDGE_MATH constexpr T power_of_two(int exponent) {
   T power = 1;
@@ -119,32 +117,31 @@ ADJUDGE_MATH constexpr T power_of_two(int exponent) {
   return power;
 }
 
-/// The bits of a number without its sign, which rise with its size.
+/// Rises as a size falls, but is least for zero: the negative of its bits.
 template <class Bits, class W>
-ADJUDGE_MATH Bits size_bits(W x) {
-  const W size = ::fabs(x);
+ADJUDGE_MATH Bits negated_bits(W size) {
   Bits bits;
   ::memcpy(&bits, &size, sizeof bits);
-  return bits;
+  return 0 - bits;
 }
-ADJUDGE_MATH unsigned size_rank(float x) { return size_bits<unsigned>(x); }
-ADJUDGE_MATH unsigned long long size_rank(double x) { return size_bits<unsigned long long>(x); }
+ADJUDGE_MATH unsigned faintness(float size) { return negated_bits<unsigned>(size); }
+ADJUDGE_MATH auto faintness(double size) { return negated_bits<unsigned long long>(size); }
 
 /// Whether a product of `kDegree` of these components, or of their reciprocals, stays well inside
 /// the range: with room for sums, and for a difference that cancels all but one bit.
 template <int kDegree, class X>
 ADJUDGE_MATH bool is_ordinary(const X& x) {
   using W = ScalarOf<X>;
-  constexpr W kLimit = power_of_two<W>((kSameType<W, float> ? 96 : 900) / kDegree);
-  auto greatest = size_rank(W(0));
-  auto least = greatest - 1;
-  for_each<X>([&](int i) {
-    const auto rank = size_rank(component(x, i));
-    greatest = greatest < rank ? rank : greatest;
-    // A zero wraps round, and so is never the least.
-    least = rank - 1 < least ? rank - 1 : least;
-  });
-  return greatest < size_rank(kLimit) && least >= size_rank(1 / kLimit);
+  constexpr W kLimit = power_of_two<W>((kSameType<W, float> ? kOrdinaryExponent : 900) / kDegree);
+  W greatest = ::fabs(component(x, 0));
+  auto faintest = faintness(greatest);
+  ADJUDGE_UNROLL
+  for (int i = 1; i < kCount<X>; ++i) {
+    const W size = ::fabs(component(x, i));
+    greatest = ::fmax(greatest, size);
+    faintest = faintest < faintness(size) ? faintness(size) : faintest;
+  }
+  return greatest < kLimit && faintest < faintness(1 / kLimit);
 }
 
 /// `formula(operands...)`, in the type of wider range.
