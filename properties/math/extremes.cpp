@@ -28,6 +28,9 @@ void scale_item(Tensor& tensor, int64_t item, int exponent) {
     tensor.set(at, std::ldexp(tensor.at(at), exponent));
 }
 
+/// A square of this size is in range, but only just.
+int far_exponent(DType dtype) { return format_of(dtype).max_exponent * 9 / 20 - 4; }
+
 void mirror_lower_triangles(Tensor& matrices) {
   for (int64_t at = 0; at < matrices.count(); ++at) {
     const int64_t row = at / 3 % 3;
@@ -74,10 +77,43 @@ Case lone_extremes(Random& random, const Call& call) {
   return c;
 }
 
+Case one_far_component(Random& random, const Call& call) {
+  // A few results may all be rounded well by chance, so they get more tries.
+  const int64_t tries = call.results.front().count() == 1 ? 12 : 4;
+  Case c = make_case(random, call, Aim::typical, 1);
+  int64_t items = 0;
+  for (const Tensor* tensor : float_tensors(c, call)) items += tries * tensor->count();
+  c = make_case(random, call, Aim::typical, items);
+
+  const std::vector<Tensor*> tensors = float_tensors(c, call);
+  int64_t item = 0;
+  const auto plant = [&](Tensor& chosen, int64_t component, bool huge) {
+    // Zeros keep a huge term from swamping the others.
+    const bool sparse = huge && random.one_in(2);
+    for (Tensor* tensor : tensors) {
+      const int64_t width = components_of(*tensor);
+      for (int64_t at = item * width; at < (item + 1) * width; ++at) {
+        if (tensor->at(at) == 0) tensor->set(at, random.real(-2, 2));
+        if (sparse && random.one_in(3)) tensor->set(at, 0);
+      }
+    }
+    // A guard that forgets the sign still sees a positive number.
+    const double size = std::ldexp(random.real(1, 2), (huge ? 1 : -1) * far_exponent(call.dtype));
+    chosen.set(item++ * components_of(chosen) + component, random.one_in(4) ? size : -size);
+  };
+  for (Tensor* chosen : tensors) {
+    for (int64_t component = 0; component < components_of(*chosen); ++component) {
+      for (int64_t attempt = 0; attempt < tries; ++attempt)
+        plant(*chosen, component, attempt % 2 == 0);
+    }
+  }
+  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
+  return c;
+}
+
 Case far_operands(Random& random, const Call& call) {
   constexpr int64_t kItems = 48;
-  // One such factor is in range, and two can undo each other.
-  const int far = format_of(call.dtype).max_exponent * 9 / 20 - 4;
+  const int far = far_exponent(call.dtype);
   Case c = make_case(random, call, Aim::typical, kItems);
   for (Tensor* tensor : float_tensors(c, call)) {
     const int64_t width = components_of(*tensor);

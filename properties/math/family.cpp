@@ -102,7 +102,10 @@ class Suites {
       catalogue_.add(listed_case("ladder", size_ladder));
     } else {
       catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
-      if (call.dtype != DType::f16) catalogue_.add(listed_case("far-operands", far_operands));
+      if (call.dtype != DType::f16) {
+        catalogue_.add(listed_case("one-far-component", one_far_component));
+        catalogue_.add(listed_case("far-operands", far_operands));
+      }
     }
 
     // Two narrow blocks go round their loop even over a few items.

@@ -41,8 +41,8 @@ ADJUDGE_MATH auto mul(Small<T, K, R, C> a, T b) {
 }
 template <class T, Kind K, int R, int C, class X>
 ADJUDGE_MATH void adj_mul(Small<T, K, R, C> a, T b, X& adj_a, T& adj_b, X g) {
-  adj_a += g * b;
-  adj_b += evaluate<kBilinear>([](auto a, auto g) { return plain::dot(a, g); }, a, g);
+  const auto gradients = [](auto a, auto b, auto g) { return join(g * b, plain::dot(a, g)); };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class T, Kind K, int R, int C>
@@ -145,10 +145,10 @@ ADJUDGE_MATH X lerp(X a, X b, ScalarOf<X> t) {
 }
 template <class X, class T>
 ADJUDGE_MATH void adj_lerp(X a, X b, T t, X& adj_a, X& adj_b, T& adj_t, X g) {
-  adj_a += cast<T>(widen(g) * (1 - widen(t)));
-  adj_b += g * t;
-  adj_t +=
-      evaluate<kBilinear>([](auto a, auto b, auto g) { return plain::dot(b - a, g); }, a, b, g);
+  const auto gradients = [](auto a, auto b, auto t, auto g) {
+    return join(g * (1 - t), g * t, plain::dot(b - a, g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, t, g), adj_a, adj_b, adj_t);
 }
 
 template <class T>

@@ -17,8 +17,10 @@ inline constexpr W kEpsilon = kSameType<W, float> ? 0x1p-23 : 0x1p-52;
 /// Divides `a` by the power of two, which it returns, that brings its largest entry into [1, 2).
 template <class W, int N>
 ADJUDGE_MATH W scale_down(Mat<W, N, N>& a) {
+  W largest = 0;
+  for_each<Mat<W, N, N>>([&](int i) { largest = ::fmax(largest, ::fabs(a[i])); });
   int exponent;
-  ::frexp(math::max(join(math::abs(a))), &exponent);
+  ::frexp(largest, &exponent);
   const W scale = ::ldexp(W(1), exponent - 1);
   a = a / scale;
   return scale;
@@ -60,6 +62,16 @@ struct Rotation {
     for_each<Vec<W, N>>([&](int j) { turn(m(p, j), m(q, j)); });
   }
 };
+
+/// A quarter turn, which needs no products.
+template <class W, int N>
+ADJUDGE_MATH void exchange_columns(Mat<W, N, N>& m, int p, int q) {
+  for_each<Vec<W, N>>([&](int i) {
+    const W old = m(i, p);
+    m(i, p) = m(i, q);
+    m(i, q) = -old;
+  });
+}
 
 /// A = Q R, where Q is a rotation, and so only R's last diagonal entry can be negative.
 template <class W, int N>
@@ -110,9 +122,8 @@ ADJUDGE_MATH Factors<W, N> singular_factors(Mat<W, N, N> a) {
   }
   for_each_pair<N>([&](int p, int q) {
     if (!(inner(p, p) < inner(q, q))) return;
-    const Rotation<W> quarter{0, 1};
-    quarter.turn_columns(a, p, q);
-    quarter.turn_columns(v, p, q);
+    exchange_columns(a, p, q);
+    exchange_columns(v, p, q);
   });
   Mat<W, N, N> u = triangulate(a);
   // Warp's svd3 keeps U a rotation, and its svd2 keeps both values positive.

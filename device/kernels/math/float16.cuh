@@ -16,8 +16,11 @@
 
 #ifdef __CUDA_ARCH__
 #define ADJUDGE_UNROLL _Pragma("unroll")
+#define ADJUDGE_ASSUME(fact) \
+  if (!(fact)) __builtin_unreachable()
 #else
 #define ADJUDGE_UNROLL
+#define ADJUDGE_ASSUME(fact)
 #endif
 
 namespace adjudge::kernels::math {

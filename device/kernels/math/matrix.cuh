@@ -58,29 +58,37 @@ ADJUDGE_MATH Mat<T, R, C> outer(Vec<T, R> a, Vec<T, C> b) {
 template <class T, int R, int C>
 ADJUDGE_MATH void adj_outer(Vec<T, R> a, Vec<T, C> b, Vec<T, R>& adj_a, Vec<T, C>& adj_b,
                             Mat<T, R, C> g) {
-  adj_a += mul(g, b);
-  adj_b += mul(a, g);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::product(g, b), plain::product(plain::transpose(g), a));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class T, int R, int C>
 ADJUDGE_MATH void adj_mul(Mat<T, R, C> a, Vec<T, C> b, Mat<T, R, C>& adj_a, Vec<T, C>& adj_b,
                           Vec<T, R> g) {
-  adj_a += outer(g, b);
-  adj_b += mul(g, a);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::outer(g, b), plain::product(plain::transpose(a), g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class T, int R, int C>
 ADJUDGE_MATH void adj_mul(Vec<T, R> a, Mat<T, R, C> b, Vec<T, R>& adj_a, Mat<T, R, C>& adj_b,
                           Vec<T, C> g) {
-  adj_a += mul(b, g);
-  adj_b += outer(a, g);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::product(b, g), plain::outer(a, g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class T, int R, int K, int C>
 ADJUDGE_MATH void adj_mul(Mat<T, R, K> a, Mat<T, K, C> b, Mat<T, R, K>& adj_a, Mat<T, K, C>& adj_b,
                           Mat<T, R, C> g) {
-  adj_a += mul(g, transpose(b));
-  adj_b += mul(transpose(a), g);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::product(g, plain::transpose(b)), plain::product(plain::transpose(a), g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 namespace plain {

@@ -20,8 +20,10 @@ ADJUDGE_MATH Quat<T> mul(Quat<T> a, Quat<T> b) {
 }
 template <class T>
 ADJUDGE_MATH void adj_mul(Quat<T> a, Quat<T> b, Quat<T>& adj_a, Quat<T>& adj_b, Quat<T> g) {
-  adj_a += mul(g, quat_inverse(b));
-  adj_b += mul(quat_inverse(a), g);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::product(g, plain::conjugate(b)), plain::product(plain::conjugate(a), g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class T>

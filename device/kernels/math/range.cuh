@@ -60,19 +60,20 @@ template <class W> ADJUDGE_MATH W trunc(W x) { return ::trunc(x); }
 template <class W> ADJUDGE_MATH W asin(W x) { return ::asin(x); }
 
 // A kernel has one copy of each of these. They are long, and slow beside a call.
-template <class W> ADJUDGE_MATH_RARE W slow_sin(W x) { return ::sin(x); }
-template <class W> ADJUDGE_MATH_RARE W slow_cos(W x) { return ::cos(x); }
+ADJUDGE_MATH_RARE double sin(double x) { return ::sin(x); }
+ADJUDGE_MATH_RARE double cos(double x) { return ::cos(x); }
 template <class W> ADJUDGE_MATH_RARE W fmod(W a, W b) { return ::fmod(a, b); }
 template <class W> ADJUDGE_MATH_RARE W slow_pow(W x, W y) { return ::pow(x, y); }
 ADJUDGE_MATH_RARE double atan2(double y, double x) { return ::atan2(y, x); }
 
 /// From here on CUDA reduces an angle in a loop. The same test in front drops that code.
 template <class W> inline constexpr W kFarAngle = kSameType<W, float> ? 105615 : 0x1p31;
-ADJUDGE_MATH float sin(float x) { return ::fabs(x) >= kFarAngle<float> ? slow_sin(x) : ::sin(x); }
-ADJUDGE_MATH float cos(float x) { return ::fabs(x) >= kFarAngle<float> ? slow_cos(x) : ::cos(x); }
+ADJUDGE_MATH bool is_far_angle(float x) { return ::fabs(x) >= kFarAngle<float>; }
+ADJUDGE_MATH_RARE float far_sin(float x) { ADJUDGE_ASSUME(is_far_angle(x)); return ::sin(x); }
+ADJUDGE_MATH_RARE float far_cos(float x) { ADJUDGE_ASSUME(is_far_angle(x)); return ::cos(x); }
+ADJUDGE_MATH float sin(float x) { return is_far_angle(x) ? far_sin(x) : ::sin(x); }
+ADJUDGE_MATH float cos(float x) { return is_far_angle(x) ? far_cos(x) : ::cos(x); }
 ADJUDGE_MATH float atan2(float y, float x) { return ::atan2(y, x); }
-ADJUDGE_MATH double sin(double x) { return slow_sin(x); }
-ADJUDGE_MATH double cos(double x) { return slow_cos(x); }
 
 /// Where a sine or an arctangent equals its argument.
 ADJUDGE_MATH bool is_tiny(Unbounded x) { return x.exponent < -500; }

@@ -29,29 +29,43 @@ ADJUDGE_MATH Vec<T, 6> swap_halves(Vec<T, 6> svec) {
   return join(spatial_bottom(svec), spatial_top(svec));
 }
 
+namespace plain {
+
+template <class W>
+ADJUDGE_MATH Vec<W, 6> motion_cross(const Vec<W, 6>& a, const Vec<W, 6>& b) {
+  return join(plain::cross(spatial_top(a), spatial_top(b)),
+              plain::cross(spatial_bottom(a), spatial_top(b)) +
+                  plain::cross(spatial_top(a), spatial_bottom(b)));
+}
+template <class W>
+ADJUDGE_MATH Vec<W, 6> force_cross(const Vec<W, 6>& a, const Vec<W, 6>& b) {
+  return swap_halves(motion_cross(a, swap_halves(b)));
+}
+
+}  // namespace plain
+
 template <class T>
 ADJUDGE_MATH Vec<T, 6> spatial_cross(Vec<T, 6> a, Vec<T, 6> b) {
-  const auto product = [](auto a, auto b) {
-    return join(plain::cross(spatial_top(a), spatial_top(b)),
-                plain::cross(spatial_bottom(a), spatial_top(b)) +
-                    plain::cross(spatial_top(a), spatial_bottom(b)));
-  };
-  return evaluate<kBilinear>(product, a, b);
+  return evaluate<kBilinear>([](auto a, auto b) { return plain::motion_cross(a, b); }, a, b);
 }
 template <class T>
 ADJUDGE_MATH Vec<T, 6> spatial_cross_dual(Vec<T, 6> a, Vec<T, 6> b) {
-  return swap_halves(spatial_cross(a, swap_halves(b)));
+  return evaluate<kBilinear>([](auto a, auto b) { return plain::force_cross(a, b); }, a, b);
 }
 
 template <class S>
 ADJUDGE_MATH void adj_spatial_cross(S a, S b, S& adj_a, S& adj_b, S g) {
-  adj_a += spatial_cross_dual(b, g);
-  adj_b -= spatial_cross_dual(a, g);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::force_cross(b, g), -plain::force_cross(a, g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 template <class S>
 ADJUDGE_MATH void adj_spatial_cross_dual(S a, S b, S& adj_a, S& adj_b, S g) {
-  adj_a -= spatial_cross_dual(g, b);
-  adj_b -= spatial_cross(a, g);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(-plain::force_cross(g, b), -plain::motion_cross(a, g));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class T>

@@ -29,8 +29,10 @@ ADJUDGE_MATH Vec<T, 3> cross(Vec<T, 3> a, Vec<T, 3> b) {
 }
 template <class X>
 ADJUDGE_MATH void adj_cross(X a, X b, X& adj_a, X& adj_b, X g) {
-  adj_a += cross(b, g);
-  adj_b += cross(g, a);
+  const auto gradients = [](auto a, auto b, auto g) {
+    return join(plain::cross(b, g), plain::cross(g, a));
+  };
+  add_to(evaluate<kBilinear>(gradients, a, b, g), adj_a, adj_b);
 }
 
 template <class X>

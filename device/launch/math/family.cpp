@@ -3,13 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
-#include <set>
 
 #include "core/ops/math/call.hpp"
 #include "device/kernels/math/arguments.hpp"
-#include "device/kernels/math/limits.hpp"
 #include "device/launch/cuda_implementation.hpp"
+#include "device/launch/math/precision.hpp"
 
 namespace adjudge::device::math {
 namespace {
@@ -59,32 +57,6 @@ Kernel kernel_for(const Call& call, const std::vector<Call>& calls) {
           .options = {"--device-as-default-execution-space"}};
 }
 
-/// Whether no formula takes any of its floats as ordinary.
-bool is_far(const Tensor& tensor) {
-  if (tensor.dtype() != DType::f32) return true;
-  const double limit = std::exp2(kernels::math::kOrdinaryExponent / kernels::math::kBilinear);
-  for (int64_t at = 0; at < tensor.count(); ++at) {
-    const double size = std::abs(tensor.at(at));
-    if (!(size >= limit || (size > 0 && size <= 1 / limit))) return false;
-  }
-  return true;
-}
-
-/// Whether every result of an f32 case is computed in f64, or in one step, and so rounded once.
-bool rounds_once(const Case& c, const Call& call) {
-  // Like the builtins of scalars, these take some steps in f32 at any size.
-  static const std::set<std::string_view> partly_narrow{
-      "lerp", "mod", "norm_l1", "quat_from_axis_angle", "quat_from_euler", "svd2", "svd3", "qr3",
-      "eig3"};
-  const auto is_compound = [](const Type& type) { return type.count() > 1; };
-  const auto all_far = [](const TensorMap& tensors) {
-    return std::ranges::all_of(tensors, [](const auto& named) { return is_far(named.second); });
-  };
-  return call.dtype == DType::f32 && std::ranges::any_of(call.arguments, is_compound) &&
-         !partly_narrow.contains(call.builtin->name) && all_far(c.inputs) &&
-         (!c.seeds || all_far(*c.seeds));
-}
-
 Outputs launch(const Case& c, Staging& staging) {
   const Call call = adjudge::math::call_of(c);
   const std::vector<Call> calls = calls_like(call);
@@ -113,9 +85,7 @@ Outputs launch(const Case& c, Staging& staging) {
   if (adjoint) staging.launch(kernel, shape, arguments);
 
   Outputs outputs = staging.finish();
-  outputs.profile.whole_range = true;
-  if (call.dtype == DType::f16) outputs.profile.accumulator = DType::f32;
-  if (rounds_once(c, call)) outputs.profile.accumulator = DType::f64;
+  outputs.profile = profile_for(c, call);
   outputs.deterministic = true;
   return outputs;
 }
