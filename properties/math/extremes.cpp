@@ -1,6 +1,7 @@
 #include "properties/math/extremes.hpp"
 
 #include <cmath>
+#include <numbers>
 
 #include "core/op.hpp"
 #include "properties/data.hpp"
@@ -30,6 +31,20 @@ void scale_item(Tensor& tensor, int64_t item, int exponent) {
 
 /// A square of this size is in range, but only just.
 int far_exponent(DType dtype) { return format_of(dtype).max_exponent * 9 / 20 - 4; }
+
+/// The nearest to a whole number of quarter turns, of some angles of one size.
+double hard_angle(Random& random, const FloatFormat& format) {
+  constexpr int kTries = 24;
+  constexpr double kQuarter = std::numbers::pi / 2;
+  const int reach = std::min(random.pick({17, 32, format.max_exponent}), format.max_exponent - 2);
+  const double size = std::exp2(random.real(1, reach));
+  double best = 1;
+  for (int attempt = 0; attempt < kTries; ++attempt) {
+    const double angle = format.round(std::rint(size * random.real(0.5, 1)) * kQuarter);
+    if (std::abs(std::sin(2 * angle)) < std::abs(std::sin(2 * best))) best = angle;
+  }
+  return random.sign() * best;
+}
 
 void mirror_lower_triangles(Tensor& matrices) {
   for (int64_t at = 0; at < matrices.count(); ++at) {
@@ -77,13 +92,18 @@ Case lone_extremes(Random& random, const Call& call) {
   return c;
 }
 
-Case one_far_component(Random& random, const Call& call) {
+Case one_far_component(Random& random, const Call& call, Direction direction) {
   // A few results may all be rounded well by chance, so they get more tries.
   const int64_t tries = call.results.front().count() == 1 ? 12 : 4;
-  Case c = make_case(random, call, Aim::typical, 1);
+  const auto typical = [&](int64_t items) {
+    Case made = make_case(random, call, Aim::typical, items);
+    if (direction == Direction::forward) made.seeds.reset();
+    return made;
+  };
+  Case c = typical(1);
   int64_t items = 0;
   for (const Tensor* tensor : float_tensors(c, call)) items += tries * tensor->count();
-  c = make_case(random, call, Aim::typical, items);
+  c = typical(items);
 
   const std::vector<Tensor*> tensors = float_tensors(c, call);
   int64_t item = 0;
@@ -92,6 +112,8 @@ Case one_far_component(Random& random, const Call& call) {
     const bool sparse = huge && random.one_in(2);
     for (Tensor* tensor : tensors) {
       const int64_t width = components_of(*tensor);
+      // A large scalar may be many turns of an angle.
+      if (width == 1) scale_item(*tensor, item, random.pick({0, 0, 4, 9}));
       for (int64_t at = item * width; at < (item + 1) * width; ++at) {
         if (tensor->at(at) == 0) tensor->set(at, random.real(-2, 2));
         if (sparse && random.one_in(3)) tensor->set(at, 0);
@@ -156,6 +178,23 @@ Case size_ladder(Random& random, const Call& call) {
     const FloatFormat own = format_of(seed.dtype());
     for (int64_t rung = 0; rung < kRungs; ++rung)
       scale_item(seed, rung, random.pick({0, 0, own.max_exponent - 2, own.min_exponent - 3}));
+  }
+  return c;
+}
+
+Case quarter_turns(Random& random, const Call& call) {
+  constexpr int64_t kItems = 128;
+  Case c = make_case(random, call, Aim::typical, kItems);
+  // A quaternion takes half of each angle.
+  const double factor = call.results.front().kind == Kind::quaternion ? 2 : 1;
+  for (auto& [name, tensor] : c.inputs) {
+    if (tensor.dtype() != call.dtype || name == "axis") continue;
+    // Zeros keep other angles from swamping a sine that nearly vanishes.
+    const bool has_peers = factor == 2 && call.builtin->name != "quat_from_axis_angle";
+    for (int64_t at = 0; at < tensor.count(); ++at) {
+      const bool rests = has_peers && random.one_in(2);
+      tensor.set(at, rests ? 0 : factor * hard_angle(random, format_of(call.dtype)));
+    }
   }
   return c;
 }

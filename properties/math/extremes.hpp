@@ -10,13 +10,16 @@ namespace adjudge::properties::math {
 Case lone_extremes(Random& random, const Call& call);
 /// Typical items, but for each component in turn, which is far from 1. A kernel's path for such
 /// sizes then meets terms that all count.
-Case one_far_component(Random& random, const Call& call);
+Case one_far_component(Random& random, const Call& call, Direction direction);
 /// Every component is far above 1 or far below it, so that no step is ordinary, and yet the scales
 /// often cancel in the result.
 Case far_operands(Random& random, const Call& call);
 /// For scalars: a ladder through the sizes at which library functions change their method, and up
 /// to 1 from below. Some seeds are large or small enough to bring a gradient back into range.
 Case size_ladder(Random& random, const Call& call);
+/// Angles of every size, close to where a sine or a cosine vanishes. Only there do the last bits of
+/// their reduction count.
+Case quarter_turns(Random& random, const Call& call);
 /// Gradients that are small beside what their buffers hold, so that the last addition is nearly the
 /// whole bound.
 Case large_priors(Random& random, const Call& call);

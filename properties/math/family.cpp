@@ -25,6 +25,9 @@ const std::set<std::string_view> kEveryOverloadIsQuick{
 const std::set<std::string_view> kEveryDTypeIsQuick{
     "sin", "add", "clamp", "cross", "normalize", "length", "quat_rotate", "quat_slerp", "svd2"};
 
+const std::set<std::string_view> kTakesAngles{
+    "sin", "cos", "tan", "quat_from_axis_angle", "quat_from_euler", "quat_rpy"};
+
 Call call_with(const Builtin& builtin, const Overload& overload, DType dtype,
                const std::array<int, 4>& extents) {
   Call call{&builtin, &overload, dtype};
@@ -91,6 +94,8 @@ class Suites {
     };
     catalogue_.add(listed_case("lone-extremes", lone_extremes, 2));
     if (call.builtin->name == "mod") catalogue_.add(listed_case("near-multiples", near_multiples));
+    if (kTakesAngles.contains(call.builtin->name))
+      catalogue_.add(listed_case("quarter-turns", quarter_turns));
     // In a wider type, the laws' few items already show a wrong addition.
     if (call.dtype == DType::f16 && call.builtin->differentiable) {
       Property priors = listed_case("large-priors", large_priors);
@@ -103,7 +108,7 @@ class Suites {
     } else {
       catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
       if (call.dtype != DType::f16) {
-        catalogue_.add(listed_case("one-far-component", one_far_component));
+        add_one_far_component(property("random", "one-far-component", Aim::typical, 0), shared);
         catalogue_.add(listed_case("far-operands", far_operands));
       }
     }
@@ -113,6 +118,19 @@ class Suites {
     catalogue_.add(laws_at_once(property("", "", Aim::typical, 5), kNarrowBlock));
     if (call.builtin->name == "quat_rotate")
       catalogue_.add_laws(property("", "", Aim::typical, 70));
+  }
+
+  /// A forward run has no seeds, so its far components must all be in the operands.
+  void add_one_far_component(Property property, const std::shared_ptr<const Call>& call) {
+    for (const Direction direction : {Direction::forward, Direction::adjoint}) {
+      property.forward = direction == Direction::forward;
+      property.adjoint = !property.forward;
+      property.generate = [call, direction](Draw& draw) {
+        Random random = draw.stream();
+        return one_far_component(random, *call, direction);
+      };
+      if (property.forward || call->builtin->differentiable) catalogue_.add(property);
+    }
   }
 
   Catalogue& catalogue_;

@@ -16,11 +16,8 @@
 
 #ifdef __CUDA_ARCH__
 #define ADJUDGE_UNROLL _Pragma("unroll")
-#define ADJUDGE_ASSUME(fact) \
-  if (!(fact)) __builtin_unreachable()
 #else
 #define ADJUDGE_UNROLL
-#define ADJUDGE_ASSUME(fact)
 #endif
 
 namespace adjudge::kernels::math {
@@ -77,7 +74,7 @@ struct Float16 {
 };
 
 // clang-format off
-ADJUDGE_MATH Float16 operator-(Float16 a) { return Float16(-a.widened()); }
+ADJUDGE_MATH Float16 operator-(Float16 a) { a.bits ^= 0x8000; return a; }
 ADJUDGE_MATH Float16 operator+(Float16 a, Float16 b) { return Float16(a.widened() + b.widened()); }
 ADJUDGE_MATH Float16 operator-(Float16 a, Float16 b) { return Float16(a.widened() - b.widened()); }
 ADJUDGE_MATH Float16 operator*(Float16 a, Float16 b) { return Float16(a.widened() * b.widened()); }

@@ -28,10 +28,16 @@ ADJUDGE_MATH_RARE W times_far_exp(W g, W factor, W x) {
   return ::ldexp(fraction * (factor * ::exp(rest)), exponent + static_cast<int>(doublings));
 }
 
+/// No f16 brings such an exponential back into its range.
+ADJUDGE_MATH float times_far_exp(Float16 g, float factor, float x) {
+  return widen(g) * (factor * (x < 0 ? 0x1p-60F : x > 0 ? 0x1p60F : x));
+}
+
 /// g * factor * exp(x), which may be in range where exp(x) is not. `factor` is near 1.
-template <class W>
-ADJUDGE_MATH W times_exp(W g, W factor, W x) {
-  return ::fabs(x) < kPlainExponent<W> ? g * (factor * ::exp(x)) : times_far_exp(g, factor, x);
+template <class T, class W>
+ADJUDGE_MATH W times_exp(T g, W factor, W x) {
+  return ::fabs(x) < kPlainExponent<W> ? widen(g) * (factor * ::exp(x))
+                                       : times_far_exp(g, factor, x);
 }
 
 #ifdef __CUDA_ARCH__
@@ -69,9 +75,9 @@ ADJUDGE_MATH T log_gradient(T x, T g, double scale) {
 }
 
 /// The gradient of erfinv or, but for its sign, of erfcinv, where it gave `y`.
-template <class W>
-ADJUDGE_MATH W inverse_erf_gradient(W y, W g) {
-  return ::fabs(y) < 28 ? times_exp(g, W(1 / kTwoOverRootPi), y * y) : g * ::fabs(y);
+template <class W, class T>
+ADJUDGE_MATH W inverse_erf_gradient(W y, T g) {
+  return ::fabs(y) < 28 ? times_exp(g, W(1 / kTwoOverRootPi), y * y) : widen(g) * ::fabs(y);
 }
 
 }  // namespace detail
@@ -84,9 +90,9 @@ template <class T> ADJUDGE_MATH T log(T x) { return T(::log(widen(x))); }
 template <class T> ADJUDGE_MATH T log2(T x) { return T(::log2(widen(x))); }
 template <class T> ADJUDGE_MATH T log10(T x) { return T(::log10(widen(x))); }
 template <class T> ADJUDGE_MATH T pow(T x, T y) { return T(plain::slow_pow(widen(x), widen(y))); }
-template <class T> ADJUDGE_MATH T sin(T x) { return T(plain::sin(widen(x))); }
-template <class T> ADJUDGE_MATH T cos(T x) { return T(plain::cos(widen(x))); }
-template <class T> ADJUDGE_MATH T tan(T x) { return T(::tan(widen(x))); }
+template <class T> ADJUDGE_MATH T sin(T x) { return T(plain::sin(x)); }
+template <class T> ADJUDGE_MATH T cos(T x) { return T(plain::cos(x)); }
+template <class T> ADJUDGE_MATH T tan(T x) { return T(plain::tan(x)); }
 template <class T> ADJUDGE_MATH T asin(T x) { return T(::asin(plain::within_one(widen(x)))); }
 template <class T> ADJUDGE_MATH T acos(T x) { return T(::acos(plain::within_one(widen(x)))); }
 template <class T> ADJUDGE_MATH T atan(T x) { return T(::atan(widen(x))); }
@@ -105,8 +111,8 @@ template <class T> ADJUDGE_MATH void adj_sqrt(T x, T& adj_x, T g) { adj_x += T(w
 template <class T> ADJUDGE_MATH void adj_log(T x, T& adj_x, T g) { adj_x += g / x; }
 template <class T> ADJUDGE_MATH void adj_log2(T x, T& adj_x, T g) { adj_x += detail::log_gradient(x, g, 0.69314718055994530942); }
 template <class T> ADJUDGE_MATH void adj_log10(T x, T& adj_x, T g) { adj_x += detail::log_gradient(x, g, 2.30258509299404568402); }
-template <class T> ADJUDGE_MATH void adj_sin(T x, T& adj_x, T g) { adj_x += T(widen(g) * plain::cos(widen(x))); }
-template <class T> ADJUDGE_MATH void adj_cos(T x, T& adj_x, T g) { adj_x -= T(widen(g) * plain::sin(widen(x))); }
+template <class T> ADJUDGE_MATH void adj_sin(T x, T& adj_x, T g) { adj_x += T(widen(g) * plain::cos(x)); }
+template <class T> ADJUDGE_MATH void adj_cos(T x, T& adj_x, T g) { adj_x -= T(widen(g) * plain::sin(x)); }
 template <class T> ADJUDGE_MATH void adj_asin(T x, T& adj_x, T g) { adj_x += T(plain::asin_gradient(widen(x), widen(g))); }
 template <class T> ADJUDGE_MATH void adj_acos(T x, T& adj_x, T g) { adj_asin(x, adj_x, -g); }
 template <class T> ADJUDGE_MATH void adj_degrees(T, T& adj_x, T g) { adj_x += degrees(g); }
@@ -121,7 +127,7 @@ ADJUDGE_MATH void adj_cbrt(T x, T& adj_x, T g) {
 
 template <class T>
 ADJUDGE_MATH void adj_exp(T x, T& adj_x, T g) {
-  adj_x += T(detail::times_exp(widen(g), WorkingOf<T>(1), widen(x)));
+  adj_x += T(detail::times_exp(g, WorkingOf<T>(1), widen(x)));
 }
 
 template <class T>
@@ -155,7 +161,7 @@ ADJUDGE_MATH void adj_pow(T x, T y, T& adj_x, T& adj_y, T g) {
 
 template <class T>
 ADJUDGE_MATH void adj_tan(T x, T& adj_x, T g) {
-  const auto cosine = plain::cos(widen(x));
+  const auto cosine = plain::cos(x);
   adj_x += T(widen(g) / (cosine * cosine));
 }
 
@@ -175,7 +181,7 @@ ADJUDGE_MATH void adj_sinh(T x, T& adj_x, T g) {
   using W = WorkingOf<T>;
   const W size = ::fabs(widen(x));
   adj_x += T(size < detail::kPlainExponent<W> ? widen(g) * ::cosh(size)
-                                              : detail::times_far_exp(widen(g), W(0.5), size));
+                                              : detail::times_far_exp(g, W(0.5), size));
 }
 
 template <class T>
@@ -184,7 +190,7 @@ ADJUDGE_MATH void adj_cosh(T x, T& adj_x, T g) {
   const W size = ::fabs(widen(x));
   adj_x += T(size < detail::kPlainExponent<W>
                  ? widen(g) * ::sinh(widen(x))
-                 : detail::times_far_exp(widen(g), ::copysign(W(0.5), widen(x)), size));
+                 : detail::times_far_exp(g, ::copysign(W(0.5), widen(x)), size));
 }
 
 /// Not 1 - tanh^2, which loses every digit once tanh rounds to 1.
@@ -194,13 +200,13 @@ ADJUDGE_MATH void adj_tanh(T x, T& adj_x, T g) {
   const W twice = 2 * ::fabs(widen(x));
   const W cosine = ::cosh(widen(x));
   adj_x += T(twice < detail::kPlainExponent<W> ? widen(g) / (cosine * cosine)
-                                               : detail::times_far_exp(widen(g), W(4), -twice));
+                                               : detail::times_far_exp(g, W(4), -twice));
 }
 
 template <class T>
 ADJUDGE_MATH void adj_erf(T x, T& adj_x, T g) {
   adj_x +=
-      T(detail::times_exp(widen(g), WorkingOf<T>(detail::kTwoOverRootPi), -widen(x) * widen(x)));
+      T(detail::times_exp(g, WorkingOf<T>(detail::kTwoOverRootPi), -widen(x) * widen(x)));
 }
 
 template <class T>
@@ -210,12 +216,12 @@ ADJUDGE_MATH void adj_erfc(T x, T& adj_x, T g) {
 
 template <class T>
 ADJUDGE_MATH void adj_erfinv(T x, T& adj_x, T g) {
-  adj_x += T(detail::inverse_erf_gradient(math::erfinv(widen(x)), widen(g)));
+  adj_x += T(detail::inverse_erf_gradient(math::erfinv(widen(x)), g));
 }
 
 template <class T>
 ADJUDGE_MATH void adj_erfcinv(T x, T& adj_x, T g) {
-  adj_x -= T(detail::inverse_erf_gradient(math::erfcinv(widen(x)), widen(g)));
+  adj_x -= T(detail::inverse_erf_gradient(math::erfcinv(widen(x)), g));
 }
 
 }  // namespace adjudge::kernels::math

@@ -69,10 +69,15 @@ ADJUDGE_MATH_RARE double atan2(double y, double x) { return ::atan2(y, x); }
 /// From here on CUDA reduces an angle in a loop. The same test in front drops that code.
 template <class W> inline constexpr W kFarAngle = kSameType<W, float> ? 105615 : 0x1p31;
 ADJUDGE_MATH bool is_far_angle(float x) { return ::fabs(x) >= kFarAngle<float>; }
-ADJUDGE_MATH_RARE float far_sin(float x) { ADJUDGE_ASSUME(is_far_angle(x)); return ::sin(x); }
-ADJUDGE_MATH_RARE float far_cos(float x) { ADJUDGE_ASSUME(is_far_angle(x)); return ::cos(x); }
+ADJUDGE_MATH_RARE float far_sin(float x) { return ::sin(x); }
+ADJUDGE_MATH_RARE float far_cos(float x) { return ::cos(x); }
 ADJUDGE_MATH float sin(float x) { return is_far_angle(x) ? far_sin(x) : ::sin(x); }
 ADJUDGE_MATH float cos(float x) { return is_far_angle(x) ? far_cos(x) : ::cos(x); }
+template <class W> ADJUDGE_MATH W tan(W x) { return ::tan(x); }
+/// No finite f16 is that far, so its kernels need neither the loop nor its local memory.
+ADJUDGE_MATH float sin(Float16 x) { const float w(x); return is_far_angle(w) ? w * 0 : ::sin(w); }
+ADJUDGE_MATH float cos(Float16 x) { const float w(x); return is_far_angle(w) ? w * 0 : ::cos(w); }
+ADJUDGE_MATH float tan(Float16 x) { const float w(x); return is_far_angle(w) ? w * 0 : ::tan(w); }
 ADJUDGE_MATH float atan2(float y, float x) { return ::atan2(y, x); }
 
 /// Where a sine or an arctangent equals its argument.
