@@ -20,6 +20,11 @@ struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The device's memory is full, perhaps only for now.
+struct OutOfMemory : Unsupported {
+  using Unsupported::Unsupported;
+};
+
 /// An implementation died, hung or threw on a valid case. The verdict is `crash`.
 struct Crash : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "core/error.hpp"
+#include "device/launch/memory_turns.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::device {
@@ -41,8 +43,13 @@ class CudaImplementation final : public Implementation {
   Outputs run(const Case& c) override {
     const auto launcher = launchers_.find(c.op);
     if (launcher == launchers_.end()) throw Unsupported(fmt::format("{} has no CUDA kernel", c.op));
-    Staging staging(library_, c);
-    return launcher->second(c, staging);
+    const auto attempt = [&] {
+      Staging staging(library_, c);
+      return launcher->second(c, staging);
+    };
+    if (library_.device_info().kind != "gpu") return attempt();
+    const auto lazy = [](const auto& input) { return input.second.is_lazy(); };
+    return with_turns(!c.launch.windows.empty() || std::ranges::any_of(c.inputs, lazy), attempt);
   }
 
  private:

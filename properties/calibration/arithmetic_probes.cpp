@@ -120,6 +120,28 @@ store_matrix_sync(out + 256 * blockIdx.x, c, 16, mem_row_major);)",
   return probe;
 }
 
+/// The same in TF32 through mma, which on Hopper takes twice the products at a time that wmma does.
+Probe tf32_by_mma() {
+  Probe probe = tensor_core("tf32", "tensor-core-tf32-mma-bits",
+                            "Up to sm_90, mma in tf32 also rounds as the emulator does.");
+  probe.last_architecture = 90;
+  probe.code = R"(const unsigned* tiles = (const unsigned*)in + 768 * blockIdx.x;
+const int line = threadIdx.x / 4, depth = threadIdx.x % 4;
+for (int n = 0; n < 16; n += 8) {
+  const int at = 16 * line + n + 2 * depth, places[] = {at, at + 1, at + 128, at + 129};
+  float c[4];
+  for (int j = 0; j < 4; ++j) c[j] = __uint_as_float(tiles[512 + places[j]]);
+  for (int k = depth; k < 16; k += 8) {
+    const unsigned *a = tiles + 16 * line + k, *b = tiles + 256 + 16 * k + n + line;
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(a[0]), "r"(a[128]), "r"(a[4]), "r"(a[132]), "r"(b[0]), "r"(b[64]));
+  }
+  for (int j = 0; j < 4; ++j) out[256 * blockIdx.x + places[j]] = c[j];
+})";
+  return probe;
+}
+
 /// Each of 16 products, and the accumulator of each block of 4, is cut to 24 fraction bits of the
 /// largest addend, and each block's sum is truncated to f32.
 bool within_truncation(const Numbers& inputs, size_t index, float answer) {
@@ -176,6 +198,7 @@ std::vector<Probe> arithmetic_probes() {
     bits.last_architecture = 90;
     probes.insert(probes.end(), {bound, bits});
   }
+  probes.push_back(tf32_by_mma());
   return probes;
 }
 

@@ -117,6 +117,12 @@ std::vector<Probe> texture_probes() {
                  fmt::format("A blend of {} texels is rounded to 16 bits.", name_of(dtype)), linear,
                  texels, {0, 64}));
   }
+  probes.push_back(sampling("least-i8", "A texel of -128 is clamped to -1 only after the blend.",
+                            linear, row_of(DType::i8, {-128, 0, -128, 127, -128, -128, -127, -128}),
+                            {0, 8}));
+  probes.push_back(sampling("least-i16", "The same holds for -32768.", linear,
+                            row_of(DType::i16, {-32768, 0, -32768, 32767, -32768, -32768}),
+                            {0, 6}));
   return probes;
 }
 

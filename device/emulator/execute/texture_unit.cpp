@@ -65,7 +65,8 @@ T load(const std::byte* bytes) {
   return value;
 }
 
-/// A channel as the filter sees it: integers still unscaled, with u8 widened to 16 bits.
+/// A channel as the filter sees it: integers still unscaled, with u8 widened to 16 bits. The
+/// least signed integer is still below -1.
 double raw(const Texture& texture, const Index& at, int channel) {
   const TextureFormat& format = texture.format;
   if (at[0] == kBorder || at[1] == kBorder || at[2] == kBorder) return 0;
@@ -76,11 +77,11 @@ double raw(const Texture& texture, const Index& at, int channel) {
     case Format::u8:
       return load<uint8_t>(bytes) * 257;
     case Format::i8:
-      return std::max<int>(load<int8_t>(bytes), -127);
+      return load<int8_t>(bytes);
     case Format::u16:
       return load<uint16_t>(bytes);
     case Format::i16:
-      return std::max<int>(load<int16_t>(bytes), -32767);
+      return load<int16_t>(bytes);
     case Format::f16:
       return from_half(load<uint16_t>(bytes));
     default:
@@ -95,7 +96,9 @@ double full_scale(Format texel) {
 
 float decoded(const Texture& texture, const Index& at, int channel) {
   if (channel >= texture.format.channels) return 0;
-  return float(raw(texture, at, channel) / full_scale(texture.format.texel));
+  const double scale = full_scale(texture.format.texel);
+  const double value = raw(texture, at, channel);
+  return float(scale == 1 ? value : std::max(value / scale, -1.0));
 }
 
 Texel texel_at(const Texture& texture, const Index& at) {
@@ -109,10 +112,13 @@ double flushed(double value) {
 
 /// Rounds a weighted sum to the precision in which the unit filters this format.
 float finish(Format texel, double sum) {
-  if (texel == Format::f16) return from_half(narrow(sum, kHalf));
+  // The nudge sends a tie away from zero.
+  if (texel == Format::f16) return from_half(narrow(sum * (1 + 0x1p-52), kHalf));
   if (texel == Format::f32) return canonical(float(flushed(sum)));
   const double steps = texel == Format::i8 ? 32767 : full_scale(texel);
-  return float(std::floor(sum * (steps / full_scale(texel)) + 0.5) / steps);
+  // Three shifts stand in for 32767 / 127.
+  const double widened = texel == Format::i8 ? sum * (256 + 2 + 0x1p-7) : sum;
+  return float(std::max(std::floor(widened + 0.5) / steps, -1.0));
 }
 
 Texel filter(const Texture& texture, const std::array<float, 3>& at) {

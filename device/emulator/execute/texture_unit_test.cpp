@@ -60,7 +60,9 @@ TEST(TextureUnit, Formats) {
   };
   EXPECT_EQ(midway(Format::u8, std::vector<uint8_t>{0, 1}), float(129.0 / 65535));
   EXPECT_EQ(midway(Format::i8, std::vector<int8_t>{-128, -127}), -1);
-  EXPECT_EQ(midway(Format::f16, std::vector<uint16_t>{0x3c00, 0x3c01}), 1);
+  EXPECT_EQ(midway(Format::i8, std::vector<int8_t>{-128, 0}), float(-16512.0 / 32767));
+  EXPECT_EQ(midway(Format::i8, std::vector<int8_t>{127, 0}), float(16383.0 / 32767));
+  EXPECT_EQ(midway(Format::f16, std::vector<uint16_t>{0x3c00, 0x3c01}), 1 + 0x1p-10);
   EXPECT_EQ(midway(Format::f32, std::vector<float>{0x1p-126, 0}), 0);
 }
 

@@ -64,7 +64,9 @@ void multiply_accumulate(TensorCore core, const MatrixShape& shape, Type factors
   for (int at = 0; at < depth * n; ++at) b_binades[at] = binade(b[at], least);
   const bool hopper = core == TensorCore::hopper;
   const double guard = hopper ? 0x1p25 : 0x1p24;
-  const int block = std::min((factors == Type::tf32 ? 4 : 8) * (hopper ? 2 : 1), depth);
+  // Only wmma has TF32 with 16 columns, and ptxas makes it of the instruction that is 4 deep.
+  const bool doubled = hopper && !(factors == Type::tf32 && n == 16);
+  const int block = std::min((factors == Type::tf32 ? 4 : 8) * (doubled ? 2 : 1), depth);
   for (int k = 0; k < depth; k += block) {
     for (int i = 0; i < m; ++i) {
       for (int j = 0; j < n; j += kColumns) {

@@ -14,6 +14,10 @@ inline constexpr int kRangeLost = 4;
 /// The lanes of one group of a split sum, and the most threads in a block of any kernel here.
 inline constexpr int kLanes = 256;
 
+/// The energies that a block of a split sum takes together. They share its reads of the pixels, and
+/// each needs registers for all its sums.
+inline constexpr int kBlockEnergies = 2;
+
 enum class Rule : unsigned char { finite, nonnegative, probability };
 
 template <class Path>

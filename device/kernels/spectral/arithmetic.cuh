@@ -6,21 +6,22 @@
 
 namespace adjudge::kernels::spectral {
 
+/// Kahan's sum, which settles after every second product. A term meets at most four roundings,
+/// and costs two and a half operations.
 class CompensatedSum {
  public:
-  /// Knuth's two-sum. The intrinsics keep a product in `term` from being fused into it.
-  __device__ void add(double term) {
-    const double sum = __dadd_rn(sum_, term);
-    const double added = sum - sum_;
-    compensation_ += (sum_ - (sum - added)) + __dsub_rn(term, added);
+  __device__ void add(double a, double b) { pending_ = fma(a, b, pending_); }
+  /// Leaves pending what the sum could not take.
+  __device__ void settle() {
+    const double sum = sum_ + pending_;
+    pending_ -= sum - sum_;
     sum_ = sum;
   }
-  /// An infinite sum has a compensation of NaN.
-  __device__ double total() const { return isinf(sum_) ? sum_ : sum_ + compensation_; }
+  __device__ double total() const { return sum_ + pending_; }
 
  private:
   double sum_ = 0;
-  double compensation_ = 0;
+  double pending_ = 0;
 };
 
 /// Notices results below the normal range, where relative error is no longer bounded.
@@ -33,8 +34,9 @@ class RangeWatch {
     if constexpr (Enabled) lost_ |= (fabs(product) < kMinNormal) & (a != 0) & (b != 0);
     return product;
   }
-  __device__ double transmission(double depth) {
-    const double value = exp(-depth);
+  /// For a product that is never formed on its own.
+  __device__ void note(double a, double b) { multiply(a, b); }
+  __device__ double transmission(double value) {
     if constexpr (Enabled) lost_ |= value < kMinNormal;
     return value;
   }

@@ -3,6 +3,7 @@
 
 #include "../common/numbers.cuh"
 #include "arithmetic.cuh"
+#include "exponential.cuh"
 
 namespace adjudge::kernels::spectral {
 
@@ -44,24 +45,62 @@ __device__ inline Paths<Model> load_paths(const Beam<typename Model::Path>& beam
 
 /// The shared inputs of one energy, already widened: a conversion costs as much as four FMAs.
 template <class Model>
-struct Energy {
-  static constexpr int kWeight = Model::kMaterials;
-  static constexpr int kResponse = kWeight + (Model::kPixelWeights ? 0 : 1);
-  static constexpr int kCount = kResponse + (Model::kPixelResponse ? 0 : 1);
-
-  Array<double, kCount> values;  ///< The coefficients come first.
+struct alignas(16) Energy {
+  Array<double, Model::kMaterials> coefficients;
+  double gain;  ///< The weight times the response, as far as they are shared. It is exact.
 
   __device__ static Energy read(const Beam<typename Model::Path>& beam, int k) {
-    Energy energy;
+    Energy energy{};
 #pragma unroll
-    for (int m = 0; m < Model::kMaterials; ++m) energy.values[m] = load(beam.coefficients, m, k);
-    if constexpr (!Model::kPixelWeights) energy.values[kWeight] = load(beam.weights, k, 0);
-    if constexpr (!Model::kPixelResponse) energy.values[kResponse] = load(beam.response, k, 0);
+    for (int m = 0; m < Model::kMaterials; ++m)
+      energy.coefficients[m] = load(beam.coefficients, m, k);
+    energy.gain = (Model::kPixelWeights ? 1 : load(beam.weights, k, 0)) *
+                  (Model::kPixelResponse ? 1 : load(beam.response, k, 0));
     return energy;
   }
 };
 
-/// Every energy, staged in shared memory if they fit. All threads of the block must construct it.
+/// The factors of one term, beside the energy's gain. Those that are shared count as 1 here.
+struct Ray {
+  double weight;
+  double response;
+  double transmission;
+};
+
+/// Calls visit(i, ray) for each of N energies on their way to one pixel. Energy i is number at(i).
+template <class Model, int N, class At, class Watch, class Visit>
+__device__ __forceinline__ void trace(const Beam<typename Model::Path>& beam, const Decay& decay,
+                                      const Vector<Energy<Model>, N>& energies, At at,
+                                      const Paths<Model>& paths, long long pixel, Watch& range,
+                                      Visit visit) {
+  Vector<double, N> depths{};
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+#pragma unroll
+    for (int m = 0; m < Model::kMaterials; ++m) {
+      const double coefficient = energies[i].coefficients[m];
+      // A product of two f32 numbers cannot leave the range of f64.
+      if constexpr (Model::kWide) range.note(paths[m], coefficient);
+      depths[i] = m == 0 ? paths[m] * coefficient : fma(paths[m], coefficient, depths[i]);
+    }
+  }
+  const Vector<double, N> transmissions = Model::kMaterials == 0 ? depths : decay(depths);
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    visit(i, Ray{Model::kPixelWeights ? load(beam.weights, at(i), pixel) : 1,
+                 Model::kPixelResponse ? load(beam.response, at(i), pixel) : 1,
+                 Model::kMaterials == 0 ? 1 : range.transmission(transmissions[i])});
+  }
+}
+
+/// The weight times the response, exactly.
+template <class Model>
+__device__ inline double strength_of(const Ray& ray, const Energy<Model>& energy) {
+  return ray.weight * ray.response * energy.gain;
+}
+
+/// Every energy, staged in shared memory if they fit. All threads of the block must construct it,
+/// and pass a barrier before they read it.
 template <class Model, int Energies>
 class Spectrum {
  public:
@@ -70,61 +109,41 @@ class Spectrum {
 #pragma unroll 1
       for (int k = static_cast<int>(threadIdx.x); k < Energies; k += static_cast<int>(blockDim.x))
         table()[k] = Energy<Model>::read(beam, k);
-      __syncthreads();
     }
   }
 
-  __device__ Energy<Model> operator[](int k) const {
-    if constexpr (kStaged) {
-      return table()[k];
-    } else {
-      return Energy<Model>::read(beam_, k);
-    }
+  /// Calls add(k, energy, ray) for each energy on its way to one pixel, and settle() after each
+  /// pair.
+  template <class Watch, class Add, class Settle>
+  __device__ __forceinline__ void cross(const Decay& decay, long long pixel, Watch& range, Add add,
+                                        Settle settle) const {
+    const Paths<Model> paths = load_paths<Model>(beam_, pixel);
+    const auto take = [&](int first, auto run) {
+      const auto at = [&](int i) { return first + i; };
+#pragma unroll
+      for (int i = 0; i < sizeof run / sizeof run[0]; ++i)
+        run[i] = kStaged ? table()[at(i)] : Energy<Model>::read(beam_, at(i));
+      trace(beam_, decay, run, at, paths, pixel, range, [&](int i, const Ray& ray) {
+        add(at(i), run[i], ray);
+        if (i % 2 == 1) settle();
+      });
+    };
+#pragma unroll 1
+    for (int k = 0; k + kRun <= Energies; k += kRun) take(k, Vector<Energy<Model>, kRun>{});
+    if constexpr (Energies % kRun != 0)
+      take(Energies - Energies % kRun, Vector<Energy<Model>, Energies % kRun>{});
   }
 
  private:
-  static constexpr size_t kBytes = sizeof(double) * Energy<Model>::kCount * Energies;
-  static constexpr bool kStaged = kBytes > 0 && kBytes <= 32 * 1024;
+  static constexpr int kRun = 4;  ///< Energies in flight at once.
+  static constexpr bool kStaged = Energies > 0 && sizeof(Energy<Model>) * Energies <= 32 * 1024;
 
   __device__ static Energy<Model>* table() {
-    __shared__ Energy<Model> energies[Energies];
+    __shared__ Energy<Model> energies[kStaged ? Energies : 1];
     return energies;
   }
 
   const Beam<typename Model::Path>& beam_;
 };
-
-/// The three factors of one term. The product of the first two is exact.
-struct Ray {
-  double weight;
-  double response;
-  double transmission;
-};
-
-template <class Model, class Watch>
-__device__ inline Ray trace(const Beam<typename Model::Path>& beam, const Energy<Model>& energy,
-                            const Paths<Model>& paths, int k, long long pixel, Watch& range) {
-  double depth = 0;
-#pragma unroll
-  for (int m = 0; m < Model::kMaterials; ++m) {
-    // A product of two f32 numbers cannot leave the range of f64.
-    const double layer =
-        Model::kWide ? range.multiply(paths[m], energy.values[m]) : paths[m] * energy.values[m];
-    depth = m == 0 ? layer : depth + layer;
-  }
-  Ray ray;
-  if constexpr (Model::kPixelWeights) {
-    ray.weight = load(beam.weights, k, pixel);
-  } else {
-    ray.weight = energy.values[Energy<Model>::kWeight];
-  }
-  if constexpr (Model::kPixelResponse) {
-    ray.response = load(beam.response, k, pixel);
-  } else {
-    ray.response = energy.values[Energy<Model>::kResponse];
-  }
-  ray.transmission = Model::kMaterials == 0 ? 1 : range.transmission(depth);
-  return ray;
-}
 
 }  // namespace adjudge::kernels::spectral

@@ -12,21 +12,21 @@ __global__ void __launch_bounds__(kLanes)
     forward(const Beam<typename Model::Path> beam, const Rows<typename Model::Path> out,
             int* status) {
   const Spectrum<Model, Energies> spectrum(beam);
+  const Decay decay;
+  __syncthreads();
   RangeWatch<Model::kWide> range;
   int flags = 0;
   for_each_item(beam.pixels, [&](long long pixel) {
-    const Paths<Model> paths = load_paths<Model>(beam, pixel);
     CompensatedSum signal;
-#pragma unroll 1
-    for (int k = 0; k < Energies; ++k) {
-      const Ray ray = trace(beam, spectrum[k], paths, k, pixel, range);
-      const double term = range.multiply(ray.weight * ray.response, ray.transmission);
+    const auto add = [&](int k, const Energy<Model>& energy, const Ray& ray) {
+      const double term = range.multiply(strength_of(ray, energy), ray.transmission);
       if constexpr (Model::kBins) {
         flags |= store(element(out, k, pixel), term);
       } else {
-        signal.add(term);
+        signal.add(strength_of(ray, energy), ray.transmission);
       }
-    }
+    };
+    spectrum.cross(decay, pixel, range, add, [&] { signal.settle(); });
     if constexpr (!Model::kBins) flags |= store(element(out, 0, pixel), signal.total());
   });
   raise_flags(status, flags | range.flags());
@@ -41,28 +41,35 @@ __global__ void __launch_bounds__(kLanes)
   const bool wants_paths = gradients.paths.data != nullptr;
   if (!wants_paths && !Model::kPixelWeights && !Model::kPixelResponse) return;
   const Spectrum<Model, Energies> spectrum(beam);
+  const Decay decay;
+  __syncthreads();
   RangeWatch<Model::kWide> range;
   int flags = 0;
   for_each_item(beam.pixels, [&](long long pixel) {
-    const Paths<Model> paths = load_paths<Model>(beam, pixel);
     const double pixel_seed = Model::kBins ? 0 : load(seeds, 0, pixel);
     Array<CompensatedSum, Model::kMaterials> slopes;
-#pragma unroll 1
-    for (int k = 0; k < Energies; ++k) {
-      const Energy<Model> energy = spectrum[k];
-      const Ray ray = trace(beam, energy, paths, k, pixel, range);
+    const auto add = [&](int k, const Energy<Model>& energy, const Ray& ray) {
       const double seeded =
           range.multiply(Model::kBins ? load(seeds, k, pixel) : pixel_seed, ray.transmission);
-      if (Model::kPixelWeights && gradients.weights.data != nullptr)
-        flags |= accumulate(element(gradients.weights, k, pixel), seeded * ray.response);
-      if (Model::kPixelResponse && gradients.response.data != nullptr)
-        flags |= accumulate(element(gradients.response, k, pixel), seeded * ray.weight);
-      if (!wants_paths) continue;
-      const double term = range.multiply(seeded, ray.weight * ray.response);
+      if (Model::kPixelWeights && gradients.weights.data != nullptr) {
+        flags |=
+            accumulate(element(gradients.weights, k, pixel), seeded * (ray.response * energy.gain));
+      }
+      if (Model::kPixelResponse && gradients.response.data != nullptr) {
+        flags |=
+            accumulate(element(gradients.response, k, pixel), seeded * (ray.weight * energy.gain));
+      }
+      const double term = range.multiply(seeded, strength_of(ray, energy));
 #pragma unroll
-      for (int m = 0; m < Model::kMaterials; ++m)
-        slopes[m].add(range.multiply(term, energy.values[m]));
-    }
+      for (int m = 0; m < Model::kMaterials; ++m) {
+        range.note(term, energy.coefficients[m]);
+        slopes[m].add(term, energy.coefficients[m]);
+      }
+    };
+    spectrum.cross(decay, pixel, range, add, [&] {
+#pragma unroll
+      for (int m = 0; m < Model::kMaterials; ++m) slopes[m].settle();
+    });
     if (!wants_paths) return;
 #pragma unroll
     for (int m = 0; m < Model::kMaterials; ++m)

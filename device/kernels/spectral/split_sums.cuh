@@ -35,48 +35,72 @@ __device__ inline double sum_over_lanes(const Vector<double, N>& values) {
   return (pair(0) + pair(2)) + (pair(4) + pair(6));
 }
 
-/// Launch it with a grid of (groups, energies) and kLanes threads a block. It reads `wanted` only
-/// to see which gradients are null.
+/// Launch it with kLanes threads a block, and a grid of the groups by as many blocks as cover the
+/// energies, at kBlockEnergies each. It reads `wanted` only to see which gradients are null.
+///
+/// The shared factors are the same in every term of a sum, so they come in after it. The weights
+/// and the response then need only one sum between them.
 template <class Model, class Shared>
 __global__ void __launch_bounds__(kLanes)
     partial_sums(const Beam<typename Model::Path> beam,
                  const Rows<const typename Model::Path> seeds, const SharedGradients<Shared> wanted,
                  const Partials partials, int* status) {
-  // One sum for each shared input, in the order of an Energy.
-  constexpr int kWeight = Energy<Model>::kWeight;
-  constexpr int kResponse = Energy<Model>::kResponse;
-  constexpr int kRows = Energy<Model>::kCount > 0 ? Energy<Model>::kCount : 1;
-  const int k = static_cast<int>(blockIdx.y);
-  const auto energy = Energy<Model>::read(beam, k);
-  RangeWatch<sizeof(Shared) == sizeof(double)> range;
-  Vector<CompensatedSum, kRows> sums;
+  constexpr int kMaterials = Model::kMaterials;
+  constexpr int kRows = kMaterials + 1;
+  const Decay decay;
+  __syncthreads();
+  const int first = static_cast<int>(blockIdx.y) * kBlockEnergies;
+  // Past the last energy, a block repeats it and writes nothing.
+  const auto energy_at = [&](int i) { return min(first + i, partials.energies - 1); };
+  Vector<Energy<Model>, kBlockEnergies> energies;
+#pragma unroll
+  for (int i = 0; i < kBlockEnergies; ++i) energies[i] = Energy<Model>::read(beam, energy_at(i));
+
+  RangeWatch<sizeof(Shared) == sizeof(double)> range, of_coefficients, of_weights, of_response;
+  Vector<CompensatedSum, kBlockEnergies * kRows> sums;
+  bool second = false;
   for_each_item(beam.pixels, [&](long long pixel) {
     const Paths<Model> paths = load_paths<Model>(beam, pixel);
-    const Ray ray = trace(beam, energy, paths, k, pixel, range);
-    const double seeded =
-        range.multiply(load(seeds, Model::kBins ? k : 0, pixel), ray.transmission);
-    if (wanted.coefficients.data != nullptr) {
-      const double term = range.multiply(-seeded, ray.weight * ray.response);
+    trace(beam, decay, energies, energy_at, paths, pixel, range, [&](int i, const Ray& ray) {
+      const int k = energy_at(i);
+      const double seed = load(seeds, Model::kBins ? k : 0, pixel);
+      const double strength = range.multiply(seed, ray.weight * ray.response);
 #pragma unroll
-      for (int m = 0; m < Model::kMaterials; ++m) sums[m].add(range.multiply(term, paths[m]));
-    }
-    if constexpr (!Model::kPixelWeights) {
-      if (wanted.weights.data != nullptr) sums[kWeight].add(range.multiply(seeded, ray.response));
-    }
-    if constexpr (!Model::kPixelResponse) {
-      if (wanted.response.data != nullptr) sums[kResponse].add(range.multiply(seeded, ray.weight));
-    }
+      for (int m = 0; m < kMaterials; ++m) {
+        const double moment = of_coefficients.multiply(strength, paths[m]);
+        of_coefficients.note(of_coefficients.multiply(moment, ray.transmission), energies[i].gain);
+        sums[i * kRows + m].add(moment, ray.transmission);
+      }
+      const auto note_last = [&](auto& watch, double factor) {
+        watch.note(watch.multiply(strength, ray.transmission), factor);
+      };
+      note_last(of_weights, Model::kPixelResponse ? 1 : load(beam.response, k, 0));
+      note_last(of_response, Model::kPixelWeights ? 1 : load(beam.weights, k, 0));
+      sums[i * kRows + kMaterials].add(strength, ray.transmission);
+    });
+#pragma unroll
+    for (int i = 0; second && i < kBlockEnergies * kRows; ++i) sums[i].settle();
+    second = !second;
   });
-  raise_flags(status, range.flags());
+  const auto if_wanted = [](const Rows<Shared>& gradient, const auto& watch) {
+    return gradient.data == nullptr ? 0 : watch.flags();
+  };
+  raise_flags(status, range.flags() | if_wanted(wanted.coefficients, of_coefficients) |
+                          if_wanted(wanted.weights, of_weights) |
+                          if_wanted(wanted.response, of_response));
 
-  Vector<double, kRows> totals;
+  Vector<double, kBlockEnergies * kRows> totals;
 #pragma unroll
-  for (int row = 0; row < kRows; ++row) totals[row] = sums[row].total();
+  for (int i = 0; i < kBlockEnergies * kRows; ++i) totals[i] = sums[i].total();
   const double total = sum_over_lanes(totals);
-  // The partials keep a row for the weights, even where those are not shared.
-  const int row =
-      static_cast<int>(threadIdx.x) + (Model::kPixelWeights && threadIdx.x == kResponse ? 1 : 0);
-  if (threadIdx.x < kRows) partial(partials, static_cast<int>(blockIdx.x), row, k) = total;
+  const int k = first + static_cast<int>(threadIdx.x) / kRows;
+  const int row = static_cast<int>(threadIdx.x) % kRows;
+  if (threadIdx.x >= kBlockEnergies * kRows || k >= partials.energies) return;
+  const double weight = Model::kPixelWeights ? 1 : load(beam.weights, k, 0);
+  const double response = Model::kPixelResponse ? 1 : load(beam.response, k, 0);
+  const auto group = static_cast<int>(blockIdx.x);
+  partial(partials, group, row, k) = total * (row < kMaterials ? -weight * response : response);
+  if (row == kMaterials) partial(partials, group, row + 1, k) = total * weight;
 }
 
 /// The last pass, with one thread for each row and energy. Any one-dimensional launch shape works.
@@ -91,12 +115,20 @@ __global__ void __launch_bounds__(kLanes)
                                   : row == partials.materials ? gradients.weights
                                                               : gradients.response;
     if (gradient.data == nullptr) return;
-    CompensatedSum sum;
+    // Knuth's two-sum, which unlike Kahan's adds only one rounding to those of the partials.
+    double sum = 0;
+    double lost = 0;
     __builtin_assume(partials.groups > 0);
-#pragma unroll 1
-    for (int group = 0; group < partials.groups; ++group) sum.add(partial(partials, group, row, k));
+#pragma unroll 16
+    for (int group = 0; group < partials.groups; ++group) {
+      const double term = __ldg(&partial(partials, group, row, k));
+      const double before = sum;
+      sum += term;
+      const double added = sum - before;
+      lost += (before - (sum - added)) + (term - added);
+    }
     Shared& to = is_material ? element(gradient, row, k) : element(gradient, k, 0);
-    raise_flags(status, accumulate(to, sum.total()));
+    raise_flags(status, accumulate(to, sum + lost));
   });
 }
 

@@ -25,7 +25,8 @@ __device__ inline Vector<float, Channels> sample(const Source& source, const Sam
 }
 
 /// Samples with the texture unit's filter, whose weights have 8 fraction bits. `object` must have
-/// been created with the sampler's modes.
+/// been created with the sampler's modes. Store -127 for a texel of -128: the unit would blend that
+/// as -128/127.
 template <int Channels, int Dims>
 __device__ inline Vector<float, Channels> sample_filtered(TextureObject object,
                                                           const Sampler& sampler,

@@ -1,5 +1,5 @@
 // Batched products of contiguous, aligned matrices whose sizes are known at compile time. These are
-// bound by memory, so results go from registers straight to global memory, in whole sectors.
+// bound by memory, where a write costs by the lines that it touches.
 #pragma once
 
 #include "../common/warp.cuh"
@@ -14,7 +14,7 @@ template <class T, int N>
 struct alignas(N * sizeof(T)) Run : Vector<T, N> {};
 
 /// A tile with no padding. If `Swizzled`, chunks trade places within their rows so that neither
-/// eight in a line nor eight down a column share a bank.
+/// eight in a line nor eight down a column share a bank; in f64, four pairs down a column.
 template <class T, int Rows, int Columns, bool Swizzled = true>
 class DenseTile {
  public:
@@ -22,9 +22,14 @@ class DenseTile {
   static constexpr unsigned kAcross = Columns / kChunk<T>;
 
   __device__ Chunk& at(unsigned row, unsigned chunk) {
+    if constexpr (sizeof(T) == 8) return chunks_[row * kAcross + (chunk ^ row % 4 * 2)];
     // Of eight rows, this many would start in each bank.
     constexpr unsigned kSharing = !Swizzled ? 1 : kAcross % 8 == 0 ? 8 : kAcross % 4 == 0 ? 4 : 2;
     return chunks_[row * kAcross + (chunk ^ row % 8 / (8 / kSharing))];
+  }
+
+  __device__ T& element(unsigned row, unsigned column) {
+    return at(row, column / kChunk<T>)[column % kChunk<T>];
   }
 
   template <int Threads>
@@ -38,11 +43,22 @@ class DenseTile {
     }
   }
 
+  template <int Threads>
+  __device__ __forceinline__ void store(T* to) {
+    static_assert(Rows * kAcross % Threads == 0);
+#pragma unroll
+    for (unsigned first = 0; first < Rows * kAcross; first += Threads) {
+      const unsigned chunk = first + threadIdx.x;
+      reinterpret_cast<uint4*>(to)[chunk] =
+          reinterpret_cast<const uint4&>(at(chunk / kAcross, chunk % kAcross));
+    }
+  }
+
  private:
   Chunk chunks_[Rows * kAcross];
 };
 
-/// Each warp takes 16 rows. Calls visit(row, column, sums) for runs of four columns.
+/// Each warp takes 16 rows. Calls visit(row, column, sums) for pairs of columns.
 template <class T, int M, int N, int K, class Visit>
 __device__ __forceinline__ void tensor_product(DenseTile<T, M, K>& a, DenseTile<T, K, N>& b,
                                                Visit visit) {
@@ -61,19 +77,35 @@ __device__ __forceinline__ void tensor_product(DenseTile<T, M, K>& a, DenseTile<
       mma<T>(sums[0], left[k / 16], right[0], right[1]);
       mma<T>(sums[1], left[k / 16], right[2], right[3]);
     }
-    // A lane holds two columns of each half. Neighbours trade, and hold four columns of one half.
-    const bool odd = lane % 2 == 1;
 #pragma unroll
-    for (int i = 0; i < 4; i += 2) {
-      Vector<float, 4> run;
-#pragma unroll
-      for (int j = 0; j < 2; ++j) {
-        const float theirs = __shfl_xor_sync(kAllLanes, odd ? sums[0][i + j] : sums[1][i + j], 1);
-        run[j] = odd ? theirs : sums[0][i + j];
-        run[2 + j] = odd ? sums[1][i + j] : theirs;
-      }
-      visit(top + lane / 4 + 4 * i, column + lane % 2 * 8 + (lane & 2) * 2, run);
+    for (int i = 0; i < 8; i += 2) {
+      visit(top + lane / 4 + i % 4 * 4, column + i / 4 * 8 + lane % 4 * 2,
+            Vector<float, 2>{sums[i / 4][i % 4], sums[i / 4][i % 4 + 1]});
     }
+  }
+}
+
+/// The same in f64.
+template <int M, int N, int K, class Visit>
+__device__ __forceinline__ void tensor_product(DenseTile<double, M, K>& a,
+                                               DenseTile<double, K, N>& b, Visit visit) {
+  const unsigned line = threadIdx.x % 32 / 4;
+  const unsigned depth = threadIdx.x % 4;
+  const unsigned row = threadIdx.x / 32 * 16 + line;
+  Vector<double, 2> sums[2][N / 8] = {};
+#pragma unroll
+  for (int k = 0; k < K; k += 4) {
+#pragma unroll
+    for (int j = 0; j < N / 8; ++j) {
+#pragma unroll
+      for (int i = 0; i < 2; ++i)
+        mma(sums[i][j], a.element(row + 8 * i, k + depth), b.element(k + depth, 8 * j + line));
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+#pragma unroll
+    for (int j = 0; j < N / 8; ++j) visit(row + 8 * i, 8 * j + 2 * depth, sums[i][j]);
   }
 }
 
@@ -113,20 +145,22 @@ __device__ __forceinline__ void register_product(DenseTile<T, M, K>& a,
 }  // namespace detail
 
 template <class T, int M, int N>
-inline constexpr int kDenseThreads = 2 * (kIs16Bit<T> ? M : N);
+inline constexpr int kDenseThreads = 2 * (sizeof(T) == 4 ? N : M);
 
 /// out = alpha a b + beta c, for real T and sizes of 16, 32, 48 or 64. Launch it with
-/// kDenseThreads threads, and dynamic shared memory for one matrix of `a` and one of `b`.
+/// kDenseThreads threads, and dynamic shared memory for one matrix of `a` and one of `b`, and in 16
+/// bits one of `out`.
 template <class T, int M, int N, int K>
 __global__ void __launch_bounds__(kDenseThreads<T, M, N>)
     dense_matmul(const DenseProduct<T, Accumulator<T>> product) {
   using Sum = Accumulator<T>;
   constexpr int kThreads = kDenseThreads<T, M, N>;
-  constexpr int kRun = sizeof(T) == 8 ? 2 : 4;
+  constexpr int kRun = sizeof(T) == 4 ? 4 : 2;
   using Results = detail::Run<T, kRun>;
   extern __shared__ __align__(kChunkBytes) unsigned char tile_memory[];
   auto& a = *reinterpret_cast<detail::DenseTile<T, M, K>*>(tile_memory);
-  auto& b = *reinterpret_cast<detail::DenseTile<T, K, N, kIs16Bit<T>>*>(tile_memory + sizeof a);
+  auto& b = *reinterpret_cast<detail::DenseTile<T, K, N, sizeof(T) != 4>*>(tile_memory + sizeof a);
+  auto& staged = *reinterpret_cast<detail::DenseTile<T, M, N>*>(tile_memory + sizeof a + sizeof b);
   const Sum alpha = product.alpha == nullptr ? 1 : *product.alpha;
   const Sum beta = product.c == nullptr ? 0 : product.beta == nullptr ? 1 : *product.beta;
 
@@ -146,14 +180,16 @@ __global__ void __launch_bounds__(kDenseThreads<T, M, N>)
       Results results;
 #pragma unroll
       for (int j = 0; j < kRun; ++j) results[j] = convert<T>(sums[j]);
-      *reinterpret_cast<Results*>(product.out + at) = results;
+      *reinterpret_cast<Results*>(kIs16Bit<T> ? &staged.element(row, column) : product.out + at) =
+          results;
     };
-    if constexpr (kIs16Bit<T>) {
-      detail::tensor_product(a, b, store);
-    } else {
+    if constexpr (sizeof(T) == 4) {
       detail::register_product(a, b, store);
+    } else {
+      detail::tensor_product(a, b, store);
     }
     __syncthreads();
+    if constexpr (kIs16Bit<T>) staged.template store<kThreads>(product.out + index * (M * N));
   });
 }
 

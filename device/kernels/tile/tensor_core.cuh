@@ -47,4 +47,12 @@ __device__ inline void mma(float (&d)[4], const Fragment& a, unsigned b0, unsign
 #undef ADJUDGE_MMA
 }
 
+/// Adds a b to an 8 x 8 patch, as four FMAs in a row. A lane holds depth lane % 4 of row and column
+/// lane / 4 of the operands, and in that row two columns of the result.
+__device__ inline void mma(Vector<double, 2>& d, double a, double b) {
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(d[0]), "+d"(d[1])
+               : "d"(a), "d"(b));
+}
+
 }  // namespace adjudge::kernels::tile::detail

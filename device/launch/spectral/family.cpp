@@ -29,7 +29,7 @@ int64_t default_groups(const Case& c, int64_t pixels) {
   constexpr int64_t kPixelsPerGroup = 8 * kLanes;
   // With windows, many groups keep down the work of the few that the emulator runs.
   return std::clamp<int64_t>((pixels + kPixelsPerGroup - 1) / kPixelsPerGroup, 1,
-                             c.launch.windows.empty() ? 512 : 1 << 15);
+                             c.launch.windows.empty() ? 128 : 1 << 15);
 }
 
 /// A vector as one column, if it runs over energies, or as one row, if it runs over pixels.
@@ -133,7 +133,7 @@ class BeamLauncher {
                     shape, beam_, rest..., status_);
   }
 
-  /// A block for each group and energy. The case's `launch.grid` is the number of groups.
+  /// A block for each group and few energies. The case's `launch.grid` is the number of groups.
   LaunchShape split_shape() const {
     const int64_t groups =
         case_.launch.grid > 0
@@ -150,10 +150,10 @@ class BeamLauncher {
       for (int64_t chunk = window.begin / kLanes; chunk <= (window.end - 1) / kLanes; ++chunk)
         needed.insert(chunk % groups);
     }
-    LaunchShape shape{
-        .grid = {static_cast<uint32_t>(groups), static_cast<uint32_t>(sizes_.energies)},
-        .block = {kLanes}};
-    for (int64_t k = 0; k < sizes_.energies; ++k) {
+    const int64_t runs = (sizes_.energies - 1) / arguments::kBlockEnergies + 1;
+    LaunchShape shape{.grid = {static_cast<uint32_t>(groups), static_cast<uint32_t>(runs)},
+                      .block = {kLanes}};
+    for (int64_t k = 0; k < runs; ++k) {
       for (const int64_t group : needed)
         shape.blocks.push_back({k * groups + group, k * groups + group + 1});
     }

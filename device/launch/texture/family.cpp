@@ -49,6 +49,18 @@ arguments::Image<T> image_of(const Buffer& buffer) {
   return image;
 }
 
+/// The unit blends the least signed integer as a number below -1, and only then clamps. The next
+/// integer decodes to the same -1, and blends as it should.
+Tensor for_the_unit(const Tensor& texels) {
+  Tensor packed = texels.contiguous();
+  if (texels.dtype() != DType::i8 && texels.dtype() != DType::i16) return packed;
+  const int64_t least = texels.dtype() == DType::i8 ? INT8_MIN : INT16_MIN;
+  for (int64_t i = 0; i < packed.count(); ++i) {
+    if (packed.integer_at(i) == least) packed.set_integer(i, least + 1);
+  }
+  return packed;
+}
+
 /// With `filtering`, the unit does the whole sample. Without, it only fetches and decodes texels.
 arguments::TextureObject bind_texture(const Options& options, bool filtering, Staging& staging) {
   const Tensor& texels = staging.the_case().input("texels");
@@ -64,7 +76,7 @@ arguments::TextureObject bind_texture(const Options& options, bool filtering, St
   }
   // CUDA has no empty texture, and without texels there are no samples either.
   if (texels.count() == 0) return {};
-  return {staging.session().create_texture(description, texels.contiguous().storage())};
+  return {staging.session().create_texture(description, for_the_unit(texels).storage())};
 }
 
 void require_unit_support(const Case& c, const Options& options) {

@@ -82,8 +82,8 @@ Outputs dense_matmul(const Case& c, DType dtype, Staging& staging) {
   const int64_t n = c.input("b").extent(2);
   const bool tensor_cores = size_of(dtype) == 2;
   Plan plan(staging);
-  LaunchShape shape = plan.shape(2 * (tensor_cores ? m : n));
-  shape.shared_bytes = (m + n) * k * size_of(dtype);
+  LaunchShape shape = plan.shape(2 * (dtype == DType::f32 ? n : m));
+  shape.shared_bytes = ((m + n) * k + (tensor_cores ? m * n : 0)) * size_of(dtype);
   // Starting a block takes longer than a small product does.
   if (shape.blocks.empty()) shape.grid.x = std::min(shape.grid.x, kMostDenseBlocks);
   staging.launch(

@@ -89,9 +89,8 @@ void Context::check(CUresult result, std::string_view doing) const {
   if (result == CUDA_SUCCESS) return;
   const std::string message = fmt::format("GPU error while {}: {}", doing, describe(result));
   if (loses_context(result)) throw Crash(message);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) {
-    throw Unsupported(message);
-  }
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
+  if (result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) throw Unsupported(message);
   throw CannotRun(message);
 }
 
