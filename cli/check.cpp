@@ -1,12 +1,11 @@
 // adjudge check: the gate.
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <set>
 
 #include "cli/commands.hpp"
 #include "cli/gatekeeping.hpp"
+#include "cli/interrupts.hpp"
 #include "cli/selection.hpp"
 #include "cli/setup.hpp"
 #include "cli/user_kernels.hpp"
@@ -20,7 +19,6 @@
 namespace adjudge::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using properties::Property;
 using properties::Task;
 
@@ -36,23 +34,8 @@ struct CheckArguments {
   uint64_t jobs = 0;
 };
 
-/// The journal is always up to date, so all that is left to do on a signal is to say where it is.
-void announce_on_interrupt(const fs::path& journal) {
-  static std::string message;
-  message =
-      fmt::format("\nadjudge: interrupted; `adjudge report` reads the finished results from {}\n",
-                  journal.string());
-  // Not SA_RESETHAND: NVRTC swaps handlers while it compiles, and restores them without their
-  // flags.
-  const auto announce = [](int signal) {
-    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  };
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, announce);
-}
-
 ExitStatus check(CheckArguments& arguments) {
+  watch_interrupts();
   Run run{.seed = arguments.seed,
           .tier = arguments.tier,
           .patterns = arguments.patterns,
@@ -83,7 +66,10 @@ ExitStatus check(CheckArguments& arguments) {
 
   reports::remove_reports(options.out);
   reports::Journal journal(options.out, run);
-  announce_on_interrupt(journal.path());
+  // The journal is always up to date, so all that is left to do on a signal is to say where it is.
+  set_last_words(
+      fmt::format("\nadjudge: interrupted; `adjudge report` reads the finished results from {}\n",
+                  journal.path().string()));
   {
     reports::Progress progress;
     options.on_record = [&](const Record& record, size_t done, size_t total) {
