@@ -110,7 +110,9 @@ std::optional<double> Screen::clear(float x, float got) const {
   // Such values as exp(0) are exact, and next to an overflow the bound has rules of its own.
   if (x == 0 || std::isinf(x) || y == 0 || !(size < FLT_MAX * (1 - 0x1p-19))) return std::nullopt;
   const double ulps = std::abs(got - y) / spacing_below(size);
-  const double allowed = size < FLT_MIN && limit_ <= 1 ? std::min(limit_, 0.5) : limit_;
+  // A product with a constant has only one rounding that counts if x is a power of two.
+  const bool rounds_once = size < FLT_MIN || (std::bit_cast<uint32_t>(x) << 9) == 0;
+  const double allowed = rounds_once && limit_ <= 1 ? std::min(limit_, 0.5) : limit_;
   return ulps + kScreenMargin <= allowed ? std::optional(ulps) : std::nullopt;
 }
 

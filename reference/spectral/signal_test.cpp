@@ -130,7 +130,7 @@ TEST(SpectralReference, TheNarrowBoundIsHalfAnUlpAndATrace) {
 
 TEST(SpectralReference, TheWideBoundFollowsTheDepth) {
   const auto roundings = [](double depth) {
-    Case c = beam_at_depths(f64, {depth / 0.7});
+    Case c = beam_at_depths(f64, {depth / 0.7}, {3}, 5);
     c.inputs.at("coefficients").set(0, 0.7);
     const Expectation e = first_output(c);
     return e.bound / e.value / 0x1p-53;
@@ -143,9 +143,11 @@ TEST(SpectralReference, TheWideBoundFollowsTheDepth) {
 TEST(SpectralReference, SumsAreCompensatedUnlessTheProfileNamesPlainOnes) {
   std::vector<double> weights(1000, 1e-17);
   weights[0] = 1;
-  const Case c = beam_at_depths(f64, {0}, weights);
-  EXPECT_NEAR(first_output(c).bound / 0x1p-53, 4, 0.01);
-  EXPECT_NEAR(first_output(c, {.accumulator = f64}).bound / 0x1p-53, 1001, 0.01);
+  const Case c = beam_at_depths(f64, {0}, weights, 3);
+  EXPECT_NEAR(first_output(c).bound / 3 / 0x1p-53, 4, 0.01);
+  EXPECT_NEAR(first_output(c, {.accumulator = f64}).bound / 3 / 0x1p-53, 1001, 0.01);
+  // A product by a power of two does not round.
+  EXPECT_NEAR(first_output(beam_at_depths(f64, {0}, weights, 4)).bound / 4 / 0x1p-53, 3, 0.01);
 }
 
 TEST(SpectralReference, LostRangeIsForbiddenThenAllowedThenRequired) {
