@@ -61,7 +61,8 @@ void add_commands(Benchmarks& benchmarks, const Setting& setting) {
   for (const auto& [family, header] : {std::pair{"texture", "address.cuh"},
                                        {"volume", "cell.cuh"},
                                        {"tile", "tile.cuh"},
-                                       {"spectral", "arithmetic.cuh"}}) {
+                                       {"spectral", "arithmetic.cuh"},
+                                       {"math", "types.cuh"}}) {
     benchmarks.push_back({.id = fmt::format("edit/{}", family),
                           .measure = [=, &setting] { return edit(family, header, setting); },
                           .slow = true});

@@ -51,11 +51,15 @@ at::Tensor inverse(T a) {
   return (at::stack(entries, 1) / scale).masked_fill(scale.eq(0), 0);
 }
 
-at::Tensor modulo(T a, T b) {
-  if (((a / b).abs().gt(1e300) & a.isfinite() & b.ne(0)).any().item<bool>())
-    throw Unsupported("LibTorch's vectorised fmod gives NaN where the quotient nears overflow");
-  return a.fmod(b);
-}
+/// The same values with gaps between them, which keeps LibTorch off its vector code. There sinh and
+/// cosh overflow early, and fmod gives NaN where the quotient nears overflow.
+at::Tensor spaced(T x) { return at::stack({x, x.detach()}, -1).select(-1, 0); }
+
+/// For asin and acos. LibTorch's clamp would pass on their infinite slopes at the very ends.
+at::Tensor within_one(T x) { return x.detach().clamp(-1, 1).where(x.abs().ge(1), x); }
+
+/// LibTorch's starts from `b` wherever |t| >= 1/2, which for a negative t is the far end.
+at::Tensor blend(T a, T b, T t) { return (a * (1 - t) + b * t).where(t.lt(0), a.lerp(b, t)); }
 
 std::map<std::string, at::Tensor (*)(T)> of_one_argument() {
   return {
@@ -78,11 +82,11 @@ std::map<std::string, at::Tensor (*)(T)> of_one_argument() {
       {"sin", [](T x) { return x.sin(); }},
       {"cos", [](T x) { return x.cos(); }},
       {"tan", [](T x) { return x.tan(); }},
-      {"asin", [](T x) { return x.clamp(-1, 1).asin(); }},
-      {"acos", [](T x) { return x.clamp(-1, 1).acos(); }},
+      {"asin", [](T x) { return within_one(x).asin(); }},
+      {"acos", [](T x) { return within_one(x).acos(); }},
       {"atan", [](T x) { return x.atan(); }},
-      {"sinh", [](T x) { return x.sinh(); }},
-      {"cosh", [](T x) { return x.cosh(); }},
+      {"sinh", [](T x) { return spaced(x).sinh(); }},
+      {"cosh", [](T x) { return spaced(x).cosh(); }},
       {"tanh", [](T x) { return x.tanh(); }},
       {"erf", [](T x) { return x.erf(); }},
       {"erfc", [](T x) { return x.erfc(); }},
@@ -109,7 +113,7 @@ std::map<std::string, at::Tensor (*)(T, T)> of_two_arguments() {
       {"div", [](T a, T b) { return a / b; }},
       {"cw_mul", [](T a, T b) { return a * b; }},
       {"cw_div", [](T a, T b) { return a / b; }},
-      {"mod", modulo},
+      {"mod", [](T a, T b) { return spaced(a).fmod(b); }},
       {"floordiv", [](T a, T b) { return (a / b).floor(); }},
       {"atan2", [](T y, T x) { return y.atan2(x); }},
       {"pow", [](T x, T y) { return x.pow(y); }},
@@ -196,7 +200,7 @@ void add_forwards(Forwards& forwards) {
   add("max", extreme<false>);
   add("clamp", [](const Arguments& x) { return x[2].fmin(x[0].fmax(x[1])); });
   add("where", [](const Arguments& x) { return x[1].where(x[0].ne(0), x[2]); });
-  add("lerp", [](const Arguments& x) { return x[0].lerp(x[1], x[2]); });
+  add("lerp", [](const Arguments& x) { return blend(x[0], x[1], x[2]); });
   forwards.emplace("math.mul", mul);
   for (const char* op : {"math.svd2", "math.svd3", "math.qr3", "math.eig3"})
     forwards.emplace(op, factorise);

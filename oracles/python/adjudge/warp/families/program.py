@@ -56,6 +56,14 @@ class _Arguments:
         case = self._case
         if hasattr(declared, "ndim") and not isinstance(declared, type):
             return self._array(name, declared, spelling)
+        # A texture's type has fields too.
+        if sampler := _settings(case, "samplers").get(name):
+            kind, *modes = sampler.split(",")
+            address = [mode for mode in modes if mode != "normalized"]
+            texels = case.inputs[name]
+            return Texture(
+                name, texels, kind == "linear", address, "normalized" in modes
+            )
         if hasattr(declared, "vars"):
             fields = {
                 key: self.make(
@@ -67,10 +75,6 @@ class _Arguments:
         if f"{name}.ijk" in case.inputs:
             return Volume(name, case.grid(f"{name}.").buffer)
         data = case.inputs[name]
-        if sampler := _settings(case, "samplers").get(name):
-            kind, *modes = sampler.split(",")
-            address = [mode for mode in modes if mode != "normalized"]
-            return Texture(name, data, kind == "linear", address, "normalized" in modes)
         if data.ndim > 0 or self._types.type_is_generic(declared):
             return Value(
                 self._name_of(declared, name, 0, spelling), data.ravel().tolist()
