@@ -35,4 +35,35 @@ __device__ inline void add_to_row(const Rows<T>& rows, long long row, Vector<T, 
   store_row(rows, row, values);
 }
 
+/// If `Dense`, restates the layout of contiguous and aligned rows as constants, which fold away.
+template <bool Dense, int N, class T>
+__device__ inline Rows<T> dense_if(const Rows<T>& rows) {
+  return Dense ? Rows<T>{rows.data, N, 1, true} : rows;
+}
+
+/// Reads the rows of a grid-stride loop one turn early, so that what depends on a row need not wait
+/// for two trips to memory.
+template <int N, class T>
+class RowsAhead {
+ public:
+  __device__ RowsAhead(const Rows<const T>& rows, long long count) : rows_(rows), count_(count) {
+    read(static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x);
+  }
+
+  __device__ Vector<T, N> take(long long row) {
+    const Vector<T, N> taken = next_;
+    read(row + static_cast<long long>(gridDim.x) * blockDim.x);
+    return taken;
+  }
+
+ private:
+  __device__ void read(long long row) {
+    if (row < count_) next_ = load_row<N>(rows_, row);
+  }
+
+  Rows<const T> rows_;
+  long long count_;
+  Vector<T, N> next_;
+};
+
 }  // namespace adjudge::kernels

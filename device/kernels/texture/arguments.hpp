@@ -18,11 +18,11 @@ struct Sampler {
 };
 
 /// Texels, or their gradient, in global memory. Strides count elements.
-template <class T>
+template <class T, class Offset = long long>
 struct Image {
   T* data;  ///< Null for a gradient that is not wanted.
-  long long strides[3];
-  long long channel_stride;
+  Offset strides[3];
+  Offset channel_stride;
   bool packed;  ///< Each texel is contiguous and aligned to its whole size.
 };
 

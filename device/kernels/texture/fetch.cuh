@@ -1,7 +1,7 @@
 // Reading one texel, from global memory or through the texture unit.
 #pragma once
 
-#include "../common/numbers.cuh"
+#include "../common/rows.cuh"
 #include "address.cuh"
 
 namespace adjudge::kernels::texture {
@@ -17,14 +17,14 @@ __device__ inline float unscaled(float texel) { return texel; }
 /// What turns the result of `fetch` into the decoded value.
 template <class Source>
 inline constexpr float kDecodeScale = 1.0F;
-template <>
-inline constexpr float kDecodeScale<Image<const unsigned char>> = 1.0F / 255;
-template <>
-inline constexpr float kDecodeScale<Image<const unsigned short>> = 1.0F / 65535;
-template <>
-inline constexpr float kDecodeScale<Image<const signed char>> = 1.0F / 127;
-template <>
-inline constexpr float kDecodeScale<Image<const short>> = 1.0F / 32767;
+template <class Offset>
+inline constexpr float kDecodeScale<Image<const unsigned char, Offset>> = 1.0F / 255;
+template <class Offset>
+inline constexpr float kDecodeScale<Image<const unsigned short, Offset>> = 1.0F / 65535;
+template <class Offset>
+inline constexpr float kDecodeScale<Image<const signed char, Offset>> = 1.0F / 127;
+template <class Offset>
+inline constexpr float kDecodeScale<Image<const short, Offset>> = 1.0F / 32767;
 
 template <int Dims>
 __device__ inline bool is_inside(const Vector<int, Dims>& texel) {
@@ -34,12 +34,32 @@ __device__ inline bool is_inside(const Vector<int, Dims>& texel) {
   return signs >= 0;
 }
 
-template <int Dims, class T>
-__device__ inline T* address_of(const Image<T>& image, const Vector<int, Dims>& texel) {
-  long long offset = 0;
+template <int Dims, class T, class Offset>
+__device__ inline Offset offset_of(const Image<T, Offset>& image, const Vector<int, Dims>& texel) {
+  Offset offset = 0;
 #pragma unroll
   for (int axis = 0; axis < Dims; ++axis) offset += texel[axis] * image.strides[axis];
-  return image.data + offset;
+  return offset;
+}
+
+using kernels::dense_if;
+
+/// If `Dense`, restates what is known of a contiguous and aligned image of under 2^31 elements.
+template <bool Dense, int Channels, class T>
+__device__ inline auto dense_if(const Image<T>& image) {
+  if constexpr (Dense) {
+    return Image<T, int>{
+        image.data,
+        {Channels, static_cast<int>(image.strides[1]), static_cast<int>(image.strides[2])},
+        1,
+        true};
+  } else {
+    return image;
+  }
+}
+template <bool Dense, int Channels>
+__device__ inline TextureObject dense_if(TextureObject object) {
+  return object;
 }
 
 /// One `tex` instruction: whatever filtering and addressing the object was created with.
@@ -55,13 +75,13 @@ __device__ inline Vector<float, Channels> sample_unit(TextureObject object,
   return value;
 }
 
-template <int Channels, int Dims, class T>
-__device__ inline Vector<float, Channels> fetch(const Image<const T>& image,
+template <int Channels, int Dims, class T, class Offset>
+__device__ inline Vector<float, Channels> fetch(const Image<const T, Offset>& image,
                                                 const Vector<int, Dims>& texel) {
   Vector<float, Channels> value{};
   if (is_inside(texel)) {
-    const Vector<T, Channels> stored =
-        load_vector<Channels>(address_of(image, texel), image.channel_stride, image.packed);
+    const Vector<T, Channels> stored = load_vector<Channels>(image.data + offset_of(image, texel),
+                                                             image.channel_stride, image.packed);
 #pragma unroll
     for (int channel = 0; channel < Channels; ++channel) value[channel] = unscaled(stored[channel]);
   }

@@ -2,9 +2,9 @@
 // A `Source` is an Image, or a point-filtered TextureObject.
 #pragma once
 
-#include "../common/warp.cuh"
 #include "cell.cuh"
 #include "fetch.cuh"
+#include "scatter.cuh"
 
 namespace adjudge::kernels::texture {
 
@@ -73,30 +73,6 @@ __device__ inline Vector<float, Dims> coordinate_gradient(const Source& source,
     }
   }
   return gradient;
-}
-
-/// Adds the seed to the gradient of the cell's decoded texels. All of `lanes` must call it
-/// together.
-template <int Channels, int Dims, bool Linear>
-__device__ inline void add_texel_gradient(const Image<float>& gradient,
-                                          const Cell<Dims, Linear>& cell,
-                                          const Vector<float, Channels>& seed, unsigned lanes) {
-  constexpr int kCorners = Cell<Dims, Linear>::kCorners;
-  float shares[kCorners * Channels];
-#pragma unroll
-  for (int i = 0; i < kCorners * Channels; ++i)
-    shares[i] = cell.weight(i / Channels) * seed[i % Channels];
-  if (!gather_among_peers(lanes, cell.peers(lanes), shares)) return;
-#pragma unroll
-  for (int corner = 0; corner < kCorners; ++corner) {
-    const Vector<int, Dims> texel = cell.texel(corner);
-    if (!is_inside(texel)) continue;
-    float* to = address_of(gradient, texel);
-#pragma unroll
-    for (int channel = 0; channel < Channels; ++channel) {
-      atomicAdd(to + channel * gradient.channel_stride, shares[corner * Channels + channel]);
-    }
-  }
 }
 
 }  // namespace adjudge::kernels::texture

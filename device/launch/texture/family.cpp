@@ -18,6 +18,8 @@ using adjudge::texture::Options;
 using Mode = adjudge::texture::Address;
 
 constexpr int kBlock = 256;
+/// Enough to fill any GPU. Beyond that a thread takes several samples, and reads ahead.
+constexpr uint32_t kMostBlocks = 4096;
 constexpr const char* kHeader = "texture/entries.cuh";
 
 /// See docs/texture.md for what each field of these profiles rests on.
@@ -87,18 +89,33 @@ void require_unit_support(const Case& c, const Options& options) {
   if (c.input("texels").is_lazy()) throw Unsupported("a texture object cannot hold a lazy tensor");
 }
 
+/// Whether the case may have the kernels that take no strides. A block size asks for the general
+/// ones.
+bool is_dense(const Case& c, const Options& options) {
+  const auto plain = [](const TensorMap& tensors) {
+    return std::ranges::all_of(tensors, [](const auto& named) {
+      return named.second.is_contiguous() && named.second.offset() == 0 &&
+             named.second.count() <= INT32_MAX;
+    });
+  };
+  return options.linear && c.launch.block == 0 && plain(c.inputs) && plain(c.initial_grads) &&
+         (!c.seeds || plain(*c.seeds));
+}
+
 template <class Source>
 void launch(const Case& c, const Options& options, const Source& source, Staging& staging) {
   const arguments::Samples samples = samples_of(options, staging);
-  const LaunchShape shape = staging.shape_for(samples.count, kBlock);
+  LaunchShape shape = staging.shape_for(samples.count, kBlock);
+  if (shape.blocks.empty()) shape.grid.x = std::min(shape.grid.x, kMostBlocks);
   // The adjoint of `closest` reads no texel, so one specialisation serves every dtype.
   const bool reads_texels = options.linear || c.direction() == Direction::forward;
   const std::string source_type =
       options.hardware ? "texture::TextureObject"
                        : fmt::format("texture::Image<const {}>",
                                      cuda_type_name(reads_texels ? options.dtype : DType::f32));
-  const std::string specialisation = fmt::format("<{}, {}, {}, {}>", options.dims(),
-                                                 options.channels, options.linear, source_type);
+  const std::string specialisation =
+      fmt::format("<{}, {}, {}, {}, {}>", options.dims(), options.channels, options.linear,
+                  source_type, is_dense(c, options));
   if (c.direction() == Direction::adjoint) {
     const arguments::Gradients gradients{staging.seed("out").rows<const float>(),
                                          staging.gradient("coords").rows<float>(),
