@@ -200,7 +200,7 @@ Case quarter_turns(Random& random, const Call& call) {
 }
 
 Case large_priors(Random& random, const Call& call) {
-  constexpr int64_t kItems = 16;
+  constexpr int64_t kItems = 96;
   Case c = make_case(random, call, Aim::typical, kItems);
   if (!c.seeds) return c;
   for (const auto& [name, type] : validate(c).grads) {
