@@ -100,12 +100,14 @@ class Cell {
     const Coord low = voxel(0);
     const int crossings =
         Linear ? ((low.x & 7) == 7) | ((low.y & 7) == 7) << 1 | ((low.z & 7) == 7) << 2 : 0;
-    pnanovdb_readaccessor_t cache = field.accessor();
+    const bool spans_regions =
+        Linear && (((low.x & 127) == 127) | ((low.y & 127) == 127) | ((low.z & 127) == 127));
+    Cube region;
     int side = 0;
 #pragma unroll 1
     do {
-      cache.leaf = {pnanovdb_address_null()};  // No walk is for the last one's leaf.
-      const typename Field::Block block = field.find(cache, voxel(side));
+      if (side == 0 || spans_regions) region = field.region(voxel(side));
+      const typename Field::Block block = field.find(region, voxel(side));
 #pragma unroll
       for (int corner = 0; corner < kCorners; ++corner) {
         if ((corner & crossings) == side) blocks[corner] = block;

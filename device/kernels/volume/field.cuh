@@ -1,7 +1,7 @@
 // The two ways to get from a voxel to its value: in the grid itself, or through an index.
 //
-// A field finds the `Block` of 8^3 voxels around a voxel by walking the tree, then the voxel's
-// `Slot` in it, and reads that. Voxels that share a block share one walk.
+// A field walks the tree to the region of 128^3 voxels around a voxel, finds the `Block` of 8^3 in
+// that, then the voxel's `Slot`, and reads that. Voxels share the steps that they have in common.
 #pragma once
 
 #include "../common/rows.cuh"
@@ -11,6 +11,12 @@ namespace adjudge::kernels::volume {
 
 using Coord = pnanovdb_coord_t;
 
+/// What a grid holds for a cube of voxels: a node of the tree, or one value for them all.
+struct Cube {
+  pnanovdb_address_t address;
+  bool is_node;
+};
+
 class Tree {
  public:
   __device__ explicit Tree(Grid grid)
@@ -18,14 +24,36 @@ class Tree {
         type_(pnanovdb_grid_get_grid_type(buffer_, header())),
         root_(pnanovdb_tree_get_root(buffer_, pnanovdb_grid_get_tree(buffer_, header()))) {}
 
-  /// It remembers the nodes above the last voxel, so that a neighbour's walk starts low down.
-  __device__ pnanovdb_readaccessor_t accessor() const {
-    pnanovdb_readaccessor_t cache;
-    pnanovdb_readaccessor_init(&cache, root_);
-    return cache;
+ protected:
+  /// The cube of 128^3 voxels around a voxel. `type` is the grid's, and may be a constant.
+  __device__ Cube region_of(pnanovdb_grid_type_t type, const Coord& voxel) const {
+    const pnanovdb_root_tile_handle_t tile = pnanovdb_root_find_tile(type, buffer_, root_, &voxel);
+    if (pnanovdb_address_is_null(tile.address)) return {background(type), false};
+    if (pnanovdb_root_tile_get_child(buffer_, tile) == 0) {
+      const unsigned offset = PNANOVDB_GRID_TYPE_GET(type, root_tile_off_value);
+      return {pnanovdb_address_offset(tile.address, offset), false};
+    }
+    const pnanovdb_upper_handle_t upper = pnanovdb_root_get_child(type, buffer_, root_, tile);
+    const unsigned entry = pnanovdb_upper_coord_to_offset(&voxel);
+    if (!pnanovdb_upper_get_child_mask(buffer_, upper, entry))
+      return {pnanovdb_upper_get_table_address(type, buffer_, upper, entry), false};
+    return {pnanovdb_upper_get_child(type, buffer_, upper, entry).address, true};
   }
 
- protected:
+  /// The cube of 8^3 voxels around a voxel of `region`.
+  __device__ Cube block_of(pnanovdb_grid_type_t type, Cube region, const Coord& voxel) const {
+    if (!region.is_node) return region;
+    const pnanovdb_lower_handle_t lower{region.address};
+    const unsigned entry = pnanovdb_lower_coord_to_offset(&voxel);
+    if (!pnanovdb_lower_get_child_mask(buffer_, lower, entry))
+      return {pnanovdb_lower_get_table_address(type, buffer_, lower, entry), false};
+    return {pnanovdb_lower_get_child(type, buffer_, lower, entry).address, true};
+  }
+
+  __device__ pnanovdb_address_t background(pnanovdb_grid_type_t type) const {
+    return pnanovdb_address_offset(root_.address, PNANOVDB_GRID_TYPE_GET(type, root_off_background));
+  }
+
   pnanovdb_buf_t buffer_;
   pnanovdb_grid_type_t type_;
   pnanovdb_root_handle_t root_;
@@ -67,18 +95,15 @@ class ValueField : public Tree {
 
   __device__ bool readable() const { return type_ == kType; }
 
-  __device__ Block outside() const {
-    const unsigned offset = PNANOVDB_GRID_TYPE_GET(kType, root_off_background);
-    return {at(pnanovdb_address_offset(root_.address, offset)), 0};
-  }
+  __device__ Block outside() const { return {at(background(kType)), 0}; }
 
   /// The grid must be readable.
-  __device__ Block find(pnanovdb_readaccessor_t& cache, const Coord& voxel) const {
-    const Coord first{voxel.x & ~7, voxel.y & ~7, voxel.z & ~7};
-    pnanovdb_uint32_t level;
-    const pnanovdb_address_t address =
-        pnanovdb_readaccessor_get_value_address_and_level(kType, buffer_, &cache, &first, &level);
-    return {at(address), level == 0 ? C : 0U};
+  __device__ Cube region(const Coord& voxel) const { return region_of(kType, voxel); }
+
+  __device__ Block find(Cube region, const Coord& voxel) const {
+    const Cube block = block_of(kType, region, voxel);
+    if (!block.is_node) return {at(block.address), 0};
+    return {at(pnanovdb_leaf_get_table_address(kType, buffer_, {block.address}, 0)), C};
   }
 
   __device__ Slot slot(const Block& block, const Coord& voxel) const {
@@ -93,8 +118,7 @@ class ValueField : public Tree {
   /// Changes only a voxel of a leaf: a tile or the background stands for many.
   __device__ void store(const Coord& voxel, const Vector<T, C>& value) const {
     if (!readable()) return;
-    pnanovdb_readaccessor_t cache = accessor();
-    const Block block = find(cache, voxel);
+    const Block block = find(region(voxel), voxel);
     if (block.step != 0) store_row(Rows<T>{slot(block, voxel), 0, 1, true}, 0, value);
   }
 
@@ -118,11 +142,13 @@ class Indices : public Tree {
 
   __device__ Block outside() const { return {{pnanovdb_address_null()}, kNone}; }
 
-  __device__ Block find(pnanovdb_readaccessor_t& cache, const Coord& voxel) const {
-    pnanovdb_uint32_t level;
-    pnanovdb_readaccessor_get_value_address_and_level(type_, buffer_, &cache, &voxel, &level);
-    if (level != 0) return outside();
-    return {cache.leaf, stores_indices() ? stored_first(cache.leaf) : counted_first(cache.leaf)};
+  __device__ Cube region(const Coord& voxel) const { return region_of(type_, voxel); }
+
+  __device__ Block find(Cube region, const Coord& voxel) const {
+    const Cube block = block_of(type_, region, voxel);
+    if (!block.is_node) return outside();
+    const pnanovdb_leaf_handle_t leaf{block.address};
+    return {leaf, stores_indices() ? stored_first(leaf) : counted_first(leaf)};
   }
 
   __device__ int index(const Block& block, const Coord& voxel) const {
@@ -141,8 +167,7 @@ class Indices : public Tree {
   }
 
   __device__ int index(const Coord& voxel) const {
-    pnanovdb_readaccessor_t cache = accessor();
-    return index(find(cache, voxel), voxel);
+    return index(find(region(voxel), voxel), voxel);
   }
 
  private:
@@ -213,8 +238,7 @@ using ValueOf = Vector<typename Field::Scalar, Field::kChannels>;
 template <class Field>
 __device__ inline ValueOf<Field> lookup(const Field& field, const Coord& voxel) {
   if (!field.readable()) return {};
-  pnanovdb_readaccessor_t cache = field.accessor();
-  return field.read(field.slot(field.find(cache, voxel), voxel));
+  return field.read(field.slot(field.find(field.region(voxel), voxel), voxel));
 }
 
 }  // namespace adjudge::kernels::volume
