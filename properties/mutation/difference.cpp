@@ -138,6 +138,8 @@ class Follower {
     const uint64_t changed = (*before ^ *after) & mask_of(width);
     if (in.name == "and") return {changed & ~a.zeros};
     if (in.name == "or") return {changed & ~a.ones};
+    // Bits that are added to zeros carry nowhere.
+    if (in.name == "add" && changed <= mask_of(std::countr_one(a.zeros))) return {changed};
     if (in.name == "shr" && emulator::is_signed(type_of(in)) &&
         std::min(*before, *after) >= uint64_t(width - 1))
       return {};

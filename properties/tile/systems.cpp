@@ -100,6 +100,15 @@ Case full_patch_systems(const System& system, Draw& draw) {
   return c;
 }
 
+/// Only a third tile makes a product below the diagonal, where every register counts. Each tile is
+/// past a patch both ways.
+Case three_large_tiles(const System& system, Draw& draw) {
+  constexpr int64_t kTile = 34;
+  Case c = sized(system, draw, 1, 3 * kTile - 1, 18);
+  c.params.set("tile", kTile);
+  return c;
+}
+
 Case aligned_or_not_systems(const System& system, Draw& draw) {
   // Several chunks to a row of a tile, more to a tile than a warp has lanes, and a short last tile.
   Case c = misaligned(sized(system, draw, 1, 28, draw.number() % 3 == 2 ? 5 : 12), draw.number());
@@ -226,6 +235,7 @@ void add_system(Catalogue& catalogue, const System& system) {
   catalogue.add(property("random", "several-warps", 2, several_warps));
   const bool blocked = system.op == kBlockCholesky;
   catalogue.add(property("random", "full-patches", blocked ? 2 : 1, full_patch_systems));
+  if (blocked) catalogue.add(property("random", "three-large-tiles", 1, three_large_tiles));
   // The others' tiles never move as chunks.
   if (blocked) catalogue.add(property("random", "alignments", kAlignments, aligned_or_not_systems));
   catalogue.add(property("random", "ill-conditioned", 4, ill_conditioned));

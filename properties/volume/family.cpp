@@ -26,6 +26,8 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, 
       property_of(options, tier, "random", "typical", thorough == Tier::quick ? 8 : 4, typical));
   catalogue.add(property_of(options, tier, "random", "junction", 3, junction));
   catalogue.add(property_of(options, tier, "random", "far", thorough == Tier::quick ? 9 : 6, far));
+  catalogue.add(property_of(options, tier, "exact", "no-voxels", 1, no_voxels));
+  if (options.linear) catalogue.add(property_of(options, tier, "random", "spikes", 2, spikes));
   if (options.samples()) {
     catalogue.add(property_of(options, tier, "exact", "dyadic", 2, dyadic));
     catalogue.add(property_of(options, tier, "random", "edges", 3, edges));
@@ -48,7 +50,6 @@ void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, 
   if (options.job != Job::lookup_index) add("scales", 3, scales);
   if (options.job != Job::lookup_index && !is_integer(options.type.dtype))
     add("non-finite", 3, non_finite);
-  if (options.linear) add("spikes", 2, spikes);
   if (options.reads_array() && thorough != Tier::full) add("crowded", 3, crowded);
   catalogue.add_laws(property_of(options, thorough, "", "", 3, typical), {32, 1, 48, 64, 100, 256});
 }

@@ -171,6 +171,10 @@ double around(Random& random, int /*axis*/) {
       {random.real(-1, 0), random.real(-1, 0), random.real(-2, 1), random.real(-3.5, 2.5)});
 }
 
+double on_quarters(Random& random, int /*axis*/) {
+  return static_cast<double>(random.integer(-10, 6)) / 4;
+}
+
 using Square = std::array<double, 9>;
 
 Square product(const Square& a, const Square& b) {
@@ -238,8 +242,7 @@ Case dyadic(const Options& options, Draw& draw) {
   Random random = draw.stream();
   Recipe recipe = draw_recipe(draw, random, Style::small_integers, Style::small_integers);
   recipe.items = std::min<int64_t>(recipe.items, 12);
-  return build(options, random, recipe,
-               [](Random& stream, int) { return static_cast<double>(stream.integer(-10, 6)) / 4; });
+  return build(options, random, recipe, on_quarters);
 }
 
 Case junction(const Options& options, Draw& draw) {
@@ -359,6 +362,16 @@ Case crowded(const Options& options, Draw& draw) {
     const double cell = axis == draw.number() % 3 ? stream.pick({-1, -1, 0, 2}) : -1;
     return cell + stream.real(0.05, 0.45);
   });
+}
+
+Case no_voxels(const Options& options, Draw& draw) {
+  Random random = draw.stream();
+  Case c = build(options, random, {{0, 0, 0}, 8, Style::small_integers, Style::small_integers},
+                 on_quarters);
+  c.params = options.blank_case().params;
+  c.inputs["ijk"] = tensor_of({});
+  c.inputs["values"] = Tensor::zeros(options.type.dtype, {0, options.type.channels});
+  return c;
 }
 
 Case wrong_type(const Options& options, Draw& draw) {

@@ -35,6 +35,8 @@ Case edges(const Options& options, Draw& draw);
 Case spikes(const Options& options, Draw& draw);
 /// Many samples in a few cells.
 Case crowded(const Options& options, Draw& draw);
+/// A root with no entries, sampled where the key of one would be zero.
+Case no_voxels(const Options& options, Draw& draw);
 /// The kernel is asked for another type than the grid's.
 Case wrong_type(const Options& options, Draw& draw);
 
