@@ -81,7 +81,7 @@ TEST_F(Calibrate, TheEmulatorAgreesWithEveryRecordedGpu) {
     EXPECT_EQ(finished.status, 0) << file << finished.out;
     ++recorded;
   }
-  if (recorded == 0) GTEST_SKIP() << "no GPU's answers are in ci/hardware";
+  EXPECT_GT(recorded, 0);
 }
 
 }  // namespace

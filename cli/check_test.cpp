@@ -59,6 +59,21 @@ TEST(Check, ShardsSplitTheResults) {
   EXPECT_EQ(parts, whole);
 }
 
+TEST(Check, TheEmulatorCanModelHopperAndRunItsOwnCode) {
+  const Scratch scratch;
+  const std::string swapped =
+      changed_kernels(scratch, {{"texture/scatter.cuh", "{%1, %2, %3, %4}", "{%2, %1, %3, %4}"}});
+  const std::string vectors = "texture.sample/2d.f32x4.linear.border/random/typical";
+  EXPECT_EQ(Gate({vectors, "--kernels", swapped}).finished().status, 0);
+  const Variable hopper("ADJUDGE_EMULATE", "sm_90");
+  EXPECT_EQ(Gate({vectors, "--kernels", swapped}).finished().status, 1);
+  const Gate right({vectors, "*x2.linear*/random/crowded", "tile.matmul/f16/random"});
+  EXPECT_EQ(right.finished().status, 0);
+  EXPECT_THAT(right.finished().out, HasSubstr("(sm_90)"));
+  const Variable unknown("ADJUDGE_EMULATE", "sm_75");
+  EXPECT_EQ(Gate({vectors}).finished().status, 2);
+}
+
 TEST(Check, AnIdOfALaterTierStillRuns) {
   EXPECT_EQ(Gate({"texture.sample/3d.f32x1.linear.mirror-border-wrap/random/typical"})
                 .results("pass")

@@ -40,7 +40,7 @@ struct Description {
   std::string device;         ///< "emulator", "gpu" or "cpu"
   std::string device_detail;  ///< For people: the GPU's model, or the library's version.
   std::string compiler;       ///< Empty where nothing is compiled.
-  /// What the results rest on that no GPU has confirmed.
+  /// What the results assume of the hardware.
   std::vector<std::string> assumptions;
   Capabilities capabilities;
   std::string version;  ///< Of someone else's library, for waivers to name; else empty.

@@ -106,7 +106,7 @@ std::string assumptions_of(const Run& run) {
   for (const std::string& assumption : run.implementation.assumptions)
     items.push_back("- " + code(assumption) + "\n");
   if (items.empty()) return "";
-  return section(fmt::format("<details><summary>{} that no GPU has confirmed</summary>\n\n",
+  return section(fmt::format("<details><summary>{} about the hardware</summary>\n\n",
                              counted(std::ssize(items), "assumption")),
                  items, items.size()) +
          "\n</details>\n";

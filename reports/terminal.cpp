@@ -105,8 +105,7 @@ std::string summary_of(const Run& run, const std::filesystem::path& out, bool co
   text += fmt::format("Ran {} on: {}", indented(implementation.name),
                       indented(implementation.device_detail));
   if (!implementation.assumptions.empty()) {
-    text += fmt::format("; the report lists {} assumptions that no GPU has confirmed",
-                        implementation.assumptions.size());
+    text += fmt::format("; the report lists its {} assumptions", implementation.assumptions.size());
   }
   text += fmt::format("\nSeed {}, {} tier. Report: {}\n", run.seed, indented(run.tier),
                       indented((out / "report.html").string()));

@@ -206,13 +206,13 @@ std::vector<std::string> assumptions() {
   // NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences span lines.
   return {
       "Textures round each axis fraction to the nearest 1/256, ties up, and give the corners "
-      "integer weights that sum to 256 (reported for an RTX 3060).",
+      "integer weights that sum to 256 (measured on an H200).",
       "Filtered f16 texels give an f16 result, 8-bit texels are filtered as 16 bits, subnormal "
-      "results flush to zero, and a 1D texture is a 2D one of height 1, sampled at y = 0 (reported "
-      "for an RTX 3060).",
-      "Tensor cores align exact products and the accumulator to the largest exponent, keep 24 "
-      "fraction bits, add 8 products at a time (4 for tf32), and truncate an f32 result (reported "
-      "for an A100).",
+      "results flush to zero, and a 1D texture is a 2D one of height 1, sampled at y = 0 (measured "
+      "on an H200).",
+      "Tensor cores align exact products and the accumulator to the largest exponent, and truncate "
+      "an f32 result. On sm_80 they keep 24 fraction bits and add 8 products at a time (reported "
+      "for an A100), and on sm_90 25 and 16 (measured on an H200).",
       "The .approx instructions and div.full keep within their documented error, but do not give a "
       "GPU's very bits.",
       "ptxas keeps the meaning of the PTX, apart from fusing multiplications with additions.",

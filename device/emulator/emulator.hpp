@@ -117,7 +117,7 @@ class Machine {
   std::unique_ptr<Memory> memory_;
 };
 
-/// What results rest on that no GPU has confirmed.
+/// What the results assume of the hardware.
 std::vector<std::string> assumptions();
 
 }  // namespace adjudge::emulator

@@ -120,7 +120,7 @@ struct DeviceInfo {
   std::string detail;                    ///< For people: "NVIDIA H100 (sm_90), driver 13.0".
   int architecture = 80;                 ///< Compile for compute_NN.
   size_t max_shared_bytes = 0;           ///< The most that one block can opt in to.
-  std::vector<std::string> assumptions;  ///< What results rest on that no GPU has confirmed.
+  std::vector<std::string> assumptions;  ///< What the results assume of the hardware.
 };
 
 /// Many threads may use one device at once, each through its own session.

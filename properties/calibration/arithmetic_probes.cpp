@@ -48,6 +48,19 @@ Probe approximation(const std::string& instruction, const char* error,
   return probe;
 }
 
+/// The documented 2^-20.5 up to 2 pi is not kept by an H200. No bound of ours rests on either.
+Probe cosine(const std::function<double(Random&)>& angle) {
+  Probe probe = approximation("cos.approx", "2^-20.5 up to pi, and 2^-20 up to 2 pi", angle,
+                              nullptr, nullptr);
+  probe.documented = false;
+  probe.allows = [](const Numbers& inputs, size_t i, float answer) {
+    const double x = inputs[2 * i];
+    return std::abs(answer - std::cos(x)) <=
+           std::exp2(std::abs(x) <= std::numbers::pi ? -20.5 : -20);
+  };
+  return probe;
+}
+
 double ulp(double value) { return format_of(DType::f32).ulp(value); }
 
 std::vector<Probe> approximations() {
@@ -55,37 +68,35 @@ std::vector<Probe> approximations() {
     return [reach](Random& random) { return random.real(-reach, reach); };
   };
   const auto two_ulp = [](double value) { return 2 * ulp(value); };
-  const auto angle_limit = [](double) { return std::exp2(-20.5); };
   const auto quotient = [](double x, double y) { return x / y; };
-  return {approximation(
-              "ex2.approx", "2 ULP", within(100), [](double x, double) { return std::exp2(x); },
-              two_ulp),
-          approximation(
-              "rcp.approx", "1 ULP", any_scale, [](double x, double) { return 1 / x; }, ulp),
-          approximation(
-              "sqrt.approx", "2^-23, relative", any_scale,
-              [](double x, double) { return std::sqrt(x); },
-              [](double value) { return 0x1p-23 * value; }),
-          approximation(
-              "rsqrt.approx", "2^-22.9, relative", any_scale,
-              [](double x, double) { return 1 / std::sqrt(x); },
-              [](double value) { return std::exp2(-22.9) * value; }),
-          approximation(
-              "lg2.approx", "2^-22, absolute on (0.5, 2) and relative elsewhere", any_scale,
-              [](double x, double) { return std::log2(x); },
-              [](double value) { return 0x1p-22 * std::max(value, 1.0); }),
-          approximation(
-              "sin.approx", "2^-20.5 up to 2 pi", within(2 * std::numbers::pi),
-              [](double x, double) { return std::sin(x); }, angle_limit),
-          approximation(
-              "cos.approx", "2^-20.5 up to 2 pi", within(2 * std::numbers::pi),
-              [](double x, double) { return std::cos(x); }, angle_limit),
-          approximation(
-              "tanh.approx", "2^-11, relative", within(5),
-              [](double x, double) { return std::tanh(x); },
-              [](double value) { return 0x1p-11 * value; }),
-          approximation("div.approx", "2 ULP", any_scale, quotient, two_ulp),
-          approximation("div.full", "2 ULP", any_scale, quotient, two_ulp)};
+  return {
+      approximation(
+          "ex2.approx", "2 ULP", within(100), [](double x, double) { return std::exp2(x); },
+          two_ulp),
+      approximation(
+          "rcp.approx", "1 ULP", any_scale, [](double x, double) { return 1 / x; }, ulp),
+      approximation(
+          "sqrt.approx", "2^-23, relative", any_scale,
+          [](double x, double) { return std::sqrt(x); },
+          [](double value) { return 0x1p-23 * value; }),
+      approximation(
+          "rsqrt.approx", "2^-22.9, relative", any_scale,
+          [](double x, double) { return 1 / std::sqrt(x); },
+          [](double value) { return std::exp2(-22.9) * value; }),
+      approximation(
+          "lg2.approx", "2^-22, absolute on (0.5, 2) and relative elsewhere", any_scale,
+          [](double x, double) { return std::log2(x); },
+          [](double value) { return 0x1p-22 * std::max(value, 1.0); }),
+      approximation(
+          "sin.approx", "2^-20.5 up to 2 pi", within(2 * std::numbers::pi),
+          [](double x, double) { return std::sin(x); }, [](double) { return std::exp2(-20.5); }),
+      cosine(within(2 * std::numbers::pi)),
+      approximation(
+          "tanh.approx", "2^-11, relative", within(5),
+          [](double x, double) { return std::tanh(x); },
+          [](double value) { return 0x1p-11 * value; }),
+      approximation("div.approx", "2 ULP", any_scale, quotient, two_ulp),
+      approximation("div.full", "2 ULP", any_scale, quotient, two_ulp)};
 }
 
 /// Each warp computes a b + c for 16 x 16 tiles, all row-major. The operands fit the type exactly.

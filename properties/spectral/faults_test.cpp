@@ -20,14 +20,16 @@ std::string wide(const char* name) {
 /// Gives one sum of a kernel no compensation.
 std::vector<Edit> plain_sum(const char* file, const std::string& before, const std::string& after) {
   return {{kArithmetic, "class CompensatedSum {",
-           "struct PlainSum { double sum = 0; __device__ void add(double x) { sum += x; } "
+           "struct PlainSum { double sum = 0; __device__ void add(double a, double b) { sum += a * "
+           "b; } "
+           "__device__ void settle() {} "
            "__device__ double total() const { return sum; } }; class CompensatedSum {"},
           {file, before, after}};
 }
 
 std::vector<Fault> faults() {
-  const Edit x08{kArithmetic, "exp(-depth)",
-                 "exp(-static_cast<double>(static_cast<float>(depth)))"};
+  const Edit x08{"spectral/exponential.cuh", "Reduced::of(-depths[i])",
+                 "Reduced::of(-static_cast<float>(depths[i]))"};
   return {
       {"X08_depth_narrowed_to_f32", {x08}, {narrow("boundary/depth-50")}, 7, "at depth"},
       {"X08_in_generated_cases", {x08}, {narrow("random/typical")}},
@@ -61,7 +63,7 @@ std::vector<Fault> faults() {
         {kArithmetic, "(fabs(product) < kMinNormal)", "(product == 0)"}},
        {wide("boundary/lifted-from-735")}},
       {"underflowing_gradient_product_not_flagged",
-       {{kSplitSums, "range.multiply(term, paths[m])", "term * paths[m]"}},
+       {{kSplitSums, "if_wanted(wanted.coefficients, of_coefficients)", "0"}},
        {wide("random/underflow")},
        0,
        "flags that must be set: 4"},
@@ -91,7 +93,7 @@ INSTANTIATE_TEST_SUITE_P(Spectral, PlantedFault, ::testing::ValuesIn(faults()),
 // These need ten thousand pixels to show, so shrinking them would only use up its budget.
 TEST(SpectralFaults, X09IsCaughtOverPixelsAndOverGroups) {
   for (const auto& edits : {plain_sum(kSplitSums, "Vector<CompensatedSum,", "Vector<PlainSum,"),
-                            plain_sum(kSplitSums, "CompensatedSum sum;", "PlainSum sum;")}) {
+                            std::vector<Edit>{{kSplitSums, "sum + lost", "sum"}}}) {
     const Scratch scratch;
     const auto kernels =
         device::open_cuda(device::open_emulator(), changed_kernels(scratch, edits));

@@ -48,7 +48,7 @@ function showRun(report) {
   const assumptions = byId("assumptions");
   assumptions.hidden = report.assumptions.length === 0;
   replaceContent(assumptions,
-    html("summary", {}, `These results rest on ${counted(report.assumptions.length, "assumption")} that no GPU has confirmed`),
+    html("summary", {}, `These results rest on ${counted(report.assumptions.length, "assumption")} about the hardware`),
     html("ul", {}, report.assumptions.map((assumption) => html("li", {}, assumption))));
   const objection = ({ kind, id, message }) =>
     html("div", { class: "finding" }, html("b", {}, kind), html("code", {}, id), html("pre", {}, message));

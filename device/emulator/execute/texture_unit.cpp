@@ -18,6 +18,7 @@ using Index = std::array<int64_t, 3>;
 
 constexpr int64_t kBorder = -1;
 constexpr int kOne = 256;  ///< Fractions and weights have 8 bits.
+constexpr int kAlignedHalfBits = 15;
 constexpr Index kMaxSize[] = {{131072, 1, 1}, {131072, 65536, 1}, {16384, 16384, 16384}};
 
 size_t channel_bytes(Format texel) {
@@ -110,6 +111,15 @@ double flushed(double value) {
   return std::abs(value) < 0x1p-126 ? std::copysign(0.0, value) : value;
 }
 
+/// Cuts the values to this many bits of the largest.
+void align(std::array<double, 4>& values, int bits) {
+  const double largest =
+      std::abs(std::ranges::max(values, {}, [](double v) { return std::abs(v); }));
+  if (largest == 0 || !std::isfinite(largest)) return;
+  const double unit = std::ldexp(1.0, std::ilogb(largest) + 1 - bits);
+  for (double& value : values) value = std::trunc(value / unit) * unit;
+}
+
 /// Rounds a weighted sum to the precision in which the unit filters this format.
 float finish(Format texel, double sum) {
   // The nudge sends a tie away from zero.
@@ -135,12 +145,14 @@ Texel filter(const Texture& texture, const std::array<float, 3>& at) {
     const int near = share(slab - right, kOne - y.fraction);
     const int far = share(right, y.fraction);
     const int weights[4] = {near, right - far, slab - right - near, far};
-    for (int corner = 0; corner < 4; ++corner) {
-      if (weights[corner] == 0) continue;
-      const Index index{x.index[corner % 2], y.index[corner / 2], z.index[k]};
-      for (int c = 0; c < format.channels; ++c) {
-        sums[c] += weights[corner] * flushed(raw(texture, index, c));
+    for (int c = 0; c < format.channels; ++c) {
+      std::array<double, 4> values{};
+      for (int corner = 0; corner < 4; ++corner) {
+        const Index index{x.index[corner % 2], y.index[corner / 2], z.index[k]};
+        if (weights[corner] != 0) values[corner] = flushed(raw(texture, index, c));
       }
+      if (format.texel == Format::f16) align(values, kAlignedHalfBits);
+      for (int corner = 0; corner < 4; ++corner) sums[c] += weights[corner] * values[corner];
     }
   }
   Texel result{};

@@ -7,7 +7,6 @@
 #include "fetch.cuh"
 
 namespace adjudge::kernels::texture {
-constexpr bool kPair = true;
 namespace detail {
 
 #if __CUDA_ARCH__ >= 900
@@ -99,11 +98,6 @@ __device__ inline void add_texel_gradient(const Image<float, Offset>& gradient,
     // Neighbours along u mostly share a sector. Two lanes trade, and add one sample's pair at a
     // time.
     const Share lower = share_of(corner), upper = share_of(corner + 1);
-    if (!kPair) {
-      lower.add_to(gradient);
-      upper.add_to(gradient);
-      continue;
-    }
     const Share traded = Share::of(
         upper, lower, [&](auto a, auto b) { return __shfl_sync(lanes, pick(a, b), partner); });
     Share::of(lower, traded, pick).add_to(gradient);
