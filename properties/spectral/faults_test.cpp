@@ -22,7 +22,6 @@ std::vector<Edit> plain_sum(const char* file, const std::string& before, const s
   return {{kArithmetic, "class CompensatedSum {",
            "struct PlainSum { double sum = 0; __device__ void add(double a, double b) { sum += a * "
            "b; } "
-           "__device__ void settle() {} "
            "__device__ double total() const { return sum; } }; class CompensatedSum {"},
           {file, before, after}};
 }

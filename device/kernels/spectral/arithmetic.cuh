@@ -6,22 +6,20 @@
 
 namespace adjudge::kernels::spectral {
 
-/// Kahan's sum, which settles after every second product. A term meets at most four roundings,
-/// and costs two and a half operations.
+/// Kahan's sum of products.
 class CompensatedSum {
  public:
-  __device__ void add(double a, double b) { pending_ = fma(a, b, pending_); }
-  /// Leaves pending what the sum could not take.
-  __device__ void settle() {
-    const double sum = sum_ + pending_;
-    pending_ -= sum - sum_;
+  __device__ void add(double a, double b) {
+    const double term = fma(a, b, pending_);
+    const double sum = sum_ + term;
+    pending_ = term - (sum - sum_);
     sum_ = sum;
   }
-  __device__ double total() const { return sum_ + pending_; }
+  __device__ double total() const { return sum_; }
 
  private:
   double sum_ = 0;
-  double pending_ = 0;
+  double pending_ = 0;  ///< What the sum could not take.
 };
 
 /// Notices results below the normal range, where relative error is no longer bounded.

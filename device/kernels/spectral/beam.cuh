@@ -112,21 +112,18 @@ class Spectrum {
     }
   }
 
-  /// Calls add(k, energy, ray) for each energy on its way to one pixel, and settle() after each
-  /// pair.
-  template <class Watch, class Add, class Settle>
-  __device__ __forceinline__ void cross(const Decay& decay, long long pixel, Watch& range, Add add,
-                                        Settle settle) const {
+  /// Calls add(k, energy, ray) for each energy on its way to one pixel.
+  template <class Watch, class Add>
+  __device__ __forceinline__ void cross(const Decay& decay, long long pixel, Watch& range,
+                                        Add add) const {
     const Paths<Model> paths = load_paths<Model>(beam_, pixel);
     const auto take = [&](int first, auto run) {
       const auto at = [&](int i) { return first + i; };
 #pragma unroll
       for (int i = 0; i < sizeof run / sizeof run[0]; ++i)
         run[i] = kStaged ? table()[at(i)] : Energy<Model>::read(beam_, at(i));
-      trace(beam_, decay, run, at, paths, pixel, range, [&](int i, const Ray& ray) {
-        add(at(i), run[i], ray);
-        if (i % 2 == 1) settle();
-      });
+      trace(beam_, decay, run, at, paths, pixel, range,
+            [&](int i, const Ray& ray) { add(at(i), run[i], ray); });
     };
 #pragma unroll 1
     for (int k = 0; k + kRun <= Energies; k += kRun) take(k, Vector<Energy<Model>, kRun>{});

@@ -18,15 +18,14 @@ __global__ void __launch_bounds__(kLanes)
   int flags = 0;
   for_each_item(beam.pixels, [&](long long pixel) {
     CompensatedSum signal;
-    const auto add = [&](int k, const Energy<Model>& energy, const Ray& ray) {
+    spectrum.cross(decay, pixel, range, [&](int k, const Energy<Model>& energy, const Ray& ray) {
       const double term = range.multiply(strength_of(ray, energy), ray.transmission);
       if constexpr (Model::kBins) {
         flags |= store(element(out, k, pixel), term);
       } else {
         signal.add(strength_of(ray, energy), ray.transmission);
       }
-    };
-    spectrum.cross(decay, pixel, range, add, [&] { signal.settle(); });
+    });
     if constexpr (!Model::kBins) flags |= store(element(out, 0, pixel), signal.total());
   });
   raise_flags(status, flags | range.flags());
@@ -48,7 +47,7 @@ __global__ void __launch_bounds__(kLanes)
   for_each_item(beam.pixels, [&](long long pixel) {
     const double pixel_seed = Model::kBins ? 0 : load(seeds, 0, pixel);
     Array<CompensatedSum, Model::kMaterials> slopes;
-    const auto add = [&](int k, const Energy<Model>& energy, const Ray& ray) {
+    spectrum.cross(decay, pixel, range, [&](int k, const Energy<Model>& energy, const Ray& ray) {
       const double seeded =
           range.multiply(Model::kBins ? load(seeds, k, pixel) : pixel_seed, ray.transmission);
       if (Model::kPixelWeights && gradients.weights.data != nullptr) {
@@ -65,10 +64,6 @@ __global__ void __launch_bounds__(kLanes)
         range.note(term, energy.coefficients[m]);
         slopes[m].add(term, energy.coefficients[m]);
       }
-    };
-    spectrum.cross(decay, pixel, range, add, [&] {
-#pragma unroll
-      for (int m = 0; m < Model::kMaterials; ++m) slopes[m].settle();
     });
     if (!wants_paths) return;
 #pragma unroll

@@ -58,7 +58,6 @@ __global__ void __launch_bounds__(kLanes)
 
   RangeWatch<sizeof(Shared) == sizeof(double)> range, of_coefficients, of_weights, of_response;
   Vector<CompensatedSum, kBlockEnergies * kRows> sums;
-  bool second = false;
   for_each_item(beam.pixels, [&](long long pixel) {
     const Paths<Model> paths = load_paths<Model>(beam, pixel);
     trace(beam, decay, energies, energy_at, paths, pixel, range, [&](int i, const Ray& ray) {
@@ -78,9 +77,6 @@ __global__ void __launch_bounds__(kLanes)
       note_last(of_response, Model::kPixelWeights ? 1 : load(beam.weights, k, 0));
       sums[i * kRows + kMaterials].add(strength, ray.transmission);
     });
-#pragma unroll
-    for (int i = 0; second && i < kBlockEnergies * kRows; ++i) sums[i].settle();
-    second = !second;
   });
   const auto if_wanted = [](const Rows<Shared>& gradient, const auto& watch) {
     return gradient.data == nullptr ? 0 : watch.flags();
