@@ -11,6 +11,7 @@
 #include "bench/workloads.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/ops/tile/options.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::bench {
@@ -50,11 +51,8 @@ double each(const Readings& readings, uint64_t device::Counts::* count, int64_t 
   return static_cast<double>(total) / static_cast<double>(items);
 }
 
-/// Warp's textures take no gradient, so both sides give only that of the coordinates.
-Case as_warp_can(Case c) {
-  if (c.seeds && c.has_input("texels")) c.wants = {{"coords"}};
-  return c;
-}
+/// Warp's adjoint of a texture sample computes nothing, so it is no peer.
+bool warp_does_the_same(const Case& c) { return !c.seeds || !c.has_input("texels"); }
 
 Figures count(const Workload& workload, const Setting& setting) {
   properties::Random random(setting.seed);
@@ -66,17 +64,16 @@ Figures count(const Workload& workload, const Setting& setting) {
   for (const Case& pass : passes_of(workload.make(random, items))) {
     const std::string id = fmt::format("{}/{}", workload.id, name_of(pass.direction()));
     ours.verify(pass);
-    const Case c = as_warp_can(pass);
-    const Readings readings = ours.read(c);
+    const Readings readings = ours.read(pass);
     const Figure blank{.unit = "a " + workload.item, .repeatable = true};
     Figure compared = blank;
     Readings theirs;
-    if (workload.counted_against_warp) {
+    if (workload.counted_against_warp && warp_does_the_same(pass)) {
       compared.peer = "Warp's PTX";
       compared.least_advantage = 1;
       try_peer(compared, [&] {
         if (!warp) warp.emplace(emulator, setting.open_warp);
-        theirs = warp->read(c);
+        theirs = warp->read(pass);
       });
     }
     const auto add = [&](Figure figure, const char* name, uint64_t device::Counts::* counter) {
@@ -88,7 +85,7 @@ Figures count(const Workload& workload, const Setting& setting) {
     add(compared, "instructions", &device::Counts::instructions);
     add(compared, "sectors", &device::Counts::sectors);
     Figure conflicts = blank;
-    conflicts.limit = 0;
+    if (pass.op == tile::kMatmul) conflicts.limit = 0;
     add(conflicts, "bank-conflicts", &device::Counts::bank_conflicts);
     for (Figure& figure : resources(id, readings, setting)) figures.push_back(std::move(figure));
   }

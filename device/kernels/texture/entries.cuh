@@ -19,13 +19,14 @@ __global__ void forward(const Source source, const Samples samples, const Rows<f
   });
 }
 
-template <int Dims, int Channels>
+template <int Dims, int Channels, bool Dense = false>
 __global__ void forward_filtered(const TextureObject object, const Samples samples,
                                  const Rows<float> out) {
   for_each_item(samples.count, [&](long long row) {
     store_row(
-        out, row,
-        sample_filtered<Channels>(object, samples.sampler, load_row<Dims>(samples.coords, row)));
+        dense_if<Dense, Channels>(out), row,
+        sample_filtered<Channels>(object, samples.sampler,
+                                  load_row<Dims>(dense_if<Dense, Dims>(samples.coords), row)));
   });
 }
 

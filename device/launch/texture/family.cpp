@@ -124,9 +124,10 @@ void launch(const Case& c, const Options& options, const Source& source, Staging
                    gradients);
     return;
   }
-  const std::string entry = options.hardware ? fmt::format("texture::forward_filtered<{}, {}>",
-                                                           options.dims(), options.channels)
-                                             : "texture::forward" + specialisation;
+  const std::string entry =
+      options.hardware ? fmt::format("texture::forward_filtered<{}, {}, {}>", options.dims(),
+                                     options.channels, is_dense(c, options))
+                       : "texture::forward" + specialisation;
   staging.launch({kHeader, entry}, shape, source, samples,
                  output_like(staging, "out", "coords").rows<float>());
 }
