@@ -24,8 +24,9 @@ endif()
 # The files of each folder compile as one. Most of a file's time goes to its headers and their
 # templates, in the compiler and in clang-tidy alike.
 function(adjudge_unite_folders target)
+  # Relocatable units suit ccache, but put the outermost project's folder first on the include path.
   set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ${ADJUDGE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+    UNITY_BUILD ${ADJUDGE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ${PROJECT_IS_TOP_LEVEL})
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
