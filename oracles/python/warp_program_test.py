@@ -2,11 +2,12 @@
 
 import importlib.metadata
 import json
+import subprocess
 import sys
 import unittest
 
 from adjudge.warp.isolate import isolate
-from rig_test import ROOT, Check, adjudge, case_file, said, tensor, write
+from rig_test import ROOT, Check, adjudge, case_file, folder, said, tensor, write
 
 PRODUCT = """import warp as wp
 import a_module_that_is_not_installed
@@ -43,6 +44,47 @@ def make(dtype, power=2):
 
 if __name__ == "__main__":
     SHIFT = ask()
+"""
+
+# Prints, for each program, its value, and its slope by x[0] from the tape and from differences.
+WITHOUT_ADJUDGE = """import json, sys
+import warp as wp
+wp.config.kernel_cache_dir = sys.argv[1]
+
+@wp.func
+def rank(a: wp.array(dtype=float)):
+    return 1.0
+
+@wp.func
+def rank(a: wp.array2d(dtype=float)):
+    return 2.0
+
+@wp.kernel
+def probe(which: int, x: wp.array2d(dtype=float), y: wp.array(dtype=wp.vec3)):
+    if which == 0:
+        y[0].z = rank(x)
+    if which == 1:
+        y[0].z += x[0, 0]
+    if which == 2:
+        p = float(1.0)
+        for k in range(x.shape[1]):
+            p *= x[0, k]
+        y[0].z = p
+    if which == 3:
+        v = wp.vec3(x[0, 0])
+        v[1] = 0.5
+        y[0].z = v[1]
+
+def run(which, first):
+    x = wp.array([[first, 3, 4]], dtype=float, device="cpu", requires_grad=True)
+    y = wp.zeros(1, dtype=wp.vec3, device="cpu", requires_grad=True)
+    with wp.Tape() as tape:
+        wp.launch(probe, dim=1, inputs=[which, x, y], device="cpu")
+    y.grad.fill_(wp.vec3(0, 0, 1))
+    tape.backward()
+    return float(y.numpy()[0, 2]), float(x.grad.numpy()[0, 0])
+
+print(json.dumps([[*run(k, 2), run(k, 2.5)[0] - run(k, 1.5)[0]] for k in range(4)]))
 """
 
 
@@ -99,12 +141,28 @@ class Programs(unittest.TestCase):
         self.assertIn("Warp cannot compile the kernel", check.printed)
 
     def test_named_programs_fail_only_where_that_is_known(self):
-        names = "array_of_structs", "sum_then_scale", "textured", "voxels"
+        names = (
+            "array_of_structs",
+            "component_*",
+            "overloads_by_rank",
+            "sum_then_scale",
+            "textured",
+            "voxels",
+        )
         patterns = [f"program.run/{name}" for name in names]
         waivers = ROOT / "ci/warp-waivers.json"
         check = Check(*patterns, *on("warp"), "--waivers", waivers)
         self.assertEqual(check.status, 0, "\n".join(map(said, check.results)))
         self.assertEqual(check.verdicts(), {"pass", "waived"})
+
+    def test_the_findings_hold_without_adjudge(self):
+        script = write("probe.py", WITHOUT_ADJUDGE)
+        printed = subprocess.check_output([sys.executable, script, folder()], text=True)
+        overload, added, looped, overwritten = json.loads(printed.splitlines()[-1])
+        self.assertEqual(overload[0], 1)
+        self.assertEqual(
+            [added[1:], looped[1:], overwritten[1:]], [[0, 1], [288, 12], [1, 0]]
+        )
 
 
 if __name__ == "__main__":

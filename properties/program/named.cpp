@@ -69,6 +69,13 @@ std::vector<Named> loops() {
 
 std::vector<Named> memory() {
   return {{"component_store", "\n    i = wp.tid()\n    y[i].y = 2.0 * x[i]", kVectors},
+          {"component_add", "\n    i = wp.tid()\n    y[i].z += 2.0 * x[i]", kVectors},
+          {"component_overwritten", R"(
+    i = wp.tid()
+    v1 = wp.vec3(x[i])
+    v1[1] = 0.5
+    y[i] = v1 * x[i])",
+           kVectors},
           {"add_in_place", R"(
     i = wp.tid()
     y[i] += x[i]
@@ -112,6 +119,14 @@ def first(a: Floats, i: int):
 @wp.func
 def first(a: wp.array(dtype=wp.float64), i: int):
     return float(a[i]) * 3.0
+)"},
+          {"overloads_by_rank", "\n    i = wp.tid()\n    y[i] = fetch(x, 1) + 8.0 * fetch(x[i], 0)",
+           kGrid, R"(@wp.func
+def fetch(a: wp.array(dtype=float), k: int):
+    return a[k] * 2.0
+@wp.func
+def fetch(a: wp.array2d(dtype=float), k: int):
+    return a[0, k] * 3.0
 )"},
           {"integers",
            R"(
