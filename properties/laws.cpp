@@ -37,10 +37,7 @@ void zero_seeds(Case& c, const Signature& signature, Draw& draw) {
   add_priors(c, signature, draw);
 }
 
-void use_views(Case& c, const Signature& signature, Draw& draw) {
-  if (c.seeds) add_priors(c, signature, draw);
-  // Every other case leaves no tensor a way round its general strides.
-  const bool scattered = draw.number() % 2 == 0;
+void make_views(Case& c, Draw& draw, bool scattered) {
   Random random = draw.stream();
   for (TensorMap* tensors : {&c.inputs, c.seeds ? &*c.seeds : nullptr, &c.initial_grads}) {
     if (tensors == nullptr) continue;
@@ -48,6 +45,12 @@ void use_views(Case& c, const Signature& signature, Draw& draw) {
       if (scattered || !random.one_in(4)) entry.second = make_view(random, entry.second, scattered);
     }
   }
+}
+
+void use_views(Case& c, const Signature& signature, Draw& draw) {
+  if (c.seeds) add_priors(c, signature, draw);
+  // Every other case leaves no tensor a way round its general strides.
+  make_views(c, draw, draw.number() % 2 == 0);
 }
 
 void reorder(Case& c, const Signature& /*signature*/, Draw& draw) {
@@ -77,6 +80,27 @@ Property laws_at_once(const Property& typical, int block) {
       if (++turn != draw.number() % (std::ssize(signature.grads) + 1))
         c.wants->insert(gradient.first);
     }
+    return c;
+  };
+  return property;
+}
+
+Property in_general_form(const Property& plain, int block) {
+  Property property = plain;
+  property.name += "-general";
+  property.needs = {.buffers = true, .launch = true};
+  property.cases = std::max(plain.cases, 2);
+  property.generate = [generate = plain.generate, block](Draw& draw) {
+    Case c = generate(draw);
+    c.launch.block = block;
+    c.launch.grid = 2;
+    if (draw.number() % 2 == 1) return c;
+    // Priors of zero give the gradients strides, and leave their bounds as tight.
+    if (c.seeds) {
+      for (const auto& [name, type] : validate(c).grads)
+        c.initial_grads[name] = Tensor::zeros(type.dtype, type.shape);
+    }
+    make_views(c, draw, true);
     return c;
   };
   return property;

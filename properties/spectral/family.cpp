@@ -63,11 +63,25 @@ std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   if (setting.energies >= 8) add("long-spectrum", 4, long_spectrum);
   add("deep", 4, deep);
   add("exponents", 5, exponents);
-  add("lone-exponent", kExtremeDepths.size(), lone_exponent);
-  add("hard-to-round", 12, hard_to_round);
+  add("lone-exponent", 3 * std::ssize(kExtremeDepths), lone_exponent);
+  add("hard-to-round", 4 * setting.places(), hard_to_round);
   add("in-range", 7, in_range);
   // Without an f64 result there is no flag to get right, only its absence.
   add("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow);
+  if (setting.energies > 1000) return suites;
+  const auto add_each_underflow = [&](const Setting& sized, const char* wanted) -> Property& {
+    return suites.emplace_back(property_of(
+        options, "random", fmt::format("each-underflow-{}", wanted),
+        static_cast<int>(underflow_places(sized)), tier,
+        [sized, wanted](Draw& draw) { return each_underflow(sized, draw, wanted); }));
+  };
+  if (options.wide) add_each_underflow(setting, "paths");
+  if (!options.shared_grads_f64) return suites;
+  // The split sums are not specialised on the energies, and take two at a time.
+  const Setting pair{options, setting.materials, 2};
+  add_each_underflow(pair, "coefficients").forward = false;
+  if (!options.pixel_weights) add_each_underflow(pair, "weights").forward = false;
+  if (!options.pixel_response) add_each_underflow(pair, "response").forward = false;
   return suites;
 }
 
@@ -102,6 +116,20 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
   std::vector<Property> suites = aimed_suites(setting, Tier::quick);
   suites.push_back(laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
   suites.back().name = "laws";
+  // The split sums of these materials serve any number of energies, and one leaves them half idle.
+  if (setting.energies > 0 && setting.energies < 8) {
+    const auto shared = [setting](Draw& draw) {
+      Random random = draw.stream();
+      Case c = Setting{setting.options, setting.materials, 5}.styled_case(random, 600, Style::positive);
+      c.wants = {"coefficients"};
+      if (!setting.options.pixel_weights) c.wants->insert("weights");
+      if (!setting.options.pixel_response) c.wants->insert("response");
+      c.launch.grid = 1 + draw.number() % 2;
+      return c;
+    };
+    suites.push_back(property_of(setting.options, "", "split-sums", 2, Tier::quick, shared));
+    suites.back().forward = false;
+  }
   for (Property& property : suites) {
     if (setting.energies > 1000) {
       if (property.name == "long-rows" || property.name == "deep") continue;
@@ -181,6 +209,10 @@ void add_properties(Catalogue& catalogue) {
 
   for (const Options& options : {kPlainNarrow, kPlainWide}) {
     add_pixel_counts(catalogue, options);
+    Property last_pass =
+        property_of(setting_of(options), "random", "many-groups", 4, Tier::quick, many_groups);
+    last_pass.forward = false;
+    catalogue.add(std::move(last_pass));
     add_realistic(catalogue, options);
   }
   add_realistic(catalogue, {.bins = true, .pixel_response = true});

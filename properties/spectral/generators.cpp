@@ -57,6 +57,28 @@ struct Spot {
   }
 };
 
+/// Each factor, the transmission, and a layer of the depth.
+constexpr int64_t kCulprits = kFactors.size() + 2;
+/// A path, a coefficient and a layer belong to one material.
+constexpr int64_t kMaterialCulprits = 3;
+
+/// Moves one product `drop` powers of two down from 2^-1000. 0 stands for a zero factor.
+void plant_underflow(Spot& spot, Random& random, int64_t culprit, int drop) {
+  if (culprit < std::ssize(kFactors)) {
+    spot.set_lone_depth(1000 * std::numbers::ln2);
+    spot.set(kFactors.at(culprit), drop == 0 ? 0 : std::ldexp(random.sign(), -drop));
+  } else if (culprit == std::ssize(kFactors)) {
+    // The transmission itself, which large factors would bring back into range.
+    spot.set_lone_depth((1000 + drop) * std::numbers::ln2);
+    for (const char* name : {"weights", "response", "seed"}) spot.set(name, 0x1p40);
+  } else {
+    // A layer of the depth, where a large seed keeps the other products in range.
+    spot.set("paths", 0x1p-1000);
+    spot.set("coefficients", std::ldexp(1.0, -drop));
+    spot.set("seed", 0x1p120);
+  }
+}
+
 }  // namespace
 
 Case Setting::blank_case(int64_t pixels,
@@ -83,6 +105,13 @@ Case Setting::filled_case(int64_t pixels, double value) const {
   return blank_case(pixels, [value](DType dtype, const Shape& shape) {
     return Tensor::of(dtype, shape, std::vector<double>(count_of(shape), value));
   });
+}
+
+int64_t Setting::places() const { return std::min<int64_t>(energies, 8); }
+
+int64_t Setting::energy_in_place(int64_t turn) const {
+  const int64_t place = turn % places();
+  return place < 4 ? place : energies - places() + place;
 }
 
 Case lone_ray(const Setting& setting, int64_t energy, double depth, bool by_paths) {
@@ -203,26 +232,29 @@ Case groups(const Setting& setting, Draw& draw) {
 
 Case underflow(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
-  constexpr int64_t kCulprits = kFactors.size() + 2;
-  const int64_t culprit = draw.number() % kCulprits;
   const int64_t round = draw.number() / (kCulprits * std::ssize(kInputs));
   Spot spot(setting, random, round == 0 ? 1 : draw.pick({1, 2, 35}));
   spot.c.wants = {kInputs.at(draw.number() / kCulprits % kInputs.size())};
-  // How many powers of two the product is moved down from 2^-1000. 0 stands for a zero factor.
-  const int drop = round == 0 ? 120 : draw.pick({0, 0, 12, 50, 73});
-  if (culprit < std::ssize(kFactors)) {
-    spot.set_lone_depth(1000 * std::numbers::ln2);
-    spot.set(kFactors.at(culprit), drop == 0 ? 0 : std::ldexp(random.sign(), -drop));
-  } else if (culprit == std::ssize(kFactors)) {
-    // The transmission itself, which large factors would bring back into range.
-    spot.set_lone_depth((1000 + drop) * std::numbers::ln2);
-    for (const char* name : {"weights", "response", "seed"}) spot.set(name, 0x1p40);
-  } else {
-    // A layer of the depth, where a large seed keeps the other products in range.
-    spot.set("paths", 0x1p-1000);
-    spot.set("coefficients", std::ldexp(1.0, -drop));
-    spot.set("seed", 0x1p120);
-  }
+  plant_underflow(spot, random, draw.number() % kCulprits,
+                  round == 0 ? 120 : draw.pick({0, 0, 12, 50, 73}));
+  return spot.c;
+}
+
+int64_t underflow_places(const Setting& setting) {
+  return setting.places() * (kCulprits - kMaterialCulprits + kMaterialCulprits * setting.materials);
+}
+
+Case each_underflow(const Setting& setting, Draw& draw, const char* wanted) {
+  Random random = draw.stream();
+  Spot spot(setting, random, 1);
+  spot.c.wants = {wanted};
+  spot.energy = setting.energy_in_place(draw.number());
+  int64_t culprit = draw.number() % underflow_places(setting) / setting.places();
+  spot.material = culprit < kCulprits ? 0 : 1 + (culprit - kCulprits) / kMaterialCulprits;
+  if (culprit >= kCulprits)
+    culprit = std::array<int64_t, kMaterialCulprits>{0, 1, kCulprits - 1}.at(
+        (culprit - kCulprits) % kMaterialCulprits);
+  plant_underflow(spot, random, culprit, 120);
   return spot.c;
 }
 
@@ -263,9 +295,9 @@ Case exponents(const Setting& setting, Draw& draw) {
 }
 
 Case lone_exponent(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
   const double depth = kExtremeDepths.at(draw.number() % kExtremeDepths.size());
-  const int64_t energy = random.integer(0, setting.energies - 1);
+  const int64_t energy =
+      setting.energy_in_place(draw.number() + draw.number() / std::ssize(kExtremeDepths));
   Case c = lone_ray(setting, energy, depth, draw.number() % 2 == 0);
   // As far back toward the range of f32 as the factors can bring it.
   const int lift = depth < 0 ? -1 : 1;

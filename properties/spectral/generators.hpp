@@ -19,6 +19,11 @@ struct Setting {
   /// Every input and the seed in one style.
   Case styled_case(Random& random, int64_t pixels, Style style) const;
   Case filled_case(int64_t pixels, double value) const;
+
+  /// An unrolled loop has a copy of its code for each of the first few energies, and of the last
+  /// few. A suite that plants one event a case goes through these places.
+  int64_t places() const;
+  int64_t energy_in_place(int64_t turn) const;
 };
 
 /// One pixel, and one energy that counts. Its depth is exact, and lies in the first material's path
@@ -50,8 +55,14 @@ Case hard_to_round(const Setting& setting, Draw& draw);
 Case long_spectrum(const Setting& setting, Draw& draw);
 /// The same along one lane's pixels, or along the groups.
 Case long_rows(const Setting& setting, Draw& draw);
+/// A count of groups that leaves an unrolled loop every remainder. Their sums are lossy in some
+/// cases, and all count in the others.
+Case many_groups(const Setting& setting, Draw& draw);
 /// One product in the whole case at, or safely short of, underflow, and one gradient wanted.
 Case underflow(const Setting& setting, Draw& draw);
+/// The same well past underflow, for each culprit, material and place in turn.
+Case each_underflow(const Setting& setting, Draw& draw, const char* wanted);
+int64_t underflow_places(const Setting& setting);
 /// One result beyond the range of its type, or safely inside it, and one gradient wanted.
 Case overflow(const Setting& setting, Draw& draw);
 /// Every depth near or past one end of the range of exp.
@@ -59,7 +70,7 @@ Case exponents(const Setting& setting, Draw& draw);
 /// About the greatest transmission, the least normal and the least subnormal one, and far beyond.
 inline constexpr std::array kExtremeDepths{-709.3, -708.6, -708.9,  -709.6, 708.39645, 720.0,
                                            731.0,  744.9,  745.0,   1500.0, 1e5,       1e10,
-                                           -720.0, -746.0, -1500.0, -1e5};
+                                           -720.0, -746.0, -1500.0, -1e5, 1300.0, -1300.0};
 /// One term at each of those in turn, so that no sum overflows or hides it.
 Case lone_exponent(const Setting& setting, Draw& draw);
 /// Products that are 0 because a factor is, or among the least normal numbers: no range is lost.

@@ -1,4 +1,5 @@
 // Cases in which an error of a few f64 roundings shows, even in an f32 result.
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -81,6 +82,28 @@ LossySum lossy_sum(int64_t form, int64_t terms, Random& random) {
   return {0, factors};
 }
 
+/// The terms of `sum` as the seeds of pixels a group apart. Only shared gradients are wanted.
+Case along_one_lane(const Setting& setting, const LossySum& sum, Random& random) {
+  const int64_t pixels = 256 * std::ssize(sum.factors);
+  const int64_t lane = random.integer(0, 255);
+  // The split sums are not specialised on the energies, and take two at a time.
+  const int64_t energies = std::min<int64_t>(setting.energies, 2);
+  Case c = Setting{setting.options, setting.materials, energies}.filled_case(pixels, 1);
+  for (const char* name : {"paths", "coefficients", "seed"})
+    factor(c, name) = Tensor::zeros(factor(c, name).dtype(), factor(c, name).shape());
+  for (int64_t k = 0; k < energies; ++k) {
+    if (setting.materials > 0) factor(c, "coefficients").set(k, sum.depth);
+    for (int64_t pixel = lane; pixel < pixels; pixel += 256) {
+      set_factor(c, "seed", k, pixel, sum.factors[pixel / 256]);
+      for (int64_t m = 0; m < setting.materials; ++m) factor(c, "paths").set(m * pixels + pixel, 1);
+    }
+  }
+  c.wants = {"coefficients"};
+  if (!setting.options.pixel_weights) c.wants->insert("weights");
+  if (!setting.options.pixel_response) c.wants->insert("response");
+  return c;
+}
+
 }  // namespace
 
 Case hard_to_round(const Setting& setting, Draw& draw) {
@@ -89,13 +112,15 @@ Case hard_to_round(const Setting& setting, Draw& draw) {
   double depth = 0;
   double tuned = 0;
   while (tuned == 0) {
-    // Half way between two powers of two, a polynomial for exp needs its last terms most.
-    depth = depth_for(static_cast<double>(random.integer(100, 230)) +
-                      random.sign() * random.real(0.45, 0.5));
+    // A polynomial for exp needs its last terms most half way between two entries of its table.
+    const double entries = random.pick({1, 16, 16, 16});
+    const auto entry = static_cast<double>(random.integer(100 * 16, 230 * 16)) / 16;
+    depth = depth_for((std::floor(entry * entries) + random.sign() * random.real(0.45, 0.5)) /
+                      entries);
     tuned = factor_to_midpoint(exp(DoubleDouble{-depth}), draw.number() / 2 % 2 == 0);
   }
   // Every other factor is a power of two, so each result that has the tuned one is as hard.
-  const int64_t energy = random.integer(0, setting.energies - 1);
+  const int64_t energy = setting.energy_in_place(draw.number() / 4);
   Case c = lone_ray(setting, energy, depth, by_paths);
   const int lift = static_cast<int>(depth / std::numbers::ln2 / 2);
   set_factor(c, by_paths ? "weights" : "response", energy, 0, std::ldexp(tuned, lift - 24));
@@ -117,23 +142,21 @@ Case long_spectrum(const Setting& setting, Draw& draw) {
 Case long_rows(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
   constexpr int64_t kRows = 32;
-  constexpr int64_t kPixels = 256 * kRows;
-  const LossySum sum = lossy_sum(draw.number() % 3, kRows, random);
-  const int64_t lane = draw.integer(0, 255);
-  // The split sums are not specialised on the energies, and one shows as much as many.
-  Case c = Setting{setting.options, setting.materials, 1}.filled_case(kPixels, 1);
-  for (const char* name : {"paths", "coefficients", "seed"})
-    factor(c, name) = Tensor::zeros(factor(c, name).dtype(), factor(c, name).shape());
-  if (setting.materials > 0) factor(c, "coefficients").set(0, sum.depth);
-  for (int64_t row = 0; row < kRows; ++row) {
-    set_factor(c, "seed", 0, 256 * row + lane, sum.factors[row]);
-    for (int64_t m = 0; m < setting.materials; ++m)
-      factor(c, "paths").set(m * kPixels + 256 * row + lane, 1);
-  }
+  Case c = along_one_lane(setting, lossy_sum(draw.number() % 3, kRows, random), random);
   c.launch.grid = draw.number() % 6 < 3 ? 1 : kRows;
-  c.wants = {"coefficients"};
-  if (!setting.options.pixel_weights) c.wants->insert("weights");
-  if (!setting.options.pixel_response) c.wants->insert("response");
+  return c;
+}
+
+Case many_groups(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  const int64_t groups = draw.number() < 3 ? 63 : 31;
+  LossySum sum = lossy_sum(draw.number() % 3, groups, random);
+  if (draw.number() >= 3) {
+    sum.depth = 1;
+    for (double& value : sum.factors) value = random.real(0.5, 2);
+  }
+  Case c = along_one_lane({setting.options, setting.materials, 1}, sum, random);
+  c.launch.grid = groups;
   return c;
 }
 

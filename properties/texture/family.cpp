@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "properties/laws.hpp"
 #include "properties/pairwise.hpp"
 #include "properties/texture/generators.hpp"
 
@@ -23,6 +24,13 @@ Property property_of(const Options& options, const char* suite, const char* name
           .tier = tier,
           .cases = cases,
           .generate = [options, generate](Draw& draw) { return generate(options, draw); }};
+}
+
+/// Plain calls of `linear` have kernels of their own, and an aimed suite must reach both kinds.
+void add_in_both_forms(Catalogue& catalogue, const Property& property) {
+  constexpr int kWarp = 32;
+  catalogue.add(property);
+  catalogue.add(in_general_form(property, kWarp));
 }
 
 /// All 6,048 of them.
@@ -97,8 +105,12 @@ void add_address_modes(Catalogue& catalogue, Options options) {
     // Unnormalized positions are exact, but the texture unit cannot repeat them.
     options.normalized = false;
     options.normalized = !can_run(options);
-    catalogue.add(property_of(options, "random", "every-cell", 1, every_cell));
-    if (options.linear) continue;
+    const Property cells = property_of(options, "random", "every-cell", 1, every_cell);
+    if (options.linear) {
+      add_in_both_forms(catalogue, cells);
+      continue;
+    }
+    catalogue.add(cells);
     catalogue.add(property_of(options, "random", "past-int", 1, past_int));
     if (!options.normalized) continue;
     Property exact =
@@ -115,13 +127,16 @@ void add_configuration(Catalogue& catalogue, const Options& options, bool quick)
   };
   catalogue.add(property("random", "typical", quick ? 5 : 2, typical));
   if (!quick) return;
-  catalogue.add(property("random", "edges", 4, edges));
-  catalogue.add(property("random", "spikes", 2, spikes));
+  add_in_both_forms(catalogue, property("random", "edges", 4, edges));
+  add_in_both_forms(catalogue, property("random", "spikes", 2, spikes));
+  add_in_both_forms(catalogue, property("random", "neighbours", 2, neighbours));
+  if (options.dtype == DType::i8 || options.dtype == DType::i16)
+    add_in_both_forms(catalogue, property("random", "least-texels", 1, least_texels));
   catalogue.add(property("random", "scales", 4, scales));
   catalogue.add(property("random", "crowded", 3, crowded));
-  catalogue.add(property("random", "long-axis", options.dims(), long_axis));
+  add_in_both_forms(catalogue, property("random", "long-axis", options.dims(), long_axis));
   catalogue.add(property("random", "far", 4, far));
-  catalogue.add(property("random", "non-finite", 3, non_finite));
+  add_in_both_forms(catalogue, property("random", "non-finite", 3, non_finite));
   catalogue.add(property("exact", "dyadic", 4, dyadic));
   catalogue.add_laws(property("", "", 2, typical), {32, 1, 48, 64, 100, 256, 512});
   add_boundary_sweeps(catalogue, options);

@@ -168,6 +168,32 @@ Case crowded(const Options& options, Draw& draw) {
   });
 }
 
+Case neighbours(const Options& options, Draw& draw) {
+  Random random = draw.stream();
+  // An odd count leaves the last lane without a partner.
+  const Recipe recipe{Sizes(options.dims(), 4), 301, Style::uniform, Style::positive};
+  int64_t placed = 0;
+  int64_t moving = 0;
+  Case c = build(options, random, recipe, [&](Random& stream, int axis, int64_t size) {
+    // Runs of samples share a cell, which is a step from the first one along one axis or none.
+    if (placed++ % (4 * options.dims()) == 0) moving = stream.integer(0, options.dims());
+    return coordinate_of(options, (axis == moving ? 2.5 : 1.5) + stream.real(0.05, 0.45), size);
+  });
+  c.launch.grid = 1 + draw.number() % 2;
+  return c;
+}
+
+Case least_texels(const Options& options, Draw& draw) {
+  Random random = draw.stream();
+  Case c = build(options, random, {Sizes(options.dims(), 4), 40, Style::uniform, Style::uniform},
+                 around(options));
+  Tensor& texels = c.inputs.at("texels");
+  const int64_t least = options.dtype == DType::i8 ? INT8_MIN : INT16_MIN;
+  // Among zeros, the one step that such a texel is off by stands out most.
+  for (int64_t i = 0; i < texels.count(); ++i) texels.set_integer(i, random.one_in(2) ? least : 0);
+  return c;
+}
+
 Case long_axis(const Options& options, Draw& draw) {
   Random random = draw.stream();
   Sizes sizes(options.dims());

@@ -29,6 +29,10 @@ Case spikes(const Options& options, Draw& draw);
 Case scales(const Options& options, Draw& draw);
 /// Many samples in few cells, so that their shares meet in a warp and in memory.
 Case crowded(const Options& options, Draw& draw);
+/// More samples than a block takes at once, in runs that share one of a few adjacent cells.
+Case neighbours(const Options& options, Draw& draw);
+/// The least signed integer, which decodes as the one above it does.
+Case least_texels(const Options& options, Draw& draw);
 /// One long axis, whose indices and scaled coordinates pass 8, 11 and 16 bits.
 Case long_axis(const Options& options, Draw& draw);
 /// Coordinates many periods away, up to the largest float.
