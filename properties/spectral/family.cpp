@@ -42,6 +42,19 @@ Setting setting_of(const Options& options) {
 
 using Make = Case (*)(const Setting&, Draw&);
 
+/// A status speaks for a whole case, so each product that a kernel watches needs a case of its own.
+void add_underflow_sweeps(std::vector<Property>& suites, const Setting& setting, const char* wanted,
+                          Tier tier) {
+  const auto add = [&](const char* name, int64_t cases, auto make) {
+    suites.push_back(property_of(setting.options, "random", fmt::format("{}-{}", name, wanted),
+                                 static_cast<int>(cases), tier,
+                                 [=](Draw& draw) { return make(setting, draw, wanted); }));
+    suites.back().forward = std::string_view(wanted) == "paths";
+  };
+  add("each-underflow", underflow_places(setting), each_underflow);
+  add("barely-subnormal", setting.places() * (setting.materials + 2), barely_subnormal);
+}
+
 /// The suites that aim at one step of the arithmetic. Every kernel has its own copy of each.
 std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   const Options& options = setting.options;
@@ -54,6 +67,11 @@ std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   prior.forward = false;
   prior.needs.buffers = true;
   if (setting.energies == 0) return suites;
+  if (options.pixel_weights || options.pixel_response) {
+    Property& each = add("each-infinite-prior", 2 * setting.places(), each_infinite_prior);
+    each.forward = false;
+    each.needs.buffers = true;
+  }
   // Three more cases are of the last pass, which the plain configurations share with the rest.
   const bool is_plain = options == kPlainNarrow || options == kPlainWide;
   add("long-rows", is_plain ? 6 : options.shared_grads_f64 ? 3 : 2, long_rows).forward = false;
@@ -65,23 +83,19 @@ std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   add("exponents", 5, exponents);
   add("lone-exponent", 3 * std::ssize(kExtremeDepths), lone_exponent);
   add("hard-to-round", 4 * setting.places(), hard_to_round);
-  add("in-range", 7, in_range);
+  // An f64 result shows such errors without help.
+  if (!options.wide || !options.shared_grads_f64) add("beside-opaque", 12, beside_opaque);
+  add("in-range", 9, in_range);
   // Without an f64 result there is no flag to get right, only its absence.
   add("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow);
   if (setting.energies > 1000) return suites;
-  const auto add_each_underflow = [&](const Setting& sized, const char* wanted) -> Property& {
-    return suites.emplace_back(property_of(
-        options, "random", fmt::format("each-underflow-{}", wanted),
-        static_cast<int>(underflow_places(sized)), tier,
-        [sized, wanted](Draw& draw) { return each_underflow(sized, draw, wanted); }));
-  };
-  if (options.wide) add_each_underflow(setting, "paths");
+  if (options.wide) add_underflow_sweeps(suites, setting, "paths", tier);
   if (!options.shared_grads_f64) return suites;
   // The split sums are not specialised on the energies, and take two at a time.
   const Setting pair{options, setting.materials, 2};
-  add_each_underflow(pair, "coefficients").forward = false;
-  if (!options.pixel_weights) add_each_underflow(pair, "weights").forward = false;
-  if (!options.pixel_response) add_each_underflow(pair, "response").forward = false;
+  add_underflow_sweeps(suites, pair, "coefficients", tier);
+  if (!options.pixel_weights) add_underflow_sweeps(suites, pair, "weights", tier);
+  if (!options.pixel_response) add_underflow_sweeps(suites, pair, "response", tier);
   return suites;
 }
 

@@ -317,10 +317,14 @@ Case lone_exponent(const Setting& setting, Draw& draw) {
 
 Case in_range(const Setting& setting, Draw& draw) {
   Case c = setting.filled_case(2, 1);
-  const int64_t turn = draw.number() % (kFactors.size() + 2);
+  const int64_t turn = draw.number() % (kFactors.size() + 4);
   if (turn < std::ssize(kFactors)) {
     for (const char* name : kFactors)
       transform(factor(c, name), [&](double) { return name == kFactors.at(turn) ? 0 : 0.75; });
+  } else if (turn >= std::ssize(kFactors) + 2) {
+    // The transmission is 1.5 times the least normal number, and so is each product with a 1.
+    transform(factor(c, turn % 2 == 0 ? "paths" : "coefficients"),
+              [&](double) { return 708.0 / static_cast<double>(setting.materials); });
   } else {
     Tensor& least = factor(c, turn % 2 == 0 ? "paths" : "seed");
     transform(least, [&](double) { return 1.5 * format_of(least.dtype()).min_normal(); });
@@ -341,6 +345,17 @@ Case non_finite_prior(const Setting& setting, Draw& draw) {
     prior.set(place < setting.materials ? 2 * place : random.integer(0, prior.count() - 1),
               draw.number() % 2 == 0 ? -INFINITY : draw.pick<double>({INFINITY, NAN}));
   }
+  return c;
+}
+
+Case each_infinite_prior(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  Case c = setting.styled_case(random, 1, Style::positive);
+  const char* name = draw.number() / setting.places() % 2 == 0 ? "weights" : "response";
+  c.wants = {name};
+  const TensorType type = validate(c).grads.at(name);
+  Tensor& prior = c.initial_grads[name] = Tensor::zeros(type.dtype, type.shape);
+  prior.set(setting.energy_in_place(draw.number()), -INFINITY);
   return c;
 }
 

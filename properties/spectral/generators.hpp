@@ -51,6 +51,10 @@ Case cancelling(const Setting& setting, Draw& draw);
 Case groups(const Setting& setting, Draw& draw);
 /// Results a few f64 roundings from the midpoint of two f32 numbers, on either side in turn.
 Case hard_to_round(const Setting& setting, Draw& draw);
+/// The same, where every other energy is absorbed wholly, and so may send them all a slow way.
+Case beside_opaque(const Setting& setting, Draw& draw);
+/// One term that is subnormal by less than an f32 rounding, for each place and last factor in turn.
+Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted);
 /// One large term and many that a plain sum would drop, along at least 8 energies.
 Case long_spectrum(const Setting& setting, Draw& draw);
 /// The same along one lane's pixels, or along the groups.
@@ -77,6 +81,8 @@ Case lone_exponent(const Setting& setting, Draw& draw);
 Case in_range(const Setting& setting, Draw& draw);
 /// A gradient buffer with one element that is not finite, which only the last addition meets.
 Case non_finite_prior(const Setting& setting, Draw& draw);
+/// The same in each place of the weights' gradient, and then of the response's.
+Case each_infinite_prior(const Setting& setting, Draw& draw);
 /// A NaN or an infinity in one input or the seed.
 Case non_finite(const Setting& setting, Draw& draw);
 /// A square detector behind 3 materials, with a tube's spectrum in 64 energies.

@@ -128,6 +128,48 @@ Case hard_to_round(const Setting& setting, Draw& draw) {
   return c;
 }
 
+Case beside_opaque(const Setting& setting, Draw& draw) {
+  Case c = hard_to_round(setting, draw);
+  Tensor& coefficients = factor(c, "coefficients");
+  for (int64_t k = 0; k < setting.energies; ++k) {
+    if (coefficients.at(k) == 0) coefficients.set(k, 1e4);
+  }
+  return c;
+}
+
+Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted) {
+  Random random = draw.stream();
+  double depth = 0;
+  double tuned = 0;
+  for (double gap = 1; gap < 0x1p-30 || gap > 0x1p-26;) {
+    depth = depth_for(random.real(940, 990));
+    const DoubleDouble root = exp(DoubleDouble{-depth / 2});
+    const double over_least = std::ldexp(root.high, 511) * std::ldexp(root.high, 511);
+    tuned = nudge(DType::f32, 1 / over_least, 0);
+    gap = 1 - tuned * over_least;
+  }
+  // The depth lies in one material, and the tuned factor in the next or in no material.
+  const int64_t energy = setting.energy_in_place(draw.number());
+  const int64_t turn = draw.number() / setting.places() % (setting.materials + 2);
+  const int64_t material = turn % setting.materials;
+  const int64_t absorber = (material + 1) % setting.materials;
+  const bool by_paths = std::string_view(wanted) == "paths";
+  Case c = setting.filled_case(1, 1);
+  c.wants = {wanted};
+  for (int64_t m = 0; m < setting.materials; ++m) {
+    const double own = m == material && turn < setting.materials ? tuned : 1;
+    const double layer = m == absorber ? depth : 0;
+    factor(c, "paths").set(m, by_paths ? layer : m == absorber ? 1 : own);
+    for (int64_t k = 0; k < setting.energies; ++k) {
+      const double coefficient = by_paths ? (m == absorber ? 1 : own) : layer;
+      factor(c, "coefficients").set(m * setting.energies + k, k == energy ? coefficient : 0);
+    }
+  }
+  if (turn >= setting.materials)
+    set_factor(c, turn == setting.materials ? "weights" : "response", energy, 0, tuned);
+  return c;
+}
+
 Case long_spectrum(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
   const LossySum sum = lossy_sum(draw.number() % 4, setting.energies, random);

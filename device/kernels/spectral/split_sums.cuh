@@ -46,7 +46,9 @@ __global__ void __launch_bounds__(kLanes)
                  const Rows<const typename Model::Path> seeds, const SharedGradients<Shared> wanted,
                  const Partials partials, int* status) {
   constexpr int kMaterials = Model::kMaterials;
-  constexpr int kRows = kMaterials + 1;
+  // The last row serves the weights and the response, unless neither is shared.
+  constexpr bool kLastRow = kMaterials == 0 || !(Model::kPixelWeights && Model::kPixelResponse);
+  constexpr int kRows = kMaterials + (kLastRow ? 1 : 0);
   const Decay decay;
   __syncthreads();
   const int first = static_cast<int>(blockIdx.y) * kBlockEnergies;
@@ -70,6 +72,7 @@ __global__ void __launch_bounds__(kLanes)
         of_coefficients.note(of_coefficients.multiply(moment, ray.transmission), energies[i].gain);
         sums[i * kRows + m].add(moment, ray.transmission);
       }
+      if (!kLastRow) return;
       const auto note_last = [&](auto& watch, double factor) {
         watch.note(watch.multiply(strength, ray.transmission), factor);
       };
