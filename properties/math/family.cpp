@@ -108,7 +108,7 @@ class Suites {
     } else {
       catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
       if (call.dtype != DType::f16) {
-        add_one_far_component(property("random", "one-far-component", Aim::typical, 0), shared);
+        add_one_far_component(property("random", "", Aim::typical, 0), shared);
         catalogue_.add(listed_case("far-operands", far_operands));
       }
     }
@@ -125,6 +125,7 @@ class Suites {
     for (const Direction direction : {Direction::forward, Direction::adjoint}) {
       property.forward = direction == Direction::forward;
       property.adjoint = !property.forward;
+      property.name = property.forward ? "one-far-operand" : "one-far-operand-or-seed";
       property.generate = [call, direction](Draw& draw) {
         Random random = draw.stream();
         return one_far_component(random, *call, direction);
