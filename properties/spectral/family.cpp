@@ -53,6 +53,8 @@ void add_underflow_sweeps(std::vector<Property>& suites, const Setting& setting,
   };
   add("each-underflow", underflow_places(setting), each_underflow);
   add("barely-subnormal", setting.places() * (setting.materials + 2), barely_subnormal);
+  if (setting.options.wide)
+    add("barely-subnormal-layer", setting.places() * setting.materials, barely_subnormal_layer);
 }
 
 /// The suites that aim at one step of the arithmetic. Every kernel has its own copy of each.
@@ -153,7 +155,9 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
         c.wants = {"paths"};
         return c;
       };
-      property.cases = std::min(property.cases, 4);
+      // These go through a list, and nothing else tries the ends of this kernel's range.
+      if (property.name != "lone-exponent" && property.name != "in-range")
+        property.cases = std::min(property.cases, 4);
     }
     property.suite = "sizes";
     property.name = fmt::format("{}x{}-{}", setting.materials, setting.energies, property.name);

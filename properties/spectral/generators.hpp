@@ -55,6 +55,8 @@ Case hard_to_round(const Setting& setting, Draw& draw);
 Case beside_opaque(const Setting& setting, Draw& draw);
 /// One term that is subnormal by less than an f32 rounding, for each place and last factor in turn.
 Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted);
+/// The same for one layer of a depth, which takes f64 paths.
+Case barely_subnormal_layer(const Setting& setting, Draw& draw, const char* wanted);
 /// One large term and many that a plain sum would drop, along at least 8 energies.
 Case long_spectrum(const Setting& setting, Draw& draw);
 /// The same along one lane's pixels, or along the groups.

@@ -170,6 +170,16 @@ Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted) {
   return c;
 }
 
+Case barely_subnormal_layer(const Setting& setting, Draw& draw, const char* wanted) {
+  const int64_t material = draw.number() / setting.places() % setting.materials;
+  Case c = setting.filled_case(1, 1);
+  c.wants = {wanted};
+  factor(c, "paths").set(material, 0x1p-1000 * (1 - 0x1p-30));
+  factor(c, "coefficients")
+      .set(material * setting.energies + setting.energy_in_place(draw.number()), 0x1p-22);
+  return c;
+}
+
 Case long_spectrum(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
   const LossySum sum = lossy_sum(draw.number() % 4, setting.energies, random);
