@@ -1,4 +1,4 @@
-// Adding an op of your own, from its forward formula and a generator. docs/library.md is the manual.
+// Adding an op of your own, from its forward formula and a generator. See docs/library.md.
 #pragma once
 
 #include <initializer_list>

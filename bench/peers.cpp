@@ -16,7 +16,7 @@ PeerTime PythonPeers::time(const std::string& module, const Case& c) {
   for (const auto& [name, tensor] : c.inputs) save_npy(tensor, folder_ / (name + ".npy"));
   if (const Tensor* seed = c.seed("out")) save_npy(*seed, folder_ / "seed.npy");
   if (!process_ || process_->has_ended())
-    process_.emplace(std::vector<std::string>{python_, "-B", peers_folder() / "serve.py"});
+    process_.emplace(std::vector<std::string>{python_, "-B", peers_folder() / "time_peer.py"});
   const JsonNode reply = JsonNode::parse(
       process_->exchange({json_quote_all({module, c.op, folder_})}, std::chrono::minutes(5))
           .header);

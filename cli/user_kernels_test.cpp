@@ -55,8 +55,11 @@ class KernelFiles : public ::testing::Test {
   }
   /// Of a kernel with these statements.
   Gate check_body(const std::string& body, const std::vector<std::string>& more = {}) {
-    return check("import warp as wp\n@wp.kernel\ndef k(x: wp.array(dtype=float), n: int, "
-                 "y: wp.array(dtype=float)):\n    i = wp.tid()\n    " + body + "\n", more);
+    return check(
+        "import warp as wp\n@wp.kernel\ndef k(x: wp.array(dtype=float), n: int, "
+        "y: wp.array(dtype=float)):\n    i = wp.tid()\n    " +
+            body + "\n",
+        more);
   }
   static std::string refusal(const Gate& gate) {
     EXPECT_EQ(gate.finished().status, 2) << gate.finished().out;
@@ -106,7 +109,8 @@ TEST_F(KernelFiles, AskByNameForWhatCannotBeInferred) {
               AllOf(HasSubstr("out of range"), HasSubstr("--shape x="), HasSubstr("--range n=")));
   const std::string needs_twenty = "y[i] = wp.vec2(x[i], 1.0)[n - 20]";
   EXPECT_THAT(refusal(check_body(needs_twenty)), HasSubstr("--range n=LOW:HIGH"));
-  EXPECT_EQ(check_body(needs_twenty, {"--range", "n=20:21", "--shape", "x=3"}).finished().status, 0);
+  EXPECT_EQ(check_body(needs_twenty, {"--range", "n=20:21", "--shape", "x=3"}).finished().status,
+            0);
 }
 
 TEST_F(KernelFiles, TakeTheInputsOfACaseAndMakeUpTheRest) {

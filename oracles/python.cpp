@@ -59,7 +59,7 @@ std::string failure_json(const WarpScribe::Failure& failure) {
 }  // namespace
 
 fs::path find_python(const fs::path& option) {
-  const fs::path chosen = option.empty() ? path_variable("ADJUDGE_PYTHON") : option;
+  fs::path chosen = option.empty() ? path_variable("ADJUDGE_PYTHON") : option;
   if (chosen.empty()) {
     // Only a build tree has this file.
     const fs::path note = installation_root() / "share/adjudge/python-interpreter";

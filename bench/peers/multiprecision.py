@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-import mpmath
+import mpmath  # type: ignore[import-untyped]
 
 Numbers = list[Any]
 

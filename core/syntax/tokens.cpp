@@ -59,7 +59,8 @@ class Scanner {
   char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : 0; }
   Span here() const { return {line_, static_cast<uint32_t>(at_), static_cast<uint32_t>(at_)}; }
   void advance() {
-    if (at_ < text_.size() && text_[at_++] == '\n') ++line_;
+    if (peek() == '\n') ++line_;
+    if (at_ < text_.size()) ++at_;
   }
   [[noreturn]] void fail(const Span& span, std::string_view message) const {
     module_.fail(span, "", message);

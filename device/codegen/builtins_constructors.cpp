@@ -133,6 +133,7 @@ Object composite(Builder& builder, const Type& family, const Arguments& argument
 
 Object record(Builder& builder, const Type& type, const Arguments& arguments) {
   std::vector<Formal> formals;
+  formals.reserve(type.fields.size());
   for (const std::string& field : type.fields) formals.push_back({field, true});
   const Binding given(formals, arguments);
   if (!given)

@@ -135,6 +135,7 @@ Rule rule_of(const std::string& name, const Signature& signature,
 std::optional<Object> try_signature(Call& call, const Signature& signature) {
   Builder& builder = call.builder;
   std::vector<Formal> formals;
+  formals.reserve(signature.parameters.size());
   for (const Slot& slot : signature.parameters)
     formals.push_back({slot.name, slot.defaults_to_one});
   for (const Slot& slot : signature.assigns_results ? signature.results : std::vector<Slot>{})
@@ -189,6 +190,7 @@ std::optional<Object> resolve(Call& call, const std::vector<Signature>& signatur
   }
   for (const Signature& signature : signatures) {
     std::vector<std::string> shapes;
+    shapes.reserve(signature.parameters.size());
     for (const Slot& slot : signature.parameters) shapes.push_back(slot.name + ": " + slot.shape);
     for (const Slot& slot : signature.assigns_results ? signature.results : std::vector<Slot>{})
       shapes.push_back(slot.name + ": " + slot.shape);

@@ -143,7 +143,9 @@ def k(x: wp.array[vec5]):
   EXPECT_THAT(code_of(imports + "wp.config.quiet = True" + kernel), HasSubstr("k_adjoint"));
   for (const char* setting :
        {"wp.config.enable_backward = False", "wp.set_module_options({'enable_backward': False})"})
-    EXPECT_THAT(code_of(imports + setting + kernel), Not(HasSubstr("k_adjoint"))) << setting;
+    EXPECT_THAT(code_of(fmt::format("{}{}{}", imports, setting, kernel)),
+                Not(HasSubstr("k_adjoint")))
+        << setting;
   EXPECT_THAT(refusal_of(imports + kernel + "sizes[1] = 4\n"), HasSubstr("--bind sizes=VALUE"));
   EXPECT_THAT(refusal_of(kernel), HasSubstr("'wp' is not defined"));
 }

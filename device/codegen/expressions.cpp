@@ -65,7 +65,7 @@ Object Lowering::evaluate(const Expression& expression, size_t results) {
       return binary(expression.text, left, value_of(operands[1]));
     }
     case Expression::Kind::logical: {
-      const Object left = builder_.truth(value_of(operands[0]));
+      Object left = builder_.truth(value_of(operands[0]));
       const std::function<Object()> first = [&] { return left; };
       const std::function<Object()> second = [&] { return builder_.truth(value_of(operands[1])); };
       return expression.text == "and" ? builder_.choose(left, second, first)

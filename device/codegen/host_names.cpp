@@ -103,7 +103,7 @@ Host::Host(std::shared_ptr<const syntax::Module> module,
   collect_imports(module_->body, imported_);
   for (const auto& [name, text] : binds) {
     // As an assignment, or a string would be taken for a docstring.
-    syntax::Module parsed = syntax::parse(name + "=" + text, "--bind");
+    syntax::Module parsed = syntax::parse(fmt::format("{}={}", name, text), "--bind");
     if (parsed.body.size() != 1 || parsed.body[0].kind != Statement::Kind::assign ||
         parsed.body[0].targets[0].kind != Expression::Kind::name) {
       throw InputError(fmt::format("--bind {}={}: expected NAME=EXPRESSION", name, text));

@@ -61,17 +61,17 @@ const Names& known_names() {
     namespace numbers = std::numbers;
     Names names;
     add_types(names);
-    for (auto [name, value] : std::map<std::string, double>{{"pi", numbers::pi},
-                                                            {"e", numbers::e},
-                                                            {"tau", 2 * numbers::pi},
-                                                            {"half_pi", numbers::pi / 2},
-                                                            {"phi", numbers::phi},
-                                                            {"ln2", numbers::ln2},
-                                                            {"ln10", numbers::ln10},
-                                                            {"log2e", numbers::log2e},
-                                                            {"log10e", numbers::log10e},
-                                                            {"inf", INFINITY},
-                                                            {"nan", NAN}}) {
+    for (const auto& [name, value] : std::map<std::string, double>{{"pi", numbers::pi},
+                                                                   {"e", numbers::e},
+                                                                   {"tau", 2 * numbers::pi},
+                                                                   {"half_pi", numbers::pi / 2},
+                                                                   {"phi", numbers::phi},
+                                                                   {"ln2", numbers::ln2},
+                                                                   {"ln10", numbers::ln10},
+                                                                   {"log2e", numbers::log2e},
+                                                                   {"log10e", numbers::log10e},
+                                                                   {"inf", INFINITY},
+                                                                   {"nan", NAN}}) {
       std::string upper = name;
       std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
       for (const std::string& path :
@@ -164,8 +164,9 @@ std::vector<int> extents_of(const Object& shape) {
     const bool is_any = item == Object::of_type({});
     if (item.is(Kind::real)) refuse("an extent must be an integer");
     const Wide extent = is_any ? 1 : whole_part(item);
-    if (extent < 1 || extent > kMaxElements || (count *= extent) > kMaxElements)
+    if (extent < 1 || extent > kMaxElements / count)
       refuse("a shape must have 1 to {} elements", kMaxElements);
+    count *= extent;
     extents.push_back(is_any ? 0 : static_cast<int>(extent));
   }
   if (extents.empty() || extents.size() > 4) refuse("a shape has 1 to 4 extents");

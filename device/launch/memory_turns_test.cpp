@@ -20,7 +20,7 @@ class MemoryTurns : public ::testing::Test {
 TEST_F(MemoryTurns, ACaseThatWasCrowdedOutRunsWhenTheOthersHaveEnded) {
   std::atomic<bool> full = false;
   std::latch filled(1), refused(1);
-  auto other = std::async(std::launch::async, [&] {
+  [[maybe_unused]] auto other = std::async(std::launch::async, [&] {
     return with_turns(true, [&] {
       full = true;
       filled.count_down();

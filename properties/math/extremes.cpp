@@ -145,7 +145,8 @@ Case far_operands(Random& random, const Call& call) {
       const bool by_row = width > 4 || tensor->rank() == 3 ? random.one_in(2) : false;
       int exponent = 0;
       for (int64_t i = 0; i < width; ++i) {
-        if (i == 0 || (by_row && i % row == 0 && i + 1 < width)) exponent = random.pick({far, -far});
+        if (i == 0 || (by_row && i % row == 0 && i + 1 < width))
+          exponent = random.pick({far, -far});
         tensor->set(item * width + i, std::ldexp(random.sign() * random.real(0.25, 2), exponent));
       }
     }

@@ -43,7 +43,8 @@ TEST(RandomPrograms, DifferAndAreNearlyAllDetermined) {
   constexpr int kEach = 15;
   std::set<std::string> sources;
   int fair = 0;
-  for (const auto& property : properties::select({"program.run/*/random"}, properties::Tier::quick)) {
+  for (const auto& property :
+       properties::select({"program.run/*/random"}, properties::Tier::quick)) {
     for (int number = 0; number < kEach; ++number) {
       const Case c = properties::generate_case({property, Direction::forward, 3, number});
       sources.insert(c.params.text("source"));

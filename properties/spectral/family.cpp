@@ -136,7 +136,8 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
   if (setting.energies > 0 && setting.energies < 8) {
     const auto shared = [setting](Draw& draw) {
       Random random = draw.stream();
-      Case c = Setting{setting.options, setting.materials, 5}.styled_case(random, 600, Style::positive);
+      Case c =
+          Setting{setting.options, setting.materials, 5}.styled_case(random, 600, Style::positive);
       c.wants = {"coefficients"};
       if (!setting.options.pixel_weights) c.wants->insert("weights");
       if (!setting.options.pixel_response) c.wants->insert("response");

@@ -252,8 +252,8 @@ Case each_underflow(const Setting& setting, Draw& draw, const char* wanted) {
   int64_t culprit = draw.number() % underflow_places(setting) / setting.places();
   spot.material = culprit < kCulprits ? 0 : 1 + (culprit - kCulprits) / kMaterialCulprits;
   if (culprit >= kCulprits)
-    culprit = std::array<int64_t, kMaterialCulprits>{0, 1, kCulprits - 1}.at(
-        (culprit - kCulprits) % kMaterialCulprits);
+    culprit = std::array<int64_t, kMaterialCulprits>{0, 1, kCulprits - 1}.at((culprit - kCulprits) %
+                                                                             kMaterialCulprits);
   plant_underflow(spot, random, culprit, 120);
   return spot.c;
 }

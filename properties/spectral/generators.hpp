@@ -76,7 +76,7 @@ Case exponents(const Setting& setting, Draw& draw);
 /// About the greatest transmission, the least normal and the least subnormal one, and far beyond.
 inline constexpr std::array kExtremeDepths{-709.3, -708.6, -708.9,  -709.6, 708.39645, 720.0,
                                            731.0,  744.9,  745.0,   1500.0, 1e5,       1e10,
-                                           -720.0, -746.0, -1500.0, -1e5, 1300.0, -1300.0};
+                                           -720.0, -746.0, -1500.0, -1e5,   1300.0,    -1300.0};
 /// One term at each of those in turn, so that no sum overflows or hides it.
 Case lone_exponent(const Setting& setting, Draw& draw);
 /// Products that are 0 because a factor is, or among the least normal numbers: no range is lost.

@@ -115,8 +115,8 @@ Case hard_to_round(const Setting& setting, Draw& draw) {
     // A polynomial for exp needs its last terms most half way between two entries of its table.
     const double entries = random.pick({1, 16, 16, 16});
     const auto entry = static_cast<double>(random.integer(100 * 16, 230 * 16)) / 16;
-    depth = depth_for((std::floor(entry * entries) + random.sign() * random.real(0.45, 0.5)) /
-                      entries);
+    depth =
+        depth_for((std::floor(entry * entries) + random.sign() * random.real(0.45, 0.5)) / entries);
     tuned = factor_to_midpoint(exp(DoubleDouble{-depth}), draw.number() / 2 % 2 == 0);
   }
   // Every other factor is a power of two, so each result that has the tuned one is as hard.

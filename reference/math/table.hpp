@@ -52,7 +52,7 @@ class Table {
     } else if constexpr (std::is_same_v<Argument, In>) {
       return all[index];
     } else {
-      return all;
+      return all;  // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the call.
     }
   }
 

@@ -220,7 +220,7 @@ std::optional<Value> call_atomic(Call& call) {
     Call negation{"neg", {{"", value}}};
     value = data_of(call_builtin(negation), "a value");
   }
-  const Value old = call.results > 0 ? thread.load(slot) : Value();
+  Value old = call.results > 0 ? thread.load(slot) : Value();
   thread.update_in_each_lane(update->second, slot, value);
   return old;
 }

@@ -16,7 +16,7 @@ std::optional<bool> compare_objects(std::string_view symbol, const Value& a, con
   const bool identity = symbol.starts_with("is");
   if (number(a) && number(b) && !identity) return std::nullopt;
   const auto spelling = [&](const Value& v) {
-    const std::string name = describe(v);
+    std::string name = describe(v);
     if (name == "builtins.float" || name == "builtins.int") return name;
     if (v.is<Symbol>() || v.is<Namespace>()) fault("{} is not known here", name);
     return v.is<std::string>() ? "'" + *v.as<std::string>() : name;
@@ -79,7 +79,7 @@ Value Interpreter::look_up(const std::string& name) const {
       return thawed(found->second);
     }
     for (const std::string& module : scope->star_imports) {
-      Value imported = value_of_path(module + "." + name);
+      Value imported = value_of_path(fmt::format("{}.{}", module, name));
       if (!imported.is<Symbol>() || (module == "warp" && !predefined(name))) return imported;
     }
   }

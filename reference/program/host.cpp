@@ -12,9 +12,10 @@ namespace {
 using Binds = std::map<std::string, std::string>;
 
 const Expression& root_of(const Expression& target) {
-  const bool part =
-      target.kind == Expression::Kind::attribute || target.kind == Expression::Kind::subscript;
-  return part ? root_of(target.operands[0]) : target;
+  const Expression* root = &target;
+  while (root->kind == Expression::Kind::attribute || root->kind == Expression::Kind::subscript)
+    root = &root->operands[0];
+  return *root;
 }
 
 }  // namespace

@@ -110,7 +110,8 @@ class Run {
     int64_t tasks = 0;
     std::set<Address> contested;
     for (const Range& window : windows.empty() ? std::vector<Range>{{0, all}} : windows) {
-      if ((tasks += window.end - window.begin) > kMaxTasks) {
+      tasks += window.end - window.begin;
+      if (tasks > kMaxTasks) {
         fault("the reference runs at most 2^20 threads; choose some with launch.windows");
       }
       for (int64_t task = window.begin; task < window.end; ++task) {

@@ -17,7 +17,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Numbers = std::vector<double>;
 
-Tensor floats(const Numbers& numbers, Shape shape = {}) {
+Tensor floats(const Numbers& numbers, const Shape& shape = {}) {
   return Tensor::of(DType::f32, shape.empty() ? Shape{std::ssize(numbers)} : shape, numbers);
 }
 

@@ -54,9 +54,10 @@ void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& le
       fault("'{}' holds structs with {} in them, which is not supported", name, field_type.name());
     }
     if (type.kind == Kind::array) {
-      add_leaves(name + "." + field, Type::array(field_type, type.rank), leaves, array);
+      add_leaves(fmt::format("{}.{}", name, field), Type::array(field_type, type.rank), leaves,
+                 array);
     } else {
-      add_leaves(name + "." + field, field_type, leaves);
+      add_leaves(fmt::format("{}.{}", name, field), field_type, leaves);
     }
   }
 }
@@ -103,7 +104,7 @@ Value argument_of(const std::string& name, const Type& declared, const Case& c) 
   if (declared.kind == Kind::structure) {
     Record record{declared};
     for (const auto& [field, type] : declared.layout->fields) {
-      record.fields.push_back(argument_of(name + "." + field, type, c));
+      record.fields.push_back(argument_of(fmt::format("{}.{}", name, field), type, c));
     }
     return record;
   }

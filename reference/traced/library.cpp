@@ -40,7 +40,7 @@ Ball asin_derivative(const Rounding& r, const Ball& x, const Ball&) {
 }
 
 Ball tanh_derivative(const Rounding& r, const Ball& x, const Ball& y) {
-  const Ball accurate = reciprocal(r, square(r, kCosh(r, x)));
+  Ball accurate = reciprocal(r, square(r, kCosh(r, x)));
   if (r.whole_range()) return accurate;
   const Ball plain = r.subtract(Ball(1), square(r, y));
   return accurate.is_open() ? Ball(accurate.value, plain.error) : either(accurate, plain);

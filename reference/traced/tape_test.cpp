@@ -40,7 +40,7 @@ TEST(Tape, ASumHoldsInAnyOrder) {
 }
 
 TEST(Tape, BoundsHoldFloatArithmeticAndStayTight) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   std::uniform_real_distribution<float> uniform(0.5F, 2);
   double worst = 0;
   for (int trial = 0; trial < 300; ++trial) {

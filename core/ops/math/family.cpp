@@ -63,6 +63,7 @@ std::optional<Call> try_overload(const Case& c, const Builtin& builtin, const Ov
   std::vector<std::string> forms;
   for (const Overload& overload : builtin.overloads) {
     std::vector<std::string> parts;
+    parts.reserve(overload.parameters.size());
     for (const Parameter& each : overload.parameters)
       parts.push_back(each.name + " " + form_of(each));
     forms.push_back(fmt::format("({})", fmt::join(parts, ", ")));

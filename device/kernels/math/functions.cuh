@@ -205,8 +205,7 @@ ADJUDGE_MATH void adj_tanh(T x, T& adj_x, T g) {
 
 template <class T>
 ADJUDGE_MATH void adj_erf(T x, T& adj_x, T g) {
-  adj_x +=
-      T(detail::times_exp(g, WorkingOf<T>(detail::kTwoOverRootPi), -widen(x) * widen(x)));
+  adj_x += T(detail::times_exp(g, WorkingOf<T>(detail::kTwoOverRootPi), -widen(x) * widen(x)));
 }
 
 template <class T>

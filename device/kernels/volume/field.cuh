@@ -51,7 +51,8 @@ class Tree {
   }
 
   __device__ pnanovdb_address_t background(pnanovdb_grid_type_t type) const {
-    return pnanovdb_address_offset(root_.address, PNANOVDB_GRID_TYPE_GET(type, root_off_background));
+    return pnanovdb_address_offset(root_.address,
+                                   PNANOVDB_GRID_TYPE_GET(type, root_off_background));
   }
 
   pnanovdb_buf_t buffer_;

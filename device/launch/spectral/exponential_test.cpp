@@ -22,7 +22,7 @@ Tensor transmissions(const std::vector<double>& depths) {
 }
 
 TEST(SpectralExp, KeepsTheErrorThatTheBoundsAssume) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   std::vector<double> depths(1 << 18);
   for (double& depth : depths) depth = std::uniform_real_distribution(-709.7, 746.0)(random);
   const Tensor got = transmissions(depths);

@@ -147,7 +147,7 @@ def plan(case: Case, library: Library) -> Plan:
         binds = tuple(_settings(case, "bind").items())
         source = _isolated(params["source"], params["kernel"], binds)
         kernel = library.evaluate(source, name)
-    except Exception as error:  # The file's own code runs here.
+    except Exception as error:  # noqa: BLE001 The file's own code runs here.
         cause = f"{type(error).__name__}: {error}"
         raise Refusal(
             "input", f"{params['name']}: Warp cannot define '{name}': {cause}"

@@ -19,7 +19,7 @@ def answer(module: str, op: str, folder: str) -> dict[str, object]:
 
         arrays = {file.stem: np.load(file) for file in Path(folder).glob("*.npy")}
         name, seconds = importlib.import_module(module).measure(op, arrays)
-    except Exception as error:  # A missing package is the usual one.
+    except Exception as error:  # noqa: BLE001 A missing package is the usual one.
         return {"error": f"{type(error).__name__}: {error}"}
     return {"name": name, "seconds": seconds}
 
