@@ -7,8 +7,9 @@
 
 namespace adjudge::kernels::spectral {
 
+/// Without the 1, ptxas would spill a few registers to fit one more block.
 template <class Model, int Energies>
-__global__ void __launch_bounds__(kLanes)
+__global__ void __launch_bounds__(kLanes, 1)
     forward(const Beam<typename Model::Path> beam, const Rows<typename Model::Path> out,
             int* status) {
   const Spectrum<Model, Energies> spectrum(beam);

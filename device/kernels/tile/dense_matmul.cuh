@@ -180,8 +180,14 @@ __global__ void __launch_bounds__(kDenseThreads<T, M, N>)
       Results results;
 #pragma unroll
       for (int j = 0; j < kRun; ++j) results[j] = convert<T>(sums[j]);
-      *reinterpret_cast<Results*>(kIs16Bit<T> ? &staged.element(row, column) : product.out + at) =
-          results;
+      // As one word: NVRTC would store a struct's elements one by one.
+      typename Word<sizeof results>::Type word;
+      memcpy(&word, &results, sizeof results);
+      if constexpr (kIs16Bit<T>) {
+        reinterpret_cast<decltype(word)&>(staged.element(row, column)) = word;
+      } else {
+        __stwb(reinterpret_cast<decltype(word)*>(product.out + at), word);
+      }
     };
     if constexpr (sizeof(T) == 4) {
       detail::register_product(a, b, store);
