@@ -145,6 +145,10 @@ TEST(Proofs, ADifferenceMayBeMaskedLater) {
       proved("setp.eq.s32 %p2, %r0, 0; > selp.u32 %r2, 1, 0, %p2; setp.ne.s32 %p1, %r2, 0;" +
              kUsePredicate),
       ElementsAre("selp.u32 _, 2, 0, _"));
+  // Added to known zeros, a low bit carries nowhere.
+  const std::string add = " > add.s32 %r3, %r2, 8; and.b32 %r1, %r3, 56;" + kUseInteger;
+  EXPECT_THAT(proved("shl.b32 %r2, %r0, 3;" + add), ElementsAre("add.s32 _, _, 9"));
+  EXPECT_THAT(proved("mov.u32 %r2, %r0;" + add), IsEmpty());
   // Another lane may not mask it.
   EXPECT_THAT(proved("> or.b32 %r2, %r0, 2; shfl.sync.idx.b32 %r1, %r2, 0, 31, -1;" + kUseInteger),
               IsEmpty());

@@ -120,7 +120,7 @@ TEST(VolumeFiles, AFailureReplaysAndABrokenFileIsBadInput) {
       "inputs": {"at": {"dtype": "i32", "data": [[7, 7, 7], [17, 9, 1], [99, 0, 0]]}}})");
   const fs::path file = write_two_grids(scratch);
   const std::string kernels =
-      testing::changed_kernels(scratch, {{"volume/field.cuh", "level == 0 ? C : 0U", "C"}});
+      testing::changed_kernels(scratch, {{"volume/field.cuh", "{at(block.address), 0}", "{at(block.address), C}"}});
   const Gate gate({"--case", scratch.path() / "case.json", "--kernels", kernels});
   ASSERT_EQ(gate.finished().status, 1) << gate.finished().err;
   const fs::path saved = gate.counterexample(gate.results("fail").at(0));
