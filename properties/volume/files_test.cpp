@@ -119,8 +119,8 @@ TEST(VolumeFiles, AFailureReplaysAndABrokenFileIsBadInput) {
                 R"({"op": "volume.lookup", "params": {"file": "two.nvdb", "grid": "values"},
       "inputs": {"at": {"dtype": "i32", "data": [[7, 7, 7], [17, 9, 1], [99, 0, 0]]}}})");
   const fs::path file = write_two_grids(scratch);
-  const std::string kernels =
-      testing::changed_kernels(scratch, {{"volume/field.cuh", "{at(block.address), 0}", "{at(block.address), C}"}});
+  const std::string kernels = testing::changed_kernels(
+      scratch, {{"volume/field.cuh", "{at(block.address), 0}", "{at(block.address), C}"}});
   const Gate gate({"--case", scratch.path() / "case.json", "--kernels", kernels});
   ASSERT_EQ(gate.finished().status, 1) << gate.finished().err;
   const fs::path saved = gate.counterexample(gate.results("fail").at(0));
