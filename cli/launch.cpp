@@ -140,7 +140,7 @@ Command launch_command() {
   const auto request = std::make_shared<Request>();
   return {
       .name = "launch",
-      .summary = "Runs one kernel of a .cu or .ptx file on .npy files",
+      .summary = "Run one kernel of a .cu or .ptx file on .npy files",
       .examples =
           "  adjudge launch saxpy.cu --entry saxpy --grid 4 --block 256 \\\n"
           "      --arg i32:1024 --arg f32:2.5 --arg in:x.npy --arg inout:y.npy:result.npy\n"
