@@ -104,6 +104,13 @@ TEST_F(KernelFiles, FailARaceThatAGuardCouldHide) {
   EXPECT_THAT(gate.finished().out, HasSubstr("data race"));
 }
 
+TEST_F(KernelFiles, GetArraysThatReachWhereOnlyRoundingLeads) {
+  // Exactly, the two are equal. In f32 they often differ.
+  const Gate gate = check_body(
+      "if x[i] / 7.0 * 7.0 != x[i]:\n        y[i + 40] = x[i]\n    y[i] += 0.0", {"--dim", "30"});
+  EXPECT_EQ(gate.finished().status, 0) << gate.finished().out << gate.finished().err;
+}
+
 TEST_F(KernelFiles, AskByNameForWhatCannotBeInferred) {
   EXPECT_THAT(refusal(check_body("y[i] = x[x.shape[0] + n]")),
               AllOf(HasSubstr("out of range"), HasSubstr("--shape x="), HasSubstr("--range n=")));

@@ -38,9 +38,9 @@ Type element_of(const Leaf& leaf) {
 }
 
 /// A thread gets only a part, so that an endless loop is told as one.
-reference::program::Demands demands_of(int64_t most_steps, bool whole_tiles) {
+reference::program::Demands demands_of(int64_t most_steps, bool whole_tiles, bool every_path) {
   const int64_t for_one = std::min(most_steps / 2, reference::program::Demands().most_steps);
-  return {for_one, most_steps, whole_tiles};
+  return {for_one, most_steps, whole_tiles, every_path};
 }
 
 std::string sampler_of(const Leaf& leaf, Random& random) {
@@ -70,7 +70,7 @@ class Fitting {
         // Arrays that are given may well end within a tile.
         const bool whole_tiles = given_.shapes.empty() && given_.partial.inputs.empty();
         const Rehearsal found =
-            reference::program::rehearse(c, demands_of(most_steps, whole_tiles));
+            reference::program::rehearse(c, demands_of(most_steps, whole_tiles, every_path_));
         name_results(c, found);
         return {std::move(c), found};
       } catch (const Fault& lack) {
@@ -78,7 +78,8 @@ class Fitting {
         // The first complaint about an axis has the smallest numbers.
         const Fault& first =
             complaints_.try_emplace({lack.need->name, lack.need->axis}, lack).first->second;
-        if (!supply(*lack.need)) throw Fault(first);
+        // What cannot grow need only suit some path.
+        if (!supply(*lack.need) && !std::exchange(every_path_, false)) throw Fault(first);
       }
     }
   }
@@ -204,6 +205,7 @@ class Fitting {
   std::set<std::string> fixed_;
   std::map<Axis, int> growths_;
   std::map<Axis, Fault> complaints_;
+  bool every_path_ = true;
   std::map<std::string, Type> contents_;  ///< Of textures and volumes.
   bool tiled_ = false;
 };
@@ -236,7 +238,7 @@ Fitted fit(const Given& given, const std::vector<Leaf>& leaves, const Shape& dim
 
 bool is_fair(const Case& c) {
   try {
-    const Rehearsal found = reference::program::rehearse(c, demands_of(kFewSteps, false));
+    const Rehearsal found = reference::program::rehearse(c, demands_of(kFewSteps, false, true));
     const adjudge::program::Options options = adjudge::program::options_of(c);
     const auto listed = [&](const std::string& name) { return options.is_output(name); };
     return found.race.empty() && found.undetermined.empty() &&

@@ -143,6 +143,7 @@ Effects effects_of(const Program& program, const Launch& launch, const Shape& co
       if (effects) allow(*effects, found, launch);
       if (!effects) effects = std::move(found);
     } catch (const Fault& mistake) {
+      if (launch.demands.every_path && mistake.need) throw;
       // A right kernel does not go this way, whatever the exact values say.
       if (!first_fault) first_fault = mistake;
     }

@@ -13,6 +13,7 @@ struct Demands {
   int64_t most_steps = 5'000'000;         ///< For one thread.
   int64_t most_steps_in_all = INT64_MAX;  ///< Beyond this, its results count as undetermined.
   bool whole_tiles = false;               ///< A tile may not hang over its array's end.
+  bool every_path = false;  ///< Arrays must also reach where only rounding can send a thread.
 };
 
 /// These throw a Fault for a mistake in the program or the case.
