@@ -80,9 +80,10 @@ def run(which, first):
     y = wp.zeros(1, dtype=wp.vec3, device="cpu", requires_grad=True)
     with wp.Tape() as tape:
         wp.launch(probe, dim=1, inputs=[which, x, y], device="cpu")
+    value = float(y.numpy()[0, 2])
     y.grad.fill_(wp.vec3(0, 0, 1))
     tape.backward()
-    return float(y.numpy()[0, 2]), float(x.grad.numpy()[0, 0])
+    return value, float(x.grad.numpy()[0, 0])
 
 print(json.dumps([[*run(k, 2), run(k, 2.5)[0] - run(k, 1.5)[0]] for k in range(4)]))
 """
