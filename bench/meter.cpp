@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "device/launch/cuda_implementation.hpp"
+#include "device/runtime/forwarding_session.hpp"
 #include "properties/trial.hpp"
 
 namespace adjudge::bench {
@@ -24,38 +25,22 @@ struct WatchedModule : Module {
   std::shared_ptr<const Module> inner;
 };
 
-class WatchedSession : public Session {
+class WatchedSession : public ForwardingSession {
  public:
   WatchedSession(std::unique_ptr<Session> inner, Meter::Log& log)
-      : inner_(std::move(inner)), log_(log) {}
-
-  Address allocate(size_t bytes, const std::string& label) override {
-    return inner_->allocate(bytes, label);
-  }
-  Address allocate_filled(size_t bytes, std::span<const std::byte> pattern,
-                          const std::string& label) override {
-    return inner_->allocate_filled(bytes, pattern, label);
-  }
-  void write(Address to, std::span<const std::byte> bytes) override { inner_->write(to, bytes); }
-  void read(Address from, std::span<std::byte> bytes) override { inner_->read(from, bytes); }
-  std::vector<Range> touched(Address buffer) override { return inner_->touched(buffer); }
-  TextureHandle create_texture(const TextureDescription& description,
-                               std::span<const std::byte> texels) override {
-    return inner_->create_texture(description, texels);
-  }
+      : ForwardingSession(std::move(inner)), log_(log) {}
 
   LaunchResult launch(const Module& module, const Launch& launch) override {
     const auto& watched = dynamic_cast<const WatchedModule&>(module);
     Launch metered = launch;
     metered.count = metered.timed = log_.on;
-    LaunchResult result = inner_->launch(*watched.inner, metered);
+    LaunchResult result = inner().launch(*watched.inner, metered);
     if (log_.on)
       log_.readings.push_back({watched.ptx, launch.entry, result.counts, result.seconds});
     return result;
   }
 
  private:
-  std::unique_ptr<Session> inner_;
   Meter::Log& log_;
 };
 

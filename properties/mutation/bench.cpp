@@ -6,6 +6,7 @@
 
 #include "device/launch/cuda_implementation.hpp"
 #include "device/runtime/cache_key.hpp"
+#include "device/runtime/forwarding_session.hpp"
 #include "device/runtime/ptx_entries.hpp"
 
 namespace adjudge::properties::mutation {
@@ -30,24 +31,9 @@ std::string short_name(std::string signature) {
   return signature;
 }
 
-class ProbedSession final : public device::Session {
+class ProbedSession final : public device::ForwardingSession {
  public:
-  explicit ProbedSession(std::unique_ptr<Session> inner) : inner_(std::move(inner)) {}
-
-  Address allocate(size_t bytes, const std::string& label) override {
-    return inner_->allocate(bytes, label);
-  }
-  Address allocate_filled(size_t bytes, std::span<const std::byte> pattern,
-                          const std::string& label) override {
-    return inner_->allocate_filled(bytes, pattern, label);
-  }
-  void write(Address to, std::span<const std::byte> bytes) override { inner_->write(to, bytes); }
-  void read(Address from, std::span<std::byte> bytes) override { inner_->read(from, bytes); }
-  std::vector<Range> touched(Address buffer) override { return inner_->touched(buffer); }
-  device::TextureHandle create_texture(const device::TextureDescription& description,
-                                       std::span<const std::byte> texels) override {
-    return inner_->create_texture(description, texels);
-  }
+  using ForwardingSession::ForwardingSession;
 
   device::LaunchResult launch(const device::Module& module, const device::Launch& asked) override {
     const auto& kernel = dynamic_cast<const Kernel&>(module);
@@ -56,7 +42,7 @@ class ProbedSession final : public device::Session {
     if (probe_.budget != 0 && (launch.budget == 0 || probe_.budget < launch.budget))
       launch.budget = probe_.budget;
     device::LaunchResult result =
-        inner_->launch(&kernel == probe_.original ? *probe_.mutant : *kernel.loaded, launch);
+        inner().launch(&kernel == probe_.original ? *probe_.mutant : *kernel.loaded, launch);
     if (Trace* trace = probe_.trace) {
       std::vector<bool>& reached = trace->reached[&kernel];
       for (const uint32_t line : result.lines) {
@@ -70,7 +56,6 @@ class ProbedSession final : public device::Session {
   }
 
  private:
-  std::unique_ptr<Session> inner_;
   Probe probe_ = next_probe;
 };
 

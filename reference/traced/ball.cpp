@@ -52,6 +52,15 @@ Ball Rounding::round(Ball result) const {
   return confine(result);
 }
 
+Ball Rounding::in_any_order(Ball result, Size lucky) const {
+  if (result.error == 0) {
+    result.lucky = lucky;
+  } else if (!result.is_open()) {
+    result.carried = result.error += unit_roundoff_ * lucky;
+  }
+  return result;
+}
+
 Ball Rounding::confine(Ball result) const {
   if (!(result.error < INFINITY)) return Ball::open(result.value);
   if (!whole_range_) {
@@ -115,6 +124,8 @@ Ball Rounding::multiply(const Ball& a, const Ball& b) const {
   }
   const bool shifts = only_shifts(a) || only_shifts(b);
   product = shifts ? confine(product) : round(product);
+  const Size luck = !shifts && product.error == 0 ? product.size : 0;
+  product = in_any_order(product, a.lucky * b.size + a.size * b.lucky + luck);
   if (reverse_ && !product.is_open()) {
     const bool spared = (shifts || product.error == 0) && !(only_shifts(a) && only_shifts(b));
     product.spared = a.spared * b.size + (spared ? product.magnitude : 0);
@@ -128,7 +139,8 @@ Ball Rounding::divide(const Ball& a, const Ball& b) const {
   if (!exact.is_finite()) return by_class(exact, a, b);
   if (!b.value.is_finite()) return exact;
   const Ball quotient(exact, (a.error + exact.size() * b.error) / (b.size - b.error));
-  return only_shifts(b) ? confine(quotient) : round(quotient);
+  return in_any_order(only_shifts(b) ? confine(quotient) : round(quotient),
+                      (a.lucky + quotient.size * b.lucky) / b.size);
 }
 
 Ball Rounding::square_root(const Ball& x) const {

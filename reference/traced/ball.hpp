@@ -21,6 +21,9 @@ struct Ball {
   /// In a reverse pass: the size of each product on the way that happened not to round. With a
   /// factor taken out of a sum, it would have.
   Size spared = 0;
+  /// As a product: its size, for each partial product that happened not to round. Once a further
+  /// factor makes it round, another order of the factors may round at those steps too.
+  Size lucky = 0;
   uint32_t terms = 1;
   int grain = kNoGrain;
   /// It rounds to an infinity. A fused operation may skip that rounding, so what follows is open.
@@ -62,6 +65,8 @@ class Rounding {
   bool holds(Size magnitude, int grain) const;
   /// Adds one rounding, unless `result` is exact.
   Ball round(Ball result) const;
+  /// Keeps `lucky` in an exact product or quotient, and charges it to any other.
+  Ball in_any_order(Ball result, Size lucky) const;
   /// Adds what underflow and overflow can do to `result`.
   Ball confine(Ball result) const;
 

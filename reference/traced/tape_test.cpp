@@ -39,6 +39,24 @@ TEST(Tape, ASumHoldsInAnyOrder) {
   EXPECT_LT(sum.bound, 260);
 }
 
+TEST(Tape, AProductHoldsInAnyOrderThoughOneOrderBeginsExactly) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
+  std::uniform_real_distribution<float> uniform(1, 2);
+  double worst = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const float x = uniform(random);
+    Tape tape;
+    const Number exact_part = tape.input(3, kF32) * tape.input(1.75, kF32);
+    EXPECT_EQ(exact_part.error(), 0);
+    const Expectation product = tape.expect(exact_part * tape.input(x, kF32));
+    const Expectation quotient = tape.expect(exact_part / tape.input(x, kF32));
+    EXPECT_TRUE(allows(product, x * 1.75F * 3)) << x;
+    EXPECT_TRUE(allows(quotient, 1.75F / x * 3)) << x;
+    worst = std::max(worst, std::abs(x * 1.75F * 3 - product.value) / product.bound);
+  }
+  EXPECT_GT(worst, 0.5) << "one rounding would have been enough";
+}
+
 TEST(Tape, BoundsHoldFloatArithmeticAndStayTight) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   std::uniform_real_distribution<float> uniform(0.5F, 2);

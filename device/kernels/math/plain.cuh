@@ -122,13 +122,6 @@ ADJUDGE_MATH Vec<W, 3> rotate(const Quat<W>& q, const Vec<W, 3>& v) {
   return v * (2 * q[3] * q[3] - 1) + u * (2 * plain::dot(u, v)) + plain::cross(u, v) * (2 * q[3]);
 }
 
-/// rotate(q, g), with each product in the order of a reverse pass.
-template <class W>
-ADJUDGE_MATH Vec<W, 3> rotate_seed(const Quat<W>& q, const Vec<W, 3>& g) {
-  const Vec<W, 3> u = head(q);
-  return g * (2 * q[3] * q[3] - 1) + u * (2 * plain::dot(u, g)) + plain::cross(u, g * (2 * q[3]));
-}
-
 /// The gradient of rotate(q, v) by q. That by v is `g` rotated back.
 template <class W>
 ADJUDGE_MATH Quat<W> rotate_gradient(const Quat<W>& q, const Vec<W, 3>& v, const Vec<W, 3>& g) {

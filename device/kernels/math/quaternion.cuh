@@ -33,7 +33,7 @@ ADJUDGE_MATH Vec<T, 3> quat_rotate(Quat<T> quat, Vec<T, 3> vec) {
 template <class Q, class V>
 ADJUDGE_MATH void adj_quat_rotate(Q quat, V vec, Q& adj_quat, V& adj_vec, V g) {
   const auto gradients = [](auto q, auto v, auto g) {
-    return join(plain::rotate_gradient(q, v, g), plain::rotate_seed(plain::conjugate(q), g));
+    return join(plain::rotate_gradient(q, v, g), plain::rotate(plain::conjugate(q), g));
   };
   add_to(evaluate<3>(gradients, quat, vec, g), adj_quat, adj_vec);
 }
@@ -46,7 +46,7 @@ template <class Q, class V>
 ADJUDGE_MATH void adj_quat_rotate_inv(Q quat, V vec, Q& adj_quat, V& adj_vec, V g) {
   // g . R^T vec is vec . R g.
   const auto gradients = [](auto q, auto v, auto g) {
-    return join(plain::rotate_gradient(q, g, v), plain::rotate_seed(q, g));
+    return join(plain::rotate_gradient(q, g, v), plain::rotate(q, g));
   };
   add_to(evaluate<3>(gradients, quat, vec, g), adj_quat, adj_vec);
 }

@@ -111,7 +111,7 @@ ADJUDGE_MATH void adj_transform_twist(X t, S x, X& adj_t, S& adj_x, S g) {
     return join(plain::cross(rotate(q, spatial_top(x)), g_linear),
                 rotate_gradient(q, spatial_top(x), g_spin) +
                     rotate_gradient(q, spatial_bottom(x), g_linear),
-                rotate_seed(conjugate(q), g_spin), rotate_seed(conjugate(q), g_linear));
+                rotate(conjugate(q), g_spin), rotate(conjugate(q), g_linear));
   };
   add_to(evaluate<4>(gradients, t, x, g), adj_t, adj_x);
 }

@@ -148,7 +148,7 @@ ADJUDGE_MATH void adj_transform_multiply(X a, X b, X& adj_a, X& adj_b, X g) {
     return join(head(g),
                 rotate_gradient(rotation(a), head(b), head(g)) +
                     product(rotation(g), conjugate(rotation(b))),
-                rotate_seed(back, head(g)), product(back, rotation(g)));
+                rotate(back, head(g)), product(back, rotation(g)));
   };
   add_to(evaluate<3>(gradients, a, b, g), adj_a, adj_b);
 }
@@ -172,7 +172,7 @@ template <class X>
 ADJUDGE_MATH void adj_transform_inverse(X xform, X& adj_xform, X g) {
   const auto gradient = [](auto x, auto g) {
     using namespace plain;
-    return join(-rotate_seed(rotation(x), head(g)),
+    return join(-rotate(rotation(x), head(g)),
                 conjugate(rotation(g)) - rotate_gradient(rotation(x), head(g), head(x)));
   };
   add_to(evaluate<3>(gradient, xform, g), adj_xform);
