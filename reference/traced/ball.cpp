@@ -52,6 +52,12 @@ Ball Rounding::round(Ball result) const {
   return confine(result);
 }
 
+Size Rounding::luck_of(const Ball& x) const {
+  if (x.terms == 1) return x.lucky;
+  // Only a reverse pass multiplies a sum out. The additions of an exact one may then round.
+  return reverse_ ? x.lucky + (x.error == 0 ? (x.terms - 1) * x.magnitude : 0) : 0;
+}
+
 Ball Rounding::in_any_order(Ball result, Size lucky) const {
   if (result.error == 0) {
     result.lucky = lucky;
@@ -90,6 +96,7 @@ Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
   Ball sum(exact, a.carried + b.carried);
   sum.magnitude = a.magnitude + b.magnitude;
   sum.spared = a.spared + b.spared;
+  sum.lucky = a.lucky + b.lucky;
   sum.terms = static_cast<uint32_t>(std::min<uint64_t>(uint64_t{a.terms} + b.terms, most_terms));
   int own_grain = std::exchange(sum.grain, std::min(a.grain, b.grain));
   // Two terms have only one order, so nothing but the result has to fit.
@@ -125,7 +132,7 @@ Ball Rounding::multiply(const Ball& a, const Ball& b) const {
   const bool shifts = only_shifts(a) || only_shifts(b);
   product = shifts ? confine(product) : round(product);
   const Size luck = !shifts && product.error == 0 ? product.size : 0;
-  product = in_any_order(product, a.lucky * b.size + a.size * b.lucky + luck);
+  product = in_any_order(product, luck_of(a) * b.size + a.size * luck_of(b) + luck);
   if (reverse_ && !product.is_open()) {
     const bool spared = (shifts || product.error == 0) && !(only_shifts(a) && only_shifts(b));
     product.spared = a.spared * b.size + (spared ? product.magnitude : 0);
@@ -140,7 +147,7 @@ Ball Rounding::divide(const Ball& a, const Ball& b) const {
   if (!b.value.is_finite()) return exact;
   const Ball quotient(exact, (a.error + exact.size() * b.error) / (b.size - b.error));
   return in_any_order(only_shifts(b) ? confine(quotient) : round(quotient),
-                      (a.lucky + quotient.size * b.lucky) / b.size);
+                      (luck_of(a) + quotient.size * luck_of(b)) / b.size);
 }
 
 Ball Rounding::square_root(const Ball& x) const {

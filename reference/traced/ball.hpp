@@ -65,6 +65,8 @@ class Rounding {
   bool holds(Size magnitude, int grain) const;
   /// Adds one rounding, unless `result` is exact.
   Ball round(Ball result) const;
+  /// The roundings that `x` was spared, which a factor may bring back.
+  Size luck_of(const Ball& x) const;
   /// Keeps `lucky` in an exact product or quotient, and charges it to any other.
   Ball in_any_order(Ball result, Size lucky) const;
   /// Adds what underflow and overflow can do to `result`.
