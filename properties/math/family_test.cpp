@@ -47,6 +47,15 @@ TEST(MathReference, GivesGradientsThatAreKnownInClosedForm) {
               ::testing::Pointwise(::testing::DoubleNear(1e-30), {0.0, -1.0, 1.0, 0.0}));
 }
 
+TEST(MathReference, SlerpBetweenEqualEndsHasItsSlopeAtAnyT) {
+  const Tensor no_turn = Tensor::of(DType::f64, {1, 4}, {0, 0, 0, 1});
+  const Case far{
+      .op = "math.quat_slerp",
+      .inputs = {{"a", no_turn}, {"b", no_turn}, {"t", Tensor::of(DType::f64, {1}, {1e200})}},
+      .seeds = TensorMap{{"out", Tensor::of(DType::f64, {1, 4}, {0, 0, 1, 0})}}};
+  EXPECT_THAT(exact_gradient(far, "b"), ::testing::ElementsAre(0, 0, 1e200, 0));
+}
+
 TEST(MathOps, NameTheShapesThatTheyTake) {
   Case c{.op = "math.cross",
          .inputs = {{"a", one_item({2}, {1, 2})}, {"b", one_item({2}, {1, 2})}}};

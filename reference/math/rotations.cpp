@@ -77,7 +77,10 @@ N series(N x, double (*divisor)(int)) {
 /// result is smooth there, so near it the closed form gives way to its series.
 Value partial_rotation(In q, N t) {
   const N tangent_squared = dot(top(q), top(q)) / (q[3] * q[3]);
-  if (!(tangent_squared.value() * std::max(1.0, t.value() * t.value()) < 0x1p-12)) {
+  // Not from the square, which may underflow where t makes up for it.
+  const double tangent =
+      std::hypot((q[0] / q[3]).value(), (q[1] / q[3]).value(), (q[2] / q[3]).value());
+  if (!(tangent * std::max(1.0, std::abs(t.value())) < 0x1p-6)) {
     const Values axis_angle = to_axis_angle(q);
     return from_axis_angle(axis_angle[0], t * axis_angle[1][0]);
   }
@@ -88,9 +91,10 @@ Value partial_rotation(In q, N t) {
   // The closed form may still be used. Its length, atan2, sine and products come to 20 roundings,
   // and its adjoint takes the difference of two such terms along the axis.
   const N blur = traced::about(0, 40 * scale.unit_roundoff());
-  const N slack = blur * q[0] + blur * q[1] + blur * q[2];
+  // Each component has its own, or seeds of opposite signs would cancel in it.
+  const auto slack = [&] { return blur * q[0] + blur * q[1] + blur * q[2]; };
   return quat(
-      map(top(q), [=](N x) { return (x + slack) * scale; }),
+      map(top(q), [&](N x) { return (x + slack()) * scale; }),
       series(half_angle_squared, [](int k) { return std::tgamma(2 * k + 1); }) * (1 + blur));
 }
 
