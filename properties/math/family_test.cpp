@@ -56,6 +56,14 @@ TEST(MathReference, SlerpBetweenEqualEndsHasItsSlopeAtAnyT) {
   EXPECT_THAT(exact_gradient(far, "b"), ::testing::ElementsAre(0, 0, 1e200, 0));
 }
 
+TEST(MathKernels, APowerNearTheEndsOfTheRangeIsNotTakenByItsRoots) {
+  for (const double x : {0x1.fffffffffffffp1022, 0x1.3p1015, 0x1.3p-1015, 0x1.3p-1021}) {
+    double adj_x = 0, adj_y = 0;
+    host::adj_pow(x, 1.0, adj_x, adj_y, 1.0);
+    EXPECT_EQ(adj_x, 1) << x;
+  }
+}
+
 TEST(MathOps, NameTheShapesThatTheyTake) {
   Case c{.op = "math.cross",
          .inputs = {{"a", one_item({2}, {1, 2})}, {"b", one_item({2}, {1, 2})}}};

@@ -145,8 +145,9 @@ ADJUDGE_MATH void adj_pow(T x, T y, T& adj_x, T& adj_y, T g) {
   const auto gradients = [](auto power, auto x, auto y, auto logarithm, auto g) {
     return join(g * y * (power / x), g * logarithm * power);
   };
-  constexpr W kHuge = power_of_two<W>(kSameType<W, float> ? 120 : 1010);
-  if (!(::fabs(power) < 1 / kHuge || ::fabs(power) > kHuge)) {
+  // From 2 / kHuge, the least normal number, to the last binade.
+  constexpr W kHuge = power_of_two<W>(kSameType<W, float> ? 127 : 1023);
+  if (!(::fabs(power) < 2 / kHuge || ::fabs(power) > kHuge)) {
     return add_to(evaluate<4>(gradients, power, base, exponent, logarithm, widen(g)), adj_x, adj_y);
   }
   // The power may be out of range where the gradients are not, but then its fourth root is in.
