@@ -138,6 +138,8 @@ double FloatFormat::ulp(double value) const {
 
 double FloatFormat::round(double value) const {
   if (!std::isfinite(value) || precision == std::numeric_limits<double>::digits) return value;
+  if (precision == 24 && min_exponent == -126 && max_exponent == 127 && std::abs(value) < 0x1p127)
+    return static_cast<float>(value);
   const double spacing = ulp(value);
   const double rounded = std::nearbyint(value / spacing) * spacing;
   return std::abs(rounded) > max() ? std::copysign(INFINITY, value) : rounded;

@@ -13,26 +13,21 @@ using Corners = std::array<T, 8>;
 template <class T>
 using Fractions = std::array<T, 3>;
 
-/// The weight of one corner, differentiated once along each axis in the bit set `axes`.
-template <class T>
-T corner_weight(int dims, int corner, const Fractions<T>& fractions, int axes = 0) {
-  T weight{1};
-  for (int axis = 0; axis < dims; ++axis) {
-    const bool upper = ((corner >> axis) & 1) != 0;
-    if (((axes >> axis) & 1) == 0) {
-      weight *= upper ? fractions[axis] : 1 - fractions[axis];
-    } else if (!upper) {
-      weight = -weight;
-    }
-  }
-  return weight;
-}
-
+/// The weight of each corner, differentiated once along each axis in the bit set `axes`.
 template <class T>
 Corners<T> corner_weights(int dims, const Fractions<T>& fractions, int axes = 0) {
   Corners<T> weights;
-  for (int corner = 0; corner < 1 << dims; ++corner)
-    weights[corner] = corner_weight(dims, corner, fractions, axes);
+  weights[0] = T{1};
+  // Each axis splits the corners so far in two, so that they share their products.
+  for (int axis = 0; axis < dims; ++axis) {
+    const bool differentiated = ((axes >> axis) & 1) != 0;
+    const T lower = 1 - fractions[axis];
+    for (int corner = 0; corner < 1 << axis; ++corner) {
+      const T weight = weights[corner];
+      weights[corner] = differentiated ? T(-weight) : T(weight * lower);
+      weights[corner | 1 << axis] = differentiated ? weight : T(weight * fractions[axis]);
+    }
+  }
   return weights;
 }
 
