@@ -3,7 +3,7 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
-#include "testing/scratch.hpp"
+#include "testing/gate.hpp"
 
 namespace adjudge::testing {
 namespace {
@@ -28,16 +28,6 @@ class Bench : public ::testing::Test {
       if (one.at("id").text() == id) return one;
     }
     throw std::runtime_error("no figure " + id);
-  }
-
-  /// A copy of the kernels with one change.
-  std::string changed(const std::string& file, const std::string& from,
-                      const std::string& to) const {
-    const fs::path copy = scratch_.path() / "kernels";
-    fs::copy(source_root() / "device/kernels", copy, fs::copy_options::recursive);
-    std::string text = read_file(copy / file);
-    write_file_atomically(copy / file, text.replace(text.find(from), from.size(), to));
-    return copy;
   }
 
   Scratch scratch_;
@@ -77,7 +67,8 @@ TEST_F(Bench, AProductMovesEachSectorOnce) {
 TEST_F(Bench, ARightButCostlierKernelFailsAgainstTheBaseline) {
   ASSERT_EQ(bench({kSampler, "--baseline", "counts.json", "--update-baseline"}).status, 0);
   EXPECT_EQ(bench({kSampler, "--baseline", "counts.json"}).status, 0);
-  const std::string scalar_loads = changed("common/numbers.cuh", "if (packed)", "if (false)");
+  const std::string scalar_loads =
+      changed_kernels(scratch_, {{"common/numbers.cuh", "if (packed)", "if (false)"}});
   const Finished worse = bench({kSampler, "--baseline", "counts.json", "--kernels", scalar_loads});
   EXPECT_EQ(worse.status, 1);
   EXPECT_THAT(worse.out, ContainsRegex("WORSE [^ ]*/forward/sectors rose from"));
@@ -88,7 +79,8 @@ TEST_F(Bench, ARightButCostlierKernelFailsAgainstTheBaseline) {
 
 TEST_F(Bench, AWrongKernelGetsNoFigures) {
   const Finished finished =
-      bench({kSampler, "--kernels", changed("texture/address.cuh", "-0.5F", "-0.25F")});
+      bench({kSampler, "--kernels",
+             changed_kernels(scratch_, {{"texture/address.cuh", "-0.5F", "-0.25F"}})});
   EXPECT_EQ(finished.status, 1);
   EXPECT_THAT(finished.out, HasSubstr(std::string("WRONG ") + kSampler));
   EXPECT_THAT(finished.out, Not(HasSubstr("instructions")));

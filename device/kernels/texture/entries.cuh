@@ -1,7 +1,7 @@
 // Kernels that sample an array of coordinates. Any one-dimensional launch shape works.
 // They are specialised on what changes the loads and the blend. Address modes, normalization and
 // strides are uniform arguments. `Dense` promises that every array is contiguous and aligned, and
-// that the texture has under 2^31 elements; that saves a third of the instructions.
+// that the texture has under 2^31 elements; offsets then have 32 bits.
 #pragma once
 
 #include "../common/rows.cuh"
