@@ -48,7 +48,6 @@ class OtherFormulas {
                           call.arguments[0].kind == Kind::transform;
     const Degrees degrees = degrees_of(composes ? "transform_multiply" : call.builtin->name);
     degree_ = c.seeds ? degrees.adjoint : degrees.forward;
-    if (call.builtin->name == "determinant") products_ = call.arguments[0].rows - 1;
     if (degree_ == 0) return;
     const double reach = reach_of(c, item, degrees.by_component);
     // The largest sum has 16 such products.
@@ -67,9 +66,6 @@ class OtherFormulas {
     if (e.kind != Expectation::Kind::bounded || !std::isfinite(e.value)) return;
     const double least = arithmetic_.gamma(degree_) * std::max(std::abs(e.value), e.magnitude);
     if (degree_ >= kHasReciprocals && e.bound < least) e = arithmetic_.store(e, least);
-    // Of four factors, two pairs may each be exact where a chain of them rounds at every step.
-    const double chained = arithmetic_.gamma(products_) * std::abs(e.value);
-    if (e.bound != 0 && e.bound < chained) e = arithmetic_.store(e, chained);
     const bool is_faint = e.value != 0 && arithmetic_.gamma(1) * std::abs(e.value) < underflow_;
     if (e.bound != 0 || is_faint) e.bound += underflow_;
   }
@@ -77,7 +73,6 @@ class OtherFormulas {
  private:
   Arithmetic arithmetic_;
   int degree_ = 0;
-  int products_ = 0;  ///< In each term, where the order of its factors is free.
   bool are_open_ = false;
   double underflow_ = 0;
 };
