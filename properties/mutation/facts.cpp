@@ -114,10 +114,12 @@ Fact combine(const Statement& in, Fact a, Fact b, bool is_signed) {
   if (in.name == "xor")
     return of_bits(width, (a.zeros & b.zeros) | (a.ones & b.ones),
                    (a.zeros & b.ones) | (a.ones & b.zeros));
-  if (in.name == "min" && (is_signed || natural))
-    return make(width, std::min(a.low, b.low), std::min(a.high, b.high));
-  if (in.name == "max" && (is_signed || natural))
-    return make(width, std::max(a.low, b.low), std::max(a.high, b.high));
+  if (is_one_of(in, {"min", "max"})) {
+    const Fact one = either(a, b);
+    if (!is_signed && !natural) return one;
+    const auto choose = [&](int64_t x, int64_t y) { return (x < y) == (in.name == "min") ? x : y; };
+    return make(width, choose(a.low, b.low), choose(a.high, b.high), one.zeros, one.ones);
+  }
   if (in.name == "div" && natural && b.low > 0) return make(width, a.low / b.high, a.high / b.low);
   if (in.name == "rem" && natural && b.low > 0) {
     return a.is_constant() && b.is_constant() ? Fact::exactly(width, a.low % b.low)

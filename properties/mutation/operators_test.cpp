@@ -177,6 +177,20 @@ TEST(Proofs, WholeNumbersSurviveRoundingAndSmallOnesACut) {
   EXPECT_THAT(difference("u16"), IsEmpty());
 }
 
+TEST(Proofs, AWidenedNumberSurvivesACutUntilItIsMultipliedOut) {
+  const auto scaled = [](const std::string& how) {
+    return proved("{ .reg .b16 h; cvt.rn.f16.f32 h, %f0; cvt.f32.f16 %f2, h; } > " + how +
+                  kUseFloat);
+  };
+  EXPECT_THAT(scaled("mul.f32 %f1, %f2, 0f3F000000;"), ElementsAre("cut to 11 bits"));
+  EXPECT_THAT(scaled("add.f32 %f1, %f2, %f2;"), ElementsAre("cut to 11 bits"));
+  EXPECT_THAT(scaled("mul.f32 %f1, %f2, 0f40400000;"), IsEmpty());
+  EXPECT_THAT(scaled("mul.f32 %f1, %f2, %f2;"), IsEmpty());
+  // A subnormal result has its few bits at the bottom.
+  EXPECT_THAT(scaled("mul.f32 %f1, %f2, 0f00800000;"), IsEmpty());
+  EXPECT_THAT(proved("> add.f32 %f1, %f0, %f0;" + kUseFloat), IsEmpty());
+}
+
 TEST(Proofs, ABarrierIsIdleOnlyWithoutAConflictAcrossIt) {
   const std::string write = "st.shared.u32 [s], %r0; ";
   const std::string read = "ld.shared.u32 %r1, [s+4]; ";
