@@ -40,6 +40,9 @@ struct Profile {
   /// none.
   int truncation_bits = 0;
 
+  /// Builtins that may be approximate, such as `div_approx`, are as accurate as their exact forms.
+  bool exact_approximations = false;
+
   bool operator==(const Profile&) const = default;
 };
 

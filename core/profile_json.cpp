@@ -24,7 +24,8 @@ constexpr std::tuple kFields{std::pair{"accumulator", &Profile::accumulator},
                              std::pair{"weight_bits", &Profile::weight_bits},
                              std::pair{"filters_in_16_bits", &Profile::filters_in_16_bits},
                              std::pair{"operand_bits", &Profile::operand_bits},
-                             std::pair{"truncation_bits", &Profile::truncation_bits}};
+                             std::pair{"truncation_bits", &Profile::truncation_bits},
+                             std::pair{"exact_approximations", &Profile::exact_approximations}};
 
 template <class>
 struct Anything {

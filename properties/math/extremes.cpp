@@ -92,22 +92,28 @@ Case lone_extremes(Random& random, const Call& call) {
   return c;
 }
 
-Case one_far_component(Random& random, const Call& call, Direction direction) {
-  // A few results may all be rounded well by chance, so they get more tries.
-  const int64_t tries = call.results.front().count() == 1 ? 12 : 4;
-  const auto typical = [&](int64_t items) {
-    Case made = make_case(random, call, Aim::typical, items);
-    if (direction == Direction::forward) made.seeds.reset();
-    return made;
-  };
-  Case c = typical(1);
-  int64_t items = 0;
-  for (const Tensor* tensor : float_tensors(c, call)) items += tries * tensor->count();
-  c = typical(items);
+int float_components(const Call& call, Direction direction) {
+  int count = 0;
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    count += call.dtype_of_argument(i) == call.dtype ? call.arguments[i].count() : 0;
+  for (size_t i = 0; direction == Direction::adjoint && i < call.results.size(); ++i)
+    count += call.dtype_of_result(i) == call.dtype ? call.results[i].count() : 0;
+  return count;
+}
 
+Case one_far_component(Random& random, const Call& call, Direction direction, int64_t component) {
+  // A few results may all be rounded well by chance, so they get more tries.
+  const int components = float_components(call, direction);
+  const int64_t items = std::max(call.results.front().count() == 1 ? 16 : 8, 96 / components);
+  Case c = make_case(random, call, Aim::typical, items);
+  if (direction == Direction::forward) c.seeds.reset();
   const std::vector<Tensor*> tensors = float_tensors(c, call);
-  int64_t item = 0;
-  const auto plant = [&](Tensor& chosen, int64_t component, bool huge) {
+  auto chosen = tensors.begin();
+  for (component %= components; component >= components_of(**chosen); ++chosen)
+    component -= components_of(**chosen);
+
+  for (int64_t item = 0; item < items; ++item) {
+    const bool huge = item % 2 == 0;
     // Zeros keep a huge term from swamping the others.
     const bool sparse = huge && random.one_in(2);
     for (Tensor* tensor : tensors) {
@@ -116,18 +122,12 @@ Case one_far_component(Random& random, const Call& call, Direction direction) {
       if (width == 1) scale_item(*tensor, item, random.pick({0, 0, 4, 9}));
       for (int64_t at = item * width; at < (item + 1) * width; ++at) {
         if (tensor->at(at) == 0) tensor->set(at, random.real(-2, 2));
-        if (sparse && random.one_in(3)) tensor->set(at, 0);
+        if (sparse && width > 1 && random.one_in(3)) tensor->set(at, 0);
       }
     }
     // A guard that forgets the sign still sees a positive number.
     const double size = std::ldexp(random.real(1, 2), (huge ? 1 : -1) * far_exponent(call.dtype));
-    chosen.set(item++ * components_of(chosen) + component, random.one_in(4) ? size : -size);
-  };
-  for (Tensor* chosen : tensors) {
-    for (int64_t component = 0; component < components_of(*chosen); ++component) {
-      for (int64_t attempt = 0; attempt < tries; ++attempt)
-        plant(*chosen, component, attempt % 2 == 0);
-    }
+    (*chosen)->set(item * components_of(**chosen) + component, item % 8 < 2 ? size : -size);
   }
   if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;

@@ -8,9 +8,11 @@ namespace adjudge::properties::math {
 /// Each component of each operand and seed in turn is at an end of the range, among zeros. A kernel
 /// that guards its range must look at every one of them.
 Case lone_extremes(Random& random, const Call& call);
-/// Typical items, but for each component in turn, which is far from 1. A kernel's path for such
+/// In one item's operands and, for an adjoint, its seeds.
+int float_components(const Call& call, Direction direction);
+/// Typical items, but for one of those components, which is far from 1. A kernel's path for such
 /// sizes then meets terms that all count.
-Case one_far_component(Random& random, const Call& call, Direction direction);
+Case one_far_component(Random& random, const Call& call, Direction direction, int64_t component);
 /// Every component is far above 1 or far below it, so that no step is ordinary, and yet the scales
 /// often cancel in the result.
 Case far_operands(Random& random, const Call& call);

@@ -107,11 +107,10 @@ class Suites {
       catalogue_.add(listed_case("ladder", size_ladder));
     } else {
       catalogue_.add(property("random", "degenerate", Aim::degenerate, items));
-      if (call.dtype != DType::f16) {
-        add_one_far_component(property("random", "", Aim::typical, 0), shared);
-        catalogue_.add(listed_case("far-operands", far_operands));
-      }
+      if (call.dtype != DType::f16) catalogue_.add(listed_case("far-operands", far_operands));
     }
+    if (call.dtype != DType::f16)
+      add_one_far_component(property("random", "", Aim::typical, 0), shared);
 
     // Two narrow blocks go round their loop even over a few items.
     constexpr int kNarrowBlock = 2;
@@ -126,11 +125,13 @@ class Suites {
       property.forward = direction == Direction::forward;
       property.adjoint = !property.forward;
       property.name = property.forward ? "one-far-operand" : "one-far-operand-or-seed";
+      property.cases = float_components(*call, direction);
       property.generate = [call, direction](Draw& draw) {
         Random random = draw.stream();
-        return one_far_component(random, *call, direction);
+        return one_far_component(random, *call, direction, draw.number());
       };
-      if (property.forward || call->builtin->differentiable) catalogue_.add(property);
+      if (property.cases > 0 && (property.forward || call->builtin->differentiable))
+        catalogue_.add(property);
     }
   }
 

@@ -63,7 +63,7 @@ Value inverse(In a) {
   const N scale = determinant(a);
   if (scale == 0) return mat(n, n, [&](int, int) { return kink(scale, 0, -INFINITY, INFINITY); });
   Value result = mat(n, n, [&](int i, int j) { return cofactor(a, j, i); }) *
-                 (1 / (kApproximate ? scale * approximation(scale) : scale));
+                 (1 / (kApproximate ? approximated(scale) : scale));
   if (!traced::another_formula()) return result;
   // Most adjoints differentiate Y A = I instead.
   const Value y = map(result, traced::frozen);

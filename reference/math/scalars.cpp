@@ -74,7 +74,7 @@ void add_arithmetic(Table& t) {
   t.each("cw_mul", [](N a, N b) { return a * b; });
   t.each("div", [](N a, N b) { return a / b; }, {0, 4});
   t.each("cw_div", [](N a, N b) { return a / b; }, {0, 4});
-  t.each("div_approx", [](N a, N b) { return a / (b * approximation(b)); }, {2, 4});
+  t.each("div_approx", [](N a, N b) { return a / approximated(b); }, {2, 4});
   t.each("mod", modulo, {0, 3});
   t.each("floordiv", [](N a, N b) { return floor(a / b); });
   t.add("lerp", lerp, {2, 2});

@@ -1,6 +1,7 @@
 // For a definition whose adjoint is commonly computed by another formula than its own.
 #pragma once
 
+#include "core/profile.hpp"
 #include "reference/traced/number.hpp"
 
 namespace adjudge::reference::traced {
@@ -11,5 +12,7 @@ inline bool another_formula() { return about(0, 1) < 0; }
 inline Number change_of(Number x) { return kink(x, 1, 1, 1); }
 /// `x`, with the slope 0.
 Number frozen(Number x);
+/// What the implementation under judgement declares.
+const Profile& declared_profile();
 
 }  // namespace adjudge::reference::traced

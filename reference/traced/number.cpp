@@ -160,6 +160,8 @@ Number convert(Number x, DType dtype) {
       widens ? passed_on(step.a.value, step.a) : Rounding(stores, dtype, false).convert(step.a), 1);
 }
 
+const Profile& declared_profile() { return Recording::current().profile; }
+
 Number frozen(Number x) {
   Step step(x);
   return step.gives(passed_on(step.a.value, step.a), 0);

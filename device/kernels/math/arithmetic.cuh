@@ -104,16 +104,16 @@ namespace detail {
 
 /// `g` times the whole number of b's that `mod` takes from `a`.
 template <class T>
-ADJUDGE_MATH_RARE T times_quotient(T a, T b, T g) {
-  const auto gradient = [](auto a, auto b, auto g, auto remainder) {
-    const auto ratio = a / b;
-    auto whole = plain::trunc(ratio);
-    // A ratio just short of a whole number may have been rounded up to it.
-    if (whole == ratio && plain::abs(b) < 2 * plain::abs(remainder) && plain::abs(whole) < 0x1p22F)
-      whole = whole < 0 ? whole + 1 : whole - (whole == 0 ? 0 : 1);
-    return g * whole;
-  };
-  return evaluate<3>(gradient, a, b, g, mod(a, b));
+ADJUDGE_MATH T times_quotient(T a, T b, T g) {
+  const auto ratio = widen(a) / widen(b);
+  auto whole = ::trunc(::fabs(ratio));
+  if constexpr (!kSameType<T, Float16>) {
+    if (::isinf(whole))
+      return evaluate_wide([](auto a, auto b, auto g) { return g * a / b; }, a, b, g);
+  }
+  // A ratio just short of a whole number may have been rounded up to it.
+  if (::fma(whole, ::fabs(widen(b)), -::fabs(widen(a))) > 0) whole -= 1;
+  return T(widen(g) * ::copysign(whole, ratio));
 }
 
 }  // namespace detail
@@ -153,9 +153,12 @@ ADJUDGE_MATH void adj_lerp(X a, X b, T t, X& adj_a, X& adj_b, T& adj_t, X g) {
 
 template <class T>
 ADJUDGE_MATH T smoothstep(T a, T b, T x) {
-  const auto t = evaluate<3>([](auto a, auto b, auto x) { return (x - a) / (b - a); }, widen(a),
-                             widen(b), widen(x));
-  return T(t < 1 ? (t > 0 ? t * (t * (3 - 2 * t)) : 0) : 1);
+  const auto step = [](auto a, auto b, auto x) {
+    using W = decltype(x);
+    const W t = (x - a) / (b - a);
+    return t < 1 ? (0 < t ? t * (t * (3 - 2 * t)) : W(0)) : W(1);
+  };
+  return evaluate<3>(step, a, b, x);
 }
 template <class T>
 ADJUDGE_MATH void adj_smoothstep(T a, T b, T x, T& adj_a, T& adj_b, T& adj_x, T g) {
@@ -165,7 +168,7 @@ ADJUDGE_MATH void adj_smoothstep(T a, T b, T x, T& adj_a, T& adj_b, T& adj_x, T 
     const auto slope = 0 < before && 0 < after ? 6 * g / (b - a) * before * after : decltype(g)(0);
     return join(-slope * after, -slope * before, slope);
   };
-  add_to(evaluate<6>(gradients, a, b, x, g), adj_a, adj_b, adj_x);
+  add_to(evaluate<6, kHalvesFit>(gradients, a, b, x, g), adj_a, adj_b, adj_x);
 }
 
 }  // namespace adjudge::kernels::math

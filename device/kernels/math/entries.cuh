@@ -25,9 +25,10 @@ struct Slot {
     static_cast<X*>(outputs[kPlace])[item] = value;
   }
 
-  /// An unwanted gradient is neither read nor written, so any start will do for it.
-  __device__ static X load_gradient(const Operand* operands, long long item) {
-    return operands[kPlace].data != nullptr ? load(operands, item) : X{};
+  /// An unwanted gradient is neither read nor written, so its input will do for a start.
+  __device__ static X load_gradient(const Arguments& all, long long item) {
+    return all.gradients[kPlace].data != nullptr ? load(all.gradients, item)
+                                                 : load(all.inputs, item);
   }
   __device__ static void store_gradient(const Operand* operands, long long item, const X& value) {
     if (operands[kPlace].data == nullptr) return;
@@ -70,7 +71,7 @@ __device__ void adjoint_item(const Arguments& all, long long item, List<Calls...
       with_call<Calls...>(all.builtin,
                           [&](auto call) { call.adjoint(inputs..., gradients..., seeds...); });
       (Varying::store_gradient(all.gradients, item, gradients), ...);
-    }(In::load(all.inputs, item)..., Varying::load_gradient(all.gradients, item)...,
+    }(In::load(all.inputs, item)..., Varying::load_gradient(all, item)...,
       Out::load(all.seeds, item)...);
   }
 }

@@ -19,18 +19,22 @@ ADJUDGE_MATH Vec<W, 3> place(int i, W first, int j, W second, W third) {
   return build<Vec<W, 3>>([&](int axis) { return axis == i ? first : axis == j ? second : third; });
 }
 
+/// The product of `q` and the unit quaternion of an axis: the axis comes first if `kLeft`.
+template <bool kLeft, class W>
+ADJUDGE_MATH Quat<W> times_axis(const Quat<W>& q, int axis) {
+  const Vec<W, 3> v = kLeft ? head(q) : -head(q);
+  return axis == 0   ? Quat<W>{q[3], -v[2], v[1], -q[0]}
+         : axis == 1 ? Quat<W>{v[2], q[3], -v[0], -q[1]}
+                     : Quat<W>{-v[1], v[0], q[3], -q[2]};
+}
+
 /// Rotations about three axes in turn, from the sines and cosines of their half angles.
 template <class W>
 ADJUDGE_MATH Quat<W> turns(const Vec<int, 3>& axes, const Vec<W, 3>& sines,
                            const Vec<W, 3>& cosines) {
   Quat<W> q = quat(place(axes[0], sines[0], -1, W(0), W(0)), cosines[0]);
   ADJUDGE_UNROLL
-  for (int n = 1; n < 3; ++n) {
-    const Quat<W> by_axis = axes[n] == 0   ? Quat<W>{q[3], -q[2], q[1], -q[0]}
-                            : axes[n] == 1 ? Quat<W>{q[2], q[3], -q[0], -q[1]}
-                                           : Quat<W>{-q[1], q[0], q[3], -q[2]};
-    q = q * cosines[n] + by_axis * sines[n];
-  }
+  for (int n = 1; n < 3; ++n) q = q * cosines[n] + times_axis<true>(q, axes[n]) * sines[n];
   return q;
 }
 
@@ -55,7 +59,7 @@ struct EulerPlanes {
   }
 
   ADJUDGE_MATH W middle() const {
-    return 2 * plain::atan2(plain::length(difference), plain::length(sum));
+    return 2 * acute_angle(plain::length(difference), plain::length(sum));
   }
   /// The weights of the two directions in the first angle, and in the last. In gimbal lock one
   /// direction is lost, and the first angle is 0.
@@ -72,41 +76,49 @@ struct EulerPlanes {
 
 namespace detail {
 
-/// `formula(sines, cosines, rest...)` of the half angles about each of `axes`.
-template <class Formula, class T, class... Rest>
-ADJUDGE_MATH auto with_half_angles(Formula formula, Vec<T, 3> e, Vec<int, 3> axes, Rest... rest) {
-  using Three = Vec<WorkingOf<T>, 3>;
-  const Three angles = build<Three>([&](int n) { return widen(plain::pick(e, axes[n])); });
-  return cast<T>(
-      evaluate<4>([&](auto chords, auto... others) { return formula(chords / 2, others...); },
-                  build<Three>([&](int n) { return chord_of(angles[n]); }),
-                  build<Three>([&](int n) { return plain::cos(angles[n] / 2); }), rest...));
-}
+/// Twice the sines, and the cosines, of the half angles about each of three axes.
+template <class W>
+struct HalfAngles {
+  Vec<W, 3> chords;
+  Vec<W, 3> cosines;
+
+  ADJUDGE_MATH HalfAngles(const Vec<W, 3>& e, const Vec<int, 3>& axes) {
+    for_each<Vec<W, 3>>([&](int n) {
+      chords[n] = chord_of(plain::pick(e, axes[n]));
+      cosines[n] = plain::cos(plain::pick(e, axes[n]) / 2);
+    });
+  }
+};
 
 }  // namespace detail
 
 template <class T>
 ADJUDGE_MATH Quat<T> quat_from_euler(Vec<T, 3> e, int i, int j, int k) {
-  const Vec<int, 3> axes{i, j, k};
-  return detail::with_half_angles(
-      [&](auto sines, auto cosines) { return plain::turns(axes, sines, cosines); }, e, axes);
+  using W = WorkingOf<T>;
+  const detail::HalfAngles<W> half(widen(e), {i, j, k});
+  // No factor is above 1. With each one lifted, nothing that counts underflows before the end.
+  constexpr W kLift = 0x1p30;
+  return cast<T>(plain::turns({i, j, k}, half.chords * (kLift / 2), half.cosines * kLift) *
+                 (1 / (kLift * kLift * kLift)));
 }
 template <class T>
 ADJUDGE_MATH void adj_quat_from_euler(Vec<T, 3> e, int i, int j, int k, Vec<T, 3>& adj_e,
                                       Quat<T> g) {
-  const Vec<int, 3> axes{i, j, k};
-  const auto gradient = [&](auto sines, auto cosines, auto g) {
+  const detail::HalfAngles<WorkingOf<T>> half(widen(e), {i, j, k});
+  const auto gradient = [&](auto g, auto chords, auto cosines) {
+    using namespace plain;
+    auto sines = chords / 2;
+    const auto q = turns({i, j, k}, sines, cosines);
+    const auto middle_cosine = cosines[1];
+    cosines[1] = -sines[1];
+    sines[1] = middle_cosine;
     decltype(sines) total{0, 0, 0};
-    for_each<Vec<T, 3>>([&](int n) {
-      auto turned_sines = sines;
-      auto turned_cosines = cosines;
-      turned_sines[n] = cosines[n];
-      turned_cosines[n] = -sines[n];
-      add_at(total, axes[n], plain::dot(g, plain::turns(axes, turned_sines, turned_cosines)) / 2);
-    });
-    return total;
+    add_at(total, i, plain::dot(g, times_axis<false>(q, i)));
+    add_at(total, j, plain::dot(g, turns({i, j, k}, sines, cosines)));
+    add_at(total, k, plain::dot(g, times_axis<true>(q, k)));
+    return total / 2;
   };
-  adj_e += detail::with_half_angles(gradient, e, axes, g);
+  adj_e += cast<T>(evaluate<4>(gradient, widen(g), half.chords, half.cosines));
 }
 
 template <class T>

@@ -14,15 +14,16 @@ inline constexpr int kMostSweeps = 10;
 template <class W>
 inline constexpr W kEpsilon = kSameType<W, float> ? 0x1p-23 : 0x1p-52;
 
-/// Divides `a` by the power of two, which it returns, that brings its largest entry into [1, 2).
-template <class W, int N>
-ADJUDGE_MATH W scale_down(Mat<W, N, N>& a) {
-  W largest = 0;
-  for_each<Mat<W, N, N>>([&](int i) { largest = ::fmax(largest, ::fabs(a[i])); });
-  int exponent;
-  ::frexp(largest, &exponent);
-  const W scale = ::ldexp(W(1), exponent - 1);
-  a = a / scale;
+/// Divides `x` by the power of two, which it returns, that brings its largest component into [1,
+/// 2). That power is a normal number, so subnormal components stay below 1.
+template <class X>
+ADJUDGE_MATH ScalarOf<X> scale_down(X& x) {
+  using W = ScalarOf<X>;
+  constexpr W kMinNormal = kSameType<W, float> ? 0x1p-126 : 0x1p-1022;
+  constexpr int kFraction = kSameType<W, float> ? 23 : 52;
+  const W scale =
+      with_bits_of<W>(bits_of(::fmax(largest_size(x), kMinNormal)) >> kFraction << kFraction);
+  x = x * (1 / scale);
   return scale;
 }
 
@@ -73,13 +74,13 @@ ADJUDGE_MATH void exchange_columns(Mat<W, N, N>& m, int p, int q) {
   });
 }
 
-/// A = Q R, where Q is a rotation, and so only R's last diagonal entry can be negative.
+/// A = Q R for a scaled A. Q is a rotation, and so only R's last diagonal entry can be negative.
 template <class W, int N>
 ADJUDGE_MATH Mat<W, N, N> triangulate(Mat<W, N, N>& r) {
   Mat<W, N, N> q = identity<W, N>();
   for_each_pair<N>([&](int pivot, int below) {
-    const W size = ::hypot(r(pivot, pivot), r(below, pivot));
-    // A subnormal size would be too coarse to give a rotation.
+    const W size = plain::length(join(r(pivot, pivot), r(below, pivot)));
+    // Far below this, the squares would underflow.
     if (size > kEpsilon<W> * kEpsilon<W>) {
       const Rotation<W> rotation{r(pivot, pivot) / size, r(below, pivot) / size};
       rotation.turn_rows(r, pivot, below);
@@ -157,36 +158,63 @@ ADJUDGE_MATH Factors<W, 3> eigen_factors(Mat<W, 3, 3> lower) {
   return {basis, plain::diagonal(a), basis, scale};
 }
 
-/// The gradient of A = U diag(values) V^T. Where two values are equal but for rounding, their
-/// vectors are not unique, and what depends on that choice is left out.
-template <class W, int N, class T>
-ADJUDGE_MATH Mat<T, N, N> factors_gradient(const Factors<W, N>& f, Mat<T, N, N> g_left,
-                                           Vec<T, N> g_values, Mat<T, N, N> g_right,
-                                           bool symmetric) {
-  const auto over = [](W gap) { return ::fabs(gap) > 16 * kEpsilon<W> ? 1 / (2 * gap) : 0; };
-  const auto by_gap =
-      build_matrix<W, N, N>([&](int i, int j) { return over(f.values[j] - f.values[i]); });
-  const auto by_sum = build_matrix<W, N, N>(
-      [&](int i, int j) { return symmetric || i == j ? 0 : over(f.values[j] + f.values[i]); });
-  const auto gradient = [](auto g_left, auto g_values, auto g_right, auto u, auto v, auto by_gap,
-                           auto by_sum, auto scale) {
-    const auto spin = [](auto basis, auto g) {
-      const auto inner = plain::product(plain::transpose(basis), g);
-      return inner - plain::transpose(inner);
-    };
-    const auto left = spin(u, g_left);
-    const auto right = spin(v, g_right);
-    auto middle = (plain::times(left + right, by_gap) + plain::times(left - right, by_sum)) / scale;
-    for_each<Vec<W, N>>([&](int i) { middle(i, i) = g_values[i]; });
-    return plain::product(plain::product(u, middle), plain::transpose(v));
+/// The gradient of A = U diag(values) V^T through its vectors, in units of 1 / scale. Where two
+/// values are equal but for rounding, their vectors are not unique, and what depends on that choice
+/// is left out. If `kSymmetric`, V is U and `g_right` is not read.
+template <bool kSymmetric, class W, int N>
+ADJUDGE_MATH Mat<W, N, N> vectors_gradient(const Factors<W, N>& f, const Mat<W, N, N>& g_left,
+                                           const Mat<W, N, N>& g_right) {
+  const auto over = [](W turn, W gap) {
+    return ::fabs(gap) > 16 * kEpsilon<W> ? turn / (2 * gap) : 0;
   };
-  // The error is relative to the largest entry, so only the seeds and the scale decide the range.
-  if (is_ordinary<3>(join(widen(g_left), widen(g_values), widen(g_right), f.scale))) {
-    return cast<T>(gradient(widen(g_left), widen(g_values), widen(g_right), f.left, f.right, by_gap,
-                            by_sum, f.scale));
+  Mat<W, N, N> middle;
+  for_each_pair<N>([&](int p, int q) {
+    const auto spin = [&](const Mat<W, N, N>& basis, const Mat<W, N, N>& g) {
+      return plain::dot(column(basis, p), column(g, q)) -
+             plain::dot(column(basis, q), column(g, p));
+    };
+    const W left = spin(f.left, g_left);
+    if constexpr (kSymmetric) {
+      middle(p, q) = middle(q, p) = over(left, f.values[q] - f.values[p]);
+    } else {
+      const W right = spin(f.right, g_right);
+      const W together = over(left + right, f.values[q] - f.values[p]);
+      const W apart = over(left - right, f.values[q] + f.values[p]);
+      middle(p, q) = together + apart;
+      middle(q, p) = together - apart;
+    }
+  });
+  // The diagonal of `middle` is zero, and takes no part.
+  const auto turned = build_matrix<W, N, N>([&](int i, int j) {
+    return plain::sum(build<Vec<W, N - 1>>([&](int step) {
+      const int k = (j + 1 + step) % N;
+      return f.left(i, k) * middle(k, j);
+    }));
+  });
+  return plain::product(turned, plain::transpose(f.right));
+}
+
+/// The whole gradient. Its two parts are orthogonal, so neither is larger than their sum.
+template <bool kSymmetric, class W, int N, class T>
+ADJUDGE_MATH Mat<T, N, N> factors_gradient(const Factors<W, N>& f, Mat<T, N, N> g_left,
+                                           Vec<T, N> g_values, Mat<T, N, N> g_right) {
+  using Square = Mat<W, N, N>;
+  Square by_vectors;
+  if constexpr (kSameType<T, Float16>) {
+    by_vectors = vectors_gradient<kSymmetric>(f, widen(g_left), widen(g_right)) * (1 / f.scale);
+  } else {
+    auto seeds = part_of<Vec<W, (kSymmetric ? 1 : 2) * N * N>>(join(g_left, g_right));
+    // The ratio of two scales may be out of range, but not its root.
+    const W root = ::sqrt(scale_down(seeds)) / ::sqrt(f.scale);
+    by_vectors = vectors_gradient<kSymmetric>(f, part_of<Square>(seeds),
+                                              part_of<Square>(seeds, kSymmetric ? 0 : N * N)) *
+                 root * root;
   }
-  return cast<T>(evaluate_wide(gradient, widen(g_left), widen(g_values), widen(g_right), f.left,
-                               f.right, by_gap, by_sum, f.scale));
+  // Each seed comes in last, so that a subnormal one is rounded only once.
+  return build_matrix<T, N, N>([&](int i, int j) {
+    return by_vectors(i, j) +
+           plain::dot(plain::times(row(f.left, i), row(f.right, j)), widen(g_values));
+  });
 }
 
 template <class T, int N>
@@ -206,7 +234,7 @@ ADJUDGE_MATH void svd3(Mat<T, 3, 3> a, Mat<T, 3, 3>& u, Vec<T, 3>& sigma, Mat<T,
 }
 template <class M, class V>
 ADJUDGE_MATH void adj_svd3(M a, M& adj_a, M g_u, V g_sigma, M g_v) {
-  adj_a += detail::factors_gradient(detail::singular_factors(widen(a)), g_u, g_sigma, g_v, false);
+  adj_a += detail::factors_gradient<false>(detail::singular_factors(widen(a)), g_u, g_sigma, g_v);
 }
 
 /// The values fall, and are not negative.
@@ -228,7 +256,7 @@ ADJUDGE_MATH void eig3(Mat<T, 3, 3> a, Mat<T, 3, 3>& q, Vec<T, 3>& d) {
 }
 template <class M, class V>
 ADJUDGE_MATH void adj_eig3(M a, M& adj_a, M g_q, V g_d) {
-  adj_a += detail::factors_gradient(detail::eigen_factors(widen(a)), g_q, g_d, M{}, true);
+  adj_a += detail::factors_gradient<true>(detail::eigen_factors(widen(a)), g_q, g_d, g_q);
 }
 
 template <class T>

@@ -22,7 +22,7 @@
 
 namespace adjudge::kernels::math {
 
-/// `__half` has the same layout. Each operation is done in f32, and rounded once.
+/// `__half` has the same layout. Each operation rounds once.
 struct Float16 {
   unsigned short bits;
 
@@ -75,9 +75,15 @@ struct Float16 {
 
 // clang-format off
 ADJUDGE_MATH Float16 operator-(Float16 a) { a.bits ^= 0x8000; return a; }
+#ifdef __CUDA_ARCH__
+ADJUDGE_MATH Float16 operator+(Float16 a, Float16 b) { asm("add.rn.f16 %0, %0, %1;" : "+h"(a.bits) : "h"(b.bits)); return a; }
+ADJUDGE_MATH Float16 operator-(Float16 a, Float16 b) { asm("sub.rn.f16 %0, %0, %1;" : "+h"(a.bits) : "h"(b.bits)); return a; }
+ADJUDGE_MATH Float16 operator*(Float16 a, Float16 b) { asm("mul.rn.f16 %0, %0, %1;" : "+h"(a.bits) : "h"(b.bits)); return a; }
+#else
 ADJUDGE_MATH Float16 operator+(Float16 a, Float16 b) { return Float16(a.widened() + b.widened()); }
 ADJUDGE_MATH Float16 operator-(Float16 a, Float16 b) { return Float16(a.widened() - b.widened()); }
 ADJUDGE_MATH Float16 operator*(Float16 a, Float16 b) { return Float16(a.widened() * b.widened()); }
+#endif
 ADJUDGE_MATH Float16 operator/(Float16 a, Float16 b) { return Float16(a.widened() / b.widened()); }
 ADJUDGE_MATH Float16& operator+=(Float16& a, Float16 b) { return a = a + b; }
 ADJUDGE_MATH Float16& operator-=(Float16& a, Float16 b) { return a = a - b; }

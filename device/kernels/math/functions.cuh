@@ -145,19 +145,23 @@ ADJUDGE_MATH void adj_pow(T x, T y, T& adj_x, T& adj_y, T g) {
   const auto gradients = [](auto power, auto x, auto y, auto logarithm, auto g) {
     return join(g * y * (power / x), g * logarithm * power);
   };
-  // From 2 / kHuge, the least normal number, to the last binade.
-  constexpr W kHuge = power_of_two<W>(kSameType<W, float> ? 127 : 1023);
-  if (!(::fabs(power) < 2 / kHuge || ::fabs(power) > kHuge)) {
-    return add_to(evaluate<4>(gradients, power, base, exponent, logarithm, widen(g)), adj_x, adj_y);
+  if constexpr (kSameType<T, Float16>) {
+    // No f16 brings such a power back into its range, but a zero factor must still give 0.
+    const W finite = ::fabs(power) > 0x1p100F ? ::copysign(0x1p100F, power) : power;
+    add_to(cast<T>(gradients(finite, base, exponent, logarithm, widen(g))), adj_x, adj_y);
+  } else {
+    // From 2 / kHuge, the least normal number, to the last binade.
+    constexpr W kHuge = power_of_two<W>(kSameType<W, float> ? 127 : 1023);
+    if (!(::fabs(power) < 2 / kHuge || ::fabs(power) > kHuge))
+      return add_to(evaluate<4>(gradients, power, x, y, logarithm, g), adj_x, adj_y);
+    // The power may be out of range where the gradients are not, but then its fourth root is in.
+    const W root = ::fmin(plain::slow_pow(::fabs(x), y / 4), kHuge);
+    const auto from_root = [=](auto root, auto signed_root, auto... rest) {
+      return gradients(signed_root * root * root * root, rest...);
+    };
+    add_to(evaluate_wide(from_root, root, ::copysign(root, power), x, y, logarithm, g), adj_x,
+           adj_y);
   }
-  // The power may be out of range where the gradients are not, but then its fourth root is in.
-  const W root = ::fmin(plain::slow_pow(::fabs(base), exponent / 4), kHuge);
-  const auto from_root = [=](auto root, auto signed_root, auto... rest) {
-    return gradients(signed_root * root * root * root, rest...);
-  };
-  add_to(
-      evaluate_wide(from_root, root, ::copysign(root, power), base, exponent, logarithm, widen(g)),
-      adj_x, adj_y);
 }
 
 template <class T>

@@ -56,6 +56,12 @@ ADJUDGE_MATH X direction_gradient(const X& a, ScalarOf<X> size, const X& g) {
   return (g - unit * plain::dot(unit, g)) * scale;
 }
 
+/// atan2(y, x) where neither is negative, in half the instructions.
+template <class W>
+ADJUDGE_MATH W acute_angle(W y, W x) {
+  return y == 0 ? y : plain::atan(y / x);
+}
+
 /// The gradient of atan2(y, x), by y and then by x.
 template <class W>
 ADJUDGE_MATH Vec<W, 2> angle_gradient(W y, W x, W g) {

@@ -91,7 +91,7 @@ struct Polar {
         cosine(plain::abs(q[3])) {}
 
   ADJUDGE_MATH Vec<W, 3> axis() const { return vector * reciprocal(sine); }
-  ADJUDGE_MATH W half_angle() const { return plain::atan2(sine, cosine); }
+  ADJUDGE_MATH W half_angle() const { return acute_angle(sine, cosine); }
   /// The quaternion's gradient, from one across the axis and that of the half angle.
   ADJUDGE_MATH Quat<W> gradient(const Vec<W, 3>& across, W g_half_angle) const {
     const Vec<W, 2> along = angle_gradient(sine, cosine, g_half_angle);
@@ -177,7 +177,7 @@ ADJUDGE_MATH void adj_quat_to_axis_angle(Quat<T> quat, Quat<T>& adj_quat, Vec<T,
     const plain::Polar<decltype(g_angle)> polar(q);
     return polar.gradient(plain::direction_gradient(polar.vector, polar.sine, g_axis), 2 * g_angle);
   };
-  adj_quat += evaluate<6>(gradient, quat, g_axis, g_angle);
+  adj_quat += evaluate<6, kHalvesFit>(gradient, quat, g_axis, g_angle);
 }
 
 template <class T>
@@ -187,7 +187,7 @@ ADJUDGE_MATH Quat<T> quat_slerp(Quat<T> a, Quat<T> b, T t) {
     const auto turned = plain::sine_and_cosine(t * step.half_angle());
     return plain::product(a, plain::quat(step.axis() * turned[0], turned[1]));
   };
-  return evaluate<8>(slerp, a, b, t);
+  return evaluate<8, kHalvesFit>(slerp, a, b, t);
 }
 template <class T>
 ADJUDGE_MATH void adj_quat_slerp(Quat<T> a, Quat<T> b, T t, Quat<T>& adj_a, Quat<T>& adj_b,
@@ -208,7 +208,7 @@ ADJUDGE_MATH void adj_quat_slerp(Quat<T> a, Quat<T> b, T t, Quat<T>& adj_a, Quat
     return join(product(g, quat(axis * -sine, cosine)) + product(b, conjugate(g_step)),
                 product(a, g_step), g_turned * step.half_angle());
   };
-  add_to(evaluate<10>(gradients, a, b, t, g), adj_a, adj_b, adj_t);
+  add_to(evaluate<10, kHalvesFit>(gradients, a, b, t, g), adj_a, adj_b, adj_t);
 }
 
 template <class T>

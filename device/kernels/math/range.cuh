@@ -56,7 +56,6 @@ namespace plain {
 // clang-format off
 template <class W> ADJUDGE_MATH W abs(W x) { return ::fabs(x); }
 template <class W> ADJUDGE_MATH W sqrt(W x) { return ::sqrt(x); }
-template <class W> ADJUDGE_MATH W trunc(W x) { return ::trunc(x); }
 template <class W> ADJUDGE_MATH W asin(W x) { return ::asin(x); }
 
 // A kernel has one copy of each of these. They are long, and slow beside a call.
@@ -64,7 +63,8 @@ ADJUDGE_MATH_RARE double sin(double x) { return ::sin(x); }
 ADJUDGE_MATH_RARE double cos(double x) { return ::cos(x); }
 template <class W> ADJUDGE_MATH_RARE W fmod(W a, W b) { return ::fmod(a, b); }
 template <class W> ADJUDGE_MATH_RARE W slow_pow(W x, W y) { return ::pow(x, y); }
-ADJUDGE_MATH_RARE double atan2(double y, double x) { return ::atan2(y, x); }
+template <class W> ADJUDGE_MATH_RARE W atan2(W y, W x) { return ::atan2(y, x); }
+ADJUDGE_MATH_RARE double atan(double x) { return ::atan(x); }
 
 /// From here on CUDA reduces an angle in a loop. The same test in front drops that code.
 template <class W> inline constexpr W kFarAngle = kSameType<W, float> ? 105615 : 0x1p31;
@@ -78,7 +78,7 @@ template <class W> ADJUDGE_MATH W tan(W x) { return ::tan(x); }
 ADJUDGE_MATH float sin(Float16 x) { const float w(x); return is_far_angle(w) ? w * 0 : ::sin(w); }
 ADJUDGE_MATH float cos(Float16 x) { const float w(x); return is_far_angle(w) ? w * 0 : ::cos(w); }
 ADJUDGE_MATH float tan(Float16 x) { const float w(x); return is_far_angle(w) ? w * 0 : ::tan(w); }
-ADJUDGE_MATH float atan2(float y, float x) { return ::atan2(y, x); }
+ADJUDGE_MATH float atan(float x) { return ::atan(x); }
 
 /// Where a sine or an arctangent equals its argument.
 ADJUDGE_MATH bool is_tiny(Unbounded x) { return x.exponent < -500; }
@@ -87,10 +87,10 @@ ADJUDGE_MATH Unbounded abs(Unbounded x) { return {::fabs(x.fraction), x.exponent
 ADJUDGE_MATH Unbounded sqrt(Unbounded x) {
   return {::sqrt(x.exponent & 1 ? 2 * x.fraction : x.fraction), x.exponent >> 1};
 }
-ADJUDGE_MATH Unbounded trunc(Unbounded x) { return x.exponent > 500 ? x : ::trunc(double(x)); }
 /// Beyond the range of f64, an angle's own rounding is many turns, so any angle will do.
 ADJUDGE_MATH double as_angle(Unbounded x) { return x.exponent > 1000 ? x.fraction : double(x); }
 ADJUDGE_MATH Unbounded asin(Unbounded x) { return ::asin(double(x)); }
+ADJUDGE_MATH Unbounded atan(Unbounded x) { return is_tiny(x) ? x : plain::atan(double(x)); }
 // clang-format on
 
 /// The sine and cosine of an angle that was itself rounded, and so needs no exact reduction. Where
@@ -123,15 +123,28 @@ ADJUDGE_MATH constexpr T power_of_two(int exponent) {
   return power;
 }
 
-/// Rises as a size falls, but is least for zero: the negative of its bits.
-template <class Bits, class W>
-ADJUDGE_MATH Bits negated_bits(W size) {
-  Bits bits;
-  ::memcpy(&bits, &size, sizeof bits);
-  return 0 - bits;
+template <class To, class From>
+ADJUDGE_MATH To with_bits_of(From from) {
+  To to;
+  ::memcpy(&to, &from, sizeof to);
+  return to;
 }
-ADJUDGE_MATH unsigned faintness(float size) { return negated_bits<unsigned>(size); }
-ADJUDGE_MATH auto faintness(double size) { return negated_bits<unsigned long long>(size); }
+ADJUDGE_MATH auto bits_of(float x) { return with_bits_of<unsigned>(x); }
+ADJUDGE_MATH auto bits_of(double x) { return with_bits_of<unsigned long long>(x); }
+
+template <class Bits>
+ADJUDGE_MATH Bits greater(Bits a, Bits b) {
+  return a < b ? b : a;
+}
+
+/// The size of the largest component. A NaN is ignored.
+template <class X>
+ADJUDGE_MATH ScalarOf<X> largest_size(const X& x) {
+  ScalarOf<X> largest = ::fabs(component(x, 0));
+  ADJUDGE_UNROLL
+  for (int i = 1; i < kCount<X>; ++i) largest = ::fmax(largest, ::fabs(component(x, i)));
+  return largest;
+}
 
 /// Whether a product of `kDegree` of these components, or of their reciprocals, stays well inside
 /// the range: with room for sums, and for a difference that cancels all but one bit.
@@ -139,15 +152,12 @@ template <int kDegree, class X>
 ADJUDGE_MATH bool is_ordinary(const X& x) {
   using W = ScalarOf<X>;
   constexpr W kLimit = power_of_two<W>((kSameType<W, float> ? kOrdinaryExponent : 900) / kDegree);
-  W greatest = ::fabs(component(x, 0));
-  auto faintest = faintness(greatest);
-  ADJUDGE_UNROLL
-  for (int i = 1; i < kCount<X>; ++i) {
-    const W size = ::fabs(component(x, i));
-    greatest = ::fmax(greatest, size);
-    faintest = faintest < faintness(size) ? faintness(size) : faintest;
-  }
-  return greatest < kLimit && faintest < faintness(1 / kLimit);
+  // The negated bits of a size are those of about -4 / size, but of 0 for 0 and of NaN for a
+  // subnormal number.
+  decltype(bits_of(W())) faintest = 0;
+  for_each<X>([&](int i) { faintest = greater(faintest, 0 - bits_of(::fabs(component(x, i)))); });
+  const auto reach = greater(bits_of(largest_size(x)), bits_of(::fabs(with_bits_of<W>(faintest))));
+  return with_bits_of<W>(reach) < 4 * kLimit;
 }
 
 /// `formula(operands...)`, in the type of wider range.
@@ -160,14 +170,18 @@ ADJUDGE_MATH auto evaluate_wide(Formula formula, const First& first, const Rest&
   }
 }
 
+/// For a formula whose reciprocals only undo its other factors, so that f32 holds every step that
+/// f16 operands can lead to.
+inline constexpr bool kHalvesFit = true;
+
 /// `formula(operands...)`, in the first operand's type, with no overflow or underflow on the way.
-/// No product in it has more than `kDegree` factors that are operands or their reciprocals.
-template <int kDegree, class Formula, class First, class... Rest>
+/// No product in it has more than `kDegree` factors that are operands or their reciprocals. No f16
+/// is further from 1 than 2^24, so f32 holds any four.
+template <int kDegree, bool kFitsHalves = kDegree <= 4, class Formula, class First, class... Rest>
 ADJUDGE_MATH auto evaluate(Formula formula, const First& first, const Rest&... rest) {
   using T = ScalarOf<First>;
-  // No f16 is further from 1 than 2^24.
-  constexpr bool kAlwaysOrdinary = !kIsFloat<T> || ((kDegree <= 4 && kSameType<T, Float16>) &&
-                                                    ... && kSameType<ScalarOf<Rest>, Float16>);
+  constexpr bool kAlwaysOrdinary = !kIsFloat<T> || ((kFitsHalves && kSameType<T, Float16>) && ... &&
+                                                    kSameType<ScalarOf<Rest>, Float16>);
   if constexpr (!kAlwaysOrdinary) {
     if (!is_ordinary<kDegree>(join(widen(first), widen(rest)...)))
       return cast<T>(evaluate_wide(formula, widen(first), widen(rest)...));

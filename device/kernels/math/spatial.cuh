@@ -88,8 +88,10 @@ ADJUDGE_MATH Vec<T, 3> velocity_at_point(Vec<T, 6> qd, Vec<T, 3> r) {
 }
 template <class S, class V>
 ADJUDGE_MATH void adj_velocity_at_point(S qd, V r, S& adj_qd, V& adj_r, V g) {
-  adj_qd += join(cross(r, g), g);
-  adj_r += cross(g, spatial_top(qd));
+  const auto gradients = [](auto qd, auto r, auto g) {
+    return join(plain::cross(r, g), g, plain::cross(g, spatial_top(qd)));
+  };
+  add_to(evaluate<kBilinear>(gradients, qd, r, g), adj_qd, adj_r);
 }
 
 template <class T>

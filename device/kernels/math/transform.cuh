@@ -120,8 +120,9 @@ ADJUDGE_MATH Vec<T, 3> transform_vector(Mat<T, 4, 4> mat, Vec<T, 3> vec) {
 template <class T, class V>
 ADJUDGE_MATH void adj_transform_vector(Mat<T, 4, 4> mat, V vec, Mat<T, 4, 4>& adj_mat, V& adj_vec,
                                        V g) {
-  for_each<Mat<T, 3, 3>>([&](int i) { adj_mat(i / 3, i % 3) += g[i / 3] * vec[i % 3]; });
-  adj_vec += mul(g, plain::upper_left(mat));
+  Mat<T, 3, 3> adj_linear = plain::upper_left(adj_mat);
+  adj_mul(plain::upper_left(mat), vec, adj_linear, adj_vec, g);
+  for_each<Mat<T, 3, 3>>([&](int i) { adj_mat(i / 3, i % 3) = adj_linear[i]; });
 }
 
 template <class T>
@@ -137,8 +138,11 @@ ADJUDGE_MATH void adj_transform_point(Mat<T, 4, 4> mat, V point, Mat<T, 4, 4>& a
 
 template <class T>
 ADJUDGE_MATH Transform<T> transform_multiply(Transform<T> a, Transform<T> b) {
-  return transformation(transform_point(a, plain::head(b)),
-                        mul(plain::rotation(a), plain::rotation(b)));
+  const auto composed = [](auto a, auto b) {
+    using namespace plain;
+    return join(rotate(rotation(a), head(b)) + head(a), product(rotation(a), rotation(b)));
+  };
+  return part_of<Transform<T>>(evaluate<3>(composed, a, b));
 }
 template <class X>
 ADJUDGE_MATH void adj_transform_multiply(X a, X b, X& adj_a, X& adj_b, X g) {

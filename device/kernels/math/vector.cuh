@@ -63,7 +63,7 @@ ADJUDGE_MATH X normalize(X a) {
 }
 template <class X>
 ADJUDGE_MATH void adj_normalize(X a, X& adj_a, X g) {
-  adj_a += evaluate<6>(
+  adj_a += evaluate<6, kHalvesFit>(
       [](auto a, auto g) { return plain::direction_gradient(a, plain::length(a), g); }, a, g);
 }
 
@@ -136,7 +136,7 @@ ADJUDGE_MATH void adj_smooth_normalize(X v, T delta, X& adj_v, T& adj_delta, X g
     return plain::direction_gradient(join(v, delta), plain::pseudo_huber(v, delta),
                                      join(g, decltype(delta)(0)));
   };
-  add_to(evaluate<6>(gradients, v, delta, g), adj_v, adj_delta);
+  add_to(evaluate<6, kHalvesFit>(gradients, v, delta, g), adj_v, adj_delta);
 }
 
 }  // namespace adjudge::kernels::math

@@ -24,6 +24,7 @@ class Profile(TypedDict, total=False):
     compensated_sums: bool
     flush_to_zero: bool
     library_ulp: float
+    whole_range: bool
     weights: str
     coordinate_roundings: int
     rescales_coordinates: bool
@@ -31,3 +32,4 @@ class Profile(TypedDict, total=False):
     filters_in_16_bits: bool
     operand_bits: int
     truncation_bits: int
+    exact_approximations: bool
