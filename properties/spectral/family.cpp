@@ -31,11 +31,12 @@ Property property_of(const Setting& setting, const char* suite, const std::strin
 }
 
 /// Each size is a new set of kernels, so one configuration keeps to one, and they differ. With
-/// fewer than 8 energies, a plain sum could pass for a compensated one.
+/// fewer than 16 energies, a sum could lose every fourth compensation and still pass.
 Setting setting_of(const Options& options) {
   const int turn = (options.wide ? 1 : 0) + (options.pixel_weights ? 2 : 0) +
                    (options.pixel_response ? 3 : 0) + (options.bins ? 4 : 0);
-  constexpr std::array<std::pair<int, int>, 5> kSizes{{{3, 9}, {2, 8}, {4, 8}, {2, 11}, {3, 8}}};
+  constexpr std::array<std::pair<int, int>, 5> kSizes{
+      {{3, 17}, {2, 16}, {4, 16}, {2, 19}, {3, 16}}};
   const auto [materials, energies] = kSizes.at(turn % kSizes.size());
   return {options, materials, energies};
 }
@@ -52,9 +53,9 @@ void add_underflow_sweeps(std::vector<Property>& suites, const Setting& setting,
     suites.back().forward = std::string_view(wanted) == "paths";
   };
   add("each-underflow", underflow_places(setting), each_underflow);
-  add("barely-subnormal", setting.places() * (setting.materials + 2), barely_subnormal);
+  add("barely-normal", setting.places() * (setting.materials + 2), barely_normal);
   if (setting.options.wide)
-    add("barely-subnormal-layer", setting.places() * setting.materials, barely_subnormal_layer);
+    add("barely-normal-layer", setting.places() * setting.materials, barely_normal_layer);
 }
 
 /// The suites that aim at one step of the arithmetic. Every kernel has its own copy of each.
@@ -77,19 +78,29 @@ std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   // Three more cases are of the last pass, which the plain configurations share with the rest.
   const bool is_plain = options == kPlainNarrow || options == kPlainWide;
   add("long-rows", is_plain ? 6 : options.shared_grads_f64 ? 3 : 2, long_rows).forward = false;
+  add("split-sums", 2, split_sums).forward = false;
   if (setting.energies < 64) add("cancelling", 4, cancelling);
+  add("subnormal-results", setting.energies < 1000 ? 4 : 1, subnormal_results);
   if (setting.materials == 0) return suites;
   add("overflow", 12, overflow);
-  if (setting.energies >= 8) add("long-spectrum", 4, long_spectrum);
+  if (options.bins) add("each-overflow", setting.places(), each_overflow);
+  if (setting.energies >= 3) add("full-width", 2 * setting.places(), full_width);
+  if (setting.energies >= 8) {
+    add("long-spectrum", 4, long_spectrum);
+    add("spaced-spectrum", 4, spaced_spectrum);
+  }
   add("deep", 4, deep);
   add("exponents", 5, exponents);
   add("lone-exponent", 3 * std::ssize(kExtremeDepths), lone_exponent);
-  add("hard-to-round", 4 * setting.places(), hard_to_round);
+  add("hard-to-round", 4 * std::max<int64_t>(setting.places(), 4), hard_to_round);
   // An f64 result shows such errors without help.
   if (!options.wide || !options.shared_grads_f64) add("beside-opaque", 12, beside_opaque);
+  if (options.wide) add("between-entries", setting.places(), between_entries);
+  if (options.shared_grads_f64 && setting.energies < 64)
+    add("shared-between-entries", 1, shared_between_entries).forward = false;
   add("in-range", 9, in_range);
   // Without an f64 result there is no flag to get right, only its absence.
-  add("underflow", options.wide || options.shared_grads_f64 ? 56 : 7, underflow);
+  add("underflow", options.wide || options.shared_grads_f64 ? 64 : 8, underflow);
   if (setting.energies > 1000) return suites;
   if (options.wide) add_underflow_sweeps(suites, setting, "paths", tier);
   if (!options.shared_grads_f64) return suites;
@@ -132,24 +143,10 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
   std::vector<Property> suites = aimed_suites(setting, Tier::quick);
   suites.push_back(laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
   suites.back().name = "laws";
-  // The split sums of these materials serve any number of energies, and one leaves them half idle.
-  if (setting.energies > 0 && setting.energies < 8) {
-    const auto shared = [setting](Draw& draw) {
-      Random random = draw.stream();
-      Case c =
-          Setting{setting.options, setting.materials, 5}.styled_case(random, 600, Style::positive);
-      c.wants = {"coefficients"};
-      if (!setting.options.pixel_weights) c.wants->insert("weights");
-      if (!setting.options.pixel_response) c.wants->insert("response");
-      c.launch.grid = 1 + draw.number() % 2;
-      return c;
-    };
-    suites.push_back(property_of(setting.options, "", "split-sums", 2, Tier::quick, shared));
-    suites.back().forward = false;
-  }
   for (Property& property : suites) {
     if (setting.energies > 1000) {
-      if (property.name == "long-rows" || property.name == "deep") continue;
+      if (property.name == "long-rows" || property.name == "split-sums" || property.name == "deep")
+        continue;
       // The split sums would run a whole group for each energy.
       property.generate = [generate = property.generate](Draw& draw) {
         Case c = generate(draw);
@@ -158,7 +155,7 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
       };
       // These go through a list, and nothing else tries the ends of this kernel's range.
       if (property.name != "lone-exponent" && property.name != "in-range")
-        property.cases = std::min(property.cases, 4);
+        property.cases = std::min(property.cases, property.name == "underflow" ? 8 : 4);
     }
     property.suite = "sizes";
     property.name = fmt::format("{}x{}-{}", setting.materials, setting.energies, property.name);
@@ -239,7 +236,7 @@ void add_properties(Catalogue& catalogue) {
   add_size(catalogue, {kPlainNarrow, 0, 2}, Tier::quick);
   add_size(catalogue, {kPlainNarrow, 3, 0}, Tier::quick);
   add_size(catalogue, {kPlainWide, 33, 2}, Tier::full);
-  // More energies than a block has threads, so that staging and the last pass go round again.
+  // More energies than a block has threads, so that staging goes round again.
   Property many_energies = property_of(kPlainWide, "sizes", "2x70", 1, Tier::quick, [](Draw& draw) {
     Random random = draw.stream();
     Case c = Setting{kPlainWide, 2, 70}.styled_case(random, draw.integer(1, 40), Style::positive);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr const char* kArithmetic = "spectral/arithmetic.cuh";
 constexpr const char* kPixels = "spectral/pixels.cuh";
+constexpr const char* kRange = "spectral/range.cuh";
 constexpr const char* kSplitSums = "spectral/split_sums.cuh";
 
 std::string narrow(const char* name) {
@@ -58,16 +59,20 @@ std::vector<Fault> faults() {
          "rows.data[static_cast<int>(row * rows.row_stride + column * rows.column_stride)]"}},
        {"spectral.bin_counts/*/boundary/far-rows"}},
       {"subnormal_transmission_not_flagged",
-       {{kArithmetic, "lost_ |= value < kMinNormal;", "lost_ |= value == 0;"},
-        {kArithmetic, "(fabs(product) < kMinNormal)", "(product == 0)"}},
+       {{kRange, "lowered(least, seed) <= kMinNormal", "lowered(least, seed) == 0"}},
        {wide("boundary/lifted-from-735")}},
       {"underflowing_gradient_product_not_flagged",
-       {{kSplitSums, "if_wanted(wanted.coefficients, of_coefficients)", "0"}},
+       {{kSplitSums, ": LastFactor::path", ": LastFactor::none"}},
+       {wide("random/underflow")},
+       0,
+       "flags that must be set: 4"},
+      {"faint_seed_gets_no_second_look",
+       {{kPixels, "suspect |= is_faint<Model>(seed);", ""}},
        {wide("random/underflow")},
        0,
        "flags that must be set: 4"},
       {"a_zero_factor_flagged_as_underflow",
-       {{kArithmetic, " & (b != 0)", ""}},
+       {{kRange, "factor == 0 ? least : ", ""}},
        {wide("random/underflow")},
        0,
        "that may be: 0"},

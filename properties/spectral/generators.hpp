@@ -9,6 +9,9 @@ namespace adjudge::properties::spectral {
 
 using adjudge::spectral::Options;
 
+inline constexpr std::array kInputs{"paths", "coefficients", "weights", "response"};
+inline constexpr std::array kFactors{"paths", "coefficients", "weights", "response", "seed"};
+
 /// What picks the kernels: they are specialised on all of it.
 struct Setting {
   Options options;
@@ -32,8 +35,11 @@ Case lone_ray(const Setting& setting, int64_t energy, double depth, bool by_path
 
 /// The input of this name, or the seed if it is "seed".
 Tensor& factor(Case& c, std::string_view name);
+void restyle(Case& c, std::string_view name, Random& random, Style style);
+void transform(Tensor& tensor, const std::function<double(double)>& change);
 /// Sets the weight, response or seed that one energy and pixel use, whatever its layout.
 void set_factor(Case& c, std::string_view name, int64_t energy, int64_t pixel, double value);
+void want_shared_gradients(Case& c, const Options& options);
 /// Scales one pixel's paths so that its first energy has about this depth.
 void set_depth(Case& c, int64_t pixel, double depth);
 
@@ -49,17 +55,30 @@ Case scales(const Setting& setting, Draw& draw);
 Case cancelling(const Setting& setting, Draw& draw);
 /// Several groups, with as many pixels as make a lane stride and a group fall short.
 Case groups(const Setting& setting, Draw& draw);
+/// Only the shared gradients, whose kernels serve any number of energies, with an odd number.
+Case split_sums(const Setting& setting, Draw& draw);
 /// Results a few f64 roundings from the midpoint of two f32 numbers, on either side in turn.
 Case hard_to_round(const Setting& setting, Draw& draw);
-/// The same, where every other energy is absorbed wholly, and so may send them all a slow way.
+/// Results like those of `hard_to_round`, where every other energy is absorbed wholly, and so may
+/// send them all a slow way.
 Case beside_opaque(const Setting& setting, Draw& draw);
-/// One term that is subnormal by less than an f32 rounding, for each place and last factor in turn.
-Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted);
+/// f64 results of one term each, at the depths where a table of exp helps least.
+Case between_entries(const Setting& setting, Draw& draw);
+/// The same for the shared gradients, whose terms lie along the energies.
+Case shared_between_entries(const Setting& setting, Draw& draw);
+/// One term that is normal by less than an f32 rounding, for each place and last factor in turn.
+Case barely_normal(const Setting& setting, Draw& draw, const char* wanted);
 /// The same for one layer of a depth, which takes f64 paths.
-Case barely_subnormal_layer(const Setting& setting, Draw& draw, const char* wanted);
+Case barely_normal_layer(const Setting& setting, Draw& draw, const char* wanted);
 /// One large term and many that a plain sum would drop, along at least 8 energies.
 Case long_spectrum(const Setting& setting, Draw& draw);
-/// The same along one lane's pixels, or along the groups.
+/// The same with the small terms in every fourth energy, so that one copy of an unrolled step has
+/// to carry them all.
+Case spaced_spectrum(const Setting& setting, Draw& draw);
+/// Whole numbers whose sum fills all 53 bits and is 1 short of the midpoint of two f32 numbers. The
+/// large term goes through the places, with the 1 before it and then after it.
+Case full_width(const Setting& setting, Draw& draw);
+/// A lossy sum along one lane's pixels, or along the groups.
 Case long_rows(const Setting& setting, Draw& draw);
 /// A count of groups that leaves an unrolled loop every remainder. Their sums are lossy in some
 /// cases, and all count in the others.
@@ -71,6 +90,11 @@ Case each_underflow(const Setting& setting, Draw& draw, const char* wanted);
 int64_t underflow_places(const Setting& setting);
 /// One result beyond the range of its type, or safely inside it, and one gradient wanted.
 Case overflow(const Setting& setting, Draw& draw);
+/// A negative one in each place in turn.
+Case each_overflow(const Setting& setting, Draw& draw);
+/// f32 results just below the normal range, where one that was first rounded to 24 bits is often
+/// rounded wrongly.
+Case subnormal_results(const Setting& setting, Draw& draw);
 /// Every depth near or past one end of the range of exp.
 Case exponents(const Setting& setting, Draw& draw);
 /// About the greatest transmission, the least normal and the least subnormal one, and far beyond.

@@ -16,6 +16,12 @@ using reference::DoubleDouble;
 /// An f32 depth at which the transmission is about 2^-halvings.
 double depth_for(double halvings) { return nudge(DType::f32, halvings * std::numbers::ln2, 0); }
 
+/// A polynomial for exp needs its last terms most half way between two entries of its table.
+double depth_between_entries(Random& random) {
+  const auto entry = static_cast<double>(random.integer(1, 40 * 16));
+  return depth_for((entry + random.sign() * random.real(0.48, 0.5)) / 16);
+}
+
 /// A whole number below 2^24 whose product with `value` lies 3.5 to 8 f64 roundings to one side of
 /// the midpoint of two f32 numbers; 0 if there is none. Midpoints are the odd numbers of 25 bits,
 /// so they are sought among the numerators of the value's continued fraction.
@@ -82,6 +88,16 @@ LossySum lossy_sum(int64_t form, int64_t terms, Random& random) {
   return {0, factors};
 }
 
+/// The terms of `sum` as the weights of one pixel.
+Case along_spectrum(const Setting& setting, const LossySum& sum) {
+  Case c = setting.filled_case(1, 1);
+  for (int64_t m = 0; m < setting.materials; ++m) factor(c, "paths").set(m, m == 0 ? sum.depth : 0);
+  for (int64_t k = 0; k < setting.energies; ++k) set_factor(c, "weights", k, 0, sum.factors[k]);
+  // The split sums would run a whole group for each energy, and have one term each.
+  c.wants = {"paths"};
+  return c;
+}
+
 /// The terms of `sum` as the seeds of pixels a group apart. Only shared gradients are wanted.
 Case along_one_lane(const Setting& setting, const LossySum& sum, Random& random) {
   const int64_t pixels = 256 * std::ssize(sum.factors);
@@ -98,9 +114,7 @@ Case along_one_lane(const Setting& setting, const LossySum& sum, Random& random)
       for (int64_t m = 0; m < setting.materials; ++m) factor(c, "paths").set(m * pixels + pixel, 1);
     }
   }
-  c.wants = {"coefficients"};
-  if (!setting.options.pixel_weights) c.wants->insert("weights");
-  if (!setting.options.pixel_response) c.wants->insert("response");
+  want_shared_gradients(c, setting.options);
   return c;
 }
 
@@ -112,9 +126,13 @@ Case hard_to_round(const Setting& setting, Draw& draw) {
   double depth = 0;
   double tuned = 0;
   while (tuned == 0) {
-    // A polynomial for exp needs its last terms most half way between two entries of its table.
+    // Between two entries, of a table of 16 or of none.
     const double entries = random.pick({1, 16, 16, 16});
-    const auto entry = static_cast<double>(random.integer(100 * 16, 230 * 16)) / 16;
+    // With one energy, only its own depth can send it a slow way. Factors lift 2^-378 no further.
+    const bool deepest = setting.energies == 1 && draw.number() / 4 % 2 == 1;
+    const auto entry = static_cast<double>(deepest ? random.integer(371 * 16, 376 * 16)
+                                                   : random.integer(100 * 16, 230 * 16)) /
+                       16;
     depth =
         depth_for((std::floor(entry * entries) + random.sign() * random.real(0.45, 0.5)) / entries);
     tuned = factor_to_midpoint(exp(DoubleDouble{-depth}), draw.number() / 2 % 2 == 0);
@@ -122,9 +140,34 @@ Case hard_to_round(const Setting& setting, Draw& draw) {
   // Every other factor is a power of two, so each result that has the tuned one is as hard.
   const int64_t energy = setting.energy_in_place(draw.number() / 4);
   Case c = lone_ray(setting, energy, depth, by_paths);
-  const int lift = static_cast<int>(depth / std::numbers::ln2 / 2);
+  const int lift = std::min(static_cast<int>(depth / std::numbers::ln2 / 2), 127);
   set_factor(c, by_paths ? "weights" : "response", energy, 0, std::ldexp(tuned, lift - 24));
   set_factor(c, by_paths ? "response" : "weights", energy, 0, std::ldexp(1.0, lift));
+  return c;
+}
+
+Case between_entries(const Setting& setting, Draw& draw) {
+  constexpr int64_t kPixels = 24;
+  Random random = draw.stream();
+  Case c = setting.filled_case(kPixels, 0);
+  const int64_t energy = setting.energy_in_place(draw.number());
+  factor(c, "coefficients").set(energy, 1);
+  for (int64_t pixel = 0; pixel < kPixels; ++pixel) {
+    factor(c, "paths").set(pixel, depth_between_entries(random));
+    for (const char* name : {"weights", "response", "seed"}) set_factor(c, name, energy, pixel, 1);
+  }
+  c.wants = {"paths"};
+  return c;
+}
+
+Case shared_between_entries(const Setting& setting, Draw& draw) {
+  constexpr int64_t kEnergies = 32;
+  Random random = draw.stream();
+  Case c = Setting{setting.options, setting.materials, kEnergies}.filled_case(1, 1);
+  for (int64_t m = 1; m < setting.materials; ++m) factor(c, "paths").set(m, 0);
+  for (int64_t k = 0; k < kEnergies; ++k)
+    factor(c, "coefficients").set(k, depth_between_entries(random));
+  want_shared_gradients(c, setting.options);
   return c;
 }
 
@@ -137,7 +180,7 @@ Case beside_opaque(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted) {
+Case barely_normal(const Setting& setting, Draw& draw, const char* wanted) {
   Random random = draw.stream();
   double depth = 0;
   double tuned = 0;
@@ -146,7 +189,7 @@ Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted) {
     const DoubleDouble root = exp(DoubleDouble{-depth / 2});
     const double over_least = std::ldexp(root.high, 511) * std::ldexp(root.high, 511);
     tuned = nudge(DType::f32, 1 / over_least, 0);
-    gap = 1 - tuned * over_least;
+    gap = tuned * over_least - 1;
   }
   // The depth lies in one material, and the tuned factor in the next or in no material.
   const int64_t energy = setting.energy_in_place(draw.number());
@@ -170,11 +213,11 @@ Case barely_subnormal(const Setting& setting, Draw& draw, const char* wanted) {
   return c;
 }
 
-Case barely_subnormal_layer(const Setting& setting, Draw& draw, const char* wanted) {
+Case barely_normal_layer(const Setting& setting, Draw& draw, const char* wanted) {
   const int64_t material = draw.number() / setting.places() % setting.materials;
   Case c = setting.filled_case(1, 1);
   c.wants = {wanted};
-  factor(c, "paths").set(material, 0x1p-1000 * (1 - 0x1p-30));
+  factor(c, "paths").set(material, 0x1p-1000 * (1 + 0x1p-30));
   factor(c, "coefficients")
       .set(material * setting.energies + setting.energy_in_place(draw.number()), 0x1p-22);
   return c;
@@ -182,12 +225,29 @@ Case barely_subnormal_layer(const Setting& setting, Draw& draw, const char* want
 
 Case long_spectrum(const Setting& setting, Draw& draw) {
   Random random = draw.stream();
-  const LossySum sum = lossy_sum(draw.number() % 4, setting.energies, random);
-  Case c = setting.filled_case(1, 1);
-  for (int64_t m = 0; m < setting.materials; ++m) factor(c, "paths").set(m, m == 0 ? sum.depth : 0);
-  for (int64_t k = 0; k < setting.energies; ++k) set_factor(c, "weights", k, 0, sum.factors[k]);
-  // The split sums would run a whole group for each energy, and have one term each.
-  c.wants = {"paths"};
+  return along_spectrum(setting, lossy_sum(draw.number() % 4, setting.energies, random));
+}
+
+Case spaced_spectrum(const Setting& setting, Draw& draw) {
+  Random random = draw.stream();
+  LossySum sum = lossy_sum(0, setting.energies, random);
+  for (int64_t k = 2; k < setting.energies; ++k) {
+    if (k % 4 != draw.number() % 4) sum.factors[k] = 0;
+  }
+  return along_spectrum(setting, sum);
+}
+
+Case full_width(const Setting& setting, Draw& draw) {
+  const int64_t large = setting.energy_in_place(draw.number());
+  const int64_t step = draw.number() / setting.places() % 2 == 0 ? 1 : setting.energies - 1;
+  const auto beside = [&](int64_t steps) { return (large + steps * step) % setting.energies; };
+  LossySum sum{0, std::vector<double>(setting.energies)};
+  sum.factors[beside(setting.energies - 1)] = -1;
+  sum.factors[beside(1)] = -0x1p26;
+  sum.factors[large] = 4325 * 0x1p26;
+  Case c = along_spectrum(setting, sum);
+  // 4325 * 31033 is 2^27 - 3.
+  set_factor(c, "response", large, 0, 31033);
   return c;
 }
 

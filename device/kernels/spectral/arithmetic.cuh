@@ -1,5 +1,5 @@
-// The f64 arithmetic of the spectral kernels: sums that keep their rounding errors, and products
-// and stores that notice when a number leaves its range.
+// The f64 arithmetic of the spectral kernels: sums that keep their rounding errors, and stores
+// that notice when a number is not finite.
 #pragma once
 
 #include "arguments.hpp"
@@ -20,29 +20,6 @@ class CompensatedSum {
  private:
   double sum_ = 0;
   double pending_ = 0;  ///< What the sum could not take.
-};
-
-/// Notices results below the normal range, where relative error is no longer bounded.
-/// Unless `Enabled`, it is plain arithmetic.
-template <bool Enabled>
-class RangeWatch {
- public:
-  __device__ double multiply(double a, double b) {
-    const double product = a * b;
-    if constexpr (Enabled) lost_ |= (fabs(product) < kMinNormal) & (a != 0) & (b != 0);
-    return product;
-  }
-  /// For a product that is never formed on its own.
-  __device__ void note(double a, double b) { multiply(a, b); }
-  __device__ double transmission(double value) {
-    if constexpr (Enabled) lost_ |= value < kMinNormal;
-    return value;
-  }
-  __device__ int flags() const { return lost_ ? kRangeLost : 0; }
-
- private:
-  static constexpr double kMinNormal = 0x1p-1022;
-  bool lost_ = false;
 };
 
 /// Rounds once. Returns the flags that this raises.

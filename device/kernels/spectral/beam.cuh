@@ -50,7 +50,7 @@ struct alignas(16) Energy {
   double gain;  ///< The weight times the response, as far as they are shared. It is exact.
 
   __device__ static Energy read(const Beam<typename Model::Path>& beam, int k) {
-    Energy energy{};
+    Energy energy;
 #pragma unroll
     for (int m = 0; m < Model::kMaterials; ++m)
       energy.coefficients[m] = load(beam.coefficients, m, k);
@@ -68,10 +68,11 @@ struct Ray {
 };
 
 /// Calls visit(i, ray) for each of N energies on their way to one pixel. Energy i is number at(i).
-template <class Model, int N, class At, class Watch, class Visit>
+/// `far` is that of `Decay`.
+template <class Model, int N, class At, class Visit>
 __device__ __forceinline__ void trace(const Beam<typename Model::Path>& beam, const Decay& decay,
                                       const Vector<Energy<Model>, N>& energies, At at,
-                                      const Paths<Model>& paths, long long pixel, Watch& range,
+                                      const Paths<Model>& paths, long long pixel, bool& far,
                                       Visit visit) {
   Vector<double, N> depths{};
 #pragma unroll
@@ -79,17 +80,15 @@ __device__ __forceinline__ void trace(const Beam<typename Model::Path>& beam, co
 #pragma unroll
     for (int m = 0; m < Model::kMaterials; ++m) {
       const double coefficient = energies[i].coefficients[m];
-      // A product of two f32 numbers cannot leave the range of f64.
-      if constexpr (Model::kWide) range.note(paths[m], coefficient);
       depths[i] = m == 0 ? paths[m] * coefficient : fma(paths[m], coefficient, depths[i]);
     }
   }
-  const Vector<double, N> transmissions = Model::kMaterials == 0 ? depths : decay(depths);
+  const Vector<double, N> transmissions = Model::kMaterials == 0 ? depths : decay(depths, far);
 #pragma unroll
   for (int i = 0; i < N; ++i) {
     visit(i, Ray{Model::kPixelWeights ? load(beam.weights, at(i), pixel) : 1,
                  Model::kPixelResponse ? load(beam.response, at(i), pixel) : 1,
-                 Model::kMaterials == 0 ? 1 : range.transmission(transmissions[i])});
+                 Model::kMaterials == 0 ? 1 : transmissions[i]});
   }
 }
 
@@ -113,26 +112,25 @@ class Spectrum {
   }
 
   /// Calls add(k, energy, ray) for each energy on its way to one pixel.
-  template <class Watch, class Add>
-  __device__ __forceinline__ void cross(const Decay& decay, long long pixel, Watch& range,
-                                        Add add) const {
-    const Paths<Model> paths = load_paths<Model>(beam_, pixel);
+  template <class Add>
+  __device__ __forceinline__ void cross(const Decay& decay, const Paths<Model>& paths,
+                                        long long pixel, bool& far, Add add) const {
     const auto take = [&](int first, auto run) {
       const auto at = [&](int i) { return first + i; };
 #pragma unroll
       for (int i = 0; i < sizeof run / sizeof run[0]; ++i)
         run[i] = kStaged ? table()[at(i)] : Energy<Model>::read(beam_, at(i));
-      trace(beam_, decay, run, at, paths, pixel, range,
+      trace(beam_, decay, run, at, paths, pixel, far,
             [&](int i, const Ray& ray) { add(at(i), run[i], ray); });
     };
 #pragma unroll 1
-    for (int k = 0; k + kRun <= Energies; k += kRun) take(k, Vector<Energy<Model>, kRun>{});
-    if constexpr (Energies % kRun != 0)
-      take(Energies - Energies % kRun, Vector<Energy<Model>, Energies % kRun>{});
+    for (int k = 0; k != kInRuns; k += kRun) take(k, Vector<Energy<Model>, kRun>{});
+    if constexpr (kInRuns < Energies) take(kInRuns, Vector<Energy<Model>, Energies - kInRuns>{});
   }
 
  private:
   static constexpr int kRun = 4;  ///< Energies in flight at once.
+  static constexpr int kInRuns = Energies - Energies % kRun;
   static constexpr bool kStaged = Energies > 0 && sizeof(Energy<Model>) * Energies <= 32 * 1024;
 
   __device__ static Energy<Model>* table() {

@@ -60,8 +60,9 @@ struct Reduced {
 };
 
 /// For any x, by way of a result that is 2^512 nearer to 1.
-__device__ __noinline__ inline double far_exp(double x, Reduced reduced) {
-  if (fabs(x) > 746) return x < 0 ? 0.0 : __hiloint2double(0x7ff00000, 0);
+__device__ __noinline__ inline double far_exp(double x) {
+  if (fabs(x) > 746) return x < 0 ? 0.0 : __longlong_as_double(0x7ff0000000000000);
+  Reduced reduced = Reduced::of(x);
   reduced.n += x < 0 ? 16 * 512 : -16 * 512;
   return reduced.value() * (x < 0 ? 0x1p-512 : 0x1p512);
 }
@@ -72,29 +73,32 @@ __device__ __noinline__ inline double far_exp(double x, Reduced reduced) {
 /// for the rest. All threads of the block must construct it, and pass a barrier before they call
 /// it.
 struct Decay {
-  __device__ Decay() {
+  __device__ explicit Decay(int least_threads = 1) {
 #pragma unroll 1
-    for (int j = static_cast<int>(threadIdx.x); j < 16; j += static_cast<int>(blockDim.x))
+    for (int j = static_cast<int>(threadIdx.x); j < 16; j += static_cast<int>(blockDim.x)) {
       detail::power_table()[j] = detail::add_to_high_word(detail::decay_constants.powers[j], -j);
+      if (least_threads >= 16) break;
+    }
   }
 
-  /// Several at once share one branch, so that their instructions can overlap.
+  /// Several at once share one branch, so that their instructions can overlap. Sets `far` if a
+  /// depth is not within 256 of 0.
   template <int N>
-  __device__ __forceinline__ Vector<double, N> operator()(const Vector<double, N>& depths) const {
+  __device__ __forceinline__ Vector<double, N> operator()(const Vector<double, N>& depths,
+                                                          bool& far) const {
     // As an f32, the high word orders sizes too, and the comparison leaves the f64 units free.
-    constexpr float kHighWordOf640 = 4.125F;
-    detail::Reduced reduced[N];
+    constexpr float kHighWordOf256 = 3.75F;
     Vector<double, N> values;
     bool near = true;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      reduced[i] = detail::Reduced::of(-depths[i]);
-      values[i] = reduced[i].value();
-      near &= fabsf(__int_as_float(__double2hiint(depths[i]))) < kHighWordOf640;
+      values[i] = detail::Reduced::of(-depths[i]).value();
+      near &= fabsf(__int_as_float(__double2hiint(depths[i]))) < kHighWordOf256;
     }
     if (near) return values;
+    far = true;
 #pragma unroll
-    for (int i = 0; i < N; ++i) values[i] = detail::far_exp(-depths[i], reduced[i]);
+    for (int i = 0; i < N; ++i) values[i] = detail::far_exp(-depths[i]);
     return values;
   }
 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../common/warp.cuh"
-#include "beam.cuh"
+#include "range.cuh"
 
 namespace adjudge::kernels::spectral {
 
@@ -15,21 +15,26 @@ __global__ void __launch_bounds__(kLanes, 1)
   const Spectrum<Model, Energies> spectrum(beam);
   const Decay decay;
   __syncthreads();
-  RangeWatch<Model::kWide> range;
   int flags = 0;
   for_each_item(beam.pixels, [&](long long pixel) {
+    const Paths<Model> paths = load_paths<Model>(beam, pixel);
+    bool suspect = has_faint<Model>(paths);
     CompensatedSum signal;
-    spectrum.cross(decay, pixel, range, [&](int k, const Energy<Model>& energy, const Ray& ray) {
-      const double term = range.multiply(strength_of(ray, energy), ray.transmission);
+    spectrum.cross(decay, paths, pixel, suspect, [&](int k, const auto& energy, const Ray& ray) {
       if constexpr (Model::kBins) {
-        flags |= store(element(out, k, pixel), term);
+        flags |= store(element(out, k, pixel), strength_of(ray, energy) * ray.transmission);
       } else {
         signal.add(strength_of(ray, energy), ray.transmission);
       }
     });
     if constexpr (!Model::kBins) flags |= store(element(out, 0, pixel), signal.total());
+    if (!Model::kWide || !suspect) return;
+#pragma unroll 1
+    for (int k = 0; k < Energies; ++k) {
+      if (loses_range<Model>(beam, k, pixel, 1, LastFactor::none)) flags |= kRangeLost;
+    }
   });
-  raise_flags(status, flags | range.flags());
+  raise_flags(status, flags);
 }
 
 /// It recomputes each transmission, so nothing is kept from the forward pass.
@@ -43,14 +48,16 @@ __global__ void __launch_bounds__(kLanes)
   const Spectrum<Model, Energies> spectrum(beam);
   const Decay decay;
   __syncthreads();
-  RangeWatch<Model::kWide> range;
   int flags = 0;
   for_each_item(beam.pixels, [&](long long pixel) {
+    const Paths<Model> paths = load_paths<Model>(beam, pixel);
+    bool suspect = has_faint<Model>(paths);
     const double pixel_seed = Model::kBins ? 0 : load(seeds, 0, pixel);
     Array<CompensatedSum, Model::kMaterials> slopes;
-    spectrum.cross(decay, pixel, range, [&](int k, const Energy<Model>& energy, const Ray& ray) {
-      const double seeded =
-          range.multiply(Model::kBins ? load(seeds, k, pixel) : pixel_seed, ray.transmission);
+    spectrum.cross(decay, paths, pixel, suspect, [&](int k, const auto& energy, const Ray& ray) {
+      const double seed = Model::kBins ? load(seeds, k, pixel) : pixel_seed;
+      suspect |= is_faint<Model>(seed);
+      const double seeded = seed * ray.transmission;
       if (Model::kPixelWeights && gradients.weights.data != nullptr) {
         flags |=
             accumulate(element(gradients.weights, k, pixel), seeded * (ray.response * energy.gain));
@@ -59,20 +66,23 @@ __global__ void __launch_bounds__(kLanes)
         flags |=
             accumulate(element(gradients.response, k, pixel), seeded * (ray.weight * energy.gain));
       }
-      const double term = range.multiply(seeded, strength_of(ray, energy));
+      const double term = seeded * strength_of(ray, energy);
 #pragma unroll
-      for (int m = 0; m < Model::kMaterials; ++m) {
-        range.note(term, energy.coefficients[m]);
-        slopes[m].add(term, energy.coefficients[m]);
-      }
+      for (int m = 0; m < Model::kMaterials; ++m) slopes[m].add(term, energy.coefficients[m]);
     });
     if (!wants_paths) return;
 #pragma unroll
     for (int m = 0; m < Model::kMaterials; ++m)
       flags |= accumulate(element(gradients.paths, m, pixel), -slopes[m].total());
+    // Lost range is reported only with an f64 result, and the other gradients here are f32.
+    if (!Model::kWide || !suspect) return;
+#pragma unroll 1
+    for (int k = 0; k < Energies; ++k) {
+      const double seed = Model::kBins ? load(seeds, k, pixel) : pixel_seed;
+      if (loses_range<Model>(beam, k, pixel, seed, LastFactor::coefficient)) flags |= kRangeLost;
+    }
   });
-  // Lost range is reported only with an f64 result, and the other gradients here are f32.
-  raise_flags(status, flags | (wants_paths ? range.flags() : 0));
+  raise_flags(status, flags);
 }
 
 }  // namespace adjudge::kernels::spectral

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "../common/warp.cuh"
-#include "beam.cuh"
+#include "range.cuh"
 
 namespace adjudge::kernels::spectral {
 
@@ -24,7 +24,7 @@ __device__ inline double sum_over_lanes(const Vector<double, N>& values) {
     double sum = values[i];
 #pragma unroll
     for (int distance = 16; distance > 0; distance /= 2)
-      sum += __shfl_xor_sync(kAllLanes, sum, distance);
+      sum += __shfl_down_sync(kAllLanes, sum, distance);
     if (lane_id() == 0) by_warp[threadIdx.x / 32][i] = sum;
   }
   __syncthreads();
@@ -41,7 +41,7 @@ __device__ inline double sum_over_lanes(const Vector<double, N>& values) {
 /// The shared factors are the same in every term of a sum, so they come in after it. The weights
 /// and the response then need only one sum between them.
 template <class Model, class Shared>
-__global__ void __launch_bounds__(kLanes)
+__global__ void __launch_bounds__(kLanes, 1)
     partial_sums(const Beam<typename Model::Path> beam,
                  const Rows<const typename Model::Path> seeds, const SharedGradients<Shared> wanted,
                  const Partials partials, int* status) {
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kLanes)
   // The last row serves the weights and the response, unless neither is shared.
   constexpr bool kLastRow = kMaterials == 0 || !(Model::kPixelWeights && Model::kPixelResponse);
   constexpr int kRows = kMaterials + (kLastRow ? 1 : 0);
-  const Decay decay;
+  const Decay decay(kLanes);
   __syncthreads();
   const int first = static_cast<int>(blockIdx.y) * kBlockEnergies;
   // Past the last energy, a block repeats it and writes nothing.
@@ -58,77 +58,77 @@ __global__ void __launch_bounds__(kLanes)
 #pragma unroll
   for (int i = 0; i < kBlockEnergies; ++i) energies[i] = Energy<Model>::read(beam, energy_at(i));
 
-  RangeWatch<sizeof(Shared) == sizeof(double)> range, of_coefficients, of_weights, of_response;
   Vector<CompensatedSum, kBlockEnergies * kRows> sums;
   for_each_item(beam.pixels, [&](long long pixel) {
+    const auto seed_at = [&](int k) { return load(seeds, Model::kBins ? k : 0, pixel); };
     const Paths<Model> paths = load_paths<Model>(beam, pixel);
-    trace(beam, decay, energies, energy_at, paths, pixel, range, [&](int i, const Ray& ray) {
-      const int k = energy_at(i);
-      const double seed = load(seeds, Model::kBins ? k : 0, pixel);
-      const double strength = range.multiply(seed, ray.weight * ray.response);
+    bool suspect = has_faint<Model>(paths);
+    trace(beam, decay, energies, energy_at, paths, pixel, suspect, [&](int i, const Ray& ray) {
+      const double seed = seed_at(energy_at(i));
+      suspect |= is_faint<Model>(seed);
+      const double strength = seed * (ray.weight * ray.response);
 #pragma unroll
-      for (int m = 0; m < kMaterials; ++m) {
-        const double moment = of_coefficients.multiply(strength, paths[m]);
-        of_coefficients.note(of_coefficients.multiply(moment, ray.transmission), energies[i].gain);
-        sums[i * kRows + m].add(moment, ray.transmission);
-      }
-      if (!kLastRow) return;
-      const auto note_last = [&](auto& watch, double factor) {
-        watch.note(watch.multiply(strength, ray.transmission), factor);
-      };
-      note_last(of_weights, Model::kPixelResponse ? 1 : load(beam.response, k, 0));
-      note_last(of_response, Model::kPixelWeights ? 1 : load(beam.weights, k, 0));
-      sums[i * kRows + kMaterials].add(strength, ray.transmission);
+      for (int m = 0; m < kMaterials; ++m)
+        sums[i * kRows + m].add(strength * paths[m], ray.transmission);
+      if (kLastRow) sums[i * kRows + kMaterials].add(strength, ray.transmission);
     });
+    if (sizeof(Shared) < sizeof(double) || !suspect) return;
+    const auto last = wanted.coefficients.data == nullptr ? LastFactor::none : LastFactor::path;
+#pragma unroll 1
+    for (int k = first; k <= energy_at(kBlockEnergies - 1); ++k) {
+      if (loses_range<Model>(beam, k, pixel, seed_at(k), last)) raise_flags(status, kRangeLost);
+    }
   });
-  const auto if_wanted = [](const Rows<Shared>& gradient, const auto& watch) {
-    return gradient.data == nullptr ? 0 : watch.flags();
-  };
-  raise_flags(status, range.flags() | if_wanted(wanted.coefficients, of_coefficients) |
-                          if_wanted(wanted.weights, of_weights) |
-                          if_wanted(wanted.response, of_response));
 
   Vector<double, kBlockEnergies * kRows> totals;
 #pragma unroll
   for (int i = 0; i < kBlockEnergies * kRows; ++i) totals[i] = sums[i].total();
   const double total = sum_over_lanes(totals);
-  const int k = first + static_cast<int>(threadIdx.x) / kRows;
-  const int row = static_cast<int>(threadIdx.x) % kRows;
+  const int k = first + static_cast<int>(threadIdx.x / kRows);
+  const int row = static_cast<int>(threadIdx.x % kRows);
   if (threadIdx.x >= kBlockEnergies * kRows || k >= partials.energies) return;
   const double weight = Model::kPixelWeights ? 1 : load(beam.weights, k, 0);
   const double response = Model::kPixelResponse ? 1 : load(beam.response, k, 0);
   const auto group = static_cast<int>(blockIdx.x);
   partial(partials, group, row, k) = total * (row < kMaterials ? -weight * response : response);
-  if (row == kMaterials) partial(partials, group, row + 1, k) = total * weight;
+  if (!Model::kPixelResponse && row == kMaterials)
+    partial(partials, group, row + 1, k) = total * weight;
 }
 
-/// The last pass, with one thread for each row and energy. Any one-dimensional launch shape works.
+/// The last pass. Launch it with one warp a block, and any number of blocks. A warp takes one row
+/// and energy at a time: it reads 32 partials at once, and adds them in order.
 template <class Shared>
-__global__ void __launch_bounds__(kLanes)
+__global__ void __launch_bounds__(32)
     add_partials(const Partials partials, const SharedGradients<Shared> gradients, int* status) {
-  for_each_item((partials.materials + 2) * partials.energies, [&](long long item) {
-    const int row = static_cast<int>(item) / partials.energies;
-    const int k = static_cast<int>(item) % partials.energies;
+  const int items = (partials.materials + 2) * partials.energies;
+#pragma unroll 1
+  for (int item = static_cast<int>(blockIdx.x); item < items; item += static_cast<int>(gridDim.x)) {
+    const int row = item / partials.energies;
+    const int k = item % partials.energies;
     const bool is_material = row < partials.materials;
     const Rows<Shared> gradient = is_material                 ? gradients.coefficients
                                   : row == partials.materials ? gradients.weights
                                                               : gradients.response;
-    if (gradient.data == nullptr) return;
+    if (gradient.data == nullptr) continue;
     // Knuth's two-sum, which unlike Kahan's adds only one rounding to those of the partials.
     double sum = 0;
     double lost = 0;
+    double own = 0;
     __builtin_assume(partials.groups > 0);
-#pragma unroll 16
+#pragma unroll 1
     for (int group = 0; group < partials.groups; ++group) {
-      const double term = __ldg(&partial(partials, group, row, k));
+      const int ahead = group + static_cast<int>(threadIdx.x);
+      if (group % 32 == 0 && ahead < partials.groups)
+        own = __ldg(&partial(partials, ahead, row, k));
+      const double term = __shfl_sync(kAllLanes, own, group);
       const double before = sum;
       sum += term;
       const double added = sum - before;
       lost += (before - (sum - added)) + (term - added);
     }
     Shared& to = is_material ? element(gradient, row, k) : element(gradient, k, 0);
-    raise_flags(status, accumulate(to, sum + lost));
-  });
+    if (threadIdx.x == 0) raise_flags(status, accumulate(to, sum + lost));
+  }
 }
 
 }  // namespace adjudge::kernels::spectral

@@ -178,12 +178,8 @@ class BeamLauncher {
     const std::string_view type = cuda_type_name(options_.shared_gradient_type());
     staging_.launch({header, fmt::format("spectral::partial_sums<{}, {}>", model_, type)}, shape,
                     beam_, seeds, gradients, partials, status_);
-    const int64_t block =
-        case_.launch.block > 0 ? std::min<int64_t>(case_.launch.block, kLanes) : kLanes;
-    const int64_t grid = std::min<int64_t>((sums + block - 1) / block,
-                                           case_.launch.grid > 0 ? case_.launch.grid : INT32_MAX);
-    const LaunchShape last_pass{.grid = {static_cast<uint32_t>(grid)},
-                                .block = {static_cast<uint32_t>(block)}};
+    const int64_t warps = case_.launch.grid > 0 ? std::min(sums, case_.launch.grid) : sums;
+    const LaunchShape last_pass{.grid = {static_cast<uint32_t>(warps)}, .block = {32}};
     staging_.launch({header, fmt::format("spectral::add_partials<{}>", type)}, last_pass, partials,
                     gradients, status_);
   }
