@@ -125,9 +125,60 @@ Case one_far_component(Random& random, const Call& call, Direction direction, in
         if (sparse && width > 1 && random.one_in(3)) tensor->set(at, 0);
       }
     }
+    // A guard's own limit is a power of two.
+    const double fraction = item % 8 == 6 ? 1 : random.real(1, 2);
+    const int exponent = far_exponent(call.dtype) - (item % 4 == 2 ? 3 : 0);
     // A guard that forgets the sign still sees a positive number.
-    const double size = std::ldexp(random.real(1, 2), (huge ? 1 : -1) * far_exponent(call.dtype));
+    const double size = std::ldexp(fraction, huge ? exponent : -exponent);
     (*chosen)->set(item * components_of(**chosen) + component, item % 8 < 2 ? size : -size);
+  }
+  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
+  return c;
+}
+
+Case lone_outliers(Random& random, const Call& call) {
+  constexpr int64_t kTries = 8;
+  const FloatFormat format = format_of(call.dtype);
+  const int lever = format.max_exponent / 13;
+  Case c =
+      make_case(random, call, Aim::typical, kTries * float_components(call, Direction::adjoint));
+  const std::vector<Tensor*> tensors = float_tensors(c, call);
+  int64_t item = 0;
+  for (Tensor* chosen : tensors) {
+    const int64_t width = components_of(*chosen);
+    for (int64_t turn = 0; turn < kTries * width; ++turn, ++item) {
+      for (Tensor* other : tensors) scale_item(*other, item, random.pick({-lever, 0, lever}));
+      for (int64_t i = 0; turn / 2 % 2 == 0 && i < width; ++i) chosen->set(item * width + i, 0);
+      const double share = random.one_in(2) ? random.real(0.94, 1) : random.real(0.3, 1);
+      const double size = turn % 2 == 0 ? std::pow(format.max() / 2, share)
+                                        : std::pow(format.min_subnormal(), share);
+      chosen->set(item * width + turn / kTries, random.one_in(4) ? size : -size);
+    }
+  }
+  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
+  return c;
+}
+
+int float_operands(const Call& call, Direction direction) {
+  int count = 0;
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    count += call.dtype_of_argument(i) == call.dtype ? 1 : 0;
+  for (size_t i = 0; direction == Direction::adjoint && i < call.results.size(); ++i)
+    count += call.dtype_of_result(i) == call.dtype ? 1 : 0;
+  return count;
+}
+
+Case one_faint_operand(Random& random, const Call& call, Direction direction, int64_t operand) {
+  const int64_t items = call.results.front().count() == 1 ? 32 : 16;
+  Case c = make_case(random, call, Aim::typical, items);
+  if (direction == Direction::forward) c.seeds.reset();
+  const std::vector<Tensor*> tensors = float_tensors(c, call);
+  Tensor& chosen = *tensors.at(operand % tensors.size());
+  const int least = std::ilogb(format_of(call.dtype).min_normal());
+  for (int64_t at = 0; at < chosen.count(); ++at) {
+    // A result may have the operand's square in it.
+    const int exponent = at / components_of(chosen) % 4 == 3 ? least / 2 : least;
+    chosen.set(at, std::ldexp(random.sign() * random.real(0.25, 1), exponent));
   }
   if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;
@@ -208,6 +259,20 @@ Case large_priors(Random& random, const Call& call) {
     Tensor& prior = c.initial_grads[name] =
         make_tensor(random, type.dtype, type.shape, Style::positive);
     for (int64_t item = 0; item < kItems; ++item) scale_item(prior, item, 5);
+  }
+  return c;
+}
+
+Case steep_powers(Random& random, const Call& call) {
+  constexpr int64_t kItems = 128;
+  const double log_max = std::log(format_of(call.dtype).max());
+  Case c = make_case(random, call, Aim::typical, kItems);
+  Tensor& bases = c.inputs.at(call.overload->parameters[0].name);
+  Tensor& exponents = c.inputs.at(call.overload->parameters[1].name);
+  for (int64_t at = 0; at < kItems; ++at) {
+    // A series for the logarithm is at its worst half a binade from 1.
+    bases.set(at, std::exp2(random.sign() * random.real(at % 2 == 0 ? 0.45 : 0.01, 0.55)));
+    exponents.set(at, random.sign() * random.real(0.7, 0.95) * log_max / std::log(bases.at(at)));
   }
   return c;
 }

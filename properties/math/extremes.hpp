@@ -13,6 +13,14 @@ int float_components(const Call& call, Direction direction);
 /// Typical items, but for one of those components, which is far from 1. A kernel's path for such
 /// sizes then meets terms that all count.
 Case one_far_component(Random& random, const Call& call, Direction direction, int64_t component);
+/// The same with each component in turn anywhere in the outer range, and other operands that may
+/// bring the result back. Only an overflow or an underflow shows a gap in an f64 guard.
+Case lone_outliers(Random& random, const Call& call);
+/// The operands and, for an adjoint, the seeds that have the call's own type.
+int float_operands(const Call& call, Direction direction);
+/// One of those is so small that results are barely subnormal, where one that is rounded twice is
+/// often rounded wrongly.
+Case one_faint_operand(Random& random, const Call& call, Direction direction, int64_t operand);
 /// Every component is far above 1 or far below it, so that no step is ordinary, and yet the scales
 /// often cancel in the result.
 Case far_operands(Random& random, const Call& call);
@@ -25,6 +33,9 @@ Case quarter_turns(Random& random, const Call& call);
 /// Gradients that are small beside what their buffers hold, so that the last addition is nearly the
 /// whole bound.
 Case large_priors(Random& random, const Call& call);
+/// Bases near 1, raised almost to the ends of the range, which magnifies any error in the
+/// logarithm.
+Case steep_powers(Random& random, const Call& call);
 /// Dividends at and just short of a whole number of divisors.
 Case near_multiples(Random& random, const Call& call);
 

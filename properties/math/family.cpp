@@ -94,6 +94,7 @@ class Suites {
     };
     catalogue_.add(listed_case("lone-extremes", lone_extremes, 2));
     if (call.builtin->name == "mod") catalogue_.add(listed_case("near-multiples", near_multiples));
+    if (call.builtin->name == "pow") catalogue_.add(listed_case("steep-powers", steep_powers));
     if (kTakesAngles.contains(call.builtin->name))
       catalogue_.add(listed_case("quarter-turns", quarter_turns));
     // In a wider type, the laws' few items already show a wrong addition.
@@ -110,7 +111,12 @@ class Suites {
       if (call.dtype != DType::f16) catalogue_.add(listed_case("far-operands", far_operands));
     }
     if (call.dtype != DType::f16)
-      add_one_far_component(property("random", "", Aim::typical, 0), shared);
+      add_in_turn(property("random", "one-far-operand", Aim::typical, 0), shared, float_components,
+                  one_far_component);
+    if (call.dtype == DType::f32)
+      add_in_turn(property("random", "one-faint-operand", Aim::typical, 0), shared, float_operands,
+                  one_faint_operand);
+    if (call.dtype == DType::f64) catalogue_.add(listed_case("lone-outliers", lone_outliers));
 
     // Two narrow blocks go round their loop even over a few items.
     constexpr int kNarrowBlock = 2;
@@ -119,16 +125,18 @@ class Suites {
       catalogue_.add_laws(property("", "", Aim::typical, 70));
   }
 
-  /// A forward run has no seeds, so its far components must all be in the operands.
-  void add_one_far_component(Property property, const std::shared_ptr<const Call>& call) {
+  /// A case for each of `count` parts of an item. A forward run has no seeds, and so fewer parts.
+  void add_in_turn(Property property, const std::shared_ptr<const Call>& call,
+                   int (*count)(const Call&, Direction),
+                   Case (*make)(Random&, const Call&, Direction, int64_t)) {
     for (const Direction direction : {Direction::forward, Direction::adjoint}) {
       property.forward = direction == Direction::forward;
       property.adjoint = !property.forward;
-      property.name = property.forward ? "one-far-operand" : "one-far-operand-or-seed";
-      property.cases = float_components(*call, direction);
-      property.generate = [call, direction](Draw& draw) {
+      if (property.adjoint) property.name += "-or-seed";
+      property.cases = count(*call, direction);
+      property.generate = [call, direction, make](Draw& draw) {
         Random random = draw.stream();
-        return one_far_component(random, *call, direction, draw.number());
+        return make(random, *call, direction, draw.number());
       };
       if (property.cases > 0 && (property.forward || call->builtin->differentiable))
         catalogue_.add(property);

@@ -106,9 +106,9 @@ namespace detail {
 template <class T>
 ADJUDGE_MATH T times_quotient(T a, T b, T g) {
   const auto ratio = widen(a) / widen(b);
-  auto whole = ::trunc(::fabs(ratio));
+  auto whole = ::floor(::fabs(ratio));
   if constexpr (!kSameType<T, Float16>) {
-    if (::isinf(whole))
+    if (::isinf(ratio))
       return evaluate_wide([](auto a, auto b, auto g) { return g * a / b; }, a, b, g);
   }
   // A ratio just short of a whole number may have been rounded up to it.

@@ -11,15 +11,17 @@ template <int kPlace, class X>
 struct Slot {
   using Type = X;
 
-  __device__ static ScalarOf<X>& at(const Operand* operands, long long item, int i) {
-    const Operand& operand = operands[kPlace];
+  __device__ static ScalarOf<X>& at(const Operand& operand, long long item, int i) {
     constexpr int kColumns = Layout<X>::kColumns;
     return static_cast<ScalarOf<X>*>(
         operand.data)[item * operand.stride + i / kColumns * operand.row_stride +
                       i % kColumns * operand.column_stride];
   }
+  __device__ static X read(const Operand& operand, long long item) {
+    return build<X>([&](int i) { return at(operand, item, i); });
+  }
   __device__ static X load(const Operand* operands, long long item) {
-    return build<X>([&](int i) { return at(operands, item, i); });
+    return read(operands[kPlace], item);
   }
   __device__ static void store(void* const* outputs, long long item, const X& value) {
     static_cast<X*>(outputs[kPlace])[item] = value;
@@ -27,12 +29,13 @@ struct Slot {
 
   /// An unwanted gradient is neither read nor written, so its input will do for a start.
   __device__ static X load_gradient(const Arguments& all, long long item) {
-    return all.gradients[kPlace].data != nullptr ? load(all.gradients, item)
-                                                 : load(all.inputs, item);
+    Operand start = all.gradients[kPlace];
+    if (start.data == nullptr) start = all.inputs[kPlace];
+    return read(start, item);
   }
   __device__ static void store_gradient(const Operand* operands, long long item, const X& value) {
     if (operands[kPlace].data == nullptr) return;
-    for_each<X>([&](int i) { at(operands, item, i) = component(value, i); });
+    for_each<X>([&](int i) { at(operands[kPlace], item, i) = component(value, i); });
   }
 };
 

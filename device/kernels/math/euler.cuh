@@ -64,10 +64,10 @@ struct EulerPlanes {
   /// The weights of the two directions in the first angle, and in the last. In gimbal lock one
   /// direction is lost, and the first angle is 0.
   ADJUDGE_MATH Mat<W, 2, 2> weights() const {
-    constexpr double kLock = 1e-6;
+    constexpr double kLock = 0.5e-6;  // The tangent of half the middle angle.
     const W last = proper ? W(1) : parity;
-    if (middle() < W(kLock)) return {0, 0, 2 * last, 0};
-    if (W(3.14159265358979323846 - kLock) < middle()) return {0, 0, 0, 2 * last};
+    if (plain::length(difference) <= W(kLock) * plain::length(sum)) return {0, 0, 2 * last, 0};
+    if (plain::length(sum) < W(kLock) * plain::length(difference)) return {0, 0, 0, 2 * last};
     return {1, -1, last, last};
   }
 };

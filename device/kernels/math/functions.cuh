@@ -14,8 +14,17 @@ inline constexpr double kTwoOverRootPi = 1.12837916709551257390;
 template <class W>
 inline constexpr W kPlainExponent = kSameType<W, float> ? 80 : 700;
 
-template <class W>
-ADJUDGE_MATH_RARE W times_far_exp(W g, W factor, W x) {
+// A builtin and some adjoints need each of these. In f64 they are long, and slow beside a call.
+// clang-format off
+#define ADJUDGE_ONE_COPY(name) \
+  ADJUDGE_MATH float name(float x) { return ::name(x); } \
+  ADJUDGE_MATH_RARE double name(double x) { return ::name(x); }
+ADJUDGE_ONE_COPY(exp) ADJUDGE_ONE_COPY(cbrt) ADJUDGE_ONE_COPY(sinh) ADJUDGE_ONE_COPY(cosh)
+#undef ADJUDGE_ONE_COPY
+    // clang-format on
+
+    template <class W>
+    ADJUDGE_MATH_RARE W times_far_exp(W g, W factor, W x) {
   // Beyond this, even the most extreme g leaves 0 or an infinity.
   constexpr W kLimit = 3 * kPlainExponent<W>;
   constexpr double kLn2 = 0.69314718055994530942;
@@ -25,7 +34,7 @@ ADJUDGE_MATH_RARE W times_far_exp(W g, W factor, W x) {
   const W rest = ::fma(-doublings, kRestOfLn2, ::fma(-doublings, W(kLn2), x));
   int exponent;
   const W fraction = ::frexp(g, &exponent);
-  return ::ldexp(fraction * (factor * ::exp(rest)), exponent + static_cast<int>(doublings));
+  return ::ldexp(fraction * (factor * detail::exp(rest)), exponent + static_cast<int>(doublings));
 }
 
 /// No f16 brings such an exponential back into its range.
@@ -36,14 +45,14 @@ ADJUDGE_MATH float times_far_exp(Float16 g, float factor, float x) {
 /// g * factor * exp(x), which may be in range where exp(x) is not. `factor` is near 1.
 template <class T, class W>
 ADJUDGE_MATH W times_exp(T g, W factor, W x) {
-  return ::fabs(x) < kPlainExponent<W> ? widen(g) * (factor * ::exp(x))
+  return ::fabs(x) < kPlainExponent<W> ? widen(g) * (factor * detail::exp(x))
                                        : times_far_exp(g, factor, x);
 }
 
 #ifdef __CUDA_ARCH__
 // clang-format off
-template <class W> ADJUDGE_MATH W inverse_erf(W y) { return ::erfinv(y); }
-template <class W> ADJUDGE_MATH W inverse_erfc(W y) { return ::erfcinv(y); }
+template <class W> ADJUDGE_MATH_RARE W inverse_erf(W y) { return ::erfinv(y); }
+template <class W> ADJUDGE_MATH_RARE W inverse_erfc(W y) { return ::erfcinv(y); }
 // clang-format on
 #else
 /// C has neither function. This bisects for the x at which `rising` first reaches `y`.
@@ -84,8 +93,8 @@ ADJUDGE_MATH W inverse_erf_gradient(W y, T g) {
 
 // clang-format off
 template <class T> ADJUDGE_MATH T sqrt(T x) { return T(::sqrt(widen(x))); }
-template <class T> ADJUDGE_MATH T cbrt(T x) { return T(::cbrt(widen(x))); }
-template <class T> ADJUDGE_MATH T exp(T x) { return T(::exp(widen(x))); }
+template <class T> ADJUDGE_MATH T cbrt(T x) { return T(detail::cbrt(widen(x))); }
+template <class T> ADJUDGE_MATH T exp(T x) { return T(detail::exp(widen(x))); }
 template <class T> ADJUDGE_MATH T log(T x) { return T(::log(widen(x))); }
 template <class T> ADJUDGE_MATH T log2(T x) { return T(::log2(widen(x))); }
 template <class T> ADJUDGE_MATH T log10(T x) { return T(::log10(widen(x))); }
@@ -97,8 +106,8 @@ template <class T> ADJUDGE_MATH T asin(T x) { return T(::asin(plain::within_one(
 template <class T> ADJUDGE_MATH T acos(T x) { return T(::acos(plain::within_one(widen(x)))); }
 template <class T> ADJUDGE_MATH T atan(T x) { return T(::atan(widen(x))); }
 template <class T> ADJUDGE_MATH T atan2(T y, T x) { return T(plain::atan2(widen(y), widen(x))); }
-template <class T> ADJUDGE_MATH T sinh(T x) { return T(::sinh(widen(x))); }
-template <class T> ADJUDGE_MATH T cosh(T x) { return T(::cosh(widen(x))); }
+template <class T> ADJUDGE_MATH T sinh(T x) { return T(detail::sinh(widen(x))); }
+template <class T> ADJUDGE_MATH T cosh(T x) { return T(detail::cosh(widen(x))); }
 template <class T> ADJUDGE_MATH T tanh(T x) { return T(::tanh(widen(x))); }
 template <class T> ADJUDGE_MATH T erf(T x) { return T(::erf(widen(x))); }
 template <class T> ADJUDGE_MATH T erfc(T x) { return T(::erfc(widen(x))); }
@@ -121,7 +130,7 @@ template <class T> ADJUDGE_MATH void adj_radians(T, T& adj_x, T g) { adj_x += ra
 
 template <class T>
 ADJUDGE_MATH void adj_cbrt(T x, T& adj_x, T g) {
-  const auto root = ::cbrt(widen(x));
+  const auto root = detail::cbrt(widen(x));
   adj_x += T(widen(g) / (3 * root * root));
 }
 
@@ -185,7 +194,7 @@ template <class T>
 ADJUDGE_MATH void adj_sinh(T x, T& adj_x, T g) {
   using W = WorkingOf<T>;
   const W size = ::fabs(widen(x));
-  adj_x += T(size < detail::kPlainExponent<W> ? widen(g) * ::cosh(size)
+  adj_x += T(size < detail::kPlainExponent<W> ? widen(g) * detail::cosh(size)
                                               : detail::times_far_exp(g, W(0.5), size));
 }
 
@@ -194,7 +203,7 @@ ADJUDGE_MATH void adj_cosh(T x, T& adj_x, T g) {
   using W = WorkingOf<T>;
   const W size = ::fabs(widen(x));
   adj_x += T(size < detail::kPlainExponent<W>
-                 ? widen(g) * ::sinh(widen(x))
+                 ? widen(g) * detail::sinh(widen(x))
                  : detail::times_far_exp(g, ::copysign(W(0.5), widen(x)), size));
 }
 
@@ -203,7 +212,7 @@ template <class T>
 ADJUDGE_MATH void adj_tanh(T x, T& adj_x, T g) {
   using W = WorkingOf<T>;
   const W twice = 2 * ::fabs(widen(x));
-  const W cosine = ::cosh(widen(x));
+  const W cosine = detail::cosh(widen(x));
   adj_x += T(twice < detail::kPlainExponent<W> ? widen(g) / (cosine * cosine)
                                                : detail::times_far_exp(g, W(4), -twice));
 }

@@ -66,11 +66,11 @@ template <class W> ADJUDGE_MATH_RARE W slow_pow(W x, W y) { return ::pow(x, y); 
 template <class W> ADJUDGE_MATH_RARE W atan2(W y, W x) { return ::atan2(y, x); }
 ADJUDGE_MATH_RARE double atan(double x) { return ::atan(x); }
 
-/// From here on CUDA reduces an angle in a loop. The same test in front drops that code.
+/// From here on CUDA reduces an angle in a loop. The same test in front drops the code of one side.
 template <class W> inline constexpr W kFarAngle = kSameType<W, float> ? 105615 : 0x1p31;
 ADJUDGE_MATH bool is_far_angle(float x) { return ::fabs(x) >= kFarAngle<float>; }
-ADJUDGE_MATH_RARE float far_sin(float x) { return ::sin(x); }
-ADJUDGE_MATH_RARE float far_cos(float x) { return ::cos(x); }
+ADJUDGE_MATH_RARE float far_sin(float x) { return is_far_angle(x) ? ::sin(x) : x; }
+ADJUDGE_MATH_RARE float far_cos(float x) { return is_far_angle(x) ? ::cos(x) : x; }
 ADJUDGE_MATH float sin(float x) { return is_far_angle(x) ? far_sin(x) : ::sin(x); }
 ADJUDGE_MATH float cos(float x) { return is_far_angle(x) ? far_cos(x) : ::cos(x); }
 template <class W> ADJUDGE_MATH W tan(W x) { return ::tan(x); }
