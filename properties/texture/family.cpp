@@ -138,6 +138,7 @@ void add_configuration(Catalogue& catalogue, const Options& options, bool quick)
   catalogue.add(property("random", "far", 4, far));
   add_in_both_forms(catalogue, property("random", "non-finite", 3, non_finite));
   catalogue.add(property("exact", "dyadic", 4, dyadic));
+  if (options.linear) catalogue.add(laws_at_once(property("", "", 0, typical), 32));
   catalogue.add_laws(property("", "", 2, typical), {32, 1, 48, 64, 100, 256, 512});
   add_boundary_sweeps(catalogue, options);
 }

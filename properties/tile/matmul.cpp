@@ -99,7 +99,7 @@ Case full_patches(const ProductTypes& types, Draw& draw) {
   const int64_t turn = draw.number() % 4;
   Case c = product_case(types, kExtents.at(turn), Style::uniform, random);
   c.params.set("steps", int64_t{turn == 1 ? 2 : 1});
-  c.launch.block = turn == 0 ? 100 : 32;
+  c.launch.block = std::array{100, 32, 33, 32}.at(turn);
   for (const char* name : {"a", "b", "c"})
     c.initial_grads[name] =
         make_tensor(random, c.input(name).dtype(), c.input(name).shape(), Style::uniform);

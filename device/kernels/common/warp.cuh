@@ -31,18 +31,16 @@ __device__ inline void for_each_item_in_step(long long count, Body body) {
   }
 }
 
+__device__ inline bool is_first_of(unsigned peers) {
+  return __ffs(static_cast<int>(peers)) - 1 == lane_id();
+}
+
 /// Gathers the `values` of lanes that are about to add to the same addresses, so that one lane
 /// issues the atomics. `peers` are the lanes of `lanes` with this lane's addresses. Returns whether
 /// this lane still has to add its values.
-///
-/// The shuffles cost about as much as the atomics they save, so nothing is gathered unless at
-/// least half of the atomics go away.
 template <class T, int N>
 __device__ inline bool gather_among_peers(unsigned lanes, unsigned peers, T (&values)[N]) {
   const int lane = lane_id();
-  const bool first = __ffs(static_cast<int>(peers)) - 1 == lane;
-  if (2 * __popc(__ballot_sync(lanes, first)) > __popc(lanes)) return true;
-
   // Peers form a list in lane order. Each round adds in the next entry and then skips it.
   int next = __ffs(static_cast<int>(peers & (0xfffffffeU << lane))) - 1;
 #pragma unroll 1
@@ -55,7 +53,15 @@ __device__ inline bool gather_among_peers(unsigned lanes, unsigned peers, T (&va
     }
     next = __shfl_sync(lanes, next, source);
   }
-  return first;
+  return is_first_of(peers);
+}
+
+/// The same, but only if at least half of the atomics go away: the shuffles cost about as much as
+/// the atomics they save.
+template <class T, int N>
+__device__ inline bool gather_if_crowded(unsigned lanes, unsigned peers, T (&values)[N]) {
+  return 2 * __popc(__ballot_sync(lanes, is_first_of(peers))) > __popc(lanes) ||
+         gather_among_peers(lanes, peers, values);
 }
 
 }  // namespace adjudge::kernels

@@ -52,14 +52,10 @@ struct Share {
   }
 };
 
-/// Whether many lanes seem to have their partner's cell. Finding all peers costs far more than
-/// this.
-template <int Dims, bool Linear>
-__device__ inline bool looks_crowded(const Cell<Dims, Linear>& cell, unsigned lanes, int partner) {
-  unsigned key = 0;
-#pragma unroll
-  for (int axis = 0; axis < Dims; ++axis) key = key << 11 ^ cell.taps[axis].lower;
-  return __popc(__ballot_sync(lanes, __shfl_sync(lanes, key, partner) == key)) > 12;
+/// Whether most lanes have their partner's `key`, the start of a cell. Finding all peers costs far
+/// more than this.
+__device__ inline bool looks_crowded(unsigned key, unsigned lanes, int partner) {
+  return __popc(__ballot_sync(lanes, __shfl_sync(lanes, key, partner) == key)) > 16;
 }
 
 }  // namespace detail
@@ -77,7 +73,8 @@ __device__ inline void add_texel_gradient(const Image<float, Offset>& gradient,
 #pragma unroll
   for (int i = 0; i < kCorners * Channels; ++i)
     values[i] = cell.weight(i / Channels) * seed[i % Channels];
-  const bool mine = !detail::looks_crowded(cell, lanes, partner) ||
+  const auto start = static_cast<unsigned>(offset_of(gradient, cell.texel(0)));
+  const bool mine = !detail::looks_crowded(start, lanes, partner) ||
                     gather_among_peers(lanes, cell.peers(lanes), values);
   using Share = detail::Share<Channels, Offset>;
   const auto share_of = [&](int corner) {

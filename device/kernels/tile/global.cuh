@@ -12,34 +12,25 @@ struct Any;
 
 namespace detail {
 
-/// f64 holds every format exactly.
-__device__ __noinline__ inline double read_any(const void* data, long long at, Format format) {
-  switch (format) {
-    case Format::f16:
-      return convert<double>(static_cast<const Half*>(data)[at]);
-    case Format::bf16:
-      return convert<double>(static_cast<const BFloat16*>(data)[at]);
-    case Format::f32:
-      return static_cast<const float*>(data)[at];
-    default:
-      return static_cast<const double*>(data)[at];
-  }
+/// `Real` is float or double, and holds every format that its kernel meets.
+template <class Real>
+__device__ __noinline__ Real read_any(const void* data, long long at, Format format) {
+  if (format == Format::f16) return convert<Real>(static_cast<const Half*>(data)[at]);
+  if (format == Format::bf16) return convert<Real>(static_cast<const BFloat16*>(data)[at]);
+  if (kSame<Real, float> || format == Format::f32) return static_cast<const float*>(data)[at];
+  return static_cast<const Real*>(data)[at];
 }
 
-__device__ __noinline__ inline void write_any(void* data, long long at, Format format,
-                                              double value) {
-  switch (format) {
-    case Format::f16:
-      static_cast<Half*>(data)[at] = convert<Half>(value);
-      break;
-    case Format::bf16:
-      static_cast<BFloat16*>(data)[at] = convert<BFloat16>(value);
-      break;
-    case Format::f32:
-      static_cast<float*>(data)[at] = convert<float>(value);
-      break;
-    default:
-      static_cast<double*>(data)[at] = value;
+template <class Real>
+__device__ __noinline__ void write_any(void* data, long long at, Format format, Real value) {
+  if (format == Format::f16) {
+    static_cast<Half*>(data)[at] = convert<Half>(value);
+  } else if (format == Format::bf16) {
+    static_cast<BFloat16*>(data)[at] = convert<BFloat16>(value);
+  } else if (kSame<Real, float> || format == Format::f32) {
+    static_cast<float*>(data)[at] = convert<float>(value);
+  } else {
+    static_cast<Real*>(data)[at] = value;
   }
 }
 
@@ -79,10 +70,11 @@ struct Global {
     if constexpr (!kSame<Stored, Any>) {
       return convert<T>(*address(row, column));
     } else if constexpr (kIsComplex<T>) {
-      return convert<T>(Complex<double>{detail::read_any(data, 2 * at, format),
-                                        detail::read_any(data, 2 * at + 1, format)});
+      using Part = typename T::Part;
+      return {detail::read_any<Part>(data, 2 * at, format),
+              detail::read_any<Part>(data, 2 * at + 1, format)};
     } else {
-      return convert<T>(detail::read_any(data, at, format));
+      return detail::read_any<T>(data, at, format);
     }
   }
 

@@ -26,15 +26,17 @@ __device__ __forceinline__ void for_each_product(const Tile<T>& a, const Tile<T>
   static_assert(P == Precision::full || kSame<T, float>, "TF32 is for f32 tiles");
   static_assert(kIs16Bit<T> || kSame<T, Accumulator<T>>, "load cf16 into cf32 tiles");
   using Patch = typename detail::PatchOf<T, kIs16Bit<T> || P == Precision::tf32>::Type;
-  const unsigned warp = threadIdx.x / 32;
-  const unsigned warps = blockDim.x / 32;
-  if (warp == warps) return;
-  const unsigned across = (b.columns + Patch::kColumns - 1U) / Patch::kColumns;
-  const unsigned patches = (a.rows + Patch::kRows - 1U) / Patch::kRows * across;
+  const int warp = static_cast<int>(threadIdx.x / 32);
+  const int warps = static_cast<int>(blockDim.x / 32);
+  if (warp == warps || b.columns == 0) return;
+  // The warps take turns along each row of patches, and then along the next.
+  const int width = (b.columns + Patch::kColumns - 1) & -Patch::kColumns;
+  int top = 0;
 #pragma unroll 1
-  for (unsigned index = warp; index < patches; index += warps) {
-    const auto top = static_cast<int>(index / across * Patch::kRows);
-    const auto left = static_cast<int>(index % across * Patch::kColumns);
+  for (int left = warp * Patch::kColumns;; left += warps * Patch::kColumns) {
+#pragma unroll 1
+    for (; left >= width; left -= width) top += Patch::kRows;
+    if (top >= a.rows) return;
     Patch patch;
     patch.template multiply<C == Conjugate::a, C == Conjugate::b>(a, b.transposed(), top, left);
     patch.for_each([&](int row, int column, Accumulator<T> value) {

@@ -108,7 +108,7 @@ __device__ inline void add_array_gradient(const Rows<T>& values, const Rows<T>& 
 
   T rest[C] = {};
   bool has_rest = false;
-  if (gather_among_peers(lanes, cell.peers(lanes), shares)) {
+  if (gather_if_crowded(lanes, cell.peers(lanes), shares)) {
 #pragma unroll
     for (int corner = 0; corner < kCorners; ++corner) {
       if (cell.slots[corner] == Indices::kNone) {
