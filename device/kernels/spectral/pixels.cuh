@@ -28,10 +28,12 @@ __global__ void __launch_bounds__(kLanes, 1)
       }
     });
     if constexpr (!Model::kBins) flags |= store(element(out, 0, pixel), signal.total());
-    if (!Model::kWide || !suspect) return;
+    if constexpr (Model::kWide) {
+      if (!suspect) return;
 #pragma unroll 1
-    for (int k = 0; k < Energies; ++k) {
-      if (loses_range<Model>(beam, k, pixel, 1, LastFactor::none)) flags |= kRangeLost;
+      for (int k = 0; k < Energies; ++k) {
+        if (loses_range<Model>(beam, k, pixel, 1, LastFactor::none)) flags |= kRangeLost;
+      }
     }
   });
   raise_flags(status, flags);
@@ -75,11 +77,13 @@ __global__ void __launch_bounds__(kLanes)
     for (int m = 0; m < Model::kMaterials; ++m)
       flags |= accumulate(element(gradients.paths, m, pixel), -slopes[m].total());
     // Lost range is reported only with an f64 result, and the other gradients here are f32.
-    if (!Model::kWide || !suspect) return;
+    if constexpr (Model::kWide) {
+      if (!suspect) return;
 #pragma unroll 1
-    for (int k = 0; k < Energies; ++k) {
-      const double seed = Model::kBins ? load(seeds, k, pixel) : pixel_seed;
-      if (loses_range<Model>(beam, k, pixel, seed, LastFactor::coefficient)) flags |= kRangeLost;
+      for (int k = 0; k < Energies; ++k) {
+        const double seed = Model::kBins ? load(seeds, k, pixel) : pixel_seed;
+        if (loses_range<Model>(beam, k, pixel, seed, LastFactor::coefficient)) flags |= kRangeLost;
+      }
     }
   });
   raise_flags(status, flags);

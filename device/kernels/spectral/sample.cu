@@ -9,6 +9,10 @@ using Narrow = Model<float, 3, false, false, false>;
 using WideBins = Model<double, 3, true, false, true>;
 
 template __global__ void forward<Narrow, 64>(Beam<float>, Rows<float>, int*);
+template __global__ void pixel_adjoint<Narrow, 64>(Beam<float>, Rows<const float>,
+                                                   PixelGradients<float>, int*);
+template __global__ void partial_sums<Narrow, float>(Beam<float>, Rows<const float>,
+                                                     SharedGradients<float>, Partials, int*);
 template __global__ void pixel_adjoint<WideBins, 64>(Beam<double>, Rows<const double>,
                                                      PixelGradients<double>, int*);
 template __global__ void partial_sums<WideBins, double>(Beam<double>, Rows<const double>,

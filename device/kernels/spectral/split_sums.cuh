@@ -72,11 +72,13 @@ __global__ void __launch_bounds__(kLanes, 1)
         sums[i * kRows + m].add(strength * paths[m], ray.transmission);
       if (kLastRow) sums[i * kRows + kMaterials].add(strength, ray.transmission);
     });
-    if (sizeof(Shared) < sizeof(double) || !suspect) return;
-    const auto last = wanted.coefficients.data == nullptr ? LastFactor::none : LastFactor::path;
+    if constexpr (sizeof(Shared) == sizeof(double)) {
+      if (!suspect) return;
+      const auto last = wanted.coefficients.data == nullptr ? LastFactor::none : LastFactor::path;
 #pragma unroll 1
-    for (int k = first; k <= energy_at(kBlockEnergies - 1); ++k) {
-      if (loses_range<Model>(beam, k, pixel, seed_at(k), last)) raise_flags(status, kRangeLost);
+      for (int k = first; k <= energy_at(kBlockEnergies - 1); ++k) {
+        if (loses_range<Model>(beam, k, pixel, seed_at(k), last)) raise_flags(status, kRangeLost);
+      }
     }
   });
 
