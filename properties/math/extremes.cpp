@@ -176,8 +176,10 @@ Case one_faint_operand(Random& random, const Call& call, Direction direction, in
   Tensor& chosen = *tensors.at(operand % tensors.size());
   const int least = std::ilogb(format_of(call.dtype).min_normal());
   for (int64_t at = 0; at < chosen.count(); ++at) {
-    // A result may have the operand's square in it.
-    const int exponent = at / components_of(chosen) % 4 == 3 ? least / 2 : least;
+    const int64_t turn = at / components_of(chosen) % 4;
+    // A result may have the operand's square in it, or a product of its rows.
+    if (turn == 1 && chosen.rank() == 3 && at % components_of(chosen) >= chosen.extent(2)) continue;
+    const int exponent = turn == 3 ? least / 2 : least;
     chosen.set(at, std::ldexp(random.sign() * random.real(0.25, 1), exponent));
   }
   if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);

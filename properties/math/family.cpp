@@ -7,6 +7,7 @@
 #include "properties/laws.hpp"
 #include "properties/math/extremes.hpp"
 #include "properties/math/generators.hpp"
+#include "properties/math/hard_to_round.hpp"
 
 namespace adjudge::properties::math {
 namespace {
@@ -97,6 +98,13 @@ class Suites {
     if (call.builtin->name == "pow") catalogue_.add(listed_case("steep-powers", steep_powers));
     if (kTakesAngles.contains(call.builtin->name))
       catalogue_.add(listed_case("quarter-turns", quarter_turns));
+    if (has_hard_roundings(call)) {
+      Property hard = listed_case("hard-to-round", hard_roundings);
+      hard.suite = "boundary";
+      hard.fixed = true;
+      hard.adjoint = false;
+      catalogue_.add(std::move(hard));
+    }
     // In a wider type, the laws' few items already show a wrong addition.
     if (call.dtype == DType::f16 && call.builtin->differentiable) {
       Property priors = listed_case("large-priors", large_priors);
@@ -118,9 +126,10 @@ class Suites {
                   one_faint_operand);
     if (call.dtype == DType::f64) catalogue_.add(listed_case("lone-outliers", lone_outliers));
 
-    // Two narrow blocks go round their loop even over a few items.
-    constexpr int kNarrowBlock = 2;
-    catalogue_.add(laws_at_once(property("", "", Aim::typical, 5), kNarrowBlock));
+    // Two narrow blocks go round their loop even over a few items. With two threads each, the sum
+    // of the two sizes could pass for their product.
+    constexpr int kNarrowBlock = 3;
+    catalogue_.add(laws_at_once(property("", "", Aim::typical, 7), kNarrowBlock));
     if (call.builtin->name == "quat_rotate")
       catalogue_.add_laws(property("", "", Aim::typical, 70));
   }

@@ -54,6 +54,14 @@ Case aligned_or_not_rows(const Reduction& reduction, Draw& draw) {
   return misaligned(reduction.with(random, 4, 19, Style::uniform), draw.number());
 }
 
+/// Each thread takes several chunks of a row.
+Case many_chunks_in_rows(const Reduction& reduction, Draw& draw) {
+  Random random = draw.stream();
+  Case c = reduction.with(random, 4, 603, Style::uniform);
+  c.launch.block = 34;
+  return misaligned(c, 0);
+}
+
 Case extremes(const Reduction& reduction, Draw& draw) {
   Random random = draw.stream();
   constexpr std::array kStyles{Style::non_finite, Style::extremes, Style::scaled};
@@ -103,6 +111,7 @@ void add_reduction(Catalogue& catalogue, const Reduction& reduction, Tier tier) 
   catalogue.add(property("random", "typical", 6, typical_rows));
   catalogue.add(property("random", "extremes", 6, extremes));
   catalogue.add(property("random", "alignments", kAlignments, aligned_or_not_rows));
+  catalogue.add(property("random", "many-chunks", 1, many_chunks_in_rows));
   catalogue.add(property("exact", "ties", 2, ties));
   catalogue.add(property("exact", "live-lanes", 8, live_lanes));
   add_far(catalogue, property("", "", 0, far_rows), "a");
