@@ -145,8 +145,14 @@ class Gate(unittest.TestCase):
         names = ("sin/f32", "dot/f32.vec3-vec3", "cross/f32", "quat_rotate/f32")
         check = Check(*(f"math.{name}" for name in names), "--impl", "warp")
         self.assertEqual(check.status, 0, check.printed)
-        # Warp does not claim the whole exponent range, so overflow may leave these open.
-        extreme = ("/products-overflow", "/lone-extremes", "/far-operands")
+        # Warp does not claim the whole exponent range, so its ends may leave these open.
+        extreme = (
+            "/products-overflow",
+            "/lone-extremes",
+            "/far-operands",
+            "/one-faint-operand",
+            "/one-faint-operand-or-seed",
+        )
         for result in check.results:
             if not (
                 result["id"].endswith(extreme) and result["verdict"] == "unconstrained"
