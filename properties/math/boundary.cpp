@@ -32,6 +32,7 @@ struct Entry {
   std::vector<Argument> arguments;
   /// By result. A missing or empty one is zero.
   std::vector<Operand> seeds{{1}};
+  DType dtype = DType::f32;
 };
 
 std::vector<Entry> scalar_entries() {
@@ -39,6 +40,7 @@ std::vector<Entry> scalar_entries() {
       {"mod", "seven-by-two", {7, 2}},
       {"mod", "negative-dividend", {-7, 2}},
       {"mod", "ratio-rounds-up", {1, 0.1}},
+      {"mod", "ratio-overflows", {0.1 * 0x1p600, 0.1 * 0x1p-600}, {{0.1 * 0x1p-900}}, DType::f64},
       {"floordiv", "ratio-underflows", {-1e-30, 1e30}},
       {"frac", "slope-is-one", {2.25}},
       {"min", "nan-first", {NAN, 1}},
@@ -138,19 +140,20 @@ std::vector<Entry> compound_entries() {
 
 Case case_of(const Entry& entry) {
   Call call{adjudge::math::find_builtin(entry.builtin)};
+  call.dtype = entry.dtype;
   for (const Argument& argument : entry.arguments) call.arguments.push_back(argument.type);
   const adjudge::math::Resolution resolution = resolve(*call.builtin, call.arguments).value();
   call.overload = resolution.overload;
   Case c = call.blank_case();
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     c.inputs[call.overload->parameters[i].name] =
-        Tensor::of(DType::f32, shape_of(call.arguments[i], 1), entry.arguments[i].values);
+        Tensor::of(entry.dtype, shape_of(call.arguments[i], 1), entry.arguments[i].values);
   }
   if (!entry.seeds.empty()) c.seeds.emplace();
   for (size_t i = 0; i < entry.seeds.size(); ++i) {
     if (entry.seeds[i].empty()) continue;
     (*c.seeds)[call.overload->results[i].name] =
-        Tensor::of(DType::f32, shape_of(resolution.results[i], 1), entry.seeds[i]);
+        Tensor::of(entry.dtype, shape_of(resolution.results[i], 1), entry.seeds[i]);
   }
   return c;
 }

@@ -109,7 +109,7 @@ ADJUDGE_MATH T times_quotient(T a, T b, T g) {
   auto whole = ::floor(::fabs(ratio));
   if constexpr (!kSameType<T, Float16>) {
     if (::isinf(ratio))
-      return evaluate_wide([](auto a, auto b, auto g) { return g * a / b; }, a, b, g);
+      return evaluate_wide([](auto a, auto b, auto g) { return g * (a / b); }, a, b, g);
   }
   // A ratio just short of a whole number may have been rounded up to it.
   if (::fma(whole, ::fabs(widen(b)), -::fabs(widen(a))) > 0) whole -= 1;
