@@ -169,7 +169,7 @@ int float_operands(const Call& call, Direction direction) {
 }
 
 Case one_faint_operand(Random& random, const Call& call, Direction direction, int64_t operand) {
-  const int64_t items = call.results.front().count() == 1 ? 32 : 16;
+  const int64_t items = call.results.front().count() > 7 ? 24 : 40;
   Case c = make_case(random, call, Aim::typical, items);
   if (direction == Direction::forward) c.seeds.reset();
   const std::vector<Tensor*> tensors = float_tensors(c, call);
@@ -183,6 +183,22 @@ Case one_faint_operand(Random& random, const Call& call, Direction direction, in
     chosen.set(at, std::ldexp(random.sign() * random.real(0.25, 1), exponent));
   }
   if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
+  return c;
+}
+
+Case one_vast_operand(Random& random, const Call& call, Direction direction, int64_t operand) {
+  constexpr int64_t kItems = 48;
+  Case c = make_case(random, call, Aim::typical, kItems);
+  if (direction == Direction::forward) c.seeds.reset();
+  const std::vector<Tensor*> tensors = float_tensors(c, call);
+  Tensor& chosen = *tensors.at(operand % tensors.size());
+  const FloatFormat format = format_of(call.dtype);
+  for (int64_t at = 0; at < chosen.count(); ++at) {
+    // A gradient may divide by the operand's square.
+    const bool squared = direction == Direction::adjoint && at / components_of(chosen) % 2 == 1;
+    const double size = squared ? std::sqrt(format.max()) : format.max();
+    chosen.set(at, random.sign() * random.real(0.25, 1) * size);
+  }
   return c;
 }
 

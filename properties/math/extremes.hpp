@@ -21,6 +21,8 @@ int float_operands(const Call& call, Direction direction);
 /// One of those is so small that results are barely subnormal, where one that is rounded twice is
 /// often rounded wrongly.
 Case one_faint_operand(Random& random, const Call& call, Direction direction, int64_t operand);
+/// The same for a builtin that divides: one of those is so large that its reciprocal is subnormal.
+Case one_vast_operand(Random& random, const Call& call, Direction direction, int64_t operand);
 /// Every component is far above 1 or far below it, so that no step is ordinary, and yet the scales
 /// often cancel in the result.
 Case far_operands(Random& random, const Call& call);

@@ -29,6 +29,29 @@ const std::set<std::string_view> kEveryDTypeIsQuick{
 const std::set<std::string_view> kTakesAngles{
     "sin", "cos", "tan", "quat_from_axis_angle", "quat_from_euler", "quat_rpy"};
 
+/// By an operand, or by its length.
+const std::set<std::string_view> kDivides{"div",
+                                          "div_approx",
+                                          "cw_div",
+                                          "inverse",
+                                          "inverse_approx",
+                                          "quat_inverse",
+                                          "normalize",
+                                          "smooth_normalize",
+                                          "smoothstep",
+                                          "atan",
+                                          "atan2",
+                                          "log",
+                                          "log2",
+                                          "log10",
+                                          "quat_to_axis_angle",
+                                          "quat_to_rpy",
+                                          "quat_to_euler",
+                                          "quat_twist",
+                                          "quat_twist_angle",
+                                          "quat_twist_angle_signed",
+                                          "transform_decompose"};
+
 Call call_with(const Builtin& builtin, const Overload& overload, DType dtype,
                const std::array<int, 4>& extents) {
   Call call{&builtin, &overload, dtype};
@@ -124,6 +147,9 @@ class Suites {
     if (call.dtype == DType::f32)
       add_in_turn(property("random", "one-faint-operand", Aim::typical, 0), shared, float_operands,
                   one_faint_operand);
+    if (call.dtype != DType::f16 && kDivides.contains(call.builtin->name))
+      add_in_turn(property("random", "one-vast-operand", Aim::typical, 0), shared, float_operands,
+                  one_vast_operand);
     if (call.dtype == DType::f64) catalogue_.add(listed_case("lone-outliers", lone_outliers));
 
     // Two narrow blocks go round their loop even over a few items. With two threads each, the sum
