@@ -21,6 +21,13 @@ std::vector<Tensor*> float_tensors(Case& c, const Call& call) {
   return tensors;
 }
 
+/// A forward one has no seeds, so that none is chosen as the operand to change.
+Case typical_case(Random& random, const Call& call, Direction direction, int64_t items) {
+  Case c = make_case(random, call, Aim::typical, items);
+  if (direction == Direction::forward) c.seeds.reset();
+  return c;
+}
+
 int64_t components_of(const Tensor& tensor) { return tensor.count() / tensor.extent(0); }
 
 void scale_item(Tensor& tensor, int64_t item, int exponent) {
@@ -105,8 +112,7 @@ Case one_far_component(Random& random, const Call& call, Direction direction, in
   // A few results may all be rounded well by chance, so they get more tries.
   const int components = float_components(call, direction);
   const int64_t items = std::max(call.results.front().count() == 1 ? 16 : 8, 96 / components);
-  Case c = make_case(random, call, Aim::typical, items);
-  if (direction == Direction::forward) c.seeds.reset();
+  Case c = typical_case(random, call, direction, items);
   const std::vector<Tensor*> tensors = float_tensors(c, call);
   auto chosen = tensors.begin();
   for (component %= components; component >= components_of(**chosen); ++chosen)
@@ -170,8 +176,7 @@ int float_operands(const Call& call, Direction direction) {
 
 Case one_faint_operand(Random& random, const Call& call, Direction direction, int64_t operand) {
   const int64_t items = call.results.front().count() > 7 ? 24 : 40;
-  Case c = make_case(random, call, Aim::typical, items);
-  if (direction == Direction::forward) c.seeds.reset();
+  Case c = typical_case(random, call, direction, items);
   const std::vector<Tensor*> tensors = float_tensors(c, call);
   Tensor& chosen = *tensors.at(operand % tensors.size());
   const int least = std::ilogb(format_of(call.dtype).min_normal());
@@ -188,8 +193,7 @@ Case one_faint_operand(Random& random, const Call& call, Direction direction, in
 
 Case one_vast_operand(Random& random, const Call& call, Direction direction, int64_t operand) {
   constexpr int64_t kItems = 48;
-  Case c = make_case(random, call, Aim::typical, kItems);
-  if (direction == Direction::forward) c.seeds.reset();
+  Case c = typical_case(random, call, direction, kItems);
   const std::vector<Tensor*> tensors = float_tensors(c, call);
   Tensor& chosen = *tensors.at(operand % tensors.size());
   const FloatFormat format = format_of(call.dtype);

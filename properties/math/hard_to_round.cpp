@@ -26,7 +26,7 @@ Case hard_roundings(Random& /*random*/, const Call& call) {
   std::vector<double> inputs;
   double size = 0;
   while (size < format.max()) {
-    size += std::max(format.min_subnormal(), std::exp2(std::logb(size) + 1 - format.precision));
+    size = format.next(size, 1);
     for (const double x : {size, -size}) {
       const double y = function(x);
       if (std::isfinite(y) && format.round(y * (1 - kNear)) != format.round(y * (1 + kNear)))

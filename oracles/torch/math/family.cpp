@@ -59,7 +59,7 @@ at::Tensor spaced(T x) { return at::stack({x, x.detach()}, -1).select(-1, 0); }
 at::Tensor within_one(T x) { return x.detach().clamp(-1, 1).where(x.abs().ge(1), x); }
 
 /// LibTorch's starts from `b` wherever |t| >= 1/2, which for a negative t is the far end. It then
-/// scales `b` by 1 - t, which rounds from 2^53 on, where b t may be exact.
+/// scales b - a by 1 - t, which rounds from 2^53 on, where b t may be exact.
 at::Tensor blend(T a, T b, T t) {
   return (a * (1 - t) + b * t).where(t.lt(0).logical_or(t.gt(0x1p53)), a.lerp(b, t));
 }
