@@ -20,6 +20,11 @@ struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A valid case is beyond adjudge itself, so it is not judged. Exit status 3, after the others ran.
+struct CannotJudge : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// The device's memory is full, perhaps only for now.
 struct OutOfMemory : Unsupported {
   using Unsupported::Unsupported;

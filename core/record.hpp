@@ -24,6 +24,16 @@ struct Diagnostic {
   bool operator==(const Diagnostic&) const = default;
 };
 
+/// A part of what a run was asked to judge, and did not.
+struct Gap {
+  std::string what;  ///< "model.py:12-14", "d coords"; empty for the result as a whole.
+  std::string why;   ///< The cause, and the way to get it judged.
+  /// The implementation turned it down in so many words, so the run may pass without it.
+  bool declined = false;
+  std::string excuse;  ///< The reason of a waiver that accepts it.
+  auto operator<=>(const Gap&) const = default;
+};
+
 /// One id in one direction.
 struct Record {
   std::string id;
@@ -38,6 +48,7 @@ struct Record {
   bool deterministic = false;
   /// Why a failure does not fail the gate: a waiver's reason, or that the baseline has it too.
   std::string excuse;
+  std::vector<Gap> gaps;
 
   bool fails_gate() const { return adjudge::fails_gate(verdict) && excuse.empty(); }
   bool operator==(const Record&) const = default;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/implementation.hpp"
+#include "core/record.hpp"
 #include "properties/draw.hpp"
 #include "properties/shrink.hpp"
 
@@ -35,6 +35,9 @@ struct Property {
   bool has_source = false;
   /// Optional: makes a failing case smaller, in place of RapidCheck.
   std::function<Case(Case, const StillFails&, Budget&)> reduce;
+  /// Optional: what the cases of one result leave unjudged, such as lines that none of them reached.
+  /// A property that cannot run at all has 0 `cases`, and says why here.
+  std::function<std::vector<Gap>(const std::vector<Case>& judged, Direction)> gaps;
 
   std::string id() const { return op + "/" + variant + "/" + suite + "/" + name; }
   int cases_in(Tier run) const;

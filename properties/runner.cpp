@@ -67,10 +67,13 @@ class Runner {
     // A fixed case repeats only to be launched another way.
     const int cases =
         property.fixed && !capabilities_.launch ? 1 : property.cases_in(options_.tier);
+    std::vector<Case> judged;
     for (int number = 0; number < cases && !fails_gate(record.verdict); ++number) {
       const CaseKey key{property, task.direction, options_.seed, number};
-      const Judgement judgement = attempt(property, generate_case(key));
+      const Case c = generate_case(key);
+      const Judgement judgement = attempt(property, c);
       if (judgement.verdict != Verdict::unsupported) {
+        if (property.gaps) judged.push_back(c);
         record.deterministic =
             judgement.deterministic && (record.cases == 0 || record.deterministic);
         ++record.cases;
@@ -82,6 +85,8 @@ class Runner {
       }
       if (fails_gate(record.verdict) && !options_.out.empty()) save_counterexample(key, record);
     }
+    if (property.gaps && !fails_gate(record.verdict))
+      record.gaps = property.gaps(judged, task.direction);
     return record;
   }
 
