@@ -49,6 +49,9 @@ struct Catalogue {
   /// By op, where a valid case may be one that nothing could pass, as when its indices make threads
   /// race. Shrinking never turns a fair case into such a one.
   std::map<std::string, std::function<bool(const Case&)>, std::less<>> is_fair;
+  /// By op: adds to the diagnostic of a failure what else its smallest case shows.
+  std::map<std::string, std::function<void(const Case&, const Description&, Diagnostic&)>>
+      explainers;
   /// By op, where some variants lack suites in every tier: adds all the suites of one variant.
   std::map<std::string, std::function<void(Catalogue&, const std::string& variant)>> in_depth;
 

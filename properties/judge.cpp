@@ -93,6 +93,8 @@ class Judge {
       : expected_(std::move(expected)), got_(got), poisoned_(poisoned), observer_(observer) {}
 
   Judgement run() {
+    if (!expected_.findings.empty())
+      return {.verdict = Verdict::fail, .diagnostic = {"", expected_.findings}};
     result_.deterministic = got_.deterministic;
     for (const std::string& name : got_.declined_grads) expected_.grads.erase(name);
     if (!shapes_agree(false) || !shapes_agree(true)) return result_;

@@ -143,6 +143,8 @@ class Runner {
     const Case chosen =
         key.property.reduce ? generate_case(key) : shrink_choices(key, still_fails, budget);
     const Case smallest = edit_down(key.property, chosen, still_fails, budget);
+    if (catalogue().explainers.contains(record.op))
+      catalogue().explainers.at(record.op)(smallest, implementation_.describe(), record.diagnostic);
     const uint64_t hash =
         stable_hash(fmt::format("{} {} {}", record.id, name_of(record.direction), options_.seed));
     record.counterexample = fmt::format("cases/{}-{:010x}.json", record.op, hash >> 24);

@@ -128,6 +128,8 @@ struct Expected {
   /// Optional: one line for a diagnostic, on how an element comes about.
   std::function<std::string(const Element&)> explain;
   Placing placing;  ///< Optional.
+  /// What is wrong with the launch whatever its results, such as a data race. Any fails the case.
+  std::vector<std::string> findings;
 
   /// Null if the tensor is not expected, as an unwanted gradient is not.
   ExpectedTensor* tensor_of(const Element& element);
