@@ -1,8 +1,12 @@
 find_package(ZLIB REQUIRED)
 find_package(Blosc REQUIRED)
+find_package(miniz REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_subdirectory(ops)
-adjudge_library(core PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB Blosc::Blosc ${CMAKE_DL_LIBS})
+adjudge_library(core
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB Blosc::Blosc miniz::miniz ${CMAKE_DL_LIBS})
+target_include_directories(adjudge_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 adjudge_tests(core LINK adjudge_core)
 
 if(ADJUDGE_TESTS)
@@ -16,7 +20,7 @@ if(ADJUDGE_TESTS)
   find_package(PNanoVDB REQUIRED)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_executable(core_fuzz fuzz_main.cpp npy.cpp tensor.cpp
-    nanovdb/file.cpp nanovdb/layout.cpp nanovdb/parse.cpp)
+    nanovdb/checksum.cpp nanovdb/file.cpp nanovdb/layout.cpp nanovdb/parse.cpp)
   target_include_directories(core_fuzz SYSTEM PRIVATE "${PNanoVDB_INCLUDE_DIR}")
   target_compile_options(core_fuzz PRIVATE -Og -g1 ${sanitizers})
   target_link_options(core_fuzz PRIVATE ${sanitizers} LINKER:--allow-multiple-definition)

@@ -10,6 +10,7 @@ namespace {
 void merge_without_plots(Accuracy& total, const Accuracy& part) {
   total.elements += part.elements;
   total.vacuous += part.vacuous;
+  total.evidence = std::max(total.evidence, part.evidence);
   total.max_ulp = std::max(total.max_ulp, part.max_ulp);
   total.max_ratio = std::max(total.max_ratio, part.max_ratio);
   total.ratio_sum += part.ratio_sum;
@@ -29,6 +30,16 @@ size_t bin_of(double value, int first_exponent) {
   const auto below = static_cast<int>((std::bit_cast<uint64_t>(value) - 1) >> (Limits::digits - 1));
   const int exponent = below - (Limits::max_exponent - 1) + 1;
   return std::clamp(exponent - first_exponent + 1, 1, static_cast<int>(Histogram().size()) - 1);
+}
+
+std::string_view name_of(Evidence evidence) {
+  static constexpr std::array<std::string_view, kEvidences> kNames{"blank", "vacuous", "judged"};
+  return kNames.at(static_cast<size_t>(evidence));
+}
+
+bool Accuracy::is_wholly_vacuous() const {
+  return evidence == Evidence::vacuous ||
+         (evidence == Evidence::blank && elements > 0 && vacuous == elements);
 }
 
 void PlotCell::merge(const PlotCell& other) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace adjudge {
@@ -39,6 +40,15 @@ struct PlotCell {
 /// By the bin on each axis. With one axis, the second is 0.
 using Plot = std::map<std::array<int, 2>, PlotCell>;
 
+/// What the results for one tensor show, in rising order.
+enum class Evidence : uint8_t {
+  blank,    ///< Nothing either way: zeros, and what the buffer held before.
+  vacuous,  ///< It should hold more than that, but no bound constrains any of it.
+  judged,
+};
+inline constexpr int kEvidences = 3;
+std::string_view name_of(Evidence evidence);
+
 /// A complex element counts as two.
 struct Accuracy {
   int64_t elements = 0;
@@ -51,7 +61,10 @@ struct Accuracy {
   Histogram ulps{};    ///< Of the elements that are not vacuous.
   Histogram ratios{};  ///< Of those that are not open.
   std::map<PlotAxes, Plot> plots;
+  Evidence evidence = Evidence::blank;
 
+  /// Whether any values at all would have passed, wherever there is something to compute.
+  bool is_wholly_vacuous() const;
   void merge(const Accuracy& other);
   bool operator==(const Accuracy&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/error.hpp"
 
 namespace adjudge {
@@ -48,6 +50,19 @@ const Tensor* Case::seed(std::string_view output) const {
   if (!seeds) return nullptr;
   const auto found = seeds->find(output);
   return found == seeds->end() ? nullptr : &found->second;
+}
+
+bool Case::has_zero_seeds() const {
+  const auto is_zero = [](const auto& seed) {
+    const Tensor& tensor = seed.second;
+    if (tensor.is_lazy())
+      return tensor.patches().empty() && tensor.storage() == Bytes(tensor.storage().size());
+    for (int64_t scalar = 0; scalar < tensor.scalar_count(); ++scalar) {
+      if (tensor.at(scalar) != 0) return false;
+    }
+    return true;
+  };
+  return seeds && std::ranges::all_of(*seeds, is_zero);
 }
 
 bool Case::wants_gradient(std::string_view input) const {

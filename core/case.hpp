@@ -83,6 +83,8 @@ struct Case {
   const Tensor& input(std::string_view name) const;
   /// Null where the seed is missing, and so zero.
   const Tensor* seed(std::string_view output) const;
+  /// Whether it is an adjoint case whose seeds are all zero or missing.
+  bool has_zero_seeds() const;
   bool wants_gradient(std::string_view input) const;
   /// This case without its seeds, wants and prior gradients.
   Case forward() const;

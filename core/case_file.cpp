@@ -4,6 +4,7 @@
 
 #include "core/case_json.hpp"
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "core/op.hpp"
 #include "core/tensor_json.hpp"
 
@@ -12,8 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A saved tensor with more scalars than this goes to a .npy file.
-constexpr size_t kMaxInlineScalars = 1024;
+/// Larger ones go to a .npy file.
+bool is_saved_inline(const Tensor& tensor) {
+  constexpr size_t kMaxInlineScalars = 1024;
+  return tensor.storage().size() <= kMaxInlineScalars * size_of(scalar_type(tensor.dtype()));
+}
 
 void check_schema(const JsonNode& root) {
   const std::optional<JsonNode> schema = root.find("schema");
@@ -22,14 +26,24 @@ void check_schema(const JsonNode& root) {
                         schema->integer(), kCaseSchema));
 }
 
-/// Makes the params that name files absolute, so that they mean the same from any folder.
-void anchor_paths(Case& c, const fs::path& folder) {
+/// Passes each param that names a file through `change`.
+template <class Change>
+Case with_paths(Case c, const Change& change) {
   for (const ParamSpec& spec : find_op(c.op).params) {
     if (!spec.is_path || !c.params.has(spec.name)) continue;
     const std::string& given = c.params.text(spec.name);
     if (given.empty()) throw InputError(fmt::format("param '{}' must name a file", spec.name));
-    c.params.set(spec.name, fs::absolute(folder / given).string());
+    c.params.set(spec.name, std::string(change(fs::path(given))));
   }
+  return c;
+}
+
+/// The copy is named by its content, so that all the cases of a folder share one.
+std::string copy_into(const fs::path& folder, const fs::path& file) {
+  const std::string hash = hash_of_file(file);
+  const fs::path copy = folder / (hash + file.extension().string());
+  if (!fs::exists(copy) || hash_of_file(copy) != hash) write_file_atomically(copy, read_file(file));
+  return copy.filename();
 }
 
 }  // namespace
@@ -48,22 +62,53 @@ CaseFile load_case(const fs::path& path, const std::function<void(Case&)>& compl
   if (!complete) root.at("op");  // For its error.
   root.blame([&] {
     if (complete) complete(file.value);
-    anchor_paths(file.value, folder);
+    file.value = with_paths(std::move(file.value),
+                            [&](const fs::path& given) { return fs::absolute(folder / given); });
     validate(file.value);
   });
   return file;
 }
 
 void save_case(const Case& c, const fs::path& path) {
-  Case anchored = c;
-  anchor_paths(anchored, {});
+  const Case portable =
+      with_paths(c, [&](const fs::path& file) { return copy_into(path.parent_path(), file); });
   const TensorWriter write = [&](const std::string& place, const Tensor& tensor) {
-    if (tensor.storage().size() <= kMaxInlineScalars * size_of(scalar_type(tensor.dtype()))) {
-      return tensor_to_json(tensor, Digits::shortest);
-    }
+    if (is_saved_inline(tensor)) return tensor_to_json(tensor, Digits::shortest);
     return tensor_to_json_and_npy(tensor, fs::path(path).replace_extension(place + ".npy"));
   };
-  write_file_atomically(path, case_to_json(anchored, write));
+  write_file_atomically(path, case_to_json(portable, write));
+}
+
+std::string hash_of_case(const Case& c) {
+  const TensorWriter write = [](const std::string&, const Tensor& tensor) {
+    // Inline data lose a NaN's payload, so the hash leaves it out too.
+    if (is_saved_inline(tensor)) return tensor_to_json(tensor, Digits::shortest);
+    const Bytes& bytes = tensor.storage();
+    return fmt::format("{}{}{}{}{}", name_of(tensor.dtype()), to_string(tensor.shape()),
+                       to_string(tensor.strides()), tensor.offset(),
+                       hash_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+  };
+  return hash_of(case_to_json(with_paths(c, hash_of_file), write));
+}
+
+fs::path save_case_in(const fs::path& out, const Case& c, std::string_view label) {
+  const std::string hash = hash_of_case(c);
+  const auto is_same = [&](const fs::path& file) {
+    try {
+      return hash_of_case(load_case(file).value) == hash;
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  for (int attempt = 0;; ++attempt) {
+    const std::string name = hash_of(fmt::format("{} {} {}", label, hash, attempt));
+    fs::path file = fmt::format("cases/{}-{:.10}.json", c.op, name);
+    if (!fs::exists(out / file))
+      save_case(c, out / file);
+    else if (!is_same(out / file))
+      continue;
+    return file;
+  }
 }
 
 std::string results_as_json(const TensorMap& outputs, const TensorMap& grads) {

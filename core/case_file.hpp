@@ -11,7 +11,7 @@ namespace adjudge {
 
 struct CaseFile {
   Case value;  ///< Validated.
-  /// The optional `expect`, for tests.
+  /// The optional `expect`.
   TensorMap expected_outputs;
   TensorMap expected_grads;
 };
@@ -21,9 +21,16 @@ struct CaseFile {
 CaseFile load_case(const std::filesystem::path& path,
                    const std::function<void(Case&)>& complete = {});
 
-/// Writes a file that `load_case` reads back to an equal case, wherever the file is moved. Large
-/// tensors go to .npy files beside it. Throws CannotRun.
+/// Writes a file that `load_case` reads back to the same case, wherever its folder is moved. Large
+/// tensors, and copies of the files that params name, go beside it. Throws CannotRun.
 void save_case(const Case& c, const std::filesystem::path& path);
+/// Saves it under cases/ in `out`, under a name made from its content and `label`, so that it never
+/// replaces another case or an edited one. Returns that file, relative to `out`.
+std::filesystem::path save_case_in(const std::filesystem::path& out, const Case& c,
+                                   std::string_view label);
+
+/// By content: the same wherever the files that it names lie.
+std::string hash_of_case(const Case& c);
 
 /// {"outputs":{NAME:tensor},"grads":{INPUT:tensor}}, laid out for people, with a final newline.
 std::string results_as_json(const TensorMap& outputs, const TensorMap& grads);

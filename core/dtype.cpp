@@ -23,7 +23,7 @@ struct Row {
   DType scalar;
 };
 
-constexpr std::array<Row, 14> kRows{{{"u8", 1, DType::u8},
+constexpr std::array<Row, 16> kRows{{{"u8", 1, DType::u8},
                                      {"i8", 1, DType::i8},
                                      {"u16", 2, DType::u16},
                                      {"i16", 2, DType::i16},
@@ -36,7 +36,9 @@ constexpr std::array<Row, 14> kRows{{{"u8", 1, DType::u8},
                                      {"f64", 8, DType::f64},
                                      {"cf16", 4, DType::f16},
                                      {"cf32", 8, DType::f32},
-                                     {"cf64", 16, DType::f64}}};
+                                     {"cf64", 16, DType::f64},
+                                     {"u64", 8, DType::u64},
+                                     {"bool", 1, DType::boolean}}};
 
 const Row& row_of(DType dtype) { return kRows[static_cast<size_t>(dtype)]; }
 
@@ -100,11 +102,13 @@ DType parse_dtype(std::string_view name) {
 }
 
 size_t size_of(DType dtype) { return row_of(dtype).bytes; }
-bool is_integer(DType dtype) { return dtype <= DType::i64; }
-bool is_complex(DType dtype) { return dtype >= DType::cf16; }
+bool is_integer(DType dtype) { return dtype <= DType::i64 || dtype >= DType::u64; }
+bool is_complex(DType dtype) { return dtype >= DType::cf16 && dtype <= DType::cf64; }
 DType scalar_type(DType dtype) { return row_of(dtype).scalar; }
 
 IntegerRange range_of(DType integer_type) {
+  if (integer_type == DType::u64) return {0, INT64_MAX};
+  if (integer_type == DType::boolean) return {0, 1};
   static constexpr std::array kRanges{kRange<uint8_t>, kRange<int8_t>,  kRange<uint16_t>,
                                       kRange<int16_t>, kRange<int32_t>, kRange<uint32_t>,
                                       kRange<int64_t>};
@@ -153,9 +157,24 @@ double FloatFormat::next(double value, int direction) const {
   return round(value + sign * spacing);
 }
 
+void require_fit(DType dtype, double value) {
+  if (!is_integer(dtype)) {
+    const FloatFormat format = format_of(dtype);
+    if (!std::isfinite(value) || std::isfinite(format.round(value))) return;
+    throw InputError(fmt::format("{} is beyond {}, whose largest number is {:g}", value,
+                                 name_of(dtype), format.max()));
+  }
+  // A half-open range, since the largest i64 is no f64.
+  const IntegerRange range = range_of(dtype);
+  if (value != std::trunc(value) || value < static_cast<double>(range.min) ||
+      value >= static_cast<double>(range.max) + 1)
+    throw InputError(fmt::format("{} cannot hold {}", name_of(dtype), value));
+}
+
 double load_scalar(DType dtype, const std::byte* bytes) {
   switch (scalar_type(dtype)) {
     case DType::u8:
+    case DType::boolean:
       return load<uint8_t>(bytes);
     case DType::i8:
       return load<int8_t>(bytes);
@@ -169,6 +188,8 @@ double load_scalar(DType dtype, const std::byte* bytes) {
       return load<uint32_t>(bytes);
     case DType::i64:
       return static_cast<double>(load<int64_t>(bytes));
+    case DType::u64:
+      return static_cast<double>(load<uint64_t>(bytes));
     case DType::f16:
       return decode_half(load<uint16_t>(bytes));
     case DType::bf16:

@@ -21,7 +21,10 @@ enum class DType : uint8_t {
   f64,
   cf16,
   cf32,
-  cf64
+  cf64,
+  // Only files and launches have these. A case takes them as i64 and u8.
+  u64,
+  boolean
 };
 
 std::string_view name_of(DType dtype);
@@ -39,6 +42,7 @@ struct IntegerRange {
   int64_t min;
   int64_t max;
 };
+/// That of u64 is cut to what an i64 holds.
 IntegerRange range_of(DType integer_type);
 
 /// An IEEE-style binary format.
@@ -60,6 +64,9 @@ struct FloatFormat {
   double next(double value, int direction) const;
 };
 FloatFormat format_of(DType float_type);
+
+/// Throws InputError unless the type has `value`, or rounds it to a float of the same class.
+void require_fit(DType dtype, double value);
 
 /// One scalar of a real or integer type, from and to unaligned little-endian bytes.
 double load_scalar(DType dtype, const std::byte* bytes);

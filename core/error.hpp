@@ -20,14 +20,15 @@ struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A valid case is beyond adjudge itself, so it is not judged. Exit status 3, after the others ran.
-struct CannotJudge : std::runtime_error {
-  using std::runtime_error::runtime_error;
+/// A valid case is beyond adjudge or this device. Nobody chose to leave it out, so the run cannot
+/// pass: exit status 3, after the other cases.
+struct CannotJudge : Unsupported {
+  using Unsupported::Unsupported;
 };
 
 /// The device's memory is full, perhaps only for now.
-struct OutOfMemory : Unsupported {
-  using Unsupported::Unsupported;
+struct OutOfMemory : CannotJudge {
+  using CannotJudge::CannotJudge;
 };
 
 /// An implementation died, hung or threw on a valid case. The verdict is `crash`.

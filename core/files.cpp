@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 #include <system_error>
 
 #include "core/descriptor.hpp"
@@ -59,18 +60,53 @@ std::string read_file(const fs::path& path, size_t limit) {
 }
 
 void write_file_atomically(const fs::path& path, std::string_view content) {
-  static std::atomic<unsigned> serial;
-  const fs::path partial = fmt::format("{}.{}-{}.partial", path.string(), ::getpid(), serial++);
+  const auto failure = [&](const std::string& cause) {
+    return CannotRun(fmt::format("cannot write {}: {}", path.string(), cause));
+  };
   std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (error) throw CannotRun(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  if (fs::is_other(path, error)) {
+    const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (device.get() < 0 || !write_all(device.get(), content)) throw failure(last_error());
+    return;
+  }
+  const fs::path target = fs::is_symlink(path, error) ? fs::weakly_canonical(path) : path;
+  error.clear();
+  if (target.has_parent_path()) fs::create_directories(target.parent_path(), error);
+  if (error) throw failure(error.message());
 
+  static std::atomic<unsigned> serial;
+  const fs::path partial = fmt::format("{}.{}-{}.partial", target.string(), ::getpid(), serial++);
   const Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.get() < 0 || !write_all(file.get(), content) ||
-      ::rename(partial.c_str(), path.c_str()) != 0) {
+      ::rename(partial.c_str(), target.c_str()) != 0) {
     const std::string cause = last_error();
     ::unlink(partial.c_str());
-    throw CannotRun(fmt::format("cannot write {}: {}", path.string(), cause));
+    throw failure(cause);
+  }
+}
+
+std::string start_of_file(const fs::path& path, size_t bytes) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return "";
+  std::string start(bytes, '\0');
+  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
+  return start;
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code error;
+  if (fs::exists(one, error)) return fs::equivalent(one, other, error);
+  return fs::weakly_canonical(fs::absolute(one)) ==
+         fs::weakly_canonical(fs::absolute(other), error);
+}
+
+void require_apart(const fs::path& output, const std::vector<fs::path>& sources) {
+  for (const fs::path& source : sources) {
+    if (source.empty() || !is_same_file(output, source)) continue;
+    throw InputError(
+        fmt::format("writing {} would replace {}, which this command reads; choose another name "
+                    "for one of them",
+                    output.string(), source.string()));
   }
 }
 
@@ -91,14 +127,6 @@ fs::path installation_root() {
 fs::path path_variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-fs::path cache_folder() {
-  if (fs::path chosen = path_variable("ADJUDGE_CACHE"); !chosen.empty()) return chosen;
-  if (const fs::path base = path_variable("XDG_CACHE_HOME"); !base.empty()) return base / "adjudge";
-  if (const fs::path home = path_variable("HOME"); !home.empty())
-    return home / ".cache" / "adjudge";
-  return fs::temp_directory_path() / fmt::format("adjudge-{}", ::getuid());
 }
 
 }  // namespace adjudge

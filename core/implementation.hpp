@@ -33,6 +33,8 @@ struct Capabilities {
   bool buffers = false;
   /// It heeds a case's `launch`.
   bool launch = false;
+  /// It breaks ties as the reference states, so another tie-break is a failure.
+  bool stated_ties = false;
 };
 
 struct Description {
@@ -44,6 +46,8 @@ struct Description {
   std::vector<std::string> assumptions;
   Capabilities capabilities;
   std::string version;  ///< Of someone else's library, for waivers to name; else empty.
+  /// A hash of the code that is judged, by its content. Shards merge only if theirs are equal.
+  std::string code;
 };
 
 class Implementation {

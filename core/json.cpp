@@ -196,7 +196,7 @@ std::optional<double> non_finite(std::string word) {
   for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
   const bool negative = word.starts_with('-');
   if (negative || word.starts_with('+')) word.erase(0, 1);
-  if (word == "nan") return NAN;
+  if (word == "nan") return negative ? -NAN : NAN;
   if (word == "inf" || word == "infinity") return negative ? -INFINITY : INFINITY;
   return std::nullopt;
 }

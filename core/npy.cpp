@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <cstring>
 
 #include "core/error.hpp"
@@ -23,7 +22,6 @@ struct TypeCode {
   DType dtype;
 };
 
-/// The writer takes the first code of a dtype.
 constexpr std::array<TypeCode, 14> kTypeCodes{{{"u1", DType::u8},
                                                {"i1", DType::i8},
                                                {"u2", DType::u16},
@@ -36,8 +34,8 @@ constexpr std::array<TypeCode, 14> kTypeCodes{{{"u1", DType::u8},
                                                {"f8", DType::f64},
                                                {"c8", DType::cf32},
                                                {"c16", DType::cf64},
-                                               {"b1", DType::u8},
-                                               {"u8", DType::i64}}};
+                                               {"b1", DType::boolean},
+                                               {"u8", DType::u64}}};
 
 struct Header {
   std::string_view descr;
@@ -132,12 +130,11 @@ class HeaderParser {
 
 /// Takes the header off the front of `bytes`.
 Header take_header(std::string_view& bytes) {
-  if (bytes.starts_with("PK"))
-    throw InputError("it is an .npz archive; save one array with np.save");
-  if (bytes.starts_with('\x80')) throw InputError("it is a pickle; save the array with np.save");
+  if (bytes.starts_with('\x80'))
+    throw InputError("it is a pickle, which is never loaded; save the array with np.save");
   if (bytes.empty()) throw InputError("the file is empty");
   if (!kNpyMagic.starts_with(bytes.substr(0, kNpyMagic.size())))
-    throw InputError("not a .npy file");
+    throw InputError("not a .npy file, nor .npz or .safetensors");
 
   const auto take = [&](size_t count) {
     if (bytes.size() < count) throw InputError("truncated: the file ends inside its header");
@@ -173,28 +170,6 @@ DType dtype_of_code(std::string_view code, std::string_view descr) {
       descr));
 }
 
-void refuse_sign_bits(const Bytes& words) {
-  for (size_t top = 7; top < words.size(); top += 8) {
-    if (words[top] >= std::byte{0x80}) {
-      throw InputError(fmt::format("uint64 element {} does not fit i64", top / 8));
-    }
-  }
-}
-
-void require_integers(const Tensor& tensor, DType dtype) {
-  const IntegerRange range = range_of(dtype);
-  for (int64_t i = 0; i < tensor.scalar_count(); ++i) {
-    const double value = tensor.at(i);
-    // A half-open range, since the largest i64 is no f64.
-    if (value == std::trunc(value) && value >= static_cast<double>(range.min) &&
-        value < static_cast<double>(range.max) + 1) {
-      continue;
-    }
-    throw InputError(fmt::format("element {} is {}, which {} cannot hold",
-                                 to_string(unravel(i, tensor.shape())), value, name_of(dtype)));
-  }
-}
-
 }  // namespace
 
 Tensor parse_npy(std::string_view bytes) {
@@ -215,7 +190,6 @@ Tensor parse_npy(std::string_view bytes) {
     const auto width = static_cast<ptrdiff_t>(size_of(scalar_type(dtype)));
     for (auto at = data.begin(); at != data.end(); at += width) std::reverse(at, at + width);
   }
-  if (code == "u8") refuse_sign_bits(data);
   if (!header.fortran_order) return Tensor::from_bytes(dtype, header.shape, std::move(data));
 
   Shape strides = row_major_strides({header.shape.rbegin(), header.shape.rend()});
@@ -223,17 +197,7 @@ Tensor parse_npy(std::string_view bytes) {
   return Tensor::view(dtype, header.shape, strides, 0, std::move(data)).contiguous();
 }
 
-Tensor load_npy(const std::filesystem::path& path, std::optional<DType> dtype) {
-  const std::string bytes = read_file(path);
-  try {
-    Tensor tensor = parse_npy(bytes);
-    if (!dtype || *dtype == tensor.dtype()) return tensor;
-    if (is_integer(*dtype) && !is_complex(tensor.dtype())) require_integers(tensor, *dtype);
-    return tensor.cast(*dtype);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
-}
+bool is_npy(std::string_view bytes) { return bytes.starts_with(kNpyMagic); }
 
 DType npy_dtype(DType dtype) {
   if (dtype == DType::bf16) return DType::f32;

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "core/tensor_file.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"
 
@@ -33,7 +34,9 @@ class NpyAgainstNumPy : public ::testing::Test {
     return testing::run_program({"python3", "-c", "import numpy as np\n" + script},
                                 scratch_.path());
   }
-  Tensor load(const std::string& name) const { return load_npy(scratch_.path() / (name + ".npy")); }
+  Tensor load(const std::string& name) const {
+    return load_tensor(scratch_.path() / (name + ".npy"));
+  }
 
   testing::Scratch scratch_;
 };
@@ -59,7 +62,7 @@ with open('archive.npy', 'wb') as file:
 
   const std::map<std::string, std::string> dtypes{
       {"u1", "u8"},  {"i1", "i8"},   {"u2", "u16"},  {"i2", "i16"}, {"u4", "u32"},
-      {"i4", "i32"}, {"i8", "i64"},  {"u8", "i64"},  {"f2", "f16"}, {"f4", "f32"},
+      {"i4", "i32"}, {"i8", "i64"},  {"u8", "u64"},  {"f2", "f16"}, {"f4", "f32"},
       {"f8", "f64"}, {"c8", "cf32"}, {"c16", "cf64"}};
   for (const auto& [code, name] : dtypes) {
     std::vector<double> scalars;
@@ -74,11 +77,60 @@ with open('archive.npy', 'wb') as file:
   }
   EXPECT_TRUE(load("scalar") == Tensor::of(DType::f32, {}, {2.5}));
   EXPECT_TRUE(load("empty") == Tensor::zeros(DType::f64, {0, 3}));
-  EXPECT_TRUE(load("mask") == Tensor::of(DType::u8, {2}, {1, 0}));
+  EXPECT_TRUE(load("mask") == Tensor::of(DType::boolean, {2}, {1, 0}));
   EXPECT_THAT(message_of([&] { load("pickled"); }), HasSubstr("pickled.npy: it holds pickled"));
   EXPECT_THAT(message_of([&] { load("records"); }), HasSubstr("structured"));
   EXPECT_THAT(message_of([&] { load("words"); }), HasSubstr("<U1"));
-  EXPECT_THAT(message_of([&] { load("archive"); }), HasSubstr(".npz"));
+}
+
+TEST_F(NpyAgainstNumPy, ReadsArchivesByMember) {
+  const testing::Finished saved = python(R"(
+import zipfile
+a, b = np.arange(6, dtype='f4').reshape(2, 3), np.array([7], 'i2')
+np.savez('one.npz', a=a)
+np.savez_compressed('two.npz', a=a, b=b)
+open('cut.npz', 'wb').write(open('two.npz', 'rb').read()[:-30])
+damaged = bytearray(open('one.npz', 'rb').read())
+damaged[damaged.index(a.tobytes()) + 6] ^= 1
+open('damaged.npz', 'wb').write(damaged)
+with zipfile.ZipFile('model.pt', 'w') as archive:
+    archive.writestr('model/data.pkl', b'')
+)");
+  ASSERT_EQ(saved.status, 0) << saved.err;
+  const auto read = [&](const char* name, const char* member = "") {
+    return load_tensor(scratch_.path() / name, member);
+  };
+  const Tensor a = Tensor::of(DType::f32, {2, 3}, {0, 1, 2, 3, 4, 5});
+  EXPECT_TRUE(read("one.npz") == a);
+  EXPECT_TRUE(read("two.npz", "a") == a);
+  EXPECT_TRUE(read("two.npz", "b") == Tensor::of(DType::i16, {1}, {7}));
+  EXPECT_THAT(message_of([&] { read("two.npz"); }),
+              HasSubstr("name one member of it; it holds: a, b"));
+  EXPECT_THAT(message_of([&] { read("one.npz", "b"); }), HasSubstr("no member \"b\""));
+  EXPECT_THAT(message_of([&] { read("cut.npz", "a"); }), HasSubstr("truncated or corrupt"));
+  EXPECT_THAT(message_of([&] { read("damaged.npz"); }), HasSubstr("CRC"));
+  EXPECT_THAT(message_of([&] { read("model.pt"); }), HasSubstr("PyTorch .pt file"));
+}
+
+TEST(Safetensors, ReadsByMemberAndNamesWhatIsWrong) {
+  const testing::Scratch scratch;
+  const auto read = [&](const std::string& entries, const char* member) {
+    const std::string header = R"({"__metadata__":{"format":"pt"},)" + entries + "}  ";
+    std::string file(8, '\0');
+    file[0] = static_cast<char>(header.size());
+    return load_tensor(scratch.write("t.safetensors", file + header + "\x01\x01\xc0\x3f\x20\xc1"),
+                       member);
+  };
+  const std::string two = R"("m":{"dtype":"BOOL","shape":[2],"data_offsets":[0,2]},)"
+                          R"("w":{"dtype":"BF16","shape":[1,2],"data_offsets":[2,6]})";
+  EXPECT_TRUE(read(two, "w") == Tensor::of(DType::bf16, {1, 2}, {1.5, -10}));
+  EXPECT_TRUE(read(two, "m") == Tensor::of(DType::boolean, {2}, {1, 1}));
+  EXPECT_THAT(message_of([&] { read(two, ""); }), HasSubstr("it holds: m, w"));
+  for (const auto& bad :
+       {std::pair{R"("w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]})", "truncated"},
+        {R"("w":{"dtype":"F32","shape":[2],"data_offsets":[0,4]})", "needs 2 numbers"},
+        {R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]})", "F8_E4M3"}})
+    EXPECT_THAT(message_of([&] { read(bad.first, ""); }), HasSubstr(bad.second));
 }
 
 TEST_F(NpyAgainstNumPy, WritesWhatItReads) {
@@ -121,7 +173,6 @@ TEST(Npy, NamesWhatIsWrong) {
       {file_of("'<f4'", "(4294967296, 4294967296)", ""), "2^40"},
       {file_of("'<f4'", "(99999999999999999999,)", ""), "2^40"},
       {file_of("'<f16'", "()", ""), "not supported"},
-      {file_of("'<u8'", "()", std::string(8, '\xff')), "does not fit i64"},
       {file_of("{'descr': '<f4'}", ""), "lacks"}};
   for (const auto& file : files) {
     EXPECT_THAT(message_of([&] { parse_npy(file.first); }), HasSubstr(file.second));

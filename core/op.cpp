@@ -88,7 +88,7 @@ void conform(Tensor& tensor, const TensorType& type, const std::string& what) {
     throw InputError(fmt::format("{} is {}, but must be {}", what, name_of(tensor.dtype()),
                                  name_of(type.dtype)));
   }
-  tensor = tensor.cast(type.dtype);
+  convert(tensor, type.dtype, what);
 }
 
 const TensorType& gradient_type(const Signature& signature, const std::string& input,
@@ -179,6 +179,14 @@ Signature validate(Case& c) {
 }
 
 Signature signature_of(const Case& c) { return find_op(c.op).signature(c); }
+
+void convert(Tensor& tensor, DType dtype, std::string_view what) {
+  try {
+    tensor = tensor.convert(dtype);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}, {}", what, error.what()));
+  }
+}
 
 void require_dtype(const Case& c, std::string_view input, const std::vector<DType>& allowed) {
   const DType dtype = c.input(input).dtype();

@@ -71,6 +71,8 @@ Signature validate(Case& c);
 /// The signature of a case that has been validated.
 Signature signature_of(const Case& c);
 
+/// For `normalize`: `Tensor::convert` in place, with `what` in its error.
+void convert(Tensor& tensor, DType dtype, std::string_view what);
 /// For signatures: throws InputError unless the input has one of these dtypes.
 void require_dtype(const Case& c, std::string_view input, const std::vector<DType>& allowed);
 /// For signatures: throws InputError unless the input has this shape, where -1 is any extent.

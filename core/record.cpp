@@ -15,13 +15,18 @@ Run::Outcome Run::outcome() const {
   if (!objections.empty() || std::ranges::any_of(records, &Record::fails_gate))
     return Outcome::failed;
   if (records.size() < planned) return Outcome::incomplete;
-  return std::ranges::count(records, Verdict::pass, &Record::verdict) > 0 ? Outcome::passed
-                                                                          : Outcome::nothing_passed;
+  const bool open = std::ranges::any_of(records, [](const Record& record) {
+    return std::ranges::any_of(record.gaps, &Gap::is_open);
+  });
+  // A shard may well pass nothing, so there a gap matters more.
+  if (std::ranges::count(records, Verdict::pass, &Record::verdict) == 0 && (shards == 1 || !open))
+    return Outcome::nothing_passed;
+  return open ? Outcome::not_judged : Outcome::passed;
 }
 
 std::string_view name_of(Run::Outcome outcome) {
-  static constexpr std::array<std::string_view, 4> kNames{"passed", "failed", "incomplete",
-                                                          "nothing-passed"};
+  static constexpr std::array<std::string_view, 5> kNames{"passed", "failed", "incomplete",
+                                                          "nothing-passed", "not-judged"};
   return kNames.at(static_cast<size_t>(outcome));
 }
 

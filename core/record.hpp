@@ -17,6 +17,9 @@ inline constexpr int kVerdicts = 7;
 std::string_view name_of(Verdict verdict);
 inline bool fails_gate(Verdict verdict) { return verdict >= Verdict::fail; }
 
+/// Ends the first line of the diagnostic of a result that differs by its tie-break alone.
+inline constexpr std::string_view kOtherTieBreak = "right under another tie-break";
+
 /// Why a verdict is not `pass`.
 struct Diagnostic {
   std::string where;               ///< "d coords[0,0]"; may be empty.
@@ -30,7 +33,10 @@ struct Gap {
   std::string why;   ///< The cause, and the way to get it judged.
   /// The implementation turned it down in so many words, so the run may pass without it.
   bool declined = false;
-  std::string excuse;  ///< The reason of a waiver that accepts it.
+  std::string excuse;  ///< A waiver's reason, or that the baseline has it too.
+
+  /// Whether it keeps the run from passing.
+  bool is_open() const { return !declined && excuse.empty(); }
   auto operator<=>(const Gap&) const = default;
 };
 
@@ -49,12 +55,14 @@ struct Record {
   /// Why a failure does not fail the gate: a waiver's reason, or that the baseline has it too.
   std::string excuse;
   std::vector<Gap> gaps;
+  Verdict unwaived = Verdict::fail;  ///< What a verdict of `waived` stands for.
 
   bool fails_gate() const { return adjudge::fails_gate(verdict) && excuse.empty(); }
   bool operator==(const Record&) const = default;
 };
 
-/// Excuses the failures that it matches. Each field but the reason and direction is a glob.
+/// Excuses the failures and gaps that it matches. Each field but the reason and direction is a
+/// glob.
 struct Waiver {
   std::string pattern;
   std::string implementation;
@@ -68,7 +76,7 @@ struct Waiver {
 
 /// What fails the gate though no record does: a regression against the baseline, or a stale waiver.
 struct Objection {
-  std::string kind;  ///< "vanished", "weaker", "less-accurate", "stale-waiver"
+  std::string kind;  ///< "vanished", "weaker", "less-accurate", "worse", "stale-waiver"
   std::string id;    ///< The result, variant or pattern concerned.
   std::string message;
   auto operator<=>(const Objection&) const = default;
@@ -79,6 +87,7 @@ struct Run {
   uint64_t seed = 0;
   std::string tier;
   std::vector<std::string> patterns;
+  std::string source;                     ///< A user's file, if all of its kernels were asked for.
   std::vector<std::string> replay_flags;  ///< Those that chose the implementation.
   size_t shard = 1;
   size_t shards = 1;
@@ -94,6 +103,7 @@ struct Run {
     failed,
     incomplete,      ///< It was cut short, so it shows nothing to be right.
     nothing_passed,  ///< Nothing failed either.
+    not_judged,      ///< Nothing failed, but a gap is open.
   };
   /// What every report leads with, and the exit status follows.
   Outcome outcome() const;

@@ -54,6 +54,7 @@ struct SweepEntrant {
   int64_t runs = 0;         ///< Those that it did not decline.
   int64_t unsupported = 0;  ///< Those that it did.
   int64_t failed = 0;       ///< Of `runs`: out of bounds, or crashed.
+  std::string not_judged;   ///< Why the first of `unsupported` that nobody declined did not run.
   std::string first_failure;
   std::string first_failure_file;  ///< Its case, relative to the output folder.
 };

@@ -200,7 +200,7 @@ std::byte* Tensor::writable_scalar(int64_t scalar) {
 double Tensor::at(int64_t scalar) const { return load_scalar(dtype_, scalar_address(scalar)); }
 
 int64_t Tensor::integer_at(int64_t scalar) const {
-  if (dtype_ != DType::i64) return static_cast<int64_t>(at(scalar));
+  if (dtype_ != DType::i64 && dtype_ != DType::u64) return static_cast<int64_t>(at(scalar));
   int64_t value = 0;
   std::memcpy(&value, scalar_address(scalar), sizeof value);
   return value;
@@ -211,7 +211,7 @@ void Tensor::set(int64_t scalar, double value) {
 }
 
 void Tensor::set_integer(int64_t scalar, int64_t value) {
-  if (dtype_ != DType::i64) return set(scalar, static_cast<double>(value));
+  if (dtype_ != DType::i64 && dtype_ != DType::u64) return set(scalar, static_cast<double>(value));
   std::memcpy(writable_scalar(scalar), &value, sizeof value);
 }
 
@@ -250,6 +250,32 @@ Tensor Tensor::cast(DType dtype) const {
   } else {
     for (int64_t element = 0; element < count_; ++element) convert(element);
   }
+  return result;
+}
+
+Tensor Tensor::convert(DType dtype) const {
+  if (dtype == dtype_ || is_complex(dtype) != is_complex(dtype_)) return cast(dtype);
+  // Between these the bits stay, where a detour through f64 would round.
+  const bool both_wide =
+      is_integer(dtype) && is_integer(dtype_) && size_of(dtype) == 8 && size_of(dtype_) == 8;
+  const auto check = [&](const std::byte* bytes, int64_t element) {
+    try {
+      if (both_wide && bytes[7] < std::byte{0x80}) return;
+      for (size_t at = 0; at < size_of(dtype_); at += size_of(scalar_type(dtype_)))
+        require_fit(dtype, load_scalar(dtype_, bytes + at));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format(
+          "{}: {}", element < 0 ? "the fill" : "element " + to_string(unravel(element, shape_)),
+          error.what()));
+    }
+  };
+  if (lazy_) check(storage().data(), -1);
+  for (const auto& [element, bytes] : patches()) check(bytes.data(), element);
+  for (int64_t element = 0; !lazy_ && element < count_; ++element)
+    check(element_bytes(element).data(), element);
+  if (!both_wide) return cast(dtype);
+  Tensor result = *this;
+  result.dtype_ = dtype;
   return result;
 }
 

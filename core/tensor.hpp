@@ -82,6 +82,8 @@ class Tensor {
   Tensor contiguous() const;
   /// The same elements rounded to another dtype, both real or both complex. Lazy stays lazy.
   Tensor cast(DType dtype) const;
+  /// `cast`, for a user's data. Throws InputError, naming an element that the dtype cannot hold.
+  Tensor convert(DType dtype) const;
   /// The same elements laid out as a view, in the least storage that holds it. The gaps are poison.
   Tensor with_layout(Shape strides, int64_t offset) const;
   /// A contiguous copy of the given positions along one axis.

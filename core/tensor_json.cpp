@@ -9,6 +9,8 @@
 #include <cstring>
 
 #include "core/npy.hpp"
+#include "core/op.hpp"
+#include "core/tensor_file.hpp"
 
 namespace adjudge {
 namespace {
@@ -23,9 +25,14 @@ Tensor flat_tensor(DType dtype, Bytes bytes) {
   return Tensor::from_bytes(dtype, {count}, std::move(bytes));
 }
 
+/// No op has tensors of these two types.
+DType dtype_in_case(DType dtype) {
+  return dtype == DType::boolean ? DType::u8 : dtype == DType::u64 ? DType::i64 : dtype;
+}
+
 DType read_dtype(const JsonNode& node) {
   const std::string& name = node.text();
-  return node.blame([&] { return parse_dtype(name); });
+  return dtype_in_case(node.blame([&] { return parse_dtype(name); }));
 }
 
 Shape read_shape(const JsonNode& node) {
@@ -39,7 +46,11 @@ void append_scalar(const JsonNode& node, DType dtype, Bytes& bytes) {
   const size_t width = size_of(scalar_type(dtype));
   bytes.resize(bytes.size() + width);
   std::byte* target = &bytes[bytes.size() - width];
-  if (!is_integer(dtype)) return store_scalar(dtype, target, node.number());
+  if (!is_integer(dtype)) {
+    const double number = node.number();
+    node.blame([&] { require_fit(dtype, number); });
+    return store_scalar(dtype, target, number);
+  }
   const int64_t value = node.integer(range_of(dtype).min, range_of(dtype).max);
   std::memcpy(target, &value, width);
 }
@@ -119,10 +130,11 @@ Tensor read_inline(const JsonNode& node) {
 
 Tensor read_from_file(const JsonNode& node, const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / node.at("file").text();
-  std::optional<DType> wanted;
-  if (node.find("dtype")) wanted = read_dtype(node.at("dtype"));
-  Tensor tensor = node.blame([&] { return load_npy(path, wanted); });
-  const DType dtype = tensor.dtype();
+  const std::string member = node.find("member") ? node.at("member").text() : "";
+  Tensor tensor = node.blame([&] { return load_tensor(path, member); });
+  const DType dtype =
+      node.find("dtype") ? read_dtype(node.at("dtype")) : dtype_in_case(tensor.dtype());
+  node.blame([&] { convert(tensor, dtype, path.string()); });
   const Shape shape = node.find("shape") ? read_shape(node.at("shape")) : tensor.shape();
   if (node.find("strides") || node.find("offset")) {
     return lay_out(node, dtype, shape, tensor.storage());
@@ -189,6 +201,7 @@ std::string with_point(std::string digits) {
 std::string scalar_text(const Tensor& tensor, int64_t scalar, Digits digits) {
   if (is_integer(tensor.dtype())) return fmt::to_string(tensor.integer_at(scalar));
   const double value = tensor.at(scalar);
+  if (digits == Digits::shortest && std::isnan(value) && std::signbit(value)) return R"("-nan")";
   if (digits == Digits::shortest && std::isfinite(value) &&
       scalar_type(tensor.dtype()) != DType::f64) {
     // The reader rounds twice, to f64 first, which moves the shortest form of a few floats.
@@ -234,9 +247,10 @@ std::string patches_text(const Tensor& tensor, Digits digits) {
 }  // namespace
 
 Tensor tensor_from_json(const JsonNode& node, const std::filesystem::path& folder) {
-  node.allow_keys({"dtype", "shape", "data", "file", "fill", "patches", "strides", "offset"});
+  node.allow_keys(
+      {"dtype", "shape", "data", "file", "member", "fill", "patches", "strides", "offset"});
   if (node.find("file")) {
-    node.allow_keys({"file", "dtype", "shape", "strides", "offset"});
+    node.allow_keys({"file", "member", "dtype", "shape", "strides", "offset"});
     return read_from_file(node, folder);
   }
   if (node.find("fill") || node.find("patches")) {

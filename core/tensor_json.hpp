@@ -1,4 +1,4 @@
-// One tensor of a case file: dense, a view, lazy, or in a .npy file.
+// One tensor of a case file: dense, a view, lazy, or in a file.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ Tensor tensor_from_json(const JsonNode& node, const std::filesystem::path& folde
 
 /// How many digits a float narrower than f64 gets.
 enum class Digits : uint8_t {
-  shortest,  ///< Enough to round back to it: 0.1.
+  shortest,  ///< Enough to round back to it: 0.1. A NaN keeps its sign.
   exact      ///< Enough to give its value to a reader that keeps f64: 0.10000000149011612.
 };
 

@@ -73,17 +73,6 @@ void add_priors(ExpectedTensor& gradient, const Tensor& prior, const FloatFormat
       [&](int64_t scalar, Expectation& e) { add_prior(e, prior.at(scalar), format); });
 }
 
-bool is_zero(const Tensor& tensor) {
-  const auto zero_bits = [](const Bytes& bytes) {
-    return std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
-  };
-  if (tensor.is_lazy()) return tensor.patches().empty() && zero_bits(tensor.storage());
-  for (int64_t scalar = 0; scalar < tensor.scalar_count(); ++scalar) {
-    if (tensor.at(scalar) != 0) return false;
-  }
-  return true;
-}
-
 /// A zero seed adds exactly nothing where derivatives are finite, whatever the family's bound says.
 void tighten_for_zero_seeds(Expected& expected) {
   for (auto& entry : expected.grads) {
@@ -98,10 +87,7 @@ void tighten_for_zero_seeds(Expected& expected) {
 Expected expect(const Case& c, const Profile& profile) {
   Expected expected = reference_of(c.op)(c, profile);
   std::erase_if(expected.grads, [&](const auto& entry) { return !c.wants_gradient(entry.first); });
-  if (c.seeds &&
-      std::ranges::all_of(*c.seeds, [](const auto& seed) { return is_zero(seed.second); })) {
-    tighten_for_zero_seeds(expected);
-  }
+  if (c.has_zero_seeds()) tighten_for_zero_seeds(expected);
   for (const auto& [name, prior] : c.initial_grads) {
     if (!expected.grads.contains(name)) continue;
     const FloatFormat format = format_of(profile.results.value_or(prior.dtype()));

@@ -258,6 +258,7 @@ Grid parse_file(View file, const Selector& selector, size_t limit) {
       if (name != nullptr ? packed.name == *name
                           : std::get<int64_t>(selector) == std::ssize(names)) {
         Grid grid = parse_grid(batch.size() == 1 ? std::move(buffer) : unpack(packed));
+        verify_checksums(grid.buffer);
         grid.name = packed.name;
         return grid;
       }

@@ -108,5 +108,7 @@ Transform transform_at(std::span<const std::byte> buffer, size_t offset) {
   return transform;
 }
 std::string name_in_header(std::span<const std::byte> buffer);
+/// Throws InputError if the buffer has a checksum that does not fit its content.
+void verify_checksums(std::span<const std::byte> buffer);
 
 }  // namespace adjudge::nanovdb

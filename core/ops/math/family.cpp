@@ -112,7 +112,7 @@ void narrow_integers(const Builtin& builtin, Case& c) {
     const auto input = c.inputs.find(parameter.name);
     if (parameter.kind() == Kind::integer && input != c.inputs.end() &&
         is_integer(input->second.dtype()))
-      input->second = input->second.cast(DType::i32);
+      convert(input->second, DType::i32, "input " + parameter.name);
   }
 }
 

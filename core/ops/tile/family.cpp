@@ -142,9 +142,10 @@ void normalize_matmul(Case& c) {
   for (auto& [name, tensor] : c.inputs) {
     if (!is_scalar(name) || tensor.count() != 1 || is_integer(dtype)) continue;
     if (is_complex(tensor.dtype()) == is_complex(dtype)) {
-      tensor = tensor.cast(dtype);
+      convert(tensor, dtype, "input " + name);
     } else if (is_complex(dtype)) {
-      tensor = Tensor::of(dtype, tensor.shape(), {tensor.at(0), 0});
+      tensor = Tensor::of(DType::cf64, tensor.shape(), {tensor.at(0), 0});
+      convert(tensor, dtype, "input " + name);
     }
   }
 }
