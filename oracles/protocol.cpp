@@ -115,8 +115,10 @@ Description decode_description(const JsonNode& node) {
           node.at("device_detail").text(),
           node.at("compiler").text(),
           node.at("assumptions").texts(),
-          {capabilities.at("buffers").flag(), capabilities.at("launch").flag()},
-          node.find("version") ? node.at("version").text() : ""};
+          {capabilities.at("buffers").flag(), capabilities.at("launch").flag(),
+           capabilities.find("stated_ties") && capabilities.at("stated_ties").flag()},
+          node.find("version") ? node.at("version").text() : "",
+          node.find("code") ? node.at("code").text() : ""};
 }
 
 std::exception_ptr decode_error(const JsonNode& node) {
@@ -125,6 +127,7 @@ std::exception_ptr decode_error(const JsonNode& node) {
   if (kind == "input") return std::make_exception_ptr(InputError(message));
   if (kind == "cannot_run") return std::make_exception_ptr(CannotRun(message));
   if (kind == "unsupported") return std::make_exception_ptr(Unsupported(message));
+  if (kind == "cannot_judge") return std::make_exception_ptr(CannotJudge(message));
   if (kind == "crash") return std::make_exception_ptr(Crash(message));
   node.fail(fmt::format("unknown kind '{}'", kind));
 }
@@ -147,15 +150,17 @@ std::optional<Case> decode_request(const Message& message) {
 
 Message encode_reply(const Description& description) {
   // The bindings here and below stop compiling when a struct gains a field.
-  const auto& [name, device, device_detail, compiler, assumptions, capabilities, version] =
+  const auto& [name, device, device_detail, compiler, assumptions, capabilities, version, code] =
       description;
-  const auto& [buffers, launch] = capabilities;
+  const auto& [buffers, launch, stated_ties] = capabilities;
   return {
       fmt::format(
           R"({{"description": {{"name": {}, "device": {}, "device_detail": {}, "compiler": {}, )"
-          R"("assumptions": {}, "capabilities": {{"buffers": {}, "launch": {}}}, "version": {}}}}})",
+          R"("assumptions": {}, "capabilities": {{"buffers": {}, "launch": {}, )"
+          R"("stated_ties": {}}}, "version": {}, "code": {}}}}})",
           json_quote(name), json_quote(device), json_quote(device_detail), json_quote(compiler),
-          json_quote_all(assumptions), buffers, launch, json_quote(version)),
+          json_quote_all(assumptions), buffers, launch, stated_ties, json_quote(version),
+          json_quote(code)),
       ""};
 }
 
@@ -179,6 +184,7 @@ Message encode_reply(const std::exception& error) {
   if (dynamic_cast<const InputError*>(&error) != nullptr) kind = "input";
   if (dynamic_cast<const CannotRun*>(&error) != nullptr) kind = "cannot_run";
   if (dynamic_cast<const Unsupported*>(&error) != nullptr) kind = "unsupported";
+  if (dynamic_cast<const CannotJudge*>(&error) != nullptr) kind = "cannot_judge";
   return {fmt::format(R"({{"error": {{"kind": "{}", "message": {}}}}})", kind,
                       json_quote(error.what())),
           ""};

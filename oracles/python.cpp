@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "core/cache.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/tensor_json.hpp"

@@ -93,7 +93,7 @@ void lay_out_shared_memory(Grid& grid) {
                             grid.entry.name, fixed, kMaxStaticSharedBytes));
   }
   if (grid.launch.shared_bytes > kMaxSharedBytes - fixed) {
-    throw Error(
+    throw BeyondLimits(
         fmt::format("{} asks for {} + {} bytes of shared memory, and a block has at most {}",
                     grid.entry.name, fixed, grid.launch.shared_bytes, kMaxSharedBytes));
   }

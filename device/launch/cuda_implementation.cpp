@@ -1,12 +1,15 @@
 #include "device/launch/cuda_implementation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "device/launch/memory_turns.hpp"
 #include "device/runtime/compiler.hpp"
 
@@ -21,10 +24,24 @@ namespace adjudge::device {
 
 namespace {
 
+/// The folder may also hold a run's reports, or an editor's backups.
+std::string hash_of_sources(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  static const std::set<fs::path> kinds{".cu", ".cuh", ".h", ".hpp", ".inc", ".inl"};
+  std::set<std::string> files;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(
+           folder, fs::directory_options::follow_directory_symlink |
+                       fs::directory_options::skip_permission_denied)) {
+    if (kinds.contains(file.path().extension()) && file.is_regular_file())
+      files.insert(file.path().lexically_relative(folder).string() + " " + hash_of_file(file));
+  }
+  return hash_of(fmt::to_string(fmt::join(files, "\n")));
+}
+
 class CudaImplementation final : public Implementation {
  public:
   CudaImplementation(std::shared_ptr<Device> device, const std::filesystem::path& kernels)
-      : library_(std::move(device), kernels) {
+      : library_(std::move(device), kernels), code_(hash_of_sources(kernels)) {
 #define ADJUDGE_FAMILY(family) family::add_launchers(launchers_);
 #include "device/launch/families.inc"
 #undef ADJUDGE_FAMILY
@@ -37,7 +54,8 @@ class CudaImplementation final : public Implementation {
             .device_detail = info.detail,
             .compiler = fmt::format("{} for compute_{}", compiler_version(), info.architecture),
             .assumptions = info.assumptions,
-            .capabilities = {.buffers = true, .launch = true}};
+            .capabilities = {.buffers = true, .launch = true, .stated_ties = true},
+            .code = code_};
   }
 
   Outputs run(const Case& c) override {
@@ -54,6 +72,7 @@ class CudaImplementation final : public Implementation {
 
  private:
   KernelLibrary library_;
+  std::string code_;
   Launchers launchers_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "core/cache.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 

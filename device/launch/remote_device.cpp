@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "core/error.hpp"
-#include "device/runtime/cache_key.hpp"
+#include "core/hash.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::device {

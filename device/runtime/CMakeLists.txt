@@ -1,10 +1,8 @@
 add_subdirectory(nvrtc)
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 adjudge_library(runtime EXCLUDE "^(nvrtc|stand_in)/"
   PUBLIC adjudge_core $<TARGET_NAME_IF_EXISTS:adjudge_emulator> PRIVATE adjudge_nvrtc)
-target_include_directories(adjudge_runtime SYSTEM PRIVATE
-  ${CUDAToolkit_INCLUDE_DIRS} "${XXHASH_INCLUDE_DIR}")
+target_include_directories(adjudge_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 add_dependencies(adjudge_runtime adjudge_nvrtc_helper)
 
 if(ADJUDGE_TESTS)

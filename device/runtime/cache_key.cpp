@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include <algorithm>
 #include <map>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/hash.hpp"
 
 namespace adjudge::device {
 namespace {
@@ -74,26 +73,32 @@ class Manifest {
  public:
   explicit Manifest(const std::vector<fs::path>& include_dirs) : include_dirs_(include_dirs) {}
 
+  /// The first file that each name was found as.
+  const std::map<std::string, fs::path>& headers() const { return headers_; }
+
   void add(std::string_view part) { text_ += fmt::format("{}:{}", part.size(), part); }
   std::string hash() const { return hash_of(text_); }
 
   /// False if the headers that `text` reaches cannot be told.
   bool add_source(std::string_view text, const std::optional<fs::path>& folder) {
     add(hash_of(text));
-    const auto names = included_names(text);
+    const auto names = included_names(as_plain_text(text));
     return names && std::ranges::all_of(*names, [&](const std::string& name) {
-             const auto add_from = [&](const fs::path& each) { return add_header(each / name); };
+             const auto add_from = [&](const fs::path& each) {
+               return add_header(name, each / name);
+             };
              return (!folder || add_from(*folder)) && std::ranges::all_of(include_dirs_, add_from);
            });
   }
 
  private:
-  bool add_header(const fs::path& path) {
+  bool add_header(const std::string& name, const fs::path& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
       add("absent");
       return true;
     }
+    headers_.try_emplace(name, path.lexically_normal());
     // A link to a header in another folder has other neighbours, so the folder counts too.
     struct stat folder{};
     ::stat(path.parent_path().c_str(), &folder);
@@ -105,6 +110,7 @@ class Manifest {
 
   const std::vector<fs::path>& include_dirs_;
   std::map<std::tuple<dev_t, ino_t, ino_t>, size_t> seen_;
+  std::map<std::string, fs::path> headers_;
   std::string text_;
 };
 
@@ -115,9 +121,22 @@ bool brings_in_files(const std::string& option) {
 
 }  // namespace
 
-std::string hash_of(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+std::string as_plain_text(std::string_view saved) {
+  std::string text(saved.substr(saved.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  for (size_t at = text.find('\r'); at != kNotFound; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text;
+}
+
+std::map<std::string, fs::path> headers_of(const Source& source) {
+  Manifest manifest(source.include_dirs);
+  try {
+    manifest.add_source(source.text, std::nullopt);
+  } catch (const InputError&) {
+    return manifest.headers();  // An unreadable header is the compiler's to report.
+  }
+  return manifest.headers();
 }
 
 std::optional<std::string> cache_key(const Source& source, std::string_view compiler_identity) {

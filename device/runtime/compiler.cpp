@@ -7,8 +7,10 @@
 #include <map>
 #include <mutex>
 
+#include "core/cache.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "device/runtime/cache_key.hpp"
 #include "device/runtime/nvrtc/job.hpp"
 #include "device/runtime/nvrtc/toolkit.hpp"
@@ -19,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Changes with the layout of an entry and with the options in `job_for`.
-constexpr std::string_view kCacheVersion = "1";
+constexpr std::string_view kCacheVersion = "2";
 /// NVRTC searches the folder of a source's name before `include_dirs`. This one does not exist.
 constexpr std::string_view kSourceFolder = "/<source>/";
 
@@ -54,8 +56,28 @@ std::vector<std::string> searched_folders(const Source& source) {
   return folders;
 }
 
+/// NVRTC reads a header from disk as it is, so one that needs mending is handed over in memory.
+/// Each name for it leads to its full path, so that `#pragma once` and its own includes still work.
+std::map<std::string, std::string> mended_headers(const Source& source) {
+  std::map<std::string, std::string> mended;
+  for (const auto& [name, path] : headers_of(source)) {
+    const std::string start = start_of_file(path, fs::file_size(path));
+    std::string text = as_plain_text(start);
+    if (text == start) continue;
+    mended[name] = path.native().find('"') == std::string::npos
+                       ? fmt::format("#include \"{}\"\n", path.string())
+                       : fmt::format("#include <{}>\n", path.string());
+    mended[path] = std::move(text);
+  }
+  return mended;
+}
+
 NvrtcJob job_for(const Source& source) {
   NvrtcJob job{name_for_nvrtc(source), source.text, source.options, source.entries};
+  for (const auto& [name, text] : mended_headers(source)) {
+    job.header_names.push_back(name);
+    job.header_texts.push_back(text);
+  }
   const auto sets_standard = [](const std::string& option) {
     return option.starts_with("-std") || option.starts_with("--std");
   };
@@ -129,6 +151,7 @@ std::optional<Compiled> load_entry(const std::string& key) {
     const std::string content = read_file(entry_path(key));
     const std::string body = content.substr(std::min(key.size(), content.size()));
     if (!content.starts_with(hash_of(key + body))) return std::nullopt;
+    touch_cache_entry(entry_path(key));
     std::vector<std::string> parts = unpack(body);
     return Compiled{std::move(parts.at(0)), {parts.begin() + 1, parts.end()}};
   } catch (const InputError&) {
@@ -140,6 +163,7 @@ bool store_entry(const std::string& key, const Compiled& compiled) {
   const std::string body = pack({compiled.ptx}) + pack(compiled.entries);
   try {
     write_file_atomically(entry_path(key), hash_of(key + body) + body);
+    note_cache_growth(body.size());
     return true;
   } catch (const CannotRun&) {
     return false;
@@ -190,7 +214,7 @@ Compiled compile(const Source& source) {
     throw InputError(source.name + " has zero bytes: CUDA source must be UTF-8 text");
   }
   Source complete = source;
-  if (source.text.starts_with("\xef\xbb\xbf")) complete.text.erase(0, 3);  // NVRTC refuses a BOM.
+  complete.text = as_plain_text(source.text);
   complete.include_dirs.push_back(installation_root() / "share/adjudge/include");
   for (fs::path& folder : complete.include_dirs)
     folder = fs::absolute(folder.empty() ? "." : folder);

@@ -1,5 +1,8 @@
 // The emulator as a Device.
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "core/error.hpp"
@@ -16,7 +19,7 @@ auto translated(Action action) {
   try {
     return action();
   } catch (const emulator::BeyondLimits& error) {
-    throw Unsupported(error.what());
+    throw CannotJudge(error.what());
   } catch (const emulator::Error& error) {
     throw InputError(error.what());
   }
@@ -30,6 +33,21 @@ emulator::TextureFormat::Texel texel_of(DType dtype) {
     throw Unsupported("a texture cannot hold " + std::string(name_of(dtype)));
   }
   return emulator::TextureFormat::Texel(found - kTexels);
+}
+
+/// Even an empty kernel takes minutes for this many warps, and a mistyped grid would take years.
+void require_an_end(const Launch& launch) {
+  constexpr double kMostWarps = 0x1p28;
+  double blocks = launch.blocks.empty() ? 1.0 * launch.grid.x * launch.grid.y * launch.grid.z : 0;
+  for (const auto [begin, end] : launch.blocks) blocks += static_cast<double>(end - begin);
+  const double warps =
+      blocks * std::ceil(1.0 * launch.block.x * launch.block.y * launch.block.z / 32);
+  // A shape that no GPU would launch has its own error.
+  if (warps <= kMostWarps || launch.grid.y > UINT16_MAX || launch.grid.z > UINT16_MAX) return;
+  throw CannotJudge(
+      fmt::format("a launch of {:.3g} warps would not end on the emulator, whose limit is 2^28; "
+                  "make the grid smaller",
+                  warps));
 }
 
 struct EmulatorModule : Module {
@@ -79,6 +97,7 @@ class EmulatorSession : public Session {
   }
 
   LaunchResult launch(const Module& module, const Launch& launch) override {
+    require_an_end(launch);
     emulator::Launch request{.entry = launch.entry,
                              .grid = {launch.grid.x, launch.grid.y, launch.grid.z},
                              .block = {launch.block.x, launch.block.y, launch.block.z},

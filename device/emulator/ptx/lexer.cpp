@@ -114,7 +114,8 @@ Token::Kind Lexer::scan() {
     return Token::Kind::directive;
   }
   if (first == '"') {
-    const size_t end = text_.find_first_of("\"\n", position_);
+    size_t end = text_.find_first_of("\"\n\\", position_);
+    while (at(end) == '\\') end = text_.find_first_of("\"\n\\", end + 2);
     if (at(end) != '"') reject(line_, "this string never ends");
     position_ = end + 1;
     return Token::Kind::string;

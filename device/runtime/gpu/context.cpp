@@ -32,6 +32,10 @@ bool loses_context(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_TENSOR_MEMORY_LEAK:
     case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
       return true;
     default:
       return false;
@@ -90,7 +94,7 @@ void Context::check(CUresult result, std::string_view doing) const {
   const std::string message = fmt::format("GPU error while {}: {}", doing, describe(result));
   if (loses_context(result)) throw Crash(message);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
-  if (result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) throw Unsupported(message);
+  if (result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) throw CannotJudge(message);
   throw CannotRun(message);
 }
 

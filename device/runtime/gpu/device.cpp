@@ -59,7 +59,7 @@ std::array<size_t, 3> checked_extents(const Context& context,
   for (int axis = 0; axis < description.dims; ++axis) {
     const int limit = context.attribute(limits[axis]);
     if (description.size[axis] < 1 || description.size[axis] > limit) {
-      throw Unsupported(
+      throw CannotJudge(
           fmt::format("this GPU's {}D textures have 1 to {} texels along axis {}, not {}",
                       description.dims, limit, axis, description.size[axis]));
     }

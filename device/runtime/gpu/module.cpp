@@ -88,7 +88,7 @@ void GpuModule::allow_shared_memory(CUfunction function, const Launch& launch) c
   const int most =
       context_->attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - fixed;
   if (launch.shared_bytes > static_cast<size_t>(most)) {
-    throw Unsupported(
+    throw CannotJudge(
         fmt::format("this GPU leaves the kernel {} bytes of dynamic shared memory, not {}", most,
                     launch.shared_bytes));
   }

@@ -63,19 +63,24 @@ const Nvrtc& nvrtc() {
   return loaded;
 }
 
+std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers(strings.size());
+  std::ranges::transform(strings, pointers.begin(), &std::string::c_str);
+  return pointers;
+}
+
 NvrtcResult run_here(const NvrtcJob& job) {
   const Nvrtc& api = nvrtc();
   nvrtcProgram program = nullptr;
-  api.check(
-      api.nvrtcCreateProgram(&program, job.text.c_str(), job.name.c_str(), 0, nullptr, nullptr));
+  api.check(api.nvrtcCreateProgram(
+      &program, job.text.c_str(), job.name.c_str(), static_cast<int>(job.header_names.size()),
+      pointers_to(job.header_texts).data(), pointers_to(job.header_names).data()));
   const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(
       &program, api.nvrtcDestroyProgram);
   for (const std::string& entry : job.entries) {
     api.check(api.nvrtcAddNameExpression(program, entry.c_str()));
   }
-  std::vector<const char*> options;
-  options.reserve(job.options.size());
-  for (const std::string& option : job.options) options.push_back(option.c_str());
+  const std::vector<const char*> options = pointers_to(job.options);
 
   const nvrtcResult status =
       api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
@@ -93,11 +98,14 @@ NvrtcResult run_here(const NvrtcJob& job) {
   return result;
 }
 
-// A request's header is the options, and its payload the name, the text and the entries.
+// A request's header is the options. Its payload is the name, the text, the number of headers,
+// their names, their texts, and the entries.
 // A reply's header is "ptx" or "log", and its payload that text and the entries.
 
 NvrtcResult run_in_helper(const std::filesystem::path& helper, const NvrtcJob& job) {
-  const Message request{pack(job.options), pack({job.name, job.text}) + pack(job.entries)};
+  const Message request{pack(job.options),
+                        pack({job.name, job.text, std::to_string(job.header_names.size())}) +
+                            pack(job.header_names) + pack(job.header_texts) + pack(job.entries)};
   try {
     const Message reply = ChildProcess({helper}).exchange(request, std::chrono::hours(1));
     const std::vector<std::string> parts = unpack(reply.payload);
@@ -121,8 +129,15 @@ int serve_nvrtc() {
   try {
     while (const std::optional<Message> request = receive_from_parent()) {
       const std::vector<std::string> parts = unpack(request->payload);
-      const NvrtcResult result = run_here(
-          {parts.at(0), parts.at(1), unpack(request->header), {parts.begin() + 2, parts.end()}});
+      const int headers = std::stoi(parts.at(2));
+      const auto names = parts.begin() + 3;
+      const auto texts = names + headers;
+      const NvrtcResult result = run_here({parts[0],
+                                           parts[1],
+                                           unpack(request->header),
+                                           {texts + headers, parts.end()},
+                                           {names, texts},
+                                           {texts, texts + headers}});
       send_to_parent({result.compiled ? "ptx" : "log", pack({result.text}) + pack(result.entries)});
     }
     return 0;

@@ -12,6 +12,9 @@ struct NvrtcJob {
   std::string text;
   std::vector<std::string> options;
   std::vector<std::string> entries;
+  /// Headers that take the place of those on disk.
+  std::vector<std::string> header_names;
+  std::vector<std::string> header_texts;
 };
 
 struct NvrtcResult {
