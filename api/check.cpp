@@ -4,19 +4,23 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
 #include "api/judging.hpp"
 #include "core/case_file.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/pattern.hpp"
+#include "device/launch/checked.hpp"
 #include "device/launch/staging.hpp"
 #include "device/runtime/compiler.hpp"
+#include "properties/case_files.hpp"
 #include "properties/runner.hpp"
 #include "reference/reference.hpp"
+#include "reports/account.hpp"
+#include "reports/progress.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
+#include "reports/waivers.hpp"
 
 namespace adjudge {
 namespace {
@@ -45,13 +49,14 @@ device::Source source_of(const CudaKernel& kernel) {
 
 class UserImplementation final : public Implementation {
  public:
-  UserImplementation(const CudaKernel& kernel, const std::string& device)
+  UserImplementation(const CudaKernel& kernel, std::shared_ptr<device::Device> device)
       : kernel_(kernel),
         source_(source_of(kernel)),
-        library_(open_device(device), device::default_kernels_folder()) {}
+        library_(std::move(device), device::default_kernels_folder()) {}
 
   Description describe() override {
     return {.name = kernel_.source.filename(),
+            .device = library_.device_info().kind,
             .device_detail = library_.device_info().detail,
             .capabilities = {.buffers = true, .launch = true}};
   }
@@ -75,6 +80,29 @@ class UserImplementation final : public Implementation {
   device::KernelLibrary library_;
 };
 
+std::unique_ptr<Implementation> open_kernel(const CudaKernel& kernel, const CheckOptions& options) {
+  const std::shared_ptr<device::Device> device = open_device(options.device);
+  auto chosen = std::make_unique<UserImplementation>(kernel, device);
+  if (options.device != "gpu" || !options.checks) return chosen;
+  return device::with_checkers(std::move(chosen),
+                               std::make_unique<UserImplementation>(
+                                   kernel, device::open_emulator(device->info().architecture)));
+}
+
+/// A misspelt name would decline nothing, and say nothing.
+void check_declined(const CudaKernel& kernel, const std::vector<Property>& suites) {
+  for (const std::string& name : kernel.declined_grads) {
+    const auto has_it = [&](const Property& property) {
+      return std::ranges::any_of(find_op(property.op).inputs, [&](const TensorSpec& input) {
+        return input.name == name || input.name == "*";
+      });
+    };
+    if (std::ranges::none_of(suites, has_it))
+      throw InputError(
+          fmt::format("declined_grads names '{}', which is no input of {}", name, suites.at(0).op));
+  }
+}
+
 /// Takes from a property what the kernel does not claim to do.
 void fit(Property& property, const CudaKernel& kernel) {
   property.forward = property.forward && kernel.forward;
@@ -96,8 +124,8 @@ std::vector<Property> load_cases(const std::vector<fs::path>& files,
                                  const std::vector<Property>& suites) {
   std::vector<Property> loaded;
   for (const fs::path& file : files) {
-    const Property& one = loaded.emplace_back(properties::property_of_case(
-        fmt::format("{}-{}", loaded.size() + 1, file.stem().string()), load_case(file).value));
+    const Property& one = loaded.emplace_back(properties::property_of_file(
+        fmt::format("{}-{}", loaded.size() + 1, file.stem().string()), file));
     const auto is_like = [&](const Property& suite) {
       return suite.op == one.op && suite.variant == one.variant;
     };
@@ -132,23 +160,24 @@ Failure failure_of(Record record, const fs::path& out) {
           c, file};
 }
 
-CheckResult result_of(const Run& run, const fs::path& out) {
+CheckResult result_of(const Run& run, const CudaKernel& kernel, const fs::path& out) {
   CheckResult result{.passed = reports::Summary(run.records).count(Verdict::pass)};
   const std::vector<const Record*> shown =
       reports::telling_failures(run.records, kMostFailuresShown);
-  std::set<Verdict> noted{Verdict::pass};
-  std::string notes;
   for (const Record& record : run.records) {
-    if (record.fails_gate()) {
-      result.failures.push_back(failure_of(record, out));
-      if (std::ranges::count(shown, &record) > 0) result.summary += result.failures.back().message;
-    } else if (noted.insert(record.verdict).second) {
-      notes += reports::diagnostic_of(record, run, out);
-    }
+    if (!record.fails_gate()) continue;
+    result.failures.push_back(failure_of(record, out));
+    if (std::ranges::count(shown, &record) > 0) result.summary += result.failures.back().message;
   }
-  result.summary +=
-      notes + fmt::format("{}: {}. Seed {}, on: {}\n", reports::headline_of(run),
-                          reports::tally_of(run), run.seed, run.implementation.device_detail);
+  const reports::Account account(run);
+  for (const reports::Account::Entry* entry : account.in(reports::Account::State::not_judged))
+    result.not_judged.push_back(entry->subject() + ": " + entry->why);
+  result.summary += reports::account_text(run);
+  if (!kernel.forward || !kernel.adjoint)
+    result.summary += fmt::format("DECLINED the {} direction, which has no launcher\n",
+                                  kernel.forward ? "adjoint" : "forward");
+  result.summary += fmt::format("{}: {}. Seed {}, on: {}\n", reports::headline_of(run),
+                                reports::tally_of(run), run.seed, run.implementation.device_detail);
   return result;
 }
 
@@ -160,18 +189,25 @@ CheckResult api::judge_kernel(const CudaKernel& kernel, std::vector<Property> su
     throw InputError("the kernel has neither a forward nor an adjoint launcher");
   if (options.out.empty()) throw InputError("the option `out` is empty; it must name a folder");
   if (options.jobs < 0) throw InputError(fmt::format("the option `jobs` is {}", options.jobs));
+  const reports::Heartbeat heartbeat;
   const properties::RunOptions how{.tier = properties::parse_tier(options.tier),
                                    .seed = options.seed,
                                    .jobs = options.jobs,
                                    .out = options.out,
                                    .shrinker = shrinker};
+  check_declined(kernel, suites);
   if (!options.cases.empty()) suites = load_cases(options.cases, suites);
   for (Property& property : suites) fit(property, kernel);
-  UserImplementation implementation(kernel, options.device);
-  Run run{.implementation = implementation.describe(), .seed = options.seed};
-  run.records = properties::run(implementation, suites, how);
+  const std::unique_ptr<Implementation> implementation = open_kernel(kernel, options);
+  Run run{.implementation = implementation->describe(), .seed = options.seed};
+  if (!options.waivers.empty())
+    run.waivers = reports::load_waivers(options.waivers, run.implementation);
+  run.records = properties::run(*implementation, suites, how);
   run.planned = run.records.size();
-  return result_of(run, options.out);
+  reports::note_vacuous_results(run);
+  // One file of waivers serves many tests, so no test can tell that one is stale.
+  reports::apply_waivers(run, [](const Waiver&) { return false; });
+  return result_of(run, kernel, options.out);
 }
 
 CheckResult check(const CudaKernel& kernel, const std::string& pattern,

@@ -120,6 +120,8 @@ struct CheckOptions {
   /// Case files to judge instead of the suites, such as a saved failure.
   std::vector<std::filesystem::path> cases;
   std::filesystem::path out = "out";  ///< Failures are saved under cases/ in this folder.
+  std::filesystem::path waivers;      ///< A file of failures and gaps to let pass, if any.
+  bool checks = true;                 ///< With a GPU: the emulator and its checkers run too.
 };
 
 struct Failure {
@@ -133,9 +135,11 @@ struct Failure {
 struct CheckResult {
   int64_t passed = 0;  ///< Results, each of one id in one direction.
   std::vector<Failure> failures;
-  std::string summary;  ///< For people: the first failures, and the totals.
+  std::string summary;  ///< For people: the first failures, the account and the totals.
+  /// What was asked for and not judged, such as a gradient that no bound constrains, and why.
+  std::vector<std::string> not_judged;
 
-  bool ok() const { return failures.empty() && passed > 0; }
+  bool ok() const { return failures.empty() && not_judged.empty() && passed > 0; }
 };
 
 /// Judges a kernel by the results that `pattern` selects, as in `adjudge check`. A pattern that

@@ -9,6 +9,7 @@
 #include "api/formula.hpp"
 #include "api/judging.hpp"
 #include "core/registry.hpp"
+#include "properties/case_files.hpp"
 
 namespace adjudge {
 namespace {
@@ -68,17 +69,6 @@ Op op_from(const UserOp& user, const Case& example) {
   return op;
 }
 
-void add_seeds(Case& c, Draw& draw) {
-  Random random = draw.stream();
-  const Style style = draw.pick({Style::small_integers, Style::uniform, Style::sparse});
-  const Signature signature = validate(c);
-  c.seeds.emplace();
-  for (const auto& [name, type] : signature.outputs) {
-    if (!is_integer(type.dtype))
-      (*c.seeds)[name] = make_tensor(random, type.dtype, type.shape, style);
-  }
-}
-
 /// The axes that always have the same extent. Those that the generator never takes down to 1 are
 /// left out: a kernel may rely on that, and a cut would then show a fault that is not there.
 std::vector<SharedAxis> shared_axes(const std::vector<Case>& examples) {
@@ -122,7 +112,7 @@ CheckResult check(const CudaKernel& kernel, const UserOp& op, const CheckOptions
                                .cases = op.cases,
                                .generate = [&op](Draw& draw) {
                                  Case c = generate(op, draw);
-                                 if (!c.seeds) add_seeds(c, draw);
+                                 if (!c.seeds) properties::draw_seeds(c, draw);
                                  return c;
                                }};
   properties::Catalogue suites;

@@ -11,6 +11,7 @@
 #include "cli/setup.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "reports/publish.hpp"
 #include "reports/sweep.hpp"
 
 namespace adjudge::cli {
@@ -19,6 +20,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t kMostCases = 100'000'000;
+constexpr std::array<OutputFile, 2> kSweepFiles{
+    {{"accuracy.json", reports::kJsonStart},
+     {"accuracy.md", "# Accuracy: [[:upper:]][[:upper:]]"}}};
 
 struct AccuracyArguments {
   Setup setup;
@@ -61,8 +65,10 @@ std::vector<properties::Property> properties_of(const AccuracyArguments& argumen
   auto chosen = properties::sweep_properties(
       properties::select(arguments.patterns, properties::parse_tier(arguments.tier)),
       arguments.inputs == "typical");
-  if (chosen.empty())
-    throw CannotRun("the patterns select nothing of the suite 'random', which sweeps draw from");
+  std::vector<std::string> ids(chosen.size());
+  std::ranges::transform(chosen, ids.begin(), &properties::Property::id);
+  require_matches(arguments.patterns, ids,
+                  "anything of the suite 'random', which sweeps draw from");
   return chosen;
 }
 
@@ -76,6 +82,8 @@ ExitStatus exhaust(const AccuracyArguments& arguments) {
 
 ExitStatus accuracy(const AccuracyArguments& arguments) {
   if (arguments.exhaustive) return exhaust(arguments);
+  const OutputFolder folder(arguments.out, kSweepFiles,
+                            {arguments.files.begin(), arguments.files.end()});
   if (!arguments.shard.empty()) throw InputError("--shard needs --exhaustive");
   if (arguments.cases < 1 || arguments.cases > kMostCases)
     throw InputError(fmt::format("--cases is {}; expected 1 to {}", arguments.cases, kMostCases));
@@ -85,8 +93,6 @@ ExitStatus accuracy(const AccuracyArguments& arguments) {
                                          .out = arguments.out};
   const std::vector<Setup> setups = setups_of(arguments);
   const std::vector<properties::Property> chosen = properties_of(arguments);
-  create_output_folder(options.out);
-  for (const char* name : {"accuracy.json", "accuracy.md"}) fs::remove(options.out / name);
 
   std::vector<std::unique_ptr<Implementation>> owners;
   std::vector<Implementation*> implementations;
@@ -104,6 +110,9 @@ ExitStatus accuracy(const AccuracyArguments& arguments) {
   fmt::print("{}", reports::summary_of(sweep, options.out));
   if (std::ranges::any_of(sweep.entrants, &SweepEntrant::failed)) return kFindings;
   for (const SweepEntrant& entrant : sweep.entrants) {
+    if (!entrant.not_judged.empty())
+      throw CannotRun(fmt::format("a case was not measured on {}: {}", entrant.description.name,
+                                  entrant.not_judged));
     if (entrant.runs == 0)
       throw CannotRun(fmt::format("{} supports none of these cases", entrant.description.name));
   }

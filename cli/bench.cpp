@@ -12,6 +12,7 @@
 #include "cli/setup.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/output_folder.hpp"
 #include "core/pattern.hpp"
 #include "device/launch/kernel_library.hpp"
 #include "device/runtime/compiler.hpp"
@@ -22,6 +23,10 @@ namespace {
 namespace fs = std::filesystem;
 using bench::Benchmark;
 using bench::Benchmarks;
+
+constexpr std::array<OutputFile, 2> kBenchFiles{
+    {{"bench.json", "{\n \"schema\":?,\n \"seed\":*\"processor\":"},
+     {"bench.md", "Processor: *| Figure | Value |"}}};
 
 struct BenchArguments {
   std::vector<std::string> patterns;
@@ -41,7 +46,7 @@ struct Scratch {
 
   explicit Scratch(const fs::path& out)
       : path(fs::absolute(out) / fmt::format(".bench-{}", getpid())) {
-    create_output_folder(path);
+    fs::create_directories(path);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -84,7 +89,6 @@ int measure(const Benchmarks& chosen, bench::Measured& measured) {
       fmt::print("WRONG {}   {}\n", benchmark.id, cause.what());
       ++wrong;
     }
-    std::fflush(stdout);
   }
   return wrong;
 }
@@ -126,15 +130,20 @@ ExitStatus run_bench(const BenchArguments& arguments) {
     if (arguments.update_baseline) throw InputError("--update-baseline needs --baseline FILE");
   } else if (std::ranges::none_of(chosen, is_count)) {
     throw InputError("a baseline holds counts, and no pattern selects any; try '*/counts'");
-  } else if (!arguments.update_baseline || (!every_count && fs::exists(arguments.baseline))) {
+  } else if (!arguments.update_baseline || fs::exists(arguments.baseline)) {
+    // It is read even to be replaced, so that a mistyped name costs no other file.
     baseline = bench::CountBaseline::load(arguments.baseline);
-    baseline.require_comparable(measured);
+    if (arguments.update_baseline && every_count) {
+      baseline = {};
+    } else {
+      baseline.require_comparable(measured);
+    }
   }
 
   find_gpu(arguments, chosen, setting);
   if (setting.gpu) measured.gpu = setting.gpu->info().detail;
-  const fs::path out = arguments.out;
-  const Scratch scratch(out);
+  const OutputFolder out(arguments.out, kBenchFiles, {arguments.baseline});
+  const Scratch scratch(out.path());
   setting.scratch = scratch.path;
   bench::PythonPeers python(oracles::find_python(arguments.python), scratch.path / "peer");
   setting.python = &python;

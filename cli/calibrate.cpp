@@ -8,6 +8,7 @@
 #include "core/case_file.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/output_folder.hpp"
 #include "properties/calibration/calibration.hpp"
 
 namespace adjudge::cli {
@@ -49,8 +50,14 @@ void print_calibration(const Finding& finding) {
 }
 
 ExitStatus calibrate(const CalibrateArguments& arguments) {
-  const std::filesystem::path out = arguments.out;
+  static constexpr std::array<OutputFile, 2> kFiles{
+      {{"calibration.json", "{\n \"schema\": ?,\n \"device\": *\"replayed\":"},
+       {"answers.json", "{\n \"schema\": ?,\n \"device\": *\"answers\":"}}};
   const bool live = arguments.replay.empty();
+  // A GPU's old answers stay until there are new ones.
+  const OutputFolder out(arguments.out, std::span(kFiles).first(live ? 2 : 1), {arguments.replay},
+                         true);
+  std::filesystem::remove(out / "calibration.json");
   const calibration::Answers gpu =
       live ? calibration::ask(*device::open_gpu()) : calibration::load_answers(arguments.replay);
   // The GPU's answers are the scarce thing, so they are saved before anything else can go wrong.

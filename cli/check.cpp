@@ -1,6 +1,8 @@
 // adjudge check: the gate.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cli/commands.hpp"
@@ -10,11 +12,14 @@
 #include "cli/setup.hpp"
 #include "cli/user_kernels.hpp"
 #include "cli/warp_scripts.hpp"
+#include "core/case_file.hpp"
 #include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/ops/program/options.hpp"
+#include "properties/generate.hpp"
 #include "properties/runner.hpp"
 #include "reports/journal.hpp"
-#include "reports/publish.hpp"
-#include "reports/terminal.hpp"
+#include "reports/progress.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -23,7 +28,7 @@ using properties::Property;
 using properties::Task;
 
 struct CheckArguments {
-  Setup setup;
+  Setup setup{.impl = ""};
   Gatekeeping gatekeeping;
   UserKernels user_kernels;
   std::vector<std::string> patterns;
@@ -34,12 +39,61 @@ struct CheckArguments {
   uint64_t jobs = 0;
 };
 
+std::vector<std::filesystem::path> sources_of(const CheckArguments& arguments) {
+  std::vector<std::filesystem::path> files(arguments.cases.begin(), arguments.cases.end());
+  files.emplace_back(arguments.user_kernels.file);
+  return files;
+}
+
+/// The cases of the --case files, as they are written.
+std::vector<Case> cases_of(const std::vector<Property>& selected) {
+  std::vector<Case> cases;
+  for (const Property& property : selected) {
+    if (property.suite == "case" && property.cases > 0)
+      cases.push_back(properties::generate_case({property, Direction::adjoint, 0, 0}));
+  }
+  return cases;
+}
+
+/// The suite `program` gives its own sources these two names.
+bool is_users_program(const Case& c) {
+  return c.op == program::kRun && c.params.text("name") != "named.py" &&
+         c.params.text("name") != "random.py";
+}
+
+/// A user's Warp kernel runs as Warp compiles it, so that is what a verdict on it must be about.
+void choose_implementation(CheckArguments& arguments, const std::vector<Case>& cases, Run& run) {
+  Setup& setup = arguments.setup;
+  const bool for_warp =
+      arguments.user_kernels.are_chosen() || std::ranges::any_of(cases, is_users_program);
+  if (setup.impl.empty() && for_warp && setup.kernels.empty()) {
+    if (!std::ranges::all_of(cases, is_users_program))
+      throw InputError(
+          "the cases mix Warp kernels with other ops; judge them apart, or give --impl");
+    setup.impl = "warp-cuda";
+  }
+  if (setup.impl.empty()) setup.impl = "cuda";
+  run.replay_flags = setup.flags();
+  if (for_warp && setup.impl == "cuda")
+    run.replay_flags.insert(run.replay_flags.begin(), {"--impl", "cuda"});
+}
+
+/// Of the implementation, and of all that the user gave it to run.
+std::string hash_of_code(const Description& implementation, const UserKernels& kernels,
+                         const std::vector<Case>& cases) {
+  std::string all = implementation.code;
+  if (kernels.are_chosen()) {
+    all += fmt::format("{} {} {} {} {} {}", hash_of_file(kernels.file), kernels.binds, kernels.dim,
+                       kernels.tile_block, kernels.shapes, kernels.ranges);
+  }
+  for (const Case& c : cases) all += hash_of_case(c);
+  return hash_of(all);
+}
+
 ExitStatus check(CheckArguments& arguments) {
   watch_interrupts();
-  Run run{.seed = arguments.seed,
-          .tier = arguments.tier,
-          .patterns = arguments.patterns,
-          .replay_flags = arguments.setup.flags()};
+  arguments.gatekeeping.claim_folder(sources_of(arguments));
+  Run run{.seed = arguments.seed, .tier = arguments.tier, .patterns = arguments.patterns};
   parse_shard(arguments.shard, run);
   properties::RunOptions options{.tier = properties::parse_tier(run.tier),
                                  .seed = run.seed,
@@ -52,19 +106,30 @@ ExitStatus check(CheckArguments& arguments) {
                                 : load_cases(arguments.cases, run.patterns);
   if (own_kernels || !arguments.cases.empty()) {
     // Against a baseline, a run of a user's files answers for those alone.
+    if (run.patterns.empty() && arguments.cases.empty())
+      run.source = std::filesystem::path(arguments.user_kernels.file).lexically_normal();
     run.patterns.clear();
     for (const Property& property : selected) run.patterns.push_back(property.id());
   }
 
+  const std::vector<Case> cases = cases_of(selected);
+  choose_implementation(arguments, cases, run);
   const std::unique_ptr<Implementation> implementation = arguments.setup.open();
   run.implementation = implementation->describe();
+  run.implementation.code = hash_of_code(run.implementation, arguments.user_kernels, cases);
   const std::vector<Task> all = properties::plan(selected, run.implementation.capabilities);
+  if (!own_kernels) {
+    std::vector<std::string> ids(all.size());
+    std::ranges::transform(all, ids.begin(), &Task::id);
+    require_matches(arguments.patterns, ids,
+                    fmt::format("anything that applies to {}, which has no buffers or launches",
+                                run.implementation.name));
+  }
   const std::vector<Task> share = properties::shard_of(all, run.shard, run.shards);
   run.selection = properties::fingerprint(all);
   run.planned = share.size();
   arguments.gatekeeping.prepare(run);
 
-  reports::remove_reports(options.out);
   reports::Journal journal(options.out, run);
   // The journal is always up to date, so all that is left to do on a signal is to say where it is.
   set_last_words(
@@ -92,6 +157,8 @@ ExitStatus check(CheckArguments& arguments) {
 Command check_command() {
   const auto arguments = std::make_shared<CheckArguments>();
   std::vector<Option> options = arguments->setup.options();
+  std::ranges::find(options, "--impl", &Option::name)->help +=
+      "; cuda by default, and warp-cuda for your own Warp kernels";
   options.insert(
       options.end(),
       {{"patterns", &arguments->patterns,
@@ -118,7 +185,8 @@ Command check_command() {
               "  adjudge check volume --impl warp               or NVIDIA Warp\n"
               "  adjudge check --impl python:mine.py            or your own Python",
           .options = options,
-          .run = [arguments] { return check(*arguments); }};
+          .run = [arguments] { return check(*arguments); },
+          .abandon = [arguments] { arguments->gatekeeping.abandon(sources_of(*arguments)); }};
 }
 
 }  // namespace adjudge::cli

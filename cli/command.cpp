@@ -5,8 +5,10 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <new>
+#include <optional>
 
 #include "core/error.hpp"
+#include "reports/progress.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -48,19 +50,40 @@ void add_command(CLI::App& app, const Command& command) {
     CLI::Option* bound = bind(*sub, option)->required(option.required);
     if (!option.value_name.empty()) bound->type_name(option.value_name);
     if (!option.choices.empty()) bound->check(CLI::IsMember(option.choices));
+    // An unset variable in a script must not turn into the default.
+    if (!std::holds_alternative<bool*>(option.target))
+      bound->check(
+          [](const std::string& value) { return value.empty() ? "the value is empty" : ""; });
+  }
+}
+
+/// CLI11 stops at its first objection, so it may not have stored what it had read by then.
+void abandon(const Command& command, const CLI::App& parsed) {
+  for (const Option& option : command.options) {
+    const std::vector<std::string>& given =
+        parsed.get_option(option.name.substr(0, option.name.find(',')))->results();
+    if (given.empty()) continue;
+    if (const auto* text = std::get_if<std::string*>(&option.target)) **text = given.back();
+    if (const auto* list = std::get_if<std::vector<std::string>*>(&option.target)) **list = given;
+  }
+  try {
+    command.abandon();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "adjudge: %s\n", error.what());
   }
 }
 
 ExitStatus complain(ExitStatus status, const char* message) {
-  std::fflush(stdout);
-  fmt::print(stderr, "adjudge: {}\n", message);
+  std::fprintf(stderr, "adjudge: %s\n", message);
   return status;
 }
 
 ExitStatus run_guarded(const Command& command) {
   try {
+    std::optional<reports::Heartbeat> heartbeat;
+    if (!command.hidden) heartbeat.emplace();
     const ExitStatus status = command.run();
-    if (std::fflush(stdout) != 0) return complain(kCouldNotRun, "cannot write to standard output");
+    if (std::ferror(stdout) != 0) return complain(kCouldNotRun, "cannot write to standard output");
     return status;
   } catch (const InputError& error) {
     return complain(kBadInput, error.what());
@@ -76,6 +99,8 @@ ExitStatus run_guarded(const Command& command) {
 }  // namespace
 
 int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
+  // fmt formats straight into glibc's buffer, and runs past its end once a flush has failed.
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   CLI::App app("Holds CUDA kernels and their adjoints against high-precision references.",
                "adjudge");
   app.set_version_flag("--version", "adjudge " ADJUDGE_VERSION);
@@ -85,12 +110,17 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
       "Examples:\n"
       "  adjudge check            judge every kernel, on a GPU or the emulator\n"
       "  adjudge check --help     one command's options and examples\n\n"
-      "Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 could not run.");
+      "Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 could not run or judge.");
   for (const Command& command : commands) add_command(app, command);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kClean : kBadInput;
+    if (app.exit(error) == 0) return std::ferror(stdout) == 0 ? kClean : kCouldNotRun;
+    for (const Command& command : commands) {
+      if (command.abandon && app.got_subcommand(command.name))
+        abandon(command, *app.get_subcommand(command.name));
+    }
+    return kBadInput;
   }
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return run_guarded(command);

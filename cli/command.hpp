@@ -32,6 +32,8 @@ struct Command {
   std::vector<Option> options;
   std::function<ExitStatus()> run;
   bool hidden = false;
+  /// Optional: called in place of `run` if the options are refused. Those that take text are set.
+  std::function<void()> abandon;
 };
 
 /// Parses the arguments, runs the chosen command, and turns errors into a message and a status.

@@ -21,6 +21,7 @@ struct CompileArguments {
 };
 
 ExitStatus compile_file(const CompileArguments& arguments) {
+  if (!arguments.out.empty()) require_apart(arguments.out, {arguments.file});
   const auto target = arguments.emit == "cuda" ? codegen::Target::cuda : codegen::Target::cpu;
   const auto [kernels, refused] = arguments.source.compile(arguments.file, target);
   if (kernels.empty() && refused == 0)

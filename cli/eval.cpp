@@ -52,6 +52,8 @@ ExitStatus eval(const EvalArguments& arguments) {
   }
   for (const std::string& finding : results.findings) fmt::print(stderr, "{}\n", finding);
   if (!results.findings.empty()) return kFindings;
+  for (const std::string& name : results.declined_grads)
+    fmt::print(stderr, "adjudge: the gradient of {} is not offered\n", name);
   fmt::print("{}", results_as_json(results.outputs, results.grads));
   return kClean;
 }

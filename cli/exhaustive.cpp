@@ -1,7 +1,6 @@
 #include "cli/exhaustive.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <map>
 #include <mutex>
@@ -14,6 +13,7 @@
 #include "properties/parallel.hpp"
 #include "reports/journal.hpp"
 #include "reports/merge.hpp"
+#include "reports/progress.hpp"
 #include "reports/publish.hpp"
 #include "reports/terminal.hpp"
 
@@ -45,6 +45,7 @@ void print_largest_errors(const std::vector<BinadeResult>& results) {
 
 ExitStatus try_every_input(const Setup& setup, const std::vector<std::string>& patterns,
                            const std::string& shard, int jobs, const std::filesystem::path& out) {
+  const OutputFolder folder(out, reports::kRunFiles);
   if (patterns.empty()) throw InputError("--exhaustive needs a builtin, such as math.sin");
   Run run{.tier = "exhaustive", .patterns = patterns, .replay_flags = setup.flags()};
   parse_shard(shard, run);
@@ -57,11 +58,9 @@ ExitStatus try_every_input(const Setup& setup, const std::vector<std::string>& p
   }
   run.selection = fmt::format("{:016x}", stable_hash(ids));
   run.planned = share.size();
-  create_output_folder(out);
   const std::unique_ptr<Implementation> implementation = setup.open();
   run.implementation = implementation->describe();
 
-  reports::remove_reports(out);
   reports::Journal journal(out, run);
   std::vector<BinadeResult> results(share.size());
   {
@@ -73,13 +72,10 @@ ExitStatus try_every_input(const Setup& setup, const std::vector<std::string>& p
       const Record& record = run.records.emplace_back(results[index].record);
       journal.append(record);
       progress.update(record, run.records.size(), share.size());
-      // A log cannot redraw a line, but a run this long should not be silent there.
-      if (::isatty(STDERR_FILENO) == 0 && run.records.size() % 16 == 0)
-        fmt::print(stderr, "{} of {} binades\n", run.records.size(), share.size());
     });
   }
   reports::sort_run(run);
-  reports::write_reports(run, out);
+  reports::write_reports(run, folder);
   journal.remove();
   print_largest_errors(results);
   fmt::print("\n{}", reports::summary_of(run, out, reports::wants_colour()));

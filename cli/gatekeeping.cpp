@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "cli/selection.hpp"
+#include <algorithm>
+
 #include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/pattern.hpp"
+#include "properties/catalogue.hpp"
+#include "reports/account.hpp"
 #include "reports/merge.hpp"
 #include "reports/publish.hpp"
 #include "reports/terminal.hpp"
@@ -13,12 +18,47 @@ namespace adjudge::cli {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Only a run of all that a waiver covers can show that it is no longer needed.
+bool ran_in_full(const Run& run, const Waiver& waiver) {
+  const auto takes_in = [&](const std::string& pattern) {
+    return matches(pattern, waiver.pattern);
+  };
+  if (run.patterns.empty() || std::ranges::any_of(run.patterns, takes_in)) return true;
+  const auto is_its_kernel = [&](const Record& record) { return takes_in(variant_of(record.id)); };
+  if (!run.source.empty()) return std::ranges::any_of(run.records, is_its_kernel);
+  bool covers_any = false;
+  for (const properties::Property& property : properties::catalogue().properties) {
+    const bool in_tier = run.tier != "quick" || property.tier == properties::Tier::quick;
+    if (!in_tier || !matches(waiver.pattern, property.id())) continue;
+    if (!reports::in_scope(run, property.id())) return false;
+    covers_any = true;
+  }
+  return covers_any;
+}
+
+}  // namespace
+
 std::vector<Option> Gatekeeping::options() {
-  return {{"--baseline", &baseline_file_,
-           "Fail only on what is worse than in this baseline or report", "FILE"},
-          {"--update-baseline", &update_baseline_, "Make this run the --baseline"},
-          {"--waivers", &waivers_file_, "Failures to let pass, each with its reason", "FILE"},
-          {"--out", &out_, "Where the reports and failing cases go", "DIR"}};
+  return {
+      {"--baseline", &baseline_file_, "Fail only on what is worse than in this baseline or report",
+       "FILE"},
+      {"--update-baseline", &update_baseline_, "Make this run the --baseline"},
+      {"--waivers", &waivers_file_, "Failures and gaps to let pass, each with its reason", "FILE"},
+      {"--out", &out_, "Where the reports and failing cases go", "DIR"}};
+}
+
+void Gatekeeping::claim_folder(std::vector<fs::path> sources, const std::vector<fs::path>& runs) {
+  sources.insert(sources.end(), {baseline_file_, waivers_file_});
+  const bool in_place = std::ranges::any_of(runs, [&](const fs::path& file) {
+    return is_same_file(fs::absolute(file).parent_path(), out_);
+  });
+  folder_.emplace(out_, reports::kRunFiles, sources, in_place);
+}
+
+void Gatekeeping::abandon(std::vector<fs::path> sources, const std::vector<fs::path>& runs) {
+  if (fs::is_directory(out_)) claim_folder(std::move(sources), runs);
 }
 
 void Gatekeeping::prepare(Run& run) {
@@ -27,11 +67,13 @@ void Gatekeeping::prepare(Run& run) {
   if (update_baseline_ && run.shards > 1)
     throw InputError(
         "one shard cannot update the baseline; do that when `adjudge report` merges them");
+  if (!waivers_file_.empty() || !baseline_file_.empty()) reports::forget_excuses(run);
   if (!waivers_file_.empty())
     run.waivers = reports::load_waivers(waivers_file_, run.implementation);
 
   if (!baseline_file_.empty() && fs::exists(baseline_file_)) {
     baseline_ = reports::load_baseline(baseline_file_);
+    reports::migrate(*baseline_, run);
     // An update by a whole run replaces everything, so the old settings do not matter.
     const std::string differences =
         update_baseline_ && run.patterns.empty() ? "" : reports::unlike(*baseline_, run);
@@ -44,16 +86,15 @@ void Gatekeeping::prepare(Run& run) {
   } else if (!baseline_file_.empty() && !update_baseline_) {
     throw InputError(fmt::format("{}: no such file; --update-baseline creates it", baseline_file_));
   }
-
-  create_output_folder(out_);
 }
 
 void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned) {
-  reports::apply_waivers(run);
+  reports::note_vacuous_results(run);
+  reports::apply_waivers(run, [&](const Waiver& waiver) { return ran_in_full(run, waiver); });
   if (update_baseline_) {
     if (run.records.size() < run.planned)
       throw InputError("an unfinished run cannot be a baseline");
-    reports::update_baseline(run, baseline_file_);
+    reports::update_baseline(run, baseline_, baseline_file_);
     baseline_ = reports::baseline_of(run);
     fmt::print("Updated {} with {} results.\n", baseline_file_, run.records.size());
   }
@@ -70,7 +111,7 @@ void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned
     }
   }
   reports::sort_run(run);
-  reports::write_reports(run, out_);
+  reports::write_reports(run, *folder_);
   fmt::print("{}", reports::summary_of(run, out_, reports::wants_colour()));
 }
 
@@ -79,6 +120,8 @@ ExitStatus exit_status(const Run& run) {
   if (outcome == Run::Outcome::failed) return kFindings;
   if (outcome == Run::Outcome::incomplete)
     throw CannotRun("the run was cut short, so it shows nothing to be right");
+  if (outcome == Run::Outcome::not_judged)
+    throw CannotRun("a part of what was asked for is not judged; the lines NOT JUDGED say which");
   // Whether anything passed is a question for the whole run, not for one shard.
   if (outcome == Run::Outcome::nothing_passed && run.shards == 1)
     throw CannotRun("nothing passed, so nothing is shown to be right");

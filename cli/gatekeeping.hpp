@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "core/output_folder.hpp"
 #include "reports/baseline.hpp"
 
 namespace adjudge::cli {
@@ -16,10 +17,18 @@ class Gatekeeping {
  public:
   /// --baseline, --update-baseline, --waivers and --out.
   std::vector<Option> options();
-  std::filesystem::path out() const { return out_; }
+  const std::filesystem::path& out() const { return folder_->path(); }
 
-  /// Reads the baseline and waivers and checks the output folder, so that a mistake costs no run.
-  /// `run` needs no records yet. Throws InputError.
+  /// Takes the output folder and clears it of old reports, unless the run is read from there. It
+  /// comes first, so that a run that cannot start leaves nothing to be taken for its own. `sources`
+  /// are the other files that the command reads. Throws InputError or CannotRun.
+  void claim_folder(std::vector<std::filesystem::path> sources,
+                    const std::vector<std::filesystem::path>& runs = {});
+  /// The same, for a command line that was refused. It creates no folder.
+  void abandon(std::vector<std::filesystem::path> sources,
+               const std::vector<std::filesystem::path>& runs = {});
+  /// Reads the baseline and waivers, so that a mistake costs no run. If there is either, it takes
+  /// the place of every excuse that `run` has. `run` needs no records yet. Throws InputError.
   void prepare(Run& run);
   /// Applies them, writes the reports and prints the summary. `planned` are all shards' results.
   void conclude(Run& run, const std::set<reports::ResultKey>& planned);
@@ -29,10 +38,12 @@ class Gatekeeping {
   bool update_baseline_ = false;
   std::string waivers_file_;
   std::string out_ = "out";
+  std::optional<OutputFolder> folder_;
   std::optional<reports::Baseline> baseline_;
 };
 
-/// Of a concluded run. Throws CannotRun if it neither passed nor failed.
+/// The one place where a concluded run becomes a status. Throws CannotRun if it neither passed nor
+/// failed.
 ExitStatus exit_status(const Run& run);
 
 }  // namespace adjudge::cli

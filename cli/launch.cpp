@@ -7,6 +7,8 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
+#include "device/launch/checked.hpp"
+#include "device/runtime/cache_key.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::cli {
@@ -49,6 +51,20 @@ Kernel pick_kernel(std::string ptx, const std::string& name, const std::string& 
                                device::list_of(entries)));
 }
 
+/// The name of an `extern "C"` kernel does not spell its parameters' types, but the name of a
+/// template that is instantiated to match it does.
+void find_cpp_types(device::Source source, PtxEntry& entry) {
+  if (entry.parameters.empty() || !entry.parameters[0].cpp_type.empty()) return;
+  source.text += "\ntemplate <class... Types> __global__ void adjudge_twin(Types...) {}\n";
+  source.entries = {fmt::format("static_cast<decltype(&{})>(&adjudge_twin)", entry.name)};
+  try {
+    const device::Compiled twin = device::compile(source);
+    entry.parameters = pick_kernel(twin.ptx, twin.entries[0], source.name).entry.parameters;
+  } catch (const InputError&) {
+    return;  // The kernel is in a namespace, which its name does not tell either.
+  }
+}
+
 Kernel compile_kernel(const Request& request, const std::string& text, int architecture) {
   device::Source source{.name = request.file,
                         .text = text,
@@ -61,8 +77,11 @@ Kernel compile_kernel(const Request& request, const std::string& text, int archi
   // A template has no code until it is instantiated, which takes its name before the compile.
   if (request.entry.ends_with('>')) source.entries = {request.entry};
   device::Compiled compiled = device::compile(source);
-  return pick_kernel(std::move(compiled.ptx),
-                     source.entries.empty() ? request.entry : compiled.entries[0], request.file);
+  Kernel kernel =
+      pick_kernel(std::move(compiled.ptx),
+                  source.entries.empty() ? request.entry : compiled.entries[0], request.file);
+  find_cpp_types(source, kernel.entry);
+  return kernel;
 }
 
 /// Allocates the buffers and fills in the launch's arguments. A scalar's address is 0.
@@ -97,6 +116,20 @@ std::shared_ptr<const device::Module> load(device::Device& device, const Kernel&
   }
 }
 
+/// Prints the findings, and says whether there were none.
+bool run_on(device::Device& device, const Kernel& kernel, const std::string& file,
+            device::Launch launch, const std::vector<KernelArgument>& arguments, bool saves) {
+  const auto module = load(device, kernel, file);
+  const auto session = device.open_session();
+  const std::vector<device::Address> addresses = upload(arguments, *session, launch);
+  const device::LaunchResult result = session->launch(*module, launch);
+  for (const std::string& finding : result.findings) fmt::println("{}", finding);
+  for (size_t i = 0; saves && i < arguments.size(); ++i) {
+    if (!arguments[i].target.empty()) save(arguments[i], *session, addresses[i]);
+  }
+  return result.findings.empty();
+}
+
 ExitStatus run(const Request& request) {
   device::Launch launch{.grid = parse_dim3("--grid", request.grid),
                         .block = parse_dim3("--block", request.block),
@@ -104,34 +137,32 @@ ExitStatus run(const Request& request) {
                         .checks = request.checks == "all",
                         .schedule = request.schedule,
                         .fuse = request.fuse};
-  std::string text = read_file(request.file, kMaxSourceBytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  const std::string text = device::as_plain_text(read_file(request.file, kMaxSourceBytes));
   std::vector<KernelArgument> arguments;
   arguments.reserve(request.arguments.size());
   for (const std::string& each : request.arguments) arguments.push_back(parse_argument(each));
+  check_targets(arguments, {request.file});
 
   const bool on_gpu = resolve_device(request.device) == "gpu";
   const auto device = on_gpu ? device::open_gpu() : device::open_emulator();
   const Kernel kernel = fs::path(request.file).extension() == ".ptx"
                             ? pick_kernel(text, request.entry, request.file)
                             : compile_kernel(request, text, device->info().architecture);
-  const auto module = load(*device, kernel, request.file);
   check_arguments(arguments, kernel.entry);
   launch.entry = kernel.entry.name;
 
   fmt::println(stderr, "adjudge: {} on {}, checkers {}", kernel.entry.signature,
                on_gpu ? device->info().detail : "the emulator",
                !launch.checks ? "off"
-               : on_gpu       ? "off (they need --device emulator)"
+               : on_gpu       ? "on, on the emulator"
                               : "on");
-  const auto session = device->open_session();
-  const std::vector<device::Address> addresses = upload(arguments, *session, launch);
-  const device::LaunchResult result = session->launch(*module, launch);
-  for (const std::string& finding : result.findings) fmt::println("{}", finding);
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!arguments[i].target.empty()) save(arguments[i], *session, addresses[i]);
-  }
-  return result.findings.empty() ? kClean : kFindings;
+  const bool clean = run_on(*device, kernel, request.file, launch, arguments, true);
+  if (!clean || !on_gpu || !launch.checks) return clean ? kClean : kFindings;
+  const auto emulator = device::open_emulator(device->info().architecture);
+  return device::for_the_checkers(
+             [&] { return run_on(*emulator, kernel, request.file, launch, arguments, false); })
+             ? kClean
+             : kFindings;
 }
 
 }  // namespace
@@ -153,7 +184,8 @@ Command launch_command() {
           "  inout:A.npy:B.npy[:DTYPE]   a buffer from A.npy, saved to B.npy\n"
           "  TYPE:VALUE                  a scalar: bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 "
           "f64,\n"
-          "                              or cf16 cf32 cf64 with REAL,IMAGINARY",
+          "                              or cf16 cf32 cf64 with REAL,IMAGINARY\n"
+          "A.npy may also be A.npz or A.safetensors, and A.npz#NAME chooses a member.",
       .options =
           {{"file", &request->file, "CUDA source, or PTX if it ends in .ptx", "FILE", {}, true},
            {"--entry", &request->entry, "The kernel, by its C++ or PTX name", "NAME", {}, true},

@@ -18,14 +18,19 @@ struct KernelArgument {
   Shape shape;
   /// A scalar's value or a buffer's content. An `out` buffer has none.
   std::optional<Bytes> content;
+  bool raw = false;              ///< Its bytes go as they are, whatever the kernel points to.
   std::filesystem::path source;  ///< Where the content came from, if from a file.
   std::filesystem::path target;  ///< Where to save the buffer afterwards, if anywhere.
 };
 
 /// Loads the file that it names, if any. Throws InputError.
 KernelArgument parse_argument(const std::string& text);
-/// Throws InputError unless the arguments fit the kernel in number, size and kind. Warns on
-/// standard error of a buffer whose dtype is not what its C++ parameter points to.
+/// Throws InputError if saving a buffer would replace one of the `sources`, an input, another
+/// output, or a file that is no .npy.
+void check_targets(const std::vector<KernelArgument>& arguments,
+                   std::vector<std::filesystem::path> sources);
+/// Throws InputError unless the arguments fit the kernel in number, size and kind, and each
+/// buffer's dtype is what its C++ parameter points to.
 void check_arguments(const std::vector<KernelArgument>& arguments, const device::PtxEntry& entry);
 /// "X[,Y,Z]". Throws InputError, naming the option.
 device::Dim3 parse_dim3(const std::string& option, const std::string& text);

@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "core/npy.hpp"
+#include "core/tensor_file.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge {
@@ -60,7 +61,7 @@ class Launch : public ::testing::Test {
   void save(const char* name, const Tensor& tensor) const {
     save_npy(tensor, scratch_.path() / name);
   }
-  Tensor load(const char* name) const { return load_npy(scratch_.path() / name); }
+  Tensor load(const char* name) const { return load_tensor(scratch_.path() / name); }
 
   static std::string saxpy(const std::string& count = "i32:4", const std::string& x = "in:x.npy") {
     return "k.cu --entry saxpy --grid 2 --block 3 --arg " + count + " --arg f32:0.5 --arg " + x +
@@ -121,11 +122,71 @@ TEST_F(Launch, RunsPtxByItsCppName) {
               ElementsAre(42));
 }
 
-TEST_F(Launch, WarnsOfNumPysDefaultTypeAndConvertsOnRequest) {
+TEST_F(Launch, RefusesNumPysDefaultTypeAndConvertsOnRequest) {
   save("wide.npy", Tensor::of(DType::f64, {4}, {1, 2, 3, 4}));
-  EXPECT_THAT(launch(saxpy("i32:4", "in:wide.npy")).err,
-              HasSubstr("is f64, but parameter 3 is float const*"));
+  const testing::Finished refused = launch(saxpy("i32:4", "in:wide.npy"));
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("is f64, but parameter 3 is float const*"));
+  EXPECT_THAT(launch("k.cu --entry race --grid 1 --block 1 --arg out:out.npy:f32:1").err,
+              HasSubstr("is f32, but parameter 1 is int*"));
+  save("bits.npy", Tensor::of(DType::u32, {4}, {0x3f800000, 0x40000000, 0x40400000, 0x40800000}));
+  EXPECT_TRUE(output_of(saxpy("i32:4", "in:bits.npy:raw")) == saxpy_result_);
   EXPECT_TRUE(output_of(saxpy("i32:4", "in:wide.npy:f32")) == saxpy_result_);
+}
+
+TEST_F(Launch, TakesSourcesAsEditorsSaveThem) {
+  scratch_.write("5\"disk/lib/near.cuh", "#define B 20\n");
+  scratch_.write("5\"disk/lib/marked.cuh",
+                 "\xef\xbb\xbf#pragma once\r#include \"near.cuh\"\rconstexpr int a = 1;\r");
+  scratch_.write("5\"disk/k.cu",
+                 "// old Mac\r#include \"lib/marked.cuh\"\r#include \"./lib/marked.cuh\"\r"
+                 "__global__ void k(int* p) { p[threadIdx.x] = a + B; }\r");
+  const std::string line = "5\"disk/k.cu --entry k --grid 1 --arg out:out.npy:i32:1 --block ";
+  EXPECT_THAT(output_of(line + "1").scalars(), ElementsAre(21));
+  EXPECT_THAT(launch(line + "2").out, HasSubstr("k.cu:4: out-of-bounds"));
+}
+
+TEST_F(Launch, TakesColonsInPaths) {
+  save("12:30.npy", load("x.npy"));
+  const std::string start =
+      "k.cu --entry saxpy --grid 2 --block 3 --arg i32:4 --arg f32:0.5 --arg in:12:30.npy";
+  EXPECT_EQ(launch(start + ":f32 --arg inout:12:30.npy:12:31.npy").status, 0);
+  EXPECT_TRUE(load("12:31.npy") == saxpy_result_);
+  EXPECT_THAT(launch(start + ":float").err, HasSubstr("unknown dtype 'float'"));
+  EXPECT_THAT(launch(start + " --arg inout:x.npy:f32").err, HasSubstr("inout:FILE:FILE"));
+}
+
+TEST_F(Launch, KeepsUnsignedAndBooleanBuffersAsTheyAre) {
+  scratch_.write(
+      "u.cu", "__global__ void k(unsigned long long* key, bool* big) { *big = (*key *= 4) > 5; }");
+  save("key.npy", Tensor::of(DType::u64, {1}, {0x1p61}));
+  const Tensor key = output_of(
+      "u.cu --entry k --grid 1 --block 1 --arg inout:key.npy:out.npy --arg out:big.npy:bool:1");
+  EXPECT_EQ(key.dtype(), DType::u64);
+  EXPECT_EQ(key.at(0), 0x1p63);
+  EXPECT_TRUE(load("big.npy") == Tensor::of(DType::boolean, {1}, {1}));
+}
+
+TEST_F(Launch, NeverSavesOverASource) {
+  scratch_.write("h.cuh", "mine");
+  std::filesystem::create_symlink("x.npy", scratch_.path() / "link.npy");
+  const std::string start =
+      "k.cu --entry saxpy --grid 2 --block 3 --arg i32:4 --arg f32:0.5 --arg ";
+  for (const char* rest :
+       {"in:x.npy --arg inout:x.npy:./x.npy", "in:x.npy --arg inout:x.npy:link.npy",
+        "in:x.npy --arg inout:x.npy:k.cu", "in:x.npy --arg inout:x.npy:h.cuh",
+        "inout:x.npy:y.npy --arg inout:x.npy:y.npy"})
+    EXPECT_EQ(launch(start + rest).status, 2) << rest;
+  EXPECT_EQ(read_file(scratch_.path() / "k.cu"), kKernels);
+  EXPECT_EQ(read_file(scratch_.path() / "h.cuh"), "mine");
+  EXPECT_THAT(load("x.npy").scalars(), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(Launch, RefusesWhatIsBeyondTheDeviceAtOnce) {
+  for (const char* shape :
+       {"--grid 2147483647,65535 --block 1", "--grid 1 --block 1 --shared 999999"})
+    EXPECT_EQ(launch(std::string("k.cu --entry race --arg out:out.npy:i32:1 ") + shape).status, 3)
+        << shape;
 }
 
 TEST_F(Launch, AFindingIsExitOneAndNamesItsLine) {
@@ -158,6 +219,7 @@ TEST_F(Launch, BadInputIsExitTwoAndNamesItsCause) {
       {saxpy("f32:4"),
        "--arg f32:4: parameter 1 of saxpy(int, float, float const*, float*) is an integer of 32"},
       {saxpy("i32:2147483648"), "not a whole number from -2147483648 to 2147483647"},
+      {saxpy("f16:70000"), "70000 is beyond f16"},
       {saxpy("int:4"), "unknown dtype 'int'"},
       {saxpy("i32:4", "in:cut.npy"), "cut.npy: truncated"},
       {saxpy("i32:4", "out:y.npy:f32"), "out:FILE:DTYPE:SHAPE"},
@@ -173,7 +235,11 @@ TEST_F(Launch, TakesTheDriversDeviceIfThereIsOne) {
   const testing::Variable driver("ADJUDGE_CUDA_DRIVER",
                                  installation_root() / "tests/libstand_in_driver.so");
   EXPECT_THAT(launch(saxpy(), "auto").err,
-              AllOf(HasSubstr("on stand-in driver"), HasSubstr("checkers off")));
+              AllOf(HasSubstr("on stand-in driver"), HasSubstr("checkers on")));
+  const std::string race =
+      "k.cu --entry race --grid 1 --block 64 --shared 256 --arg out:race.npy:i32:64";
+  EXPECT_THAT(launch(race, "auto").out, HasSubstr("data race"));
+  EXPECT_EQ(launch(race + " --checks none", "auto").status, 0);
   EXPECT_TRUE(load("out.npy") == saxpy_result_);
   EXPECT_EQ(launch(saxpy("i32:4", "u64:0"), "gpu").status, 1);
 

@@ -5,10 +5,11 @@
 #include "cli/selection.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/output_folder.hpp"
 #include "device/launch/kernel_library.hpp"
 #include "properties/mutation/campaign.hpp"
 #include "reports/mutation.hpp"
-#include "reports/terminal.hpp"
+#include "reports/progress.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -40,10 +41,11 @@ MutationRun run_campaign(const MutateArguments& arguments) {
 }
 
 ExitStatus mutate(const MutateArguments& arguments) {
+  const std::array<OutputFile, 1> files{
+      {{"mutation.json", "{\n \"schema\":?,\n \"device\":*\"population\":"}}};
+  const OutputFolder folder(arguments.out, files);
+  const fs::path report = folder / files[0].name;
   check_arguments(arguments);
-  const fs::path report = fs::path(arguments.out) / "mutation.json";
-  create_output_folder(arguments.out);
-  fs::remove(report);  // An older report must not be taken for this run's.
   const MutationRun run = run_campaign(arguments);
   fmt::print("{}", reports::summary_of(run, report));
   write_file_atomically(report, reports::to_json(run));

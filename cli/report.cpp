@@ -5,8 +5,10 @@
 #include "cli/gatekeeping.hpp"
 #include "core/case_file.hpp"
 #include "core/error.hpp"
+#include "properties/runner.hpp"
 #include "reports/journal.hpp"
 #include "reports/merge.hpp"
+#include "reports/text.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -19,40 +21,52 @@ struct ReportArguments {
 };
 
 /// A counterexample's path is relative to its report, so it has to move with it.
-void gather_counterexamples(const reports::Part& part, const fs::path& out) {
+void gather_counterexamples(reports::Part& part, const fs::path& out) {
   const fs::path folder = fs::absolute(part.file).parent_path();
   if (fs::equivalent(folder, out)) return;
-  for (const Record& record : part.run.records) {
+  for (Record& record : part.run.records) {
     if (record.counterexample.empty()) continue;
     const fs::path relative = fs::path(record.counterexample).lexically_normal();
     if (relative.is_absolute() || *relative.begin() == "..") {
       throw InputError(fmt::format("{}: the counterexample {} lies outside the report's folder",
                                    part.file.string(), record.counterexample));
     }
-    if (fs::exists(folder / relative)) {
-      save_case(load_case(folder / relative).value, out / relative);
-      const fs::path script = fs::path(relative).replace_extension(".py");
-      if (fs::exists(folder / script))
-        fs::copy_file(folder / script, out / script, fs::copy_options::overwrite_existing);
-    } else {
-      fmt::print(stderr,
-                 "adjudge: {} is missing; keep each shard's cases/ folder with its report\n",
-                 (folder / relative).string());
+    try {
+      const Case c = load_case(folder / relative).value;
+      record.counterexample = properties::save_counterexample(c, record, out);
+    } catch (const InputError& error) {
+      fmt::print(stderr, "adjudge: {}; keep each shard's cases/ folder with its report\n",
+                 error.what());
+      continue;
     }
+    const fs::path script = fs::path(relative).replace_extension(".py");
+    const fs::path moved = fs::path(record.counterexample).replace_extension(".py");
+    if (!fs::exists(folder / script)) continue;
+    fs::copy_file(folder / script, out / moved, fs::copy_options::skip_existing);
+    for (std::string& line : record.diagnostic.lines)
+      line = reports::replace_all(line, script.native(), moved.native());
   }
 }
 
-ExitStatus report(ReportArguments& arguments) {
-  std::vector<reports::Part> parts;
-  parts.reserve(arguments.files.size());
-  for (fs::path file : arguments.files) {
+/// A folder stands for its journal or its report.
+std::vector<fs::path> run_files(const ReportArguments& arguments) {
+  std::vector<fs::path> files(arguments.files.begin(), arguments.files.end());
+  for (fs::path& file : files) {
     if (fs::is_directory(file))
       file /= fs::exists(file / reports::kJournalName) ? reports::kJournalName : "report.json";
-    parts.push_back({file, reports::load_run(file)});
   }
+  return files;
+}
+
+ExitStatus report(ReportArguments& arguments) {
+  const std::vector<fs::path> files = run_files(arguments);
+  arguments.gatekeeping.claim_folder({}, files);
+  std::vector<reports::Part> parts;
+  parts.reserve(files.size());
+  for (const fs::path& file : files) parts.push_back({file, reports::load_run(file)});
+  for (reports::Part& part : parts) gather_counterexamples(part, arguments.gatekeeping.out());
   Run run = reports::merge(parts);
   arguments.gatekeeping.prepare(run);
-  for (const reports::Part& part : parts) gather_counterexamples(part, arguments.gatekeeping.out());
   std::set<reports::ResultKey> planned;
   for (const Record& record : run.records) planned.emplace(record.id, record.direction);
   arguments.gatekeeping.conclude(run, planned);
@@ -77,7 +91,8 @@ Command report_command() {
           "  adjudge report shard-* --baseline ci/baseline.json --out merged\n"
           "  adjudge report out/unfinished.jsonl --out partial    what a killed run had finished",
       .options = options,
-      .run = [arguments] { return report(*arguments); }};
+      .run = [arguments] { return report(*arguments); },
+      .abandon = [arguments] { arguments->gatekeeping.abandon({}, run_files(*arguments)); }};
 }
 
 }  // namespace adjudge::cli

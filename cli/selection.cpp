@@ -6,9 +6,9 @@
 #include <charconv>
 #include <set>
 
-#include "core/case_file.hpp"
 #include "core/error.hpp"
 #include "core/pattern.hpp"
+#include "properties/case_files.hpp"
 
 namespace adjudge::cli {
 
@@ -20,18 +20,20 @@ std::vector<Property> load_cases(const std::vector<std::string>& files,
                                  const std::function<void(Case&)>& complete) {
   std::vector<Property> loaded;
   std::set<std::string> names;
+  std::vector<std::string> ids;
   for (const fs::path path : files) {
     std::string name = path.stem();
     for (int copy = 2; !names.insert(name).second; ++copy)
       name = fmt::format("{}-{}", path.stem().string(), copy);
-    Property property = properties::property_of_case(name, load_case(path, complete).value);
+    Property property = properties::property_of_file(name, path, complete);
+    ids.push_back(property.id());
     const auto selects = [&](const std::string& pattern) {
       return matches(pattern, property.id());
     };
     if (patterns.empty() || std::ranges::any_of(patterns, selects))
       loaded.push_back(std::move(property));
   }
-  if (loaded.empty()) throw CannotRun("no pattern matches the id of a --case file");
+  require_matches(patterns, ids, "the id of a --case file");
   return loaded;
 }
 
@@ -53,11 +55,12 @@ int checked_jobs(uint64_t jobs) {
   return static_cast<int>(jobs);
 }
 
-void create_output_folder(const fs::path& out) {
-  if (out.empty()) throw InputError("--out is empty; it must name a folder");
-  std::error_code error;
-  fs::create_directories(out, error);
-  if (error) throw InputError(fmt::format("--out {}: {}", out.string(), error.message()));
+void require_matches(const std::vector<std::string>& patterns, const std::vector<std::string>& ids,
+                     std::string_view lack) {
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(ids, [&](const std::string& id) { return matches(pattern, id); }))
+      throw CannotRun(fmt::format("'{}' does not match {}", pattern, lack));
+  }
 }
 
 }  // namespace adjudge::cli

@@ -11,7 +11,8 @@
 namespace adjudge::cli {
 
 /// The --case files as properties with distinct ids, less those that no pattern matches. Throws
-/// InputError for a bad file, and CannotRun if none is left. `complete` is as for `load_case`.
+/// InputError for a bad file, and CannotRun for a pattern that matches none. `complete` is as for
+/// `load_case`.
 std::vector<properties::Property> load_cases(const std::vector<std::string>& files,
                                              const std::vector<std::string>& patterns,
                                              const std::function<void(Case&)>& complete = {});
@@ -22,7 +23,8 @@ void parse_shard(const std::string& text, Run& run);
 /// Throws InputError for an absurd --jobs.
 int checked_jobs(uint64_t jobs);
 
-/// Finds an unusable --out before the run does. Throws InputError.
-void create_output_folder(const std::filesystem::path& out);
+/// Throws CannotRun, with `lack` after the first pattern that matches none of the ids.
+void require_matches(const std::vector<std::string>& patterns, const std::vector<std::string>& ids,
+                     std::string_view lack);
 
 }  // namespace adjudge::cli

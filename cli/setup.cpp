@@ -4,7 +4,9 @@
 
 #include <filesystem>
 
+#include "core/cache.hpp"
 #include "core/error.hpp"
+#include "device/launch/checked.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/remote_device.hpp"
 
@@ -57,6 +59,11 @@ std::vector<Option> Setup::options(const std::vector<std::string>& more_impls) {
   return {
       {"--impl", &impl, help + kImplementations, "NAME"},
       device_option(&device),
+      {"--checks",
+       &checks,
+       "With a GPU: whether the emulator and its checkers run too",
+       "",
+       {"all", "none"}},
       {"--kernels", &kernels, "A changed copy of device/kernels to use; needs no rebuild", "DIR"},
       {"--python", &python, "The interpreter or environment for Warp and python:FILE", "PATH"},
       {"--timeout", &timeout,
@@ -82,12 +89,17 @@ std::unique_ptr<Implementation> Setup::open_on(std::shared_ptr<device::Device> o
 
 std::unique_ptr<Implementation> Setup::open() const {
   require_consistent(*this);
+  if (is_warp()) trim_cache();  // Warp adds to it without telling.
   if (runs_cuda()) {
     if (resolve_device(device) == "emulator") return open_on(device::open_emulator());
     // A faulting kernel takes its GPU context with it, so that lives in a worker.
     std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), "worker"};
     for (const std::string& flag : flags()) command.push_back(flag);
-    return oracles::open_worker({command, python_options().timeout});
+    std::unique_ptr<Implementation> on_gpu =
+        oracles::open_worker({command, python_options().timeout});
+    if (checks == "none") return on_gpu;
+    return device::with_checkers(
+        std::move(on_gpu), open_on(device::open_emulator(device::open_gpu()->info().architecture)));
   }
   if (impl == "warp") {
     oracles::PythonOptions options = python_options();
@@ -108,6 +120,7 @@ std::vector<std::string> Setup::flags() const {
   std::vector<std::string> flags;
   if (impl != "cuda") flags.insert(flags.end(), {"--impl", impl});
   if (device != "auto") flags.insert(flags.end(), {"--device", device});
+  if (checks != "all") flags.insert(flags.end(), {"--checks", checks});
   if (!kernels.empty()) flags.insert(flags.end(), {"--kernels", kernels});
   if (!python.empty()) flags.insert(flags.end(), {"--python", python});
   if (timeout > 0) flags.insert(flags.end(), {"--timeout", std::to_string(timeout)});

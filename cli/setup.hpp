@@ -22,6 +22,7 @@ std::string resolve_device(const std::string& device);
 struct Setup {
   std::string impl = "cuda";
   std::string device = "auto";
+  std::string checks = "all";
   std::string kernels;
   std::string python;
   uint64_t timeout = 0;  ///< In seconds; 0 for the implementation's default.

@@ -113,7 +113,9 @@ class VariantSweep {
     std::optional<Diagnostic> failure;
     try {
       failure = measure(index, property, c, file);
-    } catch (const Unsupported&) {
+    } catch (const Unsupported& cause) {
+      if (entrant.not_judged.empty() && dynamic_cast<const CannotJudge*>(&cause) != nullptr)
+        entrant.not_judged = cause.what();
       ++entrant.unsupported;
       return;
     } catch (const Crash& cause) {
@@ -145,7 +147,10 @@ class VariantSweep {
         measurement->worst = worst_input_of(seen, id, file);
     };
     const Judgement judgement = judge(reference::expect(c, got.profile), got, false, observe);
-    return fails_gate(judgement.verdict) ? std::optional(judgement.diagnostic) : std::nullopt;
+    const bool breaks_ties = judgement.verdict == Verdict::convention &&
+                             whole_.entrants[index].description.capabilities.stated_ties;
+    return fails_gate(judgement.verdict) || breaks_ties ? std::optional(judgement.diagnostic)
+                                                        : std::nullopt;
   }
 
   const std::vector<Implementation*>& implementations_;
@@ -160,6 +165,7 @@ void add_counts(SweepEntrant& total, const SweepEntrant& part) {
     total.first_failure = part.first_failure;
     total.first_failure_file = part.first_failure_file;
   }
+  if (total.not_judged.empty()) total.not_judged = part.not_judged;
   total.runs += part.runs;
   total.unsupported += part.unsupported;
   total.failed += part.failed;

@@ -27,6 +27,7 @@ struct Property {
   Tier tier = Tier::quick;  ///< The first tier that runs it.
   int cases = 1;            ///< In that tier. Later tiers run more, unless it is `fixed`.
   Generator generate;
+  int more_adjoint_cases = 0;  ///< After the others, in every tier.
   bool fixed = false;
   bool forward = true;
   bool adjoint = true;  ///< Ignored if the op has none.
@@ -35,8 +36,8 @@ struct Property {
   bool has_source = false;
   /// Optional: makes a failing case smaller, in place of RapidCheck.
   std::function<Case(Case, const StillFails&, Budget&)> reduce;
-  /// Optional: what the cases of one result leave unjudged, such as lines that none of them reached.
-  /// A property that cannot run at all has 0 `cases`, and says why here.
+  /// Optional: what the cases of one result leave unjudged, such as lines that none of them
+  /// reached. A property that cannot run at all has 0 `cases`, and says why here.
   std::function<std::vector<Gap>(const std::vector<Case>& judged, Direction)> gaps;
 
   std::string id() const { return op + "/" + variant + "/" + suite + "/" + name; }

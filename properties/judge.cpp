@@ -87,16 +87,32 @@ Error measure(Accuracy& accuracy, const Expectation& got, const Expectation& exp
   return {got.value - expected.value < expected.residual - got.residual ? -ulps : ulps, ratio};
 }
 
+/// `start` is what the scalar's buffer held before the run.
+Evidence evidence_of(const Expectation& expected, double start) {
+  const bool adds_nothing = expected.value == 0 || expected.value == start;
+  if (expected.is_vacuous())
+    return adds_nothing || std::isnan(expected.value) ? Evidence::blank : Evidence::vacuous;
+  return adds_nothing ? Evidence::blank : Evidence::judged;
+}
+
 class Judge {
  public:
-  Judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer)
-      : expected_(std::move(expected)), got_(got), poisoned_(poisoned), observer_(observer) {}
+  Judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer,
+        const Case* c)
+      : expected_(std::move(expected)),
+        got_(got),
+        poisoned_(poisoned),
+        observer_(observer),
+        case_(c) {}
 
   Judgement run() {
     if (!expected_.findings.empty())
       return {.verdict = Verdict::fail, .diagnostic = {"", expected_.findings}};
     result_.deterministic = got_.deterministic;
-    for (const std::string& name : got_.declined_grads) expected_.grads.erase(name);
+    for (const std::string& name : got_.declined_grads) {
+      if (expected_.grads.erase(name) > 0)
+        result_.gaps.push_back({label_of({true, name}), "this gradient is not offered", true});
+    }
     if (!shapes_agree(false) || !shapes_agree(true)) return result_;
     for (const Choice& choice : expected_.choices) settle(choice);
     for (const bool gradient : {false, true}) {
@@ -108,6 +124,10 @@ class Judge {
     if (result_.verdict == Verdict::pass && total.elements > 0 && total.vacuous == total.elements) {
       result_.verdict = Verdict::unconstrained;
       result_.diagnostic.lines = {"every element is open, or has a bound above its value"};
+    }
+    if (result_.verdict == Verdict::pass && !result_.gaps.empty() && expected_.grads.empty()) {
+      result_.verdict = Verdict::unsupported;
+      result_.diagnostic.lines = {"none of the wanted gradients is offered"};
     }
     return result_;
   }
@@ -173,7 +193,7 @@ class Judge {
       if (best->convention && result_.verdict == Verdict::pass &&
           ratio_of(error_of(got, stated), stated) > 1) {
         report(Verdict::convention, element, tensor->type(),
-               how_far(got, stated, tensor->type().dtype) + "   right under another tie-break");
+               fmt::format("{}   {}", how_far(got, stated, tensor->type().dtype), kOtherTieBreak));
       }
       stated = best->values[i];
     }
@@ -193,6 +213,16 @@ class Judge {
     return true;
   }
 
+  /// A gradient's prior, or the input that an output updates in place. Null for any other.
+  const Tensor* start_of(const Element& element) const {
+    if (case_ == nullptr) return nullptr;
+    const TensorMap& starts = element.gradient ? case_->initial_grads : case_->inputs;
+    const auto found = starts.find(element.tensor);
+    const bool fits =
+        found != starts.end() && found->second.scalar_count() == tensor_of(element).scalar_count();
+    return fits ? &found->second : nullptr;
+  }
+
   void judge_tensor(Element element, ExpectedTensor& expected) {
     const Tensor& got = tensor_of(element);
     const DType dtype = got_.profile.results && !is_integer(expected.type().dtype)
@@ -203,6 +233,7 @@ class Judge {
     Accuracy& accuracy = result_.tensors[label_of(element)];
     std::optional<std::pair<int64_t, std::string>> worst;
     Plotter plotter(expected_.placing);
+    const Tensor* start = start_of(element);
 
     const auto visit = [&](int64_t scalar, const Expectation& wanted) {
       const Expectation number = scalar_of(got, scalar);
@@ -212,6 +243,10 @@ class Judge {
                              std::ranges::equal(got.element_bytes(scalar / parts), poison_bits);
       const Error error =
           measure(accuracy, number, unwritten ? Expectation::exactly(INFINITY) : wanted, dtype);
+      if (accuracy.evidence != Evidence::judged) {
+        accuracy.evidence = std::max(accuracy.evidence,
+                                     evidence_of(wanted, start != nullptr ? start->at(scalar) : 0));
+      }
       element.scalar = scalar;
       if (wanted.kind != Kind::open || unwritten)
         plotter.add(element, {1, error.ratio, std::abs(error.ulps)});
@@ -260,6 +295,7 @@ class Judge {
   }
 
   void judge_residuals() {
+    bool constrains = false;
     for (const reference::Residual& residual : expected_.residuals(got_)) {
       const Expectation got = Expectation::exactly(residual.got);
       Accuracy one;
@@ -274,21 +310,27 @@ class Judge {
       one.max_ulp = 0;
       one.ulps = {};
       result_.tensors[residual.name].merge(one);
+      constrains = constrains || one.vacuous == 0;
     }
+    // Factors that are loose one by one are still held together.
+    if (!constrains) return;
+    for (auto& entry : result_.tensors) entry.second.evidence = Evidence::judged;
   }
 
   Expected expected_;
   const Outputs& got_;
   bool poisoned_;
   const Observer& observer_;
+  const Case* case_;
   Judgement result_;
   double worst_failure_ = 1;
 };
 
 }  // namespace
 
-Judgement judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer) {
-  return Judge(std::move(expected), got, poisoned, observer).run();
+Judgement judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer,
+                const Case* c) {
+  return Judge(std::move(expected), got, poisoned, observer, c).run();
 }
 
 double ulp_of(DType dtype, double value) {

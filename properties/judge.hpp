@@ -13,6 +13,7 @@ struct Judgement {
   Accuracies tensors;
   Diagnostic diagnostic;  ///< Of the worst element, unless the verdict is `pass`.
   bool deterministic = false;
+  std::vector<Gap> gaps;
 };
 
 /// How far one scalar is from what is allowed before the bound.
@@ -32,9 +33,10 @@ struct Observation {
 };
 using Observer = std::function<void(const Observation&)>;
 
-/// `poisoned` says that outputs started as poison, so that any left over was never written.
+/// `poisoned` says that outputs started as poison, so that any left over was never written. The
+/// case tells what else the buffers started as.
 Judgement judge(reference::Expected expected, const Outputs& got, bool poisoned = false,
-                const Observer& observer = {});
+                const Observer& observer = {}, const Case* c = nullptr);
 
 /// The spacing of a type's numbers around a value.
 double ulp_of(DType dtype, double value);

@@ -8,7 +8,6 @@
 #include "core/case_file.hpp"
 #include "core/child_process.hpp"
 #include "core/error.hpp"
-#include "core/pattern.hpp"
 #include "properties/generate.hpp"
 #include "properties/parallel.hpp"
 #include "properties/trial.hpp"
@@ -54,6 +53,14 @@ int64_t cost_of(const Case& c, const Judgement& judgement) {
   return judgement.verdict == Verdict::crash ? kCrashCost : 1 + scalars / 4096;
 }
 
+/// Many cases leave the same thing out, in words that differ by a size.
+void add_gap(Record& record, const Gap& gap) {
+  const auto is_like = [&](const Gap& known) {
+    return known.what == gap.what && known.declined == gap.declined;
+  };
+  if (std::ranges::none_of(record.gaps, is_like)) record.gaps.push_back(gap);
+}
+
 class Runner {
  public:
   Runner(Implementation& implementation, const RunOptions& options)
@@ -65,12 +72,13 @@ class Runner {
     const Property& property = *task.property;
     Record record{.id = task.id, .op = property.op, .direction = task.direction};
     // A fixed case repeats only to be launched another way.
-    const int cases =
-        property.fixed && !capabilities_.launch ? 1 : property.cases_in(options_.tier);
+    int cases = property.cases_in(options_.tier);
+    if (property.fixed && !capabilities_.launch) cases = std::min(cases, 1);
+    if (task.direction == Direction::adjoint) cases += property.more_adjoint_cases;
     std::vector<Case> judged;
+    int telling = 0;
     for (int number = 0; number < cases && !fails_gate(record.verdict); ++number) {
-      const CaseKey key{property, task.direction, options_.seed, number};
-      const Case c = generate_case(key);
+      const Case c = generate_case({property, task.direction, options_.seed, number});
       const Judgement judgement = attempt(property, c);
       if (judgement.verdict != Verdict::unsupported) {
         if (property.gaps) judged.push_back(c);
@@ -79,14 +87,24 @@ class Runner {
         ++record.cases;
       }
       for (const auto& [name, accuracy] : judgement.tensors) record.tensors[name].merge(accuracy);
+      for (const Gap& gap : judgement.gaps) add_gap(record, gap);
       if (number == 0 || weight_of(judgement.verdict) > weight_of(record.verdict)) {
         record.verdict = judgement.verdict;
         record.diagnostic = judgement.diagnostic;
+        telling = number;
       }
-      if (fails_gate(record.verdict) && !options_.out.empty()) save_counterexample(key, record);
     }
+    // A broken tie rule fails only now, so that it hides no worse fault in a later case.
+    const bool breaks_ties = record.verdict == Verdict::convention && capabilities_.stated_ties;
+    if ((fails_gate(record.verdict) || breaks_ties) && !options_.out.empty())
+      shrink_and_save({property, task.direction, options_.seed, telling}, record);
+    if (breaks_ties) record.verdict = Verdict::fail;
+
+    // The verdict says this much.
+    if (record.verdict == Verdict::unsupported)
+      std::erase_if(record.gaps, [](const Gap& gap) { return gap.declined && gap.what.empty(); });
     if (property.gaps && !fails_gate(record.verdict))
-      record.gaps = property.gaps(judged, task.direction);
+      std::ranges::move(property.gaps(judged, task.direction), std::back_inserter(record.gaps));
     return record;
   }
 
@@ -123,7 +141,7 @@ class Runner {
         fails_fairly, budget);
   }
 
-  void save_counterexample(const CaseKey& key, Record& record) const {
+  void shrink_and_save(const CaseKey& key, Record& record) const {
     Budget budget;
     // Every trial of a hang would wait out the limit.
     if (timed_out(record.verdict, record.diagnostic)) budget.spend(INT32_MAX);
@@ -145,10 +163,7 @@ class Runner {
     const Case smallest = edit_down(key.property, chosen, still_fails, budget);
     if (catalogue().explainers.contains(record.op))
       catalogue().explainers.at(record.op)(smallest, implementation_.describe(), record.diagnostic);
-    const uint64_t hash =
-        stable_hash(fmt::format("{} {} {}", record.id, name_of(record.direction), options_.seed));
-    record.counterexample = fmt::format("cases/{}-{:010x}.json", record.op, hash >> 24);
-    save_case(smallest, options_.out / record.counterexample);
+    record.counterexample = save_counterexample(smallest, record, options_.out);
   }
 
   Implementation& implementation_;
@@ -157,6 +172,11 @@ class Runner {
 };
 
 }  // namespace
+
+std::string save_counterexample(const Case& c, const Record& record,
+                                const std::filesystem::path& out) {
+  return save_case_in(out, c, fmt::format("{} {}", record.id, name_of(record.direction)));
+}
 
 std::vector<Record> run(Implementation& implementation, const std::vector<Task>& tasks,
                         const RunOptions& options) {

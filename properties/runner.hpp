@@ -22,6 +22,10 @@ struct RunOptions {
   std::function<void(const Record&, size_t, size_t)> on_record;
 };
 
+/// Saves a failing case under cases/ in `out`. Returns its file, relative to that folder.
+std::string save_counterexample(const Case& c, const Record& record,
+                                const std::filesystem::path& out);
+
 /// Records come in the tasks' order, and are the same for any number of jobs.
 std::vector<Record> run(Implementation& implementation, const std::vector<Task>& tasks,
                         const RunOptions& options);

@@ -75,7 +75,7 @@ Judgement run_and_judge(Implementation& implementation, const Capabilities& capa
                         const Case& c) {
   const Outputs got = implementation.run(c);
   if (!got.findings.empty()) return {.verdict = Verdict::fail, .diagnostic = {"", got.findings}};
-  Judgement judgement = judge(reference::expect(c, got.profile), got, capabilities.buffers);
+  Judgement judgement = judge(reference::expect(c, got.profile), got, capabilities.buffers, {}, &c);
   if (fails_gate(judgement.verdict)) return judgement;
 
   std::optional<Diagnostic> broken = check_buffers(c, got);
@@ -92,7 +92,10 @@ Judgement try_case(Implementation& implementation, const Capabilities& capabilit
   try {
     return run_and_judge(implementation, capabilities, c);
   } catch (const Unsupported& reason) {
-    return {.verdict = Verdict::unsupported, .diagnostic = {"", {reason.what()}}};
+    const bool declined = dynamic_cast<const CannotJudge*>(&reason) == nullptr;
+    return {.verdict = Verdict::unsupported,
+            .diagnostic = {"", {reason.what()}},
+            .gaps = {{"", reason.what(), declined}}};
   } catch (const Crash& cause) {
     return {.verdict = Verdict::crash, .diagnostic = {"", {cause.what()}}};
   }

@@ -17,6 +17,8 @@ constexpr double kMeanGrowth = 1.4;
 constexpr double kStandardErrors = 4;
 constexpr double kWorstGrowth = 3;
 
+constexpr const char* kKnownGap = "the baseline has it too";
+
 bool ran_through(Verdict verdict) { return verdict <= Verdict::unconstrained; }
 
 /// How `now` is worse than `before` on the same elements, or empty.
@@ -72,11 +74,39 @@ class ErrorLedger {
 /// A result that does not fail can still show less than it did.
 std::string weakening(const Baseline::Result& before, const Record& now) {
   if (now.verdict >= Verdict::waived || before.verdict >= Verdict::unsupported) return "";
+  for (const Gap& gap : now.gaps) {
+    if (gap.declined && !gap.what.empty() && !before.declined.contains(gap.what) &&
+        total_of(now.tensors).elements < before.elements)
+      return fmt::format("judged {}, which is now declined", gap.what);
+  }
+  // A result with no gradient on offer once counted as a pass.
+  if (before.elements == 0 && !now.gaps.empty() && std::ranges::all_of(now.gaps, &Gap::declined))
+    return "";
   if (now.verdict > before.verdict)
     return fmt::format("was {} and is now {}", name_of(before.verdict), name_of(now.verdict));
   if (now.cases < before.cases)
     return fmt::format("ran {} cases and now runs {}", before.cases, now.cases);
   return "";
+}
+
+/// Excuses a failure that the baseline has too, unless it has become another or a much worse one.
+void weigh_failure(const Baseline::Result& before, Record& now,
+                   std::vector<Objection>& objections) {
+  const std::vector<std::string>& lines = now.diagnostic.lines;
+  if (before.verdict == Verdict::convention && !lines.empty() &&
+      lines.front().ends_with(kOtherTieBreak)) {
+    now.excuse = "it has another tie-break in the baseline too";
+    return;
+  }
+  if (now.verdict != before.verdict) return;
+  const std::string how = before.failure.empty() ? "" : worsening(before.failure, failure_in(now));
+  if (how.empty()) {
+    now.excuse = "it fails in the baseline too";
+  } else {
+    objections.push_back(
+        {"worse", now.id,
+         fmt::format("{} fails in the baseline too, but {}", name_of(now.direction), how)});
+  }
 }
 
 }  // namespace
@@ -90,9 +120,32 @@ Baseline baseline_of(const Run& run) {
       result.errors = record.tensors;
       std::erase_if(*result.errors, [](const auto& entry) { return entry.second.max_ratio == 0; });
     }
+    if (fails_gate(record.verdict)) result.failure = failure_in(record);
+    for (const Gap& gap : record.gaps) {
+      if (gap.declined && !gap.what.empty()) result.declined.insert(gap.what);
+      if (gap.is_open() || gap.excuse == kKnownGap) result.gaps.insert(gap.what);
+    }
+    result.source = run.source;
     baseline.results.emplace(ResultKey{record.id, record.direction}, std::move(result));
   }
   return baseline;
+}
+
+void migrate(Baseline& baseline, const Run& run) {
+  const auto is_users = [](const std::string& pattern) {
+    return pattern.starts_with("program.run/");
+  };
+  if (baseline.lists_gaps || baseline.implementation != "cuda" ||
+      run.implementation.name != "warp-cuda" || run.patterns.empty() ||
+      !std::ranges::all_of(run.patterns, is_users))
+    return;
+  baseline.implementation = run.implementation.name;
+  for (auto& [key, result] : baseline.results) {
+    // Warp may break ties in its own way.
+    result = {.verdict = result.verdict == Verdict::pass ? Verdict::convention : result.verdict,
+              .cases = 0,
+              .elements = result.elements};
+  }
 }
 
 std::string unlike(const Baseline& baseline, const Run& run) {
@@ -113,11 +166,15 @@ bool in_scope(const Run& run, const std::string& id) {
          });
 }
 
+bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& result) {
+  return in_scope(run, key.first) || (!run.source.empty() && run.source == result.source);
+}
+
 int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run) {
   // The first shard speaks for all of them. An unfinished run cannot tell what has vanished.
   const bool knows_plan = run.shard == 1 && run.records.size() >= run.planned;
   for (const auto& [key, result] : baseline.results) {
-    if (knows_plan && !planned.contains(key) && in_scope(run, key.first)) {
+    if (knows_plan && !planned.contains(key) && answers_for(run, key, result)) {
       run.objections.push_back({"vanished", key.first,
                                 fmt::format("{} was {} in the baseline, and no longer runs",
                                             name_of(key.second), name_of(result.verdict))});
@@ -129,8 +186,11 @@ int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& r
     const auto found = baseline.results.find({record.id, record.direction});
     if (found == baseline.results.end()) continue;
     const Baseline::Result& before = found->second;
-    if (fails_gate(record.verdict) && record.verdict == before.verdict)
-      record.excuse = "it fails in the baseline too";
+    if (fails_gate(record.verdict)) weigh_failure(before, record, run.objections);
+    for (Gap& gap : record.gaps) {
+      if (gap.is_open() && (!baseline.lists_gaps || before.gaps.contains(gap.what)))
+        gap.excuse = kKnownGap;
+    }
     if (const std::string how = weakening(before, record); !how.empty()) {
       run.objections.push_back(
           {"weaker", record.id, fmt::format("{} {}", name_of(record.direction), how)});

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/record.hpp"
+#include "reports/known_failure.hpp"
 
 namespace adjudge::reports {
 
@@ -22,6 +23,10 @@ struct Baseline {
     /// Only the ratio figures, and only of tensors that had some error. Absent if they do not
     /// repeat.
     std::optional<Accuracies> errors;
+    KnownFailure failure;  ///< Empty if it did not fail, or in a way that has no size or kind.
+    std::set<std::string> gaps;      ///< What was not judged, and no waiver accepted.
+    std::set<std::string> declined;  ///< The gradients that were not offered.
+    std::string source;              ///< As in Run.
   };
 
   std::string implementation;
@@ -29,6 +34,8 @@ struct Baseline {
   uint64_t seed = 0;
   std::string tier;
   std::map<ResultKey, Result> results;
+  /// Schema 1 does not say what was left unjudged, so it accepts any gap in its results.
+  bool lists_gaps = true;
 };
 
 Baseline baseline_of(const Run& run);
@@ -36,7 +43,12 @@ Baseline baseline_of(const Run& run);
 /// Reads a baseline file, or a whole run's report.json. Throws InputError.
 Baseline load_baseline(const std::filesystem::path& path);
 /// Writes `run` as the baseline. Results of the old one that the run's patterns leave out are kept.
-void update_baseline(const Run& run, const std::filesystem::path& path);
+void update_baseline(const Run& run, const std::optional<Baseline>& old,
+                     const std::filesystem::path& path);
+
+/// Schema 1 has users' kernels as our compiler made them, where a run now takes Warp's code. Only
+/// the verdicts carry over to that.
+void migrate(Baseline& baseline, const Run& run);
 
 /// What keeps `run` from being compared with the baseline, such as "seed 1, not 2"; empty if
 /// nothing does.
@@ -44,10 +56,12 @@ std::string unlike(const Baseline& baseline, const Run& run);
 
 /// Whether the run's patterns select this id.
 bool in_scope(const Run& run, const std::string& id);
+/// Whether the run was to make this result, if its kernel still exists.
+bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& result);
 
-/// Excuses the failures that the baseline has too, and objects to what is worse than there.
-/// `planned` are the results of all shards together. Returns how many results could not have their
-/// accuracy compared, because their cases are not those of the baseline.
+/// Excuses the failures and gaps that the baseline has too, and objects to what is worse than
+/// there. `planned` are the results of all shards together. Returns how many results could not have
+/// their accuracy compared, because their cases are not those of the baseline.
 int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run);
 
 }  // namespace adjudge::reports

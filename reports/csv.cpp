@@ -1,7 +1,8 @@
-// results.csv, after RFC 4180: a row for the run, then one for each objection and each result.
+// results.csv, after RFC 4180: a row for the run, then one for each objection, gap and result.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reports/account.hpp"
 #include "reports/formats.hpp"
 #include "reports/summary.hpp"
 #include "reports/text.hpp"
@@ -67,6 +68,19 @@ std::string to_csv(const Run& run) {
          .verdict = objection.kind,
          .fails_gate = true,
          .message = objection.message});
+  }
+  for (const Record& record : run.records) {
+    for (const Gap& gap : record.gaps) {
+      add({.kind = "gap",
+           .id = record.id,
+           .op = record.op,
+           .direction = name_of(record.direction),
+           .verdict = name_of(state_of(gap)),
+           .fails_gate = gap.is_open(),
+           .where = gap.what,
+           .message = gap.why,
+           .excuse = gap.excuse});
+    }
   }
   for (const Record& record : run.records) {
     add({.kind = "result",

@@ -10,6 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "reports/account.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
 #include "reports/json_object.hpp"
@@ -81,7 +82,7 @@ std::string data_of(const Run& run, const fs::path& out) {
     const auto text =
         bytes < kAllCasesBytes ? read_case(out, record->counterexample) : std::nullopt;
     if (!text) continue;
-    const bool whole = text->size() <= kCaseBytes && text->find(".npy\"") == std::string::npos;
+    const bool whole = text->size() <= kCaseBytes && text->find("\"file\":") == std::string::npos;
     cases.push_back(entry().text("text", shortened(*text, kCaseBytes)).flag("whole", whole).line());
     bytes += cases.back().size();
   }
@@ -110,6 +111,24 @@ std::string facts_of(const Run& run) {
   return text;
 }
 
+/// Only what keeps the run from passing starts unfolded.
+std::string account_html(const Run& run) {
+  const Account account(run);
+  std::string text = fmt::format("<p>Judged {}.</p>", account.judged_text());
+  for (const Account::State state : kAccountStates) {
+    std::string items;
+    for (const Account::Entry* entry : account.in(state)) {
+      items += fmt::format("<li><code>{}</code><pre>{}</pre></li>", markup_text(entry->subject()),
+                           markup_text(entry->reason()));
+    }
+    if (items.empty()) continue;
+    text += fmt::format("<details{}><summary>{} {}</summary><ul>{}</ul></details>",
+                        state == Account::State::not_judged ? " open" : "",
+                        account.in(state).size(), name_of(state), items);
+  }
+  return text;
+}
+
 /// In one pass, so that a value may hold {{braces}} itself.
 std::string filled(std::string_view page, const std::map<std::string_view, std::string>& values) {
   std::string text;
@@ -132,6 +151,7 @@ std::string to_html(const Run& run, const fs::path& out) {
                         {"tally", tally_of(run)},
                         {"caveat", caveat_of(run)},
                         {"facts", facts_of(run)},
+                        {"account", account_html(run)},
                         {"data", base64(deflated(data_of(run, out)))}});
 }
 

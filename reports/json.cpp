@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "reports/account.hpp"
 #include "reports/json_object.hpp"
 #include "reports/summary.hpp"
 
@@ -66,12 +67,40 @@ std::string accuracy_json(const Accuracy& accuracy, AxisTable& table) {
   add_totals(json, accuracy)
       .number("ratio_sum", accuracy.ratio_sum)
       .number("ratio_square_sum", accuracy.ratio_square_sum)
+      .text("evidence", name_of(accuracy.evidence))
       .raw("ulps", histogram_json(accuracy.ulps))
       .raw("ratios", histogram_json(accuracy.ratios));
   std::vector<std::string> plots;
   plots.reserve(accuracy.plots.size());
   for (const auto& [axes, plot] : accuracy.plots) plots.push_back(plot_json(axes, plot, table));
   if (!plots.empty()) json.raw("plots", JsonObject::list(plots));
+  return json.line();
+}
+
+std::string gap_json(const Gap& gap) {
+  JsonObject json;
+  json.text("what", gap.what).text("why", gap.why).text_if_any("excuse", gap.excuse);
+  if (gap.declined) json.flag("declined", true);
+  return json.line();
+}
+
+std::string account_json(const Run& run) {
+  const Account account(run);
+  JsonObject json;
+  json.integer("judged", account.judged);
+  for (const Account::State state : kAccountStates) {
+    std::vector<std::string> entries;
+    for (const Account::Entry* entry : account.in(state)) {
+      entries.push_back(JsonObject()
+                            .text("what", entry->what)
+                            .text("why", entry->why)
+                            .text_if_any("excuse", entry->excuse)
+                            .integer("results", entry->results.size())
+                            .text("example", entry->results.front()->id)
+                            .line());
+    }
+    json.raw(replace_all(name_of(state), " ", "_"), JsonObject::lines(entries));
+  }
   return json.line();
 }
 
@@ -85,6 +114,10 @@ JsonObject record_json(const Record& record, AxisTable& table) {
   add_totals(json, total_of(record.tensors)).text_if_any("where", record.diagnostic.where);
   if (!record.diagnostic.lines.empty()) json.texts("diagnostic", record.diagnostic.lines);
   json.text_if_any("counterexample", record.counterexample).text_if_any("excuse", record.excuse);
+  if (record.verdict == Verdict::waived) json.text("unwaived", name_of(record.unwaived));
+  std::vector<std::string> gaps(record.gaps.size());
+  std::ranges::transform(record.gaps, gaps.begin(), gap_json);
+  if (!gaps.empty()) json.raw("gaps", JsonObject::list(gaps));
   if (record.deterministic) json.flag("deterministic", true);
   JsonObject tensors;
   for (const auto& [name, accuracy] : record.tensors)
@@ -150,14 +183,18 @@ std::string to_json(const Run& run) {
       .text("implementation", implementation.name)
       .text_if_any("version", implementation.version)
       .text("compiler", implementation.compiler)
+      .text_if_any("code", implementation.code)
+      .raw("account", account_json(run))
       .raw("capabilities", JsonObject()
                                .flag("buffers", implementation.capabilities.buffers)
                                .flag("launch", implementation.capabilities.launch)
+                               .flag("stated_ties", implementation.capabilities.stated_ties)
                                .line())
       .texts("assumptions", implementation.assumptions)
       .integer("seed", run.seed)
       .text("tier", run.tier)
       .texts("patterns", run.patterns)
+      .text_if_any("source", run.source)
       .texts("replay_flags", run.replay_flags)
       .integer("shard", run.shard)
       .integer("shards", run.shards)

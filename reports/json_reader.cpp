@@ -92,6 +92,8 @@ Accuracy accuracy_of(const JsonNode& node, const std::vector<PlotAxis>& table) {
                     .ratio_square_sum = number_at(node, "ratio_square_sum"),
                     .ulps = histogram_at(node, "ulps"),
                     .ratios = histogram_at(node, "ratios")};
+  if (const auto evidence = node.find("evidence"))
+    accuracy.evidence = named<Evidence>(*evidence, kEvidences);
   if (table.empty()) return accuracy;
   for (const JsonNode& plot : items_at(node, "plots")) read_plot(plot, table, accuracy);
   return accuracy;
@@ -107,6 +109,11 @@ Record record_of(const JsonNode& node, const std::vector<PlotAxis>& table) {
                 .counterexample = text_at(node, "counterexample"),
                 .deterministic = flag_at(node, "deterministic"),
                 .excuse = text_at(node, "excuse")};
+  if (node.find("unwaived") && named<Verdict>(node.at("unwaived"), kVerdicts) == Verdict::crash)
+    record.unwaived = Verdict::crash;
+  for (const JsonNode& gap : items_at(node, "gaps"))
+    record.gaps.push_back({text_at(gap, "what"), gap.at("why").text(), flag_at(gap, "declined"),
+                           text_at(gap, "excuse")});
   if (const auto tensors = node.find("tensors")) {
     for (const auto& [name, tensor] : tensors->members())
       record.tensors[name] = accuracy_of(tensor, table);
@@ -139,14 +146,17 @@ Run run_from_json(const JsonNode& node) {
                              .device_detail = text_at(node, "device_detail"),
                              .compiler = text_at(node, "compiler"),
                              .assumptions = texts_at(node, "assumptions"),
-                             .version = text_at(node, "version")},
+                             .version = text_at(node, "version"),
+                             .code = text_at(node, "code")},
           .seed = node.at("seed").unsigned_integer(),
           .tier = text_at(node, "tier"),
           .patterns = texts_at(node, "patterns"),
+          .source = text_at(node, "source"),
           .replay_flags = texts_at(node, "replay_flags"),
           .selection = text_at(node, "selection")};
   if (const auto has = node.find("capabilities"))
-    run.implementation.capabilities = {flag_at(*has, "buffers"), flag_at(*has, "launch")};
+    run.implementation.capabilities = {flag_at(*has, "buffers"), flag_at(*has, "launch"),
+                                       flag_at(*has, "stated_ties")};
   if (const auto shards = node.find("shards")) run.shards = shards->integer(1);
   if (const auto shard = node.find("shard"))
     run.shard = shard->integer(1, static_cast<int64_t>(run.shards));

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "reports/account.hpp"
 #include "reports/formats.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
@@ -42,8 +43,8 @@ struct Suite {
   }
 
   std::string counts() {
-    return fmt::format(R"( tests="{}" failures="{}" errors="{}" skipped="{}")", tests,
-                       remarks["failure"], remarks["error"], remarks["skipped"]);
+    return fmt::format(R"( tests="{}" failures="{}" errors="{}")", tests, remarks["failure"],
+                       remarks["error"]);
   }
 };
 
@@ -60,7 +61,7 @@ Remark remark_on(const Record& record, const Run& run, const std::filesystem::pa
           diagnostic_of(record, run, out)};
 }
 
-std::string properties_of(const Run& run) {
+std::string properties_of(const Run& run, const Account& account) {
   const Description& implementation = run.implementation;
   std::string text = "    <properties>\n";
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -75,13 +76,17 @@ std::string properties_of(const Run& run) {
   add("seed", std::to_string(run.seed));
   add("tier", run.tier);
   add("shard", fmt::format("{}/{}", run.shard, run.shards));
+  add("judged", account.judged_text());
+  for (const Account::Entry& entry : account.entries)
+    add(name_of(entry.state), entry.subject() + ": " + entry.reason());
   for (const std::string& assumption : implementation.assumptions) add("assumption", assumption);
   return text + "    </properties>\n";
 }
 
 /// Viewers show little but test cases, so what is wrong with the run as a whole has to be one.
 Suite gate_suite(const Run& run) {
-  Suite suite{.content = properties_of(run)};
+  const Account account(run);
+  Suite suite{.content = properties_of(run, account)};
   Remark remark;
   if (run.planned > run.records.size()) {
     remark = {"error", "incomplete", caveat_of(run)};
@@ -94,6 +99,9 @@ Suite gate_suite(const Run& run) {
             fmt::format("the run of {} on {} is complete", run.implementation.name,
                         run.implementation.device),
             remark);
+  for (const Account::Entry* entry : account.in(Account::State::not_judged))
+    suite.add("adjudge.gate", "not judged: " + entry->subject(),
+              {"error", "not-judged", entry->why, entry->why});
   for (const Objection& objection : run.objections) {
     suite.add("adjudge.gate", objection.kind + " " + objection.id,
               {"failure", objection.kind, objection.message, objection.message});
@@ -111,8 +119,11 @@ std::string to_junit(const Run& run, const std::filesystem::path& out) {
   }
   Suite all;
   const auto include = [&](const std::string& name, Suite suite) {
-    all.content += fmt::format("  <testsuite{}{}>\n{}  </testsuite>\n", attribute("name", name),
-                               suite.counts(), suite.content);
+    // The schema of Jenkins' xUnit plugin has `skipped` for a suite, and not for the whole.
+    const std::string counts = suite.counts();
+    all.content +=
+        fmt::format("  <testsuite{}{} skipped=\"{}\">\n{}  </testsuite>\n", attribute("name", name),
+                    counts, suite.remarks["skipped"], suite.content);
     all.tests += suite.tests;
     for (const auto& [element, count] : suite.remarks) all.remarks[element] += count;
   };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "reports/account.hpp"
 #include "reports/formats.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
@@ -72,13 +73,15 @@ std::string objections_section(const Run& run) {
   return section("### Objections, which fail the gate\n\n", items, items.size());
 }
 
-std::string excuses_of(const Run& run) {
+std::string account_section(const Run& run) {
+  const Account account(run);
   std::vector<std::string> items;
-  for (const auto& [excuse, records] : excused_failures(run.records)) {
-    items.push_back(fmt::format("- {}, such as {}: {}\n", counted(std::ssize(records), "failure"),
-                                code(records.front()->id), code(excuse)));
+  for (const Account::State state : kAccountStates) {
+    for (const Account::Entry* entry : account.in(state))
+      items.push_back(fmt::format("- **{}** {}: {}\n", name_of(state), code(entry->subject()),
+                                  code(entry->reason())));
   }
-  return section("### Excused failures\n\n", items, items.size());
+  return fmt::format("\nJudged {}.\n", account.judged_text()) + section("", items, items.size());
 }
 
 std::string results_section(const Run& run) {
@@ -115,7 +118,7 @@ std::string assumptions_of(const Run& run) {
 }  // namespace
 
 std::string to_markdown(const Run& run, const std::filesystem::path& out) {
-  return head_of(run) + failures_of(run, out) + objections_section(run) + excuses_of(run) +
+  return head_of(run) + account_section(run) + failures_of(run, out) + objections_section(run) +
          results_section(run) + assumptions_of(run);
 }
 

@@ -25,11 +25,17 @@ void require_alike(const Part& first, const Part& other) {
   same("implementations", a.implementation.name, b.implementation.name);
   same("devices", a.implementation.device, b.implementation.device);
   same("compilers", a.implementation.compiler, b.implementation.compiler);
+  same("versions", a.implementation.version, b.implementation.version);
   same("seeds", a.seed, b.seed);
   same("tiers", a.tier, b.tier);
   same("numbers of shards", a.shards, b.shards);
   same("patterns", a.patterns, b.patterns);
   same("selections of results", a.selection, b.selection);
+  if (a.implementation.code != b.implementation.code) {
+    throw InputError(
+        fmt::format("{} and {} are not of one run: they judged different code or case files",
+                    first.file.string(), other.file.string()));
+  }
   if (a.waivers != b.waivers)
     throw InputError(fmt::format("{} and {} ran with different waivers", first.file.string(),
                                  other.file.string()));

@@ -1,7 +1,5 @@
 #include "reports/publish.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "reports/formats.hpp"
@@ -9,27 +7,22 @@
 
 namespace adjudge::reports {
 
-void write_reports(const Run& run, const std::filesystem::path& out) {
-  remove_reports(out);
+void write_reports(const Run& run, const OutputFolder& out) {
+  std::vector<std::filesystem::path> written;
+  const auto write = [&](std::string_view name, const std::string& text) {
+    write_file_atomically(out / name, text);
+    written.push_back(out / name);
+  };
   try {
-    write_file_atomically(out / "report.html", to_html(run, out));
-    write_file_atomically(out / "results.csv", to_csv(run));
-    write_file_atomically(out / "summary.md", to_markdown(run, out));
-    write_file_atomically(out / "junit.xml", to_junit(run, out));
-    write_file_atomically(out / "report.json", to_json(run));
+    write("report.html", to_html(run, out.path()));
+    write("results.csv", to_csv(run));
+    write("summary.md", to_markdown(run, out.path()));
+    write("junit.xml", to_junit(run, out.path()));
+    write("report.json", to_json(run));
   } catch (const CannotRun&) {
-    remove_reports(out);
+    std::error_code ignored;
+    for (const std::filesystem::path& file : written) std::filesystem::remove(file, ignored);
     throw;
-  }
-}
-
-void remove_reports(const std::filesystem::path& out) {
-  for (const char* name :
-       {"report.json", "junit.xml", "summary.md", "results.csv", "report.html"}) {
-    std::error_code error;
-    std::filesystem::remove(out / name, error);
-    if (error)
-      throw CannotRun(fmt::format("cannot remove {}: {}", (out / name).string(), error.message()));
   }
 }
 

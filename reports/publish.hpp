@@ -1,17 +1,31 @@
 // The files that a run leaves in its output folder.
 #pragma once
 
+#include <array>
 #include <filesystem>
 
+#include "core/output_folder.hpp"
 #include "core/record.hpp"
+#include "reports/journal.hpp"
 
 namespace adjudge::reports {
 
-/// Writes every format, each atomically and report.json last: where that exists, the rest are of
-/// the same run. Counterexamples are read from `out`. Throws CannotRun, and then leaves none.
-void write_reports(const Run& run, const std::filesystem::path& out);
+/// How each JSON file that leads with an outcome starts.
+inline constexpr std::string_view kJsonStart = "{\n \"schema\":?,\n \"outcome\":\"";
 
-/// Leaves no report that could be taken for a later run's. Throws CannotRun.
-void remove_reports(const std::filesystem::path& out);
+/// report.json is first, so that it is the first to be removed.
+inline constexpr std::array<OutputFile, 6> kRunFiles{{
+    {"report.json", kJsonStart},
+    {"junit.xml", "<?xml *<testsuites name=\"adjudge "},
+    {"summary.md", "## adjudge: "},
+    {"results.csv", "outcome,implementation,device,seed,kind,"},
+    {"report.html", "<!doctype html>*(adjudge)</title>"},
+    {kJournalName, "{ \"schema\":?, \"outcome\":\""},
+}};
+
+/// Writes every format, each atomically and report.json last: where that exists, the rest are of
+/// the same run. Counterexamples are read from `out`. Throws CannotRun, and then leaves none of
+/// those that it wrote.
+void write_reports(const Run& run, const OutputFolder& out);
 
 }  // namespace adjudge::reports

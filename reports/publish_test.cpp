@@ -21,18 +21,19 @@ adjudge::Run passing_run() { return {.records = {{.id = "good", .verdict = Verdi
 TEST(Publish, WritesFiveFilesAndRemovesOnlyThose) {
   const testing::Scratch out;
   out.write("mine.txt", "");
-  write_reports(passing_run(), out.path());
+  write_reports(passing_run(), OutputFolder(out.path(), kRunFiles));
   EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 6);
-  remove_reports(out.path());
+  const Journal journal(out.path(), passing_run());
+  const OutputFolder again(out.path(), kRunFiles);
   EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 1);
 }
 
-TEST(Publish, LeavesNoOldReportWhenItCannotWrite) {
+TEST(Publish, LeavesNoReportWhenItCannotWrite) {
   const testing::Scratch out;
-  out.write("report.json", "{}");
-  out.write("report.html/in-the-way", "");
-  EXPECT_THROW(write_reports(passing_run(), out.path()), CannotRun);
-  EXPECT_FALSE(fs::exists(out.path() / "report.json"));
+  const OutputFolder folder(out.path(), kRunFiles);
+  out.write("junit.xml/in-the-way", "");
+  EXPECT_THROW(write_reports(passing_run(), folder), CannotRun);
+  EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 1);
 }
 
 TEST(Publish, ThePageTakesInNoFileFromOutsideItsFolder) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "reports/account.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -80,6 +81,8 @@ std::string tally_of(const Run& run) {
   std::string text =
       fmt::format("{} passed, {} failed", summary.count(Verdict::pass), summary.failures());
   if (!run.objections.empty()) text += ", " + counted(std::ssize(run.objections), "objection");
+  if (const size_t open = Account(run).in(Account::State::not_judged).size(); open > 0)
+    text += fmt::format(", {} not judged", open);
   if (summary.excused > 0) text += fmt::format(", {} excused", summary.excused);
   for (const Verdict verdict :
        {Verdict::convention, Verdict::unconstrained, Verdict::unsupported}) {

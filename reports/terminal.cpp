@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <ranges>
 
+#include "reports/account.hpp"
 #include "reports/summary.hpp"
 #include "reports/text.hpp"
 
@@ -15,11 +16,6 @@ namespace {
 
 /// One fault often fails hundreds of results. The report has them all.
 constexpr size_t kMostDiagnostics = 12;
-
-bool is_real_terminal(int descriptor) {
-  const char* term = std::getenv("TERM");
-  return ::isatty(descriptor) == 1 && (term == nullptr || std::string_view(term) != "dumb");
-}
 
 /// Later lines of a user's text stay indented under the first.
 std::string indented(std::string_view text) { return replace_all(printable(text), "\n", "\n  "); }
@@ -45,20 +41,16 @@ std::string table_of(const std::vector<Record>& records) {
   return table;
 }
 
-/// One example of each verdict that neither passes nor fails, and each excuse.
-std::string notes_of(const Run& run, const Summary& summary) {
+/// One example of each verdict that is judged, and neither passes nor fails.
+std::string notes_of(const Run& run) {
   std::string notes;
-  for (const Verdict verdict :
-       {Verdict::convention, Verdict::unconstrained, Verdict::unsupported}) {
+  for (const Verdict verdict : {Verdict::convention, Verdict::unconstrained}) {
     const auto example = std::ranges::find(run.records, verdict, &Record::verdict);
     if (example == run.records.end()) continue;
     const std::vector<std::string>& lines = example->diagnostic.lines;
-    notes += fmt::format("{} {}, such as {}\n  {}\n", summary.count(verdict), name_of(verdict),
-                         indented(example->id), indented(lines.empty() ? "" : lines.front()));
-  }
-  for (const auto& [excuse, records] : excused_failures(run.records)) {
-    notes += fmt::format("{} excused, such as {}\n  {}\n", counted(std::ssize(records), "failure"),
-                         indented(records.front()->id), indented(excuse));
+    notes += fmt::format(
+        "{} {}, such as {}\n  {}\n", std::ranges::count(run.records, verdict, &Record::verdict),
+        name_of(verdict), indented(example->id), indented(lines.empty() ? "" : lines.front()));
   }
   return notes;
 }
@@ -91,6 +83,26 @@ std::string diagnostic_of(const Record& record, const Run& run, const std::files
          fmt::format("  {}\n", paint(indented(replay_command(record, run, out)), "36", colour));
 }
 
+std::string account_text(const Run& run, bool colour) {
+  const Account account(run);
+  std::string text = fmt::format("Judged {}.\n{}", account.judged_text(), notes_of(run));
+  // What keeps the run from passing comes last, where a log is read.
+  for (const Account::State state : kAccountStates | std::views::reverse) {
+    const std::vector<const Account::Entry*> entries = account.in(state);
+    const bool open = state == Account::State::not_judged;
+    const size_t most = open ? 4 * kMostDiagnostics : kMostDiagnostics;
+    for (const Account::Entry* entry : entries | std::views::take(most)) {
+      text +=
+          fmt::format("{} {}\n  {}\n", paint(upper(name_of(state)), open ? "1;31" : "1", colour),
+                      indented(entry->subject()), indented(entry->reason()));
+    }
+    if (entries.size() > most)
+      text +=
+          fmt::format("... and {} more {} in the report.\n", entries.size() - most, name_of(state));
+  }
+  return text;
+}
+
 std::string summary_of(const Run& run, const std::filesystem::path& out, bool colour) {
   const Summary summary(run.records);
   const Description& implementation = run.implementation;
@@ -101,7 +113,9 @@ std::string summary_of(const Run& run, const std::filesystem::path& out, bool co
     text += fmt::format("... and {} more failures in the report.\n\n",
                         summary.failures() - std::ssize(shown));
 
-  text += objections_of(run, colour) + table_of(run.records) + "\n" + notes_of(run, summary);
+  text += objections_of(run, colour) + table_of(run.records) + "\n" + account_text(run, colour);
+  if (!Account(run).in(Account::State::not_judged).empty())
+    text += fmt::format("{}\n", kHowToAccept);
   text += fmt::format("Ran {} on: {}", indented(implementation.name),
                       indented(implementation.device_detail));
   if (!implementation.assumptions.empty()) {
@@ -114,29 +128,13 @@ std::string summary_of(const Run& run, const std::filesystem::path& out, bool co
          "\n";
 }
 
+bool is_real_terminal(int descriptor) {
+  const char* term = std::getenv("TERM");
+  return ::isatty(descriptor) == 1 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
 bool wants_colour() {
   return is_real_terminal(STDOUT_FILENO) && std::getenv("NO_COLOR") == nullptr;
-}
-
-Progress::Progress() : shown_(is_real_terminal(STDERR_FILENO)) {}
-
-Progress::~Progress() {
-  if (shown_) std::fputs("\r\x1b[K", stderr);
-}
-
-void Progress::update(const Record& record, size_t done, size_t total) {
-  if (record.fails_gate()) ++failures_;
-  update(done, total, fmt::format(", {} failed", failures_));
-}
-
-void Progress::update(size_t done, size_t total, const std::string& note) {
-  constexpr size_t kWidth = 30;
-  const auto now = std::chrono::steady_clock::now();
-  if (!shown_ || now - drawn_ < std::chrono::milliseconds(100)) return;
-  drawn_ = now;
-  fmt::print(stderr, "\r[{:<{}}] {}/{}{}, {} s\x1b[K", std::string(kWidth * done / total, '#'),
-             kWidth, done, total, note,
-             std::chrono::duration_cast<std::chrono::seconds>(now - start_).count());
 }
 
 }  // namespace adjudge::reports

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/json.hpp"
 #include "core/pattern.hpp"
@@ -30,14 +31,23 @@ bool describes(const Waiver& waiver, const Diagnostic& diagnostic) {
               fmt::format("{}\n{}\n", diagnostic.where, fmt::join(diagnostic.lines, "\n")));
 }
 
-/// A waiver that names a failure by its words spans results that pass, and a run may select only
-/// those.
-bool could_show_stale(const Run& run, const Waiver& waiver) {
-  if (run.shards > 1 || run.records.size() < run.planned) return false;
-  return waiver.saying.empty() || run.patterns.empty() ||
-         std::ranges::any_of(run.patterns, [&](const std::string& pattern) {
-           return matches(pattern, waiver.pattern);
-         });
+/// Whether the waiver excuses any of the record's failures or gaps.
+bool waive(const Waiver& waiver, Record& record) {
+  bool needed = false;
+  if ((fails_gate(record.verdict) || record.verdict == Verdict::waived) &&
+      describes(waiver, record.diagnostic)) {
+    needed = true;
+    if (record.verdict != Verdict::waived) {
+      record.unwaived = std::exchange(record.verdict, Verdict::waived);
+      record.excuse = waiver.reason;
+    }
+  }
+  for (Gap& gap : record.gaps) {
+    if (gap.declined || !describes(waiver, {"not judged: " + gap.what, {gap.why}})) continue;
+    needed = true;
+    if (gap.is_open()) gap.excuse = waiver.reason;
+  }
+  return needed;
 }
 
 }  // namespace
@@ -77,24 +87,30 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
   return waivers;
 }
 
-void apply_waivers(Run& run) {
+void forget_excuses(Run& run) {
+  run.waivers.clear();
+  for (Record& record : run.records) {
+    if (record.verdict == Verdict::waived)
+      record.verdict = std::exchange(record.unwaived, Verdict::fail);
+    record.excuse.clear();
+    for (Gap& gap : record.gaps) gap.excuse.clear();
+  }
+}
+
+void apply_waivers(Run& run, const std::function<bool(const Waiver&)>& ran_in_full) {
   std::erase_if(run.objections,
                 [](const Objection& objection) { return objection.kind == kStaleWaiver; });
+  const bool whole = run.shards == 1 && run.records.size() >= run.planned;
   for (const Waiver& waiver : run.waivers) {
     int64_t ran = 0;
     bool needed = false;
     for (Record& record : run.records) {
-      if (record.verdict == Verdict::unsupported || !matches(waiver.pattern, record.id)) continue;
+      if (!matches(waiver.pattern, record.id)) continue;
       if (!waiver.direction.empty() && waiver.direction != name_of(record.direction)) continue;
-      ++ran;
-      if (!describes(waiver, record.diagnostic)) continue;
-      if (fails_gate(record.verdict)) {
-        record.verdict = Verdict::waived;
-        record.excuse = waiver.reason;
-      }
-      needed = needed || record.verdict == Verdict::waived;
+      ran += record.verdict == Verdict::unsupported ? 0 : 1;
+      needed = waive(waiver, record) || needed;
     }
-    if (ran > 0 && !needed && could_show_stale(run, waiver)) {
+    if (ran > 0 && !needed && whole && ran_in_full(waiver)) {
       run.objections.push_back(
           {kStaleWaiver, waiver.pattern,
            fmt::format("none of its {} results fails{}; remove the waiver ({})", ran,

@@ -8,10 +8,10 @@
 #include <numeric>
 #include <span>
 
-#include "core/case_file.hpp"
 #include "core/error.hpp"
 #include "core/ops/math/call.hpp"
 #include "core/pattern.hpp"
+#include "properties/runner.hpp"
 #include "properties/trial.hpp"
 #include "reference/math/screen.hpp"
 #include "reference/reference.hpp"
@@ -111,9 +111,7 @@ class BinadeTrial {
     Record& record = result_.record;
     record.verdict = judgement.verdict;
     record.diagnostic = judgement.diagnostic;
-    record.counterexample =
-        fmt::format("cases/{}-{:010x}.json", record.op, stable_hash(record.id) >> 24);
-    save_case(c, out_ / record.counterexample);
+    record.counterexample = save_counterexample(c, record, out_);
     return false;
   }
 

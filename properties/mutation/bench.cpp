@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/hash.hpp"
 #include "device/launch/cuda_implementation.hpp"
-#include "device/runtime/cache_key.hpp"
 #include "device/runtime/forwarding_session.hpp"
 #include "device/runtime/ptx_entries.hpp"
 
@@ -87,12 +87,12 @@ std::string digest_of(const Outputs& got) {
   std::string all = std::to_string(got.findings.size());
   for (const TensorMap* tensors : {&got.outputs, &got.grads, &got.inputs_after, &got.seeds_after}) {
     for (const auto& [name, tensor] : *tensors) {
-      all.append(name).append(device::hash_of(view_of(tensor.storage())));
+      all.append(name).append(hash_of(view_of(tensor.storage())));
       for (const auto& [element, bytes] : tensor.patches())
         all.append(std::to_string(element)).append(":").append(view_of(bytes));
     }
   }
-  return device::hash_of(all);
+  return hash_of(all);
 }
 
 }  // namespace
