@@ -67,7 +67,7 @@ TEST_F(OwnKernel, ARightOnePassesInBothDirections) {
   EXPECT_TRUE(result.ok()) << result.summary;
   kernel_.adjoint = nullptr;
   EXPECT_LT(run().passed, result.passed / 2 + 1);
-  EXPECT_THAT(result.summary, HasSubstr("UNSUPPORTED tile.sum/f32/far/index"));
+  EXPECT_THAT(result.summary, ::testing::ContainsRegex("DECLINED.*tile.sum/f32/far/index"));
 }
 
 TEST_F(OwnKernel, TheCheckersNameItsLine) {
@@ -139,6 +139,26 @@ TEST_F(OwnKernel, RunsThroughTheDriver) {
   const CheckResult result = run("random/typical");
   EXPECT_TRUE(result.ok()) << result.summary;
   EXPECT_THAT(result.summary, HasSubstr("stand-in driver"));
+
+  // Each thread also adds 0 to the first gradient, which leaves every value right.
+  kernel_.options = {"-DADD=+= (da[0] += 0, 0) +"};
+  EXPECT_THAT(run("random/typical").summary, HasSubstr("data race"));
+  options_.checks = false;
+  EXPECT_THAT(run("random/typical").summary, ::testing::Not(HasSubstr("data race")));
+}
+
+TEST_F(OwnKernel, WhatNoBoundConstrainsDoesNotConformUntilItIsWaived) {
+  options_.cases = {scratch_.write("c.json", R"({"op": "tile.sum", "seeds": {},
+    "inputs": {"a": {"dtype": "f32", "data": [[1e30, 1.5, -1e30]]}}})")};
+  const CheckResult result = run();
+  EXPECT_EQ(result.passed, 1);
+  EXPECT_FALSE(result.ok());
+  EXPECT_THAT(result.not_judged,
+              ::testing::ElementsAre(HasSubstr("out in tile.sum/f32/case/1-c forward")));
+  options_.waivers = scratch_.write(
+      "w.json",
+      R"([{"pattern": "tile.sum", "implementation": "sums.cu", "device": "emulator", "reason": "known"}])");
+  EXPECT_TRUE(run().ok());
 }
 
 TEST_F(OwnKernel, MistakesAreErrorsThatNameTheCause) {
@@ -150,6 +170,9 @@ TEST_F(OwnKernel, MistakesAreErrorsThatNameTheCause) {
   EXPECT_THAT(error_from([](Call& call) { call.launch("absent", {}); }), HasSubstr("absent"));
   EXPECT_THAT(error_from([](Call& call) { call.launch("sum", {}, 1); }), HasSubstr("argument"));
   EXPECT_THAT(message_of<CannotRun>([&] { check(kernel_, "tile.total"); }), HasSubstr("nothing"));
+  kernel_.declined_grads = {"A"};
+  EXPECT_THAT(error_from(forward), HasSubstr("declined_grads names 'A'"));
+  kernel_.declined_grads.clear();
   options_.device = "tpu";
   EXPECT_THAT(error_from(forward), HasSubstr("unknown device 'tpu'"));
   kernel_.source += ".missing";

@@ -43,13 +43,16 @@ export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
 unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LIBRARY_PATH CPATH CUDA_HOME CUDA_PATH PYTHONPATH PYTHONHOME
 jobs=${ADJUDGE_BUILD_JOBS:-$(nproc)}
 
-# build [TARGET...]: configures when needed, then builds. Build output goes to standard error.
+# build [TARGET...]: configures $tree with $preset when needed, then builds. Build output goes to
+# standard error.
+preset=default
+tree=$root/build
 build() {
-  if [[ ! -e $root/build/build.ninja ]] ||
-    ! grep -qF "CMAKE_PREFIX_PATH:PATH=$ADJUDGE_ENV" "$root/build/CMakeCache.txt"; then
-    cmake -S "$root" --preset default --fresh --no-warn-unused-cli >&2 ||
+  if [[ ! -e $tree/build.ninja ]] ||
+    ! grep -qF "CMAKE_PREFIX_PATH:PATH=$ADJUDGE_ENV" "$tree/CMakeCache.txt"; then
+    cmake -S "$root" --preset "$preset" --fresh --no-warn-unused-cli >&2 ||
       give_up "CMake could not configure the build"
   fi
-  cmake --build "$root/build" --parallel "$jobs" --target "${@:-all}" >&2 ||
+  cmake --build "$tree" --parallel "$jobs" --target "${@:-all}" >&2 ||
     give_up "the build failed"
 }

@@ -113,7 +113,15 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
       "Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 could not run or judge.");
   for (const Command& command : commands) add_command(app, command);
   try {
-    app.parse(argc, argv);
+    // CLI11 would take the next word for the value of "--out=".
+    std::vector<std::string> words;
+    for (int i = argc - 1; i > 0; --i) {
+      const std::string_view word = argv[i];
+      const bool empty = word.starts_with("--") && word.find('=') == word.size() - 1;
+      if (empty) words.emplace_back();
+      words.emplace_back(word.substr(0, word.size() - (empty ? 1 : 0)));
+    }
+    app.parse(words);
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) == 0) return std::ferror(stdout) == 0 ? kClean : kCouldNotRun;
     for (const Command& command : commands) {

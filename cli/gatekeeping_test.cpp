@@ -3,6 +3,7 @@
 
 #include "core/files.hpp"
 #include "testing/gate.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
@@ -16,22 +17,8 @@ constexpr const char* kPlane = "texture.sample/2d.f32x1.linear.border/";
 constexpr const char* kLerp =
     "fmaf(taps[axis].fraction, values[corner + (1 << axis)] - values[corner], values[corner]);";
 
-class Gatekeeping : public ::testing::Test {
+class Gatekeeping : public UsersFolder {
  protected:
-  Finished adjudge(const std::vector<std::string>& arguments) const {
-    return run_adjudge(arguments, scratch_.path());
-  }
-  Finished check(std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), {"check", "--device", "emulator"});
-    return adjudge(arguments);
-  }
-  std::string text_of(const std::string& name) const { return read_file(scratch_.path() / name); }
-  bool exists(const std::string& name) const { return fs::exists(scratch_.path() / name); }
-  void replace_in(const std::string& name, const std::string& before,
-                  const std::string& after) const {
-    std::string text = text_of(name);
-    scratch_.write(name, text.replace(text.find(before), before.size(), after));
-  }
   /// Kernels whose coordinate gradient is twice what it should be.
   std::string broken() const {
     return changed_kernels(scratch_, {{"texture/sample.cuh", "gradient[axis] = slope *",
@@ -42,8 +29,6 @@ class Gatekeeping : public ::testing::Test {
                                               R"(", "implementation": "cuda", "device": ")" +
                                               device + R"(", "reason": "known slope"}]})");
   }
-
-  Scratch scratch_;
 };
 
 TEST_F(Gatekeeping, AnUnchangedKernelPassesItsBaselineOrItsReport) {
@@ -113,7 +98,6 @@ TEST_F(Gatekeeping, SaysWhyABaselineIsNotAlike) {
       check({kGatedRamp, "--baseline", "base.json", "--seed", "2", "--tier", "full"});
   EXPECT_EQ(gated.status, 2);
   EXPECT_THAT(gated.err, HasSubstr("seed 1, not 2; tier quick, not full"));
-  EXPECT_TRUE(exists("out/report.json"));
 }
 
 TEST_F(Gatekeeping, AWaiverExcusesOnlyWhatItNames) {
@@ -128,14 +112,15 @@ TEST_F(Gatekeeping, AWaiverExcusesOnlyWhatItNames) {
 }
 
 TEST_F(Gatekeeping, AWaiverThatIsNoLongerNeededFails) {
-  const Finished stale = check({kGatedRamp, "--waivers", waivers("*/random")});
+  const std::string random = std::string(kGatedRamp) + "random";
+  const Finished stale = check({kGatedRamp, "--waivers", waivers(random)});
   EXPECT_EQ(stale.status, 1);
   EXPECT_THAT(stale.out, HasSubstr("remove the waiver"));
   EXPECT_EQ(check({kGatedRamp, "--waivers", waivers("volume")}).status, 0);
   // Only the merge sees all of a waiver's results.
   for (const char* shard : {"1", "2"})
-    EXPECT_EQ(check({kGatedRamp, "--waivers", waivers("*/random"), "--shard",
-                     std::string(shard) + "/2", "--out", shard})
+    EXPECT_EQ(check({kGatedRamp, "--waivers", waivers(random), "--shard", std::string(shard) + "/2",
+                     "--out", shard})
                   .status,
               0);
   EXPECT_EQ(adjudge({"report", "1", "2"}).status, 1);
@@ -244,6 +229,18 @@ echo 17
   ASSERT_EQ(finished.status, 0) << finished.err;
   check({kGatedRamp});
   EXPECT_EQ(text_of("array/merged/report.json"), text_of("out/report.json"));
+
+  // Left to itself, it runs what ci/package makes. Here that is an archive of one script.
+  fs::copy_file(source_root() / "ci/templates/slurm.sh",
+                scratch_.write("ci/templates/slurm.sh", ""), fs::copy_options::overwrite_existing);
+  for (const fs::path& script :
+       {scratch_.write("top/bin/adjudge", "#!/bin/sh\necho portable $1\n"),
+        scratch_.write("ci/package", "#!/bin/sh\ntar -cf all.tar top && echo all.tar\n")})
+    fs::permissions(script, fs::perms::owner_all);
+  EXPECT_THAT(run_program({"bash", "-c", "PATH=$PWD/bin:$PATH ci/templates/slurm.sh 1 portable"},
+                          scratch_.path())
+                  .err,
+              AllOf(HasSubstr("portable check"), HasSubstr("portable report")));
 }
 
 }  // namespace

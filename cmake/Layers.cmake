@@ -9,6 +9,12 @@ target_compile_options(adjudge_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
 target_link_libraries(adjudge_options INTERFACE fmt::fmt Threads::Threads)
 
+set(ADJUDGE_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+if(ADJUDGE_SANITIZE)
+  add_compile_options(${ADJUDGE_SANITIZERS})
+  add_link_options(${ADJUDGE_SANITIZERS})
+endif()
+
 # These names could be taken in another project.
 if(PROJECT_IS_TOP_LEVEL OR ADJUDGE_TESTS)
   add_custom_target(programs)           # what ci/check needs

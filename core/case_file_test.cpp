@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/files.hpp"
+#include "core/npy.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"
 
@@ -97,6 +98,27 @@ TEST(ResultsAsJson, PrintsExactValuesInRowMajorOrder) {
  }
 }
 )");
+}
+
+TEST(CaseFile, RefusesAFiniteNumberBeyondItsType) {
+  const testing::Scratch scratch;
+  save_npy(Tensor::of(DType::f64, {1, 2}, {1, 1e39}), scratch.path() / "wide.npy");
+  const auto load = [&](const std::string& tensor, const std::string& more = "") {
+    return load_case(scratch.write("c.json", R"({"op": "tile.sum", "inputs": {"a": )" + tensor +
+                                                 "}" + more + "}"))
+        .value;
+  };
+  EXPECT_THAT(load(R"({"dtype": "f16", "data": [[65519, "inf", 1e-30]]})").input("a").scalars(),
+              ElementsAre(65504, INFINITY, 0));
+  for (const char* tensor : {R"({"dtype": "f16", "data": [[65520]]})",
+                             R"({"dtype": "f32", "shape": [1, 1], "fill": -1e39})",
+                             R"({"dtype": "f32", "file": "wide.npy"})"})
+    EXPECT_THAT(testing::message_of([&] { load(tensor); }), HasSubstr("is beyond f")) << tensor;
+  EXPECT_THAT(testing::message_of([&] {
+                load(R"({"dtype": "f16", "data": [[1]]})",
+                     R"(, "seeds": {"out": {"dtype": "f64", "data": [1e39]}})");
+              }),
+              HasSubstr("the seed of 'out', element [0]: 1e+39 is beyond f"));
 }
 
 }  // namespace

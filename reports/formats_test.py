@@ -51,6 +51,13 @@ class RealRuns(unittest.TestCase):
         self.assertTrue(markdown(out).startswith("## adjudge: PASSED\n"))
         self.assertIn("on `emulator`", markdown(out))
 
+    def test_junit_has_only_the_attributes_of_the_xunit_schema(self):
+        counts = {"name", "tests", "failures", "errors"}
+        root = junit(check(RAMP))
+        self.assertEqual(set(root.attrib), counts)
+        for suite in root:
+            self.assertEqual(set(suite.attrib), counts | {"skipped"})
+
     def test_a_shard_is_not_a_whole_pass(self):
         out = check(RAMP, "--shard", "1/3")
         self.assertIn(

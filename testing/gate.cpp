@@ -78,6 +78,12 @@ fs::path changed_kernels(const Scratch& scratch, const std::vector<Edit>& edits)
   return copy;
 }
 
+Edit storing_sums_by(const std::string& statement) {
+  return {"tile/reduce_entries.cuh",
+          "if (threadIdx.x == 0) Global<T>::of(to, index).set(0, 0, result);",
+          "const auto out = Global<T>::of(to, index);" + statement};
+}
+
 Fault program_fault(const std::string& name) {
   const std::map<std::string, std::vector<Edit>> in_headers{
       // An in-place add has the adjoint of an overwrite.

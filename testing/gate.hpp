@@ -41,6 +41,12 @@ struct Edit {
 /// A copy of the kernels with these edits, in `scratch`. Throws if one does not apply.
 std::filesystem::path changed_kernels(const Scratch& scratch, const std::vector<Edit>& edits);
 
+/// Puts `statement` in place of the one by which thread 0 stores a row's sum. It can use `out`.
+Edit storing_sums_by(const std::string& statement);
+/// For that: every thread stores the right sum, and reads it back.
+inline constexpr const char* kRacingStore =
+    "out.set(0, 0, result); out.set(0, 0, out.template get<T>(0, 0) + T{});";
+
 /// An entry of the fault catalogue.
 struct Fault {
   std::string name;  ///< Letters, digits and underscores.

@@ -4,8 +4,11 @@
 #   ci/templates/slurm.sh SHARDS OUT [CHECK ARGUMENTS...]
 #   SBATCH_GPUS=1 ci/templates/slurm.sh 16 /scratch/soak --tier soak --device gpu
 #
-# OUT must be a new folder that every node can reach. ADJUDGE names the program, and sbatch's own
-# SBATCH_* variables choose the partition, account and time limit. The reports go to OUT/merged.
+# OUT must be a new folder that every node can reach. The reports go to OUT/merged, and sbatch's own
+# SBATCH_* variables choose the partition, account and time limit.
+#
+# build/ is tuned to this node's processor, which the others may lack. So the jobs run the portable
+# archive, unpacked in OUT, unless ADJUDGE names a program that every node can run.
 set -euo pipefail
 
 if [[ ${1:-} == --one-shard ]]; then
@@ -21,13 +24,19 @@ elif (($# < 2)); then
 fi
 
 script=$(realpath "$0")
-ADJUDGE=$(realpath "${ADJUDGE:-$(dirname "$script")/../../build/bin/adjudge}")
-export ADJUDGE
 shards=$1
 # An old shard left in the folder could stand in for one that never ran.
 mkdir "$2"
 out=$(realpath "$2")
 shift 2
+if [[ -z ${ADJUDGE:-} ]]; then
+  archive=$("$(dirname "$script")/../package")
+  mkdir "$out/program"
+  tar -xf "$archive" -C "$out/program" --strip-components=1
+  ADJUDGE=$out/program/bin/adjudge
+fi
+ADJUDGE=$(realpath "$ADJUDGE")
+export ADJUDGE
 
 array=$(sbatch --parsable --job-name=adjudge --array="1-$shards" --cpus-per-task=4 --mem=4G \
   --output="$out/log-%a.txt" "$script" --one-shard "$out" "$@")

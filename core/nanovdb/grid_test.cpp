@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "core/nanovdb/file.hpp"
 #include "core/nanovdb/layout.hpp"
 #include "core/nanovdb/samples_test.hpp"
@@ -189,6 +190,38 @@ TEST(NvdbFile, ReadsPublicGrids) {
               ElementsAre(1, 2, 3));
   EXPECT_EQ(load_grid(cubic->parent_path() / "batch.nvdb")->index_count, 14 * 512);
   EXPECT_EQ(load_grid(cubic->parent_path() / "batch.nvdb", 3)->index_count, 12 * 512);
+}
+
+// The sums are worked out here from NanoVDB's definition, with Python's zlib.
+TEST(NanoVdb, RefusesAWrongChecksumOfEitherVersion) {
+  const testing::Scratch scratch;
+  for (const char* patch : {"0", "1"}) {
+    const std::filesystem::path file = scratch.write("grid", text_of(small_buffer()));
+    const testing::Finished summed = testing::run_program({ADJUDGE_PYTHON, "-c", R"(
+import struct, sys, zlib
+grid, patch = bytearray(open(sys.argv[1], 'rb').read()), int(sys.argv[2])
+struct.pack_into('<I', grid, 16, 32 << 21 | 6 << 10 | patch)
+leaves, lowers, uppers, _ = (672 + x for x in struct.unpack_from('<4Q', grid, 672))
+if patch:
+    cuts = list(range(736, len(grid) - 4095, 4096))
+else:
+    cuts = [*range(uppers, lowers, 270400), *range(lowers, leaves, 33856), *range(leaves, len(grid), 2144)]
+parts = [zlib.crc32(grid[a:b]) for a, b in zip(cuts, cuts[1:] + [len(grid)])]
+struct.pack_into('<II', grid, 8, zlib.crc32(grid[16:cuts[0]]), zlib.crc32(struct.pack(f'<{len(parts)}I', *parts)))
+open(sys.argv[1], 'wb').write(grid))",
+                                                           file, patch});
+    ASSERT_EQ(summed.status, 0) << summed.err;
+    const std::string good = read_file(file);
+    const auto parse = [](const std::string& text) {
+      return parse_file(std::as_bytes(std::span(text)), int64_t{0});
+    };
+    EXPECT_EQ(parse(good).index_count, parse_grid(small_buffer()).index_count);
+    for (const size_t place : {at::kName, good.size() - 1}) {
+      std::string damaged = good;
+      damaged[place] ^= 1;
+      EXPECT_THAT(message_of([&] { parse(damaged); }), HasSubstr("checksum is wrong")) << patch;
+    }
+  }
 }
 
 TEST(NanoVdb, WarpFindsTheSameVoxels) {
