@@ -28,6 +28,15 @@ add_library(adjudge::adjudge ALIAS adjudge_shared)
 target_link_libraries(adjudge_shared PRIVATE adjudge_api)
 target_link_options(adjudge_shared PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+# A linker with a sysroot, as conda's is, does not follow the library's own search path to what it
+# needs. And a user's program must load the C++ runtime that lies there, not an older one.
+cmake_path(GET MPFR_LIBRARY PARENT_PATH dependencies)
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib OUTPUT_VARIABLE folders)
+list(APPEND folders "${dependencies}")
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  target_link_options(adjudge_shared INTERFACE "LINKER:-rpath-link=${folder}" "LINKER:-rpath=${folder}")
+endforeach()
 target_compile_features(adjudge_shared INTERFACE cxx_std_20)
 target_include_directories(adjudge_shared SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${include}>" "$<INSTALL_INTERFACE:include>")

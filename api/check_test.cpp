@@ -175,6 +175,7 @@ TEST_F(OwnKernel, MistakesAreErrorsThatNameTheCause) {
   kernel_.declined_grads.clear();
   options_.device = "tpu";
   EXPECT_THAT(error_from(forward), HasSubstr("unknown device 'tpu'"));
+  options_.device = "emulator";
   kernel_.source += ".missing";
   EXPECT_THAT(error_from(forward), HasSubstr("sums.cu.missing"));
 }

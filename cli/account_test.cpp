@@ -108,8 +108,24 @@ TEST_F(Account, ADeclinedGradientIsListedAndIsNoPass) {
   const std::string declining = python_sum("out", "NotImplemented");
   const Finished run = check({"--case", file, "--impl", declining});
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.out, AllOf(HasSubstr("DECLINED d a in"), HasSubstr("PASSED: 1 passed")));
+  EXPECT_THAT(run.out, AllOf(HasSubstr("DECLINED tile.sum/f32/case/case adjoint"),
+                             HasSubstr("PASSED: 1 passed")));
   EXPECT_EQ(check({"--case", file, "--impl", declining, "--baseline", "base.json"}).status, 1);
+}
+
+TEST_F(Account, OneDeclinedGradientOfTwoIsListedAndWeakerThanABaselineWithBoth) {
+  scratch_.write("t.py", read_file(source_root() / "examples/python/texture_numpy.py"));
+  const std::vector<std::string> command{"*/1d.f32x1.linear.border/boundary", "--impl",
+                                         "python:t.py", "--baseline", "base.json"};
+  std::vector<std::string> updating = command;
+  updating.emplace_back("--update-baseline");
+  ASSERT_EQ(check(updating).status, 0);
+  replace_in("t.py", R"("texels": d_texels})", R"("texels": NotImplemented})");
+  EXPECT_THAT(check(command).out, HasSubstr("judged d texels, which is now declined"));
+  ASSERT_EQ(check(updating).status, 0);
+  const Finished run = check(command);
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.out, HasSubstr("DECLINED d texels in"));
 }
 
 TEST_F(Account, AnotherTieBreakFailsOurOwnKernelsAlone) {

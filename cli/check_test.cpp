@@ -121,7 +121,8 @@ TEST(Check, ShowsTheCompilersMessageAndLeavesNoOldReport) {
   const std::string kernels =
       changed_kernels(scratch, {{"texture/address.cuh", "const float whole = floorf(position);",
                                  "const float whole = flor(position);"}});
-  const auto old_report = scratch.write("out/report.json", "{}");
+  ASSERT_EQ(run_adjudge({"check", kRamp, "--device", "emulator"}, scratch.path()).status, 0);
+  const auto old_report = scratch.path() / "out/report.json";
   const Finished finished =
       run_adjudge({"check", kRamp, "--kernels", kernels, "--device", "emulator"}, scratch.path());
   EXPECT_EQ(finished.status, 2);

@@ -135,15 +135,13 @@ TEST_F(Excuses, ABaselineOfSchemaOneStillPassesWhatItPassed) {
                                    R"(":[)" + rows + "]}}");
     return "old.json";
   };
-  // A failure of unknown size, and a gradient that was declined and counted as a pass.
+  // A failure of unknown size.
   const std::string rows =
-      R"(["case/case","forward","fail",1,1,null],["case/case","adjoint","pass",1,0,{}])";
-  EXPECT_EQ(
-      check({"--case", sum_case("[[1, 2, 3]]", kSeedOfOne), "--case",
-             sum_case("[[0, 0]]", "", "zero.json"), "--impl", python_sum("-out", "NotImplemented"),
-             "--baseline", old("python", "cpu", "tile.sum/f32", rows)})
-          .status,
-      0);
+      R"(["case/case","forward","fail",1,1,null],["case/case","adjoint","pass",1,3,{}])";
+  EXPECT_EQ(check({"--case", sum_case("[[1, 2, 3]]", kSeedOfOne), "--impl", python_sum("-out"),
+                   "--baseline", old("python", "cpu", "tile.sum/f32", rows)})
+                .status,
+            0);
   // A vacuous result.
   EXPECT_EQ(
       check(

@@ -73,7 +73,8 @@ KernelArgument parse_scalar(const std::string& type, const std::string& value) {
       scalar.set_integer(i, parse_number(parts[i], range_of(dtype).min, range_of(dtype).max));
     } else {
       const auto number = parse_number<double>(parts[i], -INFINITY, INFINITY);
-      require_fit(dtype, number);
+      if (const std::string cause = misfit(dtype, number); !cause.empty())
+        throw InputError("the value is " + cause);
       scalar.set(i, number);
     }
   }

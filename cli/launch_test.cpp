@@ -219,7 +219,7 @@ TEST_F(Launch, BadInputIsExitTwoAndNamesItsCause) {
       {saxpy("f32:4"),
        "--arg f32:4: parameter 1 of saxpy(int, float, float const*, float*) is an integer of 32"},
       {saxpy("i32:2147483648"), "not a whole number from -2147483648 to 2147483647"},
-      {saxpy("f16:70000"), "70000 is beyond f16"},
+      {saxpy("f16:70000"), "70000, which f16 cannot hold"},
       {saxpy("int:4"), "unknown dtype 'int'"},
       {saxpy("i32:4", "in:cut.npy"), "cut.npy: truncated"},
       {saxpy("i32:4", "out:y.npy:f32"), "out:FILE:DTYPE:SHAPE"},

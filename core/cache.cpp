@@ -1,10 +1,12 @@
 #include "core/cache.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <ctime>
 #include <mutex>
@@ -103,8 +105,9 @@ fs::path cache_folder() {
 }
 
 void touch_cache_entry(const fs::path& entry) {
-  std::error_code read_only;
-  fs::last_write_time(entry, fs::file_time_type::clock::now(), read_only);
+  // A read alone leaves the time of access as it is on most mounts.
+  const std::array<timespec, 2> times{{{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}};
+  ::utimensat(AT_FDCWD, entry.c_str(), times.data(), 0);
 }
 
 void trim_cache() {

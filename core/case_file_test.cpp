@@ -113,12 +113,13 @@ TEST(CaseFile, RefusesAFiniteNumberBeyondItsType) {
   for (const char* tensor : {R"({"dtype": "f16", "data": [[65520]]})",
                              R"({"dtype": "f32", "shape": [1, 1], "fill": -1e39})",
                              R"({"dtype": "f32", "file": "wide.npy"})"})
-    EXPECT_THAT(testing::message_of([&] { load(tensor); }), HasSubstr("is beyond f")) << tensor;
+    EXPECT_THAT(testing::message_of([&] { load(tensor); }), HasSubstr("cannot hold: its largest"))
+        << tensor;
   EXPECT_THAT(testing::message_of([&] {
                 load(R"({"dtype": "f16", "data": [[1]]})",
                      R"(, "seeds": {"out": {"dtype": "f64", "data": [1e39]}})");
               }),
-              HasSubstr("the seed of 'out', element [0]: 1e+39 is beyond f"));
+              HasSubstr("the seed of 'out': element [0] is 1e+39, which f"));
 }
 
 }  // namespace

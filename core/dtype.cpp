@@ -157,18 +157,18 @@ double FloatFormat::next(double value, int direction) const {
   return round(value + sign * spacing);
 }
 
-void require_fit(DType dtype, double value) {
+std::string misfit(DType dtype, double value) {
   if (!is_integer(dtype)) {
     const FloatFormat format = format_of(dtype);
-    if (!std::isfinite(value) || std::isfinite(format.round(value))) return;
-    throw InputError(fmt::format("{} is beyond {}, whose largest number is {:g}", value,
-                                 name_of(dtype), format.max()));
+    if (!std::isfinite(value) || std::isfinite(format.round(value))) return "";
+    return fmt::format("{}, which {} cannot hold: its largest number is {:g}", value,
+                       name_of(dtype), format.max());
   }
   // A half-open range, since the largest i64 is no f64.
   const IntegerRange range = range_of(dtype);
-  if (value != std::trunc(value) || value < static_cast<double>(range.min) ||
-      value >= static_cast<double>(range.max) + 1)
-    throw InputError(fmt::format("{} cannot hold {}", name_of(dtype), value));
+  const bool fits = value == std::trunc(value) && value >= static_cast<double>(range.min) &&
+                    value < static_cast<double>(range.max) + 1;
+  return fits ? "" : fmt::format("{}, which {} cannot hold", value, name_of(dtype));
 }
 
 double load_scalar(DType dtype, const std::byte* bytes) {

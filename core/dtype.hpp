@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace adjudge {
@@ -65,8 +66,9 @@ struct FloatFormat {
 };
 FloatFormat format_of(DType float_type);
 
-/// Throws InputError unless the type has `value`, or rounds it to a float of the same class.
-void require_fit(DType dtype, double value);
+/// Empty if the type has `value`, or rounds it to a float of the same class. Otherwise the end of a
+/// message: "300, which i8 cannot hold".
+std::string misfit(DType dtype, double value);
 
 /// One scalar of a real or integer type, from and to unaligned little-endian bytes.
 double load_scalar(DType dtype, const std::byte* bytes);

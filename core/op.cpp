@@ -184,7 +184,7 @@ void convert(Tensor& tensor, DType dtype, std::string_view what) {
   try {
     tensor = tensor.convert(dtype);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}, {}", what, error.what()));
+    throw InputError(fmt::format("{}: {}", what, error.what()));
   }
 }
 

@@ -259,14 +259,13 @@ Tensor Tensor::convert(DType dtype) const {
   const bool both_wide =
       is_integer(dtype) && is_integer(dtype_) && size_of(dtype) == 8 && size_of(dtype_) == 8;
   const auto check = [&](const std::byte* bytes, int64_t element) {
-    try {
-      if (both_wide && bytes[7] < std::byte{0x80}) return;
-      for (size_t at = 0; at < size_of(dtype_); at += size_of(scalar_type(dtype_)))
-        require_fit(dtype, load_scalar(dtype_, bytes + at));
-    } catch (const InputError& error) {
+    if (both_wide && bytes[7] < std::byte{0x80}) return;
+    for (size_t at = 0; at < size_of(dtype_); at += size_of(scalar_type(dtype_))) {
+      const std::string cause = misfit(dtype, load_scalar(dtype_, bytes + at));
+      if (cause.empty()) continue;
       throw InputError(fmt::format(
-          "{}: {}", element < 0 ? "the fill" : "element " + to_string(unravel(element, shape_)),
-          error.what()));
+          "{} is {}", element < 0 ? "the fill" : "element " + to_string(unravel(element, shape_)),
+          cause));
     }
   };
   if (lazy_) check(storage().data(), -1);

@@ -48,7 +48,8 @@ void append_scalar(const JsonNode& node, DType dtype, Bytes& bytes) {
   std::byte* target = &bytes[bytes.size() - width];
   if (!is_integer(dtype)) {
     const double number = node.number();
-    node.blame([&] { require_fit(dtype, number); });
+    if (const std::string cause = misfit(dtype, number); !cause.empty())
+      node.fail("found " + cause);
     return store_scalar(dtype, target, number);
   }
   const int64_t value = node.integer(range_of(dtype).min, range_of(dtype).max);

@@ -27,8 +27,8 @@ class TensorJson : public ::testing::Test {
 };
 
 TEST_F(TensorJson, RoundsFloatsToTheDtype) {
-  EXPECT_THAT(read(R"({"dtype": "f16", "shape": [3], "data": [2049, 0.1, 1e6]})").scalars(),
-              ElementsAre(2048, 0.0999755859375, INFINITY));
+  EXPECT_THAT(read(R"({"dtype": "f16", "shape": [3], "data": [2049, 0.1, 65519]})").scalars(),
+              ElementsAre(2048, 0.0999755859375, 65504));
 }
 
 TEST_F(TensorJson, ReadsNestedLists) {

@@ -10,8 +10,9 @@ set_target_properties(recover_phantom PROPERTIES
 adjudge_tests(examples LINK adjudge_core ZLIB::ZLIB NEEDS recover_phantom)
 
 if(ADJUDGE_TESTS)
-  # These two are projects of their own. This target only tells clang-tidy how they compile.
-  add_library(own_examples OBJECT EXCLUDE_FROM_ALL own_kernel/own_kernel.cpp own_op/own_op.cpp)
+  # These are projects of their own. This target only tells clang-tidy how they compile.
+  add_library(own_examples OBJECT EXCLUDE_FROM_ALL
+    own_kernel/own_kernel.cpp own_op/own_op.cpp plain_main/plain_main.cpp)
   target_link_libraries(own_examples PRIVATE adjudge::adjudge GTest::gtest)
   target_compile_definitions(own_examples PRIVATE HERE=".")
 
@@ -21,4 +22,8 @@ if(ADJUDGE_TESTS)
     # Without ccache, each fetched project compiles the library anew.
     set_tests_properties(Package.${way} PROPERTIES TIMEOUT 3600)
   endforeach()
+  # The recipe names the pinned environment and its build folder.
+  if(DEFINED ENV{ADJUDGE_ENV} AND PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
+    add_test(NAME Package.recipe COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/recipe.sh")
+  endif()
 endif()

@@ -79,9 +79,6 @@ std::string weakening(const Baseline::Result& before, const Record& now) {
         total_of(now.tensors).elements < before.elements)
       return fmt::format("judged {}, which is now declined", gap.what);
   }
-  // A result with no gradient on offer once counted as a pass.
-  if (before.elements == 0 && !now.gaps.empty() && std::ranges::all_of(now.gaps, &Gap::declined))
-    return "";
   if (now.verdict > before.verdict)
     return fmt::format("was {} and is now {}", name_of(before.verdict), name_of(now.verdict));
   if (now.cases < before.cases)

@@ -132,11 +132,9 @@ class AwkwardNames(unittest.TestCase):
 
     def test_junit(self):
         root = junit(self.out)
-        counts = {
-            name: int(root.get(name))
-            for name in ("tests", "failures", "errors", "skipped")
-        }
-        self.assertEqual(counts, {"tests": 7, "failures": 2, "errors": 1, "skipped": 2})
+        counts = {name: int(root.get(name)) for name in ("tests", "failures", "errors")}
+        self.assertEqual(counts, {"tests": 7, "failures": 2, "errors": 1})
+        self.assertEqual(sum(int(suite.get("skipped")) for suite in root), 2)
         (case,) = (
             each for each in root.iter("testcase") if each.get("classname") == SHOWN
         )

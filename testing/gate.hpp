@@ -43,9 +43,10 @@ std::filesystem::path changed_kernels(const Scratch& scratch, const std::vector<
 
 /// Puts `statement` in place of the one by which thread 0 stores a row's sum. It can use `out`.
 Edit storing_sums_by(const std::string& statement);
-/// For that: every thread stores the right sum, and reads it back.
+/// For that: a second thread adds 0 to the sum, in a race with its store.
 inline constexpr const char* kRacingStore =
-    "out.set(0, 0, result); out.set(0, 0, out.template get<T>(0, 0) + T{});";
+    "if (threadIdx.x == 0) out.set(0, 0, result);"
+    "if (threadIdx.x == blockDim.x - 1) out.add(0, 0, T{});";
 
 /// An entry of the fault catalogue.
 struct Fault {

@@ -14,8 +14,8 @@ trap 'rm -rf "$work"' EXIT
 setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 cmake=$(setting CMAKE_COMMAND)
 options=(-G "$(setting CMAKE_GENERATOR)" --no-warn-unused-cli)
-for name in CMAKE_MAKE_PROGRAM CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_LINKER_TYPE \
-  CMAKE_PREFIX_PATH CMAKE_COMPILE_WARNING_AS_ERROR CUDAToolkit_ROOT CUDAToolkit_NVCC_EXECUTABLE \
+for name in CMAKE_MAKE_PROGRAM CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_PREFIX_PATH \
+  CMAKE_COMPILE_WARNING_AS_ERROR CUDAToolkit_ROOT CUDAToolkit_NVCC_EXECUTABLE \
   PNanoVDB_INCLUDE_DIR ADJUDGE_CPU ADJUDGE_UNITY; do
   [[ -z $(setting "$name") ]] || options+=("-D$name=$(setting "$name")")
 done

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(plain_main CXX)
+find_package(adjudge 0.1 REQUIRED)
+add_executable(plain_main plain_main.cpp)
+target_link_libraries(plain_main PRIVATE adjudge::adjudge)
+target_compile_definitions(plain_main PRIVATE HERE="${PROJECT_SOURCE_DIR}")
