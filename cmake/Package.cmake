@@ -37,7 +37,7 @@ set(in_archive COMPONENT archive EXCLUDE_FROM_ALL)
 install(RUNTIME_DEPENDENCY_SET linked DESTINATION lib ${in_archive}
   PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread)\\.so)")
 install(PROGRAMS ci/on-hardware DESTINATION . ${in_archive})
-install(FILES README.md LICENSE DESTINATION . ${in_archive})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION . ${in_archive})
 install(DIRECTORY docs DESTINATION . ${in_archive})
 
 set(CPACK_INSTALL_CMAKE_PROJECTS
