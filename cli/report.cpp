@@ -1,6 +1,8 @@
 // adjudge report: merges shards and renders them.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/gatekeeping.hpp"
 #include "core/case_file.hpp"
@@ -8,6 +10,7 @@
 #include "properties/runner.hpp"
 #include "reports/journal.hpp"
 #include "reports/merge.hpp"
+#include "reports/publish.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::cli {
@@ -33,7 +36,12 @@ void gather_counterexamples(reports::Part& part, const fs::path& out) {
     }
     try {
       const Case c = load_case(folder / relative).value;
-      record.counterexample = properties::save_counterexample(c, record, out);
+      if (fs::exists(out / relative) ||
+          std::ranges::count(reports::kRunFiles, relative.native(), &OutputFile::name) > 0) {
+        record.counterexample = properties::save_counterexample(c, record, out);
+      } else {
+        save_case(c, out / relative);
+      }
     } catch (const InputError& error) {
       fmt::print(stderr, "adjudge: {}; keep each shard's cases/ folder with its report\n",
                  error.what());
