@@ -8,6 +8,7 @@
 #include "core/child_process.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/untimed.hpp"
 #include "oracles/worker.hpp"
 
 namespace adjudge::oracles {
@@ -29,6 +30,11 @@ class Unruly : public Implementation {
     if (c.op == "input") throw InputError("bad input");
     if (c.op == "cannot run") throw CannotRun("no GPU");
     if (c.op == "unsupported") throw Unsupported("not this");
+    if (c.op == "cannot judge") throw CannotJudge("beyond us");
+    if (c.op.starts_with("compile")) {
+      const Untimed compiling;
+      ::sleep(1);
+    }
     if (c.op == "crash") throw Crash("context lost");
     if (c.op == "throw") throw std::out_of_range("index 7");
     if (c.op == "garbage" && ::write(3, "Traceback", 9) > 0) hang();

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/untimed.hpp"
 #include "oracles/patience.hpp"
 #include "oracles/protocol.hpp"
 
@@ -14,7 +15,9 @@ namespace adjudge::oracles {
 namespace {
 
 /// Loading a large library from a cold disk can take longer than a case is allowed.
-constexpr std::chrono::milliseconds kLeastStartTime = std::chrono::seconds(120);
+constexpr std::chrono::milliseconds kLeastStartTime = std::chrono::minutes(10);
+/// For a compile, and whatever else a worker stops the clock for.
+constexpr std::chrono::milliseconds kLeastUntimedTime = std::chrono::hours(1);
 
 /// A crash after which the worker can go on.
 struct Survived : Crash {
@@ -43,7 +46,14 @@ template <class Part>
 Part ask(ChildProcess& worker, const Message& request, std::chrono::milliseconds timeout,
          const Responder& responder, std::optional<Part> Reply::* part) {
   Reply reply = exchange(worker, request, timeout);
-  while (reply.call && responder) reply = exchange(worker, respond(responder, reply), timeout);
+  std::optional<Untimed> stopped;  // This process may be a worker itself.
+  while (reply.call) {
+    const std::optional<JsonNode> stop = reply.call->find("stopped");
+    if (!stop && !responder) break;
+    if (stop) stop->flag() ? void(stopped.emplace()) : stopped.reset();
+    reply = exchange(worker, stop ? Message{"{}", ""} : respond(responder, reply),
+                     stopped ? std::max(timeout, kLeastUntimedTime) : timeout);
+  }
   if (reply.exception) throw Survived(worker.with_output(*reply.exception));
   if (reply.error) std::rethrow_exception(reply.error);
   if (!(reply.*part)) worker.abandon("answered another request");
@@ -144,6 +154,10 @@ std::unique_ptr<Implementation> open_worker(WorkerOptions options) {
 }
 
 int serve(const std::function<std::unique_ptr<Implementation>()>& open) {
+  Untimed::tell_with([](bool stopped) {
+    send_to_parent({fmt::format(R"({{"call": "clock", "stopped": {}}})", stopped), ""});
+    receive_from_parent();
+  });
   std::unique_ptr<Implementation> implementation;
   const auto answer = [&](const Message& request) {
     try {

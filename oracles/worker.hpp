@@ -28,7 +28,7 @@ struct WorkerOptions {
 };
 
 /// Starts one process for each concurrent caller and replaces those that die or hang, which `run`
-/// reports as Crash. Errors of the four kinds in core/error.hpp cross over as they are.
+/// reports as Crash. Errors of the kinds in core/error.hpp cross over as they are.
 /// The first process starts at once. One that fails to start is CannotRun.
 std::unique_ptr<Implementation> open_worker(WorkerOptions options);
 

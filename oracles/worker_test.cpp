@@ -81,6 +81,7 @@ TEST_F(Worker, ErrorsKeepTheirKind) {
   EXPECT_EQ(failure("throw"), "index 7");
   const std::string before = pid();
   EXPECT_EQ(failure<Unsupported>("unsupported"), "not this");
+  EXPECT_EQ(failure<CannotJudge>("cannot judge"), "beyond us");
   EXPECT_EQ(pid(), before);
   EXPECT_EQ(failure("crash"), "context lost");
   EXPECT_NE(pid(), before);
@@ -105,6 +106,12 @@ TEST_F(Worker, ADeathBetweenCasesCostsNone) {
 TEST_F(Worker, AHangTimesOut) {
   worker_ = open_worker({{program()}, 200ms});
   EXPECT_THAT(failure("hang"), HasSubstr("timed out after 0.2 s"));
+}
+
+TEST_F(Worker, ACompileIsNoPartOfACasesTime) {
+  worker_ = open_worker({{program()}, 500ms});
+  EXPECT_NO_THROW(worker_->run({.op = "compile"}));
+  EXPECT_THAT(failure("compile and hang"), HasSubstr("timed out after 0.5 s"));
 }
 
 TEST(Patience, WearsThinAfterAHang) {

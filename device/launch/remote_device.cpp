@@ -33,7 +33,7 @@ class Modules {
       loaded_.push_back(device_->load(ptx));
     } catch (const InputError& error) {
       // NVRTC's PTX is valid, so the source is not to blame.
-      throw CannotRun(fmt::format("cannot load the PTX of {}: {}", source.name, error.what()));
+      throw CannotJudge(fmt::format("cannot load the PTX of {}: {}", source.name, error.what()));
     }
     return numbers_[key] = loaded_.size() - 1;
   }
@@ -74,6 +74,8 @@ Launch launch_of(const JsonNode& call, std::string_view payload) {
                 .shared_bytes = call.at("shared_bytes").unsigned_integer(),
                 .schedule = call.at("schedule").unsigned_integer(),
                 .fuse = call.at("fuse").flag()};
+  for (const JsonNode& range : call.at("blocks").items())
+    launch.blocks.push_back({range[0].integer(0), range[1].integer(0)});
   for (const JsonNode& size : call.at("argument_bytes").items()) {
     const auto argument = bytes_of(payload).first(size.integer(0, std::ssize(payload)));
     launch.arguments.emplace_back(argument.begin(), argument.end());

@@ -11,6 +11,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
+#include "core/untimed.hpp"
 #include "device/runtime/cache_key.hpp"
 #include "device/runtime/nvrtc/job.hpp"
 #include "device/runtime/nvrtc/toolkit.hpp"
@@ -179,6 +180,7 @@ std::mutex& mutex_for(const std::string& key) {
 }
 
 Compiled compile_anew(const Source& source) {
+  const Untimed compiling;
   NvrtcResult result = run_nvrtc(job_for(source));
   if (result.compiled) {
     return {without_folders(result.text, searched_folders(source)), std::move(result.entries)};

@@ -233,6 +233,30 @@ class Unruly(unittest.TestCase):
                     "counterexample" in check.results[0], check.status == 1
                 )
 
+    def test_only_the_files_own_raise_declines_a_case(self):
+        # The second is raised by compiled code, which has no frame of its own.
+        for body in ("helper.abstract()", "memoryview(np.zeros(2, 'c8'))[0]"):
+            path = summing(body, top="import helper")
+            (path.parent / "helper.py").write_text(
+                "def abstract(): raise NotImplementedError"
+            )
+            check = check_row(path)
+            self.assertEqual((check.status, check.verdicts()), (1, {"crash"}), body)
+            self.assertIn("NotImplementedError", said(check.results[0]))
+
+    def test_shards_merge_only_if_the_modules_beside_the_file_agree(self):
+        def shard(number, helper):
+            path = summing("import parts.helper")
+            (path.parent / "parts").mkdir()
+            (path.parent / "parts/helper.py").write_text(helper)
+            (path.parent / "unused.py").write_text(f"{number}")
+            return check_row(path, "--shard", f"{number}/2").out
+
+        first = shard(1, "A = 1")
+        for helper, status in (("A = 1", 0), ("A = 2", 2)):
+            done = adjudge("report", first, shard(2, helper), "--out", folder())
+            self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+
     def test_an_exception_names_the_users_line(self):
         check = check_row(summing("1 / 0"))
         self.assertIn('mine.py", line 9, in run', said(check.results[0]))

@@ -304,6 +304,13 @@ class Choosing(unittest.TestCase):
         check = Check("volume", "--impl", "warp", PYTHONPATH=str(stub.parent))
         self.assertEqual(check.status, 3)
         self.assertIn("cannot import Warp (none here)", check.printed)
+        self.assertIn("pip install warp-lang", check.printed)
+
+    def test_an_old_release_is_refused_by_name(self):
+        stub = write("warp.py", "class config: version = '1.7.2'")
+        check = Check("volume", "--impl", "warp", PYTHONPATH=str(stub.parent))
+        self.assertEqual(check.status, 3)
+        self.assertIn("has Warp 1.7.2, but adjudge needs 1.12 or later", check.printed)
 
 
 if __name__ == "__main__":

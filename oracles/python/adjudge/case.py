@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adjudge import Array, Arrays, Params, Profile, tensors
-from adjudge.channel import Channel, Json
+from adjudge.channel import CannotJudge, Channel, Declined, Json
 
 
 class TensorType(NamedTuple):
@@ -17,7 +17,7 @@ class TensorType(NamedTuple):
 
     def zeros(self) -> Array:
         if np.prod(self.shape, dtype=float) > 1 << 28:
-            raise NotImplementedError("NumPy would have to materialise a huge result")
+            raise Declined("NumPy would have to materialise a huge result")
         return np.zeros(self.shape, tensors.NUMPY_TYPES[self.dtype])
 
 
@@ -45,9 +45,16 @@ class Case:
 
     def __init__(self, channel: Channel, node: Json, payload: bytearray) -> None:
         def decoded(group: str) -> Arrays:
-            return {
-                n: tensors.decode(t, payload) for n, t in node.get(group, {}).items()
-            }
+            try:
+                return {
+                    n: tensors.decode(t, payload)
+                    for n, t in node.get(group, {}).items()
+                }
+            except Declined as reason:
+                # The suites have huge tensors on purpose, but a kernel program's are the user's.
+                if node["op"] == "program.run":
+                    raise CannotJudge(str(reason)) from None
+                raise
 
         def typed(group: str) -> dict[str, TensorType]:
             return {
@@ -109,4 +116,4 @@ class Result:
 
 def require_an_offered_gradient(case: Case, declined: list[str]) -> None:
     if case.wants and set(case.wants) <= set(declined):
-        raise NotImplementedError(f"it offers no gradient of {', '.join(case.wants)}")
+        raise Declined(f"it offers no gradient of {', '.join(case.wants)}")

@@ -22,6 +22,20 @@ class Refusal(Exception):
         self.kind = kind
 
 
+class Declined(Refusal):
+    """The implementation does not offer this case, in so many words."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("unsupported", reason)
+
+
+class CannotJudge(Refusal):
+    """The case is beyond adjudge, so the run must not pass without it."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("cannot_judge", reason)
+
+
 class Channel:
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=_DESCRIPTOR)

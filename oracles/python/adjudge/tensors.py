@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from adjudge import Array
-from adjudge.channel import Json
+from adjudge.channel import Declined, Json
 
 # NumPy has no bf16 and no cf16, so those are widened.
 NUMPY_TYPES: dict[str, np.dtype[Any]] = {
@@ -60,9 +60,7 @@ def decode(node: Json, payload: bytearray) -> Array:
     dtype, shape = node["dtype"], node["shape"]
     if "fill" in node:
         if math.prod(shape) > _LARGEST_LAZY:
-            raise NotImplementedError(
-                "NumPy would have to materialise a huge lazy tensor"
-            )
+            raise Declined("NumPy would have to materialise a huge lazy tensor")
         flat = np.repeat(_elements(dtype, node["fill"], payload), math.prod(shape))
         indices = _elements("i64", node["patch_indices"], payload)
         flat[indices] = _elements(dtype, node["patch_data"], payload)

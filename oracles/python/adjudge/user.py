@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import dis
 import fnmatch
 import importlib.machinery
 import importlib.util
@@ -17,9 +18,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from adjudge import Array, Arrays, Profile, tensors
+from adjudge import Array, Arrays, Profile, clock, fingerprint, tensors
 from adjudge.case import Case, Result, TensorType, require_an_offered_gradient
-from adjudge.channel import Channel, Json, Refusal
+from adjudge.channel import Channel, Declined, Json, Refusal
 from adjudge.worker import explain
 
 _CALL = "run(op, params, inputs, seeds)"
@@ -58,6 +59,16 @@ def _load(path: Path) -> ModuleType:
             "input", f"{path} does not load: {explain(error)}{hint}"
         ) from None
     return module
+
+
+def _is_raised_in(error: BaseException, path: Path) -> bool:
+    """By a `raise` of that file. Compiled code has no frame, so what it raises shows at its call."""
+    last = error.__traceback__
+    while last is not None and last.tb_next is not None:
+        last = last.tb_next
+    if last is None or last.tb_frame.f_code.co_filename != str(path):
+        return False
+    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
 def _to_numpy(value: Any) -> Array:
@@ -153,6 +164,7 @@ class UserFile:
         self._channel = channel
         self._path = path
         self._module = _load(path)
+        self._code = fingerprint.of_user_file(path)
         self._valid_profiles: set[str] = set()
         self.ops = self._read_ops()
         self._takes_variant = self._check_run()
@@ -166,15 +178,23 @@ class UserFile:
             "device": "cpu",
             "device_detail": f"{self._path.name} in Python {platform.python_version()}",
             "compiler": "",
+            "code": self._code,
             "assumptions": [],
             "capabilities": {"buffers": False, "launch": False},
         }
 
     def run(self, case: Case) -> Result:
+        clock.stop_for_warp()
+        try:
+            return self._run(case)
+        except NotImplementedError as error:
+            if not _is_raised_in(error, self._path):
+                raise
+            raise Declined(str(error) or "NotImplementedError") from None
+
+    def _run(self, case: Case) -> Result:
         if case.variant == "unchecked" and not self._takes_variant:
-            raise NotImplementedError(
-                "only a run that takes `variant` gets unchecked calls"
-            )
+            raise Declined("only a run that takes `variant` gets unchecked calls")
         # Dense, writable and the function's own, as every library likes them.
         inputs = {name: array.copy() for name, array in case.inputs.items()}
         seeds = {name: array.copy() for name, array in case.seeds.items()}

@@ -11,9 +11,9 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import NoReturn, Protocol
 
-from adjudge import tensors
+from adjudge import clock, tensors
 from adjudge.case import Case, Result
-from adjudge.channel import Channel, Json, Refusal
+from adjudge.channel import Channel, Declined, Json, Refusal
 
 _LONGEST_TRACEBACK = 2000
 
@@ -81,15 +81,11 @@ class _Server:
                 return {"description": self._implementation.describe()}, reply
             op = request["run"]["op"]
             if op not in self._implementation.ops:
-                raise NotImplementedError(f"it does not implement {op}")
+                raise Declined(f"it does not implement {op}")
             case = Case(self._channel, request["run"], payload)
             return _encode(case, self._implementation.run(case), reply), reply
         except Refusal as refusal:
             return _error(refusal.kind, str(refusal)), bytearray()
-        except NotImplementedError as error:
-            return _error(
-                "unsupported", str(error) or "NotImplementedError"
-            ), bytearray()
         except (Exception, SystemExit, KeyboardInterrupt) as error:  # noqa: BLE001
             return _error("exception", explain(error)), bytearray()
 
@@ -98,6 +94,7 @@ def _answer_requests(
     channel: Channel, opener: Opener, owes_reply: mmap.mmap
 ) -> NoReturn:
     server = _Server(channel, opener)
+    clock.tell_through(channel)
     try:
         while True:
             request = channel.receive()

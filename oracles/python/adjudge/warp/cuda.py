@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from adjudge import tensors
-from adjudge.channel import Channel, Json, Refusal
+from adjudge import clock, tensors
+from adjudge.channel import Channel, Declined, Json, Refusal
 from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.library import Library
 from adjudge.warp.native import create_texture
+from adjudge.warp.origin import Origin
 from adjudge.warp.plan import Texture, Volume
 
 _DEFAULT_BLOCK = 256
@@ -32,6 +33,10 @@ _OPTIONS = [
 ]
 
 
+class NotCompiled(Refusal):
+    """NVRTC refuses what Warp has generated."""
+
+
 @dataclass
 class _Compiled:
     handle: int
@@ -44,26 +49,31 @@ class Compiler:
     def __init__(self, library: Library, channel: Channel) -> None:
         self._library = library
         self._channel = channel
-        self._modules: dict[tuple[Any, int, bytes], _Compiled | Refusal] = {}
+        self._modules: dict[tuple[Any, ...], _Compiled | Refusal] = {}
         self.device: Json = channel.call("device")[0]
 
-    def compile(self, module: Any, block: int) -> _Compiled:
+    def compile(self, module: Any, block: int, origin: Origin | None) -> _Compiled:
         module.options["block_dim"] = block  # Older releases hash only this.
-        key = (module, block, module.get_module_hash(block))
-        if key not in self._modules:
-            self._modules[key] = self._compile(module, block)
+        with clock.untimed():
+            key = (module, block, module.get_module_hash(block), origin)
+            if key not in self._modules:
+                self._modules[key] = self._compile(module, block, origin)
         compiled = self._modules[key]
         if isinstance(compiled, Refusal):
-            raise Refusal(compiled.kind, str(compiled))
+            raise compiled.with_traceback(None)
         return compiled
 
-    def _compile(self, module: Any, block: int) -> _Compiled | Refusal:
+    def _compile(
+        self, module: Any, block: int, origin: Origin | None
+    ) -> _Compiled | Refusal:
         options = module.options
         if hasattr(type(module), "resolve_options"):
             options = module.resolve_options(self._library.wp.config)
         # MathDx comes as link-time code, which is not PTX. With no architecture to build that
         # for, Warp puts plain CUDA in its place.
         options = options | {"output_arch": None}
+        if origin is not None:
+            options["lineinfo"] = True  # So that a finding names the Python line.
         context = self._library.internal("context")
         try:
             builder = context.ModuleBuilder(
@@ -73,16 +83,14 @@ class Compiler:
         except Exception as error:  # noqa: BLE001 Warp's generator raises many kinds.
             return Refusal("exception", compile_failure("", str(error)))
         if builder.ltoirs:
-            return Refusal(
-                "unsupported", "Warp needs MathDx for this, which is not PTX"
-            )
+            return Declined("Warp needs MathDx for this, which is not PTX")
         flags = ["--fmad=true" if options["fuse_fp"] else "--fmad=false"]
         if options["fast_math"]:
             flags.append("--use_fast_math")
         try:
             answer, _ = self._channel.call(
                 "compile",
-                text.encode(),
+                (text if origin is None else origin.in_code(text)).encode(),
                 name=f"{module.name}.cu",
                 include_dirs=[str(self._library.folder / "native")],
                 options=_OPTIONS + flags,
@@ -91,8 +99,21 @@ class Compiler:
             # Source that does not compile is Warp's fault here, and not the user's.
             if refusal.kind != "input":
                 return refusal
-            return Refusal("exception", compile_failure(str(refusal), str(refusal)))
+            return NotCompiled("exception", compile_failure(str(refusal), str(refusal)))
         return _Compiled(answer["module"], builder.build_meta())
+
+
+def _blocks_of(windows: list[list[int]], tasks_each: int, grid: int) -> list[list[int]]:
+    """The ranges of blocks that hold these ranges of tasks, sorted and disjoint."""
+    ranges: list[list[int]] = []
+    for begin, end in windows:
+        first, last = begin // tasks_each, -(-end // tasks_each)
+        if last > grid:
+            raise Declined("its windows lie beyond the largest grid")
+        if ranges and first <= ranges[-1][1]:
+            first = ranges.pop()[0]
+        ranges.append([first, last])
+    return ranges
 
 
 class CudaBackend:
@@ -164,16 +185,18 @@ class CudaBackend:
         block = call.tile_block or self._options.get("block") or _DEFAULT_BLOCK
         # Without tiles, a module serves every block up to the size that it was compiled for.
         ceiling = _DEFAULT_BLOCK if block <= _DEFAULT_BLOCK else _LARGEST_BLOCK
-        compiled = self._compiler.compile(kernel.module, call.tile_block or ceiling)
-        grid = min(-(-threads // block), self._options.get("grid") or (1 << 31) - 1)
+        compiled = self._compiler.compile(
+            kernel.module, call.tile_block or ceiling, call.origin
+        )
+        windows = self._options.get("windows", [])
+        most_blocks = 0 if windows else self._options.get("grid")
+        grid = min(-(-threads // block), most_blocks or (1 << 31) - 1)
 
         direction = "backward" if adjoint else "forward"
         entry = f"{kernel.get_mangled_name()}_cuda_kernel_{direction}"
         shared = compiled.meta[f"{entry}_smem_bytes"]
         if shared > self._compiler.device["max_shared_bytes"]:
-            raise NotImplementedError(
-                f"Warp's tiles need {shared} bytes of shared memory"
-            )
+            raise Declined(f"Warp's tiles need {shared} bytes of shared memory")
         arguments = self._pack(kernel, dim, call.arguments, adjoint)
         answer, _ = self._channel.call(
             "launch",
@@ -182,12 +205,14 @@ class CudaBackend:
             entry=entry,
             grid=grid,
             block=block,
+            blocks=_blocks_of(windows, 1 if call.tile_block else block, grid),
             shared_bytes=shared,
             argument_bytes=[len(argument) for argument in arguments],
             schedule=self._options.get("schedule", 0),
             fuse=self._options.get("fuse", False),
         )
-        return list(answer["findings"])
+        findings: list[str] = answer["findings"]
+        return [call.origin.leading(f) for f in findings] if call.origin else findings
 
     def _pack(
         self, kernel: Any, dim: tuple[int, ...], values: list[Any], adjoint: bool

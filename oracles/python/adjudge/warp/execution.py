@@ -10,6 +10,7 @@ from adjudge import Array
 from adjudge.case import Case, Result
 from adjudge.warp.layout import Layout
 from adjudge.warp.library import Library
+from adjudge.warp.origin import Origin
 from adjudge.warp.plan import (
     Argument,
     Buffer,
@@ -32,6 +33,7 @@ class Call:
     dim: tuple[int, ...]
     arguments: list[Any]
     tile_block: int
+    origin: Origin | None
 
 
 class Backend(Protocol):
@@ -90,6 +92,7 @@ class Execution:
                     for argument in launch.arguments
                 ],
                 launch.tile_block,
+                launch.origin,
             )
             for launch in plan.launches
         ]

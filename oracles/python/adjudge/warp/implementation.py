@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from adjudge.case import Case, Result, require_an_offered_gradient
-from adjudge.channel import Channel, Json, Refusal
+from adjudge.channel import CannotJudge, Channel, Declined, Json, Refusal
 from adjudge.warp import families, script
-from adjudge.warp.cuda import Compiler, CudaBackend
+from adjudge.warp.cuda import Compiler, CudaBackend, NotCompiled
 from adjudge.warp.execution import CANNOT_COMPILE, Backend, Execution
 from adjudge.warp.library import Library
 from adjudge.warp.native import Loader, NativeBackend
@@ -58,6 +58,7 @@ class _Warp:
             "device": "cpu",
             "device_detail": f"the CPU, Warp {self._library.version}",
             "compiler": f"Warp {self._library.version}",
+            "code": self._library.code,
             "assumptions": [],
             "capabilities": {"buffers": True, "launch": False},
         }
@@ -65,16 +66,31 @@ class _Warp:
     def _execute(self, case: Case, backend: Backend) -> Result:
         plan = self.ops[case.op](case)
         if reason := plan.not_on_cuda if backend.is_cuda else plan.not_on_cpu:
-            raise NotImplementedError(reason)
+            raise Declined(reason)
         require_an_offered_gradient(case, list(plan.declined_grads))
+        if plan.launches and plan.launches[0].origin is not None:
+            return self._execute_users(case, plan, backend)
         try:
             return Execution(self._library, backend).run(case, plan)
         except Refusal as refusal:
             if not str(refusal).startswith(CANNOT_COMPILE):
                 raise
-            if plan.is_users_source:
-                raise Refusal("input", str(refusal)) from None
         return self._execute_apart(case, plan, backend)
+
+    def _execute_users(self, case: Case, plan: Plan, backend: Backend) -> Result:
+        """A kernel that Warp refuses is bad input, and one that the adapter does is not judged."""
+        [launch] = plan.launches
+        assert launch.origin is not None
+        try:
+            with self._library.settings_of(launch.source):
+                return Execution(self._library, backend).run(case, plan)
+        except Refusal as refusal:
+            message = launch.origin.in_message(str(refusal))
+            if isinstance(refusal, NotCompiled) or refusal.kind == "unsupported":
+                other = "; --impl warp may run it" if isinstance(self, _Cuda) else ""
+                raise CannotJudge(message + other) from None
+            kind = "input" if message.startswith(CANNOT_COMPILE) else refusal.kind
+            raise Refusal(kind, message) from None
 
     def _execute_apart(self, case: Case, plan: Plan, backend: Backend) -> Result:
         """Kernels share a module to save compiles, but one that fails must not fail the rest."""
@@ -84,7 +100,7 @@ class _Warp:
             return Execution(self._library, backend).run(case, plan)
         except Refusal as refusal:
             if missing := _MISSING_BUILTIN.search(str(refusal)):
-                raise NotImplementedError(
+                raise Declined(
                     f"Warp {self._library.version} lacks this builtin: {missing[0]}"
                 ) from None
             raise
@@ -104,6 +120,10 @@ class _Native(_Warp):
             )
         self._device = "cuda:0" if on_gpu else "cpu"
         self._loader = Loader()
+        if on_gpu:
+            library.wp.synchronize_device(
+                self._device
+            )  # Its context is no part of a case.
 
     def describe(self) -> Json:
         if self._device == "cpu":
@@ -113,6 +133,10 @@ class _Native(_Warp):
         return super().describe() | {"device": "gpu", "device_detail": detail}
 
     def run(self, case: Case) -> Result:
+        if case.op == "program.run" and case.launch.get("windows"):
+            raise CannotJudge(
+                "Warp's runtime cannot run only a part of a launch; --impl warp-cuda can"
+            )
         return self._execute(
             case, NativeBackend(self._library.wp, self._loader, self._device)
         )

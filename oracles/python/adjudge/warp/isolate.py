@@ -7,13 +7,22 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Iterator, Mapping
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping
+
+from adjudge.warp.library import PREAMBLE, SETTINGS
+from adjudge.warp.origin import Origin
 
 Block = list[ast.stmt]
 
 # A function of one of these names overloads an operator, and is used without being named.
 _OPERATORS = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "neg", "pos"}
 _COMPOUND = (ast.If, ast.Try, ast.With, ast.For, ast.While)
+# A kernel that adjudge can follow takes nothing from a star import of any other module.
+_KNOWN_MODULES = {"warp", "math", "numpy", "typing", "enum"}
+# The parser of adjudge takes trees 600 deep, and ast.unparse needs a few frames for each level.
+_DEEPEST_RECURSION = 10_000
 
 
 def _blocks(node: ast.stmt) -> Iterator[Block]:
@@ -23,10 +32,33 @@ def _blocks(node: ast.stmt) -> Iterator[Block]:
         yield handler.body
 
 
+def _with_blocks(node: ast.stmt, change: Callable[[Block], Block]) -> Block:
+    """A copy of a compound statement with its blocks changed; nothing if all are then empty."""
+    whole = copy.copy(node)
+    holders: list[ast.AST] = [whole]
+    if isinstance(whole, ast.Try):
+        whole.handlers = [copy.copy(handler) for handler in whole.handlers]
+        holders += whole.handlers
+    found = False
+    for holder in holders:
+        for field in ("body", "orelse", "finalbody"):
+            if getattr(holder, field, None):
+                parts = change(getattr(holder, field))
+                found = found or bool(parts)
+                setattr(holder, field, parts or [ast.Pass()])
+    return [whole] if found else []
+
+
+def _last_name(node: ast.expr) -> str:
+    """ "kernel" for `wp.kernel` and for `kernel(...)`."""
+    if isinstance(node, ast.Call):
+        return _last_name(node.func)
+    return str(getattr(node, "attr", getattr(node, "id", "")))
+
+
 def _is_marked(node: ast.AST, *marks: str) -> bool:
     return isinstance(node, ast.FunctionDef) and any(
-        ast.unparse(decorator).split("(")[0].split(".")[-1] in marks
-        for decorator in node.decorator_list
+        _last_name(decorator) in marks for decorator in node.decorator_list
     )
 
 
@@ -39,18 +71,29 @@ def _paths(block: Block, around: tuple[ast.stmt, ...] = ()) -> Iterator[Block]:
             yield from _paths(inner, (*around, node))
 
 
-def _find(module: ast.Module, kernel: str) -> Block:
-    def rank(path: Block) -> tuple[bool, bool, int]:
+def _find(block: Block, kernel: str, line: int) -> Block:
+    def rank(path: Block) -> tuple[bool, bool, bool, bool, int]:
         names = [n.name for n in path if isinstance(n, ast.FunctionDef)]
+        last = path[-1]
         exact = ".".join(names[-2:]) == kernel
-        return _is_marked(path[-1], "kernel"), exact, path[-1].lineno
+        decorated = bool(getattr(last, "decorator_list", None)) and not _is_marked(
+            last, "overload", "func"
+        )
+        return (
+            last.lineno == line,
+            decorated,
+            exact,
+            _is_marked(last, "kernel"),
+            last.lineno,
+        )
 
     name = kernel.split(".")[-1]
     return max(
-        (p for p in _paths(module.body) if getattr(p[-1], "name", "") == name), key=rank
+        (p for p in _paths(block) if getattr(p[-1], "name", "") == name), key=rank
     )
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def _stored(node: ast.AST) -> set[str]:
     """The names that a statement binds or changes in its own scope."""
     if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
@@ -66,7 +109,9 @@ def _stored(node: ast.AST) -> set[str]:
 
 
 def _loaded(node: ast.AST) -> set[str]:
-    """The names that it takes from the scopes around it."""
+    """The names that it takes from the scopes around it, and as ".name" the attributes."""
+    if isinstance(node, ast.Attribute):
+        return _loaded(node.value) | {f".{node.attr}"}
     if isinstance(node, ast.Name):
         return {node.id} if isinstance(node.ctx, ast.Load) else set()
     if isinstance(node, ast.FunctionDef):
@@ -90,35 +135,47 @@ def _matters(node: ast.stmt, wanted: set[str]) -> bool:
     if isinstance(node, ast.ImportFrom) and node.module == "__future__":
         return True
     if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
-        return True
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return ast.unparse(node.value.func).endswith("set_module_options")
-    if isinstance(node, ast.Assign) and _stored(node) <= {"wp", "warp"}:
-        return False  # Warp's settings would outlast this kernel.
+        return not node.level and str(node.module).split(".")[0] in _KNOWN_MODULES
+    if isinstance(node, ast.Expr):
+        return _last_name(node.value) == "set_module_options"
+    if isinstance(node, ast.Assign) and isinstance(
+        target := node.targets[0], ast.Attribute
+    ):
+        if _last_name(target.value) == "config" and target.attr in SETTINGS:
+            return True
+        if _stored(node) <= {"wp", "warp"}:
+            return False  # Warp's other settings are the adapter's to choose.
     if isinstance(node, ast.FunctionDef):
         if _is_marked(node, "func_grad", "func_replay"):
             marks = set().union(*map(_loaded, node.decorator_list))
-            return marks <= wanted
+            return {mark for mark in marks if mark[0] != "."} <= wanted
         if _is_marked(node, "func") and node.name in _OPERATORS:
             return True
     return bool(_stored(node) & wanted)
+
+
+def _trimmed(node: ast.stmt, wanted: set[str]) -> ast.stmt:
+    """Without the imports and the methods that nothing uses, which may need what is not there."""
+    part = copy.copy(node)
+    if isinstance(part, (ast.Import, ast.ImportFrom)):
+        part.names = [n for n in part.names if _stored(n) & wanted] or part.names
+    elif isinstance(part, ast.ClassDef):
+        part.body = [
+            member
+            for member in part.body
+            if not isinstance(member, ast.FunctionDef)
+            or {member.name, f".{member.name}"} & wanted
+        ] or [ast.Pass()]
+    return part
 
 
 def _kept(block: Block, wanted: set[str]) -> Block:
     kept: Block = []
     for node in block:
         if isinstance(node, _COMPOUND):
-            if "__name__" in _loaded(getattr(node, "test", ast.Pass())):
-                continue
-            whole = copy.deepcopy(node)
-            found = False
-            for inner in _blocks(whole):
-                parts = _kept(inner, wanted)
-                found = found or bool(parts)
-                inner[:] = parts or ([ast.Pass()] if inner else [])
-            kept += [whole] if found else []
+            kept += _with_blocks(node, lambda inner: _kept(inner, wanted))
         elif _matters(node, wanted):
-            kept.append(node)
+            kept.append(_trimmed(node, wanted))
     return kept
 
 
@@ -175,24 +232,83 @@ def _defining(block: Block, path: Block, binds: Mapping[str, str]) -> Block:
     return _needed([*block[:at], *later, factory, call], kernel.name)
 
 
-def isolate(source: str, kernel: str, binds: Mapping[str, str]) -> str:
-    """A module that holds `kernel`, which may be "factory.name", under its own name."""
-    module = ast.parse(source.removeprefix("\ufeff"))
-    for at, node in enumerate(module.body):
-        setting, _, value = ast.unparse(node).partition(" = ")
-        if setting == "wp.config.enable_backward":
-            option = f"wp.set_module_options({{'enable_backward': {value}}})"
-            module.body[at] = ast.parse(option).body[0]
-        elif isinstance(node, (ast.Assign, ast.AnnAssign)) and len(_stored(node)) == 1:
-            (name,) = _stored(node)
-            if name in binds:
-                node.value = ast.parse(binds[name].strip(), mode="eval").body
-    texts = [
-        ast.unparse(node)
-        for node in _defining(module.body, _find(module, kernel), binds)
-    ]
-    futures = [text for text in texts if text.startswith("from __future__")]
-    rest = [text for text in texts if text not in (*futures, "import warp as wp")]
-    return "\n".join(
-        [*futures, "import warp as wp", *(f"\n\n{text}" for text in rest), ""]
-    )
+def _only_new(block: Block, known: set[str]) -> Block:
+    """What a script defines, and the module as it is imported does not."""
+    kept: Block = []
+    for node in block:
+        if isinstance(node, _COMPOUND):
+            kept += _with_blocks(node, lambda inner: _only_new(inner, known))
+        elif _is_marked(node, "kernel") or _stored(node) - known:
+            kept.append(node)
+    return kept
+
+
+def _without_main_guard(block: Block) -> Block:
+    flat: Block = []
+    for node in block:
+        test = getattr(node, "test", None)
+        if (
+            not isinstance(node, ast.If)
+            or not isinstance(test, ast.Compare)
+            or _last_name(test.left) != "__name__"
+        ):
+            flat.append(node)
+            continue
+        negated = isinstance(test.ops[0], ast.NotEq)
+        flat += node.body if negated else node.orelse
+        known = set().union(*map(_stored, flat))
+        flat += _only_new(node.orelse if negated else node.body, known)
+    return flat
+
+
+def _without_binding(block: Block, binds: Mapping[str, str]) -> Block:
+    kept: Block = []
+    for node in block:
+        bound = [name for name in binds if name in _stored(node)]
+        if not bound:
+            kept.append(node)
+        elif isinstance(node, _COMPOUND):
+            kept += _with_blocks(node, lambda inner: _without_binding(inner, binds))
+        elif others := _stored(node) - set(bound):
+            kept += [_trimmed(node, others), *(_assignment(n, binds[n]) for n in bound)]
+    return kept
+
+
+@functools.lru_cache(maxsize=8)
+def _module(source: str, binds: tuple[tuple[str, str], ...]) -> Block:
+    """A bound name gets its value where it first stood, and keeps it."""
+    values = dict(binds)
+    waiting = dict(binds)
+    block: Block = []
+    for node in _without_main_guard(ast.parse(source.removeprefix("\ufeff")).body):
+        first = [name for name in waiting if name in _stored(node)]
+        block += [_assignment(name, waiting.pop(name).strip()) for name in first]
+        block += _without_binding([node], values)
+    return block
+
+
+def isolate(
+    source: str, file: str, kernel: str, line: int, binds: Mapping[str, str]
+) -> tuple[str, Origin]:
+    """A module that holds `kernel`, which may be "factory.name", under its own name.
+
+    Of several definitions it takes the one on `line`, or else the last.
+    """
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST_RECURSION))
+    try:
+        whole = _module(source, tuple(binds.items()))
+        needed = _defining(whole, _find(whole, kernel, line), binds)
+        head = [n for n in needed if getattr(n, "module", "") == "__future__"]
+        rest = [
+            n for n in needed if n not in head and f"{ast.unparse(n)}\n" != PREAMBLE
+        ]
+        head += ast.parse(PREAMBLE).body
+        texts = [
+            *map(ast.unparse, head),
+            *(f"\n\n{ast.unparse(node)}" for node in rest),
+        ]
+        text = "\n".join([*texts, ""])
+        return text, Origin.of(file, text, head + rest)
+    finally:
+        sys.setrecursionlimit(limit)

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from adjudge.channel import Refusal
+from adjudge.channel import Declined, Refusal
 from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.plan import Texture, Volume
 
@@ -28,7 +28,7 @@ def _printed_to(file: IO[bytes]) -> Iterator[None]:
 
 def create_texture(wp: Any, texture: Texture, device: str) -> Any:
     if not hasattr(wp, "Texture1D"):
-        raise NotImplementedError("this Warp has no textures")
+        raise Declined("this Warp has no textures")
     modes = wp.TextureFilterMode
     return getattr(wp, f"Texture{len(texture.address)}D")(
         np.array(texture.texels, order="C"),

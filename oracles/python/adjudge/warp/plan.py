@@ -13,6 +13,7 @@ import numpy as np
 
 from adjudge import Array, Profile
 from adjudge.case import Case
+from adjudge.warp.origin import Origin
 
 SCALARS = {
     "u8": "wp.uint8",
@@ -96,6 +97,7 @@ class Launch:
     dim: Sequence[int]
     arguments: Sequence[Argument]
     tile_block: int = 0  # If not 0, this is wp.launch_tiled with that block_dim.
+    origin: Origin | None = None  # If the source was cut from a user's file.
 
 
 @dataclass
@@ -124,7 +126,6 @@ class Plan:
     # Why one of Warp's back ends does not offer this, if it does not.
     not_on_cpu: str = ""
     not_on_cuda: str = ""
-    is_users_source: bool = False  # Then one that does not compile is bad input.
 
     def results(self, case: Case) -> dict[str, Part]:
         """The outputs of a forward run, or the wanted gradients of an adjoint one."""

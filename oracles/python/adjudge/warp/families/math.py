@@ -6,6 +6,7 @@ import re
 
 from adjudge import Profile
 from adjudge.case import Case, MathCall
+from adjudge.channel import Declined
 from adjudge.warp.plan import SCALARS, Launch, Plan, input_buffer, output_buffer
 
 OPS = ["math."]
@@ -78,7 +79,7 @@ def plan(case: Case) -> Plan:
     calls = case.math_calls()
     call = next(each for each in calls if f"math.{each.name}" == case.op)
     if not _is_offered(call):
-        raise NotImplementedError(f"Warp has {call.name} in f32 only")
+        raise Declined(f"Warp has {call.name} in f32 only")
     inputs = {
         each.name: input_buffer(case, each.name, _warp_type(each.kind, each.dtype))
         for each in call.arguments

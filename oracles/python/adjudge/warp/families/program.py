@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from adjudge import Array, Profile
+from adjudge import Array, Profile, clock
 from adjudge.case import Case
-from adjudge.channel import Refusal
+from adjudge.channel import CannotJudge, Declined, Refusal
 from adjudge.warp.families import texture
 from adjudge.warp.isolate import isolate
-from adjudge.warp.library import Library
+from adjudge.warp.library import Library, release_of
+from adjudge.warp.origin import Origin
 from adjudge.warp.plan import (
     SCALARS,
     Argument,
@@ -33,9 +34,12 @@ def _settings(case: Case, param: str) -> dict[str, str]:
     return dict(word.split("=", 1) for word in case.params.get(param, []))
 
 
-@functools.cache
-def _isolated(source: str, kernel: str, binds: tuple[tuple[str, str], ...]) -> str:
-    return isolate(source, kernel, dict(binds))
+@functools.lru_cache(maxsize=64)
+def _isolated(
+    source: str, file: str, kernel: str, line: int, binds: tuple[tuple[str, str], ...]
+) -> tuple[str, Origin]:
+    with clock.untimed():
+        return isolate(source, file, kernel, line, dict(binds))
 
 
 def _field(array: Array, path: list[str]) -> Array:
@@ -140,20 +144,33 @@ class _Arguments:
 
 def plan(case: Case, library: Library) -> Plan:
     params = case.params
-    if case.launch.get("windows"):
-        raise NotImplementedError("Warp cannot run only a part of a launch")
     name = params["kernel"].split(".")[-1]
     try:
-        binds = tuple(_settings(case, "bind").items())
-        source = _isolated(params["source"], params["kernel"], binds)
+        source, origin = _isolated(
+            params["source"],
+            params["name"],
+            params["kernel"],
+            params.get("line", 0),
+            tuple(_settings(case, "bind").items()),
+        )
         kernel = library.evaluate(source, name)
     except Exception as error:  # noqa: BLE001 The file's own code runs here.
         cause = f"{type(error).__name__}: {error}"
-        raise Refusal(
-            "input", f"{params['name']}: Warp cannot define '{name}': {cause}"
-        ) from None
+        message = f"{params['name']}: Warp cannot define '{name}': {cause}"
+        # Only a part of the file runs, and not in the folder or the environment that it is used to.
+        if isinstance(error, (ImportError, NameError, OSError, RecursionError)):
+            raise CannotJudge(
+                f"{message}; give what it takes from there with --bind, or choose "
+                "another Python with --python"
+            ) from None
+        raise Refusal("input", message) from None
     if case.adjoint and not (kernel.module.options | kernel.options)["enable_backward"]:
-        raise NotImplementedError(f"'{name}' has enable_backward=False")
+        raise Declined(f"'{name}' has enable_backward=False")
+    if case.adjoint and release_of(library.version) < (1, 13):
+        raise CannotJudge(
+            f"in Warp {library.version} a store leaves the gradient of what it replaces, so the "
+            "adjoint of a kernel program needs 1.13 or later; --python chooses another"
+        )
 
     made = _Arguments(case, library)
     arguments = [
@@ -164,10 +181,9 @@ def plan(case: Case, library: Library) -> Plan:
     extents = [int(n) for n in (dim if isinstance(dim, list) else str(dim).split(","))]
     textures = [a for a in arguments if isinstance(a, Texture)]
     return Plan(
-        [Launch(source, name, extents, arguments, params.get("tile_block", 0))],
+        [Launch(source, name, extents, arguments, params.get("tile_block", 0), origin)],
         outputs={output: made.arrays[output] for output in case.output_types},
         grads=made.arrays,
         profile=texture.SOFTWARE if textures else Profile(weights="f32"),
         cuda_profile=texture.HARDWARE if textures else None,
-        is_users_source=True,
     )

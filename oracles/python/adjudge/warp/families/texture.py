@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from adjudge import Profile
 from adjudge.case import Case
+from adjudge.channel import Declined
 from adjudge.warp.plan import Launch, Plan, Texture, input_buffer, output_buffer
 
 OPS = ["texture.sample"]
@@ -42,7 +43,7 @@ HARDWARE = Profile(
 def plan(case: Case) -> Plan:
     texels = case.inputs["texels"]
     if texels.size == 0:
-        raise NotImplementedError("Warp has no empty texture")
+        raise Declined("Warp has no empty texture")
     dims, channels = texels.ndim - 1, texels.shape[-1]
     params = case.params
     texture = Texture(

@@ -12,6 +12,7 @@ import numpy as np
 
 from adjudge import Profile
 from adjudge.case import Case
+from adjudge.channel import Declined
 from adjudge.tensors import NUMPY_TYPES
 from adjudge.warp.plan import (
     SCALARS,
@@ -157,7 +158,7 @@ def {name}_of_{tile}(a: wp.array2d(dtype={dtype}), out: wp.array(dtype={dtype}))
 def _tile_for(extents: Tile, tiles: Sequence[Tile]) -> Tile:
     """What fits none of `tiles` gets a tile of its own, in steps that keep those few."""
     if 0 in extents:
-        raise NotImplementedError("a tile of Warp's cannot be empty")
+        raise Declined("a tile of Warp's cannot be empty")
     for tile in tiles:
         if all(extent <= size for extent, size in zip(extents, tile, strict=True)):
             return tile
@@ -169,21 +170,17 @@ def _require_room(elements: int, dtype: str) -> None:
     """Warp does not check this on its CPU. Each tile has another for its gradient."""
     needed = 2 * elements * NUMPY_TYPES[dtype].itemsize
     if needed > _TILE_MEMORY:
-        raise NotImplementedError(
-            f"the tiles need {needed} bytes, and Warp has {_TILE_MEMORY}"
-        )
+        raise Declined(f"the tiles need {needed} bytes, and Warp has {_TILE_MEMORY}")
 
 
 def _matmul(case: Case) -> Plan:
     dtype = case.output_types["out"].dtype
     if dtype not in SCALARS or {case.dtypes["a"], case.dtypes["b"]} != {dtype}:
-        raise NotImplementedError(
-            "wp.tile_matmul is documented for one real type throughout"
-        )
+        raise Declined("wp.tile_matmul is documented for one real type throughout")
     if dtype == "bf16":
-        raise NotImplementedError("wp.tile_matmul refuses a result in bf16")
+        raise Declined("wp.tile_matmul refuses a result in bf16")
     if case.variant == "tf32":
-        raise NotImplementedError("Warp has no TF32 variant")
+        raise Declined("Warp has no TF32 variant")
     batches, m, k = case.inputs["a"].shape
     # A load fills what lies outside the array with zeros.
     tile = _tile_for((m, case.inputs["b"].shape[2], k), _PRODUCT_TILES)

@@ -8,6 +8,7 @@ import numpy as np
 
 from adjudge import Profile
 from adjudge.case import Case, Grid
+from adjudge.channel import Declined
 from adjudge.warp.plan import (
     SCALARS,
     Argument,
@@ -184,7 +185,7 @@ def _sample(case: Case, name: str, grid: Grid, volume: Volume) -> Plan:
         else case.params.get("value_type", grid.value_type)
     )
     if jacobian and value_type.endswith("x4"):
-        raise NotImplementedError("Warp documents no Jacobian for four components")
+        raise Declined("Warp documents no Jacobian for four components")
     value = _value(value_type)
     launches: list[Launch] = []
     grads = {"uvw": input_buffer(case, "uvw", "wp.vec3f")}
