@@ -78,6 +78,7 @@ TEST(Compile, BadUsageIsStatus2) {
   const Scratch scratch;
   scratch.write("a.py", kTwoKernels);
   scratch.write("empty.py", "");
+  scratch.write("stray.py", "import warp as wp\ndef f(): pass\nk = wp.kernel(f)\n");
   const std::vector<std::pair<std::vector<std::string>, std::string>> mistakes{
       {{"compile", "none.py"}, "none.py"},
       {{"compile", "empty.py"}, "has no function with @wp.kernel"},
@@ -86,6 +87,9 @@ TEST(Compile, BadUsageIsStatus2) {
       {{"compile", "a.py", "--emit", "ptx"}, "ptx"},
       {{"compile", "a.py", "--bind", "step"}, "expected NAME=VALUE"},
       {{"compile", "a.py", "--bind", "stpe=1.0"}, "has no name 'stpe'"},
+      {{"compile", "a.py", "--entry", "square", "--bind", "step=1.0"},
+       "no selected kernel depends"},
+      {{"lint", "stray.py"}, "stray.py:3:5: error: a kernel is made here"},
       {{"compile", "a.py", "--entry", "cube"}, "the file has square, make.bump"},
       {{"compile", "a.py", "--tile-block", "0"}, "1 to 1024 threads"}};
   for (const auto& [arguments, message] : mistakes) {
@@ -104,6 +108,22 @@ TEST(Lint, TakesAGenericArrayToHoldFloats) {
       run_adjudge({"lint", scratch.write("b.py", head + "    x[0].y = 1.0\n")});
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("was taken as array[float32]; give its type with --bind x="));
+}
+
+TEST(Lint, WarnsOfALoopInEachDefinitionThatRuns) {
+  const Scratch scratch;
+  const auto product = [](const std::string& indent) {
+    return indent + "@wp.kernel\n" + indent + "def k(x: wp.array[float], y: wp.array[float]):\n" +
+           "        p = float(1.0)\n        for j in range(len(x)):\n            p *= x[j]\n" +
+           "        y[0] = p\n";
+  };
+  const std::string last = "@wp.kernel\ndef k(): pass\n";
+  const Finished replaced =
+      run_adjudge({"lint", scratch.write("a.py", "import warp as wp\n" + product("") + last)});
+  EXPECT_EQ(replaced.status, 1);
+  EXPECT_THAT(replaced.out, HasSubstr("a.py:5:9: warning: in 'k': Warp's reverse pass"));
+  const std::string ruled_out = "import warp as wp\n" + last + "if 1 > 2:\n" + product("    ");
+  EXPECT_EQ(run_adjudge({"lint", scratch.write("b.py", ruled_out)}).status, 0);
 }
 
 TEST(Lint, AWarningIsStatus1) {

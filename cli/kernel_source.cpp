@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -20,7 +20,8 @@ std::vector<Option> KernelSource::options() {
 CompiledFile KernelSource::compile(const std::string& file, codegen::Target target) const {
   if (tile_block < 1 || tile_block > 1024)
     throw InputError(fmt::format("--tile-block is {}; a block has 1 to 1024 threads", tile_block));
-  codegen::Options options{.target = target, .block_size = static_cast<int>(tile_block)};
+  codegen::Options options{
+      .target = target, .block_size = static_cast<int>(tile_block), .unrolls_as_warp = for_lint};
   for (const std::string& bind : binds) {
     const size_t equals = bind.find('=');
     if (equals == 0 || equals == std::string::npos || equals + 1 == bind.size())
@@ -28,7 +29,7 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
     options.binds[bind.substr(0, equals)] = bind.substr(equals + 1);
   }
   std::string guessed;
-  if (guesses_types) {
+  if (for_lint) {
     options.guess_type = [&](const std::string& name, const codegen::Type& annotation) {
       codegen::Type type = example_of(annotation);
       guessed += fmt::format(
@@ -40,20 +41,31 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
   codegen::Compiler compiler(read_file(file, syntax::kMaxSourceBytes), file, options);
   CompiledFile compiled;
   std::set<std::string> errors;  // A fault in a function comes up for each kernel that calls it.
-  for (const std::string& name : names.empty() ? compiler.kernel_names() : names) {
+  std::vector<std::string> chosen = names.empty() ? compiler.kernel_names() : names;
+  if (names.empty()) {
+    for (const std::string& stray : compiler.strays()) {
+      ++compiled.refused;
+      fmt::print(stderr, "{}\n", stray);
+    }
+    for (const std::string& name : compiler.replaced_names()) {
+      if (for_lint) chosen.push_back(name);
+      if (!for_lint)
+        fmt::print(stderr, "note: {} is left out: a later kernel has its name\n", name);
+    }
+  }
+  std::set<uint32_t> done;
+  for (const std::string& name : chosen) {
     guessed.clear();
     try {
       codegen::Kernel kernel = compiler.compile(name);
-      const auto is_same = [&](const codegen::Kernel& other) {
-        return other.function->name == kernel.function->name;
-      };
-      if (std::ranges::none_of(compiled.kernels, is_same))
+      if (done.insert(kernel.function->span.begin).second)
         compiled.kernels.push_back(std::move(kernel));
     } catch (const InputError& error) {
       ++compiled.refused;
       if (errors.insert(error.what()).second) fmt::print(stderr, "{}{}\n", error.what(), guessed);
     }
   }
+  if (compiled.refused == 0 && !compiled.kernels.empty()) compiler.require_binds_used();
   return compiled;
 }
 

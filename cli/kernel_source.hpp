@@ -18,7 +18,8 @@ struct KernelSource {
   std::vector<std::string> names;  ///< Empty for all kernels.
   std::vector<std::string> binds;
   uint64_t tile_block = 256;
-  bool guesses_types = false;  ///< Of generic parameters that no bind names.
+  /// Guesses the types of generic parameters that no bind names, and keeps Warp's loops.
+  bool for_lint = false;
 
   std::vector<Option> options();
   /// Prints a diagnostic for each kernel that it refuses. Throws InputError for a file that cannot

@@ -1,4 +1,4 @@
-// adjudge lint: writes that would corrupt the reverse pass, in kernels and on tapes.
+// adjudge lint: writes and loops that would corrupt the reverse pass, in kernels and on tapes.
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
@@ -6,14 +6,27 @@
 #include "core/error.hpp"
 #include "device/codegen/host_tapes.hpp"
 #include "device/codegen/overwrites.hpp"
+#include "device/codegen/warp_defects.hpp"
 
 namespace adjudge::cli {
 namespace {
 
 struct LintArguments {
   std::string file;
-  KernelSource source{.guesses_types = true};
+  KernelSource source{.for_lint = true};
 };
+
+/// Each loop once, however many kernels call its function.
+std::vector<std::string> loop_warnings(const codegen::Function& kernel, std::set<uint32_t>& told) {
+  std::vector<std::string> warnings;
+  for (const codegen::WarpDefect& defect : codegen::warp_defects(kernel)) {
+    if (defect.kind != codegen::WarpDefect::Kind::loop || !told.insert(defect.span.begin).second)
+      continue;
+    warnings.push_back(
+        kernel.module->diagnostic("warning", defect.span, defect.function->name, defect.message));
+  }
+  return warnings;
+}
 
 ExitStatus lint(const LintArguments& arguments) {
   const auto [kernels, refused] = arguments.source.compile(arguments.file, codegen::Target::cuda);
@@ -24,7 +37,11 @@ ExitStatus lint(const LintArguments& arguments) {
     for (const std::string& warning : warnings) fmt::print("{}\n", warning);
     count += warnings.size();
   };
-  for (const codegen::Kernel& kernel : kernels) show(codegen::lint(*kernel.function));
+  std::set<uint32_t> loops;
+  for (const codegen::Kernel& kernel : kernels) {
+    show(codegen::lint(*kernel.function));
+    show(loop_warnings(*kernel.function, loops));
+  }
   show(codegen::lint_host_tapes(kernels));
   if (refused > 0) {
     throw InputError(fmt::format("{} of {} kernels did not compile, and went unchecked", refused,
@@ -42,7 +59,7 @@ Command lint_command() {
       {"file", &arguments->file, "A Python file with Warp kernels", "FILE.py", {}, true});
   return {
       .name = "lint",
-      .summary = "Find arrays that are written after they are read, which corrupts gradients",
+      .summary = "Find the overwritten arrays and dynamic loops that corrupt Warp's gradients",
       .examples =
           "  adjudge lint model.py                  every kernel, and the launches on each tape\n"
           "  adjudge lint factory.py --bind n=3",

@@ -112,7 +112,10 @@ std::vector<properties::Property> UserKernels::select(
     const std::vector<std::string>& cases, const std::vector<std::string>& patterns) const {
   const KernelFile kernels = file_of(*this);
   if (cases.empty()) return properties_of(kernels, patterns);
-  return load_cases(cases, patterns, [&](Case& c) { c = complete(kernels, c); });
+  std::vector<Case> completed;
+  std::vector<properties::Property> all =
+      load_cases(cases, {}, [&](Case& c) { completed.push_back(c = complete(kernels, c)); });
+  return select_cases(kernels, std::move(all), completed, patterns);
 }
 
 }  // namespace adjudge::cli

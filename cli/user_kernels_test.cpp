@@ -50,7 +50,8 @@ def make(power):
 class KernelFiles : public ::testing::Test {
  protected:
   Gate check(std::string_view source, std::vector<std::string> more = {}) {
-    more.insert(more.end(), {"--kernel", scratch_.write("my kernels.py", source)});
+    more.insert(more.end(),
+                {"--impl", "cuda", "--kernel", scratch_.write("my kernels.py", source)});
     return Gate(more);
   }
   /// Of a kernel with these statements.
@@ -94,7 +95,7 @@ TEST_F(KernelFiles, FailAnOverwriteWithACaseThatReplaysUntilItIsMended) {
   }
   const std::string saved = gate.counterexample(gate.results("fail").at(0));
   EXPECT_EQ(load_case(saved).value.input("x").count(), 1);
-  EXPECT_EQ(Gate({"--case", saved}).finished().status, 1);
+  EXPECT_EQ(Gate({"--case", saved, "--impl", "cuda"}).finished().status, 1);
   EXPECT_EQ(check_body("y[i] = x[i] * x[i]", {"--case", saved}).finished().status, 0);
 }
 
@@ -136,7 +137,7 @@ TEST_F(KernelFiles, TellErrorsAsACompilerDoes) {
   EXPECT_THAT(refusal(check_body("pair = (x[i], 1.0)\n    y[i] = pair[0]")), HasSubstr("tuple"));
   EXPECT_THAT(refusal(check_body("y[i] = (")), HasSubstr("kernels.py:5:"));
   EXPECT_THAT(refusal(check("x = 1\n")), HasSubstr("no function marked @wp.kernel"));
-  EXPECT_THAT(refusal(check_body("pass", {"--shape", "z=3"})), HasSubstr("n, x, y"));
+  EXPECT_THAT(refusal(check_body("pass", {"--shape", "z=3"})), HasSubstr("x, y"));
   EXPECT_THAT(refusal(check_body("pass", {"--shape", "x=3,4"})), HasSubstr("2 extents"));
   EXPECT_THAT(refusal(check_body("pass", {"--dim", "-1"})), HasSubstr("--dim"));
   EXPECT_THAT(refusal(check_body("pass", {"--range", "n=3:1"})), HasSubstr("LOW:HIGH"));
@@ -146,7 +147,23 @@ TEST_F(KernelFiles, TellErrorsAsACompilerDoes) {
 TEST_F(KernelFiles, DoNotPassAKernelThatWritesNothing) {
   const Gate gate = check_body("pass");
   EXPECT_EQ(gate.finished().status, 3);
-  EXPECT_THAT(gate.finished().err, HasSubstr("wrote to no array"));
+  EXPECT_THAT(gate.finished().out, HasSubstr("wrote to no array"));
+}
+
+TEST_F(KernelFiles, DoNotPassALineThatNothingReachesUnlessAWaiverAcceptsIt) {
+  const std::string body = "y[i] = x[i]\n    if i < 0:\n        y[i] = 0.0";
+  const Gate gate = check_body(body);
+  EXPECT_EQ(gate.finished().status, 3);
+  EXPECT_THAT(gate.finished().out, HasSubstr("kernels.py:7 in program.run/k/"));
+  const std::string waivers = scratch_.write("waivers.json", R"([{"pattern": "program.run/k",
+      "implementation": "*", "device": "*", "saying": "kernels.py:7", "reason": "A guard."}])");
+  EXPECT_EQ(check_body(body, {"--waivers", waivers}).finished().status, 0);
+}
+
+TEST_F(KernelFiles, DoNotPassAnAdjointThatOurCompilerCannotWrite) {
+  const Gate gate = check_body("y[i] = x[i] * wp.atomic_add(x, i + 100, 1.0)");
+  EXPECT_EQ(gate.finished().status, 3);
+  EXPECT_THAT(gate.finished().out, HasSubstr("kernel has no adjoint"));
 }
 
 }  // namespace

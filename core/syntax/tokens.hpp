@@ -1,4 +1,4 @@
-// Python's tokens, and a cursor over them. Only the parser uses this.
+// Python's tokens, and a cursor over them. Only this folder uses this.
 #pragma once
 
 #include <string>

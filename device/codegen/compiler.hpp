@@ -23,6 +23,8 @@ struct Options {
   int block_size = 256;
   /// The type of a generic parameter that `binds` leaves open, given its name and annotation.
   TypeGuess guess_type;
+  /// Unrolls the loops that Warp does, and no others, for an analysis of what Warp would do.
+  bool unrolls_as_warp = false;
 };
 
 /// Where an argument lies in a kernel's struct of arguments, which starts with its Tasks.
@@ -55,15 +57,23 @@ class Compiler {
 
   /// In the order of the file. One that is in a factory function is "factory.kernel".
   std::vector<std::string> kernel_names() const;
+  /// The definitions that a later one of the same name replaces, each as "kernel@LINE".
+  std::vector<std::string> replaced_names() const;
+  /// A diagnostic for each kernel that is made in a way which the compiler does not follow.
+  std::vector<std::string> strays() const;
   /// The factories' names may be left out where that is clear. Throws InputError with a diagnostic.
   Kernel compile(const std::string& name);
+  /// Throws InputError for a bind on which none of the kernels compiled so far depends.
+  void require_binds_used() const;
 
  private:
   struct Found;
 
   std::unique_ptr<Unit> unit_;
   std::vector<Found> found_;
-  TypeGuess guess_type_;
+  std::map<std::string, size_t> by_name_;
+  std::set<const syntax::Statement*> compiled_;
+  Options options_;
 };
 
 /// The builtins that kernels may call, without "wp.".

@@ -42,7 +42,8 @@ class Host {
     std::string name;  ///< With the factories around it: "make.scale".
     Closure closure;
   };
-  std::vector<Kernel> find_kernels();
+  /// Those that constants rule out also go to `ruled_out`.
+  std::vector<Kernel> find_kernels(std::set<const syntax::Statement*>& ruled_out);
 
   /// Python's meaning. Throws InputError with a diagnostic.
   Object evaluate(const syntax::Expression& expression, const Context& context);
@@ -56,6 +57,8 @@ class Host {
   std::optional<Object> lookup(const std::string& name, const Context& context);
   /// What the user bound it to, if anything.
   std::optional<Object> bound(const std::string& name);
+
+  bool was_asked_for(const std::string& bind) const { return binds_used_.contains(bind); }
 
   /// The decorator that is, or calls, this path; null if there is none.
   const syntax::Expression* decorator(const Closure& closure, std::string_view path);
@@ -82,7 +85,11 @@ class Host {
   };
 
   const Scope* enter(Scope scope) { return &scopes_.emplace_back(std::move(scope)); }
-  void find_kernels(const Scope* scope, const std::string& prefix, std::vector<Kernel>& found);
+  void find_kernels(const Scope* scope, const std::string& prefix, std::vector<Kernel>& found,
+                    std::set<const syntax::Statement*>& ruled_out);
+  /// The statements of a block that may bind this name, or give its function a gradient.
+  const std::vector<const syntax::Statement*>& statements_about(
+      const std::vector<syntax::Statement>& body, const std::string& name);
   std::optional<bool> decide(const syntax::Statement& branch, const Scope* scope);
   void find_definitions(const std::vector<syntax::Statement>& body, const std::string& name,
                         const Context& context, bool is_certain, std::vector<Definition>& found);
@@ -99,7 +106,11 @@ class Host {
   std::shared_ptr<const syntax::Module> module_;
   std::map<std::string, syntax::Module> binds_;
   std::set<std::string> binds_in_progress_;
+  std::set<std::string> binds_used_;
   std::set<std::string> imported_;
+  std::map<const std::vector<syntax::Statement>*,
+           std::map<std::string, std::vector<const syntax::Statement*>>>
+      indexes_;
   std::deque<Scope> scopes_;
   std::map<std::tuple<const Scope*, const syntax::Statement*, std::string>, Object> values_;
   std::map<std::pair<const Scope*, const syntax::Statement*>, std::optional<bool>> decisions_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/syntax/walk.hpp"
 #include "device/codegen/host.hpp"
 #include "device/codegen/python.hpp"
 
@@ -42,6 +43,35 @@ bool defines(const Statement& statement, const std::string& name, bool is_module
          (!is_module && grows_list(statement, name)) ||
          (statement.kind != Statement::Kind::declaration &&
           std::ranges::any_of(statement.targets, is_it));
+}
+
+/// At least the names that `defines` is true of, for a statement or those that run with it.
+void collect_subjects(const Statement& statement, std::set<std::string>& names) {
+  const auto note = [&](const Expression& part) {
+    if (part.kind == Expression::Kind::name) names.insert(part.text);
+  };
+  if (statement.kind == Statement::Kind::function ||
+      statement.kind == Statement::Kind::class_type) {
+    names.insert(statement.text);
+    for (const Expression& decorator : statement.decorators) {
+      if (decorator.kind == Expression::Kind::call && decorator.operands.size() == 2)
+        note(decorator.operands[1]);
+    }
+    return;
+  }
+  for (const syntax::Import& import : statement.imports) names.insert(import.name);
+  for (const Expression& target : statement.targets) {
+    if (is_sequence(target)) syntax::for_each_part(target, note);
+    names.insert(root_name(target));
+  }
+  if (statement.kind == Statement::Kind::expression &&
+      statement.value->kind == Expression::Kind::call) {
+    const std::string root = root_name(statement.value->operands[0]);
+    if (grows_list(statement, root)) names.insert(root);
+  }
+  for (const auto* block : {&statement.body, &statement.otherwise}) {
+    for (const Statement& inner : *block) collect_subjects(inner, names);
+  }
 }
 
 void collect_imports(const std::vector<Statement>& body, std::set<std::string>& names) {
@@ -115,13 +145,14 @@ Host::Host(std::shared_ptr<const syntax::Module> module,
   }
 }
 
-std::vector<Host::Kernel> Host::find_kernels() {
+std::vector<Host::Kernel> Host::find_kernels(std::set<const Statement*>& ruled_out) {
   std::vector<Kernel> found;
-  find_kernels(&scopes_.front(), "", found);
+  find_kernels(&scopes_.front(), "", found, ruled_out);
   return found;
 }
 
-void Host::find_kernels(const Scope* scope, const std::string& prefix, std::vector<Kernel>& found) {
+void Host::find_kernels(const Scope* scope, const std::string& prefix, std::vector<Kernel>& found,
+                        std::set<const Statement*>& ruled_out) {
   for (const Statement& statement : *scope->body) {
     const bool is_function = statement.kind == Statement::Kind::function;
     if (is_function && decorator({&statement, scope}, "warp.kernel") != nullptr) {
@@ -131,10 +162,26 @@ void Host::find_kernels(const Scope* scope, const std::string& prefix, std::vect
     const bool is_named = is_function || statement.kind == Statement::Kind::class_type;
     for (const auto* body : {&statement.body, &statement.otherwise}) {
       if (body->empty()) continue;
+      const size_t before = found.size();
       find_kernels(enter({scope, body, is_function ? &statement : nullptr}),
-                   is_named ? prefix + statement.text + "." : prefix, found);
+                   is_named ? prefix + statement.text + "." : prefix, found, ruled_out);
+      if (found.size() == before || statement.kind != Statement::Kind::branch ||
+          decide(statement, scope) != (body == &statement.otherwise))
+        continue;
+      for (size_t i = before; i < found.size(); ++i) ruled_out.insert(found[i].closure.definition);
     }
   }
+}
+
+const std::vector<const Statement*>& Host::statements_about(const std::vector<Statement>& body,
+                                                            const std::string& name) {
+  const auto [index, is_new] = indexes_.try_emplace(&body);
+  for (size_t i = 0; is_new && i < body.size(); ++i) {
+    std::set<std::string> names;
+    collect_subjects(body[i], names);
+    for (const std::string& subject : names) index->second[subject].push_back(&body[i]);
+  }
+  return index->second[name];
 }
 
 const Expression* Host::decorator(const Closure& closure, std::string_view path) {
@@ -153,8 +200,9 @@ const Expression* Host::decorator(const Closure& closure, std::string_view path)
 }
 
 bool Host::has_custom_gradient(const Closure& closure) {
-  return std::ranges::any_of(*closure.scope->body, [&](const Statement& other) {
-    const Expression* found = decorator({&other, closure.scope}, "warp.func_grad");
+  const auto& others = statements_about(*closure.scope->body, closure.definition->text);
+  return std::ranges::any_of(others, [&](const Statement* other) {
+    const Expression* found = decorator({other, closure.scope}, "warp.func_grad");
     return found != nullptr && found->operands.size() == 2 &&
            found->operands[1].text == closure.definition->text;
   });
@@ -174,7 +222,8 @@ std::optional<bool> Host::decide(const Statement& branch, const Scope* scope) {
 void Host::find_definitions(const std::vector<Statement>& body, const std::string& name,
                             const Context& context, bool is_certain,
                             std::vector<Definition>& found) {
-  for (const Statement& statement : body) {
+  for (const Statement* candidate : statements_about(body, name)) {
+    const Statement& statement = *candidate;
     if (statement.span.begin >= context.position) return;
     if (defines(statement, name, imported_.contains(name)))
       found.push_back({&statement, is_certain});
@@ -300,6 +349,7 @@ std::optional<Object> Host::lookup_here(const std::string& name, const Context& 
 std::optional<Object> Host::bound(const std::string& name) {
   const auto bind = binds_.find(name);
   if (bind == binds_.end() || !binds_in_progress_.insert(name).second) return std::nullopt;
+  binds_used_.insert(name);
   const auto done = [&](Host*) { binds_in_progress_.erase(name); };
   const std::unique_ptr<Host, decltype(done)> guard(this, done);
   return evaluate(*bind->second.body[0].value,

@@ -70,6 +70,9 @@ enum class Op : uint8_t {
   loop,
 };
 
+/// The literal that stands for the most trips of a `while` loop.
+inline constexpr const char* kEndless = "kEndless";
+
 struct Instruction;
 struct Function;
 

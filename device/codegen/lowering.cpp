@@ -1,6 +1,7 @@
 #include "device/codegen/lowering.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "device/codegen/python.hpp"
 
@@ -15,16 +16,27 @@ Object without_values(const Object& argument) {
                                : argument;
 }
 
-/// Whether the file sets enable_backward to False for all of its kernels.
-bool turns_off_backward(const syntax::Module& module) {
-  return std::ranges::any_of(module.body, [&](const syntax::Statement& statement) {
+/// The text that starts with the value which the file gives an option for all of its kernels.
+std::string module_option(const syntax::Module& module, const std::string& option) {
+  std::string value;
+  for (const syntax::Statement& statement : module.body) {
     // By its text, since the tree keeps no dictionary.
     std::string text(statement.body.empty() ? module.text_of(statement.span) : "");
     std::erase_if(text, [](char c) { return c == ' ' || c == '"' || c == '\''; });
-    return text.ends_with(".config.enable_backward=False") ||
-           (text.find(".set_module_options(") != std::string::npos &&
-            text.find("enable_backward:False") != std::string::npos);
-  });
+    const std::string key = text.find(".set_module_options(") != std::string::npos
+                                ? option + ":"
+                                : ".config." + option + "=";
+    if (const size_t at = text.find(key); at != std::string::npos)
+      value = text.substr(at + key.size());
+  }
+  return value;
+}
+
+int64_t max_unroll_of(const syntax::Module& module) {
+  const std::string text = module_option(module, "max_unroll");
+  int64_t most = 16;
+  std::from_chars(text.data(), text.data() + text.size(), most);
+  return most;
 }
 
 /// Beside tiles, all threads of a block commonly store one value to one element. As exchanges they
@@ -41,6 +53,14 @@ void share_stores(Function& function) {
 
 }  // namespace
 
+Unit::Unit(std::shared_ptr<const syntax::Module> module,
+           const std::map<std::string, std::string>& binds, int block_size, bool unrolls_as_warp)
+    : host(std::move(module), binds),
+      block_size(block_size),
+      unrolls_as_warp(unrolls_as_warp),
+      max_unroll(max_unroll_of(*host.module())),
+      enables_backward_(!module_option(*host.module(), "enable_backward").starts_with("False")) {}
+
 std::shared_ptr<const Function> Unit::lower(const Closure& closure, const std::string& name,
                                             const std::vector<Object>& arguments, bool is_kernel) {
   if (std::ranges::count(in_progress_, closure) > 0)
@@ -55,7 +75,7 @@ std::shared_ptr<const Function> Unit::lower(const Closure& closure, const std::s
                                                             .span = closure.definition->span,
                                                             .is_kernel = is_kernel});
   if (const syntax::Expression* options = host.decorator(closure, "warp.kernel")) {
-    function->wants_adjoint = !turns_off_backward(*host.module());
+    function->wants_adjoint = enables_backward_;
     for (size_t i = 0; i < options->words.size(); ++i) {
       if (options->words[i] != "enable_backward") continue;
       const Object given =
@@ -131,6 +151,7 @@ void Lowering::run(const std::vector<Object>& arguments) {
     for (const ValueId id : leaves_of(parameter))
       builder_.function().block.parameters.push_back(id);
   }
+  find_last_mentions();
   lower(definition.body);
   builder_.finish();
   if (builder_.function().block_size > 1) share_stores(builder_.function());

@@ -11,8 +11,7 @@ namespace adjudge::codegen {
 class Unit {
  public:
   Unit(std::shared_ptr<const syntax::Module> module,
-       const std::map<std::string, std::string>& binds, int block_size)
-      : host(std::move(module), binds), block_size(block_size) {}
+       const std::map<std::string, std::string>& binds, int block_size, bool unrolls_as_warp);
 
   std::shared_ptr<const Function> kernel(const Host::Kernel& kernel, const TypeGuess& guess);
   /// A function for arguments of these types, compiled once.
@@ -21,6 +20,8 @@ class Unit {
 
   Host host;
   const int block_size;
+  const bool unrolls_as_warp;
+  const int64_t max_unroll;  ///< Warp's option, as the file sets it.
 
  private:
   std::shared_ptr<const Function> lower(const Closure& closure, const std::string& name,
@@ -32,6 +33,7 @@ class Unit {
   };
   std::map<std::pair<const syntax::Statement*, const Scope*>, std::vector<Specialisation>>
       functions_;
+  const bool enables_backward_;
   std::vector<Closure> in_progress_;
   std::map<std::string, int> symbols_;
   size_t values_ = 0;
@@ -69,6 +71,9 @@ class Lowering {
   // statements.cpp
   void lower(const std::vector<Statement>& body);
   void lower(const Statement& statement);
+  void find_last_mentions();
+  /// Those that nothing from here on names. Each branch copies and merges all that are left.
+  void drop_variables_before(const Statement& next);
   void lower_assignment(const Statement& statement);
   void lower_update(const Statement& statement);
   void lower_for(const Statement& loop);
@@ -107,6 +112,7 @@ class Lowering {
   Host& host_;
   Closure closure_;
   Builder builder_;
+  std::multimap<uint32_t, std::string> last_mentions_;  ///< By where the statement begins.
   bool has_returned_ = false;
   int64_t unrolled_ = 1;  ///< How many copies are being made of the current statement.
 };

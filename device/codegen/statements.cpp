@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/syntax/walk.hpp"
 #include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
 
@@ -18,39 +19,21 @@ constexpr int64_t kMaxShortCopies = 32;
 /// A loop whose body has wp.static must be unrolled, whatever its length.
 constexpr int64_t kMaxStaticCopies = 4096;
 
-template <class Visit>
-void for_each_expression(const Expression& expression, const Visit& visit) {
-  visit(expression);
-  for (const Expression& operand : expression.operands) for_each_expression(operand, visit);
-}
-
-template <class Visit>
-void for_each_statement(const Statement& statement, const Visit& visit) {
-  visit(statement);
-  for (const Statement& inner : statement.body) for_each_statement(inner, visit);
-  for (const Statement& inner : statement.otherwise) for_each_statement(inner, visit);
-}
-
 /// Calls visit(call) on each call within a statement.
 template <class Visit>
 void for_each_call(const Statement& outer, const Visit& visit) {
-  for_each_statement(outer, [&](const Statement& statement) {
-    const auto on_call = [&](const Expression& expression) {
-      if (expression.kind == Expression::Kind::call) visit(expression);
-    };
-    if (statement.value) for_each_expression(*statement.value, on_call);
-    for (const Expression& target : statement.targets) for_each_expression(target, on_call);
+  syntax::for_each_statement(outer, [&](const Statement& statement) {
+    syntax::for_each_part(statement, [&](const Expression& part) {
+      if (part.kind == Expression::Kind::call) visit(part);
+    });
   });
 }
 
-/// Whether it has a `break` or `continue` that is not a nested loop's.
-bool jumps(const Statement& statement) {
-  if (statement.kind == Statement::Kind::break_loop ||
-      statement.kind == Statement::Kind::continue_loop)
-    return true;
-  return statement.kind == Statement::Kind::branch &&
-         (std::ranges::any_of(statement.body, jumps) ||
-          std::ranges::any_of(statement.otherwise, jumps));
+/// Warp takes a limit for a constant only if it is written as one: it folds no arithmetic.
+bool is_plain_limit(const Expression& limit) {
+  return limit.kind != Expression::Kind::binary &&
+         (limit.kind != Expression::Kind::call || syntax::calls(limit, "static") ||
+          syntax::calls(limit, "len"));
 }
 
 bool has_static_call(const Statement& loop) {
@@ -71,7 +54,26 @@ std::string names_of(const std::vector<Type>& types) {
 }  // namespace
 
 void Lowering::lower(const std::vector<Statement>& body) {
-  builder_.sequence(body.size(), [&](size_t i) { at(body[i].span, [&] { lower(body[i]); }); });
+  builder_.sequence(body.size(), [&](size_t i) {
+    drop_variables_before(body[i]);
+    at(body[i].span, [&] { lower(body[i]); });
+  });
+}
+
+void Lowering::find_last_mentions() {
+  std::map<std::string, uint32_t> last;
+  syntax::for_each_statement(closure_.definition->body, [&](const Statement& statement) {
+    syntax::for_each_part(statement, [&](const Expression& part) {
+      if (part.kind == Expression::Kind::name) last[part.text] = statement.span.begin;
+    });
+  });
+  for (const auto& [name, offset] : last) last_mentions_.emplace(offset, name);
+}
+
+void Lowering::drop_variables_before(const Statement& next) {
+  if (builder_.in_loop() || unrolled_ > 1) return;
+  while (!last_mentions_.empty() && last_mentions_.begin()->first < next.span.begin)
+    builder_.variables.erase(last_mentions_.extract(last_mentions_.begin()).mapped());
 }
 
 void Lowering::lower(const Statement& statement) {
@@ -251,13 +253,18 @@ void Lowering::lower_for(const Statement& loop) {
 
   const std::vector<Object> known = builder_.folded(Object::of_items(bounds)).items;
   if (known[2] == Object::of_integer(0)) refuse("the step of range() must not be 0");
-  if (std::ranges::all_of(known, &Object::is_literal) && std::ranges::none_of(loop.body, jumps)) {
+  if (std::ranges::all_of(known, &Object::is_literal) &&
+      std::ranges::none_of(loop.body, syntax::jumps)) {
     const Wide step = known[2].integer;
     const auto count = static_cast<int64_t>(std::max<Wide>(
         (known[1].integer - known[0].integer + step - (step > 0 ? 1 : -1)) / step, 0));
     const int64_t copies = count * unrolled_;
-    if (count > 0 && ((count <= kMaxShortLoop && copies <= kMaxShortCopies) ||
-                      (copies <= kMaxStaticCopies && has_static_call(loop)))) {
+    const bool is_short =
+        unit_.unrolls_as_warp
+            ? count <= unit_.max_unroll && !reversed &&
+                  std::all_of(range->operands.begin() + 1, range->operands.end(), is_plain_limit)
+            : count <= kMaxShortLoop && copies <= kMaxShortCopies;
+    if (count > 0 && copies <= kMaxStaticCopies && (is_short || has_static_call(loop))) {
       const int64_t outer = std::exchange(unrolled_, copies);
       builder_.sequence(count, [&](size_t trip) {
         assign(loop.targets[0],
@@ -284,7 +291,7 @@ void Lowering::lower_for(const Statement& loop) {
 
 void Lowering::lower_while(const Statement& loop) {
   builder_.include("program/loop.cuh");
-  builder_.loop(builder_.verbatim(Type::of(Scalar::u64), "kEndless"), assigned_in(loop),
+  builder_.loop(builder_.verbatim(Type::of(Scalar::u64), kEndless), assigned_in(loop),
                 [&](const Object&) {
                   builder_.branch(
                       builder_.truth(value_of(*loop.value)), [&] { lower(loop.body); },

@@ -3,11 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/op.hpp"
 #include "core/ops/program/options.hpp"
+#include "core/syntax/walk.hpp"
 #include "properties/data.hpp"
 #include "reference/program/fault.hpp"
+#include "reference/program/source_file.hpp"
 
 namespace adjudge::properties::program {
 namespace {
@@ -20,38 +23,9 @@ using syntax::Expression;
 using syntax::Statement;
 
 constexpr uint64_t kLargestThreshold = 4096;
+constexpr int kBlock = 32;
 
-template <class Visit>
-void for_each_statement(const std::vector<Statement>& block, const Visit& visit) {
-  for (const Statement& statement : block) {
-    visit(statement);
-    for_each_statement(statement.body, visit);
-    for_each_statement(statement.otherwise, visit);
-  }
-}
-
-template <class Visit>
-void for_each_part(const Expression& expression, const Visit& visit) {
-  visit(expression);
-  for (const Expression& operand : expression.operands) for_each_part(operand, visit);
-}
-
-bool is_tid(const Expression& expression) {
-  return expression.kind == Expression::Kind::call && expression.operands[0].text == "tid";
-}
-
-/// A literal, or a constant that is defined by one; otherwise 0.
-uint64_t integer_in(const Expression& expression, const syntax::Module& module) {
-  uint64_t value = expression.kind == Expression::Kind::integer ? expression.integer : 0;
-  for (const Statement& top : module.body) {
-    if (expression.kind == Expression::Kind::name && top.kind == Statement::Kind::assign &&
-        top.targets[0].text == expression.text) {
-      for_each_part(*top.value,
-                    [&](const Expression& part) { value = std::max(value, part.integer); });
-    }
-  }
-  return value;
-}
+bool is_tid(const Expression& expression) { return syntax::calls(expression, "tid"); }
 
 /// Lower is better.
 int flaw_of(const Rehearsal& found) {
@@ -102,6 +76,14 @@ std::string request(const Fault& mistake, const Given& given, const std::vector<
       fmt::join(options, ", "));
 }
 
+}  // namespace
+
+void stir(Case& c, Draw& draw) {
+  c.launch = {.block = c.params.has("tile_block") ? 0 : kBlock,
+              .grid = 1 + draw.number() % 2,
+              .schedule = static_cast<uint64_t>(draw.integer(1, 1 << 20))};
+}
+
 void add_seeds(Case& c, Random& random, Reals reals) {
   const adjudge::program::Options options = adjudge::program::options_of(c);
   c.seeds.emplace();
@@ -116,36 +98,43 @@ void add_seeds(Case& c, Random& random, Reals reals) {
   }
 }
 
-}  // namespace
-
 Case case_of_kernel(const std::string& source, const std::string& file, const std::string& kernel) {
   return {.op = std::string(adjudge::program::kRun),
           .params = {{"source", source}, {"name", file}, {"kernel", kernel}}};
 }
 
 CaseMaker::CaseMaker(Given given) : given_(std::move(given)) {
-  const Params& params = given_.partial.params;
-  Program program(params.text("source"), params.text("name"),
-                  adjudge::program::settings_of(params, "bind"));
-  program.select(params.text("kernel"));
-  leaves_ = program.leaves();
-  survey_source(program);
-  dim_is_fixed_ =
-      rank_ == 0 || params.has("dim") || std::ranges::any_of(leaves_, [&](const Leaf& leaf) {
+  Params& params = given_.partial.params;
+  const std::shared_ptr<const Program> program = Program::of(params);
+  if (program->file().definitions_of(params.text("kernel")).size() > 1)
+    params.set("line", int64_t{program->definition().span.line});
+  leaves_ = program->leaves();
+  survey_source(*program);
+  may_choose_dim_ =
+      rank_ > 0 && !params.has("dim") && std::ranges::none_of(leaves_, [&](const Leaf& leaf) {
         return fixed_extents(given_, leaf).has_value();
       });
+  keeps_plain_dim_ = !may_choose_dim_;
   settle();
-  if (!plain_.found.race.empty()) {
-    const std::vector<std::string> names = free_integers(given_, leaves_);
-    notes_.push_back(plain_.found.race +
-                     (names.empty() ? ""
-                                    : fmt::format("; if the values made up for {} are to blame, "
-                                                  "give --range NAME=LOW:HIGH",
-                                                  fmt::join(names, ", "))));
-  }
+}
+
+std::string CaseMaker::note() const {
+  const std::vector<std::string> names = free_integers(given_, leaves_);
+  if (plain_.found.race.empty() || names.empty()) return "";
+  return fmt::format("{}; if the values made up for {} are to blame, give --range NAME=LOW:HIGH",
+                     plain_.found.race, fmt::join(names, ", "));
+}
+
+void CaseMaker::prefer(const Fitted& writing) {
+  if (flaw_of(plain_.found) == 0) return;
+  if (count_of(dim_of(writing.launch)) == 1) why_one_thread_ = plain_.found.undetermined;
+  plain_ = writing;
+  keeps_plain_dim_ = true;
 }
 
 void CaseMaker::survey_source(const Program& program) {
+  const reference::program::SourceFile::Literals& literals = program.file().literals();
+  real_literals_ = literals.reals;
   for_each_statement(program.definition().body, [&](const Statement& statement) {
     const auto note = [&](const Expression& part) {
       if (is_tid(part)) rank_ = std::max(rank_, 1);
@@ -153,26 +142,20 @@ void CaseMaker::survey_source(const Program& program) {
         integer_literals_.push_back(static_cast<int64_t>(part.integer));
       }
       for (const Expression& side : part.operands) {
-        const uint64_t limit = integer_in(side, program.module());
+        const bool named =
+            side.kind == Expression::Kind::name && literals.integers.contains(side.text);
+        const uint64_t limit = named ? literals.integers.at(side.text)
+                               : side.kind == Expression::Kind::integer ? side.integer
+                                                                        : 0;
         if (part.kind != Expression::Kind::compare || limit > kLargestThreshold) continue;
         threshold_ = std::max(threshold_, static_cast<int64_t>(limit));
       }
     };
-    for (const Expression& target : statement.targets) for_each_part(target, note);
-    if (!statement.value) return;
-    for_each_part(*statement.value, note);
-    if (is_tid(*statement.value) && !statement.targets.empty() &&
+    for_each_part(statement, note);
+    if (statement.value && is_tid(*statement.value) && !statement.targets.empty() &&
         statement.targets[0].kind == Expression::Kind::tuple) {
       rank_ = std::clamp(static_cast<int>(statement.targets[0].operands.size()), rank_, 4);
     }
-  });
-  for_each_statement(program.module().body, [&](const Statement& statement) {
-    if (!statement.value) return;
-    for_each_part(*statement.value, [&](const Expression& part) {
-      if (part.kind == Expression::Kind::real && part.real > 0 && part.real < 0x1p30) {
-        real_literals_.push_back(part.real);
-      }
-    });
   });
 }
 
@@ -206,7 +189,7 @@ Recipe CaseMaker::recipe_for(const Shape& dim, Recipe recipe) const {
   return recipe;
 }
 
-void CaseMaker::settle() {
+std::vector<Recipe> CaseMaker::recipes() const {
   std::vector<Recipe> recipes{{}};
   if (!free_integers(given_, leaves_).empty()) {
     recipes.insert(recipes.end(), {{.integers = Integers::from_one, .single_integers = {2}},
@@ -215,15 +198,19 @@ void CaseMaker::settle() {
   }
   recipes.push_back({.reals = Reals::either_sign});
   recipes.push_back({.reals = Reals::near_literals});
+  return recipes;
+}
 
+void CaseMaker::settle() {
   std::optional<Fault> mistake;
   std::optional<int> best;
   const auto attempt = [&](const Shape& dim, const Recipe& recipe) {
     try {
-      const int64_t steps = mistake || best ? kFewSteps
-                            : dim_is_fixed_ ? INT64_MAX
-                                            : 10 * kFewSteps;
+      const int64_t steps = mistake || best   ? kFewSteps
+                            : may_choose_dim_ ? 10 * kFewSteps
+                                              : INT64_MAX;
       Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, recipe), 1, steps);
+      met_open_results_ = met_open_results_ || !fitted.found.undetermined.empty();
       if (best && flaw_of(fitted.found) >= *best) return;
       best = flaw_of(fitted.found);
       plain_ = std::move(fitted);
@@ -232,28 +219,22 @@ void CaseMaker::settle() {
       if (!mistake) mistake = fault;
     }
   };
-  for (const Recipe& recipe : recipes) {
+  for (const Recipe& recipe : recipes()) {
     for (const Shape& dim : first_dims()) {
       if (best != 0) attempt(dim, recipe);
     }
   }
-  if (!best) throw InputError(mistake->what() + request(*mistake, given_, leaves_));
+  if (!best) throw mistake->reworded(mistake->what() + request(*mistake, given_, leaves_));
   if (plain_.found.undetermined.empty()) return;
 
   const std::string cause = plain_.found.undetermined;
   if (!given_.partial.params.has("dim")) attempt(Shape(std::max(rank_, 1), 1), {});
-  dim_is_fixed_ = true;
-  notes_.push_back(
-      cause + (best == 0 ? ", so it is launched with one thread" : ", so its results are open"));
+  keeps_plain_dim_ = true;
+  if (best == 0) why_one_thread_ = cause;
 }
 
-bool CaseMaker::has_adjoint() const {
-  const adjudge::program::Options options = adjudge::program::options_of(plain_.launch);
-  return std::ranges::any_of(options.differentiable,
-                             [&](const std::string& name) { return options.is_output(name); });
-}
-
-/// Where varied data make threads race or leave their arrays, plainer data take their place.
+/// Where varied integers make threads race, or data leave their arrays, plainer data take their
+/// place.
 Case CaseMaker::varied(Draw& draw, Random& random, const Shape& dim) const {
   Recipe plainer = recipe_;
   plainer.reals = static_cast<Reals>(draw.number() % 4);
@@ -276,13 +257,16 @@ Case CaseMaker::varied(Draw& draw, Random& random, const Shape& dim) const {
     return c;
   };
   const int64_t steps = std::max(kFewSteps, 2 * plain_.found.steps);
-  for (const Recipe& recipe : {boldest, mixed, plainer, recipe_}) {
+  for (const Recipe* recipe : std::array<const Recipe*, 4>{&boldest, &mixed, &plainer, &recipe_}) {
     try {
-      Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, recipe), seed, steps);
+      Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, *recipe), seed, steps);
+      const bool has_plain_integers = recipe == &plainer || recipe == &recipe_;
+      const bool is_fair_to_kernel = fitted.found.race.empty()
+                                         ? !fitted.found.contested || plain_.found.contested
+                                         : has_plain_integers || !plain_.found.race.empty();
       // Having written nothing, a case could not fail.
-      if (flaw_of(fitted.found) == 0 && (fitted.found.race.empty() || !plain_.found.race.empty())) {
-        return seeded(std::move(fitted.launch), recipe.reals);
-      }
+      if (flaw_of(fitted.found) == 0 && is_fair_to_kernel)
+        return seeded(std::move(fitted.launch), recipe->reals);
     } catch (const Fault&) {
       continue;
     }
@@ -296,23 +280,23 @@ Case CaseMaker::typical(Draw& draw) const {
   Shape dim = dim_of(plain_.launch);
   const bool tiled = plain_.launch.params.has("tile_block");
   for (int64_t& extent : dim) {
-    if (!dim_is_fixed_) extent = tiled ? draw.integer(1, 2) : extent + draw.integer(-1, 2);
+    if (!keeps_plain_dim_) extent = tiled ? draw.integer(1, 2) : extent + draw.integer(-1, 2);
   }
   return varied(draw, random, dim);
 }
 
+Shape CaseMaker::widened(Shape dim) const {
+  if (plain_.launch.params.has("tile_block")) return Shape(dim.size(), 2);
+  dim[0] *= 1 + (2 * kBlock) / count_of(dim);
+  if (rank_ == 1) dim[0] = std::max(dim[0], threshold_ + kBlock);
+  return dim;
+}
+
 Case CaseMaker::awkward(Draw& draw) const {
-  constexpr int kBlock = 32;
   Random random = draw.stream();
-  Shape dim = dim_of(plain_.launch);
-  const bool tiled = plain_.launch.params.has("tile_block");
-  if (!dim_is_fixed_ && tiled) dim.assign(dim.size(), 2);
-  if (!dim_is_fixed_ && !tiled) dim[0] *= 1 + (2 * kBlock) / count_of(dim);
-  if (!dim_is_fixed_ && !tiled && rank_ == 1) dim[0] = std::max(dim[0], threshold_ + kBlock);
-  Case c = varied(draw, random, dim);
-  c.launch = {.block = tiled ? 0 : kBlock,
-              .grid = 1 + draw.number() % 2,
-              .schedule = static_cast<uint64_t>(draw.integer(1, 1 << 20))};
+  const Shape dim = dim_of(plain_.launch);
+  Case c = varied(draw, random, keeps_plain_dim_ ? dim : widened(dim));
+  stir(c, draw);
 
   const adjudge::program::Options options = adjudge::program::options_of(c);
   c.wants.emplace();

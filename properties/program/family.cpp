@@ -1,5 +1,6 @@
 // The suites of program.run. A variant is a kernel's name, so each theme names its random kernels.
 #include "core/ops/program/options.hpp"
+#include "properties/program/explanation.hpp"
 #include "properties/program/fitting.hpp"
 #include "properties/program/grammar.hpp"
 #include "properties/program/named.hpp"
@@ -44,6 +45,7 @@ void add_properties(Catalogue& catalogue) {
   }
   catalogue.shrinkers.emplace(op, shared_axes);
   catalogue.is_fair.emplace(op, is_fair);
+  catalogue.explainers.emplace(op, explain_failure);
 }
 
 }  // namespace adjudge::properties::program

@@ -168,9 +168,8 @@ std::vector<Edit> expression_edits(const std::string& source) {
 /// The case with this source, less the inputs that its kernel no longer takes.
 Case with_source(Case c, const std::string& source) {
   c.params.set("source", source);
-  reference::program::Program program(source, c.params.text("name"), {});
-  program.select(c.params.text("kernel"));
-  const std::vector<Leaf> leaves = program.leaves();
+  const auto program = reference::program::Program::of(c.params);
+  const std::vector<Leaf> leaves = program->leaves();
   const auto gone = [&](const std::string& name) {
     return std::ranges::count(leaves, name, &Leaf::name) == 0;
   };

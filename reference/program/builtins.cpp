@@ -125,7 +125,7 @@ Value thread_index(Call& call) {
   const int count = std::max(call.results, 1);
   if (count > 4 || !call.arguments.empty()) call.no_overload();
   if (thread.launch().options.tile_block > 0 && count > std::ssize(coordinates)) {
-    fault("a thread's place within its block of tiles is not supported");
+    lack("a thread's place within its block of tiles is not supported");
   }
   Tuple all;
   for (int axis = 0; axis < count; ++axis) {
@@ -173,13 +173,6 @@ std::optional<Value> call_other(Call& call) {
   return std::nullopt;
 }
 
-/// These read and write in one step, so with another thread's access the result is left open.
-Value exchange(Thread& thread, const Slot& slot, const Data* expected, const Data& value) {
-  Value old = thread.load(slot);
-  if (expected == nullptr || compare("==", old, *expected)) thread.store_in_each_lane(slot, value);
-  return old;
-}
-
 }  // namespace
 
 bool is_math_builtin(std::string_view name) { return adjudge::math::find_builtin(name) != nullptr; }
@@ -214,13 +207,13 @@ std::optional<Value> call_atomic(Call& call) {
   Thread& thread = call.device();
   if (update->second.empty()) {
     const Data expected = operand(rank + 1);
-    return exchange(thread, slot, compares ? &expected : nullptr, value);
+    return thread.exchange(slot, compares ? &expected : nullptr, value);
   }
   if (call.name == "atomic_sub") {
     Call negation{"neg", {{"", value}}};
     value = data_of(call_builtin(negation), "a value");
   }
-  Value old = call.results > 0 ? thread.load(slot) : Value();
+  Value old = call.results > 0 ? thread.load_atomically(slot) : Value();
   thread.update_in_each_lane(update->second, slot, value);
   return old;
 }
@@ -244,7 +237,7 @@ Value call_builtin(Call& call) {
        {call_other, call_constructor, call_atomic, call_sampling, call_tile, call_math}) {
     if (std::optional<Value> result = family(call)) return std::move(*result);
   }
-  fault("wp.{} is not supported", call.name);
+  lack("wp.{} is not supported", call.name);
 }
 
 }  // namespace adjudge::reference::program

@@ -39,6 +39,7 @@ void Call::no_overload() const {
   std::vector<std::string> types;
   types.reserve(arguments.size());
   for (const Argument& argument : arguments) {
+    require_known(argument.value);
     types.push_back(argument.keyword + (argument.keyword.empty() ? "" : "=") +
                     describe(argument.value));
   }

@@ -60,7 +60,7 @@ std::optional<std::vector<Value>> Interpreter::arguments_for(const Overload& ove
   const std::vector<Parameter>& parameters = overload.definition->parameters;
   std::vector<std::string_view> names;
   for (const Parameter& parameter : parameters) {
-    if (parameter.kind >= Parameter::Kind::star) fault("a starred parameter is not supported");
+    if (parameter.kind >= Parameter::Kind::star) lack("a starred parameter is not supported");
     names.emplace_back(parameter.name);
   }
   const std::optional<Call::Bound> given = call.try_bind(names, 0);
@@ -120,6 +120,7 @@ Value Interpreter::run_function(const Overload& overload, std::vector<Value> arg
   }
   const Entered entered(*this, {.scope = &scope, .function = def.text, .thread = thread});
   if (thread != nullptr) {
+    thread->enter(def.span);
     execute(def.body);
   } else {
     execute_host(def.body, true);
@@ -137,7 +138,7 @@ Value Interpreter::call_symbol(Call& call) {
   const size_t dot = call.name.find('.');
   const std::string module = call.name.substr(0, dot);
   if (module != "warp" && module != "builtins") {
-    fault("{} comes from another module, which is not supported", call.name);
+    lack("{} comes from another module, which is not supported", call.name);
   }
   call.name.erase(0, dot + 1);
   if (call.name == "float" || call.name == "int") {

@@ -24,6 +24,7 @@ void record_integer(Effect& effect, const Cell& cell, int64_t initial) {
             ? combine(cell.update, {.integer = *effect.operand}, operand, cell.scalar).integer
             : operand.integer;
   }
+  effect.integer = word.integer;
   effect.alone = Expectation::integer(word.integer);
 }
 
@@ -75,6 +76,7 @@ Effects effects_on_path(const Thread& thread, traced::Tape& tape) {
   Effects effects;
   for (const auto& [address, cell] : thread.cells()) {
     Effect effect = untouched(launch, address, cell.scalar);
+    effect.lines = cell.lines;
     effect.read = cell.read;
     effect.may_store = effect.must_store = cell.stored.has_value();
     if (!cell.operands.empty()) effect.update = cell.update;
@@ -82,7 +84,7 @@ Effects effects_on_path(const Thread& thread, traced::Tape& tape) {
     if (effect.writes() && is_float(cell.scalar)) {
       record_float(effect, cell, tape, launch.profile);
     } else if (effect.writes()) {
-      record_integer(effect, cell, launch.given.input(address.array).integer_at(address.scalar));
+      record_integer(effect, cell, launch.integer_at(address));
     }
     effects.emplace_hint(effects.end(), address, effect);
   }
@@ -91,6 +93,8 @@ Effects effects_on_path(const Thread& thread, traced::Tape& tape) {
 }
 
 void allow(Effect& effect, const Effect& other) {
+  for (const auto way : {&Accesses::load, &Accesses::store, &Accesses::atomic})
+    effect.lines.*way = std::min(effect.lines.*way, other.lines.*way);
   effect.read = effect.read || other.read;
   effect.may_store = effect.may_store || other.may_store;
   effect.must_store = effect.must_store && other.must_store;
@@ -136,14 +140,14 @@ Effects effects_of(const Program& program, const Launch& launch, const Shape& co
   for (size_t next = 0; next < paths.size(); ++next) {
     const std::vector<int>& flips = paths[next];
     traced::Tape tape(launch.profile, flips);
-    Thread thread(launch, coordinates, tape);
+    Thread thread(launch, coordinates, tape, next > 0);
     try {
       program.run(thread);
       Effects found = effects_on_path(thread, tape);
       if (effects) allow(*effects, found, launch);
       if (!effects) effects = std::move(found);
     } catch (const Fault& mistake) {
-      if (launch.demands.every_path && mistake.need) throw;
+      if (mistake.is_lack || (launch.demands.every_path && mistake.need)) throw;
       // A right kernel does not go this way, whatever the exact values say.
       if (!first_fault) first_fault = mistake;
     }

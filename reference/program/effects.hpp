@@ -10,6 +10,7 @@ namespace adjudge::reference::program {
 /// On one scalar.
 struct Effect {
   Scalar scalar;
+  Accesses lines;  ///< Those that it makes on every path.
   bool read = false;
   bool may_store = false;
   bool must_store = false;
@@ -17,6 +18,7 @@ struct Effect {
   bool mixed = false;       ///< It is written in several ways, so no other thread's writes commute.
 
   Expectation alone;               ///< The scalar afterwards, if no other thread writes it.
+  int64_t integer = 0;             ///< The same for an integer, on the first path.
   Sum added;                       ///< For updates that add floats.
   std::optional<int64_t> operand;  ///< For updates of an integer, if every path gives the same.
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "reference/program/interpreter.hpp"
@@ -18,6 +20,7 @@ std::optional<bool> compare_objects(std::string_view symbol, const Value& a, con
   const auto spelling = [&](const Value& v) {
     std::string name = describe(v);
     if (name == "builtins.float" || name == "builtins.int") return name;
+    require_known(v);
     if (v.is<Symbol>() || v.is<Namespace>()) fault("{} is not known here", name);
     return v.is<std::string>() ? "'" + *v.as<std::string>() : name;
   };
@@ -35,6 +38,28 @@ bool compare_literals(std::string_view symbol, const Literal& a, const Literal& 
   return compare(symbol, a.as(scalar), b.as(scalar));
 }
 
+/// How far apart two numbers or vectors are. It is never 0, which would mean that a turn was taken.
+double distance_between(const Value& left, const Value& right) {
+  constexpr double kFarthest = 1e300;
+  const Data a = data_of(left, "an operand");
+  const Data b = data_of(right, "an operand");
+  const auto number = [](const Data& data, size_t i) {
+    return is_float(data.type.scalar) ? data.words[i].real.value()
+                                      : static_cast<double>(data.words[i].integer);
+  };
+  double distance = is_float(a.type.scalar) || is_float(b.type.scalar) ? 1 / kFarthest : 0.5;
+  for (size_t i = 0; i < a.words.size(); ++i) distance += std::abs(number(a, i) - number(b, i));
+  return distance < kFarthest ? distance : kFarthest;
+}
+
+Data as_condition(const Value& value) {
+  const bool truth = truth_of(value);
+  const auto* data = value.as<Data>();
+  if (data == nullptr) return Data::truth(truth);
+  if (data->type.scalar == Scalar::boolean) return *data;
+  return Data::truth(truth, {0, distance_between(value, Literal())});
+}
+
 }  // namespace
 
 Interpreter::Entered::Entered(Interpreter& interpreter, Frame frame)
@@ -44,6 +69,7 @@ void Interpreter::count_step() {
   if (++depth_ > kMaxDepth) fault("calls are nested too deeply; a function may not call itself");
   if (frame_.thread != nullptr) {
     const Launch& launch = frame_.thread->launch();
+    if (launch.demands.trace != nullptr) ++launch.demands.trace->steps;
     if (++launch.steps > launch.demands.most_steps_in_all) {
       throw Undetermined(fmt::format("following it takes more than {} steps", launch.steps - 1));
     }
@@ -56,9 +82,9 @@ void Interpreter::count_step() {
 
 Fault Interpreter::placed(const Fault& mistake, const syntax::Span& span) const {
   if (mistake.placed) return mistake;
-  Fault located(module_.diagnostic("error", span, frame_.function, mistake.what()));
+  Fault located =
+      mistake.reworded(module_.diagnostic("error", span, frame_.function, mistake.what()));
   located.placed = true;
-  located.need = mistake.need;
   return located;
 }
 
@@ -118,7 +144,6 @@ Place Interpreter::locate(const Expression& expression) {
 }
 
 Value Interpreter::unary(const std::string& symbol, const Value& operand) {
-  if (symbol == "not") return Data::truth(!truth_of(operand));
   if (const auto* literal = operand.as<Literal>()) {
     if (symbol == "+") return operand;
     if (symbol == "~") return python_operator("^", *literal, {.integer = -1});
@@ -149,17 +174,60 @@ Value Interpreter::comparison(const Expression& expression) {
   std::vector<Value> operands;
   operands.reserve(expression.operands.size());
   for (const Expression& operand : expression.operands) operands.push_back(evaluate(operand));
+  const bool measured = frame_.thread != nullptr && frame_.thread->is_traced();
+  std::optional<Margin> nearest;
   for (size_t i = 0; i < expression.words.size(); ++i) {
     const std::string& symbol = expression.words[i];
     const Value& a = operands[i];
     const Value& b = operands[i + 1];
-    std::optional<bool> holds = compare_objects(symbol, a, b);
-    if (!holds && frame_.thread == nullptr && a.is<Literal>() && b.is<Literal>()) {
-      holds = compare_literals(symbol, *a.as<Literal>(), *b.as<Literal>());
+    std::optional<bool> plain = compare_objects(symbol, a, b);
+    if (!plain && frame_.thread == nullptr && a.is<Literal>() && b.is<Literal>()) {
+      plain = compare_literals(symbol, *a.as<Literal>(), *b.as<Literal>());
     }
-    if (!(holds ? *holds : compare(symbol, a, b))) return Data::truth(false);
+    const bool link = plain ? *plain : compare(symbol, a, b);
+    const double distance = measured && !plain ? distance_between(a, b) : 1;
+    const auto later_links = static_cast<int>(expression.words.size() - 1 - i);
+    if (!link) return Data::truth(false, {later_links, distance});
+    if (!nearest || distance < nearest->distance) nearest = {0, distance};
   }
-  return Data::truth(true);
+  return Data::truth(true, *nearest);
+}
+
+Data Interpreter::decide(const Expression& condition) {
+  Data truth = as_condition(evaluate(condition));
+  if (frame_.thread != nullptr)
+    frame_.thread->turn(condition.span, truth.words[0].integer != 0, truth.margin);
+  return truth;
+}
+
+const Expression& Interpreter::reach(const Expression& operand) const {
+  if (frame_.thread != nullptr) frame_.thread->reach(operand.span);
+  return operand;
+}
+
+Value Interpreter::logical(const Expression& expression) {
+  const bool decides = expression.text == "or";
+  const Expression& right = expression.operands[1];
+  if (frame_.thread == nullptr) {
+    Value first = evaluate(expression.operands[0]);
+    return truth_of(first) == decides ? std::move(first) : evaluate(right);
+  }
+  Data first = decide(expression.operands[0]);
+  if ((first.words[0].integer != 0) == decides) {
+    first.margin.level += right.height;
+    return first;
+  }
+  Data second = decide(reach(right));
+  // Where both sides agree, either can turn the whole.
+  if ((second.words[0].integer != 0) != decides)
+    second.margin = std::min(first.margin, second.margin);
+  return second;
+}
+
+Value Interpreter::evaluate_as(Thread& thread, Scope& scope, const Expression& expression) {
+  const Entered entered(*this, {.scope = &scope, .thread = &thread});
+  steps_ = depth_ = 0;
+  return evaluate(expression);
 }
 
 Value Interpreter::evaluate(const Expression& expression) {
@@ -192,34 +260,33 @@ Value Interpreter::evaluate_here(const Expression& expression) {
       return locate(expression).read();
     case Expression::Kind::call:
       return evaluate_call(expression, 1);
-    case Expression::Kind::unary:
-      return unary(expression.text, evaluate(operands[0]));
+    case Expression::Kind::unary: {
+      if (expression.text != "not") return unary(expression.text, evaluate(operands[0]));
+      const Data truth = decide(operands[0]);
+      return Data::truth(truth.words[0].integer == 0, truth.margin);
+    }
     case Expression::Kind::binary: {
       Value left = evaluate(operands[0]);
       return binary(expression.text, std::move(left), evaluate(operands[1]));
     }
-    case Expression::Kind::logical: {
-      Value first = evaluate(operands[0]);
-      const bool truth = truth_of(first);
-      const bool decided = truth == (expression.text == "or");
-      if (frame_.thread == nullptr) return decided ? std::move(first) : evaluate(operands[1]);
-      return Data::truth(decided ? truth : truth_of(evaluate(operands[1])));
-    }
+    case Expression::Kind::logical:
+      return logical(expression);
     case Expression::Kind::compare:
       return comparison(expression);
     case Expression::Kind::conditional: {
-      Value chosen = evaluate(operands[truth_of(evaluate(operands[0])) ? 1 : 2]);
+      Value chosen = evaluate(reach(operands[holds(operands[0]) ? 1 : 2]));
       return frame_.thread != nullptr ? settled(std::move(chosen)) : std::move(chosen);
     }
     case Expression::Kind::tuple:
     case Expression::Kind::list: {
       Tuple tuple;
       for (const Expression& operand : operands) tuple.items.push_back(evaluate(operand));
+      require_modest(tuple);
       return tuple;
     }
     default:
-      fault("{} is not supported",
-            expression.kind == Expression::Kind::slice ? "a slice" : expression.text);
+      lack("{} is not supported",
+           expression.kind == Expression::Kind::slice ? "a slice" : expression.text);
   }
 }
 

@@ -30,9 +30,32 @@ struct Need {
 struct Fault : InputError {
   using InputError::InputError;
 
+  Fault reworded(const std::string& message) const {
+    Fault other = *this;
+    static_cast<InputError&>(other) = InputError(message);
+    return other;
+  }
+
   bool placed = false;
   std::shared_ptr<const Need> need;
+  bool is_lack = false;  ///< The program may be right, but the reference cannot follow it.
 };
+
+/// The file's constants keep the `def` of a kernel from running.
+struct RuledOut : InputError {
+  using InputError::InputError;
+};
+
+inline Fault lack_of(const std::string& message) {
+  Fault beyond(message);
+  beyond.is_lack = true;
+  return beyond;
+}
+
+template <class... Arguments>
+[[noreturn]] void lack(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw lack_of(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
 
 template <class... Arguments>
 [[noreturn]] void fault(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
@@ -40,14 +63,19 @@ template <class... Arguments>
 }
 
 [[noreturn]] inline void fault(Need need, const std::string& message) {
-  Fault lack(message);
-  lack.need = std::make_shared<Need>(std::move(need));
-  throw std::move(lack);
+  Fault wanting(message);
+  wanting.need = std::make_shared<Need>(std::move(need));
+  throw std::move(wanting);
 }
 
 /// The program may be right, but rounding or the order of threads leaves what it does next open.
 struct Undetermined : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+/// An integer's value depends on the order of threads, as that of a counter does.
+struct OrderDecides : Undetermined {
+  using Undetermined::Undetermined;
 };
 
 }  // namespace adjudge::reference::program

@@ -100,7 +100,7 @@ std::string Interpreter::decorator_of(const Statement& definition) {
 Value Interpreter::define_function(const Statement& def) {
   const std::string decorator = decorator_of(def);
   if (!decorator.empty() && decorator != "warp.kernel" && decorator != "warp.func") {
-    return Unknown{Fault(fmt::format("a function marked @{} is not supported", decorator))};
+    return Unknown{lack_of(fmt::format("a function marked @{} is not supported", decorator))};
   }
   auto overload = std::make_shared<Overload>(Overload{&def, frame_.scope});
   for (const syntax::Parameter& parameter : def.parameters) {
@@ -114,6 +114,7 @@ Value Interpreter::define_function(const Statement& def) {
                                                  : Function::Kind::device,
                     {overload}};
   definitions_.insert_or_assign(&def, function);
+  first_made_.emplace(site_of(def.span), overload);
   const auto earlier = frame_.scope->names.find(def.text);
   const auto* others =
       earlier == frame_.scope->names.end() ? nullptr : earlier->second.as<Function>();
@@ -140,7 +141,8 @@ Value Interpreter::define_class(const Statement& definition) {
           field.targets[0].text, at(field.span, [&] {
             const Type type = type_named_by(evaluate(*field.annotation), "a field's annotation");
             if (type.is_generic())
-              fault("a field of the generic type {} is not supported", type.name());
+              lack("a field of the generic type {} is not supported", type.name());
+            require_modest(type);
             return type;
           }));
     }
@@ -190,8 +192,10 @@ Interpreter::Flow Interpreter::execute_host(const Statement& statement, bool cer
     case Statement::Kind::branch: {
       if (const auto& sides = statement.value->operands;
           !sides.empty() && sides[0].text == "__name__") {
+        const bool negated = statement.value->words == std::vector<std::string>{"!="};
+        execute_host(negated ? statement.body : statement.otherwise, certain);
         const bool outer = std::exchange(under_main_guard_, true);
-        execute_host(statement.body, false);
+        execute_host(negated ? statement.otherwise : statement.body, false);
         under_main_guard_ = outer;
         break;
       }
@@ -247,6 +251,11 @@ void Interpreter::run_factory(const Overload& factory, const Binds& binds) {
   }
   steps_ = 0;
   run_function(factory, std::move(arguments), nullptr);
+}
+
+const Overload* Interpreter::first_made_at(const Site& site) const {
+  const auto found = first_made_.find(site);
+  return found == first_made_.end() ? nullptr : found->second.get();
 }
 
 const Function* Interpreter::definition_of(const Statement& def) const {

@@ -24,10 +24,14 @@ class Interpreter {
   void run_factory(const Overload& factory, const std::map<std::string, std::string>& binds);
   /// What the last run of this `def` made, or null.
   const Function* definition_of(const Statement& def) const;
+  const Overload* first_made_at(const Site& site) const;
 
   /// The annotation of a parameter; any type if it has none.
   Type parameter_type(const Overload& overload, size_t index);
   void run_kernel(const Overload& kernel, std::vector<Value> arguments, Thread& thread);
+  /// One expression of a kernel, whose variables are in `scope`.
+  Value evaluate_as(Thread& thread, Scope& scope, const Expression& expression);
+  Fault placed(const Fault& mistake, const syntax::Span& span) const;
 
  private:
   enum class Flow : uint8_t { next, break_loop, continue_loop, returned };
@@ -67,7 +71,6 @@ class Interpreter {
     }
   }
   void count_step();
-  Fault placed(const Fault& mistake, const syntax::Span& span) const;
 
   // expressions.cpp
   Value evaluate(const Expression& expression);
@@ -79,6 +82,12 @@ class Interpreter {
   Value unary(const std::string& symbol, const Value& operand);
   Value binary(std::string_view symbol, Value left, Value right);
   Value comparison(const Expression& expression);
+  Value logical(const Expression& expression);
+  /// Of a condition, as a bool with its margin. The thread's trace is told.
+  Data decide(const Expression& condition);
+  bool holds(const Expression& condition) { return decide(condition).words[0].integer != 0; }
+  /// An operand that a condition may pass over.
+  const Expression& reach(const Expression& operand) const;
 
   // calls.cpp
   Value evaluate_call(const Expression& expression, int results);
@@ -111,6 +120,7 @@ class Interpreter {
   const syntax::Module& module_;
   std::deque<Scope> scopes_;
   std::map<const Statement*, Function> definitions_;
+  std::map<Site, std::shared_ptr<const Overload>> first_made_;
   std::map<std::string, std::string> module_binds_;
   Frame frame_;
   bool under_main_guard_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "reference/program/effects.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 constexpr int64_t kMaxTasks = 1 << 20;
 /// Finding a race can open new paths, and with them further races.
 constexpr int kMaxPasses = 4;
-constexpr int64_t kMaxListedLines = 40;
 
 void list_volume(Launch& launch, const std::string& name) {
   const Case& c = launch.given;
@@ -36,16 +36,13 @@ class Run {
  public:
   Run(const Case& c, const Profile& profile, const Demands& demands = {})
       : launch_{c, adjudge::program::options_of(c), profile, demands},
-        program_(launch_.options.source, launch_.options.file, launch_.options.binds) {
-    program_.select(launch_.options.kernel);
-    program_.check_inputs(c.inputs);
-    for (const Leaf& leaf : program_.leaves()) prepare(leaf);
+        program_(Program::of(c.params)) {
+    program_->check_inputs(c.inputs);
+    for (const Leaf& leaf : program_->leaves()) prepare(leaf);
     try {
-      for (int pass = 1; !run_threads(); ++pass) {
-        if (pass == kMaxPasses) throw Undetermined("its races lead to further races");
-      }
+      demands.only_thread ? follow(*demands.only_thread) : run();
     } catch (const Undetermined& cause) {
-      found_.undetermined = cause.what();
+      if (found_.undetermined.empty()) found_.undetermined = cause.what();
     }
     found_.steps = launch_.steps;
   }
@@ -78,7 +75,7 @@ class Run {
         expected.choices.push_back({{element}, {{true, {any}}}});
       }
     }
-    expected.explain = [text = explanation()](const Element&) { return text; };
+    if (!found_.race.empty()) expected.findings = {found_.race};
     return expected;
   }
 
@@ -100,52 +97,105 @@ class Run {
     }
   }
 
-  /// False if it found races that were not known when it began.
-  bool run_threads() {
-    tallies_.clear();
-    const Shape& dim = launch_.options.dim;
+  void follow(const Shape& coordinates) {
+    traced::Tape tape(launch_.profile);
+    Thread thread(launch_, coordinates, tape);
+    program_->run(thread);
+  }
+
+  void run() {
+    try {
+      for (int pass = 1; !run_threads(); ++pass) {
+        if (pass == kMaxPasses) throw Undetermined("its races lead to further races");
+      }
+    } catch (const OrderDecides& cause) {
+      found_.undetermined = cause.what();
+      // No result can be foretold, but one order shows the races, and how far arrays must reach.
+      for (const bool backward : {false, true}) {
+        if (backward && !launch_.demands.every_path) break;
+        if (!backward) found_.race.clear();
+        launch_.contested.clear();
+        launch_.integers.emplace();
+        run_threads(backward);
+      }
+      found_.order_decides = true;
+    }
+  }
+
+  std::vector<int64_t> tasks() const {
     int64_t all = 1;
-    for (const int64_t extent : dim) all *= extent;
+    for (const int64_t extent : launch_.options.dim) all *= extent;
     const std::vector<Range>& windows = launch_.given.launch.windows;
-    int64_t tasks = 0;
-    std::set<Address> contested;
+    std::vector<int64_t> chosen;
     for (const Range& window : windows.empty() ? std::vector<Range>{{0, all}} : windows) {
-      tasks += window.end - window.begin;
-      if (tasks > kMaxTasks) {
+      if (window.end - window.begin > kMaxTasks - std::ssize(chosen)) {
         fault("the reference runs at most 2^20 threads; choose some with launch.windows");
       }
-      for (int64_t task = window.begin; task < window.end; ++task) {
-        for (const auto& [address, effect] : thread_effects(unravel(task, dim))) {
-          note(address, effect);
-          const auto [tally, fresh] = tallies_.emplace(address, effect);
-          if (!fresh && !join(address, tally->second, effect)) contested.insert(address);
-        }
-      }
+      for (int64_t task = window.begin; task < window.end; ++task) chosen.push_back(task);
     }
-    if (!contested.empty() && found_.race.empty()) {
-      const Address& first = *contested.begin();
-      found_.race = fmt::format(
-          "threads race on {}{}: one writes it while another reads or writes it", first.array,
-          to_string(unravel(first.scalar, launch_.given.input(first.array).shape())));
+    return chosen;
+  }
+
+  /// False if it found races that were not known when it began.
+  bool run_threads(bool backward = false) {
+    tallies_.clear();
+    // The last pass gave every thread the same value from a float's atomic, which no launch does.
+    if (std::exchange(floats_returned_, false) && !launch_.integers) found_.race.clear();
+    std::vector<int64_t> order = tasks();
+    if (backward) std::ranges::reverse(order);
+    std::set<Address> contested;
+    for (const int64_t task : order) {
+      for (const auto& [address, effect] : thread_effects(unravel(task, launch_.options.dim))) {
+        note(address, effect);
+        const auto [tally, fresh] = tallies_.emplace(address, effect);
+        if (fresh) continue;
+        note_race(address, tally->second, effect);
+        if (join(address, tally->second, effect)) continue;
+        contested.insert(address);
+        found_.contested = true;
+        floats_returned_ |= is_float(effect.scalar) && effect.read && effect.lines.load == 0;
+      }
     }
     const size_t known = launch_.contested.size();
     launch_.contested.merge(contested);
     return launch_.contested.size() == known;
   }
 
+  /// Atomics do not race with each other, and stores of one value cannot change a result.
+  void note_race(const Address& address, const Effect& tally, const Effect& more) {
+    const bool same = tally.alone.low == tally.alone.high &&
+                      (tally.alone.value == more.alone.value ||
+                       (std::isnan(tally.alone.value) && std::isnan(more.alone.value)));
+    const auto report = [&](int writing, int other, std::string_view verb) {
+      if (writing == 0 || other == 0 || !found_.race.empty()) return;
+      found_.race_line = writing;
+      found_.race = fmt::format(
+          "{}:{}: data race: one thread writes {}{} here, and another {} it on line {}",
+          launch_.options.file, writing, address.array,
+          to_string(unravel(address.scalar, launch_.given.input(address.array).shape())), verb,
+          other);
+    };
+    for (const auto& [a, b] : {std::pair(tally.lines, more.lines), {more.lines, tally.lines}}) {
+      report(a.store, b.load, "reads");
+      report(a.atomic, b.load, "reads");
+      report(a.store, b.atomic, "updates");
+    }
+    if (!same) report(more.lines.store, tally.lines.store, "writes");
+  }
+
   Effects thread_effects(const Shape& coordinates) const {
     try {
-      return effects_of(program_, launch_, coordinates);
+      return effects_of(*program_, launch_, coordinates);
     } catch (const Fault& mistake) {
-      Fault named(fmt::format("{}\nin thread {} of {}", mistake.what(), to_string(coordinates),
-                              to_string(launch_.options.dim)));
-      named.need = mistake.need;
-      throw std::move(named);
+      throw mistake.reworded(fmt::format("{}\nin thread {} of {}", mistake.what(),
+                                         to_string(coordinates), to_string(launch_.options.dim)));
     }
   }
 
   void note(const Address& address, const Effect& effect) {
     if (effect.writes()) found_.written.emplace(address.array);
+    if (effect.writes() && launch_.integers && !is_float(effect.scalar))
+      (*launch_.integers)[address] = effect.integer;
     if (effect.overwritten_on_line == 0 || !found_.overwrite.empty()) return;
     found_.overwrite = fmt::format(
         "{}:{} writes '{}' after reading it, so a reverse pass finds the new value there",
@@ -172,6 +222,8 @@ class Run {
       tally.added = more.added;
       tally.operand = more.operand;
     }
+    for (const auto way : {&Accesses::load, &Accesses::store, &Accesses::atomic})
+      tally.lines.*way = std::max(tally.lines.*way, more.lines.*way);
     tally.read = tally.read || more.read;
     tally.may_store = tally.may_store || more.may_store;
     tally.must_store = tally.must_store || more.must_store;
@@ -227,23 +279,9 @@ class Run {
     return tensor;
   }
 
-  std::string explanation() const {
-    const syntax::Module& module = program_.module();
-    std::string text =
-        fmt::format("kernel '{}' at {}:{}, dim {}", launch_.options.kernel, module.file,
-                    program_.definition().span.line, to_string(launch_.options.dim));
-    if (!found_.race.empty()) text += "\n" + found_.race;
-    if (launch_.given.seeds && !found_.overwrite.empty()) text += "\n" + found_.overwrite;
-    if (std::ranges::count(module.source, '\n') > kMaxListedLines) return text;
-    for (size_t begin = 0, end = 0; begin < module.source.size(); begin = end + 1) {
-      end = std::min(module.source.find('\n', begin), module.source.size());
-      if (end > begin) text += "\n  | " + module.source.substr(begin, end - begin);
-    }
-    return text;
-  }
-
   Launch launch_;
-  Program program_;
+  std::shared_ptr<const Program> program_;
+  bool floats_returned_ = false;
   Effects tallies_;
   Rehearsal found_;
 };

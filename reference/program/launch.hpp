@@ -5,6 +5,7 @@
 #include <string>
 
 #include "reference/expected.hpp"
+#include "reference/program/trace.hpp"
 
 namespace adjudge::reference::program {
 
@@ -14,6 +15,9 @@ struct Demands {
   int64_t most_steps_in_all = INT64_MAX;  ///< Beyond this, its results count as undetermined.
   bool whole_tiles = false;               ///< A tile may not hang over its array's end.
   bool every_path = false;  ///< Arrays must also reach where only rounding can send a thread.
+  Trace* trace = nullptr;   ///< Filled in as far as the run gets, also if that throws.
+  /// Only follows this thread, which may lie outside the launch, and finds nothing but its trace.
+  std::optional<Shape> only_thread;
 };
 
 /// These throw a Fault for a mistake in the program or the case.
@@ -23,8 +27,14 @@ Expected expect_launch(const Case& c, const Profile& profile);
 struct Rehearsal {
   std::set<std::string> written;
   int64_t steps = 0;
+  /// A thread writes what another reads or writes, be it atomically or with the same value.
+  bool contested = false;
+  /// An integer is contested, so the results are undetermined. Run one after another, the threads
+  /// made no mistake.
+  bool order_decides = false;
+  int race_line = 0;
   /// Each is a sentence, or empty.
-  std::string race;
+  std::string race;          ///< A data race that can change a result.
   std::string undetermined;  ///< Why every result is open.
   std::string overwrite;     ///< An array is written after being read.
 };

@@ -250,7 +250,46 @@ TEST(Programs, AllowBothSidesOnlyOfABranchThatRoundingCanFlip) {
 TEST(Programs, LeaveOpenWhatARaceDecides) {
   const Kernel kernel{.body = " y[0] = y[0] + x[wp.tid()]", .threads = 3};
   EXPECT_EQ(kernel.forward().outputs.at("y")[0].kind, Expectation::Kind::open);
-  EXPECT_THAT(rehearse(kernel.launch()).race, HasSubstr("threads race on y[0]"));
+  EXPECT_THAT(rehearse(kernel.launch()).race, HasSubstr("data race: one thread writes y[0] here"));
+}
+
+TEST(Programs, FindOnlyTheRacesThatCanChangeAResult) {
+  const auto findings = [](const std::string& body) {
+    return Kernel{.body = "\n    i = wp.tid()\n    " + body,
+                  .outputs = 3,
+                  .threads = 3,
+                  .parameters = "x: wp.array[float], y: wp.array[float], n: wp.array[int]",
+                  .others = {{"n", Tensor::zeros(DType::i32, {1})}}}
+        .forward()
+        .findings;
+  };
+  EXPECT_THAT(findings("y[0] = x[i]"), ElementsAre(HasSubstr("program.py:6: data race")));
+  EXPECT_THAT(findings("y[0] += 1.0\n    x[i] = y[0]"),
+              ElementsAre(HasSubstr("reads it on line 7")));
+  EXPECT_THAT(findings("y[wp.atomic_add(n, 0, 1) // 2] = x[i]"), ElementsAre(HasSubstr("y[0]")));
+  for (const char* right : {"y[0] = x[0]", "y[0] += x[i]", "y[wp.atomic_add(n, 0, 1)] = x[i]",
+                            "x[i] = wp.atomic_exch(y, 0, float(i))"}) {
+    EXPECT_THAT(findings(right), ElementsAre()) << right;
+  }
+}
+
+TEST(Programs, RefuseWhatIsNotKnownWhileCompiling) {
+  for (const char* value : {"x[0]", "x[0:2][0]", "first(x)", "wp.atomic_add(y, 0, 1.0)"}) {
+    const Kernel kernel{.body = std::string(" y[0] = wp.static(") + value + ")",
+                        .before = "def first(a): return a[0]"};
+    EXPECT_THAT(kernel.error(), HasSubstr("error: in '")) << value;
+  }
+}
+
+TEST(Programs, RefuseValuesThatGrowWithoutEnd) {
+  Kernel tuples{.body = " y[0] = float(len(a))", .before = "a = (1, 2)"};
+  Kernel structs{.body = " y[0] = S().a", .before = "S = float"};
+  for (int i = 0; i < 80; ++i) {
+    tuples.before += "\na = (a, a)";
+    structs.before += "\n@wp.struct\nclass S:\n    a: S\n    b: S";
+  }
+  EXPECT_THAT(tuples.error(), HasSubstr("a tuple of more than"));
+  EXPECT_THAT(structs.error(), HasSubstr("a type of more than"));
 }
 
 TEST(Programs, GiveTheTrueGradientDespiteAnOverwrite) {

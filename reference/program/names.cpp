@@ -34,7 +34,7 @@ std::optional<double> constant_named(std::string name) {
 int extent_of(const Value& value) {
   if (value.is<Type>()) return 0;
   const int64_t extent = integer_of(value, "a size");
-  if (extent < 0 || extent > kMaxExtent) fault("a size of {} is not supported", extent);
+  if (extent < 0 || extent > kMaxExtent) lack("a size of {} is not supported", extent);
   return static_cast<int>(extent);
 }
 
@@ -49,6 +49,7 @@ Type array_type(const Type& plain, const Value* element, const Value* rank) {
       Type::array(element != nullptr ? type_named_by(*element, "'dtype'") : Type(),
                   rank != nullptr && !rank->is<std::monostate>() ? extent_of(*rank) : plain.rank);
   if (type.rank > 4) fault("an array has 1 to 4 dimensions");
+  if (type.element->kind == Kind::array) fault("an array cannot hold arrays");
   return type;
 }
 
@@ -173,7 +174,7 @@ Value parameterised(const Value& generic, const std::vector<Value>& arguments) {
   }
   if (path == "warp.Quaternion") return Type::quaternion(scalar_of(arguments[0]));
   if (path == "warp.Transformation") return Type::transform(scalar_of(arguments[0]));
-  fault("a subscript of {} is not supported", describe(generic));
+  lack("a subscript of {} is not supported", describe(generic));
 }
 
 std::optional<Value> call_type_maker(const Value& maker, Call& call) {

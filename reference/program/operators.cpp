@@ -114,7 +114,7 @@ bool holds(std::string_view symbol, const T& a, const T& b) {
   if (symbol == ">=") return a >= b;
   if (symbol == "==") return a == b;
   if (symbol == "!=") return a != b;
-  fault("the operator '{}' is not supported", symbol);
+  lack("the operator '{}' is not supported", symbol);
 }
 
 /// The type in which C compares these two.
@@ -125,7 +125,7 @@ int64_t python_on_integers(std::string_view symbol, int64_t a, int64_t b) {
                       : symbol == "<<" ? static_cast<double>(a) * std::exp2(b)
                       : symbol == "*"  ? static_cast<double>(a) * static_cast<double>(b)
                                        : 0;
-  if (std::abs(size) > 0x1p64) fault("an integer beyond 64 bits is not supported");
+  if (std::abs(size) > 0x1p64) lack("an integer beyond 64 bits is not supported");
   if (symbol == "**") {
     uint64_t power = 1;
     for (int64_t i = b > 64 ? 64 + b % 2 : b; i > 0; --i) power *= static_cast<uint64_t>(a);
@@ -215,7 +215,10 @@ int64_t floor_to_integer(Number x) {
 
 bool truth_of(const Value& value) {
   if (const auto* literal = value.as<Literal>()) return literal->number() != 0;
-  if (const auto* array = value.as<Array>()) return !array->name.empty();
+  if (const auto* array = value.as<Array>()) {
+    // An empty array has no memory, which is how Warp passes None.
+    return std::ranges::count(array->axes, 0, &Array::Axis::extent) == 0;
+  }
   if (const auto* text = value.as<std::string>()) return !text->empty();
   if (value.is<std::monostate>()) return false;
   const Data data = data_of(value, "a condition");

@@ -158,7 +158,7 @@ Place Place::components_at(const std::vector<Index>& indices) const {
     }
   }
   const int kept = (indices[0].is_slice ? 1 : 0) + (axes.size() == 2 && second.is_slice ? 1 : 0);
-  if (kept > 0 && whole.kind == Kind::tile) fault("a view of a tile is not supported");
+  if (kept > 0 && whole.kind == Kind::tile) lack("a view of a tile is not supported");
   const auto count = static_cast<int>(chosen.size());
   const Type part = kept == 0   ? Type::of(whole.scalar)
                     : kept == 1 ? Type::vector(whole.scalar, count)
@@ -167,6 +167,7 @@ Place Place::components_at(const std::vector<Index>& indices) const {
 }
 
 Place Place::within(const Array& array, const std::vector<Index>& indices) const {
+  if (thread_ == nullptr) fault("the elements of '{}' are not known while compiling", array.name);
   if (indices.size() > array.axes.size()) {
     fault("'{}' takes {} indices here, not {}", array.name, array.axes.size(), indices.size());
   }

@@ -5,43 +5,10 @@
 #include <algorithm>
 
 #include "reference/program/interpreter.hpp"
+#include "reference/program/source_file.hpp"
 
 namespace adjudge::reference::program {
 namespace {
-
-/// A kernel's `def`, after those of the functions around it.
-struct Nest {
-  std::vector<const Statement*> defs;
-
-  std::string name() const {
-    return (defs.size() > 1 ? defs[defs.size() - 2]->text + "." : "") + defs.back()->text;
-  }
-};
-
-bool names_kernel(const Expression& decorator) {
-  if (decorator.kind == Expression::Kind::call) return names_kernel(decorator.operands[0]);
-  return decorator.text == "kernel";
-}
-
-void find_kernels(const Interpreter& host, const Block& block, const Nest& around,
-                  std::vector<Nest>& found) {
-  for (const Statement& statement : block) {
-    Nest nest = around;
-    if (statement.kind == Statement::Kind::function) {
-      nest.defs.push_back(&statement);
-      const Function* made = host.definition_of(statement);
-      // Within a factory nothing has run yet, so there only the spelling tells.
-      if (made != nullptr
-              ? made->kind == Function::Kind::kernel
-              : !around.defs.empty() && std::ranges::any_of(statement.decorators, names_kernel)) {
-        found.push_back(nest);
-        continue;
-      }
-    }
-    find_kernels(host, statement.body, nest, found);
-    find_kernels(host, statement.otherwise, nest, found);
-  }
-}
 
 /// The fields of an array of structs are arrays themselves.
 void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& leaves,
@@ -51,7 +18,7 @@ void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& le
   if (element.kind != Kind::structure) return leaves.push_back({name, type, array});
   for (const auto& [field, field_type] : element.layout->fields) {
     if (type.kind == Kind::array && field_type.kind > Kind::structure) {
-      fault("'{}' holds structs with {} in them, which is not supported", name, field_type.name());
+      lack("'{}' holds structs with {} in them, which is not supported", name, field_type.name());
     }
     if (type.kind == Kind::array) {
       add_leaves(fmt::format("{}.{}", name, field), Type::array(field_type, type.rank), leaves,
@@ -133,54 +100,11 @@ Value argument_of(const std::string& name, const Type& declared, const Case& c) 
 
 }  // namespace
 
-Program::Program(std::string_view source, const std::string& file, Binds binds)
-    : module_(syntax::parse(source, file)),
-      binds_(std::move(binds)),
-      host_(std::make_unique<Interpreter>(module_)) {
-  const traced::Tape tape;
-  host_->run_module(binds_);
+std::shared_ptr<const Program> Program::of(const Params& params) {
+  return SourceFile::of(params)->select(params.text("kernel"));
 }
 
-Program::~Program() = default;
-
-std::vector<std::string> Program::kernels() const {
-  std::vector<Nest> nests;
-  find_kernels(*host_, module_.body, {}, nests);
-  std::vector<std::string> names;
-  for (const Nest& nest : nests) {
-    if (std::ranges::count(names, nest.name()) == 0) names.push_back(nest.name());
-  }
-  return names;
-}
-
-void Program::select(const std::string& kernel) {
-  std::vector<Nest> nests;
-  find_kernels(*host_, module_.body, {}, nests);
-  // As in Python, the last definition of a name stands.
-  std::ranges::reverse(nests);
-  auto found = std::ranges::find(nests, kernel, &Nest::name);
-  if (found == nests.end()) {
-    found =
-        std::ranges::find(nests, kernel, [](const Nest& nest) { return nest.defs.back()->text; });
-  }
-  if (found == nests.end()) {
-    fault("{} defines no kernel '{}'; it has: {}", module_.file, kernel,
-          fmt::join(kernels(), ", "));
-  }
-  const traced::Tape tape;
-  for (const Statement* def : found->defs) {
-    const Function* made = host_->definition_of(*def);
-    if (made == nullptr) {
-      module_.fail(def->span, "", "with these arguments, its factory does not define this");
-    }
-    kernel_ = made->overloads[0];
-    if (def != found->defs.back()) host_->run_factory(*kernel_, binds_);
-  }
-  parameters_.clear();
-  for (size_t i = 0; i < definition().parameters.size(); ++i) {
-    parameters_.push_back(host_->parameter_type(*kernel_, i));
-  }
-}
+const syntax::Module& Program::module() const { return file_.module(); }
 
 const Statement& Program::definition() const { return *kernel_->definition; }
 
@@ -225,7 +149,7 @@ void Program::run(Thread& thread) const {
     arguments.push_back(
         argument_of(definition().parameters[i].name, parameters_[i], thread.launch().given));
   }
-  Interpreter(module_).run_kernel(*kernel_, std::move(arguments), thread);
+  Interpreter(module()).run_kernel(*kernel_, std::move(arguments), thread);
 }
 
 }  // namespace adjudge::reference::program

@@ -1,11 +1,11 @@
-// A source file with its host code run, and one of its kernels.
+// One kernel of a source file.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "core/case.hpp"
 #include "core/syntax/tree.hpp"
 #include "reference/program/type.hpp"
 
@@ -13,7 +13,7 @@ namespace adjudge::reference::program {
 
 class Thread;
 struct Overload;
-class Interpreter;
+class SourceFile;
 
 /// A kernel's argument, or a field of one that is a struct: what a case gives as one input.
 struct Leaf {
@@ -25,21 +25,16 @@ struct Leaf {
 
 class Program {
  public:
-  using Binds = std::map<std::string, std::string>;
+  /// The kernel that these params name. Throws InputError.
+  static std::shared_ptr<const Program> of(const Params& params);
 
-  /// Throws InputError.
-  Program(std::string_view source, const std::string& file, Binds binds);
-  ~Program();
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
+  Program(const SourceFile& file, std::shared_ptr<const Overload> kernel,
+          std::vector<Type> parameters)
+      : file_(file), kernel_(std::move(kernel)), parameters_(std::move(parameters)) {}
 
-  const syntax::Module& module() const { return module_; }
-  /// Every function marked as a kernel, in the file's order. One within a factory is
-  /// `factory.name`.
-  std::vector<std::string> kernels() const;
-
-  /// Chooses the kernel that the rest is about, and runs its factory. Throws InputError.
-  void select(const std::string& kernel);
+  const SourceFile& file() const { return file_; }
+  const syntax::Module& module() const;
+  const Overload& kernel() const { return *kernel_; }
   const syntax::Statement& definition() const;
   std::vector<Leaf> leaves() const;
   /// Throws InputError unless the inputs are the kernel's arguments, in their types.
@@ -48,9 +43,7 @@ class Program {
   void run(Thread& thread) const;
 
  private:
-  syntax::Module module_;
-  Binds binds_;
-  std::unique_ptr<Interpreter> host_;
+  const SourceFile& file_;
   std::shared_ptr<const Overload> kernel_;
   std::vector<Type> parameters_;
 };

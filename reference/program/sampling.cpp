@@ -86,7 +86,7 @@ Value sample_texture(Call& call) {
   const std::optional<Value> lod = call.take("lod");
   const auto* texture = call.arguments.empty() ? nullptr : call.arguments[0].value.as<Resource>();
   if (texture == nullptr || texture->type.kind != Kind::texture || !dtype) call.no_overload();
-  if (lod) fault("a texture's level of detail is not supported");
+  if (lod) lack("a texture's level of detail is not supported");
   std::vector<Word> coordinates;
   for (size_t i = 1; i < call.arguments.size(); ++i) {
     const Data part = data_of(call.arguments[i].value, "a coordinate");

@@ -14,6 +14,7 @@ bool unpacks(const Expression& target) {
 Interpreter::Flow Interpreter::execute(const Block& block) {
   for (const Statement& statement : block) {
     frame_.thread->line = statement.span.line;
+    frame_.thread->reach(statement.span);
     const Flow flow = at(statement.span, [&] { return execute_here(statement); });
     if (flow != Flow::next) return flow;
   }
@@ -59,8 +60,9 @@ void Interpreter::augment(const Statement& statement) {
 Interpreter::Flow Interpreter::for_loop(const Statement& loop) {
   const Value sequence = evaluate(*loop.value);
   const auto* range = sequence.as<Progression>();
-  if (range == nullptr) fault("a loop over {} is not supported", describe(sequence));
+  if (range == nullptr) lack("a loop over {} is not supported", describe(sequence));
   if (loop.targets[0].kind != Expression::Kind::name) fault("a loop's variable must be one name");
+  frame_.thread->turn(loop.value->span, range->count > 0, {});
   for (int64_t turn = 0; turn < range->count; ++turn) {
     frame_.scope->names[loop.targets[0].text] = Data::integer(range->at(turn));
     const Flow flow = at(loop.span, [&] { return execute(loop.body); });
@@ -71,7 +73,7 @@ Interpreter::Flow Interpreter::for_loop(const Statement& loop) {
 }
 
 Interpreter::Flow Interpreter::while_loop(const Statement& loop) {
-  while (truth_of(evaluate(*loop.value))) {
+  while (holds(*loop.value)) {
     const Flow flow = execute(loop.body);
     if (flow == Flow::returned) return flow;
     if (flow == Flow::break_loop) return Flow::next;
@@ -99,7 +101,7 @@ Interpreter::Flow Interpreter::execute_here(const Statement& statement) {
       augment(statement);
       return Flow::next;
     case Statement::Kind::branch:
-      return execute(truth_of(evaluate(*statement.value)) ? statement.body : statement.otherwise);
+      return execute(holds(*statement.value) ? statement.body : statement.otherwise);
     case Statement::Kind::for_loop:
       return for_loop(statement);
     case Statement::Kind::while_loop:
@@ -115,9 +117,9 @@ Interpreter::Flow Interpreter::execute_here(const Statement& statement) {
     case Statement::Kind::assertion:  // Only a debug build checks it.
       return Flow::next;
     case Statement::Kind::unsupported:
-      fault("{} is not supported in a kernel", statement.text);
+      lack("{} is not supported in a kernel", statement.text);
     default:
-      fault("a definition, a declaration or an import is not supported in a kernel");
+      lack("a definition, a declaration or an import is not supported in a kernel");
   }
 }
 

@@ -1,6 +1,7 @@
 #include "reference/program/thread.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "reference/program/operators.hpp"
 
@@ -59,8 +60,39 @@ Word combine(std::string_view builtin, const Word& old, const Word& operand, Sca
   return {builtin == "min" ? min(old.real, operand.real) : max(old.real, operand.real)};
 }
 
+int64_t Launch::integer_at(const Address& address) const {
+  if (integers && integers->contains(address)) return integers->at(address);
+  return given.input(address.array).integer_at(address.scalar);
+}
+
+void Thread::enter(const syntax::Span& definition) const {
+  if (Trace* trace = launch_.demands.trace) trace->functions.insert(site_of(definition));
+}
+
+void Thread::reach(const syntax::Span& span) const {
+  if (Trace* trace = launch_.demands.trace)
+    (rounded_ ? trace->reached_by_rounding : trace->reached).insert(site_of(span));
+}
+
+void Thread::turn(const syntax::Span& condition, bool outcome, Margin margin) const {
+  if (!is_traced()) return;
+  Trace& trace = *launch_.demands.trace;
+  for (const bool side : {false, true}) {
+    const Margin left = side == outcome ? kTaken : margin;
+    const auto [known, fresh] = trace.turns.try_emplace({site_of(condition), side});
+    if (fresh || left < known->second.margin)
+      known->second = {left, coordinates_, trace.reads.size()};
+  }
+}
+
+void Thread::note_write(const Address& address, Cell& cell) {
+  if (cell.read) cell.overwritten_on_line = line;
+  (in_atomic_ ? cell.lines.atomic : cell.lines.store) = line;
+  if (is_traced()) launch_.demands.trace->writers[std::string(address.array)].insert(line);
+}
+
 std::vector<Address> Thread::addresses_of(const Slot& slot) const {
-  if (!slot.type.is_numeric()) fault("{} within an array is not supported", slot.type.name());
+  if (!slot.type.is_numeric()) lack("{} within an array is not supported", slot.type.name());
   const std::string_view array = launch_.given.inputs.find(slot.array)->first;
   std::vector<Address> addresses(slot.type.count());
   for (size_t i = 0; i < addresses.size(); ++i) {
@@ -75,10 +107,17 @@ Cell& Thread::cell_at(const Address& address, Scalar scalar) {
 }
 
 Word Thread::current(const Address& address, Cell& cell) {
+  if (is_traced()) {
+    Trace& trace = *launch_.demands.trace;
+    trace.readers[std::string(address.array)].insert(line);
+    if (launch_.demands.only_thread && !cell.read)
+      trace.reads.emplace_back(address.array, address.scalar);
+  }
   cell.read = true;
+  if (!in_atomic_) cell.lines.load = line;
   const bool contested = launch_.contested.contains(address);
   if (contested && !is_float(cell.scalar)) {
-    throw Undetermined(
+    throw OrderDecides(
         fmt::format("on line {}, an integer of '{}' is read while another thread "
                     "writes it",
                     line, address.array));
@@ -88,7 +127,7 @@ Word Thread::current(const Address& address, Cell& cell) {
   if (!cell.stored && is_float(cell.scalar)) {
     word.real = cell.loads.emplace_back(tape_.input(tensor.at(address.scalar), tensor.dtype()));
   } else if (!cell.stored) {
-    word.integer = wrap(tensor.integer_at(address.scalar), cell.scalar);
+    word.integer = wrap(launch_.integer_at(address), cell.scalar);
   }
   for (const Word& operand : cell.operands) word = combine(cell.update, word, operand, cell.scalar);
   return contested ? Word{unspecified(word.real)} : word;
@@ -117,7 +156,7 @@ void Thread::store(const Slot& slot, const Value& value) {
   }
   for (size_t i = 0; const Address& address : addresses_of(slot)) {
     Cell& cell = cell_at(address, slot.type.scalar);
-    if (cell.read) cell.overwritten_on_line = line;
+    note_write(address, cell);
     cell.stored = stored.as<Data>()->words[i++];
     cell.operands.clear();
   }
@@ -127,9 +166,10 @@ void Thread::update(std::string_view builtin, const Slot& slot, const Data& oper
   fitted(slot, operand);
   const Scalar scalar = slot.type.scalar;
   if (is_float(scalar) && builtin.starts_with("bit_")) fault("'{}' takes integers", builtin);
+  in_atomic_ = true;
   for (size_t i = 0; const Address& address : addresses_of(slot)) {
     Cell& cell = cell_at(address, scalar);
-    if (cell.read) cell.overwritten_on_line = line;
+    note_write(address, cell);
     ++cell.atomics;
     if (cell.stored || (!cell.operands.empty() && cell.update != builtin)) {
       const Word old = cell.stored ? *cell.stored : current(address, cell);
@@ -140,6 +180,25 @@ void Thread::update(std::string_view builtin, const Slot& slot, const Data& oper
       cell.operands.push_back(operand.words[i++]);
     }
   }
+  in_atomic_ = false;
+}
+
+Value Thread::load_atomically(const Slot& slot) {
+  in_atomic_ = true;
+  Value old = load(slot);
+  in_atomic_ = false;
+  return old;
+}
+
+Value Thread::exchange(const Slot& slot, const Data* expected, const Data& value) {
+  Value old = load_atomically(slot);
+  in_atomic_ = true;
+  if (expected == nullptr || compare("==", old, *expected)) store_in_each_lane(slot, value);
+  in_atomic_ = false;
+  // A compare-and-swap loop starts with a plain read, whose value it checks.
+  for (const Address& address : expected != nullptr ? addresses_of(slot) : std::vector<Address>())
+    cells_.at(address).lines.load = 0;
+  return old;
 }
 
 void Thread::store_in_each_lane(const Slot& slot, const Value& value) {

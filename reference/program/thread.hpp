@@ -22,9 +22,17 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
+/// A line on which a thread accessed a scalar in each way; 0 where it did not.
+struct Accesses {
+  int load = 0;
+  int store = 0;
+  int atomic = 0;
+};
+
 /// What one thread has done to one scalar.
 struct Cell {
   Scalar scalar;
+  Accesses lines;
   bool read = false;
   /// A Number for each load of the initial value, since each adds to the gradient by itself.
   std::vector<Number> loads;
@@ -65,13 +73,19 @@ struct Launch {
   std::map<std::string, std::map<Voxel, int64_t>, std::less<>> volumes;
   /// The scalars that one thread reads while another writes them.
   std::set<Address> contested;
+  /// If the threads run one after another: the integers that earlier ones have written.
+  std::optional<std::map<Address, int64_t>> integers;
   mutable int64_t steps = 0;  ///< So far, of all threads on all their paths.
+
+  /// What a thread finds there when it starts.
+  int64_t integer_at(const Address& address) const;
 };
 
 class Thread {
  public:
-  Thread(const Launch& launch, Shape coordinates, traced::Tape& tape)
-      : launch_(launch), coordinates_(std::move(coordinates)), tape_(tape) {}
+  /// `rounded` is for a path on which rounding has flipped a comparison.
+  Thread(const Launch& launch, Shape coordinates, traced::Tape& tape, bool rounded = false)
+      : launch_(launch), coordinates_(std::move(coordinates)), tape_(tape), rounded_(rounded) {}
 
   const Launch& launch() const { return launch_; }
   const Shape& coordinates() const { return coordinates_; }
@@ -86,6 +100,17 @@ class Thread {
   void store_in_each_lane(const Slot& slot, const Value& value);
   void update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand);
 
+  /// Reads and writes in one step, unless `expected` is given and differs. Gives the old value.
+  Value exchange(const Slot& slot, const Data* expected, const Data& value);
+  /// What an atomic update is about to return.
+  Value load_atomically(const Slot& slot);
+
+  // For the launch's trace, if it has one.
+  bool is_traced() const { return launch_.demands.trace != nullptr && !rounded_; }
+  void enter(const syntax::Span& definition) const;
+  void reach(const syntax::Span& span) const;
+  void turn(const syntax::Span& condition, bool outcome, Margin margin) const;
+
   int line = 0;                 ///< Of the statement being run.
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
 
@@ -93,10 +118,13 @@ class Thread {
   std::vector<Address> addresses_of(const Slot& slot) const;
   Cell& cell_at(const Address& address, Scalar scalar);
   Word current(const Address& address, Cell& cell);
+  void note_write(const Address& address, Cell& cell);
 
   const Launch& launch_;
   Shape coordinates_;
   traced::Tape& tape_;
+  bool rounded_;
+  bool in_atomic_ = false;
   std::map<Address, Cell> cells_;
 };
 

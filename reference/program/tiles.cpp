@@ -13,11 +13,11 @@ constexpr int64_t kMaxElements = 1 << 16;
 
 Type tile_type(const Type& element, const Shape& shape) {
   if (element.kind != Kind::scalar || element.is_generic()) {
-    fault("a tile of {} is not supported", element.name());
+    lack("a tile of {} is not supported", element.name());
   }
   if (shape.empty() || shape.size() > 2 || std::ranges::min(shape) < 1 ||
       std::ranges::max(shape) > kMaxElements || count_of(shape) > kMaxElements) {
-    fault("a tile of shape {} is not supported", to_string(shape));
+    lack("a tile of shape {} is not supported", to_string(shape));
   }
   return {Kind::tile, element.scalar, static_cast<int>(shape[0]),
           static_cast<int>(count_of(shape) / shape[0]), static_cast<int>(shape.size())};
@@ -77,7 +77,7 @@ Value load(Call& call) {
 
 Value store(Call& call, bool adds) {
   const Call::Bound given = call.bind({"a", "t", "offset", "bounds_check", "aligned"}, 2);
-  if (adds && call.results > 0) fault("the result of wp.tile_atomic_add is not supported");
+  if (adds && call.results > 0) lack("the result of wp.tile_atomic_add is not supported");
   const Data& tile = tile_of(given[1], call);
   for_each_within(call, array_of(given[0], call), tile.type, given[2],
                   [&](int index, const Slot& slot) {
@@ -181,7 +181,7 @@ std::optional<Value> call_tile(Call& call) {
   if (!name.starts_with("tile_")) {
     if (std::ranges::none_of(call.arguments, is_tile)) return std::nullopt;
     if (name != "add" && name != "sub" && name != "mul" && name != "div" && name != "neg") {
-      fault("wp.{} of a tile is not supported", name);
+      lack("wp.{} of a tile is not supported", name);
     }
     return elementwise(call);
   }

@@ -12,7 +12,44 @@ std::vector<Value>* parts_of(Value& value) {
   return record != nullptr ? &record->fields : nullptr;
 }
 
+constexpr int kDeepest = 64;
+constexpr int kMaxFields = 4096;
+constexpr int kMaxParts = 1 << 16;
+
+int fields_in(const Type& type, int depth) {
+  if (depth > kDeepest) return kMaxFields + 1;
+  int count = type.element ? fields_in(*type.element, depth + 1) : 1;
+  for (size_t i = 0; type.layout && i < type.layout->fields.size() && count <= kMaxFields; ++i)
+    count += fields_in(type.layout->fields[i].second, depth + 1);
+  return count;
+}
+
+int parts_in(const Tuple& tuple, int depth) {
+  int count = depth > kDeepest ? kMaxParts + 1 : 1;
+  for (size_t i = 0; i < tuple.items.size() && count <= kMaxParts; ++i) {
+    const auto* inner = tuple.items[i].as<Tuple>();
+    count += inner != nullptr ? parts_in(*inner, depth + 1) : 1;
+  }
+  return count;
+}
+
 }  // namespace
+
+void require_modest(const Tuple& tuple) {
+  if (parts_in(tuple, 0) <= kMaxParts) return;
+  lack("a tuple of more than {} items or {} levels is not supported", kMaxParts, kDeepest);
+}
+
+void require_modest(const Type& type) {
+  if (fields_in(type, 0) <= kMaxFields) return;
+  lack("a type of more than {} fields or {} levels is not supported", kMaxFields, kDeepest);
+}
+
+Data Data::truth(bool value, Margin margin) {
+  Data data = integer(value ? 1 : 0, Scalar::boolean);
+  data.margin = margin;
+  return data;
+}
 
 Data Data::zeros(const Type& type) {
   const Word zero = Literal().as(type.scalar).words[0];
@@ -66,9 +103,18 @@ std::string describe(const Value& value) {
   return value.is<std::monostate>() ? "None" : "an object of the host";
 }
 
+void require_known(const Value& value) {
+  const auto* symbol = value.as<Symbol>();
+  if (symbol == nullptr || symbol->path.starts_with("warp") ||
+      symbol->path.starts_with("builtins."))
+    return;
+  lack("{} comes from another module, which is not supported", symbol->path);
+}
+
 Data data_of(const Value& value, std::string_view what) {
   if (const auto* data = value.as<Data>()) return *data;
   if (const auto* literal = value.as<Literal>()) return literal->as(type_of(value)->scalar);
+  require_known(value);
   fault("{} must be a number, a vector or a matrix, but is {}", what, describe(value));
 }
 
@@ -77,6 +123,7 @@ int64_t integer_of(const Value& value, std::string_view what) {
   if (literal != nullptr && !literal->is_real) return literal->integer;
   const auto* data = value.as<Data>();
   if (data == nullptr || data->type.kind != Type::Kind::scalar || is_float(data->type.scalar)) {
+    require_known(value);
     fault("{} must be an integer, but is {}", what, describe(value));
   }
   return data->words[0].integer;
@@ -87,7 +134,7 @@ Type type_named_by(const Value& value, std::string_view what) {
   if (const auto* symbol = value.as<Symbol>()) {
     if (symbol->path == "builtins.float") return Type::of(Scalar::f32);
     if (symbol->path == "builtins.int") return Type::of(Scalar::i32);
-    fault("the type {} is not supported", symbol->path);
+    lack("the type {} is not supported", symbol->path);
   }
   fault("{} must be a type, but is {}", what, describe(value));
 }

@@ -6,6 +6,7 @@
 
 #include "core/syntax/tree.hpp"
 #include "reference/program/fault.hpp"
+#include "reference/program/trace.hpp"
 #include "reference/traced/number.hpp"
 
 namespace adjudge::reference::program {
@@ -32,10 +33,11 @@ struct Data {
   std::vector<Word> words;
   /// The literal that a float32 came from, whose other digits a cast to float64 may recover.
   std::optional<double> literal;
+  Margin margin;  ///< Of a bool.
 
   static Data zeros(const Type& type);
   static Data integer(int64_t value, Scalar scalar = Scalar::i32);
-  static Data truth(bool value) { return integer(value ? 1 : 0, Scalar::boolean); }
+  static Data truth(bool value, Margin margin = {});
   static Data real(Number value, Scalar scalar) { return {Type::of(scalar), {{value}}}; }
 };
 
@@ -153,12 +155,20 @@ std::optional<Type> type_of(const Value& value);
 /// For messages: its type, or what else it is.
 std::string describe(const Value& value);
 
+/// Throws a Fault if it comes from a module that is not followed.
+void require_known(const Value& value);
+
 /// These throw a Fault that says what was expected. `what` is the value's role.
 Data data_of(const Value& value, std::string_view what);
 int64_t integer_of(const Value& value, std::string_view what);
 Type type_named_by(const Value& value, std::string_view what);
 /// An integer or a tuple of them.
 Shape extents_of(const Value& value, std::string_view what);
+
+/// Values and types are copied and walked whole, so one that nests or doubles without end must be
+/// stopped where it is made. These throw a Fault.
+void require_modest(const Tuple& tuple);
+void require_modest(const Type& type);
 
 /// What a struct's field holds until it is set.
 Value zero_of(const Type& type);

@@ -137,6 +137,7 @@ void add_ops(std::vector<Op>& ops) {
                  {.name = "file", .optional = true, .is_path = true},
                  {.name = "name", .optional = true},
                  {.name = "kernel"},
+                 {.name = "line", .optional = true},
                  {.name = "dim"},
                  {.name = "tile_block", .optional = true},
                  {.name = "bind", .optional = true},

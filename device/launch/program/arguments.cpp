@@ -130,7 +130,8 @@ class Stager {
     const Buffer data = values(name, fitting_input(parameter), rank);
     const Buffer grad = case_.seeds && is_differentiable(name) ? gradient(name, rank) : Buffer{};
     const auto width = static_cast<int64_t>(size_of(data.dtype));
-    Layout layout{data.pointer<char>(), grad.pointer<char>()};
+    // As in Warp, an empty array has no memory, and is false as a condition.
+    Layout layout{count_of(data.shape) == 0 ? nullptr : data.pointer<char>(), grad.pointer<char>()};
     for (int axis = 0; axis < rank; ++axis) {
       if (data.shape[axis] > INT32_MAX) {
         throw InputError(fmt::format("input '{}' has shape {}, but an array's extents are int32",

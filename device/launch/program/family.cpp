@@ -29,7 +29,8 @@ codegen::Kernel compile_kernel(const Case& c, const Options& options) {
         "the kernel '{}' works on tiles; give the threads of a block in the param 'tile_block'",
         options.kernel));
   }
-  if (c.seeds && kernel.irreversible) throw Unsupported(*kernel.irreversible);
+  if (c.seeds && !kernel.function->wants_adjoint) throw Unsupported(*kernel.irreversible);
+  if (c.seeds && kernel.irreversible) throw CannotJudge(*kernel.irreversible);
   return kernel;
 }
 
@@ -41,7 +42,7 @@ LaunchShape shape_of(const codegen::Function& kernel, const Options& options, St
   shape.shared_bytes = kernel.shared_bytes;
   shape.work_follows_size = false;
   if (shape.shared_bytes > staging.device_info().max_shared_bytes) {
-    throw Unsupported(fmt::format("its tiles need {} bytes of shared memory, and a block has {}",
+    throw CannotJudge(fmt::format("its tiles need {} bytes of shared memory, and a block has {}",
                                   shape.shared_bytes, staging.device_info().max_shared_bytes));
   }
   return shape;
