@@ -41,6 +41,15 @@ TEST_F(Account, StructuralZerosDoNotHideAVacuousGradient) {
   EXPECT_THAT(run.out, HasSubstr("NOT JUDGED d a in"));
 }
 
+TEST_F(Account, AGradientThatDoesNotExistIsListedAndIsNoGap) {
+  scratch_.write("c.json", R"({"op": "tile.matmul", "seeds": {}, "inputs": {
+    "a": {"dtype": "f32", "data": [[2]]}, "b": {"dtype": "f32", "data": [[3]]},
+    "c": {"dtype": "f32", "data": [["nan"]]}, "beta": {"dtype": "f32", "data": [0]}}})");
+  const Finished run = check({"--case", "c.json"});
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.out, HasSubstr("DECLINED d beta"));
+}
+
 TEST_F(Account, AGapIsAcceptedByAWaiverOrBaselineThatNamesIt) {
   const std::string file = sum_case(kCancelling, kSeedOfOne);
   const Finished waived =
