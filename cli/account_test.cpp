@@ -71,6 +71,12 @@ TEST_F(Account, AGapIsAcceptedByAWaiverOrBaselineThatNamesIt) {
   EXPECT_EQ(check({"--case", file, "--baseline", "base.json"}).status, 3);
 }
 
+TEST_F(Account, ASweepOfVacuousResultsMeasuresNothing) {
+  const Finished run = adjudge({"accuracy", "--case", sum_case(kCancelling)});
+  EXPECT_EQ(run.status, 3);
+  EXPECT_THAT(run.out, HasSubstr("NOT MEASURED"));
+}
+
 TEST_F(Account, AnEmptyCaseJudgesNothing) {
   scratch_.write(
       "empty.json",

@@ -109,13 +109,8 @@ ExitStatus accuracy(const AccuracyArguments& arguments) {
   write_file_atomically(options.out / "accuracy.json", reports::to_json(sweep));
   fmt::print("{}", reports::summary_of(sweep, options.out));
   if (std::ranges::any_of(sweep.entrants, &SweepEntrant::failed)) return kFindings;
-  for (const SweepEntrant& entrant : sweep.entrants) {
-    if (!entrant.not_judged.empty())
-      throw CannotRun(fmt::format("a case was not measured on {}: {}", entrant.description.name,
-                                  entrant.not_judged));
-    if (entrant.runs == 0)
-      throw CannotRun(fmt::format("{} supports none of these cases", entrant.description.name));
-  }
+  if (const std::string cause = reports::left_unmeasured(sweep); !cause.empty())
+    throw CannotRun(cause);
   return kClean;
 }
 

@@ -137,8 +137,7 @@ std::string in_markdown(Table table) {
 std::string outcome_of(const Sweep& sweep) {
   const auto any = [&](auto holds) { return std::ranges::any_of(sweep.entrants, holds); };
   if (any([](const SweepEntrant& each) { return each.failed > 0; })) return "out-of-bounds";
-  return any([](const SweepEntrant& each) { return each.runs == 0; }) ? "not-measured"
-                                                                      : "within-bounds";
+  return left_unmeasured(sweep).empty() ? "within-bounds" : "not-measured";
 }
 
 std::string headline_of(const Sweep& sweep) {
@@ -219,6 +218,24 @@ std::string summary_of(const Sweep& sweep, const std::filesystem::path& out) {
   }
   return text + fmt::format("Each variant, with its worst input: {}\n{}\n",
                             one_line((out / "accuracy.md").string()), headline_of(sweep));
+}
+
+std::string left_unmeasured(const Sweep& sweep) {
+  for (size_t index = 0; index < sweep.entrants.size(); ++index) {
+    const SweepEntrant& entrant = sweep.entrants[index];
+    const std::string& name = entrant.description.name;
+    if (!entrant.not_judged.empty())
+      return fmt::format("a case was not measured on {}: {}", name, entrant.not_judged);
+    if (entrant.runs == 0) return fmt::format("{} supports none of these cases", name);
+    const auto is_constrained = [&](const SweepRow& row) {
+      return row.implementation == index && row.vacuous < row.elements;
+    };
+    if (std::ranges::none_of(sweep.by_op, is_constrained))
+      return fmt::format(
+          "nothing was measured on {}: every element is open, or has a bound above its value",
+          name);
+  }
+  return "";
 }
 
 std::string to_markdown(const Sweep& sweep) {

@@ -12,5 +12,7 @@ namespace adjudge::reports {
 std::string summary_of(const Sweep& sweep, const std::filesystem::path& out);
 std::string to_markdown(const Sweep& sweep);
 std::string to_json(const Sweep& sweep);
+/// Why a sweep in which nothing failed is still no pass; empty if it is one.
+std::string left_unmeasured(const Sweep& sweep);
 
 }  // namespace adjudge::reports
