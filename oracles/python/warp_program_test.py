@@ -59,7 +59,7 @@ class Config:
         a_missing_module.plot()
 
 if Config.SHIFT > 3:
-    @wp.kernel
+    @wp.kernel(grid_stride=False, launch_bounds=16)
     def k(x: wp.array(dtype=float), y: wp.array(dtype=float)):
         v = wp.vec3(x[wp.tid()])
         v[1] = SCALE
@@ -255,6 +255,15 @@ class Programs(unittest.TestCase):
         self.assertRegex(
             check.printed, r"Warp cannot compile the kernel.*constant\.py:\d"
         )
+
+    def test_so_is_a_runtime_value_in_wp_static(self):
+        file = write(
+            "static.py", PRODUCT.replace("*= x[i, k]", "+= float(wp.static(i))")
+        )
+        for impl in ("warp", "warp-cuda"):
+            check = Check("--kernel", file, *on(impl))
+            self.assertEqual(check.status, 2, check.printed)
+            self.assertIn("static.py:9", check.printed)
 
     def test_named_programs_fail_only_where_that_is_known(self):
         names = (

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "reference/program/fault.hpp"
 
@@ -67,8 +68,16 @@ class Climber {
       const auto has_stalled = [&] {
         return margin_.level == before.level && margin_.distance > before.distance / 2;
       };
-      for (const Knob& knob : knobs()) slide(knob);
+      bool has_cleared = false;
+      for (const Knob& knob : relevant_knobs()) {
+        slide(knob);
+        // So near a root and still not there, it must be one that only exact numbers hit.
+        if (margin_.level == before.level && margin_.distance < before.distance * 0x1p-12 &&
+            !std::exchange(has_cleared, true))
+          clear_arguments();
+      }
       if (has_stalled() || sweep >= kMaxSweeps / 2) scale_together();
+      if (has_stalled() && !has_cleared) clear_arguments();
       if (has_stalled() || sweep >= kMaxSweeps / 2) try_special_values();
       if (margin_ == before) break;
     }
@@ -101,6 +110,12 @@ class Climber {
       }
       trace = {};
     }
+  }
+
+  Margin measure(Foothold& at) {
+    Trace trace;
+    follow(at, trace);
+    return trace.turns.contains(turn_) ? trace.turns.at(turn_).margin : kNotReached;
   }
 
   /// Keeps it if it comes nearer.
@@ -228,14 +243,59 @@ class Climber {
     }
   }
 
-  /// All floats at once, and then those of each argument: it shrinks a distance or an area.
-  void scale_together() {
+  /// The floats of each argument.
+  std::map<std::string, std::vector<Knob>> float_groups() const {
     std::map<std::string, std::vector<Knob>> groups;
     for (const Knob& knob : knobs()) {
-      if (knob.is_whole) continue;
-      groups[""].push_back(knob);
-      groups[knob.name].push_back(knob);
+      if (!knob.is_whole) groups[knob.name].push_back(knob);
     }
+    return groups;
+  }
+
+  /// Less the floats of each argument on which the distance does not depend at all.
+  std::vector<Knob> relevant_knobs() {
+    std::vector<Knob> all = knobs();
+    for (const auto& [name, group] : float_groups()) {
+      if (group.size() < 2 || !goes_on()) continue;
+      Foothold at = best_;
+      Random random(probes_);
+      for (const Knob& knob : group) set(at, knob, value_of(knob) + random.real(-0.5, 0.5));
+      if (const Margin before = margin_; attempt(std::move(at)) == before)
+        std::erase_if(all, [&](const Knob& knob) { return !knob.is_whole && knob.name == name; });
+    }
+    return all;
+  }
+
+  /// A sum of products is exactly 0 only once each has a factor of 0, and no slope leads there. So
+  /// this clears one argument after another, and then restores those that it can.
+  void clear_arguments() {
+    const Foothold start = best_;
+    const int level = margin_.level;
+    Foothold cleared = start;
+    std::vector<std::string> names;
+    for (const auto& [name, group] : float_groups()) {
+      if (!goes_on()) break;
+      Foothold at = cleared;
+      for (const Knob& knob : group) set(at, knob, 0);
+      if (measure(at).level > level) continue;
+      cleared = std::move(at);
+      names.push_back(name);
+    }
+    if (!goes_on() || measure(cleared) != kTaken) return;
+    for (const std::string& name : names) {
+      Foothold at = cleared;
+      const Tensor& old = start.launch.input(name);
+      if (old.shape() == at.launch.input(name).shape()) at.launch.inputs[name] = old;
+      if (measure(at) == kTaken) cleared = std::move(at);
+    }
+    attempt(std::move(cleared));
+  }
+
+  /// All floats at once, and then those of each argument: it shrinks a distance or an area.
+  void scale_together() {
+    std::map<std::string, std::vector<Knob>> groups = float_groups();
+    std::ranges::copy_if(knobs(), std::back_inserter(groups[""]),
+                         [](const Knob& knob) { return !knob.is_whole; });
     for (const auto& [name, group] : groups) {
       for (const double factor : {1.0 / 16, 16.0, -1.0, 0.0}) {
         for (int round = 0; round < 12 && goes_on(); ++round) {

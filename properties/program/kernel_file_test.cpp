@@ -74,7 +74,8 @@ TEST_F(UsersFile, GetsInputsThatReachGuardsAndRareBranches) {
   for (const std::string condition :
        {"i >= n", "i >= x.shape[0]", "i < n and i >= N * 300", "not x", "c[i] == -7 and n == 90",
         "(c[i] & 64) != 0", "0.0 < wp.length(v[i] - v[i + 1]) < 1.0e-5", "v[i] == v[i + 1]",
-        "5.0 < x[i] * x[i + 1] < 5.01", "x[i] > 1.0e12", "wp.isnan(x[i])"}) {
+        "5.0 < x[i] * x[i + 1] < 5.01", "x[i] > 1.0e12",
+        "x[i] + x[i + 1] * 0.3 + wp.length(v[i]) == 0.0", "wp.isnan(x[i])"}) {
     EXPECT_THAT(gaps(kernel_with("if " + condition + ":\n        return\n    y[i] = 1.0")),
                 IsEmpty())
         << condition;
@@ -139,6 +140,13 @@ TEST_F(UsersFile, DropsNoKernelInSilence) {
       IsEmpty());
   EXPECT_THAT(gaps(right + "if N > 4:\n    @wp.kernel\n    def k(): pass\n"),
               ElementsAre(StartsWith("9 (declined): ")));
+}
+
+TEST_F(UsersFile, ListsFastMathAsLeftOut) {
+  const std::string option = "wp.set_module_options({'fast_math': ";
+  EXPECT_THAT(gaps(kernel_with("y[i] = 1.0", option + "True})")),
+              ElementsAre(StartsWith("2 (declined): ")));
+  EXPECT_THAT(gaps(kernel_with("y[i] = 1.0", option + "False})")), IsEmpty());
 }
 
 TEST_F(UsersFile, ShowsRacesInRareCodeAndBesideACounter) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/ops/program/options.hpp"
 #include "properties/program/search.hpp"
@@ -42,6 +43,18 @@ std::vector<Gap> other_definitions(const Params& params, const syntax::Statement
                         kernel, standing->span.line);
   }
   return gaps;
+}
+
+std::optional<Gap> gap_for_fast_math(const syntax::Module& module) {
+  for (size_t at = 0; (at = module.source.find("fast_math", at)) != std::string::npos; ++at) {
+    const size_t value = module.source.find_first_not_of("\"': ", at + std::strlen("fast_math"));
+    if (value == std::string::npos || module.source.compare(value, 4, "True") != 0) continue;
+    const int line = syntax::last_line_of(module, {1, 0, static_cast<uint32_t>(at)});
+    return Gap{lines_in(module, line, line),
+               "kernels are judged with fast_math off, since its approximations have no bound here",
+               true};
+  }
+  return std::nullopt;
 }
 
 class KernelSuites {
@@ -87,6 +100,7 @@ class KernelSuites {
                         fmt::format("no generated input reached it; {}", kWaysForward));
     std::ranges::move(other_definitions(maker_.given().partial.params, &definition),
                       std::back_inserter(gaps));
+    if (const std::optional<Gap> gap = gap_for_fast_math(program_->module())) gaps.push_back(*gap);
     if (!maker_.why_one_thread().empty() && reach_.crowds.empty()) {
       gaps.push_back(
           {whole_of(program_->module(), definition),

@@ -17,9 +17,10 @@ using reference::program::Survey;
 
 /// In the interpreter's steps, and never in time, so that runs repeat.
 constexpr int64_t kSearchSteps = 12'000'000;
+constexpr int64_t kStepsForAFirstTry = 300'000;
 constexpr int64_t kStepsForATurn = 1'500'000;
 constexpr int64_t kStepsForALaunch = 2'000'000;
-constexpr int kTriesForATurn = 3;
+constexpr int kTriesForATurn = 4;
 
 class Search {
  public:
@@ -97,28 +98,32 @@ class Search {
     return {found.begin(), std::next(found.begin(), std::min(found.size(), kMost))};
   }
 
-  /// A turn with unreached code directly behind it goes first. Any other may still lead to some,
-  /// by way of a variable or a jump.
+  /// Every turn gets a short try before any gets a long one. Those with unreached code directly
+  /// behind them go first. Any other may still lead to some, by way of a variable or a jump.
   std::optional<Turn> next_turn() const {
-    std::optional<Turn> other;
+    std::optional<std::pair<int, Turn>> best;
+    const auto is_unreached = [&](const Site& site) { return !judged_.reached.contains(site); };
     for (const auto& [turn, lead] : leads_) {
-      if (lead.starts.empty() || lead.tries == kTriesForATurn || judged_.took(turn)) continue;
+      if (lead.starts.empty() || judged_.took(turn)) continue;
       const auto known = survey_.turns.find(turn);
-      if (known != survey_.turns.end() && std::ranges::any_of(known->second, [&](const Site& site) {
-            return !judged_.reached.contains(site);
-          }))
-        return turn;
-      if (!other && lead.tries == 0 && survey_.conditions.contains(turn.condition)) other = turn;
+      const bool is_direct =
+          known != survey_.turns.end() && std::ranges::any_of(known->second, is_unreached);
+      if (is_direct ? lead.tries == kTriesForATurn
+                    : lead.tries > 0 || !survey_.conditions.contains(turn.condition))
+        continue;
+      const int rank = is_direct ? 2 * lead.tries : 3;
+      if (!best || rank < best->first) best = {rank, turn};
     }
-    return other;
+    return best ? std::optional(best->second) : std::nullopt;
   }
 
   void pursue(const Turn& turn) {
     Lead& lead = leads_.at(turn);
-    ++lead.tries;
-    const auto [approach, start] = std::move(lead.starts.back());
-    lead.starts.pop_back();
-    const std::optional<Foothold> top = climb_from(how_, turn, {start, approach.thread});
+    const auto [approach, start] = lead.starts.back();
+    const bool is_first = lead.tries++ == 0;
+    int64_t steps = is_first ? kStepsForAFirstTry : kStepsForATurn;
+    const std::optional<Foothold> top = climb_from(how_, turn, {start, approach.thread}, steps);
+    if (top || !is_first || steps > 0) lead.starts.pop_back();
     if (!top) return;
 
     Shape dim = dim_of(top->launch);
@@ -138,10 +143,12 @@ class Search {
     if (!judged_.took(turn) && least != dim) consider(c, false);
   }
 
-  std::optional<Foothold> climb_from(const Climbing& how, const Turn& turn, Foothold start) {
-    int64_t left = kStepsForATurn;
-    std::optional<Foothold> top = climb(how, turn, std::move(start), left);
-    budget_ -= kStepsForATurn - left;
+  /// `steps` is left with what it did not need.
+  std::optional<Foothold> climb_from(const Climbing& how, const Turn& turn, Foothold start,
+                                     int64_t& steps) {
+    budget_ -= steps;
+    std::optional<Foothold> top = climb(how, turn, std::move(start), steps);
+    budget_ += steps;
     return top;
   }
 
@@ -156,7 +163,8 @@ class Search {
     Climbing how = how_;
     how.beside = first.thread;
     first.thread[0] = (first.thread[0] + dim[0] / 2) % dim[0];
-    std::optional<Foothold> second = climb_from(how, turn, std::move(first));
+    int64_t steps = kStepsForAFirstTry;
+    std::optional<Foothold> second = climb_from(how, turn, std::move(first), steps);
     return second ? std::optional(std::move(second->launch)) : std::nullopt;
   }
 

@@ -55,7 +55,10 @@ class Compiler:
     def compile(self, module: Any, block: int, origin: Origin | None) -> _Compiled:
         module.options["block_dim"] = block  # Older releases hash only this.
         with clock.untimed():
-            key = (module, block, module.get_module_hash(block), origin)
+            try:
+                key = (module, block, module.get_module_hash(block), origin)
+            except Exception as error:  # noqa: BLE001 Hashing evaluates each wp.static.
+                raise Refusal("exception", compile_failure("", str(error))) from None
             if key not in self._modules:
                 self._modules[key] = self._compile(module, block, origin)
         compiled = self._modules[key]
@@ -179,19 +182,27 @@ class CudaBackend:
         threads = int(np.prod(dim, dtype=object))
         if threads == 0:
             return []
-        kernel = call.kernel
-        if kernel.is_generic:
-            kernel = kernel.add_overload(kernel.infer_argument_types(call.arguments))
+        kernel = call.overload()
         block = call.tile_block or self._options.get("block") or _DEFAULT_BLOCK
+        if bounds := kernel.options.get("launch_bounds"):
+            most = bounds if isinstance(bounds, int) else bounds[0]
+            if call.tile_block > most:
+                raise Declined(
+                    f"its launch_bounds allow {most} threads; give --tile-block"
+                )
+            block = min(block, most)
         # Without tiles, a module serves every block up to the size that it was compiled for.
         ceiling = _DEFAULT_BLOCK if block <= _DEFAULT_BLOCK else _LARGEST_BLOCK
         compiled = self._compiler.compile(
             kernel.module, call.tile_block or ceiling, call.origin
         )
         windows = self._options.get("windows", [])
-        most_blocks = 0 if windows else self._options.get("grid")
+        strides = getattr(kernel, "grid_stride", True) is not False
+        most_blocks = self._options.get("grid") if strides and not windows else 0
         grid = min(-(-threads // block), most_blocks or (1 << 31) - 1)
 
+        if getattr(getattr(kernel.adj, "det_meta", None), "needs_deterministic", False):
+            raise Declined("its deterministic atomics need Warp's runtime")
         direction = "backward" if adjoint else "forward"
         entry = f"{kernel.get_mangled_name()}_cuda_kernel_{direction}"
         shared = compiled.meta[f"{entry}_smem_bytes"]

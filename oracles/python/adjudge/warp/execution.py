@@ -35,6 +35,14 @@ class Call:
     tile_block: int
     origin: Origin | None
 
+    def overload(self) -> Any:
+        """The kernel, and of a generic one the instance for these arguments."""
+        if not self.kernel.is_generic:
+            return self.kernel
+        return self.kernel.add_overload(
+            self.kernel.infer_argument_types(self.arguments)
+        )
+
 
 class Backend(Protocol):
     """The memory and launches of one case."""

@@ -155,10 +155,14 @@ def _matters(node: ast.stmt, wanted: set[str]) -> bool:
 
 
 def _trimmed(node: ast.stmt, wanted: set[str]) -> ast.stmt:
-    """Without the imports and the methods that nothing uses, which may need what is not there."""
+    """Without the parts that nothing uses, which may need what is not there."""
     part = copy.copy(node)
     if isinstance(part, (ast.Import, ast.ImportFrom)):
         part.names = [n for n in part.names if _stored(n) & wanted] or part.names
+    elif isinstance(part, ast.FunctionDef) and _is_marked(part, "kernel"):
+        # What wraps the kernel, as staticmethod does, is for host code.
+        marks = [_last_name(decorator) for decorator in part.decorator_list]
+        part.decorator_list = part.decorator_list[marks.index("kernel") :]
     elif isinstance(part, ast.ClassDef):
         part.body = [
             member

@@ -45,12 +45,15 @@ class Loader:
     """Warp's compiler prints its errors once, but each case that meets them should tell them."""
 
     def __init__(self) -> None:
-        self._errors: dict[tuple[Any, int], str] = {}
+        self._errors: dict[tuple[Any, Any, int], str] = {}
 
     def load(self, call: Call, device: str) -> None:
-        key = (call.kernel.module, 1 if device == "cpu" else call.tile_block or 256)
-        if key not in self._errors and not call.kernel.is_generic:
-            self._errors[key] = self._error_of(*key, device)
+        module = call.kernel.module
+        block = 1 if device == "cpu" else call.tile_block or 256
+        # Each new instance of a generic kernel changes its module.
+        key = (module, call.overload() if call.kernel.is_generic else None, block)
+        if key not in self._errors:
+            self._errors[key] = self._error_of(module, block, device)
         if self._errors.get(key):
             raise Refusal("exception", self._errors[key])
 

@@ -164,6 +164,8 @@ def plan(case: Case, library: Library) -> Plan:
                 "another Python with --python"
             ) from None
         raise Refusal("input", message) from None
+    # No bound is known for its approximations. The run's account says that they are left out.
+    kernel.module.options["fast_math"] = False
     if case.adjoint and not (kernel.module.options | kernel.options)["enable_backward"]:
         raise Declined(f"'{name}' has enable_backward=False")
     if case.adjoint and release_of(library.version) < (1, 13):
