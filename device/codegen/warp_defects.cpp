@@ -206,9 +206,9 @@ class DefectFinder {
   }
 
   void add(WarpDefect::Kind kind, const Function& function, const Instruction& instruction,
-           std::string message) {
+           const std::string& message) {
     found_.try_emplace(instruction.statement.begin, kind, &function, instruction.statement,
-                       std::move(message));
+                       message);
   }
 
   Reversals reversals_;

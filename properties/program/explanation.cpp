@@ -74,7 +74,10 @@ class Explanation {
       say(cause_in(mistake.what()));
     }
     if (!found.race.empty() && diagnostic_.lines.at(0) != found.race) say(found.race);
-    if (diagnostic_.where.starts_with("d ")) blame_gradient(found, is_warp);
+    // A reverse pass that has the wrong index may also leave its array.
+    const bool strays =
+        case_.seeds && diagnostic_.lines.at(0).find("out-of-bounds") != std::string::npos;
+    if (diagnostic_.where.starts_with("d ") || strays) blame_gradient(found, is_warp);
     if (blamed_.empty() && !diagnostic_.where.empty()) blame_accesses();
     list_source();
   }

@@ -200,11 +200,6 @@ Data Interpreter::decide(const Expression& condition) {
   return truth;
 }
 
-const Expression& Interpreter::reach(const Expression& operand) const {
-  if (frame_.thread != nullptr) frame_.thread->reach(operand.span);
-  return operand;
-}
-
 Value Interpreter::logical(const Expression& expression) {
   const bool decides = expression.text == "or";
   const Expression& right = expression.operands[1];
@@ -217,7 +212,8 @@ Value Interpreter::logical(const Expression& expression) {
     first.margin.level += right.height;
     return first;
   }
-  Data second = decide(reach(right));
+  frame_.thread->reach(right.span);
+  Data second = decide(right);
   // Where both sides agree, either can turn the whole.
   if ((second.words[0].integer != 0) != decides)
     second.margin = std::min(first.margin, second.margin);
@@ -274,7 +270,9 @@ Value Interpreter::evaluate_here(const Expression& expression) {
     case Expression::Kind::compare:
       return comparison(expression);
     case Expression::Kind::conditional: {
-      Value chosen = evaluate(reach(operands[holds(operands[0]) ? 1 : 2]));
+      const Expression& side = operands[holds(operands[0]) ? 1 : 2];
+      if (frame_.thread != nullptr) frame_.thread->reach(side.span);
+      Value chosen = evaluate(side);
       return frame_.thread != nullptr ? settled(std::move(chosen)) : std::move(chosen);
     }
     case Expression::Kind::tuple:

@@ -86,8 +86,6 @@ class Interpreter {
   /// Of a condition, as a bool with its margin. The thread's trace is told.
   Data decide(const Expression& condition);
   bool holds(const Expression& condition) { return decide(condition).words[0].integer != 0; }
-  /// An operand that a condition may pass over.
-  const Expression& reach(const Expression& operand) const;
 
   // calls.cpp
   Value evaluate_call(const Expression& expression, int results);
