@@ -38,8 +38,7 @@ TEST(WarpDefects, AreLoopsWhoseStateTheGradientNeeds) {
         "for j in range(n):\n        s += x[j]\n    s = s * s",
         "for j in range(n):\n        s = wp.max(s, x[j])",
         "for j in range(8):\n        if j >= n:\n            break\n        s += x[j]",
-        "for j in range(n):\n        s += x[j]\n        if j == 1:\n            continue\n        "
-        "s += x[0]",
+        "for j in range(n):\n     s += x[j]\n     if j == 1: continue\n     s += x[0]",
         "while j < n:\n        s += x[j]\n        j += 1",
         "while j < n:\n        s = s * 0.5 + x[j + 1]\n        j += 1"}) {
     EXPECT_THAT(defects_in(body), ElementsAre(HasSubstr("10: Warp's reverse pass does not replay")))

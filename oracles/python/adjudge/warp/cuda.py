@@ -58,7 +58,7 @@ class Compiler:
             try:
                 key = (module, block, module.get_module_hash(block), origin)
             except Exception as error:  # noqa: BLE001 Hashing evaluates each wp.static.
-                raise Refusal("exception", compile_failure("", str(error))) from None
+                raise Refusal("exception", compile_failure("", error)) from None
             if key not in self._modules:
                 self._modules[key] = self._compile(module, block, origin)
         compiled = self._modules[key]
@@ -84,7 +84,7 @@ class Compiler:
             )
             text = builder.codegen("cuda")
         except Exception as error:  # noqa: BLE001 Warp's generator raises many kinds.
-            return Refusal("exception", compile_failure("", str(error)))
+            return Refusal("exception", compile_failure("", error))
         if builder.ltoirs:
             return Declined("Warp needs MathDx for this, which is not PTX")
         flags = ["--fmad=true" if options["fuse_fp"] else "--fmad=false"]
@@ -102,7 +102,7 @@ class Compiler:
             # Source that does not compile is Warp's fault here, and not the user's.
             if refusal.kind != "input":
                 return refusal
-            return NotCompiled("exception", compile_failure(str(refusal), str(refusal)))
+            return NotCompiled("exception", compile_failure(str(refusal), refusal))
         return _Compiled(answer["module"], builder.build_meta())
 
 

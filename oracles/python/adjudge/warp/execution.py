@@ -76,9 +76,13 @@ def holds_bf16(library: Library, dtype: Any) -> bool:
     )
 
 
-def compile_failure(log: str, otherwise: str) -> str:
+def compile_failure(log: str, error: Exception) -> str:
     """A compiler's first errors, without the folders, which differ between machines."""
     errors = [line for line in log.splitlines() if "error:" in line][:3]
+    # Some of Warp's errors are KeyErrors, which would put their message in quotes.
+    otherwise = str(
+        error.args[0] if isinstance(error, KeyError) and error.args else error
+    )
     text = re.sub(r"\S*/", "", "\n".join(errors)) or otherwise
     return f"{CANNOT_COMPILE}: {text[:1500]}"
 

@@ -65,7 +65,7 @@ class Loader:
                     module.load(device, block)
             except Exception as error:  # noqa: BLE001 Warp raises this very class.
                 log.seek(0)
-                return compile_failure(log.read().decode(errors="replace"), str(error))
+                return compile_failure(log.read().decode(errors="replace"), error)
         return ""
 
 
