@@ -17,8 +17,6 @@ constexpr const char* kImplementations = "cuda, torch, warp, warp-cuda or python
 constexpr std::string_view kPythonPrefix = "python:";
 /// Shorter than that of the others, which compile kernels.
 constexpr std::chrono::milliseconds kPythonFileTimeout = std::chrono::seconds(60);
-/// A module's first case waits for MathDx to build each of its products and solves.
-constexpr std::chrono::milliseconds kWarpGpuTimeout = std::chrono::minutes(10);
 constexpr uint64_t kLongestTimeout = 1'000'000;
 
 void require_consistent(const Setup& setup) {
@@ -101,12 +99,8 @@ std::unique_ptr<Implementation> Setup::open() const {
     return device::with_checkers(
         std::move(on_gpu), open_on(device::open_emulator(device::open_gpu()->info().architecture)));
   }
-  if (impl == "warp") {
-    oracles::PythonOptions options = python_options();
-    if (resolve_device(device) != "gpu") return oracles::open_warp("cpu", options);
-    if (timeout == 0) options.timeout = kWarpGpuTimeout;
-    return oracles::open_warp(device, options);
-  }
+  if (impl == "warp")
+    return oracles::open_warp(resolve_device(device) == "gpu" ? device : "cpu", python_options());
   if (impl == "torch") {
     if (device == "gpu")
       throw CannotRun("--impl torch runs on the CPU, but --device asks for a GPU");

@@ -126,8 +126,9 @@ void note_cache_growth(size_t bytes) {
   static std::mutex mutex;
   static std::optional<uint64_t> since_trim;
   const std::scoped_lock lock(mutex);
+  if (since_trim) *since_trim += bytes;
   // Many short runs add up too, so each trims at its first entry.
-  if (since_trim && (*since_trim += bytes) < cache_limit() / 16) return;
+  if (since_trim && *since_trim < cache_limit() / 16) return;
   since_trim = 0;
   trim_cache();
 }
