@@ -17,6 +17,8 @@ constexpr uint64_t kParameterWindow = 3;
 constexpr uint64_t kFunctionWindow = 4;
 constexpr uint64_t kTextureWindow = 5;
 constexpr uint64_t kFirstBufferWindow = 16;
+/// Where the host sees the variables of all modules. A kernel sees its own from the next one on.
+constexpr uint64_t kFirstExportWindow = uint64_t{3} << 20;
 constexpr uint64_t kFirstVariableWindow = uint64_t{1} << 22;
 
 /// An object starts in the middle of its window, so negative offsets still name it.
@@ -26,15 +28,21 @@ constexpr uint64_t window_base(uint64_t window) {
 constexpr uint64_t window_of(uint64_t address) { return address >> kWindowBits; }
 
 /// Shared and local addresses have 32 bits, which are divided in the same way into slots. Shared
-/// slot 1 is the dynamic memory, and the variables follow. Each call has two local slots.
+/// slot 1 is the dynamic memory, 2 what the toolkit reserves, and the variables follow. Each call
+/// has two local slots.
 constexpr int kSlotBits = 20;
 constexpr uint32_t kSlots = 1 << (32 - kSlotBits);
 constexpr uint32_t kDynamicSharedSlot = 1;
+constexpr uint32_t kReservedSharedSlot = 2;
 constexpr uint64_t slot_base(uint64_t slot) { return slot << kSlotBits; }
 constexpr uint64_t slot_of(uint64_t address) { return (address + (1 << 18)) >> kSlotBits; }
 /// Holds the .local variables at a call depth. The next slot holds the .param ones.
 constexpr uint64_t local_slot(uint32_t depth) { return 2 * (uint64_t{depth} + 1); }
 
+constexpr uint32_t kMaxAccessBytes = 16;
+constexpr uint32_t kReservedSharedBytes = 1024;
+/// What the driver gives a cooperative launch: a size, and the counter of grid.sync().
+constexpr uint32_t kGridWorkspaceBytes = 8;
 constexpr uint32_t kMaxFrameBytes = 512 * 1024;
 constexpr uint32_t kMaxCallDepth = 1024;
 

@@ -25,7 +25,11 @@ std::string text(const Extent& shape) {
 
 const Function& find_entry(const Program& program, std::string_view name) {
   const auto found = program.entries.find(name);
-  if (found != program.entries.end()) return program.functions[found->second];
+  if (found != program.entries.end()) {
+    const Function& entry = program.functions[found->second];
+    if (!entry.refusal.empty()) throw Error(entry.refusal);
+    return entry;
+  }
   std::string known;
   size_t listed = 0;
   for (const auto& [entry, index] : program.entries) {
@@ -75,29 +79,50 @@ void pack_arguments(Grid& grid) {
   }
 }
 
+/// How far past a multiple of 16 a shared variable may start. ptxas may lay the variables out in
+/// any order, so beyond its own alignment it has only what the sizes of all the others keep.
+uint32_t worst_skew(const Program& program, const Function& entry, uint32_t slot) {
+  uint64_t sizes = kMaxAccessBytes;
+  for (const uint32_t other : entry.shared_slots) {
+    if (other != slot && other != kReservedSharedSlot) sizes |= program.shared[other].bytes;
+  }
+  return std::max<uint64_t>(program.shared[slot].alignment, sizes & -sizes) % kMaxAccessBytes;
+}
+
 void lay_out_shared_memory(Grid& grid) {
-  grid.shared_fields.resize(grid.program.shared.size());
+  const std::vector<Variable>& variables = grid.program.shared;
   uint64_t fixed = 0;
-  const auto place = [&](uint32_t slot, uint64_t bytes) {
-    grid.shared_fields[slot] = {grid.shared_bytes, uint32_t(bytes)};
-    grid.shared_bytes += (bytes + 15) / 16 * 16;
-  };
   for (const uint32_t slot : grid.entry.shared_slots) {
-    const Variable& variable = grid.program.shared[slot];
+    if (slot == kReservedSharedSlot) continue;
+    const Variable& variable = variables[slot];
     fixed =
         (fixed + variable.alignment - 1) / variable.alignment * variable.alignment + variable.bytes;
-    place(slot, variable.bytes);
   }
   if (fixed > kMaxStaticSharedBytes) {
     throw Error(fmt::format("{} declares {} bytes of shared memory, and the limit is {}",
                             grid.entry.name, fixed, kMaxStaticSharedBytes));
   }
-  if (grid.launch.shared_bytes > kMaxSharedBytes - fixed) {
-    throw BeyondLimits(
-        fmt::format("{} asks for {} + {} bytes of shared memory, and a block has at most {}",
-                    grid.entry.name, fixed, grid.launch.shared_bytes, kMaxSharedBytes));
+  const size_t most = architecture_of(grid.launch.architecture).shared_bytes;
+  if (grid.launch.shared_bytes > most - fixed) {
+    throw BeyondLimits(fmt::format(
+        "{} asks for {} + {} bytes of shared memory, and on sm_{} a block has at most {}",
+        grid.entry.name, fixed, grid.launch.shared_bytes, grid.launch.architecture, most));
   }
-  place(kDynamicSharedSlot, grid.launch.shared_bytes);
+  grid.declared_shared_bytes = fixed + grid.launch.shared_bytes;
+
+  grid.shared_fields.resize(variables.size());
+  const auto place = [&](uint32_t slot, uint64_t bytes, uint32_t skew) {
+    grid.shared_fields[slot] = {grid.shared_bytes + skew, uint32_t(bytes)};
+    grid.shared_bytes += (skew + bytes + kMaxAccessBytes - 1) / kMaxAccessBytes * kMaxAccessBytes;
+  };
+  place(kDynamicSharedSlot, grid.launch.shared_bytes, 0);
+  // The largest first, so that tiles tend to have the race checker's pages to themselves.
+  std::vector<uint32_t> slots = grid.entry.shared_slots;
+  std::ranges::stable_sort(slots, std::greater{},
+                           [&](uint32_t slot) { return variables[slot].bytes; });
+  for (const uint32_t slot : slots) {
+    place(slot, variables[slot].bytes, worst_skew(grid.program, grid.entry, slot));
+  }
 }
 
 /// The buffer that holds all of a range of addresses, and the range's offset in it.
@@ -124,6 +149,12 @@ std::vector<uint32_t> lines_reached(const Grid& grid) {
 }
 
 }  // namespace
+
+const Architecture& architecture_of(int number) {
+  static constexpr Architecture kA100{108, size_t{163} * 1024};
+  static constexpr Architecture kH100{132, size_t{227} * 1024};
+  return number < 90 ? kA100 : kH100;
+}
 
 struct Module::Decoded {
   std::string text;
@@ -179,6 +210,22 @@ std::vector<Interval> Machine::touched(uint64_t buffer) {
   return host_range(*memory_, buffer, 0).first->touched();
 }
 
+void Machine::read_unwritten(uint64_t from, std::span<uint8_t> marks) {
+  const auto [buffer, offset] = host_range(*memory_, from, marks.size());
+  buffer->read_unwritten(offset, marks);
+}
+
+std::vector<ModuleVariable> Machine::variables(const Module& module) {
+  const Program& program = module.program(false);
+  const Memory::Variables& buffers = memory_->variables_of(program, true);
+  std::vector<ModuleVariable> all;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (i == program.grid_workspace) continue;
+    all.push_back({buffers[i]->label, memory_->host_address(*buffers[i]), buffers[i]->size});
+  }
+  return all;
+}
+
 uint64_t Machine::create_texture(const TextureFormat& format, std::span<const std::byte> texels) {
   memory_->textures.push_back(make_texture(format, texels));
   return window_base(kTextureWindow) + memory_->textures.size() - 1;
@@ -196,10 +243,18 @@ Result Machine::launch(const Module& module, const Launch& launch) {
     if (!launch.checks) buffer.forget_unwritten();  // Its stores will go unrecorded.
     buffer.prepare();
   }
+  if (program.grid_workspace) {
+    grid.variables[*program.grid_workspace]->write(0, std::array<std::byte, kGridWorkspaceBytes>{});
+  }
+  grid.counts = launch.count;
   if (launch.count) grid.reached = std::vector<std::atomic<bool>>(program.code.size());
-  const Counts counts = run_grid(grid);
-  return {std::move(grid.findings).lines(), launch.count ? counts : Counts{},
-          std::move(grid.printed), lines_reached(grid)};
+  Tally tally = run_grid(grid);
+  Result result{.unfinished = std::move(tally.unfinished),
+                .counts = launch.count ? tally.counts : Counts{},
+                .printed = std::move(tally.printed),
+                .lines = lines_reached(grid)};
+  std::move(tally.findings).list(result);
+  return result;
 }
 
 std::vector<std::string> assumptions() {

@@ -22,8 +22,14 @@ struct BeyondLimits : Error {
   using Error::Error;
 };
 
-/// An A100's. Tensor cores round as the PTX's `.target` says.
-constexpr size_t kMaxSharedBytes = size_t{163} * 1024;
+/// The limits of a modelled GPU. Tensor cores round as the PTX's `.target` says.
+struct Architecture {
+  uint32_t processors = 0;
+  size_t shared_bytes = 0;  ///< The most that one block can opt in to.
+};
+
+/// An A100 below 90, and otherwise an H100.
+const Architecture& architecture_of(int number);
 
 using Extent = std::array<uint32_t, 3>;
 
@@ -55,13 +61,15 @@ struct Launch {
   size_t shared_bytes = 0;
   std::span<const std::vector<std::byte>> arguments;
 
+  int architecture = 80;
   bool checks = true;
   bool fuse = false;
   bool count = false;
   uint64_t schedule = 0;         ///< Seeds the order of blocks, warps and atomics; 0 is in order.
   std::vector<Interval> blocks;  ///< The linear block indices to run; empty for all.
-  /// The work after which one block counts as a runaway. An arithmetic instruction of a warp is 1.
+  /// The work after which a block is given up. An arithmetic instruction of a warp is 1.
   uint64_t budget = uint64_t{1} << 29;
+  bool budget_is_enough = false;  ///< For any right kernel, so one that needs more is a runaway.
 };
 
 struct Counts {
@@ -71,11 +79,27 @@ struct Counts {
   uint64_t busiest_block = 0;  ///< The most of Launch::budget that any block used.
 };
 
+struct Finding {
+  std::string kind;   ///< "race", "uninitialised", "out-of-bounds" and so on.
+  std::string place;  ///< "k.cu:3", or for two lines "k.cu:3,k.cu:7".
+  std::string text;
+  bool operator==(const Finding&) const = default;
+};
+
 struct Result {
-  std::vector<std::string> findings;  ///< A fault that stopped the kernel comes last.
+  std::vector<Finding> findings;  ///< A fault that stopped the kernel comes last.
+  std::vector<Finding> notes;     ///< What breaks a rule, but cannot have changed a result.
+  bool stopped = false;           ///< By a fault.
+  std::string unfinished;         ///< Why the emulator gave up, if it did.
   Counts counts;
   std::string printed;          ///< What the kernel gave to printf.
   std::vector<uint32_t> lines;  ///< With Launch::count: the PTX lines that a warp reached, sorted.
+};
+
+struct ModuleVariable {
+  std::string name;  ///< As C++ spells it.
+  uint64_t address = 0;
+  uint64_t bytes = 0;
 };
 
 struct Program;
@@ -85,6 +109,7 @@ class Memory;
 class Module {
  public:
   /// Throws Error, naming the line, for PTX that is malformed or that the emulator does not know.
+  /// If that leaves some kernels whole, it is launching one of the others that throws.
   explicit Module(std::string ptx);
   ~Module();
 
@@ -109,6 +134,10 @@ class Machine {
   void read(uint64_t from, std::span<std::byte> bytes);
   /// Sorted byte ranges of a filled buffer, outside which it still holds its pattern.
   std::vector<Interval> touched(uint64_t buffer);
+  /// For each byte, the bits that hold no value. Only launches with checks on keep track.
+  void read_unwritten(uint64_t from, std::span<uint8_t> marks);
+  /// The .global and .const variables of a module, which last from launch to launch.
+  std::vector<ModuleVariable> variables(const Module& module);
   uint64_t create_texture(const TextureFormat& format, std::span<const std::byte> texels);
 
   Result launch(const Module& module, const Launch& launch);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -91,6 +92,17 @@ inline bool falls_through(const Instruction& in) {
                         in.control != Control::exit);
 }
 
+/// The outermost loop around an instruction. Each loop lies in one piece.
+inline std::span<const Instruction> loop_around(std::span<const Instruction> code,
+                                                const Instruction* at) {
+  std::span<const Instruction> loop;
+  for (const Instruction& in : code) {
+    if (in.control != Control::branch || in.immediate > 0) continue;
+    if (&in + in.immediate <= at && at <= &in) loop = {&in + in.immediate, &in + 1};
+  }
+  return loop;
+}
+
 /// Bytes among a function's parameters, or in a block's shared memory.
 struct Field {
   uint32_t offset = 0;
@@ -120,7 +132,13 @@ struct Function {
   std::optional<Extent> max_threads;
   std::optional<Extent> required_threads;
   bool loops = false;
-  std::vector<uint32_t> functions_named;  ///< Those that it calls, or takes the address of.
+  bool calls_pointers = false;
+  // For an entry, these three cover the functions that it can reach.
+  bool listens = false;  ///< It has a strong read.
+  bool uses_block_scope = false;
+  std::string refusal;                           ///< Why it cannot run, if so.
+  std::vector<std::string> unwritten_registers;  ///< Those that it may read before it writes them.
+  std::vector<uint32_t> functions_named;         ///< Those that it calls, or takes the address of.
   /// The shared variables that it names. For an entry, also those of the functions it can reach.
   std::vector<uint32_t> shared_slots;
 };
@@ -143,12 +161,14 @@ struct Program {
   std::vector<Call> calls;
   std::vector<Function> functions;
   std::map<std::string, uint32_t, std::less<>> entries;
-  std::vector<Variable> variables;  ///< By window, from kFirstVariableWindow.
-  std::vector<Variable> shared;     ///< By slot.
+  std::vector<Variable> variables;         ///< By window, from kFirstVariableWindow.
+  std::vector<Variable> shared;            ///< By slot.
+  std::optional<uint32_t> grid_workspace;  ///< The variable that grid.sync() counts in.
   ptx::SourceMap sources;
 };
 
-/// Throws Error, naming the line, for an instruction that is unknown or used wrongly.
+/// An instruction that is unknown or used wrongly refuses the kernels that can reach it. Throws
+/// Error, naming the line, if that is all of them.
 Program decode(const ptx::Unit& unit, bool fuse);
 
 }  // namespace adjudge::emulator

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "device/emulator/emulator.hpp"
@@ -33,7 +34,15 @@ inline std::string kernel_around(const std::string& body, const std::string& bef
 
 struct Ran : Result {
   Words data;
+
+  std::vector<std::string> texts() const {
+    std::vector<std::string> all(findings.size());
+    std::ranges::transform(findings, all.begin(), &Finding::text);
+    return all;
+  }
 };
+
+inline void PrintTo(const Finding& finding, std::ostream* out) { *out << finding.text; }  // NOLINT
 
 struct Rig {
   Ran run(const std::string& body, Words data = {}) {
@@ -59,6 +68,7 @@ struct Rig {
   Words clean(const std::string& body, Words data = {}) {
     const Ran ran = run(body, std::move(data));
     EXPECT_THAT(ran.findings, testing::IsEmpty()) << body;
+    EXPECT_EQ(ran.unfinished, "") << body;
     return ran.data;
   }
 
@@ -66,7 +76,15 @@ struct Rig {
   std::string finding(const std::string& body, Words data = {}) {
     const Ran ran = run(body, std::move(data));
     EXPECT_THAT(ran.findings, testing::SizeIs(1)) << body;
-    return ran.findings.empty() ? "" : ran.findings[0];
+    return ran.findings.empty() ? "" : ran.findings[0].text;
+  }
+
+  /// The one note of a run that must have no finding.
+  std::string note(const std::string& body, Words data = {}) {
+    const Ran ran = run(body, std::move(data));
+    EXPECT_THAT(ran.findings, testing::IsEmpty()) << body;
+    EXPECT_THAT(ran.notes, testing::SizeIs(1)) << body;
+    return ran.notes.empty() ? "" : ran.notes[0].text;
   }
 
   uint32_t threads = 1;

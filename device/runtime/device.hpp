@@ -1,6 +1,7 @@
 // Where PTX runs: the emulator or a GPU. Nothing above this interface can tell which.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "core/case.hpp"
+#include "core/error.hpp"
 #include "core/tensor.hpp"
 
 namespace adjudge::device {
@@ -59,7 +61,11 @@ struct Launch {
   bool fuse = false;          ///< Fuse the mul and add pairs that ptxas may fuse.
   std::vector<Range> blocks;  ///< The linear block indices to run; empty for all.
   bool count = false;         ///< Fill in LaunchResult::counts and lines.
-  uint64_t budget = 0;  ///< The work that makes a block a runaway; 0 for the emulator's own limit.
+  /// More work than any right block needs, so that one which goes beyond is a runaway; 0 if
+  /// unknown.
+  uint64_t budget = 0;
+  /// With no budget: the work after which a block is given up unjudged; 0 for the emulator's own.
+  uint64_t work_limit = 0;
 
   /// On a GPU: launch many times over, and fill in LaunchResult::seconds. What the kernel adds to
   /// then holds no result.
@@ -75,6 +81,12 @@ struct Counts {
   uint64_t busiest_block = 0;  ///< The most of Launch::budget that any block used.
 };
 
+/// What a finding is, for waivers.
+struct FindingKey {
+  std::string kind;   ///< "race", "uninitialised", "out-of-bounds" and so on.
+  std::string place;  ///< "k.cu:3", or for two lines "k.cu:3,k.cu:7".
+};
+
 struct LaunchResult {
   /// What the checkers found, or the fault that stopped the kernel. One diagnostic each:
   /// "sample.cuh:41: out-of-bounds read of 4 bytes, ...". The same at any thread count.
@@ -82,6 +94,24 @@ struct LaunchResult {
   Counts counts;
   std::vector<uint32_t> lines;  ///< The PTX lines that a warp reached, sorted.
   double seconds = 0;           ///< Of one launch: the median of several rounds, after a warm-up.
+
+  // Only the emulator has these.
+  std::vector<FindingKey> keys;    ///< One for each finding.
+  std::vector<std::string> notes;  ///< What breaks a rule, but cannot have changed a result.
+  bool stopped = false;            ///< The last finding is a fault.
+  std::string unfinished;          ///< Why it gave up, if it did so after a finding.
+};
+
+/// The emulator gave up on a kernel that may be right.
+struct Unfinished : CannotJudge {
+  using CannotJudge::CannotJudge;
+};
+
+/// A __device__ or __constant__ variable.
+struct Variable {
+  std::string name;  ///< As C++ spells it.
+  Address address = 0;
+  size_t bytes = 0;
 };
 
 /// Loaded PTX. It belongs to the Device that loaded it, and any of its sessions may launch it.
@@ -110,8 +140,18 @@ class Session {
   virtual TextureHandle create_texture(const TextureDescription& description,
                                        std::span<const std::byte> texels) = 0;
 
+  /// For each byte, the bits that hold no value. A GPU cannot tell, and gives zeros.
+  virtual void read_unwritten(Address /*from*/, std::span<uint8_t> marks) {
+    std::ranges::fill(marks, 0);
+  }
+  /// Those of a module, as this session's launches see them.
+  virtual std::vector<Variable> variables(const Module& /*module*/) {
+    throw CannotJudge("only the emulator gives access to a module's variables");
+  }
+
   /// Runs a kernel to its end. Throws InputError for an unknown entry, arguments that do not fit
   /// its parameters, or a shape that no GPU would launch, and Crash if a GPU's context is lost.
+  /// The emulator throws Unfinished if it gives up on a kernel in which it has found nothing.
   virtual LaunchResult launch(const Module& module, const Launch& launch) = 0;
 };
 
@@ -129,6 +169,7 @@ class Device {
   virtual ~Device() = default;
   virtual DeviceInfo info() const = 0;
   /// Throws InputError, naming the line, for PTX that is malformed or has an unknown instruction.
+  /// The emulator puts that off until a launch, if it leaves some of the kernels whole.
   virtual std::shared_ptr<const Module> load(const std::string& ptx) = 0;
   virtual std::unique_ptr<Session> open_session() = 0;
 };

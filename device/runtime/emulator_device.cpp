@@ -57,6 +57,8 @@ struct EmulatorModule : Module {
 
 class EmulatorSession : public Session {
  public:
+  explicit EmulatorSession(int architecture) : architecture_(architecture) {}
+
   Address allocate(size_t bytes, const std::string& label) override {
     return translated([&] { return machine_.allocate(bytes, label); });
   }
@@ -82,6 +84,18 @@ class EmulatorSession : public Session {
     return ranges;
   }
 
+  void read_unwritten(Address from, std::span<uint8_t> marks) override {
+    translated([&] { machine_.read_unwritten(from, marks); });
+  }
+
+  std::vector<Variable> variables(const Module& module) override {
+    std::vector<Variable> all;
+    for (auto& [name, address, bytes] : machine_.variables(decoded(module))) {
+      all.push_back({std::move(name), address, bytes});
+    }
+    return all;
+  }
+
   TextureHandle create_texture(const TextureDescription& description,
                                std::span<const std::byte> texels) override {
     emulator::TextureFormat format{.texel = texel_of(description.dtype),
@@ -103,27 +117,42 @@ class EmulatorSession : public Session {
                              .block = {launch.block.x, launch.block.y, launch.block.z},
                              .shared_bytes = launch.shared_bytes,
                              .arguments = launch.arguments,
+                             .architecture = architecture_,
                              .checks = launch.checks,
                              .fuse = launch.fuse,
                              .count = launch.count,
                              .schedule = launch.schedule};
+    request.budget_is_enough = launch.budget != 0;
+    if (launch.work_limit != 0) request.budget = launch.work_limit;
     if (launch.budget != 0) request.budget = launch.budget;
     for (const auto [begin, end] : launch.blocks) {
       request.blocks.push_back(
           {uint64_t(std::max<int64_t>(begin, 0)), uint64_t(std::max<int64_t>(end, 0))});
     }
-    const emulator::Module& decoded = dynamic_cast<const EmulatorModule&>(module).decoded;
-    emulator::Result result = translated([&] { return machine_.launch(decoded, request); });
+    emulator::Result result = translated([&] { return machine_.launch(decoded(module), request); });
     // As on a GPU, what the kernel printed appears when it ends.
     if (!result.printed.empty())
       std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
+    if (!result.unfinished.empty() && result.findings.empty()) throw Unfinished(result.unfinished);
     const auto [instructions, sectors, bank_conflicts, busiest_block] = result.counts;
-    return {std::move(result.findings),
-            {instructions, sectors, bank_conflicts, busiest_block},
-            std::move(result.lines)};
+    LaunchResult launched{.counts = {instructions, sectors, bank_conflicts, busiest_block},
+                          .lines = std::move(result.lines),
+                          .stopped = result.stopped,
+                          .unfinished = std::move(result.unfinished)};
+    for (auto& [kind, place, text] : result.findings) {
+      launched.findings.push_back(std::move(text));
+      launched.keys.push_back({std::move(kind), std::move(place)});
+    }
+    for (emulator::Finding& note : result.notes) launched.notes.push_back(std::move(note.text));
+    return launched;
   }
 
  private:
+  static const emulator::Module& decoded(const Module& module) {
+    return dynamic_cast<const EmulatorModule&>(module).decoded;
+  }
+
+  int architecture_;
   emulator::Machine machine_;
 };
 
@@ -135,14 +164,17 @@ class EmulatorDevice : public Device {
     return {"emulator",
             architecture_ < 90 ? "PTX emulator, modelled on an A100 (sm_80)"
                                : "PTX emulator, modelled on an H100 (sm_90)",
-            architecture_, emulator::kMaxSharedBytes, emulator::assumptions()};
+            architecture_, emulator::architecture_of(architecture_).shared_bytes,
+            emulator::assumptions()};
   }
 
   std::shared_ptr<const Module> load(const std::string& ptx) override {
     return translated([&] { return std::make_shared<const EmulatorModule>(ptx); });
   }
 
-  std::unique_ptr<Session> open_session() override { return std::make_unique<EmulatorSession>(); }
+  std::unique_ptr<Session> open_session() override {
+    return std::make_unique<EmulatorSession>(architecture_);
+  }
 
  private:
   int architecture_;

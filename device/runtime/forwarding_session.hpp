@@ -23,6 +23,9 @@ class ForwardingSession : public Session {
                                std::span<const std::byte> texels) override {
     return inner_->create_texture(description, texels);
   }
+  void read_unwritten(Address from, std::span<uint8_t> marks) override {
+    inner_->read_unwritten(from, marks);
+  }
 
  protected:
   Session& inner() { return *inner_; }

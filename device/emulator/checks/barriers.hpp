@@ -1,26 +1,17 @@
-// Finds barriers that the threads of a block do not reach together.
-//
-// A thread that returns early no longer counts, as on a GPU. One that goes round a barrier is told
-// from it by what it does next: it stores something in code that the barrier leads to.
+// Finds barriers and *.sync instructions on which the threads of a block do not agree.
 #pragma once
 
 #include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 
-class BarrierChecker {
- public:
-  void begin_block(const Block& block);
-  void on_store(const Warp& warp, const Access& access);
-  void on_arrive(Warp& warp, int id);
-  void on_release(Block& block, int id);
-
- private:
-  bool leads_to(const Grid& grid, uint32_t from, uint32_t to);
-
-  /// Each thread's latest store since its last barrier, as a step of the kernel itself; or 0.
-  std::vector<std::array<uint32_t, kLanes>> last_stores_;
-  std::map<uint32_t, std::vector<bool>> reachable_;
-};
+/// Before barrier `id` counts the warp, all of whose paths stand at it.
+void check_arrival(Warp& warp, int id);
+/// The warp may reach a barrier before `other`, and be counted in its place.
+void report_overtaking(Warp& warp, int id, int other);
+/// Before the warps move on. A thread that has exited no longer counts, as on a GPU: a note.
+void check_release(Block& block, int id);
+/// Lanes that carry out one *.sync instruction together.
+void check_member_masks(const Warp& warp, const Instruction& in, Mask lanes);
 
 }  // namespace adjudge::emulator

@@ -53,15 +53,24 @@ TEST(Faults, AlignmentAndConstantMemory) {
   EXPECT_THAT(rig.finding("cvta.const.u64 d0, c; st.b32 [d0], 1;"), HasSubstr("read-only"));
 }
 
-TEST(Faults, RunawayLoopsAndDeadlock) {
+TEST(Faults, ASharedArrayHasOnlyTheAlignmentThatEveryLayoutGivesIt) {
+  const auto body = [](const std::string& alignment, const std::string& other) {
+    return ".shared .align " + alignment + " .b8 s[64]; .shared .align 4 .b8 n[" + other +
+           "]; st.shared.b32 [n], 0; mov.u32 r0, s;";
+  };
+  const std::string wide = "st.shared.v4.b32 [r0], {0, 0, 0, 0};";
+  EXPECT_THAT(
+      Rig{}.finding(body("4", "4") + wide),
+      AllOf(HasSubstr("misaligned write of 16 bytes at offset 0"), HasSubstr("only to 4 bytes")));
+  Rig{}.clean(body("16", "4") + wide);
+  Rig{}.clean(body("4", "32") + wide);
+  Rig{}.clean(body("4", "4") + "add.u32 r0, r0, 15; and.b32 r0, r0, -16;" + wide);
+}
+
+TEST(Faults, Deadlock) {
   Rig rig{64};
-  rig.launch.budget = 100000;
-  const std::string loop = "mov.u32 r0, 0; l: add.u32 r0, r0, 2;\n@p0 bra l;";
-  rig.clean("mov.pred p0, 0;" + loop);
-  EXPECT_THAT(rig.finding("mov.pred p0, 1;" + loop), HasSubstr("k.cu:2: runaway loop"));
-  EXPECT_THAT(rig.finding("l: ld.volatile.b32 r0, [data]; setp.eq.u32 p0, r0, 0; @p0 bra l;"),
-              HasSubstr("runaway loop"));
-  EXPECT_THAT(rig.finding("bar.sync 1, 96;"), HasSubstr("deadlock"));
+  EXPECT_THAT(rig.finding("bar.sync 1, 96;"),
+              AllOf(HasSubstr("deadlock"), HasSubstr("barrier 1, which has 2 of 3 warps")));
   EXPECT_THAT(rig.finding("setp.eq.u32 p0, tid, 0; @p0 bar.warp.sync -1;\nbar.sync 0;"),
               AllOf(HasSubstr("deadlock"), HasSubstr("k.cu:1"), HasSubstr("k.cu:2")));
 }
@@ -114,6 +123,47 @@ TEST(Uninitialised, BitsThatAreLoadedButNeverUsedAreFine) {
               HasSubstr("uninitialised"));
 }
 
+TEST(Uninitialised, RegistersThatNothingWrote) {
+  const std::string partly = "setp.lt.u32 p0, tid, 16; @p0 mov.u32 r5, 1; add.u32 r0, r5, 1;\n";
+  Rig{32}.clean(partly + "@p0 st.b32 [mine], r0;");
+  EXPECT_THAT(Rig{32}.finding(partly + "st.b32 [mine], r0;"),
+              AllOf(HasSubstr("k.cu:2: uninitialised variable"), HasSubstr("register r5"),
+                    HasSubstr("thread (16,")));
+}
+
+TEST(Uninitialised, ShufflesFromLanesThatTakeNoPart) {
+  const std::string absent[] = {
+      "setp.ge.u32 p0, tid, 20; @p0 ret; shfl.sync.down.b32 r0, tid, 4, 31, -1;",
+      "setp.ge.u32 p0, tid, 20; selp.b32 r1, 0xfff00000, 0xfffff, p0; shfl.sync.down.b32 r0, tid, "
+      "4, 31, r1;",
+      "setp.ge.u32 p0, tid, 20; @p0 ret; setp.lt.u32 p0, tid, 7; @p0 bra low;"
+      "shfl.sync.down.b32 r0, tid, 4, 31, -1; bra on; low: shfl.sync.down.b32 r0, tid, 4, 31, -1; "
+      "on:"};
+  for (const std::string& shuffle : absent) {
+    Rig{32}.clean(shuffle + "setp.lt.u32 p1, tid, 16; @p1 st.b32 [mine], r0;");
+    EXPECT_THAT(Rig{32}.finding(shuffle + "setp.lt.u32 p1, tid, 17; @p1 st.b32 [mine], r0;"),
+                HasSubstr("undefined value: a shuffle"));
+  }
+}
+
+TEST(Uninitialised, OnlyPaddingMayBeCopied) {
+  // As a struct of a char and an int has them.
+  const std::string padded = "st.shared.b8 [smem], 1; st.shared.b32 [smem+4], 2;";
+  Rig{}.clean(padded + "ld.shared.b64 d0, [smem]; st.b64 [data], d0;", Words(2));
+  Rig{}.clean(padded + "ld.shared.b8 r0, [smem+2]; st.b8 [data+2], r0;");
+  Rig{}.clean(padded +
+              "ld.shared.b32 r0, [smem]; mov.b32 {h0, h1}, r0; and.b16 h0, h0, 255;"
+              "add.u16 h0, h0, 1; st.b16 [data], h0;");
+  for (const std::string wrong :
+       {"ld.shared.u8 r0, [smem+2]; st.b32 [data], r0;",
+        "ld.shared.s8 r0, [smem+2]; shr.u32 r0, r0, 8; st.f32 [data], r0;",
+        "ld.shared.b8 r0, [smem+9]; st.b8 [data], r0;",
+        "ld.shared.v4.b32 {r0, r1, r2, r3}, [smem]; st.v4.b32 [data], {r2, r3, r0, r1};",
+        "ld.b32 r0, [tile]; st.b32 [data], r0; ld.b32 r1, [data]; red.add.u32 [data+4], r1;"}) {
+    EXPECT_THAT(Rig{}.finding(padded + wrong, Words(4)), HasSubstr("uninitialised"));
+  }
+}
+
 TEST(Uninitialised, UnwrittenRowsOfAMatrixSpoilOnlyTheirOwnResults) {
   const std::string product =
       "ld.shared.b32 r1, [slot]; mov.b32 r0, 0;"
@@ -126,7 +176,7 @@ TEST(Uninitialised, UnwrittenRowsOfAMatrixSpoilOnlyTheirOwnResults) {
 TEST(Findings, ComeOnceForEachLineAndAreCapped) {
   std::string body;
   for (int line = 0; line < 25; ++line) body += "ld.shared.b32 r0, [slot]; st.b32 [mine], r0;\n";
-  const std::vector<std::string> findings = Rig{64, 2}.run(body).findings;
+  const std::vector<std::string> findings = Rig{64, 2}.run(body).texts();
   ASSERT_EQ(findings.size(), 21U);
   EXPECT_EQ(findings.back(), "5 more findings are left out");
 }

@@ -1,50 +1,117 @@
-// What the race checker remembers of each byte of memory.
+// Shadow memory: the accesses to each byte that a later one could race with.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <mutex>
-#include <unordered_map>
-#include <vector>
+
+#include "device/emulator/checks/conflicts.hpp"
+#include "device/emulator/checks/happens_before.hpp"
 
 namespace adjudge::emulator {
 
-/// One thread's access. A clock of 0 means that there was none.
-struct Stamp {
-  static constexpr uint32_t kInFlight =
-      (1U << 31) - 1;                         ///< The clock of a copy that has not landed.
-  static constexpr uint32_t kWholeWarp = 32;  ///< Several lanes wrote the same value.
-  static constexpr uint32_t kLastSite = (1U << 22) - 1;
-
-  uint64_t clock : 31 = 0;
-  uint64_t warp : 5 = 0;
-  uint64_t lane : 6 = 0;
-  uint64_t site : 22 = 0;  ///< The instruction.
-};
-
-/// Two are enough: if a write is ordered after the two that are furthest apart, in blocks, warps or
-/// lanes, then the barriers that order it cover the rest too.
-using StampPair = std::array<Stamp, 2>;
-
-/// The history of 1 KiB, in cells as large as the smallest access. Each list is empty until used.
-struct HistoryPage {
+/// The history of 1 KiB, in cells as large as the smallest access. A cell holds one Stamp, or leads
+/// to a list of any number, latest first.
+class HistoryPage {
+ public:
   static constexpr int kBits = 10;
+  static constexpr uint32_t kBytes = 1 << kBits;
+  static constexpr uint32_t kList = UINT32_MAX;  ///< As a cell's time: its source is a link.
+
+  struct Layer {
+    AccessKind kind;
+    std::vector<Stamp> cells;
+  };
+  /// A warp's load, kept whole while nothing writes the page.
+  struct Load {
+    Stamp stamp;
+    Mask lanes = 0;
+    uint32_t bytes = 0;
+    std::array<uint16_t, kLanes> offsets;
+  };
+  /// What decides which accesses may be forgotten.
+  struct Context {
+    Timeline& timeline;
+    const HappensBefore& order;
+    bool shared = false;
+    bool mixes_scopes = false;  ///< The kernel has accesses of block scope.
+
+    bool is_own(uint32_t time) const {
+      return shared ? time < Stamp::kInFlight : timeline.is_recent(time);
+    }
+  };
+
+  /// Forgets everything, but keeps its storage. Only the first `bytes` will be used.
+  void clear(uint32_t bytes);
+  bool is_new() const { return bytes_ == 0; }
+  std::span<Layer> layers() { return {layers_.data(), used_}; }
+  /// Makes the cells small enough for an access of this size.
+  void fit(uint32_t bytes, const Context& context) {
+    if (std::countr_zero(bytes) < cell_bits) split(std::countr_zero(bytes), context);
+  }
+  /// A kind's cells, which stay where they are until the next `fit`.
+  Stamp* cells(AccessKind kind);
+  Stamp* find(AccessKind kind);
+
+  /// Calls `visit(stamp, lanes)`, where the lanes are of the stamp's warp, until it gives true.
+  template <class Visit>
+  bool any_of(Stamp cell, Visit visit) const {
+    if (cell.time != kList) return cell.time != 0 && visit(cell, kLaneBit[cell.lane()]);
+    for (uint32_t at = cell.source; at != kEnd; at = links_[at].next) {
+      if (visit(links_[at].stamp, links_[at].lanes)) return true;
+    }
+    return false;
+  }
+  void add(Stamp& cell, Stamp stamp, AccessKind kind, const Context& context) {
+    if (cell.time == 0) {
+      cell = stamp;
+    } else if (context.shared || !context.timeline.is_sealed(cell.time)) {
+      add_another(cell, stamp, kind, context);
+    } else {
+      add_to_sealed(cell, stamp, kind, context);
+    }
+  }
+  /// Gives a thread's copy the time of its wait.
+  void land(Stamp& cell, Stamp landed);
+  /// Moves the loads that were kept whole into the cells.
+  void file_loads(const Context& context);
+  void tidy(const Context& context) {
+    if (links_.size() > tidy_at_) compact(context);
+  }
 
   int cell_bits = 4;
-  std::vector<Stamp> writes;
-  std::vector<StampPair> reads;
-  std::vector<StampPair> atomics;
-};
+  bool written = false;
+  uint32_t latest = 0;     ///< In shared memory, the time of the last access,
+  uint32_t in_flight = 0;  ///< and the lanes' copies that have not landed.
+  std::vector<Load> loads;
+  std::map<uint32_t, Released> releases;  ///< By offset.
+  std::mutex mutex;                       ///< For blocks that run side by side.
 
-using HistoryPages = std::unordered_map<uint64_t, HistoryPage>;
-
-/// The history of global memory in one launch, in parts so that cores seldom wait for each other.
-struct GlobalHistory {
-  struct Part {
-    std::mutex mutex;
-    HistoryPages pages;
+ private:
+  static constexpr uint32_t kEnd = UINT32_MAX;
+  struct Link {
+    Stamp stamp;
+    Mask lanes = 0;
+    uint32_t next = kEnd;
   };
-  std::array<Part, 17> parts;
+
+  void split(int bits, const Context& context);
+  void add_another(Stamp& cell, Stamp stamp, AccessKind kind, const Context& context);
+  /// Whatever conflicts with a sealed access races with it, so one of those is enough.
+  void add_to_sealed(Stamp& cell, Stamp stamp, AccessKind kind, const Context& context) {
+    if (kind.observes() && kind.writes() && !context.mixes_scopes) {
+      cell = stamp;  // What follows this atomic follows the sealed one, and all else races with it.
+    } else if (kind.role > AccessKind::swap_seed) {
+      links_.push_back({cell, kLaneBit[cell.lane()]});
+      links_.push_back({stamp, kLaneBit[stamp.lane()], uint32_t(links_.size() - 1)});
+      cell = {kList, uint32_t(links_.size() - 1)};
+    }
+  }
+  void compact(const Context& context);
+
+  uint32_t bytes_ = 0;
+  size_t used_ = 0;
+  size_t tidy_at_ = 0;
+  std::vector<Layer> layers_;
+  std::vector<Link> links_;
 };
 
 }  // namespace adjudge::emulator

@@ -1,277 +1,301 @@
 // Finds data races in shared and global memory.
 #include "device/emulator/checks/races.hpp"
 
-#include <fmt/format.h>
-
-#include <cstring>
-
-#include "device/emulator/addresses.hpp"
-#include "device/emulator/execute/speculation.hpp"
+#include "device/emulator/checks/visit.hpp"
 
 namespace adjudge::emulator {
 namespace {
 
-template <class Cell>
-void split_cells(std::vector<Cell>& cells, int bits) {
-  std::vector<Cell> smaller(cells.size() << bits);
-  for (size_t i = 0; i < smaller.size(); ++i) smaller[i] = cells[i >> bits];
-  cells = std::move(smaller);
-}
-
-/// Makes the page's cells no larger than the access needs, and gives it a list for the access.
-void prepare(HistoryPage& page, int cell_bits, Use use) {
-  if (cell_bits < page.cell_bits) {
-    split_cells(page.writes, page.cell_bits - cell_bits);
-    split_cells(page.reads, page.cell_bits - cell_bits);
-    split_cells(page.atomics, page.cell_bits - cell_bits);
-    page.cell_bits = cell_bits;
-  }
-  const size_t cells = size_t{1} << (HistoryPage::kBits - page.cell_bits);
-  if (use == Use::write) page.writes.resize(cells);
-  if (use == Use::read) page.reads.resize(cells);
-  if (use == Use::atomic) page.atomics.resize(cells);
-}
-
-uint64_t address_of(const Access& access, int lane) {
-  return (access.object << kWindowBits) + access.offset_of(lane);
-}
-
-/// Whether a plain read may run beside this atomic or volatile access. A compare-and-swap loop
-/// starts with such a read, and is right whichever value that gets.
-bool tolerates_reads(const Instruction& in) {
-  return in.sources == 1 || (in.mode & kCompareSwap) != 0;
-}
-
-bool stores_same_values(const Warp& warp, const Access& access, int lane, int other) {
-  const Instruction& in = access.instruction;
-  for (int s = 1; s < in.sources && access.use == Use::write; ++s) {
-    const std::byte* values = warp.data(in.source(s));
-    const uint32_t stride = bytes_of(in.source(s).width) / kLanes;
-    if (std::memcmp(values + lane * stride, values + other * stride, size_of(in.type)) != 0)
-      return false;
-  }
-  return true;
-}
+constexpr size_t kMaxWholeLoads = 1024;
 
 }  // namespace
 
-struct RaceChecker::Visit {
-  Warp& warp;
-  const Access& access;
-  const Use use;  ///< A read, a write, or any atomic or volatile access.
-  const Knowledge& known;
-  Stamp stamp;
-  int lane = 0;
-};
-
-uint32_t RaceChecker::tick() {
-  if (std::exchange(stamped_, false) && ++now_ >= end_of_time_) {
-    if (end_of_time_ != Stamp::kInFlight) throw OrderMatters{};
-    throw BeyondLimits("the launch synchronises too often for the race checker");
-  }
-  return now_;
+void RaceChecker::begin_block(const Block& block, Timeline& timeline) {
+  timeline_ = &timeline;
+  order.begin_block(timeline, block.linear_index, std::popcount(block.live_warps),
+                    block.grid->entry.listens);
+  const size_t pages = (block.shared.size() + kInPage) / HistoryPage::kBytes;
+  while (shared_.size() < pages) shared_.push_back(std::make_unique<HistoryPage>());
+  for (size_t i = 0; i < pages; ++i) shared_[i]->latest = shared_[i]->in_flight = 0;
 }
 
-void RaceChecker::begin_block(const Block& block) {
-  stamped_ = true;
-  block_start_ = last_barrier_ = tick();
-  last_acquire_ = 0;
-  blocks_.emplace_back(block_start_, block.linear_index);
-  warps_.resize(std::popcount(block.live_warps));
-}
-
-void RaceChecker::on_collective(const Warp& warp, Mask lanes) {
-  // It promises no order of memory, but no lane passes it before the others have read their values.
-  if (lanes == warp.live) warps_[warp.index].own_reads = tick();
-}
-
-void RaceChecker::on_lane_barrier(const Warp& warp, const Mask* members, Mask lanes) {
-  Knowledge& known = warps_[warp.index];
-  const uint32_t clock = tick();
-  if (lanes == warp.live && (members[first_of(lanes)] & lanes) == lanes) {
-    known.own_lanes = clock;
-    return;
-  }
-  known.lane_pairs.resize(kLanes);
-  while (lanes != 0) {
-    const Mask group = (members[first_of(lanes)] & lanes) | kLaneBit[first_of(lanes)];
-    Clocks joined{};
-    for_each_bit(group, [&](int lane) {
-      for (int i = 0; i < kLanes; ++i) joined[i] = std::max(joined[i], known.lane_pairs[lane][i]);
-      joined[lane] = clock;
-    });
-    for_each_bit(group, [&](int lane) { known.lane_pairs[lane] = joined; });
-    lanes &= ~group;
-  }
-}
-
-void RaceChecker::on_arrive(const Warp& warp, int id) {
-  barriers_.resize(kBarriers);
-  Clocks& joined = barriers_[id];
-  for (int i = 0; i < kLanes; ++i) joined[i] = std::max(joined[i], warps_[warp.index].warps[i]);
-  joined[warp.index] = tick();
-}
-
-void RaceChecker::on_release(const Block& block, int id) {
-  const Barrier& barrier = block.barriers[id];
-  if (barrier.expected == 0) last_barrier_ = tick();
-  for_each_bit(barrier.waiting, [&](int warp) {
-    warps_[warp].warps = barriers_[id];
-    warps_[warp].own_lanes = barriers_[id][warp];
-  });
-  barriers_[id] = {};
-}
-
-bool RaceChecker::synchronised(const Visit& visit, Stamp earlier) const {
-  if (earlier.clock < block_start_)
-    return earlier.clock == 0 || visit.access.space == Space::shared;
-  if (earlier.clock < last_barrier_) return true;
-  if (earlier.clock > now_) return false;
-  const Knowledge& known = visit.known;
-  if (earlier.warp != visit.warp.index) return earlier.clock < known.warps[earlier.warp];
-  return earlier.lane == visit.lane || earlier.lane == Stamp::kWholeWarp ||
-         earlier.clock < known.own_lanes ||
-         (!known.lane_pairs.empty() && earlier.clock < known.lane_pairs[visit.lane][earlier.lane]);
-}
-
-/// Whether its block fenced after the access, and this block read an atomic or volatile value
-/// later. Which threads did so, and where, is not asked: that can miss a race, but not invent one.
-bool RaceChecker::published(Stamp earlier) const {
-  const auto clock = uint32_t(earlier.clock);
-  const auto fence = std::ranges::upper_bound(fences_, clock);
-  if (fence == fences_.end() || *fence > last_acquire_ || clock < blocks_[0].first) return false;
-  const auto next_block = std::ranges::upper_bound(blocks_, std::pair(clock, UINT64_MAX));
-  return next_block == blocks_.end() || *fence < next_block->first;
-}
-
-void RaceChecker::report_race(const Visit& visit, Stamp earlier, Use use) {
-  const bool has_read = use == Use::read && in_block(earlier) && earlier.warp == visit.warp.index &&
-                        earlier.clock < visit.known.own_reads;
-  if (has_read || published(earlier)) return;
-  Grid& grid = *visit.warp.block->grid;
+template <class Action>
+void RaceChecker::for_each_page(Visit& visit, Mask lanes, Action action) {
   const Access& access = visit.access;
-  const Instruction& other = grid.program.code[earlier.site];
-  const bool tolerated =
-      (use == Use::atomic && visit.use == Use::read && tolerates_reads(other)) ||
-      (use == Use::read && visit.use == Use::atomic && tolerates_reads(access.instruction));
-  if (tolerated) return;
-  report(grid, Defect::race, access.instruction, other, [&] {
-    const uint64_t block =
-        std::ranges::upper_bound(blocks_, std::pair(uint32_t(earlier.clock), UINT64_MAX))[-1]
-            .second;
-    const bool in_flight = earlier.clock == Stamp::kInFlight;
-    const char* kind = in_flight           ? "asynchronous copy"
-                       : use == Use::read  ? "read"
-                       : use == Use::write ? "write"
-                                           : "atomic access";
-    return diagnostic(
-        visit.warp, access.instruction, visit.lane,
-        fmt::format("data race: {} at offset {} of {}", action_name(access),
-                    access.offset_of(visit.lane), object_name(grid, access)),
-        fmt::format("; {} the {} at {}, by {}",
-                    in_flight ? "it comes before the wait for" : "nothing orders it with", kind,
-                    place_of(grid.program, other),
-                    thread_name(grid, block, earlier.warp * kLanes + earlier.lane % kLanes)));
+  const Block& block = *visit.warp.block;
+  while (lanes != 0) {
+    const uint64_t start = visit.position(first_of(lanes)) & ~uint64_t{kInPage};
+    const auto first = uint32_t(start - visit.origin);
+    const auto is_in_page = [&](int lane) { return access.offsets[lane] - first <= kInPage; };
+    const Mask in_page = std::has_single_bit(lanes) ? lanes : lanes & lanes_where(is_in_page);
+    lanes &= ~in_page;
+    const uint64_t number = start >> HistoryPage::kBits;
+    HistoryPage& page = visit.context.shared ? *shared_[number] : (*access.history)[number];
+    std::unique_lock lock(page.mutex, std::defer_lock);
+    if (visit.context.shared) {
+      // Nothing from before a barrier of the whole block can race again.
+      if (page.latest < order.block_barrier() && page.in_flight == 0) {
+        page.clear(block.shared.size() - start);
+      }
+    } else {
+      if (block.grid->side_by_side) lock.lock();
+      if (page.is_new()) page.clear(std::min<uint64_t>(access.object_bytes - start, kInPage + 1));
+    }
+    visit.page = &page;
+    action(in_page);
+    page.latest = timeline_->now();
+  }
+}
+
+Mask RaceChecker::on_access(Warp& warp, const Access& access) {
+  Visit visit(*this, warp, access);
+  const auto run = [&](Mask lanes) {
+    // What a read observes is told by time, so it gets one after all earlier writes.
+    if (visit.kind.observes()) timeline_->tick();
+    visit.time = timeline_->stamp();
+    if (access.use == Use::copy_from || access.use == Use::copy_to) visit.time = Stamp::kInFlight;
+    for_each_page(visit, lanes, [&](Mask in_page) { visit_page(visit, in_page); });
+  };
+  if (visit.kind.observes() && visit.kind.writes()) {
+    access.for_each_lane([&](int lane) { run(kLaneBit[lane]); });
+  } else {
+    run(access.lanes);
+  }
+  if (!warp.block->grid->follows_racing_loads || !may_be_dropped(visit.kind)) return 0;
+  return visit.racing | overwritten_later(visit);
+}
+
+void RaceChecker::visit_page(Visit& visit, Mask lanes) {
+  HistoryPage& page = *visit.page;
+  const Access& access = visit.access;
+  if (visit.context.shared && visit.kind.role == AccessKind::load && !page.written &&
+      page.loads.size() < kMaxWholeLoads) {
+    HistoryPage::Load& load = page.loads.emplace_back();
+    load.stamp = {visit.time, visit.source};
+    load.lanes = lanes;
+    load.bytes = access.size;
+    const auto origin = uint32_t(visit.origin);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      load.offsets[lane] = (origin + access.offsets[lane]) & kInPage;
+    }
+    return;
+  }
+  if (!page.loads.empty()) page.file_loads(visit.context);
+  page.fit(access.size, visit.context);
+  if (visit.time == Stamp::kInFlight) page.in_flight += std::popcount(lanes);
+
+  for (const HistoryPage::Layer& layer : page.layers()) {
+    const bool left_to_store =
+        visit.kind.is_store() && (layer.kind == visit.kind || layer.cells.data() == visit.loads());
+    if (!left_to_store && clash_of(visit.kind, layer.kind) != Clash::never) {
+      check_layer(visit, layer, lanes);
+    }
+  }
+  if (visit.kind.is_store()) {
+    store(visit, lanes);
+  } else {
+    Stamp* const cells = page.cells(visit.kind);
+    for_each_bit(lanes, [&](int lane) {
+      for (Stamp& cell : std::span(cells + visit.first_cell(lane), visit.cells())) {
+        page.add(cell, {visit.time, visit.source + lane}, visit.kind, visit.context);
+      }
+    });
+  }
+  const bool strong = visit.kind.is_strong();
+  if ((!page.releases.empty() && (strong || visit.kind.writes())) ||
+      (strong && order.is_involved(access.instruction.mode))) {
+    synchronise(visit, lanes);
+  }
+  page.tidy(visit.context);
+}
+
+void RaceChecker::check_layer(Visit& visit, const HistoryPage::Layer& layer, Mask lanes) {
+  const bool always = clash_of(visit.kind, layer.kind) == Clash::even_if_ordered;
+  for_each_bit(lanes, [&](int lane) {
+    visit.lane = lane;
+    for (uint32_t cell = visit.first_cell(lane), end = cell + visit.cells(); cell < end; ++cell) {
+      const Stamp earlier = layer.cells[cell];
+      if (earlier.time == 0 || (!always && visit.is_plainly_after(earlier))) continue;
+      check_cell(visit, layer.kind, cell);
+    }
   });
 }
 
-inline void RaceChecker::check(const Visit& visit, Stamp earlier, Use use) {
-  if (!synchronised(visit, earlier)) report_race(visit, earlier, use);
-}
-
-inline void RaceChecker::remember(const Visit& visit, StampPair& pair) const {
-  if (synchronised(visit, pair[0])) {
-    pair[0] = visit.stamp;
-    return;
+const Viewpoint& RaceChecker::viewpoint(Visit& visit) const {
+  if (!visit.view || visit.view->thread != visit.thread()) {
+    visit.view = order.viewpoint(visit.thread(), visit.kind.is_strong());
   }
-  const auto distance = [&](Stamp stamp) {
-    return !in_block(pair[0]) || !in_block(stamp) ? 2 : stamp.warp != pair[0].warp ? 1 : 0;
-  };
-  if (synchronised(visit, pair[1]) || distance(visit.stamp) > distance(pair[1]))
-    pair[1] = visit.stamp;
+  return *visit.view;
 }
 
-inline void RaceChecker::visit_cell(Visit& visit, HistoryPage& page, size_t cell) {
-  if (visit.use == Use::write) {
-    // Lanes that store one value to one place with one instruction are doing nothing wrong.
-    Stamp& last = page.writes[cell];
-    if (last.site == visit.stamp.site && last.clock == visit.stamp.clock &&
-        last.warp == visit.stamp.warp) {
-      const Access& access = visit.access;
-      const int twin = first_of(access.lanes & lanes_where([&](int lane) {
-                                  return access.offsets[lane] == access.offsets[visit.lane];
-                                }));
-      if (twin != visit.lane) {
-        if (!stores_same_values(visit.warp, access, visit.lane, twin)) {
-          last.lane = twin;
-          report_race(visit, last, Use::write);
-        }
-        last.lane = Stamp::kWholeWarp;
-        return;
+uint32_t RaceChecker::block_of(const Visit& visit, Stamp stamp) const {
+  return visit.context.shared ? order.block() : timeline_->block_at(stamp.time);
+}
+
+/// The time of the last strong read of a cell that the visiting thread is ordered after.
+uint32_t RaceChecker::observed_until(Visit& visit, uint32_t cell) {
+  uint32_t until = 0;
+  for (const HistoryPage::Layer& layer : visit.page->layers()) {
+    if (!layer.kind.observes()) continue;
+    visit.page->any_of(layer.cells[cell], [&](Stamp read, Mask lanes) {
+      if (read.time > until &&
+          viewpoint(visit).unordered(block_of(visit, read), read, lanes, false) != lanes) {
+        until = read.time;
       }
-    }
-  }
-  if (!page.writes.empty()) check(visit, page.writes[cell], Use::write);
-  if (visit.use != Use::read && !page.reads.empty()) {
-    for (const Stamp earlier : page.reads[cell]) check(visit, earlier, Use::read);
-  }
-  if (visit.use != Use::atomic && !page.atomics.empty()) {
-    for (const Stamp earlier : page.atomics[cell]) check(visit, earlier, Use::atomic);
-  }
-  if (visit.use == Use::write) {
-    page.writes[cell] = visit.stamp;
-  } else {
-    remember(visit, (visit.use == Use::read ? page.reads : page.atomics)[cell]);
-  }
-}
-
-void RaceChecker::on_access(Warp& warp, const Access& access) {
-  const Instruction& in = access.instruction;
-  Grid& grid = *warp.block->grid;
-  const bool strong = (in.mode & kStrong) != 0;
-  if ((in.mode & kRelease) != 0) on_fence();
-  if (strong && in.dests > 0) last_acquire_ = now_;
-  stamped_ = true;
-  Visit visit{warp, access,
-              strong            ? Use::atomic
-              : access.writes() ? Use::write
-                                : Use::read,
-              warps_[warp.index]};
-  visit.stamp.clock = access.use == Use::copy_to ? Stamp::kInFlight : now_;
-  visit.stamp.warp = warp.index;
-  visit.stamp.site = std::min<uint64_t>(&in - grid.program.code.data(), Stamp::kLastSite);
-
-  for (Mask left = access.lanes; left != 0;) {
-    const uint64_t number = address_of(access, first_of(left)) >> HistoryPage::kBits;
-    const uint32_t page_offset = access.offsets[first_of(left)] >> HistoryPage::kBits;
-    const Mask in_page = left & lanes_where([&](int lane) {
-                           return access.offsets[lane] >> HistoryPage::kBits == page_offset;
-                         });
-    left &= ~in_page;
-    GlobalHistory::Part& part = grid.history.parts[number % grid.history.parts.size()];
-    const bool global = access.space == Space::global;
-    std::unique_lock lock(part.mutex, std::defer_lock);
-    if (global && grid.speculation) lock.lock();
-    HistoryPage& page = (global ? part.pages : shared_)[number];
-    prepare(page, std::countr_zero(access.size), visit.use);
-    const size_t cells = access.size >> page.cell_bits;
-    for_each_bit(in_page, [&](int lane) {
-      visit.lane = lane;
-      visit.stamp.lane = lane;
-      const size_t first = access.offsets[lane] % (1 << HistoryPage::kBits) >> page.cell_bits;
-      for (size_t cell = first; cell < first + cells; ++cell) visit_cell(visit, page, cell);
+      return false;
     });
   }
+  return until;
 }
 
-void RaceChecker::on_landing(const Access& target, Mask lanes) {
-  stamped_ = true;
-  for_each_bit(lanes, [&](int lane) {
-    HistoryPage& page = shared_.at(address_of(target, lane) >> HistoryPage::kBits);
-    const size_t first = target.offsets[lane] % (1 << HistoryPage::kBits) >> page.cell_bits;
-    for (size_t cell = first; cell < first + (target.size >> page.cell_bits); ++cell) {
-      if (page.writes[cell].clock == Stamp::kInFlight) page.writes[cell].clock = now_;
+Mask RaceChecker::unordered(Visit& visit, AccessKind kind, uint32_t cell, Stamp earlier,
+                            Mask lanes) {
+  lanes = viewpoint(visit).unordered(block_of(visit, earlier), earlier, lanes, !kind.writes());
+  if (lanes == 0 || !kind.is_strong() || !kind.writes()) return lanes;
+  // A strong write comes before all that follows a read which saw it, or saw a later one.
+  const std::pair place(visit.lane, cell);
+  if (visit.observed_at != place) visit.observed = observed_until(visit, cell);
+  visit.observed_at = place;
+  return earlier.time < visit.observed ? 0 : lanes;
+}
+
+void RaceChecker::check_cell(Visit& visit, AccessKind kind, uint32_t cell) {
+  HistoryPage& page = *visit.page;
+  const Clash clash = clash_of(visit.kind, kind);
+  const Stamp earlier = page.find(kind)[cell];
+  if (clash == Clash::always && kind.is_store() && !visit.kind.writes() &&
+      earlier.time == HistoryPage::kList) {
+    // These stores are all of one value, so it is enough to follow any of them.
+    const auto follows = [&](Stamp stamp, Mask lanes) {
+      return unordered(visit, kind, cell, stamp, lanes) != lanes;
+    };
+    if (page.any_of(earlier, follows)) return;
+  }
+  page.any_of(earlier, [&](Stamp stamp, Mask lanes) {
+    if (lanes == 0) return false;
+    if (clash == Clash::across_blocks && block_of(visit, stamp) == order.block()) return false;
+    const Mask racing = unordered(visit, kind, cell, stamp, lanes);
+    if (racing != 0) {
+      race(visit, kind, cell, stamp, racing);
+    } else if (clash == Clash::even_if_ordered) {
+      using enum Conflict::Verdict;
+      report(visit, kind.writes() ? stale_cache : cached_first, kind, stamp, lanes);
     }
+    return racing != 0;
+  });
+}
+
+/// Passes releases from threads to the locations that they write, and on to those that read them.
+void RaceChecker::synchronise(Visit& visit, Mask lanes) {
+  const Access& access = visit.access;
+  const uint32_t mode = access.instruction.mode;
+  std::map<uint32_t, Released>& releases = visit.page->releases;
+  while (lanes != 0) {
+    const int lane = visit.lane = first_of(lanes);
+    const Mask together = visit.kind.writes()
+                              ? kLaneBit[lane]
+                              : lanes & lanes_where([&](int other) {
+                                  return access.offsets[other] == access.offsets[lane];
+                                });
+    lanes &= ~together;
+    const uint32_t offset = visit.position(lane) & kInPage;
+    auto first = releases.lower_bound(offset);
+    if (first != releases.begin() &&
+        std::prev(first)->first + std::prev(first)->second.bytes > offset)
+      --first;
+    const auto last = releases.lower_bound(offset + access.size);
+
+    Scoped<VectorClock> found;
+    if (visit.kind.observes()) {
+      for (auto it = first; it != last; ++it) order.observe(it->second, mode, found);
+      // Which thread gets a lock or a ticket first is the schedule's choice.
+      if (visit.kind.writes() && (found.block || found.device))
+        visit.warp.block->tally->contended = true;
+    }
+    if (visit.kind.observes() || (mode & kAcquire) != 0) {
+      order.on_strong_read(visit.warp.index, together, visit.address(lane), mode, found);
+    }
+    if (!visit.kind.writes()) continue;
+
+    // An atomic carries on the releases before it, if it is atomic to the last write.
+    const bool narrow = (mode & kBlockScope) != 0;
+    Released next;
+    if (access.use == Use::atomic && first != last &&
+        (first->second.writer == order.block() || (!first->second.narrow && !narrow))) {
+      next = std::move(first->second);
+    }
+    releases.erase(first, last);
+    if (visit.kind.is_strong() && order.is_involved(mode)) {
+      const Scoped<VectorClock> own =
+          order.on_strong_write(visit.thread(), visit.address(lane), mode);
+      next.to_device |= own.device;
+      if (own.block) next.to_block[order.block()] |= own.block;
+      if (own.block && !visit.context.shared) timeline_->publish();
+    }
+    next.bytes = access.size;
+    next.writer = order.block();
+    next.narrow = narrow;
+    if (!next.to_block.empty()) releases.emplace(offset, std::move(next));
+  }
+}
+
+void RaceChecker::race(Visit& visit, AccessKind kind, uint32_t cell, Stamp earlier, Mask lanes) {
+  Grid& grid = *visit.warp.block->grid;
+  if (grid.side_by_side) throw OrderMatters{};
+  visit.racing |= kLaneBit[visit.lane];
+  if (grid.follows_racing_loads) return;
+  if (Overwrites& all = *grid.overwrites; may_be_dropped(kind) && !all.is_full()) {
+    const uint32_t bits = visit.page->cell_bits;
+    const uint64_t begin =
+        visit.address(visit.lane) + ((cell - visit.first_cell(visit.lane)) << bits);
+    all.writes[{visit.context.shared ? order.block() : 0, begin / 16}].push_back(
+        {{begin, begin + (1 << bits)}, timeline_->now(), viewpoint(visit)});
+    ++all.count;
+  }
+  report(visit, Conflict::Verdict::race, kind, earlier, lanes);
+}
+
+void RaceChecker::report(Visit& visit, Conflict::Verdict verdict, AccessKind kind, Stamp earlier,
+                         Mask lanes) {
+  if (visit.warp.block->grid->side_by_side && !visit.context.shared) throw OrderMatters{};
+  const uint32_t of = earlier.time == Stamp::kInFlight ? order.block() : block_of(visit, earlier);
+  earlier.source = earlier.source / kLanes * kLanes + first_of(lanes);
+  const auto lacks_acquire = [&] {
+    return has(order.awaiting_fence(visit.thread()).knows(of, earlier.warp(), earlier.time),
+               earlier.lane());
+  };
+  report_conflict(visit.warp, visit.access,
+                  {verdict, visit.lane, visit.kind, kind, earlier, timeline_->life(of).linear_index,
+                   lacks_acquire});
+}
+
+Mask RaceChecker::overwritten_later(const Visit& visit) const {
+  const Overwrites& all = *visit.warp.block->grid->overwrites;
+  Mask lanes = 0;
+  for_each_bit(visit.access.lanes, [&](int lane) {
+    const uint64_t begin = visit.address(lane);
+    const auto found = all.writes.find({visit.context.shared ? order.block() : 0, begin / 16});
+    if (found == all.writes.end()) return;
+    for (const auto& [bytes, time, view] : found->second) {
+      if (time < visit.time || bytes.end <= begin || begin + visit.access.size <= bytes.begin)
+        continue;
+      lanes |= view.unordered(order.block(), {visit.time, visit.source}, kLaneBit[lane], true);
+    }
+  });
+  return lanes;
+}
+
+void RaceChecker::on_landing(Warp& warp, const Access& access, Mask lanes) {
+  Visit visit(*this, warp, access);
+  visit.time = timeline_->stamp();
+  for_each_page(visit, lanes, [&](Mask in_page) {
+    visit.page->in_flight -= std::popcount(in_page);
+    Stamp* const cells = visit.page->cells(visit.kind);
+    for_each_bit(in_page, [&](int lane) {
+      for (Stamp& cell : std::span(cells + visit.first_cell(lane), visit.cells())) {
+        visit.page->land(cell, {visit.time, visit.source + lane});
+      }
+    });
   });
 }
 

@@ -1,61 +1,61 @@
 // Finds data races in shared and global memory.
 //
-// Two accesses to a byte race if one writes, one is not atomic, and nothing orders them: no
-// barrier, no __syncwarp, and no fence that an atomic or volatile read followed. That depends on
-// neither the values nor the order in which the warps happened to run.
+// Two accesses to a byte race if one writes, they are not atomic to each other, and neither happens
+// before the other. happens_before.hpp says what is ordered, and history.hpp remembers accesses.
 #pragma once
 
+#include "device/emulator/checks/conflicts.hpp"
 #include "device/emulator/checks/history.hpp"
-#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 
+/// The writes that raced with earlier loads. A second run uses them to tell, at each load, whether
+/// it is going to race.
+struct Overwrites {
+  struct Write {
+    Interval bytes;
+    uint32_t time = 0;
+    Viewpoint view;
+  };
+  /// By the block, for shared memory, and the address over 16.
+  std::map<std::pair<uint32_t, uint64_t>, std::vector<Write>> writes;
+  size_t count = 0;
+
+  bool is_full() const { return count >= size_t{1} << 18; }
+};
+
 class RaceChecker {
  public:
-  /// A clock ticks at each synchronisation. Checkers that run side by side get clocks that differ.
-  explicit RaceChecker(Interval clocks) : now_(clocks.begin), end_of_time_(clocks.end) {}
+  void begin_block(const Block& block, Timeline& timeline);
+  /// Gives the lanes whose loads race, in a run that follows such values.
+  Mask on_access(Warp& warp, const Access& access);
+  /// The wait for a copy, on either of its sides.
+  void on_landing(Warp& warp, const Access& access, Mask lanes);
 
-  void begin_block(const Block& block);
-  void on_access(Warp& warp, const Access& access);
-  void on_landing(const Access& target, Mask lanes);
-  void on_fence() { fences_.push_back(tick()); }
-  /// A *.sync instruction other than bar.warp.sync.
-  void on_collective(const Warp& warp, Mask lanes);
-  void on_lane_barrier(const Warp& warp, const Mask* members, Mask lanes);
-  void on_arrive(const Warp& warp, int id);
-  void on_release(const Block& block, int id);
+  HappensBefore order;
 
  private:
-  using Clocks = std::array<uint32_t, kLanes>;
-  /// For each of these, what was stamped before it is ordered before the warp's next access.
-  struct Knowledge {
-    uint32_t own_lanes = 0;
-    uint32_t own_reads = 0;
-    Clocks warps{};
-    std::vector<Clocks> lane_pairs;  ///< Empty until part of the warp synchronises.
-  };
   struct Visit;
 
-  uint32_t tick();
-  bool in_block(Stamp stamp) const { return stamp.clock >= block_start_ && stamp.clock <= now_; }
-  bool synchronised(const Visit& visit, Stamp earlier) const;
-  bool published(Stamp earlier) const;
-  void check(const Visit& visit, Stamp earlier, Use use);
-  void remember(const Visit& visit, StampPair& pair) const;
-  void visit_cell(Visit& visit, HistoryPage& page, size_t cell);
-  void report_race(const Visit& visit, Stamp earlier, Use use);
+  template <class Action>
+  void for_each_page(Visit& visit, Mask lanes, Action action);
+  void visit_page(Visit& visit, Mask lanes);
+  void check_layer(Visit& visit, const HistoryPage::Layer& layer, Mask lanes);
+  void check_cell(Visit& visit, AccessKind kind, uint32_t cell);
+  void store(Visit& visit, Mask lanes);
+  bool may_differ(const Visit& visit, Stamp rival) const;
+  void store_again(Visit& visit, Stamp* stores, uint32_t cell);
+  void synchronise(Visit& visit, Mask lanes);
+  Mask unordered(Visit& visit, AccessKind kind, uint32_t cell, Stamp earlier, Mask lanes);
+  uint32_t observed_until(Visit& visit, uint32_t cell);
+  const Viewpoint& viewpoint(Visit& visit) const;
+  uint32_t block_of(const Visit& visit, Stamp stamp) const;
+  Mask overwritten_later(const Visit& visit) const;
+  void race(Visit& visit, AccessKind kind, uint32_t cell, Stamp earlier, Mask lanes);
+  void report(Visit& visit, Conflict::Verdict verdict, AccessKind kind, Stamp earlier, Mask lanes);
 
-  uint32_t now_;
-  uint32_t end_of_time_;
-  bool stamped_ = true;  ///< Since the last tick.
-  uint32_t block_start_ = 0;
-  uint32_t last_barrier_ = 0;  ///< Of the whole block.
-  uint32_t last_acquire_ = 0;
-  std::vector<Knowledge> warps_;
-  std::vector<Clocks> barriers_;  ///< What the warps that have arrived know.
-  std::vector<uint32_t> fences_;
-  std::vector<std::pair<uint32_t, uint64_t>> blocks_;  ///< When each started, and its index.
-  HistoryPages shared_;
+  Timeline* timeline_ = nullptr;
+  std::vector<std::unique_ptr<HistoryPage>> shared_;
 };
 
 }  // namespace adjudge::emulator

@@ -1,4 +1,4 @@
-// Finds reads of memory that nothing has written.
+// Follows undefined values.
 #include "device/emulator/checks/uninitialised.hpp"
 
 #include <fmt/format.h>
@@ -12,6 +12,9 @@ namespace adjudge::emulator {
 namespace {
 
 using Bits = std::array<CacheLine, bytes_of(Width::wide) / sizeof(CacheLine)>;
+
+/// Added to an origin whose marks have only been moved, since they came from what may be padding.
+constexpr uint32_t kPadding = 1U << 31;
 
 std::byte* bytes_in(Bits& bits) { return reinterpret_cast<std::byte*>(bits.data()); }
 
@@ -36,9 +39,59 @@ Mask marked_lanes(Frame& frame, const Operand& operand) {
 
 void mark(Frame& frame, const Operand& operand, const std::byte* bits, Mask lanes,
           uint32_t origin) {
+  if (!std::exchange(frame.tainted, true)) {
+    frame.shadow.resize(frame.registers.size());
+    frame.origins.assign(frame.register_count, 0);
+    frame.marked = 0;
+  }
+  uint32_t& blamed = frame.origins[operand.index];
+  if (blamed == 0) {
+    std::memset(shadow_of(frame, operand), 0, bytes_of(operand.width));
+    ++frame.marked;
+  }
   blend(shadow_of(frame, operand), bits, operand.width, lanes);
-  frame.origins[operand.index] = origin;
-  if (marked_lanes(frame, operand) == 0) frame.origins[operand.index] = 0;
+  blamed = origin;
+  if (marked_lanes(frame, operand) != 0) return;
+  blamed = 0;
+  --frame.marked;
+}
+
+void mark_all(Frame& frame, const Operand& operand, Mask lanes, uint32_t origin) {
+  Bits all;
+  std::memset(bytes_in(all), 0xFF, sizeof all);
+  mark(frame, operand, bytes_in(all), lanes, origin);
+}
+
+/// Makes the running path go on in the loop that follows marks, and gives their origin.
+uint32_t start_marks(Warp& warp, const Instruction& in) {
+  if (!warp.frame->tainted) warp.stop = &in + 1;
+  return &in - warp.block->grid->program.code.data() + 1;
+}
+
+/// Whether the unwritten bytes around `at` could be a struct's padding. That follows a member, and
+/// is shorter than the alignment at which it ends.
+bool is_padding(std::span<const uint8_t> marks, size_t at, size_t most_aligned) {
+  size_t begin = at;
+  size_t end = at;
+  while (begin > 0 && marks[begin - 1] != 0 && at - begin < most_aligned) --begin;
+  while (end < marks.size() && marks[end] == 0xFF && end - at < most_aligned) ++end;
+  return begin > 0 && end > at && end - begin < std::min(end & -end, most_aligned);
+}
+
+bool has_only_padding(std::span<const uint8_t> marks, size_t begin, size_t end,
+                      size_t most_aligned) {
+  for (size_t at = begin; at < end; ++at) {
+    if (marks[at] != 0 && !is_padding(marks, at, most_aligned)) return false;
+  }
+  return true;
+}
+
+std::string register_name(const Program& program, const Instruction& in) {
+  const auto at = uint32_t(&in - program.code.data());
+  return std::ranges::find_if(
+             program.functions,
+             [&](const Function& function) { return at - function.first < function.size; })
+      ->unwritten_registers[in.immediate];
 }
 
 /// Calls `visit` with a value of a type that is as large as the access, so that it needs no loop.
@@ -72,9 +125,13 @@ void mark_memory_written(const Access& access) {
   });
 }
 
-std::string read_name(const Grid& grid, const Access& access, int lane) {
-  return fmt::format("uninitialised {} at offset {} of {}", action_name(access),
-                     access.offset_of(lane), object_name(grid, access));
+void report_read(Warp& warp, const Access& access, int lane, const std::string& more) {
+  const Instruction& in = access.instruction;
+  if (warp.block->grid->follows_racing_loads) throw ValueIsUsed{};
+  report(*warp.block, Defect::uninitialised, Weight::failure, in, in, [&] {
+    return diagnostic(warp, in, lane,
+                      "uninitialised " + access_name(*warp.block->grid, access, lane), more);
+  });
 }
 
 /// Which bits of each destination the marked bits can change. It runs the instruction with them
@@ -128,16 +185,43 @@ void mark_written(Frame& frame, const Operand& operand, Mask lanes) {
   }
 }
 
+void mark_undefined(Warp& warp, const Instruction& in, Mask lanes) {
+  mark_all(*warp.frame, in.dest(0), lanes, start_marks(warp, in));
+}
+
+void copy_marks(Frame& to_frame, const Operand& to, Frame& from_frame, const Operand& from,
+                Mask lanes) {
+  mark_written(to_frame, to, lanes);
+  if ((marked_lanes(from_frame, from) & lanes) == 0) return;
+  mark(to_frame, to, shadow_of(from_frame, from), lanes, origin_of(from_frame, from));
+}
+
 void UninitialisedChecker::blame(Warp& warp, const Instruction& user, const Operand& operand,
                                  Mask lanes, std::string_view use) {
   const Mask marked = marked_lanes(*warp.frame, operand) & lanes;
   if (marked == 0) return;
-  const auto& [load, loaded] = loads_.at({warp.index, origin_of(*warp.frame, operand)});
-  Grid& grid = *warp.block->grid;
-  const int lane = first_of((marked & loaded) != 0 ? marked & loaded : loaded);
-  report(grid, Defect::uninitialised, load.instruction, load.instruction, [&] {
-    return diagnostic(warp, load.instruction, lane, read_name(grid, load, lane),
-                      fmt::format("; the value {} at {}", use, place_of(grid.program, user)));
+  const Grid& grid = *warp.block->grid;
+  if (grid.follows_racing_loads) throw ValueIsUsed{};
+  const Instruction& origin = grid.program.code[(origin_of(*warp.frame, operand) & ~kPadding) - 1];
+  const bool is_register = origin.flow != Flow::memory && origin.control == Control::none;
+  const Instruction& place = is_register ? user : origin;
+  report(*warp.block, Defect::uninitialised, Weight::failure, place, place, [&] {
+    if (is_register) {
+      return diagnostic(warp, user, first_of(marked),
+                        fmt::format("uninitialised variable: a value from register {}, which "
+                                    "nothing has written, {}",
+                                    register_name(grid.program, origin), use));
+    }
+    const std::string used = fmt::format("; the value {} at {}", use, place_of(grid.program, user));
+    if (origin.flow != Flow::memory) {
+      return diagnostic(warp, origin, first_of(marked),
+                        "undefined value: a shuffle from a lane that has exited, or is not in its "
+                        "member mask",
+                        used);
+    }
+    const auto& [load, loaded] = loads_.at({warp.index, &origin});
+    const int lane = first_of((marked & loaded) != 0 ? marked & loaded : loaded);
+    return diagnostic(warp, origin, lane, "uninitialised " + access_name(grid, load, lane), used);
   });
 }
 
@@ -147,6 +231,12 @@ void UninitialisedChecker::before(Warp& warp, const Instruction& in, Mask lanes)
     lanes &= *warp.as<Mask>(in.guard) ^ in.guard_flip;
   }
   if (in.flow == Flow::memory) blame(warp, in, in.source(0), lanes, "is used in an address");
+  if (in.flow == Flow::memory && (in.mode & kAtomic) != 0) {
+    for (int s = 1; s < in.sources; ++s) blame(warp, in, in.source(s), lanes, "enters an atomic");
+  }
+  if (in.control == Control::collective) {
+    blame(warp, in, in.source(in.sources - 1), lanes, "is a member mask");
+  }
   if (in.flow != Flow::decides) return;
   for (int s = 0; s < in.sources; ++s) blame(warp, in, in.source(s), lanes, "steers the kernel");
 }
@@ -157,15 +247,16 @@ void UninitialisedChecker::propagate(Warp& warp, const Instruction& in, Mask lan
   Mask spoiled = 0;
   for (int s = 0; s < in.sources && in.flow <= Flow::element; ++s) {
     const Mask marked = marked_lanes(frame, in.source(s)) & lanes;
-    if (marked != 0) origin = origin_of(frame, in.source(s));
+    if (marked != 0 && (origin == 0 || (origin & kPadding) != 0)) {
+      origin = origin_of(frame, in.source(s));
+    }
     spoiled |= marked;
   }
+  if (in.flow != Flow::moves) origin &= ~kPadding;
   if (origin == 0 || in.flow == Flow::mixes) {
-    Bits all;
-    std::memset(bytes_in(all), 0xFF, sizeof all);
     for (int d = 0; d < in.dests; ++d) {
       mark_written(frame, in.dest(d), lanes);
-      if (origin != 0) mark(frame, in.dest(d), bytes_in(all), spoiled, origin);
+      if (origin != 0) mark_all(frame, in.dest(d), spoiled, origin);
     }
     return;
   }
@@ -176,78 +267,94 @@ void UninitialisedChecker::propagate(Warp& warp, const Instruction& in, Mask lan
   }
 }
 
-void UninitialisedChecker::inspect(Warp& warp, const Access& access) {
-  if (access.use == Use::read) on_load(warp, access);
+void UninitialisedChecker::inspect(Warp& warp, const Access& access, Mask racing) {
+  if (access.use == Use::read) on_load(warp, access, racing);
   if (access.use == Use::write) on_store(warp, access);
   if (access.use == Use::atomic) on_atomic(warp, access);
 }
 
-void UninitialisedChecker::on_load(Warp& warp, const Access& access) {
+void UninitialisedChecker::on_load(Warp& warp, const Access& access, Mask racing) {
   const Instruction& in = access.instruction;
-  const Mask lanes = unwritten_lanes(access);
-  if (lanes == 0 || in.flow != Flow::memory) return;
-  Frame& frame = *warp.frame;
-  if (!std::exchange(frame.tainted, true)) {
-    frame.shadow.assign(frame.registers.size(), {});
-    frame.origins.assign(frame.function->registers, 0);
-    warp.stop = &in + 1;  // The path goes on in the loop that follows marks.
-  }
-  const uint32_t origin = &in - warp.block->grid->program.code.data() + 1;
-  loads_.erase({warp.index, origin});
-  loads_.emplace(std::pair(warp.index, origin), std::pair(access, lanes));
+  const Mask lanes = unwritten_lanes(access) | racing;
+  if (lanes == 0) return;
+  if (in.flow != Flow::memory) return report_read(warp, access, first_of(lanes), "; it is printed");
+  loads_.erase({warp.index, &in});
+  loads_.emplace(std::pair(warp.index, &in), std::pair(access, lanes));
   const uint32_t size = access.size / in.dests;
+  bool padding = racing == 0;
+  for_each_bit(padding ? lanes : 0, [&](int lane) {
+    const size_t at = access.offset_of(lane) - access.region.origin;
+    const uint8_t* object = access.region.unwritten + access.offsets[lane] - at;
+    padding = padding && has_only_padding({object, access.region.size}, at, at + access.size, 8);
+  });
+  const uint32_t origin = start_marks(warp, in) | (padding ? kPadding : 0);
   for (int d = 0; d < in.dests; ++d) {
+    const uint32_t width = lane_bytes(in.dest(d));
     Bits bits{};
     for_each_bit(lanes, [&](int lane) {
-      std::memcpy(bytes_in(bits) + lane * lane_bytes(in.dest(d)),
-                  access.region.unwritten + access.offsets[lane] + d * size, size);
+      std::byte* marks = bytes_in(bits) + lane * width;
+      if (has(racing, lane)) {
+        std::memset(marks, 0xFF, size);
+      } else {
+        std::memcpy(marks, access.region.unwritten + access.offsets[lane] + d * size, size);
+      }
+      if (is_signed(in.type) && marks[size - 1] >= std::byte{0x80}) {
+        std::memset(marks + size, 0xFF, width - size);
+      }
     });
-    mark(frame, in.dest(d), bytes_in(bits), lanes, origin);
+    mark(*warp.frame, in.dest(d), bytes_in(bits), lanes, origin);
   }
 }
 
 void UninitialisedChecker::on_store(Warp& warp, const Access& access) {
   mark_memory_written(access);
   Frame& frame = *warp.frame;
-  if (!frame.tainted) return;
   const Instruction& in = access.instruction;
-  const int elements = in.sources - 1;
-  const uint32_t size = access.size / elements;
-  Mask any_void = 0;
-  Mask all_void = access.lanes;
-  const Operand* culprit = nullptr;
-  for (int e = 0; e < elements; ++e) {
-    const Operand& value = in.source(1 + e);
-    Mask wholly = 0;
-    for_each_bit(marked_lanes(frame, value) & access.lanes, [&](int lane) {
-      const std::byte* marks = shadow_of(frame, value) + lane * lane_bytes(value);
-      if (std::find(marks, marks + size, std::byte{}) == marks + size) wholly |= kLaneBit[lane];
-      if (!access.region.unwritten) return;
-      std::memcpy(access.region.unwritten + access.offsets[lane] + e * size, marks, size);
-    });
-    if (wholly != 0) culprit = &value;
-    any_void |= wholly;
-    all_void &= wholly;
-  }
-  // Untyped bytes of which only some are unwritten are how a struct with padding is copied.
-  if (access.space == Space::global && culprit) {
-    blame(warp, in, *culprit, is_float(in.type) ? any_void : all_void,
-          "is stored to global memory");
-  }
+  if (!frame.tainted || !meets_marks(frame, in)) return;
+  const Grid& grid = *warp.block->grid;
+  const std::span values(&in.source(1), in.sources - 1);
+  const uint32_t size = access.size / values.size();
+  Mask marked = 0;
+  for (const Operand& value : values) marked |= marked_lanes(frame, value) & access.lanes;
+  for_each_bit(marked, [&](int lane) {
+    std::array<uint8_t, 16> marks{};
+    for (size_t e = 0; e < values.size(); ++e) {
+      if (origin_of(frame, values[e]) == 0) continue;
+      std::memcpy(&marks[e * size], shadow_of(frame, values[e]) + lane * lane_bytes(values[e]),
+                  size);
+    }
+    if (marks == std::array<uint8_t, 16>{}) return;
+    if (access.region.unwritten) {
+      std::memcpy(access.region.unwritten + access.offsets[lane], marks.data(), access.size);
+    }
+    if (access.space != Space::global) return;
+    if (!access.region.unwritten) {
+      if (grid.side_by_side) throw OrderMatters{};
+      access.buffer->mark_unwritten(access.offset_of(lane), {marks.data(), access.size});
+    }
+    // Only padding may be copied. It stays marked, so a later use of it is still found.
+    const bool copies = !is_float(in.type) && !grid.follows_racing_loads;
+    for (size_t e = 0; e < values.size(); ++e) {
+      const std::span own(&marks[e * size], size);
+      const bool was_padding =
+          (origin_of(frame, values[e]) & kPadding) != 0 && (own.front() == 0 || own.back() != 0);
+      if (std::ranges::count(own, 0) == size ||
+          (copies && (was_padding || has_only_padding({marks.data(), access.size}, e * size,
+                                                      (e + 1) * size, 16)))) {
+        continue;
+      }
+      blame(warp, in, values[e], kLaneBit[lane], "is stored to global memory");
+    }
+  });
 }
 
 void UninitialisedChecker::on_atomic(Warp& warp, const Access& access) {
   const Instruction& in = access.instruction;
-  for (int s = 1; s < in.sources; ++s)
-    blame(warp, in, in.source(s), access.lanes, "enters an atomic");
   const Mask lanes = unwritten_lanes(access);
   if (lanes == 0) return;
-  Grid& grid = *warp.block->grid;
-  if ((in.mode & kExchange) == 0 || in.dests > 0 || grid.speculation) {
-    report(grid, Defect::uninitialised, in, in, [&] {
-      return diagnostic(warp, in, first_of(lanes), read_name(grid, access, first_of(lanes)));
-    });
-  }
+  // An exchange that is put off would mark its bytes too early.
+  if (warp.block->grid->side_by_side && access.space == Space::global) throw OrderMatters{};
+  if ((in.mode & kExchange) == 0 || in.dests > 0) report_read(warp, access, first_of(lanes), "");
   mark_memory_written(access);
 }
 

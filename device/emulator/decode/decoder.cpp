@@ -46,6 +46,12 @@ Draft Decoder::decode() && {
   const auto declare_all = [&](const auto& variables, std::vector<Field>& fields) {
     for (const ptx::Variable& variable : variables) {
       const Field field = reserve(variable, source_.entry ? kernel_param_bytes_ : param_bytes_);
+      fields.push_back(field);
+      if (variable.space == Space::reg) {
+        if (source_.entry) reject(variable.line, "a kernel's parameters must be .param");
+        declare(variable);
+        continue;
+      }
       const uint64_t base = source_.entry ? window_base(kParameterWindow) : slot_base(1);
       define(variable.name,
              {.space = Space::param,
@@ -53,13 +59,21 @@ Draft Decoder::decode() && {
               .address = base + field.offset,
               .bytes = field.bytes},
              variable.line);
-      fields.push_back(field);
     }
   };
   declare_all(source_.parameters, function.parameters);
   declare_all(source_.results, function.results);
   if (kernel_param_bytes_ > kMaxKernelParameterBytes) {
     reject(source_.line, "a kernel's parameters may take at most 32764 bytes");
+  }
+
+  // Registers are passed through the frame, like any other parameter.
+  const ptx::Statement outside{.line = source_.line, .name = source_.name};
+  statement_ = &outside;
+  for (size_t i = 0; i < source_.parameters.size(); ++i) {
+    const ptx::Variable& parameter = source_.parameters[i];
+    if (parameter.space != Space::reg) continue;
+    pass({.kind = ptx::Term::Kind::name, .name = parameter.name}, function.parameters[i], false);
   }
 
   for (size_t i = 0; i < source_.body.size(); ++i) {
@@ -78,6 +92,9 @@ Draft Decoder::decode() && {
       scopes_.pop_back();
     }
   }
+  statement_ = &outside;
+  guard_.reset();
+  pass_results();
   draft_.steps.push_back({{.control = Control::ret, .line = source_.line}});
   if (frame_base_) {
     draft_.steps.insert(
@@ -123,13 +140,48 @@ Field Decoder::reserve(const ptx::Variable& variable, uint32_t& used) {
   return field;
 }
 
+Field Decoder::reserve_argument(uint32_t bytes) {
+  return reserve({.line = statement_->line, .alignment = kMaxAccessBytes, .bytes = bytes},
+                 param_bytes_);
+}
+
+AddressOperand Decoder::in_frame(const Field& field) {
+  return {frame_base(), int64_t(slot_base(1) + field.offset), Space::local};
+}
+
+void Decoder::pass(const ptx::Term& value, const Field& field, bool to_field) {
+  const size_t count = std::max<size_t>(count_of(value), 1);
+  const size_t bytes = field.bytes / count;
+  if (!std::has_single_bit(bytes) || bytes > 8 || field.bytes > kMaxAccessBytes) {
+    fail("a register that is passed must have 1 to 16 bytes");
+  }
+  const auto type = Type(int(Type::b8) + std::countr_zero(bytes));
+  Operands operands;
+  for (const ptx::Term& part : elements(value, count)) {
+    operands.push_back(to_field ? source(part, type) : dest(part, type));
+  }
+  to_field ? emit_store(*this, in_frame(field), operands, type)
+           : emit_load(*this, operands, in_frame(field), type);
+}
+
+void Decoder::pass_results() {
+  for (size_t i = 0; i < source_.results.size(); ++i) {
+    const ptx::Variable& result = source_.results[i];
+    if (result.space != Space::reg) continue;
+    pass({.kind = ptx::Term::Kind::name, .name = result.name}, function.results[i], true);
+  }
+}
+
 void Decoder::declare(const ptx::Variable& variable) {
   Symbol symbol{.space = variable.space, .type = variable.type};
   if (variable.space == Space::reg) {
     symbol.kind = Symbol::Kind::reg;
     symbol.index = draft_.registers.size();
     symbol.range = variable.range.value_or(0);
-    const size_t total = draft_.registers.size() + std::max(symbol.range, 1U);
+    symbol.elements = variable.elements;
+    draft_.declarations[symbol.index] = &variable;
+    const size_t total =
+        draft_.registers.size() + size_t{std::max(symbol.range, 1U)} * variable.elements;
     if (total > kMaxRegisters) reject(variable.line, "the function has too many registers");
     draft_.registers.resize(total, width_of(variable.type));
   } else if (variable.space == Space::local || variable.space == Space::param) {

@@ -2,6 +2,7 @@
 // that takes its modifiers and operands from the Decoder, and emits steps in return.
 #pragma once
 
+#include <deque>
 #include <initializer_list>
 
 #include "device/emulator/decode/draft.hpp"
@@ -53,7 +54,9 @@ class Decoder {
   /// Operands that the opcode's function never asks for are an error.
   const ptx::Term& term(size_t i);
   /// The parts of a {vector} of `count`. One alone may go without braces.
-  std::span<const ptx::Term> elements(const ptx::Term& term, size_t count) const;
+  std::span<const ptx::Term> elements(const ptx::Term& term, size_t count);
+  /// How many parts a {vector} or a vector register has; 0 for anything else.
+  size_t count_of(const ptx::Term& term) const;
   /// With `loose`, as in ld, st and cvt, the register may be wider than the type.
   Operand source(const ptx::Term& term, Type type, bool loose = false);
   Operand dest(const ptx::Term& term, Type type, bool loose = false);
@@ -70,10 +73,22 @@ class Decoder {
   Operand constant(uint64_t bits, Width width = Width::word) {
     return linker.constant(bits, width);
   }
+  void note_index(const Operand& value, uint32_t varies) {
+    draft_.indices.emplace_back(value.offset, varies);
+  }
   /// The flag that add.cc sets and addc reads.
   Operand carry();
   /// The local address at which the running call's variables start.
   Operand frame_base();
+
+  /// Where a field lies among the running call's .param variables.
+  AddressOperand in_frame(const Field& field);
+  /// Room there for a value that a call passes in registers.
+  Field reserve_argument(uint32_t bytes);
+  /// Copies registers to such a field, or back.
+  void pass(const ptx::Term& value, const Field& field, bool to_field);
+  /// Before a return: passes the results that are declared as registers.
+  void pass_results();
 
   // Steps.
 
@@ -99,6 +114,7 @@ class Decoder {
   void instruction();
   Operand register_operand(const Symbol& symbol, const ptx::Term& term, Type type,
                            bool loose) const;
+  Operand shared_address(const Symbol& symbol, uint64_t offset);
   Operand address_of(const Symbol& symbol, uint64_t offset, Width width);
 
   struct OpenScope {
@@ -125,6 +141,8 @@ class Decoder {
   std::optional<Operand> guard_;
   std::vector<Extension> extensions_;
   Symbol found_;
+  std::deque<std::string> part_names_;
+  std::deque<std::vector<ptx::Term>> parts_;
 };
 
 }  // namespace adjudge::emulator

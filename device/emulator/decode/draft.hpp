@@ -17,6 +17,10 @@ struct Draft {
   std::vector<Step> steps;       ///< The last one does not fall through.
   std::vector<uint32_t> labels;  ///< The step at which each label stands.
   std::vector<Width> registers;
+  /// The declared ones, by their first numbers. The decoder's own always have their values.
+  std::map<uint32_t, const ptx::Variable*> declarations;
+  /// Those that hold a thread's or block's index: kVariesByThread or kVariesByBlock.
+  std::vector<std::pair<uint32_t, uint32_t>> indices;
 };
 
 /// Orders the code so that every branch goes forward, but for one at the end of each loop. Lanes
@@ -24,9 +28,14 @@ struct Draft {
 /// first. Drops unreachable code, and turns labels into distances.
 void order_for_convergence(Draft& draft);
 
+/// Sets kPoll, kOnlyDecides and kSeedsSwap on the reads of ordered code.
+void classify_reads(Draft& draft);
+/// Sets kVariesByThread and kVariesByBlock on stores.
+void classify_stores(Draft& draft);
+
 /// Gives each register a place in the frame, shared with others whose lives it does not overlap,
-/// which keeps a warp's state in cache. Drops the unused results of atomics, and adds a first step
-/// that fills the registers that may be read before they are written.
+/// which keeps a warp's state in cache. Drops the unused results of atomics, and adds first steps
+/// that fill the registers that may be read before they are written.
 void allocate_registers(Draft& draft, Function& function);
 
 }  // namespace adjudge::emulator

@@ -4,9 +4,13 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/decode/decoder.hpp"
+#include "device/emulator/memory_order.hpp"
 
 namespace adjudge::emulator {
 namespace {
+
+/// The race checker has 22 bits for an instruction.
+constexpr size_t kMaxSteps = size_t{1} << 22;
 
 void declare_functions(const ptx::Unit& unit, Linker& linker) {
   Program& program = linker.program;
@@ -17,6 +21,8 @@ void declare_functions(const ptx::Unit& unit, Linker& linker) {
                             .address = window_base(kFunctionWindow) + next,
                             .index = next});
     if (is_new) program.functions.push_back({std::string(source.name), source.entry});
+    std::vector<uint32_t>& sizes = linker.parameter_sizes[source.name] = {};
+    for (const ptx::Variable& parameter : source.parameters) sizes.push_back(parameter.bytes);
     if (!source.defined) continue;
     Function& function = program.functions[found->second.index];
     if (function.size != 0) reject(source.line, "'" + function.name + "' is defined twice");
@@ -31,24 +37,57 @@ void append(const Draft& draft, Function& function, Program& program) {
   function.size = draft.steps.size();
   for (const auto& [in, operands] : draft.steps) {
     function.loops |= in.control == Control::branch && in.immediate <= 0;
+    function.listens |= in.flow == Flow::memory && in.dests > 0 && (in.mode & kStrong) != 0;
+    function.uses_block_scope |= in.flow == Flow::memory && (in.mode & kBlockScope) != 0;
+    function.calls_pointers |= in.control == Control::call && in.sources > 0;
     program.code.push_back(in);
     program.operands.insert(program.operands.end(), operands.begin(), operands.end());
   }
 }
 
-void gather_shared_slots(Function& entry, const Linker& linker) {
+void decode_function(const ptx::Function& source, Linker& linker) {
+  Function& function = linker.program.functions[linker.globals.at(source.name).index];
+  function.refusal = source.error;
+  Draft draft;
+  try {
+    if (source.error.empty()) {
+      draft = Decoder(linker, source, function).decode();
+      order_for_convergence(draft);
+      classify_reads(draft);
+      classify_stores(draft);
+      allocate_registers(draft, function);
+    }
+  } catch (const Error& error) {
+    function.refusal = error.what();
+  }
+  if (!function.refusal.empty()) draft = {.steps = {{{.control = Control::ret}}}};
+  append(draft, function, linker.program);
+  if (linker.program.code.size() > kMaxSteps) {
+    throw BeyondLimits("the module has more than 4 million instructions");
+  }
+}
+
+/// Gives a kernel the facts of all functions that it can reach.
+void gather_callees(Function& entry, const Linker& linker) {
   const std::vector<Function>& functions = linker.program.functions;
   std::vector<bool> seen(functions.size());
   std::vector<uint32_t> slots = entry.shared_slots;
-  std::vector<const Function*> pending{&entry, &linker.initialisers};
+  std::vector<const Function*> pending{&entry};
+  bool follows_pointers = false;
   while (!pending.empty()) {
     const Function* caller = pending.back();
     pending.pop_back();
+    if (caller->calls_pointers && !std::exchange(follows_pointers, true)) {
+      pending.push_back(&linker.initialisers);
+    }
     for (const uint32_t index : caller->functions_named) {
       const Function& callee = functions[index];
       if (seen[index] || callee.entry) continue;
       seen[index] = true;
       slots.insert(slots.end(), callee.shared_slots.begin(), callee.shared_slots.end());
+      entry.uses_block_scope |= callee.uses_block_scope;
+      entry.listens |= callee.listens;
+      if (entry.refusal.empty()) entry.refusal = callee.refusal;
       pending.push_back(&callee);
     }
   }
@@ -63,7 +102,7 @@ Symbol Linker::place(const ptx::Variable& variable) {
   Symbol symbol{.space = variable.space, .type = variable.type};
   Variable placed{std::string(variable.name), variable.space, variable.bytes, variable.alignment};
   if (variable.space != Space::shared) {
-    if (variable.external) reject(variable.line, "'" + placed.name + "' is defined elsewhere");
+    symbol.external = variable.external;
     symbol.index = program.variables.size();
     symbol.address = window_base(kFirstVariableWindow + symbol.index);
     program.variables.push_back(std::move(placed));
@@ -72,8 +111,25 @@ Symbol Linker::place(const ptx::Variable& variable) {
   symbol.index = variable.external ? kDynamicSharedSlot : program.shared.size();
   if (symbol.index >= kSlots - 1) reject(variable.line, "the module has too many shared variables");
   symbol.address = slot_base(symbol.index);
-  if (!variable.external) program.shared.push_back(std::move(placed));
+  symbol.skewed = !variable.external && variable.alignment < kMaxAccessBytes;
+  if (variable.external) {
+    // All such arrays are the same memory, which has a name only if they agree on one.
+    Variable& dynamic = program.shared[kDynamicSharedSlot];
+    dynamic.name =
+        !std::exchange(dynamic.used, true) || dynamic.name == placed.name ? placed.name : "";
+  } else {
+    program.shared.push_back(std::move(placed));
+  }
   return symbol;
+}
+
+uint64_t Linker::grid_workspace() {
+  if (!program.grid_workspace) {
+    program.grid_workspace = program.variables.size();
+    program.variables.push_back(
+        {"the grid's barrier", Space::global, kGridWorkspaceBytes, 8, true});
+  }
+  return window_base(kFirstVariableWindow + *program.grid_workspace);
 }
 
 void Linker::initialise(const ptx::Variable& variable, const Symbol& symbol) {
@@ -98,6 +154,9 @@ void Linker::initialise(const ptx::Variable& variable, const Symbol& symbol) {
 }
 
 void Linker::note_use(const Symbol& symbol, Function& user) {
+  if (symbol.external) {
+    throw Error("'" + program.variables[symbol.index].name + "' is defined in another module");
+  }
   if (symbol.kind == Symbol::Kind::function) {
     user.functions_named.push_back(symbol.index);
   } else if (symbol.space == Space::shared) {
@@ -122,7 +181,8 @@ Operand Linker::constant(uint64_t bits, Width width) {
 Program decode(const ptx::Unit& unit, bool fuse) {
   Program program;
   program.sources = unit.sources;
-  program.shared.resize(kDynamicSharedSlot + 1);
+  program.shared.resize(kReservedSharedSlot + 1);
+  program.shared.back() = {"", Space::shared, kReservedSharedBytes, kMaxAccessBytes};
   Linker linker(program, fuse, unit.architecture);
   declare_functions(unit, linker);
   for (const ptx::Variable& variable : unit.variables) {
@@ -134,20 +194,21 @@ Program decode(const ptx::Unit& unit, bool fuse) {
     linker.initialise(variable, linker.globals.at(variable.name));
   }
   for (const ptx::Function& source : unit.functions) {
-    if (!source.defined) continue;
-    Function& function = program.functions[linker.globals.at(source.name).index];
-    Draft draft = Decoder(linker, source, function).decode();
-    order_for_convergence(draft);
-    allocate_registers(draft, function);
-    append(draft, function, program);
+    if (source.defined) decode_function(source, linker);
   }
   const Operand* operands = program.operands.data();
   for (Instruction& in : program.code) {
     in.operands = operands;
     operands += in.dests + in.sources;
   }
+  bool any_runs = false;
   for (const auto& [name, index] : program.entries) {
-    gather_shared_slots(program.functions[index], linker);
+    gather_callees(program.functions[index], linker);
+    any_runs |= program.functions[index].refusal.empty();
+  }
+  for (const Function& function : program.functions) {
+    const bool counts = function.entry || program.entries.empty();
+    if (!any_runs && counts && !function.refusal.empty()) throw Error(function.refusal);
   }
   return program;
 }

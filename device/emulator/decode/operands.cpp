@@ -22,7 +22,7 @@ std::optional<Symbol> find_in_range(const Scope& scope, std::string_view name) {
     std::from_chars(name.begin() + split, name.end(), number);
     if (found == scope.end() || number >= found->second.range) continue;
     Symbol symbol = found->second;
-    symbol.index += number;
+    symbol.index += number * symbol.elements;
     return symbol;
   }
   return std::nullopt;
@@ -31,6 +31,16 @@ std::optional<Symbol> find_in_range(const Scope& scope, std::string_view name) {
 }  // namespace
 
 std::optional<Symbol> Decoder::find(std::string_view name) const {
+  if (name.size() > 2 && name.rbegin()[1] == '.') {
+    std::optional<Symbol> vector = find(name.substr(0, name.size() - 2));
+    const size_t part = std::string_view("xyzwrgba").find(name.back());
+    if (!vector || vector->elements == 1 || part == name.npos || part % 4 >= vector->elements) {
+      return std::nullopt;
+    }
+    vector->index += part % 4;
+    vector->elements = 1;
+    return vector;
+  }
   for (size_t i = scopes_.size(); i-- > 0;) {
     const Scope& scope = scopes_[i].names;
     if (const auto symbol = find_in_range(scope, name)) return symbol;
@@ -57,9 +67,22 @@ const Term& Decoder::term(size_t i) {
   return statement_->operands[i];
 }
 
-std::span<const Term> Decoder::elements(const Term& term, size_t count) const {
-  if (term.kind == Term::Kind::vector && term.parts.size() == count) return term.parts;
+size_t Decoder::count_of(const Term& term) const {
+  if (term.kind == Term::Kind::vector) return term.parts.size();
+  const auto found = term.kind == Term::Kind::name ? find(term.name) : std::nullopt;
+  return found && found->elements > 1 ? found->elements : 0;
+}
+
+std::span<const Term> Decoder::elements(const Term& term, size_t count) {
   if (term.kind != Term::Kind::vector && count == 1) return {&term, 1};
+  if (term.kind == Term::Kind::vector && term.parts.size() == count) return term.parts;
+  if (count_of(term) == count) {
+    std::vector<Term>& parts = parts_.emplace_back(count, term);
+    for (size_t i = 0; i < count; ++i) {
+      parts[i].name = part_names_.emplace_back(std::string(term.name) + '.' + "xyzw"[i]);
+    }
+    return parts;
+  }
   fail("expected a vector of " + std::to_string(count) + " operands");
 }
 
@@ -71,12 +94,25 @@ Operand Decoder::register_operand(const Symbol& symbol, const Term& term, Type t
     fail(quoted(term.name) + " is a ." + std::string(name_of(symbol.type)) + " register, where ." +
          std::string(name_of(type)) + " is needed");
   }
-  if (term.value != 0) fail("only an address can have an offset");
+  if (symbol.elements > 1) fail(quoted(term.name) + " is a vector, where one value is needed");
+  if (term.minus) fail("this operand cannot be negated with '-'");
   return {.offset = symbol.index, .width = width_of(symbol.type)};
+}
+
+Operand Decoder::shared_address(const Symbol& symbol, uint64_t offset) {
+  const Operand address = temporary(Width::word);
+  Instruction& in = emit(read_shared_address, {address}, {});
+  in.mode = symbol.index;
+  in.immediate = int64_t(offset);
+  return address;
 }
 
 Operand Decoder::address_of(const Symbol& symbol, uint64_t offset, Width width) {
   linker.note_use(symbol, function);
+  if (symbol.skewed) {
+    const Operand address = shared_address(symbol, offset);
+    return width == Width::word ? address : compute(widen_handler(false), width, {address});
+  }
   if (!symbol.in_frame) return constant(symbol.address + offset, width);
   const Operand address = compute(add_handler(Width::wide), Width::wide,
                                   {frame_base(), constant(symbol.address + offset, Width::wide)});
@@ -97,7 +133,12 @@ Operand Decoder::source(const Term& term, Type type, bool loose) {
     fail(quoted(term.name) + " is not declared");
   }
   if (symbol->kind == Symbol::Kind::reg) {
-    const Operand operand = register_operand(*symbol, term, type, loose);
+    Operand operand = register_operand(*symbol, term, type, loose);
+    if (term.value != 0) {
+      if (is_float(type) || type == Type::pred) fail("only an integer can have an offset");
+      operand = compute(add_handler(operand.width), operand.width,
+                        {operand, constant(term.value, operand.width)});
+    }
     if (term.negated) return compute(not_handler(width), width, {operand}, Flow::moves);
     if (operand.width == width) return operand;
     return compute(narrow_handler(), width, {operand}, Flow::moves);
@@ -110,7 +151,7 @@ Operand Decoder::source(const Term& term, Type type, bool loose) {
 
 Operand Decoder::dest(const Term& term, Type type, bool loose) {
   if (term.name == "_") return temporary(width_of(type));
-  if (term.negated) fail("a destination cannot be negated");
+  if (term.negated || term.value != 0) fail("a destination cannot be negated, or have an offset");
   const Operand operand = register_operand(symbol(term, Symbol::Kind::reg), term, type, loose);
   if (operand.width == width_of(type)) return operand;
   extensions_.push_back({operand, temporary(Width::word), is_signed(type)});
@@ -151,6 +192,7 @@ AddressOperand Decoder::address(size_t i, Space space) {
     fail(quoted(inner.name) + " is in another state space");
   }
   linker.note_use(variable, function);
+  if (variable.skewed) return {shared_address(variable, 0), offset, Space::shared};
   if (variable.in_frame) return {frame_base(), int64_t(variable.address + offset), Space::local};
   return {constant(0, Width::wide), int64_t(variable.address + offset), variable.space};
 }

@@ -4,8 +4,9 @@
 #include <queue>
 
 #include "device/emulator/addresses.hpp"
+#include "device/emulator/checks/uninitialised.hpp"
 #include "device/emulator/decode/draft.hpp"
-#include "device/emulator/execute/warp.hpp"
+#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -134,8 +135,20 @@ void place(Width width, const Draft& draft, const std::vector<Life>& lives, Func
   }
 }
 
-void fill_unwritten(Warp& warp, const Instruction& in, Mask /*lanes*/) {
+/// The immediate is the register's index in Function::unwritten_registers, or -1.
+void fill_unwritten(Warp& warp, const Instruction& in, Mask lanes) {
   std::memset(warp.data(in.dest(0)), kUnwritten, bytes_of(in.dest(0).width));
+  if (warp.block->checkers && in.immediate >= 0) mark_undefined(warp, in, lanes);
+}
+
+/// Empty for one of the decoder's own.
+std::string declared_name(const Draft& draft, uint32_t number) {
+  auto found = draft.declarations.upper_bound(number);
+  if (found == draft.declarations.begin()) return {};
+  const auto& [first, variable] = *--found;
+  const uint32_t index = (number - first) / variable->elements;
+  if (index >= variable->range.value_or(1)) return {};
+  return std::string(variable->name) + (variable->range ? std::to_string(index) : "");
 }
 
 }  // namespace
@@ -160,8 +173,11 @@ void allocate_registers(Draft& draft, Function& function) {
   }
   std::vector<Step> fills;
   for (size_t r = 0; r < lives.size(); ++r) {
-    if (lives[r].read_unwritten)
-      fills.push_back({{.run = fill_unwritten, .dests = 1}, {places[r]}});
+    if (!lives[r].read_unwritten) continue;
+    std::string name = lives[r].read ? declared_name(draft, r) : "";
+    const int64_t index = name.empty() ? -1 : std::ssize(function.unwritten_registers);
+    if (index >= 0) function.unwritten_registers.push_back(std::move(name));
+    fills.push_back({{.run = fill_unwritten, .dests = 1, .immediate = index}, {places[r]}});
   }
   draft.steps.insert(draft.steps.begin(), fills.begin(), fills.end());
 }

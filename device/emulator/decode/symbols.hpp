@@ -14,6 +14,9 @@ struct Symbol {
   Space space = Space::generic;
   Type type = Type::b8;
   bool in_frame = false;  ///< The address counts from the running call's local slot.
+  bool skewed = false;    ///< A shared variable that may start past its address; see worst_skew.
+  bool external = false;  ///< Another module would have to define it.
+  uint32_t elements = 1;  ///< A vector register is this many in a row.
   uint64_t address = 0;
   uint32_t bytes = 0;
   uint32_t index = 0;  ///< Of the register, function or label.
@@ -35,6 +38,8 @@ class Linker {
   void initialise(const ptx::Variable& variable, const Symbol& symbol);
   /// Records that `user` names the symbol.
   void note_use(const Symbol& symbol, Function& user);
+  /// The address of what the driver gives a cooperative launch.
+  uint64_t grid_workspace();
   /// The same bits in every lane.
   Operand constant(uint64_t bits, Width width);
 
@@ -42,6 +47,7 @@ class Linker {
   const bool fuse;
   const int architecture;
   Scope globals;
+  std::unordered_map<std::string_view, std::vector<uint32_t>> parameter_sizes;  ///< Of functions.
   /// Stands for the initialisers, whose function pointers any kernel may follow.
   Function initialisers;
 

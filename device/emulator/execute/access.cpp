@@ -5,7 +5,6 @@
 #include "device/emulator/checks/checkers.hpp"
 #include "device/emulator/checks/counters.hpp"
 #include "device/emulator/execute/block.hpp"
-#include "device/emulator/execute/speculation.hpp"
 
 namespace adjudge::emulator {
 
@@ -44,6 +43,7 @@ uint64_t Access::find_object(uint64_t address, int lane) {
   space = Space::generic;
   region = {};
   buffer = nullptr;
+  history = nullptr;
   stride_ = 0;
   object = window_of(address);
   const bool generic = named_ == Space::generic;
@@ -60,6 +60,7 @@ uint64_t Access::find_object(uint64_t address, int lane) {
       region = {block.shared.data() + field.offset,
                 block.checkers ? block.shared_unwritten.data() + field.offset : nullptr, 0,
                 field.bytes};
+      return window + slot_base(object) + field.offset % kMaxAccessBytes;
     }
     return window + slot_base(object);
   }
@@ -90,7 +91,7 @@ void Access::find_group() {
   Mask inside = 0;
   for (int lane = 0; lane < kLanes; ++lane) {
     const uint64_t offset = addresses_[lane] - start;
-    const Mask valid = -Mask((offset < starts) & ((offset & low_bits) == 0));
+    const Mask valid = -Mask((offset < starts) & ((addresses_[lane] & low_bits) == 0));
     inside |= valid & kLaneBit[lane];
     offsets[lane] = (uint32_t(offset) & valid) + lane * stride;
   }
@@ -103,12 +104,14 @@ void Access::find_group() {
 
   Block& block = *warp_.block;
   block.work += 4 * std::popcount(lanes);
-  if (block.grid->launch.count) count_access(*this, block.counts);
-  const bool polls = (instruction.mode & kStrong) != 0 && instruction.dests > 0;
-  warp_.polls += polls;
-  const bool may_race =
-      !block.grid->speculation || space != Space::global || block.grid->speculation->note(*this);
-  if (block.checkers) block.checkers->on_access(warp_, *this, may_race);
+  const Grid& grid = *block.grid;
+  if (grid.counts) count_access(*this, block.counts);
+  if ((instruction.mode & kStrong) != 0 && instruction.dests > 0) {
+    note_poll(warp_, addresses_[first], at(first), size, space == Space::global);
+  }
+  if (block.waits.is_watching()) block.waits.note(warp_, *this);
+  if (grid.journal && space == Space::global) grid.journal->note(*this);
+  if (block.checkers) block.checkers->on_access(warp_, *this);
 }
 
 }  // namespace adjudge::emulator

@@ -2,15 +2,13 @@
 #pragma once
 
 #include "device/emulator/execute/memory.hpp"
+#include "device/emulator/execute/page_table.hpp"
 #include "device/emulator/execute/warp.hpp"
+#include "device/emulator/memory_order.hpp"
 
 namespace adjudge::emulator {
 
-// Bits of Instruction::mode, for instructions that touch memory. The low byte is the handler's.
-constexpr uint32_t kStrong = 1 << 8;   ///< Volatile, relaxed or atomic: meant to be shared.
-constexpr uint32_t kRelease = 1 << 9;  ///< Also acts as a fence before it.
-constexpr uint32_t kCompareSwap = 1 << 10;
-constexpr uint32_t kExchange = 1 << 11;
+class HistoryPage;
 
 enum class Use : uint8_t { read, write, atomic, copy_from, copy_to };
 
@@ -35,10 +33,22 @@ class Access {
   uint64_t offset_of(int lane) const { return region.origin + offsets[lane] - lane * stride_; }
   bool writes() const { return use != Use::read && use != Use::copy_from; }
 
+  /// Visits the group's lanes in the order in which their atomics take effect.
+  template <class Visit>
+  void for_each_lane(Visit visit) const {
+    if (lane_order == 0) return for_each_bit(lanes, visit);
+    // Multiplying by an odd number and adding permutes the lanes.
+    for (uint64_t turn = 0; turn < kLanes; ++turn) {
+      const int lane = int((turn * (lane_order | 1) + (lane_order >> 32)) % kLanes);
+      if (has(lanes, lane)) visit(lane);
+    }
+  }
+
   const Instruction& instruction;
   const Use use;
   const uint32_t size;
   uint32_t alignment = size;
+  uint64_t lane_order = 0;
 
   // The group.
   Mask lanes = 0;
@@ -46,6 +56,7 @@ class Access {
   uint64_t object = 0;           ///< The window, or for shared and local memory the slot.
   uint64_t object_bytes = 0;
   Buffer* buffer = nullptr;
+  PageTable<HistoryPage>* history = nullptr;  ///< Of the buffer, if the race checker needs it.
   Region region;
   alignas(64) uint32_t offsets[kLanes];  ///< Into the region. They are valid in other lanes too.
 

@@ -13,6 +13,7 @@ struct AsyncCopy {
   std::array<uint32_t, kLanes> group{};  ///< Each thread numbers its own groups.
   std::byte bytes[kLanes][16] = {};
   uint8_t unwritten[kLanes][16] = {};
+  std::vector<Access> sources;  ///< Those that the race checker has seen.
 };
 
 struct AsyncCopies {

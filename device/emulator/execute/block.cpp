@@ -10,42 +10,15 @@
 namespace adjudge::emulator {
 namespace {
 
+/// A block that polls global memory in vain for this many rounds lets others run, stuck or not.
+constexpr int kRoundsOfPolling = 256;
+
 BarrierKind kind_of(const Instruction& in) { return BarrierKind(in.mode & 0xFF); }
-
-void reset(Block& block, uint64_t linear_index) {
-  const Grid& grid = *block.grid;
-  block.linear_index = linear_index;
-  block.index = coordinates(linear_index, grid.launch.grid);
-  block.work = 0;
-  block.budget = grid.launch.budget;
-  block.random = {Random{grid.launch.schedule}() ^ linear_index};
-  block.barriers = {};
-  block.shared.assign(grid.shared_bytes, std::byte{kUnwritten});
-  if (block.checkers) block.shared_unwritten.assign(grid.shared_bytes, 0xFF);
-  block.free_frames.clear();
-  for (const auto& frame : block.frames) block.free_frames.push_back(frame.get());
-
-  const uint32_t warps = (grid.threads + kLanes - 1) / kLanes;
-  if (block.warps.size() < warps) block.warps.resize(warps);
-  block.live_warps = kAllLanes >> (kLanes - warps);
-  auto* constants = const_cast<CacheLine*>(grid.program.constants.data());
-  for (uint32_t i = 0; i < warps; ++i) {
-    Warp& warp = block.warps[i];
-    warp.banks[1] = reinterpret_cast<std::byte*>(constants);
-    warp.block = &block;
-    warp.index = i;
-    warp.live = kAllLanes >> (kLanes - std::min<uint32_t>(kLanes, grid.threads - i * kLanes));
-    warp.polls = 0;
-    warp.started = warp.arrived = false;
-    warp.paths.clear();
-    block.copies[i].in_flight.clear();
-  }
-  if (block.checkers) block.checkers->begin_block(block);
-}
 
 /// Moves a warp past its barrier, with the result of the vote if it asked for one.
 void pass(Warp& warp, const Barrier& barrier) {
   warp.arrived = false;
+  warp.block->moved_warps |= kLaneBit[warp.index];
   for (Path& path : warp.paths) {
     const Instruction& in = *path.next++;
     path.state = Path::State::ready;
@@ -66,7 +39,11 @@ void release_if_complete(Block& block, int id) {
                             ? barrier.arrivals * kLanes >= barrier.expected
                             : barrier.waiting != 0 && barrier.waiting == block.live_warps;
   if (!complete) return;
-  if (block.checkers) block.checkers->on_release(block, id);
+  if (block.checkers) {
+    const bool all_wait = barrier.arrivals == uint32_t(std::popcount(barrier.waiting));
+    block.checkers->on_release(
+        block, id, all_wait && (barrier.expected == 0 || barrier.expected >= block.grid->threads));
+  }
   for_each_bit(barrier.waiting, [&](int warp) { pass(block.warps[warp], barrier); });
   barrier = {};
 }
@@ -86,17 +63,22 @@ void arrive_if_gathered(Warp& warp) {
   const uint32_t expected = operand(first, 1);
   if (id >= kBarriers || expected % kLanes != 0) {
     fault(warp, *first.next, first_of(first.lanes),
-          "a barrier needs a number below 16, and a thread count that is a multiple of 32");
+          "a barrier needs a number below 16, and a thread count that is a multiple of 32",
+          Defect::barrier);
   }
   Barrier& barrier = block.barriers[id];
-  barrier.expected = expected;
-  if (block.checkers) block.checkers->on_arrive(warp, int(id));
+  const bool only_arrives = kind_of(*first.next) == BarrierKind::arrive;
+  if (block.checkers) {
+    block.checkers->on_arrive(warp, int(id),
+                              only_arrives || (expected != 0 && expected < block.grid->threads));
+  }
+  if (expected != 0) barrier.expected = expected;
   ++barrier.arrivals;
   for (const Path& path : warp.paths) {
     barrier.voters += std::popcount(path.lanes);
     barrier.ayes += std::popcount(path.lanes & operand(path, 2));
   }
-  if (kind_of(*first.next) == BarrierKind::arrive) {
+  if (only_arrives) {
     pass(warp, barrier);
   } else {
     warp.arrived = true;
@@ -115,6 +97,7 @@ bool advance(Warp& warp) {
   }
   const auto can_run = [](const Path& path) { return path.state <= Path::State::yielded; };
   if (std::ranges::none_of(warp.paths, can_run)) return false;
+  block.moved_warps |= kLaneBit[warp.index];
   run_warp(warp);
   if (warp.live != 0) {
     arrive_if_gathered(warp);
@@ -130,19 +113,70 @@ bool advance(Warp& warp) {
 
 }  // namespace
 
-void run_block(Block& block, uint64_t linear_index) {
-  reset(block, linear_index);
-  const int warps = std::popcount(block.live_warps);
+Block::Block() = default;
+Block::~Block() = default;
+
+void start_block(Block& block, uint64_t linear_index, Timeline& timeline) {
+  const Grid& grid = *block.grid;
+  block.linear_index = linear_index;
+  block.index = coordinates(linear_index, grid.launch.grid);
+  block.work = 0;
+  block.counts = {};
+  if (!block.own_checkers) block.own_checkers = std::make_unique<Checkers>();
+  block.checkers = grid.launch.checks ? block.own_checkers.get() : nullptr;
+  block.budget = grid.launch.budget;
+  block.random = {Random{grid.schedule.seed}() ^ linear_index};
+  block.barriers = {};
+  block.shared.assign(grid.shared_bytes, std::byte{kUnwritten});
+  if (block.checkers) block.shared_unwritten.assign(grid.shared_bytes, 0xFF);
+  // The toolkit's code takes its reserved memory as it finds it.
+  if (const Field reserved = grid.shared_fields[kReservedSharedSlot]; block.checkers) {
+    std::fill_n(block.shared_unwritten.begin() + reserved.offset, reserved.bytes, 0);
+  }
+  block.free_frames.clear();
+  for (const auto& frame : block.frames) block.free_frames.push_back(frame.get());
+
+  const uint32_t warps = (grid.threads + kLanes - 1) / kLanes;
+  if (block.warps.size() < warps) block.warps.resize(warps);
+  block.live_warps = kAllLanes >> (kLanes - warps);
+  auto* constants = const_cast<CacheLine*>(grid.program.constants.data());
+  for (uint32_t i = 0; i < warps; ++i) {
+    Warp& warp = block.warps[i];
+    warp.banks[1] = reinterpret_cast<std::byte*>(constants);
+    warp.block = &block;
+    warp.index = i;
+    warp.live = kAllLanes >> (kLanes - std::min<uint32_t>(kLanes, grid.threads - i * kLanes));
+    warp.turn_ends = kTurn;
+    warp.last_polls = {};
+    warp.started = warp.arrived = false;
+    warp.paths.clear();
+    block.copies[i].in_flight.clear();
+  }
+  if (block.checkers) block.checkers->begin_block(block, timeline);
+}
+
+bool run_block(Block& block) {
+  const Schedule schedule = block.grid->schedule;
+  const int warps = int(block.grid->threads + kLanes - 1) / kLanes;
   std::array<uint8_t, kLanes> order{};
   std::iota(order.begin(), order.end(), 0);
-  while (block.live_warps != 0) {
-    if (block.grid->launch.schedule != 0) {
+  if (schedule.reversed) std::reverse(order.begin(), order.begin() + warps);
+  block.waits.reset();
+  block.stuck = block.gave_way = block.polls_global = false;
+  for (int polling = 0; block.live_warps != 0;) {
+    if (schedule.seed != 0) {
       for (int i = warps - 1; i > 0; --i) std::swap(order[i], order[block.random() % (i + 1)]);
     }
     bool moved = false;
     for (int i = 0; i < warps; ++i) moved |= advance(block.warps[order[i]]);
     if (!moved) fault_deadlock(block);
+    if (!std::exchange(block.gave_way, false) || block.live_warps == 0) continue;
+    block.stuck = block.waits.sample(block);
+    polling += std::exchange(block.polls_global, false);
+    if (block.stuck || polling == kRoundsOfPolling) return false;
   }
+  if (block.checkers) block.checkers->races.order.end_block();
+  return true;
 }
 
 }  // namespace adjudge::emulator

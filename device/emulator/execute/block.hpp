@@ -1,18 +1,20 @@
-// A launch as its blocks see it, and the state of the block that a thread of the host is running.
+// A launch as its blocks see it, and the state of a block.
 #pragma once
 
 #include <atomic>
 
 #include "device/emulator/checks/findings.hpp"
-#include "device/emulator/checks/history.hpp"
 #include "device/emulator/execute/async_copy.hpp"
+#include "device/emulator/execute/journal.hpp"
 #include "device/emulator/execute/memory.hpp"
+#include "device/emulator/execute/waits.hpp"
 #include "device/emulator/execute/warp.hpp"
 
 namespace adjudge::emulator {
 
 class Checkers;
-class Speculation;
+class Timeline;
+struct Overwrites;
 
 /// A seeded stream of numbers (SplitMix64), the same with every standard library.
 struct Random {
@@ -26,6 +28,13 @@ struct Random {
   }
 };
 
+/// The order of blocks, of warps between barriers, and of lanes in an atomic.
+struct Schedule {
+  uint64_t seed = 0;  ///< 0 for the natural order, or its reverse.
+  bool reversed = false;
+  bool operator==(const Schedule&) const = default;
+};
+
 struct Grid {
   const Program& program;
   const Function& entry;
@@ -35,17 +44,33 @@ struct Grid {
   uint32_t threads = 0;  ///< In a block.
   std::vector<std::byte> parameters;
   std::vector<Field> shared_fields;  ///< By slot.
-  uint32_t shared_bytes = 0;
+  uint32_t shared_bytes = 0;         ///< With the gaps between the fields.
+  uint32_t declared_shared_bytes = 0;
+  std::vector<std::atomic<bool>> reached;  ///< By instruction, with Launch::count.
 
-  Speculation* speculation = nullptr;  ///< Set while blocks run side by side.
-  GlobalHistory history;
+  // Of the run in hand.
+  Schedule schedule;
+  bool counts = false;
+  bool side_by_side = false;
+  bool follows_racing_loads = false;  ///< It takes their values for undefined.
+  Journal* journal = nullptr;
+  Overwrites* overwrites = nullptr;
+};
+
+/// What a run, or one core's share of it, comes to.
+struct Tally {
+  Counts counts;
   Findings findings;
   std::string printed;
-  std::vector<std::atomic<bool>> reached;  ///< By instruction, with Launch::count.
+  std::string unfinished;
+  bool contended = false;  ///< An atomic took over a release, as when a lock changes hands.
+
+  void add(const Counts& part);
+  bool stopped() const { return findings.has_fault() || !unfinished.empty(); }
 };
 
 /// Runs the chosen blocks of a launch.
-Counts run_grid(Grid& grid);
+Tally run_grid(Grid& grid);
 
 /// An atomic whose result nobody reads, put off so that it lands in the order of the blocks.
 struct Reduction {
@@ -60,6 +85,13 @@ constexpr uint32_t kAligned = 1 << 8;  ///< All threads of a warp must use the s
 constexpr int kBarriers = 16;
 
 struct Barrier {
+  struct Arrival {
+    const Instruction* at = nullptr;
+    uint32_t thread = 0;
+    uint32_t count = 0;
+  };
+
+  Arrival first;          ///< With checks on.
   Mask waiting = 0;       ///< A bit for each warp.
   uint32_t arrivals = 0;  ///< Of warps, with those that did not wait.
   uint32_t expected = 0;  ///< Threads; 0 for all that have not exited.
@@ -69,7 +101,11 @@ struct Barrier {
 
 /// Its storage is kept from block to block and from launch to launch.
 struct Block {
+  Block();
+  ~Block();
+
   Grid* grid = nullptr;
+  Tally* tally = nullptr;
   Checkers* checkers = nullptr;                  ///< Null with checks off.
   std::vector<Reduction>* reductions = nullptr;  ///< Null if atomics land at once.
   Extent index{};
@@ -79,6 +115,12 @@ struct Block {
   Counts counts;
   Random random;
 
+  WaitDetector waits;
+  Mask moved_warps = 0;       ///< Since the detector's last sample.
+  bool gave_way = false;      ///< A loop did, in this round of the warps,
+  bool polls_global = false;  ///< and perhaps for another block.
+  bool stuck = false;         ///< It can go on only if memory changes.
+
   std::vector<Warp> warps;
   std::array<AsyncCopies, kLanes> copies;  ///< Of each warp.
   Mask live_warps = 0;
@@ -87,10 +129,12 @@ struct Block {
   std::vector<uint8_t> shared_unwritten;
   std::vector<std::unique_ptr<Frame>> frames;
   std::vector<Frame*> free_frames;
+  std::unique_ptr<Checkers> own_checkers;
 };
 
-/// Throws Fault.
-void run_block(Block& block, uint64_t linear_index);
+void start_block(Block& block, uint64_t linear_index, Timeline& timeline);
+/// True if it has ended, and false if it waits for other blocks. Throws Fault and Unfinished.
+bool run_block(Block& block);
 
 /// The x, y and z of the `linear`th element of a block or grid.
 inline Extent coordinates(uint64_t linear, const Extent& shape) {

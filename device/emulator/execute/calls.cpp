@@ -69,6 +69,7 @@ Frame* open_frame(Block& block, const Function& function, Mask lanes) {
   frame->depth = 0;
   frame->lanes = lanes;
   frame->tainted = false;
+  frame->register_count = function.registers;
   const size_t lines = function.register_bytes / sizeof(CacheLine) + 1;
   if (frame->registers.size() < lines) frame->registers.resize(lines);
   const size_t bytes = size_t{function.frame_bytes} * kLanes;

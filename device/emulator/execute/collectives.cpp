@@ -14,32 +14,45 @@ bool meets(const Path& path, const Instruction& in) {
          own.dests == in.dests && own.sources == in.sources;
 }
 
+/// Gives the lanes whose results are undefined.
+Mask carry_out(Warp& warp, const Instruction& in, Mask lanes) {
+  Checkers* checkers = warp.block->checkers;
+  if (checkers) checkers->on_collective(warp, in, lanes);
+  if (warp.frame->tainted) checkers->uninitialised.propagate(warp, in, lanes);
+  warp.undefined = 0;
+  in.run(warp, in, lanes);
+  return checkers ? warp.undefined : 0;
+}
+
 /// Runs the instructions of several paths as one, on a frame that holds each lane's own operands.
 void run_joined(Warp& warp, std::span<const Path> parts, Mask lanes) {
   constexpr uint32_t kStride = bytes_of(Width::wide);
   Instruction joined = *parts[0].next;
   std::vector<Operand> operands(joined.dests + joined.sources);
   for (uint32_t i = 0; i < operands.size(); ++i) {
-    operands[i] = {.offset = i * kStride, .width = joined.operands[i].width};
+    operands[i] = {.offset = i * kStride, .index = uint16_t(i), .width = joined.operands[i].width};
   }
   joined.operands = operands.data();
   Frame common;
+  common.register_count = operands.size();
   common.registers.resize(operands.size() * kStride / sizeof(CacheLine));
   for (const Path& part : parts) {
     warp.enter(part.frame);
     for (size_t i = joined.dests; i < operands.size(); ++i) {
       blend(common.data(operands[i]), warp.data(part.next->operands[i]), operands[i].width,
             part.lanes);
+      copy_marks(common, operands[i], *part.frame, part.next->operands[i], part.lanes);
     }
   }
   warp.enter(&common);
-  joined.run(warp, joined, lanes);
+  const Mask undefined = carry_out(warp, joined, lanes);
   for (const Path& part : parts) {
     warp.enter(part.frame);
     for (int i = 0; i < joined.dests; ++i) {
       warp.set(part.next->dest(i), common.data(operands[i]), part.lanes);
-      if (part.frame->tainted) mark_written(*part.frame, part.next->dest(i), part.lanes);
+      copy_marks(*part.frame, part.next->dest(i), common, operands[i], part.lanes);
     }
+    if ((undefined & part.lanes) != 0) mark_undefined(warp, *part.next, undefined & part.lanes);
   }
 }
 
@@ -53,8 +66,14 @@ bool complete(Warp& warp, const Instruction& in) {
     const Mask* members = warp.as<Mask>(path.next->source(path.next->sources - 1));
     for_each_bit(path.lanes, [&](int lane) { wanted[lane] = members[lane] & warp.live; });
   }
-  const Mask ready =
-      present & lanes_where([&](int lane) { return (wanted[lane] & ~present) == 0; });
+  // A lane that gives another mask belongs to another meeting.
+  Mask ready = 0;
+  for (Mask left = present; left != 0;) {
+    const Mask mask = wanted[first_of(left)];
+    const Mask alike = present & lanes_where([&](int lane) { return wanted[lane] == mask; });
+    if (alike == mask) ready |= alike;
+    left &= ~alike;
+  }
   if (ready == 0) return false;
 
   std::vector<Path> parts;
@@ -67,10 +86,9 @@ bool complete(Warp& warp, const Instruction& in) {
     path.lanes &= ~ready;
   }
   std::erase_if(warp.paths, [](const Path& path) { return path.lanes == 0; });
-  if (warp.block->checkers) warp.block->checkers->races.on_collective(warp, ready);
   if (parts.size() == 1) {
     warp.enter(parts[0].frame);
-    step(warp, *parts[0].next, ready);
+    run_collective(warp, *parts[0].next, ready);
   } else {
     run_joined(warp, parts, ready);
   }
@@ -87,11 +105,17 @@ Mask members_of(const Warp& warp, const Instruction& in, Mask lanes) {
   Mask all = 0;
   for_each_bit(lanes, [&](int lane) {
     if (!has(members[lane], lane)) {
-      fault(warp, in, lane, "a *.sync instruction has a member mask that leaves out its own lane");
+      fault(warp, in, lane, "a *.sync instruction has a member mask that leaves out its own lane",
+            Defect::mask);
     }
     all |= members[lane];
   });
   return all & warp.live;
+}
+
+void run_collective(Warp& warp, const Instruction& in, Mask lanes) {
+  if (warp.block->checkers) check_member_masks(warp, in, lanes);
+  if (const Mask undefined = carry_out(warp, in, lanes)) mark_undefined(warp, in, undefined);
 }
 
 void complete_collectives(Warp& warp) {

@@ -74,7 +74,6 @@ TEST(Collectives, LeaveOutLanesThatHaveExited) {
   EXPECT_THAT(among_20("vote.sync.ballot.b32 r0, !p0, -1"), Each(0xfffff));
   EXPECT_THAT(among_20("vote.sync.all.pred p1, !p0, -1; selp.u32 r0, 1, 0, p1"), Each(1));
   EXPECT_THAT(among_20("redux.sync.add.u32 r0, tid, -1"), Each(190));
-  EXPECT_THAT(among_20("shfl.sync.idx.b32 r0, tid, 25, 31, -1"), Each(0xffffffff));
   EXPECT_THAT(among_20("match.all.sync.b32 r0|p1, r1, -1"), Each(0));
   EXPECT_EQ(among_20("match.any.sync.b32 r0, r1, -1"),
             words(20, [](uint32_t i) { return (0x49249249U << i % 3) & 0xfffff; }));
@@ -144,6 +143,16 @@ TEST(Calls, ReachTheCallersLocalMemoryThroughAStruct) {
       cvta.local.u64 d0, cell; st.param.b64 [a], d0; st.param.b32 [a+8], tid; call poke, (a);
       ld.local.b32 r0, [cell]; st.b32 [mine], r0;)");
   EXPECT_EQ(got, words(40, [](uint32_t i) { return i; }));
+}
+
+TEST(Calls, PassRegisters) {
+  const std::string functions = R"(
+      .func (.reg .b64 sum) add(.reg .v2 .b32 pair, .reg .b16 more) {
+        .reg .b32 r; .reg .pred p; cvt.u64.u16 sum, more; setp.eq.u32 p, pair.x, 0; @p ret;
+        mad.wide.u32 sum, pair.x, pair.y, sum; })";
+  EXPECT_EQ((Rig{3, 1, functions}.clean(R"(.reg .v2 .b32 v; mov.v2.b32 v, {tid, 10};
+      call (d0), add, (v, 7); st.b32 [mine], d0;)")),
+            (Words{7, 17, 27}));
 }
 
 TEST(Calls, FaultsAreNamed) {

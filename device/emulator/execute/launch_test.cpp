@@ -43,6 +43,22 @@ TEST(Loading, NamesTheLineAndTheCause) {
   EXPECT_THAT([] { Module(""); }, ThrowsMessage<Error>(HasSubstr("'.version'")));
 }
 
+TEST(Loading, RefusesOnlyTheKernelsThatCanReachWhatItDoesNotKnow) {
+  const Module module(R"(.version 9.0 .target sm_80 .extern .global .b32 elsewhere;
+      .func odd() { wgmma.fence; }
+      .entry calls() { call odd; }
+      .entry declares() { { .reg .b128 r; } }
+      .entry names() { st.global.b32 [elsewhere], 0; }
+      .entry whole() { })");
+  EXPECT_THAT(Machine().launch(module, {.entry = "whole"}).findings, IsEmpty());
+  for (const auto& [entry, cause] : {std::pair("calls", "PTX line 2: wgmma.fence"),
+                                     {"declares", "PTX line 4: expected a known type"},
+                                     {"names", "'elsewhere' is defined in another module"}}) {
+    EXPECT_THAT([&] { Machine().launch(module, {.entry = entry}); },
+                ThrowsMessage<Error>(HasSubstr(cause)));
+  }
+}
+
 TEST(Loading, DamagedTextIsRefusedOrRunsSafely) {
   const std::string body =
       R"(.local .b8 a[16]; .param .b32 x; l: add.u32 r0, r0, 1; st.local.b32 [a+4], r0;
@@ -83,10 +99,17 @@ TEST(Launching, RefusesWhatAGpuWould) {
   refuses({.entry = "a", .grid = {0, 1, 1}}, "a grid of 0 x 1 x 1");
   refuses({.entry = "a", .grid = {1, 65536, 1}}, "a grid of");
   refuses({.entry = "b", .block = {16, 2, 1}}, "requires a block of 32 x 1 x 1");
-  Launch most{.entry = "a", .shared_bytes = kMaxSharedBytes - 1024, .arguments = {&word, 1}};
+  Launch most{.entry = "a",
+              .shared_bytes = architecture_of(80).shared_bytes - 1024,
+              .arguments = {&word, 1}};
   EXPECT_THAT(Machine().launch(module, most).findings, IsEmpty());
   ++most.shared_bytes;
   refuses(most, "bytes of shared memory");
+  most.architecture = 90;
+  most.shared_bytes = size_t{226} * 1024;
+  EXPECT_THAT(Machine().launch(module, most).findings, IsEmpty());
+  ++most.shared_bytes;
+  refuses(most, "on sm_90 a block has at most 232448");
 }
 
 TEST(Launching, VariablesStartFromTheirInitialisersAndLastBetweenLaunches) {
@@ -149,9 +172,12 @@ TEST(Launching, ResultsAndFindingsAreTheSameOnAnyNumberOfCores) {
       {"st.b32 [mine], 4; red.add.u32 [mine], 3; ld.b32 r0, [mine]; mul.lo.u32 r0, r0, 2; st.b32 "
        "[mine], r0;",
        0},
-      {"setp.eq.u32 p0, bid, 555; @p0 ld.b32 r0, [data]; ld.b32 r1, [mine]; add.u32 r1, r1, 1; "
+      {"setp.eq.u32 p0, bid, 555; mov.u32 r0, 1; @p0 ld.b32 r0, [data]; ld.b32 r1, [mine]; add.u32 "
+       "r1, r1, r0; "
        "st.b32 [mine], r1;",
        1},
+      {"setp.eq.u32 p0, tid, bid; @p0 ret; st.shared.b32 [smem], 1; bar.sync 0; st.b32 [data], 3;",
+       0},
       {"red.add.u32 [mine], 1; setp.eq.u32 p0, bid, 400; @p0 trap;", 1},
   };
   for (const auto& [body, findings] : kernels) {
@@ -160,6 +186,7 @@ TEST(Launching, ResultsAndFindingsAreTheSameOnAnyNumberOfCores) {
       const Ran shared = run_on(4, body, schedule);
       EXPECT_EQ(alone.findings.size(), findings) << body;
       EXPECT_EQ(shared.findings, alone.findings) << body;
+      EXPECT_EQ(shared.notes, alone.notes) << body;
       EXPECT_TRUE(shared.data == alone.data) << body;
       EXPECT_EQ(shared.counts.instructions, alone.counts.instructions) << body;
     }

@@ -9,18 +9,9 @@
 namespace adjudge::emulator {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
 /// Paged buffers are slower, so only those that are likely to stay mostly untouched are paged.
 constexpr uint64_t kLargestWholeFilled = uint64_t{32} << 20;
 constexpr uint64_t kLargestWhole = uint64_t{1} << 30;
-
-template <class T>
-std::unique_ptr<T[]> copy_of(const std::unique_ptr<T[]>& bytes, uint64_t size) {
-  if (!bytes) return nullptr;
-  auto copy = std::make_unique_for_overwrite<T[]>(size);
-  std::memcpy(copy.get(), bytes.get(), size);
-  return copy;
-}
 
 }  // namespace
 
@@ -55,7 +46,7 @@ Region Buffer::page(uint64_t offset, bool to_write) {
   auto found = pages_.find(origin);
   if (found == pages_.end() && to_write) found = pages_.emplace(origin, blank(kPageBytes)).first;
   const Storage& storage = found == pages_.end() ? whole_ : found->second;
-  return storage.region(origin, std::min(kPageBytes, size - origin));
+  return storage.region(origin, std::min<uint64_t>(kPageBytes, size - origin));
 }
 
 void Buffer::write(uint64_t offset, std::span<const std::byte> bytes) {
@@ -95,7 +86,7 @@ std::vector<Interval> Buffer::touched() {
   for (uint64_t origin = 0; !paged_ && origin < size; origin += kPageBytes)
     origins.push_back(origin);
   std::ranges::sort(origins);
-  const Storage untouched = blank(std::min(size, kPageBytes));
+  const Storage untouched = blank(std::min<uint64_t>(size, kPageBytes));
   std::vector<Interval> ranges;
   for (const uint64_t origin : origins) {
     const uint64_t end = std::min(origin + kPageBytes, size);
@@ -109,15 +100,29 @@ std::vector<Interval> Buffer::touched() {
 }
 
 void Buffer::forget_unwritten() {
-  if (std::exchange(initialised_, true)) return;
+  initialised_ = true;
   whole_.unwritten.reset();
   for (auto& [origin, storage] : pages_) storage.unwritten.reset();
 }
 
-void Buffer::save() { saved_ = {copy_of(whole_.data, size), copy_of(whole_.unwritten, size)}; }
+void Buffer::read_unwritten(uint64_t offset, std::span<uint8_t> marks) {
+  prepare();
+  std::ranges::fill(marks, 0);
+  while (!marks.empty()) {
+    const Region from = region(offset, false);
+    const uint64_t at = offset - from.origin;
+    const uint64_t count = std::min<uint64_t>(marks.size(), from.size - at);
+    if (from.unwritten) std::memcpy(marks.data(), from.unwritten + at, count);
+    offset += count;
+    marks = marks.subspan(count);
+  }
+}
 
-void Buffer::restore() {
-  if (saved_.data) whole_ = std::exchange(saved_, {});
+void Buffer::mark_unwritten(uint64_t offset, std::span<const uint8_t> marks) {
+  const Region to = region(offset, true);
+  Storage& storage = paged_ ? pages_.at(to.origin) : whole_;
+  if (!storage.unwritten) storage.unwritten = std::make_unique<uint8_t[]>(to.size);
+  std::ranges::copy(marks, &storage.unwritten[offset - to.origin]);
 }
 
 uint64_t Memory::add(std::string label, uint64_t bytes, std::span<const std::byte> pattern) {
@@ -126,24 +131,34 @@ uint64_t Memory::add(std::string label, uint64_t bytes, std::span<const std::byt
                        " bytes, and a buffer may have at most 256 GiB");
   }
   const uint64_t window = kFirstBufferWindow + buffers.size();
-  if (window == kFirstVariableWindow) throw BeyondLimits("too many buffers");
+  if (window == kFirstExportWindow) throw BeyondLimits("too many buffers");
   buffers.emplace_back(std::move(label), bytes, pattern);
   return window_base(window);
 }
 
 Buffer* Memory::buffer_at(uint64_t address) {
   const uint64_t index = window_of(address) - kFirstBufferWindow;
-  return index < buffers.size() ? &buffers[index] : nullptr;
+  if (index < buffers.size()) return &buffers[index];
+  const uint64_t exported = window_of(address) - kFirstExportWindow;
+  return exported < exported_.size() ? exported_[exported] : nullptr;
 }
 
-Memory::Variables& Memory::variables_of(const Program& program) {
+uint64_t Memory::host_address(Buffer& variable) {
+  const size_t index = std::ranges::find(exported_, &variable) - exported_.begin();
+  if (index == exported_.size()) exported_.push_back(&variable);
+  return window_base(kFirstExportWindow + index);
+}
+
+Memory::Variables& Memory::variables_of(const Program& program, bool even_unnamed) {
   Variables& variables = variables_[program.module];
-  if (!variables.empty()) return variables;
+  if (!variables.empty() && !even_unnamed) return variables;
+  variables.resize(program.variables.size());
   constexpr std::byte kZero[1] = {};
-  for (const Variable& variable : program.variables) {
-    std::unique_ptr<Buffer>& buffer = variables.emplace_back();
-    if (!variable.used) continue;
-    buffer = std::make_unique<Buffer>(variable.name, variable.bytes, kZero);
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const Variable& variable = program.variables[i];
+    std::unique_ptr<Buffer>& buffer = variables[i];
+    if (buffer || !(variable.used || even_unnamed)) continue;
+    buffer = std::make_unique<Buffer>(source_name(variable.name), variable.bytes, kZero);
     buffer->constant = variable.space == Space::constant;
     buffer->write(0, variable.initial);
   }

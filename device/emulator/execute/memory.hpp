@@ -17,9 +17,13 @@ struct Region {
   uint64_t size = 0;
 };
 
+struct BufferUse;
+
 /// One allocation. A large one is held as pages, which exist only once they are written.
 class Buffer {
  public:
+  static constexpr uint32_t kPageBytes = 4096;
+
   /// With no pattern it is uninitialised.
   Buffer(std::string name, uint64_t bytes, std::span<const std::byte> pattern);
 
@@ -36,18 +40,18 @@ class Buffer {
   void prepare();
   /// From now on every byte counts as written.
   void forget_unwritten();
-  /// Keeps a copy of a buffer that is not paged; then goes back to it, or drops it.
-  void save();
-  void restore();
-  void drop_saved() { saved_ = {}; }
+  /// For each byte, the bits that hold no value.
+  void read_unwritten(uint64_t offset, std::span<uint8_t> marks);
+  /// The bytes lie in one page.
+  void mark_unwritten(uint64_t offset, std::span<const uint8_t> marks);
 
   const std::string label;
   const uint64_t size;
   bool constant = false;
 
-  // For Speculation.
-  std::atomic<uint8_t> uses = 0;
-  bool watched = false;
+  // For Journal.
+  std::atomic<BufferUse*> use = nullptr;
+  bool watched = false;  ///< A launch has both read and written it.
 
  private:
   struct Storage {
@@ -65,7 +69,6 @@ class Buffer {
   bool initialised_;
   bool paged_;
   Storage whole_;  ///< If paged, the page that stands for all those not yet written.
-  Storage saved_;
   std::unordered_map<uint64_t, Storage> pages_;
 };
 
@@ -82,13 +85,17 @@ class Memory {
   /// The buffer whose window holds `address`, or null.
   Buffer* buffer_at(uint64_t address);
   /// This memory's own copy of a module's variables, which lasts from launch to launch.
-  Variables& variables_of(const Program& program);
+  Variables& variables_of(const Program& program, bool even_unnamed = false);
+  /// An address for a variable that no other module's has, so that it serves wherever a buffer's
+  /// does.
+  uint64_t host_address(Buffer& variable);
 
   std::deque<Buffer> buffers;
   std::vector<Texture> textures;
 
  private:
   std::map<uint64_t, Variables> variables_;
+  std::vector<Buffer*> exported_;
 };
 
 }  // namespace adjudge::emulator

@@ -2,6 +2,7 @@
 #include "device/emulator/execute/warp.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "device/emulator/checks/checkers.hpp"
 #include "device/emulator/execute/block.hpp"
@@ -9,8 +10,9 @@
 namespace adjudge::emulator {
 namespace {
 
-/// A loop that has polled memory this often may be waiting for lanes or warps that stand still.
-constexpr uint32_t kPollsBeforeYield = 256;
+bool gives_way(const Warp& warp, const Instruction& branch) {
+  return branch.immediate <= 0 && int64_t(warp.block->work) >= warp.turn_ends;
+}
 
 template <class T>
 void blend_lanes(T* __restrict to, const T* __restrict from, Mask lanes) {
@@ -53,8 +55,11 @@ void leave_path(Warp& warp, const Instruction& in, Mask lanes, Mask active) {
   if (lanes != active) warp.paths.push_back({&in + 1, warp.frame, lanes & ~active});
   switch (in.control) {
     case Control::branch: {
-      const bool yields = in.immediate <= 0 && warp.polls >= kPollsBeforeYield;
-      if (yields) warp.polls = 0;
+      const bool yields = gives_way(warp, in);
+      if (yields) {
+        warp.turn_ends = int64_t(warp.block->work) + kTurn;
+        warp.block->gave_way = true;
+      }
       return warp.paths.push_back({&in + in.immediate, warp.frame, active,
                                    yields ? Path::State::yielded : Path::State::ready});
     }
@@ -77,31 +82,28 @@ void run_path(Warp& warp, const Instruction* in, const Mask lanes) {
   Block& block = *warp.block;
   while (in < warp.stop) {
     block.work += in->work;
+    bool marked = false;
     if constexpr (kObserved) {
       block.counts.instructions += in->counted;
-      if (Grid& grid = *block.grid; grid.launch.count) {
+      if (Grid& grid = *block.grid; grid.counts) {
         grid.reached[in - grid.program.code.data()].store(true, std::memory_order_relaxed);
       }
-      if (warp.frame->tainted) block.checkers->uninitialised.before(warp, *in, lanes);
+      marked = warp.frame->tainted && meets_marks(*warp.frame, *in);
+      if (marked) block.checkers->uninitialised.before(warp, *in, lanes);
     }
     const Mask active = in->guarded ? lanes & (*warp.as<Mask>(in->guard) ^ in->guard_flip) : lanes;
     if (active == 0) {
       ++in;
     } else if (in->control == Control::none) {
-      if constexpr (kObserved) {
-        step(warp, *in, active);
-      } else {
-        in->run(warp, *in, active);
-      }
+      if (marked) block.checkers->uninitialised.propagate(warp, *in, active);
+      in->run(warp, *in, active);
       ++in;
     } else if (in->control == Control::collective &&
                (members_of(warp, *in, active) & ~active) == 0) {
-      if (block.checkers) block.checkers->races.on_collective(warp, active);
-      step(warp, *in++, active);
+      run_collective(warp, *in++, active);
     } else {
-      if (block.work > block.budget) fault_runaway(warp, *in, first_of(active));
-      if (in->control != Control::branch || active != lanes ||
-          (in->immediate <= 0 && warp.polls >= kPollsBeforeYield)) {
+      if (block.work > block.budget) out_of_budget(warp, *in, first_of(active));
+      if (in->control != Control::branch || active != lanes || gives_way(warp, *in)) {
         return leave_path(warp, *in, lanes, active);
       }
       in += in->immediate;
@@ -123,24 +125,34 @@ void blend(std::byte* to, const std::byte* from, Width width, Mask lanes) {
   }
 }
 
-void step(Warp& warp, const Instruction& in, Mask lanes) {
-  if (warp.frame->tainted) warp.block->checkers->uninitialised.propagate(warp, in, lanes);
-  in.run(warp, in, lanes);
+void note_poll(Warp& warp, uint64_t address, const std::byte* value, uint32_t bytes, bool global) {
+  std::pair<uint64_t, uint64_t> poll{address, 0};
+  std::memcpy(&poll.second, value, std::min<size_t>(bytes, sizeof poll.second));
+  const bool in_vain = std::ranges::find(warp.last_polls, poll) != warp.last_polls.end();
+  warp.turn_ends -= in_vain ? kTurn / 4 : kTurn / 256;
+  warp.block->polls_global |= global && in_vain;
+  std::shift_right(warp.last_polls.begin(), warp.last_polls.end(), 1);
+  warp.last_polls[0] = poll;
 }
+
+void note_sleep(Warp& warp) { warp.turn_ends -= kTurn / 256; }
 
 void run_warp(Warp& warp) {
   for (Path& path : warp.paths) {
     if (path.state == Path::State::yielded) path.state = Path::State::ready;
   }
+  warp.turn_ends += int64_t(warp.block->work);
   const auto waits = [](const Path& path) { return path.state == Path::State::at_collective; };
   for (Path path; take_path(warp, path);) {
-    if (path.frame->tainted || warp.block->grid->launch.count) {
+    if (path.frame->marked == 0) path.frame->tainted = false;
+    if (path.frame->tainted || warp.block->grid->counts) {
       run_path<true>(warp, path.next, path.lanes);
     } else {
       run_path<false>(warp, path.next, path.lanes);
     }
     if (std::ranges::any_of(warp.paths, waits)) complete_collectives(warp);
   }
+  warp.turn_ends -= int64_t(warp.block->work);
 }
 
 }  // namespace adjudge::emulator

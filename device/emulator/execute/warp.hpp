@@ -19,11 +19,13 @@ struct Frame {
   std::vector<CacheLine> registers;
   std::vector<std::byte> memory;  ///< Function::frame_bytes for each lane in turn.
 
-  // For the checker of uninitialised reads.
+  // For the checker of undefined values.
   std::vector<uint8_t> unwritten;  ///< The bits of `memory` that hold no value.
-  bool tainted = false;            ///< A register has been loaded from such bits. If so:
-  std::vector<CacheLine> shadow;   ///< the bits of `registers` that hold no value,
-  std::vector<uint32_t> origins;  ///< and for each register the load to blame, or 0 if it has none.
+  uint32_t register_count = 0;
+  bool tainted = false;           ///< A register may have such bits. If so:
+  uint32_t marked = 0;            ///< how many do,
+  std::vector<uint32_t> origins;  ///< for each the instruction to blame, or 0 if it has none,
+  std::vector<CacheLine> shadow;  ///< and for those that have one, the bits.
 
   std::byte* data(const Operand& operand) {
     return reinterpret_cast<std::byte*>(registers.data()) + operand.offset;
@@ -47,7 +49,11 @@ struct Warp {
   Block* block = nullptr;
   uint32_t index = 0;
   Mask live = 0;       ///< The threads that exist and have not exited.
-  uint32_t polls = 0;  ///< Reads of memory that others may change, since it last gave way.
+  Mask undefined = 0;  ///< The lanes to which the last shuffle gave no value.
+  /// The block's work at which a loop gives way to other lanes and warps. Between turns, it is the
+  /// work that is left.
+  int64_t turn_ends = 0;
+  std::array<std::pair<uint64_t, uint64_t>, 4> last_polls;  ///< Their addresses and values.
   bool started = false;
   bool arrived = false;  ///< It waits at a barrier, which has counted it.
   std::vector<Path> paths;
@@ -76,11 +82,13 @@ struct Warp {
   }
 };
 
+/// A warp's turn, in work. A loop that polls memory or sleeps uses it up sooner.
+constexpr int64_t kTurn = 1 << 20;
+void note_poll(Warp& warp, uint64_t address, const std::byte* value, uint32_t bytes, bool global);
+void note_sleep(Warp& warp);
+
 /// Runs a warp until each lane has exited, waits at a barrier or for other lanes, or has given way.
 void run_warp(Warp& warp);
-
-/// Carries out one instruction, under the eye of the checker if its frame is tainted.
-void step(Warp& warp, const Instruction& in, Mask lanes);
 
 // Calls.
 
@@ -95,6 +103,8 @@ void exit_threads(Warp& warp, Mask lanes);
 
 /// The live lanes that the member masks of `lanes` name. Faults if one leaves its own lane out.
 Mask members_of(const Warp& warp, const Instruction& in, Mask lanes);
+/// Carries one out for lanes of one path, whose members are all there.
+void run_collective(Warp& warp, const Instruction& in, Mask lanes);
 /// Carries out those whose members have all arrived, on whichever paths.
 void complete_collectives(Warp& warp);
 

@@ -67,7 +67,38 @@ TEST(Instructions, Integers) {
       {"sub.cc.u32 r1, 0, 1; subc.cc.u32 r1, 0, 0; subc.u32 r0, 5, 0", 4},
       {"sub.cc.u64 d1, 1, 1; subc.u64 d0, 5, 0", 5},
       {"mad.lo.cc.u32 r1, -1, -1, -1; madc.hi.u32 r0, -1, -1, 0", 0xffffffff},
+      {"sub.cc.u32 r1, 1, 2; addc.u32 r0, 0, 0", 0},
+      {"sub.cc.u32 r1, 2, 1; addc.u32 r0, 0, 0", 1},
+      {"add.cc.u32 r1, 1, 2; subc.u32 r0, 0, 0", 0xffffffff},
+      {"bfe.u64 d0, 0x8000, 256, 31", 0},
+      {"mov.u32 r1, 5; add.u32 r0, r1+3, r1+-1", 12},
   });
+}
+
+TEST(Instructions, PartsOfWords) {
+  const std::string set =
+      "mov.b32 r1, 0x80ff7f01; mov.b32 r2, 0x0003fffe; mov.b32 r3, 0x11223344; ";
+  const Known table[] = {
+      {"vadd.s32.u32.s32.sat r0, r1.b2, r2.h0", 253},
+      {"vsub.u32.u32.u32.sat r0, r2, r1", 0},
+      {"vabsdiff.s32.s32.s32.sat r0.b1, r1.b3, r1.b1, r3", 0x11227f44},
+      {"vmin.s32.s32.s32.add r0, r1.h1, r2.h0, r3", 0x1121b443},
+      {"vshr.s32.s32.u32.clamp r0, r1, r2", 0xffffffff},
+      {"vshl.u32.u32.u32.wrap r0, r1.b1, r2.b2", 0x3f8},
+      {"vset.s32.u32.lt r0, r1, r2", 1},
+      {"vmad.s32.u32.s32 r0, -r1.b1, r2.h0, r3", 0x11223442},
+      {"vmad.u32.u32.u32.po.shr7 r0, r1.b2, r1.b2, r2", 2556},
+      {"vadd4.u32.u32.u32.sat r0, r1, r2, r3", 0x80ffffff},
+      {"vavrg2.s32.s32.s32 r0.h0, r1.h01, r2, r3", 0x1122c07e},
+      {"vmax4.s32.s32.s32.add r0.b30, r1, r2, r3", 0x11223345},
+      {"vset4.u32.u32.gt r0, r1, r2.b4567, r3", 0x00000101},
+      {"cvt.pack.sat.s16.s32 r0, r1, r2", 0x80007fff},
+      {"cvt.pack.sat.u4.s32.b32 r0, r2, 7, r3", 0x223344f7},
+      {".reg .v2 .b32 v; mov.v2.b32 v, {r1, r2}; mov.v2.b32 v, {v.g, v.x}; mov.b64 d0, v",
+       0x80ff7f010003fffe},
+      {"lop3.and.b32 r0|p1, r1, r2, r3, 0x80, 1; selp.b32 r0, r0, 1, p1", 0x00023300},
+  };
+  for (const auto& [code, answer] : table) EXPECT_EQ(answer_of(set + code), answer) << code;
 }
 
 TEST(Instructions, Bits) {
@@ -102,6 +133,7 @@ TEST(Instructions, Bits) {
 
 TEST(Instructions, FloatsRoundAsTheirModifiersSay) {
   expect_answers({
+      {"mul.rn.ftz.f32 r0, 0f80800000, 0f3F7FFFFF", 0x80000000},
       {"add.rn.f32 r0, 1.0, 0f33800000", 0x3f800000},
       {"add.rp.f32 r0, 1.0, 0f00000001", 0x3f800001},
       {"add.rp.ftz.f32 r0, 1.0, 0f00000001", 0x3f800000},
@@ -132,6 +164,7 @@ TEST(Instructions, FloatsRoundAsTheirModifiersSay) {
 
 TEST(Instructions, Halves) {
   expect_answers({
+      {"mul.ftz.f16x2 r0, 0x04000400, 0x3c003bff", 0x04000000},
       {"add.f16 h0, 0x3c00, 0x1000", 0x3c00},  // 1 + 2^-11, a tie.
       {"add.f16 h0, 0x3c01, 0x1000", 0x3c02},
       {"sub.f16x2 r0, 0x40003c00, 0x3c003c00", 0x3c000000},
@@ -153,6 +186,11 @@ TEST(Instructions, Halves) {
 
 TEST(Instructions, Conversions) {
   expect_answers({
+      {"cvt.rzi.u16.f64 h0, 0d7FF8000000000000", 0x8000},
+      {"cvt.rzi.u8.f64 h0, 0d7FF8000000000000", 0x80},
+      {"cvt.rzi.s8.f64 h0, 0d7FF8000000000000", 0xff80},
+      {"cvt.rzi.u16.f32 h0, 0f7FC00000", 0},
+      {"cvt.rzi.u8.f64 h0, 300.0", 255},
       {"cvt.s64.s8 d0, 0x180", uint64_t(-128)},
       {"cvt.u64.s32 d0, -1", UINT64_MAX},
       {"cvt.s16.u32 d0, 0x18000", uint64_t(-32768)},

@@ -20,7 +20,10 @@ void land(Warp& warp, AsyncCopy& copy, Mask lanes) {
     std::memcpy(target.region.unwritten + target.offsets[lane], copy.unwritten[lane], target.size);
   });
   copy.lanes &= ~lanes;
-  if (warp.block->checkers) warp.block->checkers->races.on_landing(target, lanes);
+  if (!warp.block->checkers) return;
+  RaceChecker& races = warp.block->checkers->races;
+  races.on_landing(warp, target, lanes);
+  for (const Access& source : copy.sources) races.on_landing(warp, source, lanes & source.lanes);
 }
 
 /// The sources are the two addresses, and how many bytes to read; the rest become zero.
@@ -40,6 +43,7 @@ void start_copy(Warp& warp, const Instruction& in, Mask lanes) {
       Access source(warp, in, Use::copy_from, count, count == 0 ? 0 : alike, in.source(1), 0,
                     Space::global);
       for (source.alignment = size; source.next();) {
+        if (source.history) copy.sources.push_back(source);
         for_each_bit(source.lanes, [&](int lane) {
           std::memcpy(copy.bytes[lane], source.at(lane), count);
           if (!source.region.unwritten) return;

@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "device/emulator/execute/block.hpp"
-#include "device/emulator/execute/speculation.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -83,10 +82,12 @@ void atomic(Warp& warp, const Instruction& in, Mask lanes) {
   Block& block = *warp.block;
   const Lanes<T> expected(warp, in, 1), values(warp, in, in.sources - 1);
   const bool compares = (in.mode & kCompareSwap) != 0;
-  // Multiplying by an odd number and adding permutes the lanes.
-  const uint64_t order = block.grid->launch.schedule == 0 ? 0 : block.random();
+  const Schedule schedule = block.grid->schedule;
+  constexpr uint64_t kLastFirst = uint64_t{kLanes - 1} << 32 | (kLanes - 1);
   Stored<T> old[kLanes] = {};
-  for (Access access(warp, in, Use::atomic, sizeof(T), lanes); access.next();) {
+  Access access(warp, in, Use::atomic, sizeof(T), lanes);
+  access.lane_order = schedule.seed != 0 ? block.random() : schedule.reversed ? kLastFirst : 0;
+  while (access.next()) {
     const bool global = access.space == Space::global;
     if (!global && access.space != Space::shared) {
       fault(warp, in, first_of(access.lanes), "atomic update outside global and shared memory");
@@ -95,16 +96,11 @@ void atomic(Warp& warp, const Instruction& in, Mask lanes) {
                                                       : kOperations[in.mode & 0xFF].apply;
     std::vector<Reduction>* later = global ? block.reductions : nullptr;
     if (later && (compares || later->size() > kMaxReductions)) throw OrderMatters{};
-    for (uint64_t turn = 0; turn < kLanes; ++turn) {
-      const int lane = int((turn * (order | 1) + (order >> 32)) % kLanes);
-      if (!has(access.lanes, lane)) continue;
-      if (later) {
-        later->push_back({apply, access.at(lane), values[lane]});
-        continue;
-      }
+    access.for_each_lane([&](int lane) {
+      if (later) return later->push_back({apply, access.at(lane), values[lane]});
       std::memcpy(&old[lane], access.at(lane), sizeof(T));
       if (!compares || old[lane] == expected[lane]) apply(access.at(lane), values[lane]);
-    }
+    });
   }
   if (in.dests > 0) warp.set(in.dest(0), old, lanes);
 }
@@ -112,7 +108,8 @@ void atomic(Warp& warp, const Instruction& in, Mask lanes) {
 void decode_atomic(Decoder& d) {
   const size_t first = d.opcode() == "atom" ? 1 : 0;
   const Space space = d.space();
-  uint32_t mode = kStrong | memory_order(d);
+  const uint32_t order = memory_order(d);
+  uint32_t mode = kStrong | kAtomic | order;
   const Type type = d.type();
   if (is_half(type)) d.require("noftz");
   const auto* operation = std::ranges::find_if(kOperations, [&](const Operation& known) {
@@ -123,6 +120,12 @@ void decode_atomic(Decoder& d) {
   mode |= uint32_t(operation - kOperations) | (compares ? kCompareSwap : 0) |
           (operation->name == "exch" ? kExchange : 0);
   skip_cache_hints(d, first + 2);
+  const ptx::Term& step = d.term(first + 1);
+  const bool adds = operation->name == "add" && !is_float(type) &&
+                    (step.kind != ptx::Term::Kind::integer || step.value != 0);
+  if ((order & kStrong) == 0 && (adds || operation->name == "inc" || operation->name == "dec")) {
+    mode |= kTicket;
+  }
 
   // Each element of a vector is an atomic of its own.
   const size_t count = size_t{1} << (1 + d.choose({"v2", "v4", "v8"}));

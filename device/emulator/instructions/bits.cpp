@@ -86,10 +86,16 @@ T low_ones(uint32_t count) {
   return T(shift_left<std::make_unsigned_t<T>>(1, count) - 1);
 }
 
+/// A position or a length. The code that ptxas gives for 64 bits does not wrap it at 256.
+template <class T>
+uint32_t field_measure(uint32_t given) {
+  return sizeof(T) == 8 ? std::min(given, 0xFFU) : given & 0xFF;
+}
+
 template <class T>
 T extract_field(T a, uint32_t position, uint32_t length) {
-  position &= 0xFF;
-  length &= 0xFF;
+  position = field_measure<T>(position);
+  length = field_measure<T>(length);
   const T field = shift_right(a, position) & low_ones<T>(length);
   const bool negative =
       std::is_signed_v<T> && length > 0 && (shift_right(a, position + length - 1) & 1) != 0;
@@ -98,8 +104,9 @@ T extract_field(T a, uint32_t position, uint32_t length) {
 
 template <class T>
 T insert_field(T field, T into, uint32_t position, uint32_t length) {
-  const T place = shift_left(low_ones<T>(length & 0xFF), position & 0xFF);
-  return (into & ~place) | (shift_left(field, position & 0xFF) & place);
+  position = field_measure<T>(position);
+  const T place = shift_left(low_ones<T>(field_measure<T>(length)), position);
+  return (into & ~place) | (shift_left(field, position) & place);
 }
 
 template <class T>
@@ -185,7 +192,22 @@ void decode_shf(Decoder& d) {
 
 void decode_lop3(Decoder& d) {
   const uint32_t table = d.integer(4);
-  d.simple(lanewise<look_up>, d.type({Type::b32}), 3, Flow::moves).mode = table;
+  const Type type = d.type({Type::b32});
+  const int logic = d.choose({"and", "or"});
+  if (logic < 0) {
+    d.simple(lanewise<look_up>, type, 3, Flow::moves).mode = table;
+    return;
+  }
+  const ptx::Term& results = d.term(0);
+  if (results.kind != ptx::Term::Kind::pair) d.fail("expected d|p");
+  const Operand value = d.dest(results.parts[0], type);
+  d.emit(lanewise<look_up>, {value}, {d.source(1, type), d.source(2, type), d.source(3, type)},
+         Flow::moves)
+      .mode = table;
+  const Operand nonzero = d.compute(not_handler(Width::predicate), Width::predicate,
+                                    {emit_equal(d, value, d.constant(0))}, Flow::moves);
+  d.emit(logic_handler(logic, Width::predicate), {d.dest(results.parts[1], Type::pred)},
+         {nonzero, d.source(5, Type::pred)}, Flow::moves);
 }
 
 void decode_prmt(Decoder& d) {

@@ -29,6 +29,9 @@ void shuffle(Warp& warp, const Instruction& in, Mask lanes) {
   for (int lane = 0; lane < kLanes; ++lane) {
     results[lane] = values[from[lane]] | (((lanes & members[lane]) >> from[lane] & 1) - 1);
   }
+  warp.undefined = lanes & lanes_where([&](int lane) {
+                     return ((lanes & members[lane]) >> from[lane] & 1) == 0;
+                   });
   warp.set(in.dest(0), results, lanes);
   if (in.dests == 2) set_predicate(warp, in.dest(1), in_range, lanes);
 }

@@ -14,11 +14,12 @@ void trap(Warp& warp, const Instruction& in, Mask lanes) {
         in.mode == 0 ? "trap" : "branch index beyond its list of targets");
 }
 
-void sleep(Warp& warp, const Instruction& /*in*/, Mask /*lanes*/) { ++warp.polls; }
+void sleep(Warp& warp, const Instruction& /*in*/, Mask /*lanes*/) { note_sleep(warp); }
 
 void synchronise_lanes(Warp& warp, const Instruction& in, Mask lanes) {
   Checkers* checkers = warp.block->checkers;
-  if (checkers) checkers->races.on_lane_barrier(warp, warp.as<Mask>(in.source(0)), lanes);
+  if (!checkers) return;
+  checkers->races.order.on_lane_barrier(warp.index, warp.as<Mask>(in.source(0)), lanes, ~warp.live);
 }
 
 Instruction& emit_control(Decoder& d, Control control, const Decoder::Operands& sources = {}) {
@@ -65,32 +66,38 @@ void decode_brx(Decoder& d) {
 
 void decode_ret(Decoder& d) {
   d.accept("uni");
+  d.pass_results();
   emit_control(d, Control::ret);
 }
 
-std::vector<Field> call_fields(Decoder& d, const Term& list) {
+bool is_in_registers(const Decoder& d, const Term& value) {
+  const auto found = d.find(value.name);
+  return !found || found->kind == Symbol::Kind::reg;
+}
+
+/// `declared` are the callee's own, if it is known. They give a literal its size.
+std::vector<Field> call_fields(Decoder& d, std::span<const Term> values,
+                               std::span<const uint32_t> declared) {
   std::vector<Field> fields;
-  for (const Term& name : list.parts) {
-    const Symbol& variable = d.symbol(name, Symbol::Kind::variable);
+  for (const Term& value : values) {
+    if (is_in_registers(d, value)) {
+      const auto found = d.find(value.name);
+      if (!found && fields.size() >= declared.size()) d.fail("an argument has no size");
+      fields.push_back(d.reserve_argument(found ? size_of(found->type) * found->elements
+                                                : declared[fields.size()]));
+      continue;
+    }
+    const Symbol& variable = d.symbol(value, Symbol::Kind::variable);
     if (variable.space != Space::param || !variable.in_frame) {
-      d.fail("a call passes only .param variables");
+      d.fail("a call passes only registers, literals and .param variables");
     }
     fields.push_back({uint32_t(variable.address - slot_base(1)), variable.bytes});
   }
   return fields;
 }
 
-void decode_call(Decoder& d) {
-  d.accept("uni");
-  size_t next = 0;
-  const auto list = [&] {
-    const bool there = next < d.operand_count() && d.term(next).kind == Term::Kind::list;
-    return there ? call_fields(d, d.term(next++)) : std::vector<Field>{};
-  };
-  Call site;
-  site.results = list();
-  const Term& target = d.term(next++);
-  site.arguments = list();
+/// `next` is the operand after the arguments.
+void emit_call(Decoder& d, const Term& target, Call site, size_t next) {
   Decoder::Operands pointer;
   const auto found = d.find(target.name);
   if (found && found->kind == Symbol::Kind::function) {
@@ -108,6 +115,27 @@ void decode_call(Decoder& d) {
   in.immediate = int64_t(d.linker.program.calls.size());
   in.work = 2 * kMemoryWork;
   d.linker.program.calls.push_back(std::move(site));
+}
+
+void decode_call(Decoder& d) {
+  d.accept("uni");
+  size_t next = 0;
+  const auto list = [&] {
+    const bool there = next < d.operand_count() && d.term(next).kind == Term::Kind::list;
+    return there ? std::span(d.term(next++).parts) : std::span<const Term>{};
+  };
+  const std::span results = list();
+  const Term& target = d.term(next++);
+  const std::span arguments = list();
+  const Call site{.arguments = call_fields(d, arguments, d.linker.parameter_sizes[target.name]),
+                  .results = call_fields(d, results, {})};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (is_in_registers(d, arguments[i])) d.pass(arguments[i], site.arguments[i], true);
+  }
+  emit_call(d, target, site, next);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (is_in_registers(d, results[i])) d.pass(results[i], site.results[i], false);
+  }
 }
 
 void decode_barrier(Decoder& d) {

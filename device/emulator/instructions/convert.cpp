@@ -61,6 +61,14 @@ uint64_t clamp_to(T a, Mode mode) {
   return has_sign ? std::max<int64_t>(a, int64_t(~most)) : 0;
 }
 
+/// From a double that is already whole, to the 8- or 16-bit type that the mode holds.
+uint32_t to_short_integer(double a, Mode mode) {
+  const Type type = Type(mode.bits);
+  const uint32_t top = 1U << (8 * size_of(type) - 1);
+  if (std::isnan(a)) return is_signed(type) ? -top : top;
+  return uint32_t(clamp_to(to_integer<int32_t>(a), mode));
+}
+
 template <bool kIsBfloat>
 float widen_half(uint32_t bits, Mode shift) {
   return from_small(bits >> shift.bits, kIsBfloat);
@@ -202,6 +210,9 @@ class Conversion {
 
   void float_to_integer() {
     round_to_whole(d_.require({"rni", "rzi", "rmi", "rpi"}));
+    if (size_of(to_) < 4 && from_ == Type::f64) {
+      return add(lanewise<to_short_integer>, Width::word, uint32_t(to_));
+    }
     const Type whole = size_of(to_) < 4 ? Type::s32 : to_;
     const Handler run = for_long_integer(whole, [&]<class To>(To) {
       return for_float(from_, []<class From>(From) { return lanewise<to_integer<To, From>>; });
@@ -241,6 +252,7 @@ class Conversion {
 };
 
 void decode_cvt(Decoder& d) {
+  if (d.accept("pack")) return decode_packing(d);
   const Type to = d.type();
   const Type from = d.type();
   if (to == Type::tf32 && from == Type::f32) {

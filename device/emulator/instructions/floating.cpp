@@ -27,6 +27,20 @@ T saturate(T a) {
   return a > 0 ? std::min(a, T{1}) : 0;
 }
 
+// With .ftz, a product is flushed even if rounding it as a subnormal would have made it normal.
+
+float flushing_product(float a, float b) {
+  return std::abs(a * 0x1p24F * b) < 0x1p-102F ? a * b * 0 : a * b;
+}
+
+uint32_t flushing_half_products(uint32_t a, uint32_t b) {
+  const auto one = [](uint32_t x, uint32_t y) {
+    const float exact = from_half(x) * from_half(y);
+    return narrow(std::abs(exact) < 0x1.ffep-15F ? exact * 0 : exact, kHalf);
+  };
+  return one(a >> 16, b >> 16) << 16 | one(a, b);
+}
+
 template <bool kIsBfloat, bool kIsPair>
 uint32_t half_fused(uint32_t a, uint32_t b, uint32_t c) {
   const uint32_t high = kIsPair ? small_fma(a >> 16, b >> 16, c >> 16, kIsBfloat) : 0;
@@ -209,7 +223,10 @@ void decode_float_mul(Decoder& d) {
     if (!fusable || factor->constant) continue;
     *factor = d.compute(copy_handler(factor->width), factor->width, {*factor}, Flow::moves);
   }
-  if (is_half(form.type)) {
+  if (form.flushes && !is_bfloat(form.type)) {
+    form.emit(is_half(form.type) ? lanewise<flushing_half_products> : lanewise<flushing_product>,
+              {made.a, made.b}, 0, is_half(form.type) ? 24 : 1);
+  } else if (is_half(form.type)) {
     emit_fma(form, made.a, made.b, d.constant(sign_bits(form.type)));
   } else {
     form.emit(for_float(form.type, []<class T>(T) { return lanewise<product<T>>; }),

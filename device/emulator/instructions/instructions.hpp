@@ -28,8 +28,10 @@ Handler widen_handler(bool is_signed);  ///< From a word to a wide register.
 Handler narrow_handler();
 /// Puts two values of `bits` each into one register, the first in the low bits.
 void emit_pack(Decoder& d, const Operand& dest, const Operand& low, const Operand& high, int bits);
-/// A word of `whole`, from bit `shift` on.
-void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shift);
+/// Some `bits` of `whole`, from bit `shift` on.
+void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shift, int bits);
+/// The address of the shared variable whose slot is the mode, plus the immediate.
+void read_shared_address(Warp& warp, const Instruction& in, Mask lanes);
 /// The local address at which the running call's variables start.
 void read_frame_base(Warp& warp, const Instruction& in, Mask lanes);
 std::optional<Operand> special_register(Decoder& d, std::string_view name, Width width);
@@ -43,6 +45,7 @@ Handler select_handler(Width width);
 Handler logic_handler(int operation, Width width);
 /// Decodes add, min or max if its type is .u16x2 or .s16x2, and says whether it was.
 bool decode_integer_pair(Decoder& d);
+void decode_packing(Decoder& d);  ///< cvt.pack
 /// Whether two words are equal.
 Operand emit_equal(Decoder& d, const Operand& a, const Operand& b);
 

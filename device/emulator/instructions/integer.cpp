@@ -97,7 +97,8 @@ uint32_t dot_product(uint32_t a, uint32_t b, uint32_t c, Mode mode) {
   return c;
 }
 
-/// d, carry = a + b + carry. With a mode of 1, it subtracts both and gives the borrow.
+/// d, carry = a + b + carry. With a mode of 1 it adds ~b, so as on a GPU a subtraction sets the
+/// flag where it does not borrow.
 template <class T>
 void add_with_carry(Warp& warp, const Instruction& in, Mask lanes) {
   const Lanes<T> a(warp, in, 0), b(warp, in, 1);
@@ -107,8 +108,8 @@ void add_with_carry(Warp& warp, const Instruction& in, Mask lanes) {
   uint32_t carries[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
     const T partial = a[lane] + (b[lane] ^ flip);
-    sums[lane] = partial + ((carry[lane] ^ in.mode) & 1);
-    carries[lane] = uint32_t(partial < a[lane] || sums[lane] < partial) ^ in.mode;
+    sums[lane] = partial + (carry[lane] & 1);
+    carries[lane] = uint32_t(partial < a[lane] || sums[lane] < partial);
   }
   warp.set(in.dest(0), sums, lanes);
   if (in.dests == 2) warp.set(in.dest(1), carries, lanes);
@@ -128,7 +129,7 @@ void emit_sum(Decoder& d, Type type, const Operand& a, const Operand& b, bool su
     Decoder::Operands dests{dest};
     if (writes_carry) dests.push_back(d.carry());
     d.emit(dest.width == Width::wide ? add_with_carry<uint64_t> : add_with_carry<uint32_t>, dests,
-           {a, b, reads_carry ? d.carry() : d.constant(0)})
+           {a, b, reads_carry ? d.carry() : d.constant(subtracts)})
         .mode = subtracts;
   } else if (type == Type::s32 && d.accept("sat")) {
     d.emit(lanewise<add_saturated>, {dest}, {a, b}).mode = subtracts;

@@ -55,8 +55,8 @@ void store(Warp& warp, const Instruction& in, Mask lanes) {
 
 void do_nothing(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
 
-void fence(Warp& warp, const Instruction& /*in*/, Mask /*lanes*/) {
-  if (warp.block->checkers) warp.block->checkers->races.on_fence();
+void fence(Warp& warp, const Instruction& in, Mask lanes) {
+  if (warp.block->checkers) warp.block->checkers->races.order.on_fence(warp.index, lanes, in.mode);
 }
 
 template <class Pick>
@@ -84,8 +84,8 @@ std::pair<Type, size_t> shape(Decoder& d) {
 
 void decode_ld(Decoder& d) {
   const Space space = d.space();
-  const uint32_t order = memory_order(d);
-  d.accept("nc");
+  const uint32_t order =
+      memory_order(d) | (d.accept("nc") || d.opcode() == "ldu" ? kNonCoherent : 0);
   d.choose({"ca", "cg", "cs", "lu", "cv"});
   skip_cache_hints(d, 2);
   const auto [type, count] = shape(d);
@@ -116,15 +116,30 @@ void decode_st(Decoder& d) {
 }
 
 void decode_fence(Decoder& d) {
-  d.choose({"sc", "acq_rel", "acquire", "release"});
-  d.require({"cta", "cluster", "gl", "gpu", "sys"});
-  d.emit(fence, {}, {});
+  // Nothing here gives memory two addresses.
+  if (d.accept("proxy")) {
+    d.require("alias");
+    d.emit(do_nothing, {}, {});
+    return;
+  }
+  constexpr uint32_t kOrders[] = {kAcquire | kRelease, kAcquire | kRelease | kSequential,
+                                  kAcquire | kRelease, kAcquire, kRelease};
+  const int order = d.opcode() == "membar" ? 0 : d.choose({"sc", "acq_rel", "acquire", "release"});
+  const bool narrow = d.require({"cta", "cluster", "gl", "gpu", "sys"}) < 2;
+  d.emit(fence, {}, {}).mode = kOrders[1 + order] | (narrow ? kBlockScope : 0);
 }
 
 /// There is no cache to prefetch into, and a prefetch cannot fault.
 void decode_prefetch(Decoder& d) {
   d.require({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
   d.address(0, d.space());
+  d.emit(do_nothing, {}, {});
+}
+
+void decode_applypriority(Decoder& d) {
+  d.require("L2::evict_normal");
+  d.address(0, d.space());
+  d.integer(1);
   d.emit(do_nothing, {}, {});
 }
 
@@ -138,9 +153,17 @@ void decode_createpolicy(Decoder& d) {
 }  // namespace
 
 uint32_t memory_order(Decoder& d) {
+  constexpr uint32_t kOrders[] = {0,
+                                  0,
+                                  kStrong | kVolatile,
+                                  kStrong,
+                                  kStrong | kAcquire,
+                                  kStrong | kRelease,
+                                  kStrong | kAcquire | kRelease};
+  d.accept("mmio");
   const int order = d.choose({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
-  d.choose({"cta", "cluster", "gpu", "sys"});
-  return order <= 0 ? 0 : order < 4 ? kStrong : kStrong | kRelease;
+  const int scope = d.choose({"cta", "cluster", "gpu", "sys"});
+  return kOrders[1 + order] | (scope == 0 || scope == 1 ? kBlockScope : 0);
 }
 
 void skip_cache_hints(Decoder& d, size_t policy_operand) {
@@ -179,6 +202,7 @@ void add_loads_and_stores(Opcodes& table) {
                 {"membar", decode_fence},
                 {"prefetch", decode_prefetch},
                 {"prefetchu", decode_prefetch},
+                {"applypriority", decode_applypriority},
                 {"createpolicy", decode_createpolicy}});
 }
 

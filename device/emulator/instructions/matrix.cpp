@@ -166,7 +166,8 @@ void element_address(Warp& warp, const Instruction& in, Mask lanes) {
   const uint64_t size = size_of(in.type);
   if (((base[0] | stride[0] * size) & 15) != 0) {
     fault(warp, in, 0,
-          "misaligned wmma matrix: its address and stride must be multiples of 16 bytes");
+          "misaligned wmma matrix: its address and stride must be multiples of 16 bytes",
+          Defect::alignment);
   }
   uint64_t addresses[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
@@ -281,7 +282,7 @@ void decode_wmma_transfer(Decoder& d, bool loads) {
     if (fragment.per_register == 2) parts = {d.temporary(Width::word), d.temporary(Width::word)};
     for (int part = 0; part < fragment.per_register; ++part) {
       const AddressOperand address = address_of(r * fragment.per_register + part);
-      if (!loads && parts.size() == 2) emit_extract(d, parts[part], registers[r], 16 * part);
+      if (!loads && parts.size() == 2) emit_extract(d, parts[part], registers[r], 16 * part, 16);
       loads ? emit_load(d, {parts[part]}, address, type)
             : emit_store(d, address, {parts[part]}, type);
     }

@@ -10,9 +10,10 @@ template <class T>
 T same(T a) {
   return a;
 }
+/// The mode holds the shift, and in its next byte how many of a word's bits to drop.
 template <class T>
-uint32_t bits_from(T a, Mode shift) {
-  return uint32_t(a >> shift.bits);
+uint32_t bits_from(T a, Mode mode) {
+  return uint32_t(a >> (mode.bits & 0xFF)) & UINT32_MAX >> (mode.bits >> 8);
 }
 
 template <class T>
@@ -75,7 +76,14 @@ struct Special {
   Width width = Width::word;
 };
 
-constexpr uint32_t kProcessors = 108;
+uint32_t processors(const Warp& warp) {
+  return architecture_of(launch_of(warp).architecture).processors;
+}
+
+uint64_t read_clock(const Warp& warp) {
+  warp.block->waits.note_clock();
+  return warp.block->work;
+}
 
 // Clocks count the block's work, so that they are the same on every run.
 // clang-format off
@@ -87,21 +95,35 @@ const Special kSpecials[] = {
     {"%laneid", read_special<[](Warp&, int lane, int) { return lane; }>},
     {"%warpid", read_special<[](Warp& w, int, int) { return w.index; }>},
     {"%nwarpid", read_special<[](Warp&, int, int) { return 64; }>},
-    {"%smid", read_special<[](Warp& w, int, int) { return uint32_t(w.block->linear_index % kProcessors); }>},
-    {"%nsmid", read_special<[](Warp&, int, int) { return kProcessors; }>},
+    {"%smid", read_special<[](Warp& w, int, int) { return uint32_t(w.block->linear_index % processors(w)); }>},
+    {"%nsmid", read_special<[](Warp& w, int, int) { return processors(w); }>},
     {"%lanemask_eq", read_special<[](Warp&, int lane, int) { return kLaneBit[lane]; }>},
     {"%lanemask_lt", read_special<[](Warp&, int lane, int) { return kLaneBit[lane] - 1; }>},
     {"%lanemask_le", read_special<[](Warp&, int lane, int) { return 2 * kLaneBit[lane] - 1; }>},
     {"%lanemask_ge", read_special<[](Warp&, int lane, int) { return -kLaneBit[lane]; }>},
     {"%lanemask_gt", read_special<[](Warp&, int lane, int) { return -(2 * kLaneBit[lane]); }>},
     {"%dynamic_smem_size", read_special<[](Warp& w, int, int) { return uint32_t(launch_of(w).shared_bytes); }>},
-    {"%total_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->shared_bytes; }>},
-    {"%clock", read_special<[](Warp& w, int, int) { return uint32_t(w.block->work); }>},
-    {"%clock64", read_special<[](Warp& w, int, int) { return w.block->work; }>, Width::wide},
-    {"%globaltimer", read_special<[](Warp& w, int, int) { return w.block->work; }>, Width::wide},
+    {"%total_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->declared_shared_bytes; }>},
+    {"%clock", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w)); }>},
+    {"%clock_hi", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w) >> 32); }>},
+    {"%globaltimer_lo", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w)); }>},
+    {"%globaltimer_hi", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w) >> 32); }>},
+    {"%clock64", read_special<[](Warp& w, int, int) { return read_clock(w); }>, Width::wide},
+    {"%globaltimer", read_special<[](Warp& w, int, int) { return read_clock(w); }>, Width::wide},
     {"%gridid", read_special<[](Warp&, int, int) { return uint64_t{1}; }>, Width::wide},
 };
 // clang-format on
+
+std::optional<uint64_t> reserved_shared_register(std::string_view name) {
+  constexpr std::string_view kStem = "%reserved_smem_offset_";
+  constexpr uint64_t kStart = slot_base(kReservedSharedSlot);
+  if (!name.starts_with(kStem)) return std::nullopt;
+  name.remove_prefix(kStem.size());
+  if (name == "begin" || name == "0") return kStart;
+  if (name == "1") return kStart + kReservedSharedBytes / 2;
+  if (name == "end") return kStart + kReservedSharedBytes;
+  return name == "cap" ? std::optional<uint64_t>(kReservedSharedBytes) : std::nullopt;
+}
 
 Type part_type(Decoder& d, Type whole, size_t count) {
   const size_t bytes = count == 2 || count == 4 ? size_of(whole) / count : 0;
@@ -111,17 +133,24 @@ Type part_type(Decoder& d, Type whole, size_t count) {
 
 void decode_mov(Decoder& d) {
   const Type type = d.type();
-  if (d.term(0).kind == ptx::Term::Kind::vector) {
-    const size_t count = d.term(0).parts.size();
+  if (const int vector = d.choose({"v2", "v4"}); vector >= 0) {
+    const Handler copy = copy_handler(width_of(type));
+    // Through new registers, because the two sides may have the same ones in another order.
+    Decoder::Operands values = d.sources(1, 2 << vector, type);
+    for (Operand& value : values) value = d.compute(copy, width_of(type), {value}, Flow::moves);
+    const Decoder::Operands dests = d.dests(0, values.size(), type);
+    for (size_t i = 0; i < values.size(); ++i) d.emit(copy, {dests[i]}, {values[i]}, Flow::moves);
+  } else if (const size_t count = d.count_of(d.term(0))) {
     const Type part = part_type(d, type, count);
     const Operand whole = d.source(1, type);
     int shift = 0;
     for (const Operand& dest : d.dests(0, count, part)) {
-      emit_extract(d, dest, whole, std::exchange(shift, shift + 8 * size_of(part)));
+      emit_extract(d, dest, whole, std::exchange(shift, shift + 8 * size_of(part)),
+                   8 * int(size_of(part)));
     }
-  } else if (d.term(1).kind == ptx::Term::Kind::vector) {
-    const Type part = part_type(d, type, d.term(1).parts.size());
-    Decoder::Operands parts = d.sources(1, d.term(1).parts.size(), part);
+  } else if (const size_t joined = d.count_of(d.term(1))) {
+    const Type part = part_type(d, type, joined);
+    Decoder::Operands parts = d.sources(1, joined, part);
     if (parts.size() == 4) {
       const Decoder::Operands halves{d.temporary(Width::word), d.temporary(Width::word)};
       emit_pack(d, halves[0], parts[0], parts[1], 8 * size_of(part));
@@ -181,10 +210,17 @@ void emit_pack(Decoder& d, const Operand& dest, const Operand& low, const Operan
       .mode = bits;
 }
 
-void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shift) {
+void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shift, int bits) {
   d.emit(for_width(whole.width, []<class T>(T) { return lanewise<bits_from<T>>; }), {dest}, {whole},
          Flow::moves)
-      .mode = shift;
+      .mode = shift | (32 - bits) << 8;
+}
+
+void read_shared_address(Warp& warp, const Instruction& in, Mask lanes) {
+  const uint32_t skew = warp.block->grid->shared_fields[in.mode].offset % kMaxAccessBytes;
+  std::fill_n(warp.start<uint32_t>(in.dest(0), lanes), kLanes,
+              uint32_t(slot_base(in.mode) + skew + in.immediate));
+  warp.finish(in.dest(0), lanes);
 }
 
 void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
@@ -194,14 +230,23 @@ void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
 std::optional<Operand> special_register(Decoder& d, std::string_view name, Width width) {
   if (width == Width::predicate) return std::nullopt;
   if (name == "WARP_SZ") return d.constant(kLanes, width);
-  // The driver sets these only for cooperative launches.
+  // Every launch counts as cooperative, and the driver leaves its workspace in these two.
+  if (name == "%envreg1") return d.constant(d.linker.grid_workspace() >> 32, width);
+  if (name == "%envreg2") return d.constant(uint32_t(d.linker.grid_workspace()), width);
   if (name.starts_with("%envreg")) return d.constant(0, width);
+  if (const auto reserved = reserved_shared_register(name)) {
+    d.function.shared_slots.push_back(kReservedSharedSlot);
+    return d.constant(*reserved, width);
+  }
   const bool has_axis = name.size() > 2 && name.rbegin()[1] == '.' && name.back() >= 'x';
   const std::string_view stem = name.substr(0, name.size() - has_axis);
   const auto* special = std::ranges::find(kSpecials, stem, &Special::name);
   if (special == std::end(kSpecials)) return std::nullopt;
   const Operand value = d.temporary(special->width);
   d.emit(special->run, {value}, {}).mode = has_axis ? name.back() - 'x' : 0;
+  if (stem == "%tid." || stem == "%laneid" || stem == "%warpid")
+    d.note_index(value, kVariesByThread);
+  if (stem == "%ctaid.") d.note_index(value, kVariesByBlock);
   if (special->width == width) return value;
   return d.compute(width == Width::wide ? widen_handler(false) : narrow_handler(), width, {value});
 }

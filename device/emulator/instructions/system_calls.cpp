@@ -4,7 +4,6 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/execute/block.hpp"
-#include "device/emulator/execute/speculation.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -100,13 +99,13 @@ uint32_t format(const Reader& reader, std::string& out) {
 }
 
 void print(Warp& warp, const Instruction& in, Mask lanes) {
-  Grid& grid = *warp.block->grid;
-  if (grid.speculation) throw OrderMatters{};
+  if (warp.block->grid->side_by_side) throw OrderMatters{};
+  std::string& printed = warp.block->tally->printed;
   uint32_t used[kLanes] = {};
   for_each_bit(lanes, [&](int lane) {
     std::string line;
     used[lane] = format({warp, in, lane}, line);
-    if (grid.printed.size() < kMaxPrinted) grid.printed += line;
+    if (printed.size() < kMaxPrinted) printed += line;
   });
   warp.set(in.dest(0), used, lanes);
 }
@@ -126,18 +125,15 @@ bool decode_system_call(Decoder& d, std::string_view name, const Call& site) {
   const bool prints = name == "vprintf";
   if (!prints && name != "__assertfail") return false;
   if (site.arguments.size() != (prints ? 2 : 5)) d.fail("the number of arguments is wrong");
-  const auto address = [&](const Field& field) {
-    return AddressOperand{d.frame_base(), int64_t(slot_base(1) + field.offset), Space::local};
-  };
   Decoder::Operands sources;
   for (size_t i = 0; i < (prints ? 2 : 3); ++i) {
     const Type type = i == 2 ? Type::b32 : Type::b64;
     sources.push_back(d.temporary(width_of(type)));
-    emit_load(d, {sources.back()}, address(site.arguments[i]), type);
+    emit_load(d, {sources.back()}, d.in_frame(site.arguments[i]), type);
   }
   sources.push_back(d.constant(0, Width::wide));
   const Operand result = d.compute(prints ? print : fail_assertion, Width::word, sources);
-  for (const Field& field : site.results) emit_store(d, address(field), {result}, Type::b32);
+  for (const Field& field : site.results) emit_store(d, d.in_frame(field), {result}, Type::b32);
   return true;
 }
 

@@ -70,7 +70,7 @@ void decode_tex(Decoder& d) {
   const Type coordinate = d.type({Type::f32, gathers ? Type::f32 : Type::s32});
   const std::vector<ptx::Term>& parts = bracketed(d, 2);
   Decoder::Operands sources{d.source(parts[0], Type::u64)};
-  const auto coordinates = d.elements(parts[1], parts[1].parts.size() == 4 || dims == 3 ? 4 : dims);
+  const auto coordinates = d.elements(parts[1], d.count_of(parts[1]) == 4 || dims == 3 ? 4 : dims);
   for (int axis = 0; axis < dims; ++axis)
     sources.push_back(d.source(coordinates[axis], coordinate));
   Instruction& in = d.emit(read_texture, d.dests(0, 4, result), sources);

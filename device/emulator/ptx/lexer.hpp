@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "device/emulator/ptx/syntax.hpp"
+
 namespace adjudge::emulator::ptx {
 
 struct Token {
@@ -13,6 +15,9 @@ struct Token {
   std::string_view text;  ///< A directive keeps its dot, and a string its quotes.
   uint32_t line = 1;
 };
+
+/// Throws Error if the token is not a well-formed number.
+Term parse_number(const Token& token);
 
 class Lexer {
  public:

@@ -13,33 +13,6 @@ using Kind = Token::Kind;
 constexpr int kMaxNesting = 32;
 constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 30;
 
-Term parse_number(const Token& token) {
-  std::string_view text = token.text;
-  Term term;
-  const auto read = [&](auto& value, auto... base) {
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
-    if (error != std::errc{} || end != text.end()) {
-      reject(token.line, "'" + std::string(token.text) + "' is not a number");
-    }
-  };
-  const int prefix = text.size() > 2 && text[0] == '0' ? text[1] | 0x20 : 0;
-  if ((prefix == 'f' && text.size() == 10) || (prefix == 'd' && text.size() == 18)) {
-    term.kind = prefix == 'f' ? Term::Kind::real32 : Term::Kind::real64;
-    text.remove_prefix(2);
-    read(term.value, 16);
-  } else if (prefix != 'x' && text.find_first_of(".eE") != std::string_view::npos) {
-    double value = 0;
-    read(value);
-    term.kind = Term::Kind::real64;
-    term.value = std::bit_cast<uint64_t>(value);
-  } else {
-    if (text.ends_with('U')) text.remove_suffix(1);
-    if (prefix == 'x' || prefix == 'b') text.remove_prefix(2);
-    read(term.value, prefix == 'x' ? 16 : prefix == 'b' ? 2 : text.starts_with('0') ? 8 : 10);
-  }
-  return term;
-}
-
 std::optional<Space> space_named(std::string_view directive) {
   if (directive == ".reg") return Space::reg;
   if (directive == ".param") return Space::param;
@@ -48,6 +21,16 @@ std::optional<Space> space_named(std::string_view directive) {
   if (directive == ".global") return Space::global;
   if (directive == ".const") return Space::constant;
   return std::nullopt;
+}
+
+bool is_of_toolkit(std::string_view path) {
+  for (const std::string_view part :
+       {"__nv_nvrtc_builtin", "/cccl/", "/include/cuda/", "/include/cub/", "/include/crt/",
+        "/cooperative_groups", "_atomic_functions.h", "_intrinsics.h", "/cuda_fp16.h",
+        "/cuda_bf16.h", "/cuda_pipeline"}) {
+    if (path.find(part) != std::string_view::npos) return true;
+  }
+  return false;
 }
 
 void flatten(Term term, std::vector<Term>& into) {
@@ -111,6 +94,7 @@ class Parser {
     const uint32_t index = count();
     std::string_view path = in_.expect(Kind::string, "a file name").text;
     path = path.substr(1, path.size() - 2);
+    if (is_of_toolkit(path)) unit_.sources.toolkit_files.insert(index);
     unit_.sources.files[index] = path.substr(path.find_last_of("/\\") + 1);
     while (in_.accept(",")) in_.expect(Kind::number, "a number");
   }
@@ -134,7 +118,6 @@ class Parser {
     if (!space) in_.expected("a state space");
     in_.take();
     variable.space = *space;
-    uint32_t lanes = 1;
     std::optional<Type> type;
     while (!type) {
       if (in_.accept(".align")) {
@@ -144,8 +127,8 @@ class Parser {
         }
       } else if (in_.accept(".attribute")) {
         skip_past(")");
-      } else if (*space != Space::reg && (in_.peek().text == ".v2" || in_.peek().text == ".v4")) {
-        lanes = in_.take().text[2] - '0';
+      } else if (in_.peek().text == ".v2" || in_.peek().text == ".v4") {
+        variable.elements = in_.take().text[2] - '0';
       } else {
         if (in_.peek().kind == Kind::directive) type = type_named(in_.peek().text.substr(1));
         if (!type || (type == Type::pred && *space != Space::reg)) in_.expected("a known type");
@@ -157,7 +140,7 @@ class Parser {
       if (in_.accept(".align")) count();
     }
     variable.type = *type;
-    variable.bytes = uint64_t{size_of(*type)} * lanes;
+    variable.bytes = uint64_t{size_of(*type)} * variable.elements;
     variable.alignment = std::max<uint32_t>(variable.alignment, variable.bytes);
     return variable;
   }
@@ -200,7 +183,8 @@ class Parser {
     std::vector<Variable> list;
     if (!in_.accept("(") || in_.accept(")")) return list;
     do {
-      if (in_.peek().text != ".param") in_.expected("'.param'");
+      if (in_.peek().text != ".param" && in_.peek().text != ".reg")
+        in_.expected("'.param' or '.reg'");
       list.push_back(declarator(element()));
     } while (in_.accept(","));
     in_.expect(")");
@@ -219,6 +203,31 @@ class Parser {
     function.entry = in_.take().text == ".entry";
     if (!function.entry) function.results = parameters();
     function.name = name();
+    const Lexer start = in_;
+    try {
+      signature(function);
+      if (!in_.accept(";")) body(function);
+    } catch (const Error& error) {
+      in_ = start;
+      function.defined = skip_function();
+      if (in_.peek().kind == Kind::end && !function.defined) throw;
+      function.body.clear();
+      function.error = error.what();
+    }
+    unit_.functions.push_back(std::move(function));
+  }
+
+  /// Says whether it had a whole body.
+  bool skip_function() {
+    for (int depth = 0; in_.peek().kind != Kind::end;) {
+      const std::string_view text = in_.take().text;
+      depth += (text == "{") - (text == "}");
+      if (depth <= 0 && (text == ";" || text == "}")) return text == "}";
+    }
+    return false;
+  }
+
+  void signature(Function& function) {
     function.parameters = parameters();
     for (;;) {
       if (in_.accept(".maxntid")) {
@@ -234,8 +243,6 @@ class Parser {
         break;
       }
     }
-    if (!in_.accept(";")) body(function);
-    unit_.functions.push_back(std::move(function));
   }
 
   void body(Function& function) {
@@ -361,8 +368,18 @@ class Parser {
 
   Term primary(int depth) {
     const bool negated = in_.accept("!");
+    bool minus = false;
+    if (in_.peek().text == "-") {
+      Lexer ahead = in_;
+      ahead.take();
+      minus = ahead.peek().kind == Kind::name && in_.accept("-");
+    }
     if (negated || in_.peek().kind == Kind::name) {
-      Term result{.kind = Term::Kind::name, .negated = negated, .name = name()};
+      Term result{.kind = Term::Kind::name, .negated = negated, .minus = minus, .name = name()};
+      // A part of a register, as in v.x, belongs to its name.
+      if (in_.peek().kind == Kind::directive && in_.peek().text.begin() == result.name.end()) {
+        result.name = {result.name.begin(), in_.take().text.end()};
+      }
       if (result.name == "generic" && in_.accept("(")) {
         result.generic = true;
         result.name = name();

@@ -1,7 +1,10 @@
 // The names and sizes of PTX types, and the values of literals.
 #include "device/emulator/ptx/syntax.hpp"
 
+#include <cxxabi.h>
+
 #include <bit>
+#include <cstdlib>
 
 namespace adjudge::emulator {
 namespace {
@@ -30,6 +33,21 @@ uint32_t size_of(Type type) { return kTypes[static_cast<size_t>(type)].bytes; }
 
 void reject(uint32_t line, std::string_view why) {
   throw Error("PTX line " + std::to_string(line) + ": " + std::string(why));
+}
+
+std::string source_name(const std::string& name) {
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  if (!text) return name;
+  std::string_view full = text.get();
+  // A function's own variable goes by its last name, and the compiler's made-up scopes by none.
+  if (name.starts_with("_ZZ")) full.remove_prefix(full.rfind(':') + 1);
+  for (const std::string_view scope : {"_INTERNAL_", "(anonymous namespace)"}) {
+    if (full.starts_with(scope) && full.find("::") != full.npos)
+      full.remove_prefix(full.find("::") + 2);
+  }
+  return std::string(full);
 }
 
 std::optional<uint64_t> ptx::literal_bits(const Term& term, Type type) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,9 @@ enum class Space : uint8_t { generic, global, constant, shared, local, param, re
 /// Throws Error for a line of the PTX text.
 [[noreturn]] void reject(uint32_t line, std::string_view why);
 
+/// A variable as the CUDA source calls it: "s" for "_ZZ1kE1s".
+std::string source_name(const std::string& name);
+
 namespace ptx {
 
 /// An operand, or an element of an initialiser.
@@ -51,6 +55,7 @@ struct Term {
 
   Kind kind = Kind::integer;
   bool negated = false;  ///< !name
+  bool minus = false;    ///< -name
   bool generic = false;  ///< generic(name)
   int8_t byte = -1;      ///< 0xff00(name) takes byte 1 of the address.
   std::string_view name;
@@ -65,6 +70,7 @@ struct Variable {
   Type type = Type::b8;
   uint32_t alignment = 1;
   uint64_t bytes = 0;
+  uint32_t elements = 1;          ///< Of a vector.
   std::optional<uint32_t> range;  ///< %r<9> declares %r0 to %r8.
   bool external = false;
   std::vector<Term> initial;
@@ -95,6 +101,7 @@ struct Function {
   std::optional<Extent> max_threads;
   std::optional<Extent> required_threads;
   std::vector<Statement> body;
+  std::string error;  ///< Why it could not be parsed, if so. It then has no body.
 };
 
 /// What .file and .loc say of the CUDA source.
@@ -106,6 +113,7 @@ struct SourceMap {
   };
 
   std::map<uint32_t, std::string> files;
+  std::set<uint32_t> toolkit_files;
   std::vector<Location> locations{1};  ///< The first stands for "unknown".
 };
 
@@ -116,7 +124,7 @@ struct Unit {
   SourceMap sources;
 };
 
-/// Throws Error, naming the line.
+/// Throws Error, naming the line, unless the fault lies within one function.
 Unit parse(std::string_view text);
 
 /// The bits of a literal as a value of `type`, or nothing if it cannot be one.

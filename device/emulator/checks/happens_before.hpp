@@ -1,0 +1,137 @@
+// What each thread of a block is ordered after, by the PTX memory model: through barriers, and
+// through release and acquire patterns.
+#pragma once
+
+#include <map>
+
+#include "device/emulator/checks/timeline.hpp"
+#include "device/emulator/checks/vector_clock.hpp"
+
+namespace adjudge::emulator {
+
+/// One for operations of block scope, and one for those of device scope.
+template <class T>
+struct Scoped {
+  T block, device;
+  bool operator==(const Scoped&) const = default;
+};
+
+/// What reading a location can acquire: the releases of its last store, and of the atomics since.
+struct Released {
+  uint32_t bytes = 0;
+  uint32_t writer = 0;  ///< The block of the last write, and whether that had block scope.
+  bool narrow = false;
+  VectorClock to_device;
+  std::map<uint32_t, VectorClock> to_block;
+};
+
+/// What one thread is ordered after, at one moment.
+struct Viewpoint {
+  uint32_t block = 0;
+  uint32_t thread = 0;
+  uint32_t block_barrier = 0;  ///< The times of the last barriers of all its block, and warp.
+  uint32_t warp_barrier = 0;
+  uint32_t warp_meeting = 0;  ///< And of the last *.sync of all its warp, and of some lanes.
+  uint32_t lanes_meeting = 0;
+  Mask lanes_met = 0;
+  VectorClock known;
+
+  /// Those of `lanes`, in the stamp's warp of block `of`, whose access it is not ordered after.
+  Mask unordered(uint32_t of, Stamp earlier, Mask lanes, bool was_read) const;
+};
+
+class HappensBefore {
+ public:
+  /// Unless the kernel `listens`, with a strong read, its fences can order nothing.
+  void begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps, bool listens);
+  void end_block();
+
+  uint32_t block() const { return block_; }
+  uint32_t block_barrier() const { return block_barrier_; }
+  uint32_t warp_barrier(uint32_t warp) const { return warps_[warp].barrier; }
+  /// No other thread can know any access of the warp from this time on.
+  uint32_t private_since(uint32_t warp) const {
+    return std::max(block_barrier_, warps_[warp].last_release);
+  }
+  /// A `strong` access also follows what the thread has polled for.
+  Viewpoint viewpoint(uint32_t thread, bool strong) const;
+  /// All that a fence of device scope would acquire now.
+  VectorClock awaiting_fence(uint32_t thread) const;
+
+  /// `members` is each lane's mask; `gone` are the lanes that have exited or never were.
+  void on_lane_barrier(uint32_t warp, const Mask* members, Mask lanes, Mask gone);
+  /// Any other *.sync. It does not order the lanes' stores. But their earlier loads have their
+  /// values, and what one of them has acquired holds for all.
+  void on_meeting(uint32_t warp, const Mask* members, Mask lanes, bool whole_warp);
+  /// Gives a warp that this one could overtake, to be counted in the barrier's last round; or -1.
+  /// It is not needed where the whole block waits.
+  int on_arrive(uint32_t warp, int id);
+  void on_release(int id, Mask waiting, bool whole_block);
+
+  void on_fence(uint32_t warp, Mask lanes, uint32_t mode);
+  /// What a strong read finds at a location.
+  void observe(const Released& released, uint32_t mode, Scoped<VectorClock>& found) const;
+  void on_strong_read(uint32_t warp, Mask lanes, uint64_t address, uint32_t mode,
+                      Scoped<VectorClock> found);
+  /// What a strong write releases.
+  Scoped<VectorClock> on_strong_write(uint32_t thread, uint64_t address, uint32_t mode);
+  /// Whether strong accesses need the calls above, even at a location with no release.
+  bool is_involved(uint32_t mode) const;
+
+ private:
+  /// What a barrier hands from each thread to the others.
+  struct Knowledge {
+    VectorClock known;
+    VectorClock polled;          ///< Releases seen through a flag, with or without a fence.
+    Scoped<VectorClock> seen;    ///< Releases that a fence.sc would acquire.
+    Scoped<VectorClock> fenced;  ///< What came before some fence.sc, for a flag to release.
+    void operator|=(const Knowledge& other);
+    bool operator==(const Knowledge&) const = default;
+  };
+  /// Each lane releases what its group knew, and its own accesses.
+  struct Fence {
+    VectorClock known;
+    uint32_t time = 0;
+    bool operator==(const Fence&) const = default;
+  };
+  /// Lanes with the same past. Most warps have one group.
+  struct Group {
+    Mask lanes = kAllLanes;
+    Knowledge knowledge;
+    Scoped<VectorClock> own_seen;
+    Scoped<Fence> fence, sequential_fence;
+  };
+  struct WarpState {
+    uint32_t barrier = 0;
+    uint32_t last_release = 0;
+    uint32_t meeting = 0;
+    std::vector<std::pair<uint32_t, Mask>> lane_meetings;  ///< Empty until only some lanes meet.
+    std::vector<Group> groups;
+  };
+  struct Round {
+    Knowledge knowledge;
+    std::vector<Stamp> arrivals, last_arrivals;
+  };
+  using ByLocation = std::map<std::pair<uint32_t, uint64_t>, Scoped<VectorClock>>;
+
+  template <class Change>
+  void update(uint32_t warp, Mask lanes, Change change);
+  const Group& group_of(uint32_t thread) const;
+  Fence fence_now(uint32_t warp, Mask lanes, const Group& group);
+  VectorClock released_by(const Fence& fence, uint32_t warp, Mask lanes) const;
+  void gather(uint32_t warp, Mask lanes, Knowledge& into) const;
+  void spread(uint32_t warp, Mask lanes, const Knowledge& knowledge, bool with_fences = true);
+
+  Timeline* timeline_ = nullptr;
+  uint32_t block_ = 0;
+  uint32_t block_barrier_ = 0;
+  bool listens_ = false;
+  bool plain_ = true;  ///< Only barriers of whole warps and of the whole block have been met.
+  bool fenced_ = false;
+  std::vector<WarpState> warps_;
+  std::vector<Round> rounds_;  ///< By barrier.
+  /// By thread and address, for the patterns that are two operations on one location.
+  ByLocation own_releases_, own_reads_;
+};
+
+}  // namespace adjudge::emulator

@@ -1,0 +1,117 @@
+// How a run of a launch uses global memory, and the means to take the run back.
+#include "device/emulator/execute/journal.hpp"
+
+#include "device/emulator/checks/history.hpp"
+
+namespace adjudge::emulator {
+
+struct BufferUse {
+  enum : uint8_t { kRead = 1, kUncheckedRead = 2, kWritten = 4, kReduced = 8 };
+
+  explicit BufferUse(Buffer& of)
+      : buffer(of),
+        saved(of.size / (64 * Buffer::kPageBytes) + 1),
+        history((of.size >> HistoryPage::kBits) + 1) {}
+
+  Buffer& buffer;
+  std::atomic<uint8_t> ways = 0;
+  PageTable<std::atomic<uint64_t>> saved;  ///< A bit for each page.
+  PageTable<HistoryPage> history;
+};
+
+namespace {
+
+Journal::Copy copy_page(Buffer& buffer, uint64_t offset) {
+  const Region region = buffer.region(offset, false);
+  const uint64_t at = offset - region.origin;
+  const uint64_t end = std::min(at + Buffer::kPageBytes, region.size);
+  Journal::Copy copy{&buffer, offset, {region.data + at, region.data + end}};
+  if (region.unwritten) copy.unwritten.assign(region.unwritten + at, region.unwritten + end);
+  return copy;
+}
+
+}  // namespace
+
+Journal::Journal(Terms terms) : terms_(terms) {}
+
+Journal::~Journal() {
+  for (const auto& use : uses_) use->buffer.use = nullptr;
+}
+
+BufferUse& Journal::use_of(Buffer& buffer) {
+  if (BufferUse* use = buffer.use.load(std::memory_order_acquire)) return *use;
+  const std::lock_guard lock(mutex_);
+  if (!buffer.use) buffer.use = uses_.emplace_back(std::make_unique<BufferUse>(buffer)).get();
+  return *buffer.use;
+}
+
+void Journal::save(BufferUse& use, const Access& access) {
+  for (Mask left = access.lanes; left != 0;) {
+    const uint32_t near = access.offsets[first_of(left)] / Buffer::kPageBytes;
+    const uint64_t page = access.offset_of(first_of(left)) / Buffer::kPageBytes;
+    left &=
+        ~lanes_where([&](int lane) { return access.offsets[lane] / Buffer::kPageBytes == near; });
+    std::atomic<uint64_t>& saved = use.saved[page / 64];
+    const uint64_t bit = uint64_t{1} << page % 64;
+    if ((saved.load(std::memory_order_acquire) & bit) != 0) continue;
+    const std::lock_guard lock(mutex_);
+    if ((saved & bit) == 0) before_.push_back(copy_page(use.buffer, page * Buffer::kPageBytes));
+    saved |= bit;
+  }
+}
+
+void Journal::note(Access& access) {
+  Buffer& buffer = *access.buffer;
+  const Instruction& in = access.instruction;
+  const bool strong = (in.mode & kStrong) != 0;
+  const bool put_off = terms_.side_by_side && strong;
+  if (put_off && (access.use != Use::atomic || in.dests > 0)) throw OrderMatters{};
+  BufferUse& use = use_of(buffer);
+  const uint8_t before = use.ways.load(std::memory_order_relaxed);
+  const bool checked = strong || buffer.watched || terms_.checks_all_reads ||
+                       (!terms_.side_by_side && (before & BufferUse::kWritten) != 0);
+  const uint8_t way = put_off           ? BufferUse::kReduced
+                      : access.writes() ? BufferUse::kWritten
+                      : checked         ? BufferUse::kRead
+                                        : BufferUse::kUncheckedRead;
+  if ((before & way) == 0) {
+    use.ways |= way;
+    if (!terms_.side_by_side) settle();
+  }
+  if (access.writes()) save(use, access);
+  if (terms_.checks && !put_off && way != BufferUse::kUncheckedRead) access.history = &use.history;
+}
+
+void Journal::settle() const {
+  bool missed = false;
+  for (const auto& use : uses_) {
+    const uint8_t ways = use->ways;
+    // Its reductions were put off, so other accesses may have missed them.
+    if ((ways & BufferUse::kReduced) != 0 && ways != BufferUse::kReduced) throw OrderMatters{};
+    if (terms_.checks && (ways & BufferUse::kUncheckedRead) != 0 &&
+        (ways & BufferUse::kWritten) != 0) {
+      missed = use->buffer.watched = true;
+    }
+  }
+  if (missed) throw ReadsMatter{};
+}
+
+std::vector<Journal::Copy> Journal::written() const {
+  std::vector<Copy> copies;
+  copies.reserve(before_.size());
+  for (const Copy& old : before_) copies.push_back(copy_page(*old.buffer, old.offset));
+  return copies;
+}
+
+void Journal::restore(const std::vector<Copy>& copies) {
+  for (const auto& [buffer, offset, data, unwritten] : copies) {
+    const Region region = buffer->region(offset, true);
+    std::ranges::copy(data, region.data + (offset - region.origin));
+    if (!region.unwritten) continue;
+    uint8_t* const marks = region.unwritten + (offset - region.origin);
+    std::fill_n(marks, data.size(), 0);
+    std::ranges::copy(unwritten, marks);
+  }
+}
+
+}  // namespace adjudge::emulator

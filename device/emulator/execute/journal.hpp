@@ -1,0 +1,59 @@
+// How a run of a launch uses global memory, and the means to take the run back.
+//
+// Running in turn, with every access checked, is the definition. Two bets make it faster. Reads of
+// a buffer are kept from the race checker until the launch is seen to write it too. And blocks run
+// side by side while nothing depends on their order: a finding, printing, or an atomic's result.
+// When a bet is lost, memory is put back and the launch starts again.
+#pragma once
+
+#include <mutex>
+
+#include "device/emulator/execute/access.hpp"
+
+namespace adjudge::emulator {
+
+/// Thrown when blocks must run in turn.
+struct OrderMatters {};
+/// Thrown when a buffer is written whose reads went unchecked.
+struct ReadsMatter {};
+
+class Journal {
+ public:
+  struct Terms {
+    bool checks = false;
+    bool side_by_side = false;
+    bool checks_all_reads = false;
+  };
+  /// A page as it was at some moment.
+  struct Copy {
+    Buffer* buffer = nullptr;
+    uint64_t offset = 0;
+    std::vector<std::byte> data;
+    std::vector<uint8_t> unwritten;
+  };
+
+  explicit Journal(Terms terms);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  /// Records an access before it is made, and gives it a history if the race checker must see it.
+  void note(Access& access);
+  /// Side by side, while no block runs: throws if a bet is lost.
+  void settle() const;
+  /// The pages that the run wrote, as they are now.
+  std::vector<Copy> written() const;
+  void roll_back() const { restore(before_); }
+  static void restore(const std::vector<Copy>& copies);
+
+ private:
+  BufferUse& use_of(Buffer& buffer);
+  void save(BufferUse& use, const Access& access);
+
+  const Terms terms_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<BufferUse>> uses_;
+  std::vector<Copy> before_;
+};
+
+}  // namespace adjudge::emulator

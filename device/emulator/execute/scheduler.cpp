@@ -1,0 +1,172 @@
+// Which block runs when.
+#include "device/emulator/execute/scheduler.hpp"
+
+#include <fmt/format.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <numeric>
+
+#include "device/emulator/checks/checkers.hpp"
+
+namespace adjudge::emulator {
+namespace {
+
+/// The blocks that one thread of the host holds. It never waits for a task meanwhile, so nothing
+/// else can use its spare one.
+class Residents {
+ public:
+  Residents(Grid& grid, Interval times, Tally& tally)
+      : grid_(grid), timeline_(times), tally_(tally) {}
+
+  size_t size() const { return waiting_.size(); }
+  const std::vector<std::unique_ptr<Block>>& waiting() const { return waiting_; }
+
+  void start(uint64_t linear_index, std::vector<Reduction>* reductions) {
+    if (!spare_) spare_ = std::make_unique<Block>();
+    Block& block = *spare_;
+    block.grid = &grid_;
+    block.tally = &tally_;
+    block.reductions = reductions;
+    start_block(block, linear_index, timeline_);
+    if (!run(block)) waiting_.push_back(std::move(spare_));
+    idle_work_ = 0;
+  }
+
+  /// Gives a turn to each block that may get further, and says whether there was one.
+  bool resume_all() {
+    bool any = false;
+    for (std::unique_ptr<Block>& block : waiting_) {
+      if (block->stuck && !block->waits.memory_changed()) continue;
+      any = true;
+      if (block->checkers) timeline_.resume_block(block->checkers->races.order.block());
+      const uint64_t work = block->work;
+      const bool ended = run(*block);
+      // Blocks that poll, and cannot be proven stuck, share one budget.
+      idle_work_ = ended || block->stuck ? 0 : idle_work_ + block->work - work;
+      if (idle_work_ > block->budget) out_of_budget(*block);
+      if (ended) spare_ = std::move(block);
+    }
+    std::erase(waiting_, nullptr);
+    return any;
+  }
+
+ private:
+  bool run(Block& block) {
+    if (!run_block(block)) return false;
+    block.counts.busiest_block = block.work;
+    tally_.add(block.counts);
+    return true;
+  }
+
+  static inline thread_local std::unique_ptr<Block> spare_;
+  Grid& grid_;
+  Timeline timeline_;
+  Tally& tally_;
+  std::vector<std::unique_ptr<Block>> waiting_;
+  uint64_t idle_work_ = 0;
+};
+
+/// As many as threads and shared memory allow. Registers may allow fewer, but PTX does not say.
+uint64_t most_resident(const Grid& grid) {
+  const Architecture& gpu = architecture_of(grid.launch.architecture);
+  const uint64_t by_threads = 64 / ((grid.threads + kLanes - 1) / kLanes);
+  const uint64_t by_memory = (gpu.shared_bytes + kReservedSharedBytes) /
+                             (grid.declared_shared_bytes + kReservedSharedBytes);
+  return gpu.processors * std::min({uint64_t{32}, by_threads, by_memory});
+}
+
+}  // namespace
+
+BlockOrder::BlockOrder(const Launch& launch, Schedule schedule)
+    : grid_size_(uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2]) {
+  std::vector<Interval> chosen = launch.blocks;
+  if (chosen.empty()) chosen.push_back({0, grid_size_});
+  std::ranges::sort(chosen, {}, &Interval::begin);
+  uint64_t done = 0;
+  for (const Interval& range : chosen) {
+    const uint64_t begin = std::max(range.begin, done);
+    const uint64_t end = std::min(range.end, grid_size_);
+    if (begin >= end) continue;
+    runs_.emplace_back(size_, begin);
+    size_ += end - begin;
+    done = end;
+  }
+  if (size_ < 2) return;
+  if (schedule.reversed) stride_ = shift_ = size_ - 1;
+  if (schedule.seed == 0) return;
+  Random random{schedule.seed};
+  shift_ = random() % size_;
+  do stride_ = random() % size_;
+  while (std::gcd(stride_, size_) != 1);
+}
+
+uint64_t BlockOrder::operator[](uint64_t turn) const {
+  const auto rank = uint64_t((static_cast<__uint128_t>(turn) * stride_ + shift_) % size_);
+  const auto& [first_rank, first_block] =
+      std::ranges::upper_bound(runs_, rank, {}, &Run::first)[-1];
+  return first_block + (rank - first_rank);
+}
+
+void run_in_turn(Grid& grid, const BlockOrder& order, Tally& tally) {
+  Residents residents(grid, {0, Stamp::kInFlight}, tally);
+  const uint64_t room = most_resident(grid);
+  for (uint64_t turn = 0; turn < order.size() || residents.size() > 0;) {
+    if (turn < order.size() && residents.size() < room) {
+      residents.start(order[turn++], nullptr);
+      continue;
+    }
+    if (residents.resume_all()) continue;
+    if (turn < order.size() && !order.is_natural()) throw StartedOutOfOrder{};
+    if (!order.is_whole_grid()) {
+      throw Unfinished{"the chosen blocks wait, perhaps for others; run the whole grid"};
+    }
+    const auto& first = *std::ranges::min_element(residents.waiting(), {}, &Block::linear_index);
+    fault_endless_wait(*first, residents.size() - 1, order.size() - turn);
+  }
+}
+
+void run_side_by_side(Grid& grid, const BlockOrder& order, uint64_t blocks_per_task, Tally& tally) {
+  struct Task {
+    Tally tally;
+    std::vector<Reduction> reductions;
+  };
+  const size_t cores = tbb::this_task_arena::max_concurrency();
+  // Each turn has its own share of the race checker's time.
+  const uint64_t ticks = (Stamp::kInFlight - 1) / order.size();
+  std::vector<Task> tasks(16 * cores);
+  std::atomic<bool> lost = false;
+  // The first wave is small, because a bet that is lost is usually lost at once.
+  for (uint64_t first = 0, wave = cores; first < order.size(); wave = tasks.size()) {
+    wave = std::min(wave, (order.size() - first + blocks_per_task - 1) / blocks_per_task);
+    const auto run_task = [&](uint64_t i) {
+      const uint64_t begin = first + i * blocks_per_task;
+      const uint64_t end = std::min(begin + blocks_per_task, order.size());
+      try {
+        Residents residents(grid, {begin * ticks, end * ticks}, tasks[i].tally);
+        for (uint64_t turn = begin; turn < end && !lost; ++turn) {
+          residents.start(order[turn], &tasks[i].reductions);
+          if (residents.size() > 0) lost = true;
+        }
+      } catch (const OrderMatters&) {
+        lost = true;
+      } catch (const Fault&) {
+        lost = true;
+      } catch (const Unfinished&) {
+        lost = true;
+      }
+    };
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(uint64_t{0}, wave, run_task); });
+    if (lost) throw OrderMatters{};
+    grid.journal->settle();
+    for (Task& task : tasks) {
+      for (const auto& [apply, target, value] : task.reductions) apply(target, value);
+      task.reductions.clear();
+      tally.add(task.tally.counts);
+      tally.findings.merge(std::exchange(task.tally, {}).findings);
+    }
+    first += wave * blocks_per_task;
+  }
+}
+
+}  // namespace adjudge::emulator
