@@ -2,14 +2,20 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/launch_arguments.hpp"
+#include "cli/gatekeeping.hpp"
+#include "cli/launch_memory.hpp"
+#include "cli/launch_records.hpp"
 #include "cli/setup.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/npy.hpp"
+#include "core/hash.hpp"
 #include "device/launch/checked.hpp"
 #include "device/runtime/cache_key.hpp"
 #include "device/runtime/compiler.hpp"
+#include "device/runtime/debug_types.hpp"
+#include "reports/merge.hpp"
+#include "reports/publish.hpp"
+#include "reports/waivers.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -29,7 +35,12 @@ struct Request {
   std::string device = "auto";
   uint64_t schedule = 0;
   bool fuse = false;
+  std::string blocks;
+  uint64_t budget = 0;
+  std::string out;
+  std::string waivers;
   std::vector<std::string> arguments;
+  std::vector<std::string> symbols;
   std::vector<std::string> include_dirs;
   std::vector<std::string> defines;
 };
@@ -37,6 +48,7 @@ struct Request {
 struct Kernel {
   std::string ptx;
   PtxEntry entry;
+  std::optional<device::Source> source;
 };
 
 Kernel pick_kernel(std::string ptx, const std::string& name, const std::string& file) {
@@ -81,88 +93,131 @@ Kernel compile_kernel(const Request& request, const std::string& text, int archi
       pick_kernel(std::move(compiled.ptx),
                   source.entries.empty() ? request.entry : compiled.entries[0], request.file);
   find_cpp_types(source, kernel.entry);
+  kernel.source = std::move(source);
   return kernel;
 }
 
-/// Allocates the buffers and fills in the launch's arguments. A scalar's address is 0.
-std::vector<device::Address> upload(const std::vector<KernelArgument>& arguments,
-                                    device::Session& session, device::Launch& launch) {
-  std::vector<device::Address> addresses(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const KernelArgument& argument = arguments[i];
-    if (argument.is_buffer) {
-      addresses[i] = session.allocate(count_of(argument.shape) * size_of(argument.dtype),
-                                      argument.content ? argument.source : argument.target);
-      if (argument.content) session.write(addresses[i], *argument.content);
+/// The kernel is compiled again, with debug information, only if an output has holes.
+MemberBytes member_bytes_of(const Kernel& kernel) {
+  return [&kernel](size_t parameter, size_t offset) -> std::vector<bool> {
+    std::string ptx = kernel.ptx;
+    if (std::optional<device::Source> source = kernel.source) {
+      source->options.emplace_back("-G");
+      try {
+        ptx = device::compile(*source).ptx;
+      } catch (const InputError&) {
+        return {};
+      }
     }
-    launch.arguments.push_back(argument.is_buffer ? device::argument(addresses[i])
-                                                  : *argument.content);
-  }
-  return addresses;
+    return device::member_bytes(ptx, kernel.entry.name, parameter, offset);
+  };
 }
 
-void save(const KernelArgument& argument, device::Session& session, device::Address address) {
-  Bytes bytes(count_of(argument.shape) * size_of(argument.dtype));
-  session.read(address, bytes);
-  save_npy(Tensor::from_bytes(argument.dtype, argument.shape, std::move(bytes)), argument.target);
+struct Job {
+  std::string file;
+  Kernel kernel;
+  device::Launch launch;
+  std::vector<KernelArgument> arguments;
+  std::vector<Symbol> symbols;
+
+  device::LaunchResult run_on(device::Device& device, bool saves) const {
+    const auto module = naming_the_file([&] { return device.load(kernel.ptx); });
+    const auto session = device.open_session();
+    LaunchMemory memory(*session);
+    device::Launch filled = launch;
+    filled.arguments = memory.pass(arguments, kernel.entry);
+    memory.set(symbols, *module);
+    device::LaunchResult result;
+    try {
+      result = naming_the_file([&] { return session->launch(*module, filled); });
+    } catch (const device::Unfinished& stop) {
+      result.unfinished = stop.what();
+    }
+    if (launch.checks && launch.blocks.empty() && !result.stopped && result.unfinished.empty() &&
+        device.info().kind == "emulator") {
+      memory.find_unwritten(member_bytes_of(kernel), result);
+    }
+    if (saves && result.unfinished.empty()) memory.save();
+    return result;
+  }
+
+  template <class Action>
+  std::invoke_result_t<Action> naming_the_file(Action action) const {
+    try {
+      return action();
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", file, error.what()));
+    }
+  }
+};
+
+bool runs_on_gpu(const Request& request) {
+  if (request.symbols.empty() && request.blocks.empty())
+    return resolve_device(request.device) == "gpu";
+  if (request.device == "gpu") throw InputError("--symbol and --blocks need the emulator");
+  return false;
 }
 
-std::shared_ptr<const device::Module> load(device::Device& device, const Kernel& kernel,
-                                           const std::string& file) {
-  try {
-    return device.load(kernel.ptx);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", file, error.what()));
-  }
-}
-
-/// Prints the findings, and says whether there were none.
-bool run_on(device::Device& device, const Kernel& kernel, const std::string& file,
-            device::Launch launch, const std::vector<KernelArgument>& arguments, bool saves) {
-  const auto module = load(device, kernel, file);
-  const auto session = device.open_session();
-  const std::vector<device::Address> addresses = upload(arguments, *session, launch);
-  const device::LaunchResult result = session->launch(*module, launch);
-  for (const std::string& finding : result.findings) fmt::println("{}", finding);
-  for (size_t i = 0; saves && i < arguments.size(); ++i) {
-    if (!arguments[i].target.empty()) save(arguments[i], *session, addresses[i]);
-  }
-  return result.findings.empty();
+std::optional<OutputFolder> claim_folder(const Request& request) {
+  if (request.out.empty()) return std::nullopt;
+  return OutputFolder(request.out, reports::kRunFiles, {request.file, request.waivers});
 }
 
 ExitStatus run(const Request& request) {
-  device::Launch launch{.grid = parse_dim3("--grid", request.grid),
-                        .block = parse_dim3("--block", request.block),
-                        .shared_bytes = request.shared,
-                        .checks = request.checks == "all",
-                        .schedule = request.schedule,
-                        .fuse = request.fuse};
+  const std::optional<OutputFolder> folder = claim_folder(request);
+  Job job{.file = request.file,
+          .launch = {.grid = parse_dim3("--grid", request.grid),
+                     .block = parse_dim3("--block", request.block),
+                     .shared_bytes = request.shared,
+                     .checks = request.checks == "all",
+                     .schedule = request.schedule,
+                     .fuse = request.fuse,
+                     .work_limit = request.budget}};
+  device::Launch& launch = job.launch;
+  if (!request.blocks.empty()) launch.blocks = parse_blocks(request.blocks, launch.grid);
   const std::string text = device::as_plain_text(read_file(request.file, kMaxSourceBytes));
-  std::vector<KernelArgument> arguments;
-  arguments.reserve(request.arguments.size());
-  for (const std::string& each : request.arguments) arguments.push_back(parse_argument(each));
-  check_targets(arguments, {request.file});
+  for (const std::string& each : request.arguments) job.arguments.push_back(parse_argument(each));
+  for (const std::string& each : request.symbols) job.symbols.push_back(parse_symbol(each));
+  check_targets(job.arguments, job.symbols, {request.file, request.waivers});
 
-  const bool on_gpu = resolve_device(request.device) == "gpu";
+  const bool on_gpu = runs_on_gpu(request);
   const auto device = on_gpu ? device::open_gpu() : device::open_emulator();
-  const Kernel kernel = fs::path(request.file).extension() == ".ptx"
-                            ? pick_kernel(text, request.entry, request.file)
-                            : compile_kernel(request, text, device->info().architecture);
-  check_arguments(arguments, kernel.entry);
-  launch.entry = kernel.entry.name;
+  const device::DeviceInfo info = device->info();
+  job.kernel = fs::path(request.file).extension() == ".ptx"
+                   ? pick_kernel(text, request.entry, request.file)
+                   : compile_kernel(request, text, info.architecture);
+  check_arguments(job.arguments, job.kernel.entry);
+  launch.entry = job.kernel.entry.name;
+  Run run{.implementation = {.name = "cuda",
+                             .device = info.kind,
+                             .device_detail = info.detail,
+                             .compiler = job.kernel.source ? device::compiler_version() : "",
+                             .assumptions = info.assumptions,
+                             .code = hash_of(job.kernel.ptx)},
+          .seed = request.schedule,
+          .tier = "quick"};
+  if (!request.waivers.empty())
+    run.waivers = reports::load_waivers(request.waivers, run.implementation);
 
-  fmt::println(stderr, "adjudge: {} on {}, checkers {}", kernel.entry.signature,
-               on_gpu ? device->info().detail : "the emulator",
+  fmt::println(stderr, "adjudge: {} on {}, checkers {}", job.kernel.entry.signature,
+               on_gpu ? info.detail : "the emulator",
                !launch.checks ? "off"
                : on_gpu       ? "on, on the emulator"
                               : "on");
-  const bool clean = run_on(*device, kernel, request.file, launch, arguments, true);
-  if (!clean || !on_gpu || !launch.checks) return clean ? kClean : kFindings;
-  const auto emulator = device::open_emulator(device->info().architecture);
-  return device::for_the_checkers(
-             [&] { return run_on(*emulator, kernel, request.file, launch, arguments, false); })
-             ? kClean
-             : kFindings;
+  device::LaunchResult result = job.run_on(*device, true);
+  if (result.findings.empty() && on_gpu && launch.checks) {
+    const auto emulator = device::open_emulator(info.architecture);
+    result = device::for_the_checkers([&] { return job.run_on(*emulator, false); });
+  }
+  std::vector<Gap> declined;
+  if (!launch.checks) declined.push_back({"the checkers", "--checks none", true});
+  if (!launch.blocks.empty())
+    declined.push_back({"other blocks", "--blocks " + request.blocks, true});
+  add_launch_records(run, device::short_name(job.kernel.entry), result, std::move(declined));
+  print_launch_records(run);
+  reports::sort_run(run);
+  if (folder) reports::write_reports(run, *folder);
+  return exit_status(run);
 }
 
 }  // namespace
@@ -182,6 +237,11 @@ Command launch_command() {
           "  out:B.npy:DTYPE:SHAPE       an uninitialised buffer, saved afterwards; SHAPE is N or "
           "N,M,...\n"
           "  inout:A.npy:B.npy[:DTYPE]   a buffer from A.npy, saved to B.npy\n"
+          "  scratch:DTYPE:SHAPE         an uninitialised buffer that is not saved\n"
+          "  lazy:DTYPE:SHAPE[:VALUE]    up to 256 GiB of one value, which cost only what is "
+          "written\n"
+          "  '{ARG; ARG; ...}'           a struct by value; align:N raises a member's alignment\n"
+          "  value:A.npy[:DTYPE]         a file's elements by value, as an array in a struct\n"
           "  TYPE:VALUE                  a scalar: bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 "
           "f64,\n"
           "                              or cf16 cf32 cf64 with REAL,IMAGINARY\n"
@@ -193,6 +253,13 @@ Command launch_command() {
            {"--block", &request->block, "Threads in a block", "X[,Y,Z]", {}, true},
            {"--shared", &request->shared, "Dynamic shared memory", "BYTES"},
            {"--arg", &request->arguments, "The next kernel parameter; see below", "ARG"},
+           {"--symbol", &request->symbols, "Sets or saves a __constant__ or __device__ variable",
+            "NAME=ARG"},
+           {"--blocks", &request->blocks, "Runs only these blocks, such as 0,8-11,last", "LIST"},
+           {"--budget", &request->budget,
+            "The work after which a block is given up; 2^29 by default", "N"},
+           {"--out", &request->out, "Where reports go; none are written without it", "DIR"},
+           {"--waivers", &request->waivers, "Findings to let pass, each with its reason", "FILE"},
            {"--checks", &request->checks, "The emulator's checkers", "", {"all", "none"}},
            device_option(&request->device),
            {"--schedule", &request->schedule, "Seeds the emulator's order of warps and atomics",
@@ -200,7 +267,11 @@ Command launch_command() {
            {"--fuse", &request->fuse, "The emulator fuses the mul and add pairs that ptxas may"},
            {"-I,--include", &request->include_dirs, "A folder of headers", "DIR"},
            {"-D,--define", &request->defines, "A macro", "NAME[=VALUE]"}},
-      .run = [request] { return run(*request); }};
+      .run = [request] { return run(*request); },
+      .abandon =
+          [request] {
+            if (fs::is_directory(request->out)) claim_folder(*request);
+          }};
 }
 
 }  // namespace adjudge::cli

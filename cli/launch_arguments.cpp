@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
@@ -19,9 +20,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kRaw = "raw";
-constexpr size_t kMaxBufferBytes = size_t{1} << 31;
+constexpr double kMaxBufferBytes = 0x1p31;
+constexpr double kMaxLazyBytes = 0x1p38;
+constexpr size_t kMaxAlignment = 256;
 constexpr const char* kForms =
-    "expected in:FILE[:DTYPE], out:FILE:DTYPE:SHAPE, inout:FILE:FILE[:DTYPE] or TYPE:VALUE";
+    "expected in:FILE[:DTYPE], out:FILE:DTYPE:SHAPE, inout:FILE:FILE[:DTYPE], "
+    "scratch:DTYPE:SHAPE, lazy:DTYPE:SHAPE[:VALUE], TYPE:VALUE, value:FILE[:DTYPE] or {ARG; ...}";
 
 std::vector<std::string> split(const std::string& text, const char* separators) {
   std::vector<std::string> parts;
@@ -54,7 +58,8 @@ Number parse_number(const std::string& text, Number min, Number max) {
 
 KernelArgument parse_scalar(const std::string& type, const std::string& value) {
   if (type == "u64") {
-    return {.content = device::argument(parse_number<uint64_t>(value, 0, UINT64_MAX))};
+    return {.dtype = DType::u64,
+            .content = device::argument(parse_number<uint64_t>(value, 0, UINT64_MAX))};
   }
   if (type == "bool" && (value == "true" || value == "false"))
     return {.dtype = DType::boolean, .content = device::argument(value == "true")};
@@ -150,14 +155,16 @@ KernelArgument parse_input(Parts parts, bool saved) {
 }
 
 KernelArgument parse_output(const std::string& target, const std::string& dtype,
-                            const std::string& shape) {
+                            const std::string& shape, bool lazy = false) {
   KernelArgument argument{.is_buffer = true, .dtype = parse_dtype(dtype), .target = target};
   for (const std::string& extent : split(shape, ",x")) {
     argument.shape.push_back(parse_number<int64_t>(extent, 0, INT64_MAX));
   }
-  if (argument.shape.size() > kMaxRank ||
-      count_of(argument.shape) * size_of(argument.dtype) > kMaxBufferBytes) {
-    throw InputError(fmt::format("too large: the limits are 2 GiB and {} axes", kMaxRank));
+  double bytes = double(size_of(argument.dtype));
+  for (const int64_t extent : argument.shape) bytes *= double(extent);
+  if (argument.shape.size() > kMaxRank || bytes > (lazy ? kMaxLazyBytes : kMaxBufferBytes)) {
+    throw InputError(fmt::format(
+        "too large: the limits are 2 GiB, or 256 GiB for lazy:DTYPE:SHAPE, and {} axes", kMaxRank));
   }
   return argument;
 }
@@ -167,90 +174,122 @@ KernelArgument parse_parts(const std::vector<std::string>& all) {
   const std::string& kind = all[0];
   Parts parts = std::span(all).subspan(1);
   if (kind == "in" || kind == "inout") return parse_input(parts, kind == "inout");
-  if (kind != "out" && parts.size() == 1) return parse_scalar(kind, parts[0]);
+  if (kind == "value") {
+    const KernelArgument file = parse_input(parts, false);
+    return {.dtype = file.dtype, .content = file.content, .source = file.source, .is_struct = true};
+  }
+  const bool is_buffer = kind == "out" || kind == "scratch" || kind == "lazy";
+  if (!is_buffer && parts.size() == 1) return parse_scalar(kind, parts[0]);
   const bool raw = parts.back() == kRaw;
   if (raw) parts = parts.first(parts.size() - 1);
-  if (kind != "out" || parts.size() < 3) throw InputError(kForms);
-  KernelArgument argument =
-      parse_output(joined(parts.first(parts.size() - 2)), parts[parts.size() - 2], parts.back());
+  KernelArgument argument;
+  if (kind == "out" && parts.size() >= 3) {
+    argument =
+        parse_output(joined(parts.first(parts.size() - 2)), parts[parts.size() - 2], parts.back());
+  } else if (kind == "scratch" && parts.size() == 2) {
+    argument = parse_output("", parts[0], parts[1]);
+  } else if (kind == "lazy" && (parts.size() == 2 || parts.size() == 3)) {
+    argument = parse_output("", parts[0], parts[1], true);
+    argument.fill = parts.size() == 3 ? parse_scalar(parts[0], parts[2]).content
+                                      : Bytes(size_of(argument.dtype));
+  } else {
+    throw InputError(kForms);
+  }
   argument.raw = raw;
   return argument;
 }
 
-/// Sizes alone would let i32:2 stand for a float, and the kernel would compute with 3e-45.
-bool fits(const KernelArgument& argument, const device::PtxParameter& parameter) {
-  if ((argument.is_buffer ? sizeof(device::Address) : argument.content->size()) != parameter.bytes)
-    return false;
-  const bool is_float = !argument.is_buffer && !is_integer(argument.dtype);
-  return parameter.type.starts_with('b') || parameter.type.starts_with('f') == is_float;
-}
-
-std::string describe(const device::PtxParameter& parameter) {
-  if (parameter.type.starts_with('f')) return "an " + parameter.type;
-  if (parameter.type.starts_with('b')) return fmt::format("a value of {} bytes", parameter.bytes);
-  return fmt::format("{}an integer of {} bits", parameter.bytes == 8 ? "a buffer or " : "",
-                     8 * parameter.bytes);
-}
-
-/// What a parameter points to, if that is a type of numbers. Plain bytes and vectors of integers
-/// are not listed, because kernels move all kinds of data as those.
-std::optional<DType> pointee_of(const device::PtxParameter& parameter) {
-  static const std::map<std::string, DType, std::less<>> pointees{
-      {"bool", DType::boolean},
-      {"signed char", DType::i8},
-      {"short", DType::i16},
-      {"unsigned short", DType::u16},
-      {"int", DType::i32},
-      {"unsigned int", DType::u32},
-      {"long", DType::i64},
-      {"long long", DType::i64},
-      {"unsigned long", DType::u64},
-      {"unsigned long long", DType::u64},
-      {"__half", DType::f16},
-      {"__half2", DType::f16},
-      {"__nv_bfloat16", DType::bf16},
-      {"__nv_bfloat162", DType::bf16},
-      {"float", DType::f32},
-      {"float2", DType::f32},
-      {"float3", DType::f32},
-      {"float4", DType::f32},
-      {"double", DType::f64},
-      {"double2", DType::f64},
-      {"double3", DType::f64},
-      {"double4", DType::f64}};
-  std::string_view type = parameter.cpp_type;
-  if (!type.ends_with('*')) return std::nullopt;
-  type.remove_suffix(1);
-  for (const std::string_view qualifier : {" volatile", " const"}) {
-    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
+/// The parts between the semicolons that no inner braces hold.
+std::vector<std::string> members_of(std::string_view text) {
+  std::vector<std::string> members(1);
+  int depth = 0;
+  for (const char letter : text.substr(1, text.size() - 2)) {
+    depth += letter == '{' ? 1 : letter == '}' ? -1 : 0;
+    if (letter == ';' && depth == 0) {
+      members.emplace_back();
+    } else if (letter != ' ' || !members.back().empty()) {
+      members.back() += letter;
+    }
+    if (depth < 0 || depth > 16) break;
   }
-  const auto found = pointees.find(type);
-  return found == pointees.end() ? std::nullopt : std::optional(found->second);
+  if (depth != 0 || !text.ends_with('}')) throw InputError("its braces do not match");
+  for (std::string& member : members) member.erase(member.find_last_not_of(' ') + 1);
+  std::erase(members, "");
+  return members;
 }
 
-/// NumPy makes float64 and int64 by default, and a kernel would read their halves without a fault.
-bool holds(DType dtype, DType pointee) {
-  if (is_integer(pointee) && is_integer(dtype)) return size_of(pointee) == size_of(dtype);
-  return pointee == scalar_type(dtype);
+KernelArgument parse_any(const std::string& text);
+
+/// Laid out as C++ does it.
+KernelArgument parse_struct(const std::string& text) {
+  KernelArgument all{.is_struct = true};
+  size_t end = 0;
+  size_t asked = 1;
+  for (const std::string& part : members_of(text)) {
+    if (part.starts_with("align:")) {
+      asked = parse_number<size_t>(part.substr(6), 1, kMaxAlignment);
+      if (!std::has_single_bit(asked)) throw InputError("an alignment is a power of two");
+      continue;
+    }
+    KernelArgument& member = all.members.emplace_back(parse_any(part));
+    const size_t alignment = std::max(member.alignment, std::exchange(asked, 1));
+    member.offset = round_up(end, alignment);
+    end = member.offset + member.passed_bytes();
+    all.alignment = std::max(all.alignment, alignment);
+  }
+  all.content = Bytes(round_up(std::max<size_t>(end, 1), all.alignment));
+  return all;
+}
+
+KernelArgument parse_any(const std::string& text) {
+  const bool has_members = text.starts_with('{');
+  KernelArgument argument = has_members ? parse_struct(text) : parse_parts(split(text, ":"));
+  argument.text = text;
+  if (!has_members) {
+    argument.alignment = argument.is_buffer ? sizeof(device::Address) : size_of(argument.dtype);
+  }
+  return argument;
+}
+
+void gather(const KernelArgument& argument, std::vector<const KernelArgument*>& into) {
+  into.push_back(&argument);
+  for (const KernelArgument& member : argument.members) gather(member, into);
 }
 
 }  // namespace
 
 KernelArgument parse_argument(const std::string& text) {
   try {
-    KernelArgument argument = parse_parts(split(text, ":"));
-    argument.text = text;
-    return argument;
+    return parse_any(text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("--arg {}: {}", text, error.what()));
   }
 }
 
-void check_targets(const std::vector<KernelArgument>& arguments, std::vector<fs::path> sources) {
-  for (const KernelArgument& argument : arguments) sources.push_back(argument.source);
+Symbol parse_symbol(const std::string& text) {
+  try {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos) throw InputError("expected NAME=ARG");
+    Symbol symbol{text.substr(0, equals), parse_any(text.substr(equals + 1))};
+    if (symbol.value.is_buffer && !symbol.value.content && symbol.value.target.empty()) {
+      throw InputError(
+          "a variable has its own memory; for a pointer to a buffer, put that in braces");
+    }
+    return symbol;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--symbol {}: {}", text, error.what()));
+  }
+}
+
+void check_targets(const std::vector<KernelArgument>& arguments, const std::vector<Symbol>& symbols,
+                   std::vector<fs::path> sources) {
+  std::vector<const KernelArgument*> all;
+  for (const KernelArgument& argument : arguments) gather(argument, all);
+  for (const Symbol& symbol : symbols) gather(symbol.value, all);
+  for (const KernelArgument* argument : all) sources.push_back(argument->source);
   std::vector<fs::path> targets;
-  for (const KernelArgument& argument : arguments) {
-    const fs::path& target = argument.target;
+  for (const KernelArgument* argument : all) {
+    const fs::path& target = argument->target;
     if (target.empty() || fs::is_other(target)) continue;
     require_apart(target, sources);
     const auto is_target = [&](const fs::path& other) { return is_same_file(target, other); };
@@ -261,28 +300,7 @@ void check_targets(const std::vector<KernelArgument>& arguments, std::vector<fs:
     const std::string start = start_of_file(target, 8);
     if (fs::is_directory(target) || (!start.empty() && !is_npy(start)))
       throw InputError(fmt::format("--arg {} would replace {}, which is not a .npy file",
-                                   argument.text, target.string()));
-  }
-}
-
-void check_arguments(const std::vector<KernelArgument>& arguments, const device::PtxEntry& entry) {
-  if (arguments.size() != entry.parameters.size()) {
-    throw InputError(fmt::format("{} takes {} arguments, but --arg gives {}", entry.signature,
-                                 entry.parameters.size(), arguments.size()));
-  }
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const KernelArgument& argument = arguments[i];
-    const std::optional<DType> pointee = pointee_of(entry.parameters[i]);
-    if (argument.is_buffer && !argument.raw && pointee && !holds(argument.dtype, *pointee)) {
-      throw InputError(
-          fmt::format("--arg {} is {}, but parameter {} is {}; give it the DTYPE {}, or end it in "
-                      ":raw to pass the bytes as they are",
-                      argument.text, name_of(argument.dtype), i + 1, entry.parameters[i].cpp_type,
-                      name_of(*pointee)));
-    }
-    if (fits(arguments[i], entry.parameters[i])) continue;
-    throw InputError(fmt::format("--arg {}: parameter {} of {} is {}", arguments[i].text, i + 1,
-                                 entry.signature, describe(entry.parameters[i])));
+                                   argument->text, target.string()));
   }
 }
 
@@ -296,6 +314,25 @@ device::Dim3 parse_dim3(const std::string& option, const std::string& text) {
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} {}: {}", option, text, error.what()));
   }
+}
+
+std::vector<Range> parse_blocks(const std::string& text, const device::Dim3& grid) {
+  const double blocks = std::min(1.0 * grid.x * grid.y * grid.z, 0x1p53);
+  const auto number = [last = int64_t(blocks) - 1](const std::string& word) {
+    return word == "last" ? last : parse_number<int64_t>(word, 0, last);
+  };
+  std::vector<Range> ranges;
+  try {
+    for (const std::string& part : split(text, ",")) {
+      const std::vector<std::string> ends = split(part, "-");
+      const Range range{number(ends.front()), number(ends.back()) + 1};
+      if (ends.size() > 2 || range.end <= range.begin) throw InputError("expected N or FIRST-LAST");
+      ranges.push_back(range);
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--blocks {}: {}", text, error.what()));
+  }
+  return ranges;
 }
 
 }  // namespace adjudge::cli

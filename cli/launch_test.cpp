@@ -203,6 +203,114 @@ TEST_F(Launch, AFindingIsExitOneAndNamesItsLine) {
   EXPECT_THAT(unchecked.err, HasSubstr("checkers off"));
 }
 
+TEST_F(Launch, PassesStructsAndSetsVariables) {
+  scratch_.write("s.cu", R"(struct Inner { char c; double d; };
+    struct Params { char tag; float* y; Inner inner; float4 v; float w[4]; short last; };
+    __constant__ float taps[4];
+    namespace n { __device__ int count = 5; __device__ float* table; }
+    __global__ void k(Params p) {
+      const float all[] = {float(p.tag), float(p.inner.d), p.v.w, p.w[1], float(p.last), taps[2], n::table[3]};
+      for (int i = 0; i < 7; ++i) p.y[i] = all[i];
+      ++n::count;
+    })");
+  const std::string start =
+      "s.cu --entry k --grid 1 --block 1 --symbol table={in:x.npy} --arg "
+      "{i8:9;out:out.npy:f32:7;{i8:0;f64:0.5};align:16;value:x.npy;value:x.npy";
+  EXPECT_THAT(output_of(start + ";i16:-6} --symbol taps=in:x.npy --symbol n::count=out:c.npy:i32:1")
+                  .scalars(),
+              ElementsAre(9, 0.5, 4, 2, -6, 3, 4));
+  EXPECT_THAT(load("c.npy").scalars(), ElementsAre(6));
+  const std::pair<const char*, const char*> mistakes[] = {
+      {"}", "a value of 80 bytes, and this has 64"},
+      {";i16:0", "braces do not match"},
+      {";i16:0} --symbol tap=f32:1", "no __device__ or __constant__ variable has that name"},
+      {";i16:0} --symbol taps=in:x.npy:f64", "32 bytes, and the variable has 16"}};
+  for (const auto& [rest, cause] : mistakes) {
+    const testing::Finished run = launch(start + rest);
+    EXPECT_EQ(run.status, 2) << rest;
+    EXPECT_THAT(run.err, HasSubstr(cause));
+  }
+}
+
+TEST_F(Launch, FindsAnOffsetThatWrapsInALazyBuffer) {
+  scratch_.write("w.cu",
+                 R"(template <class Index> __global__ void rows(int n, const float* x, float* y) {
+      const Index row = blockIdx.x;
+      y[threadIdx.x] = (x + row * n)[threadIdx.x];
+    })");
+  const std::string rest =
+      " --grid 262145 --block 2 --blocks last --arg i32:8192 --arg lazy:f32:262145,8192:1.5 --arg "
+      "out:out.npy:f32:2";
+  EXPECT_THAT(output_of("w.cu --entry rows<long>" + rest).scalars(), ElementsAre(1.5, 1.5));
+  EXPECT_THAT(launch("w.cu --entry rows<int>" + rest).out,
+              AllOf(HasSubstr("w.cu:3: out-of-bounds read"), HasSubstr("block (262144,0,0)")));
+  EXPECT_THAT(launch(saxpy() + " --blocks 1-2").err, HasSubstr("not a whole number from 0 to 1"));
+}
+
+TEST_F(Launch, AnOutputMayLackOnlyItsPadding) {
+  scratch_.write("p.cu", R"(struct Padded { char c; int i; double d; short s[3]; };
+    struct Full { int a, b; };
+    struct Holder { int n; Padded* p; };
+    extern "C" __global__ void padded(Holder h) {
+      __shared__ Padded s[2];
+      Padded& own = s[threadIdx.x];
+      own.c = own.i = own.d = own.s[0] = own.s[1] = 1;
+      if (h.n) own.s[2] = 1;
+      __syncthreads();
+      h.p[threadIdx.x] = s[1 - threadIdx.x];
+    }
+    __global__ void full(Full* p) { p[threadIdx.x].a = 1; })");
+  const std::string padded = "p.cu --entry padded --grid 1 --block 2 --arg {i32:";
+  EXPECT_EQ(launch(padded + "1;out:out.npy:u8:48}").out, "");
+  EXPECT_THAT(launch(padded + "0;out:out.npy:u8:48}").out,
+              HasSubstr("out.npy: uninitialised output: 4 of its 48 elements are unwritten or "
+                        "undefined: 20, 21, 44, 45"));
+  const std::string full = "p.cu --entry full --grid 1 --block 2 --arg ";
+  EXPECT_EQ(launch(full + "out:out.npy:i64:2").status, 1);
+  EXPECT_EQ(launch(full + "scratch:i64:2").status, 0);
+  EXPECT_EQ(launch(full + "inout:x.npy:out.npy").status, 0);
+}
+
+TEST_F(Launch, ALongLoopIsNotJudgedUntilItsBudgetIsRaised) {
+  scratch_.write("l.cu",
+                 "__global__ void k(float* y) { float a = 0; for (int i = 0; i < 99999; ++i) a = a "
+                 "/ 2 + i; *y = a; }");
+  const std::string line = "l.cu --entry k --grid 1 --block 1 --arg out:out.npy:f32:1 --budget ";
+  const testing::Finished run = launch(line + "1000");
+  EXPECT_EQ(run.status, 3);
+  EXPECT_THAT(run.err, AllOf(HasSubstr("l.cu:1"), HasSubstr("--budget")));
+  EXPECT_EQ(launch(line + "10000000").status, 0);
+}
+
+TEST_F(Launch, WritesReportsAndWaivesOneKindOfFindingAtOnePlace) {
+  scratch_.write("r.cu", R"(__global__ void k(int* p, int n) {
+    if (n > 0) p[0] = threadIdx.x;
+    if (n > 1) p[1] = threadIdx.x;
+    p[n > 2 ? 9 : 2] = 7;
+  })");
+  const auto waive = [&](const std::string& pattern, int n) {
+    scratch_.write("w.json",
+                   R"([{"pattern": ")" + pattern +
+                       R"(", "implementation": "cuda", "device": "*", "reason": "Known."}])");
+    return launch(
+        "r.cu --entry k --grid 1 --block 64 --arg scratch:i32:3 --out reports --waivers w.json "
+        "--arg i32:" +
+        std::to_string(n));
+  };
+  const testing::Finished waived = waive("launch/k/race/r.cu:2", 1);
+  EXPECT_EQ(waived.status, 0);
+  EXPECT_THAT(waived.err, AllOf(HasSubstr("waived (Known.): r.cu:2: data race"),
+                                HasSubstr("note: r.cu:4: harmless race")));
+  EXPECT_EQ(waive("launch/k/uninitialised/r.cu:2", 1).status, 1);
+  EXPECT_THAT(waive("launch/k/race/r.cu:2", 2).out, ::testing::StartsWith("r.cu:3: data race"));
+  EXPECT_THAT(read_file(scratch_.path() / "reports/junit.xml"),
+              AllOf(HasSubstr("race/r.cu:3"), HasSubstr("<failure")));
+  EXPECT_EQ(testing::run_adjudge({"report", "reports", "--out", "again"}, scratch_.path()).status,
+            1);
+  EXPECT_THAT(waive("launch/k", 0).out, HasSubstr("stale-waiver"));
+  EXPECT_EQ(waive("launch/k/[ro]*/r.cu:*", 3).status, 3);
+}
+
 TEST_F(Launch, BadInputIsExitTwoAndNamesItsCause) {
   scratch_.write("bad.cu", "__global__ void k() { oops; }");
   scratch_.write("bad.ptx",

@@ -58,10 +58,12 @@ std::vector<PtxParameter> read_parameters(Tokens& tokens) {
     }
     if (parameters.empty()) continue;
     PtxParameter& last = parameters.back();
+    if (token == ".align" && last.type.empty()) last.alignment = number_in(tokens.next());
     if (token == "[") last.bytes *= number_in(tokens.next());
     if (last.type.empty() && token.size() > 2 && token[0] == '.' &&
         number_in(token.substr(2)) > 0) {
-      last = {std::string(token.substr(1, token.find('.', 1) - 1)), number_in(token.substr(2)) / 8};
+      last.type = token.substr(1, token.find('.', 1) - 1);
+      last.bytes = number_in(token.substr(2)) / 8;
     }
   }
   return parameters;
@@ -149,6 +151,10 @@ std::vector<PtxEntry> entries_named(const std::vector<PtxEntry>& entries, std::s
     if (away == least && away != kNone) best.push_back(entry);
   }
   return best;
+}
+
+std::string short_name(const PtxEntry& entry) {
+  return without_spaces(without_last(entry.signature, '(', ')'));
 }
 
 std::string list_of(const std::vector<PtxEntry>& entries) {

@@ -11,6 +11,7 @@ struct PtxParameter {
   std::string type;  ///< "u64", "f32"; a struct is "b8".
   size_t bytes;
   std::string cpp_type;  ///< "float const*"; empty unless the entry's name is mangled.
+  size_t alignment = 1;  ///< Of a struct.
 };
 
 struct PtxEntry {
@@ -25,6 +26,9 @@ std::vector<PtxEntry> entries_of(std::string_view ptx);
 /// The entries that `name` may mean. It is a PTX name, or a C++ name that may leave out namespaces,
 /// template arguments and parameters. A full name hides those that match only in part.
 std::vector<PtxEntry> entries_named(const std::vector<PtxEntry>& entries, std::string_view name);
+
+/// "ns::scale<float>"
+std::string short_name(const PtxEntry& entry);
 
 /// One indented line each, for a message.
 std::string list_of(const std::vector<PtxEntry>& entries);

@@ -24,8 +24,9 @@ TEST(PtxEntries, ReadsNamesAndParameters) {
   EXPECT_EQ(list_of(entries),
             "\n  f\n  bare\n  scale(float*)\n  ns::scale(double*)\n  ns::tile<float, 8>(float*)"
             "\n  ns::tile<double, 8>(double*)");
-  EXPECT_THAT(entries[0].parameters, ElementsAre(FieldsAre("u64", 8, ""), FieldsAre("f32", 4, ""),
-                                                 FieldsAre("b8", 24, "")));
+  EXPECT_THAT(entries[0].parameters,
+              ElementsAre(FieldsAre("u64", 8, "", 1), FieldsAre("f32", 4, "", 1),
+                          FieldsAre("b8", 24, "", 8)));
   EXPECT_EQ(entries[2].parameters.at(0).cpp_type, "float*");
 }
 
