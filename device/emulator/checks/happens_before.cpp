@@ -53,6 +53,7 @@ void HappensBefore::begin_block(Timeline& timeline, uint64_t linear_index, uint3
   warps_.resize(warps);
   for (WarpState& warp : warps_) {
     warp.barrier = warp.last_release = warp.meeting = 0;
+    warp.lane_barriers.clear();
     warp.lane_meetings.clear();
     warp.groups.resize(1);
   }
@@ -147,7 +148,11 @@ void HappensBefore::on_lane_barrier(uint32_t warp, const Mask* members, Mask lan
     if (group == kAllLanes && plain_) return;
     Knowledge all;
     gather(warp, group, all);
-    if (group != kAllLanes) all.known |= VectorClock::of_lanes(block_, warp, group, time);
+    if (group != kAllLanes) {
+      all.known |= VectorClock::of_lanes(block_, warp, group, time);
+      warps_[warp].lane_barriers.resize(kLanes);
+      for_each_bit(group, [&](int lane) { warps_[warp].lane_barriers[lane] = {time, group}; });
+    }
     spread(warp, group, all);
   }
 }

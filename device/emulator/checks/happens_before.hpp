@@ -48,7 +48,13 @@ class HappensBefore {
 
   uint32_t block() const { return block_; }
   uint32_t block_barrier() const { return block_barrier_; }
-  uint32_t warp_barrier(uint32_t warp) const { return warps_[warp].barrier; }
+  /// Whether a lane's last __syncwarp, or the last of its whole warp, came after an access there.
+  bool has_synced_with(uint32_t warp, int lane, Stamp earlier) const {
+    const WarpState& state = warps_[warp];
+    if (earlier.time < state.barrier) return true;
+    return !state.lane_barriers.empty() && earlier.time < state.lane_barriers[lane].first &&
+           has(state.lane_barriers[lane].second, earlier.lane());
+  }
   /// No other thread can know any access of the warp from this time on.
   uint32_t private_since(uint32_t warp) const {
     return std::max(block_barrier_, warps_[warp].last_release);
@@ -105,7 +111,8 @@ class HappensBefore {
     uint32_t barrier = 0;
     uint32_t last_release = 0;
     uint32_t meeting = 0;
-    std::vector<std::pair<uint32_t, Mask>> lane_meetings;  ///< Empty until only some lanes meet.
+    /// For each lane, when and with whom. Empty until only some lanes meet.
+    std::vector<std::pair<uint32_t, Mask>> lane_barriers, lane_meetings;
     std::vector<Group> groups;
   };
   struct Round {

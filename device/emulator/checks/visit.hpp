@@ -40,7 +40,7 @@ struct RaceChecker::Visit {
     return context.is_own(earlier.time) &&
            (earlier.thread() == thread() || earlier.time < context.order.block_barrier() ||
             (earlier.warp() == warp.index &&
-             earlier.time < context.order.warp_barrier(warp.index)));
+             context.order.has_synced_with(warp.index, lane, earlier)));
   }
 
   Warp& warp;
