@@ -127,7 +127,7 @@ TEST_F(Mutate, LabelledDrawsWhatEachReasonCoversByItsNeighbours) {
 
 TEST_F(Mutate, RefusesKernelsThatAlreadyFail) {
   const fs::path kernels = changed_kernels(copy_, {{"texture/address.cuh", "-0.5F", "-0.25F"}});
-  out_.write("mutation.json", "an older report");
+  ASSERT_EQ(mutate({kMutatedRamp, "--sample", "1", "--require", "0"}).status, 0);
   const Finished finished = mutate({kMutatedRamp, "--kernels", kernels});
   EXPECT_EQ(finished.status, 3);
   EXPECT_THAT(finished.err, HasSubstr("fail before any is mutated"));
