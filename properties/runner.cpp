@@ -69,11 +69,14 @@ void note_undefined_results(const Case& c, Record& record) {
     const auto finite = [](double scalar) { return std::isfinite(scalar); };
     return input.second.is_lazy() || std::ranges::all_of(input.second.scalars(), finite);
   };
-  if (record.verdict != Verdict::pass || std::ranges::all_of(c.inputs, is_finite)) return;
+  const bool all_finite = std::ranges::all_of(c.inputs, is_finite) &&
+                          (!c.seeds || std::ranges::all_of(*c.seeds, is_finite));
+  if (record.verdict != Verdict::pass || all_finite) return;
   for (const auto& [name, accuracy] : record.tensors) {
     const bool all_open = accuracy.ratios == Histogram{};
     if (all_open && accuracy.evidence == Evidence::blank && accuracy.elements > 0)
-      add_gap(record, {name, "the op leaves it undefined, since an input is not finite", true});
+      add_gap(record,
+              {name, "the op leaves it undefined, since an input or seed is not finite", true});
   }
 }
 

@@ -165,11 +165,12 @@ class WhatUsersWrite(unittest.TestCase):
     def test_types_and_seeds_are_as_promised(self):
         path = summing(
             "assert a.dtype == np.float32 and a.flags.c_contiguous and a.tolist() == [[3, 1.5]]\n"
-            'assert not seeds or seeds["out"].tolist() == [0]'
+            'if seeds: seen.append(seeds["out"].tolist()); assert seen[0] == [0]',
+            top="seen = []",
         )
         view = {**tensor("bf16", [1, 2], [1.5, 3]), "strides": [2, -1], "offset": 1}
         case = case_file(op="tile.sum", inputs={"a": view}, seeds={})
-        check = Check("--case", case, "--impl", f"python:{path}")
+        check = Check("--case", case, "--impl", f"python:{path}", "--jobs", "1")
         self.assertEqual((check.status, len(check.results)), (0, 2), check.printed)
 
     def test_the_profile_sets_the_bound(self):

@@ -126,10 +126,10 @@ TEST(VolumeFiles, AFailureReplaysAndABrokenFileIsBadInput) {
   const fs::path saved = gate.counterexample(gate.results("fail").at(0));
   EXPECT_EQ(load_case(saved).value.input("at").extent(0), 1);
   EXPECT_EQ(Gate({"--case", saved, "--kernels", kernels}).finished().status, 1);
-  EXPECT_EQ(Gate({"--case", saved}).finished().status, 0);
 
   fs::resize_file(file, fs::file_size(file) - 1);
-  const Gate broken({"--case", saved});
+  EXPECT_EQ(Gate({"--case", saved}).finished().status, 0);
+  const Gate broken({"--case", scratch.path() / "case.json"});
   EXPECT_EQ(broken.finished().status, 2);
   EXPECT_THAT(broken.finished().err, HasSubstr("two.nvdb: the file is truncated"));
 }
