@@ -50,6 +50,17 @@ TEST_F(Account, AGradientThatDoesNotExistIsListedAndIsNoGap) {
   EXPECT_THAT(run.out, HasSubstr("DECLINED d beta"));
 }
 
+TEST_F(Account, AGradientThatWindowsLeaveOutIsNotJudged) {
+  scratch_.write("c.json",
+                 R"({"op": "tile.matmul", "launch": {"windows": [[0, 1]]}, "wants": ["a", "alpha"],
+    "inputs": {"a": {"dtype": "f32", "data": [[[2]], [[3]]]}, "b": {"dtype": "f32", "data": [[[2]], [[3]]]},
+               "alpha": {"dtype": "f32", "data": [2]}},
+    "seeds": {"out": {"dtype": "f32", "data": [[[1]], [[1]]]}}})");
+  EXPECT_THAT(check({"--case", "c.json"}).out, HasSubstr("NOT JUDGED d alpha"));
+  replace_in("c.json", R"("a", "alpha")", R"("a")");
+  EXPECT_EQ(check({"--case", "c.json"}).status, 0);
+}
+
 TEST_F(Account, AGapIsAcceptedByAWaiverOrBaselineThatNamesIt) {
   const std::string file = sum_case(kCancelling, kSeedOfOne);
   const Finished waived =

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "core/case_file.hpp"
@@ -70,7 +71,45 @@ void check_stated(const Case& c, const TensorMap& stated, bool gradients) {
                   key, judgement.diagnostic.where, judgement.diagnostic.lines.front()));
 }
 
+/// A user may fill an input with NaN to show that it is not read, as with beta 0. The op then has
+/// no gradient by what multiplies it, so there is nothing that could be judged.
+void note_undefined_results(const Case& c, Record& record) {
+  const auto is_finite = [](const auto& input) {
+    const auto finite = [](double scalar) { return std::isfinite(scalar); };
+    return input.second.is_lazy() || std::ranges::all_of(input.second.scalars(), finite);
+  };
+  const bool all_finite = std::ranges::all_of(c.inputs, is_finite) &&
+                          (!c.seeds || std::ranges::all_of(*c.seeds, is_finite));
+  if (record.verdict != Verdict::pass || all_finite) return;
+  for (const auto& [name, accuracy] : record.tensors) {
+    const bool all_open = accuracy.ratios == Histogram{};
+    if (all_open && accuracy.evidence == Evidence::blank && accuracy.elements > 0)
+      record.gaps.push_back(
+          {name, "the op leaves it undefined, since an input or seed is not finite", true});
+  }
+}
+
+/// A gradient that sums over every item cannot be worked out from a few windows.
+void note_gradients_beyond_windows(const Case& c, Record& record) {
+  if (!c.seeds || c.launch.windows.empty() || record.verdict != Verdict::pass) return;
+  for (const auto& [input, type] : signature_of(c).grads) {
+    const std::string name = label_of({true, input});
+    const bool judged = record.tensors.contains(name) && record.tensors.at(name).elements > 0;
+    if (judged || !c.wants_gradient(input) || count_of(type.shape) == 0 ||
+        std::ranges::count(record.gaps, name, &Gap::what) > 0)
+      continue;
+    record.gaps.push_back(
+        {name,
+         "it depends on items outside launch.windows; drop those, or leave it out of 'wants'"});
+  }
+}
+
 }  // namespace
+
+void note_omissions(const Case& c, Record& record) {
+  note_undefined_results(c, record);
+  note_gradients_beyond_windows(c, record);
+}
 
 void draw_seeds(Case& c, Draw& draw) {
   Random random = draw.stream();

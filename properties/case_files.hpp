@@ -15,6 +15,9 @@ namespace adjudge::properties {
 Property property_of_file(const std::string& name, const std::filesystem::path& path,
                           const std::function<void(Case&)>& complete = {});
 
+/// Adds to the record of a user's case the results that it could not show, and why.
+void note_omissions(const Case& c, Record& record);
+
 /// Gives a case a seed for each output that takes one.
 void draw_seeds(Case& c, Draw& draw);
 

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <mutex>
 
 #include "core/case_file.hpp"
 #include "core/child_process.hpp"
 #include "core/error.hpp"
+#include "properties/case_files.hpp"
 #include "properties/generate.hpp"
 #include "properties/parallel.hpp"
 #include "properties/trial.hpp"
@@ -62,24 +62,6 @@ void add_gap(Record& record, const Gap& gap) {
   if (std::ranges::none_of(record.gaps, is_like)) record.gaps.push_back(gap);
 }
 
-/// A user may fill an input with NaN to show that it is not read, as with beta 0. The op then has
-/// no gradient by what multiplies it, so there is nothing that could be judged.
-void note_undefined_results(const Case& c, Record& record) {
-  const auto is_finite = [](const auto& input) {
-    const auto finite = [](double scalar) { return std::isfinite(scalar); };
-    return input.second.is_lazy() || std::ranges::all_of(input.second.scalars(), finite);
-  };
-  const bool all_finite = std::ranges::all_of(c.inputs, is_finite) &&
-                          (!c.seeds || std::ranges::all_of(*c.seeds, is_finite));
-  if (record.verdict != Verdict::pass || all_finite) return;
-  for (const auto& [name, accuracy] : record.tensors) {
-    const bool all_open = accuracy.ratios == Histogram{};
-    if (all_open && accuracy.evidence == Evidence::blank && accuracy.elements > 0)
-      add_gap(record,
-              {name, "the op leaves it undefined, since an input or seed is not finite", true});
-  }
-}
-
 class Runner {
  public:
   Runner(Implementation& implementation, const RunOptions& options)
@@ -120,7 +102,7 @@ class Runner {
     if (breaks_ties) record.verdict = Verdict::fail;
 
     if (property.suite == "case" && cases > 0)
-      note_undefined_results(generate_case({property, task.direction, options_.seed, 0}), record);
+      note_omissions(generate_case({property, task.direction, options_.seed, 0}), record);
     // The verdict says this much.
     if (record.verdict == Verdict::unsupported)
       std::erase_if(record.gaps, [](const Gap& gap) { return gap.declined && gap.what.empty(); });
