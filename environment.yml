@@ -28,6 +28,7 @@ dependencies:
   - xxhash=0.8
   - zlib=1.3
   - blosc=1.21
+  - miniz=3.1
   - rapidcheck=2023.4.13
   - gtest=1.17
   - gmock=1.17
