@@ -10,9 +10,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/case.hpp"
-#include "core/error.hpp"
-#include "core/profile.hpp"
+#include "core/model/case.hpp"
+#include "core/model/error.hpp"
+#include "core/model/profile.hpp"
 
 namespace adjudge {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "reference/traced/derive.hpp"
+#include "reference/bounds/derive.hpp"
 
 namespace adjudge {
 namespace {

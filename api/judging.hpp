@@ -4,7 +4,7 @@
 #include <cfenv>
 
 #include "api/check.hpp"
-#include "properties/catalogue.hpp"
+#include "properties/suites/catalogue.hpp"
 
 namespace adjudge::api {
 

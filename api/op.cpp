@@ -8,8 +8,8 @@
 
 #include "api/formula.hpp"
 #include "api/judging.hpp"
-#include "core/registry.hpp"
-#include "properties/case_files.hpp"
+#include "core/model/registry.hpp"
+#include "properties/suites/case_files.hpp"
 
 namespace adjudge {
 namespace {

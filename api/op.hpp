@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "api/check.hpp"
-#include "properties/data.hpp"
-#include "reference/traced/number.hpp"
+#include "properties/suites/data.hpp"
+#include "reference/bounds/number.hpp"
 
 namespace adjudge {
 

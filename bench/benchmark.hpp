@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "bench/peers.hpp"
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 #include "device/runtime/device.hpp"
 
 namespace adjudge::bench {

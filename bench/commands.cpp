@@ -5,7 +5,7 @@
 
 #include "bench/benchmark.hpp"
 #include "bench/process.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 
 namespace adjudge::bench {
 namespace {

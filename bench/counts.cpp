@@ -9,8 +9,8 @@
 #include "bench/peers.hpp"
 #include "bench/process.hpp"
 #include "bench/workloads.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "device/runtime/compiler.hpp"
 

@@ -6,9 +6,9 @@
 #include "bench/native_sampler.hpp"
 #include "bench/process.hpp"
 #include "bench/stopwatch.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "device/runtime/compiler.hpp"
-#include "properties/draw.hpp"
+#include "properties/suites/draw.hpp"
 
 namespace adjudge::bench {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "device/launch/cuda_implementation.hpp"
 #include "device/runtime/forwarding_session.hpp"
-#include "properties/trial.hpp"
+#include "properties/judge/trial.hpp"
 
 namespace adjudge::bench {
 

@@ -1,9 +1,9 @@
 #include "bench/peers.hpp"
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
-#include "core/npy.hpp"
+#include "core/io/files.hpp"
+#include "core/io/json.hpp"
+#include "core/io/npy.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::bench {
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "bench/figure.hpp"
-#include "core/case.hpp"
-#include "core/child_process.hpp"
+#include "core/model/case.hpp"
+#include "core/process/child_process.hpp"
 
 namespace adjudge::bench {
 

@@ -11,8 +11,8 @@
 #include <chrono>
 #include <system_error>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::bench {
 namespace {

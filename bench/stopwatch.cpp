@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "properties/parallel.hpp"
+#include "properties/judge/parallel.hpp"
 
 namespace adjudge::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include "bench/meter.hpp"
 #include "bench/peers.hpp"
 #include "bench/workloads.hpp"
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::bench {

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::bench {
 namespace {

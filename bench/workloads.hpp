@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
-#include "properties/draw.hpp"
+#include "core/model/case.hpp"
+#include "properties/suites/draw.hpp"
 
 namespace adjudge::bench {
 

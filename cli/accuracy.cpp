@@ -1,5 +1,5 @@
 // adjudge accuracy: how large the errors are, where the gate only asks whether they are in bounds.
-#include "properties/accuracy.hpp"
+#include "properties/judge/accuracy.hpp"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include "cli/exhaustive.hpp"
 #include "cli/selection.hpp"
 #include "cli/setup.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "reports/publish.hpp"
 #include "reports/sweep.hpp"
 

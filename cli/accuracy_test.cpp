@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "testing/gate.hpp"
 
 namespace adjudge::testing {

@@ -1,8 +1,8 @@
 // Counts are tested by value. Times are not: only that they are taken, and of what.
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/io/files.hpp"
+#include "core/io/json.hpp"
 #include "testing/gate.hpp"
 
 namespace adjudge::testing {

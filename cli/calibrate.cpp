@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
-#include "core/case_file.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/output_folder.hpp"
+#include "core/io/case_file.hpp"
+#include "core/io/files.hpp"
+#include "core/io/output_folder.hpp"
+#include "core/model/error.hpp"
 #include "properties/calibration/calibration.hpp"
 
 namespace adjudge::cli {

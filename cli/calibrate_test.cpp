@@ -1,8 +1,8 @@
 // The stand-in driver answers as the emulator does. That tests the command, and confirms nothing.
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/io/files.hpp"
+#include "core/io/json.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::testing {

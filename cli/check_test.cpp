@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "core/files.hpp"
-#include "core/npy.hpp"
+#include "core/io/files.hpp"
+#include "core/io/npy.hpp"
 #include "testing/gate.hpp"
 
 namespace adjudge::testing {

@@ -7,7 +7,7 @@
 #include <new>
 #include <optional>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "reports/progress.hpp"
 
 namespace adjudge::cli {

@@ -3,8 +3,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/kernel_source.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "device/codegen/module.hpp"
 #include "device/launch/kernel_library.hpp"
 

@@ -1,7 +1,7 @@
 // adjudge compile and adjudge lint.
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::testing {

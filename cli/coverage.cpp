@@ -7,8 +7,8 @@
 #include <map>
 #include <ranges>
 
-#include "core/json.hpp"
-#include "core/op.hpp"
+#include "core/io/json.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/setup.hpp"
-#include "core/case_file.hpp"
-#include "core/error.hpp"
+#include "core/io/case_file.hpp"
+#include "core/model/error.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::cli {

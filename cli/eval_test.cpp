@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/case_file.hpp"
-#include "core/json.hpp"
-#include "core/op.hpp"
+#include "core/io/case_file.hpp"
+#include "core/io/json.hpp"
+#include "core/ops/op.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::testing {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/pattern.hpp"
-#include "properties/catalogue.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
+#include "core/model/pattern.hpp"
+#include "properties/suites/catalogue.hpp"
 #include "reports/account.hpp"
 #include "reports/merge.hpp"
 #include "reports/publish.hpp"

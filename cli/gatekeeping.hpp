@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "core/output_folder.hpp"
+#include "core/io/output_folder.hpp"
 #include "reports/baseline.hpp"
 
 namespace adjudge::cli {

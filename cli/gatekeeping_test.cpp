@@ -1,7 +1,7 @@
 // Baselines, waivers, shards and interruptions, through the program.
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "testing/gate.hpp"
 #include "testing/user.hpp"
 

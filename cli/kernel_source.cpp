@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::cli {
 

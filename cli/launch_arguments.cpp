@@ -8,11 +8,11 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/npy.hpp"
-#include "core/op.hpp"
-#include "core/tensor_file.hpp"
+#include "core/io/files.hpp"
+#include "core/io/npy.hpp"
+#include "core/io/tensor_file.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::cli {
 namespace {

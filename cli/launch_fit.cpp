@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cli/launch_arguments.hpp"
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::cli {
 namespace {

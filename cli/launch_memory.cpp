@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/npy.hpp"
+#include "core/io/npy.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/pattern.hpp"
+#include "core/model/pattern.hpp"
 #include "reports/waivers.hpp"
 
 namespace adjudge::cli {

@@ -1,7 +1,7 @@
 // The findings of `adjudge launch` as records, so that reports and waivers apply to them.
 #pragma once
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 #include "device/runtime/device.hpp"
 
 namespace adjudge::cli {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <sstream>
 
-#include "core/files.hpp"
-#include "core/npy.hpp"
-#include "core/tensor_file.hpp"
+#include "core/io/files.hpp"
+#include "core/io/npy.hpp"
+#include "core/io/tensor_file.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge {

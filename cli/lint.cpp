@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/kernel_source.hpp"
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "device/codegen/host_tapes.hpp"
 #include "device/codegen/overwrites.hpp"
 #include "device/codegen/warp_defects.hpp"

@@ -8,9 +8,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/coverage.hpp"
-#include "core/error.hpp"
-#include "core/op.hpp"
-#include "properties/catalogue.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/op.hpp"
+#include "properties/suites/catalogue.hpp"
 
 namespace adjudge::cli {
 namespace {

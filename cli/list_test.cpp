@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/json.hpp"
+#include "core/io/json.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::testing {

@@ -3,9 +3,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/selection.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/output_folder.hpp"
+#include "core/io/files.hpp"
+#include "core/io/output_folder.hpp"
+#include "core/model/error.hpp"
 #include "device/launch/kernel_library.hpp"
 #include "properties/mutation/campaign.hpp"
 #include "reports/mutation.hpp"

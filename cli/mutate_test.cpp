@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "testing/gate.hpp"
 
 namespace adjudge::testing {

@@ -1,8 +1,8 @@
 // Nothing of the user's is lost, and what is saved replays.
 #include <gmock/gmock.h>
 
-#include "core/nanovdb/file.hpp"
-#include "core/output_folder.hpp"
+#include "core/io/nanovdb/file.hpp"
+#include "core/io/output_folder.hpp"
 #include "testing/user.hpp"
 
 namespace adjudge::testing {

@@ -5,9 +5,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/gatekeeping.hpp"
-#include "core/case_file.hpp"
-#include "core/error.hpp"
-#include "properties/runner.hpp"
+#include "core/io/case_file.hpp"
+#include "core/model/error.hpp"
+#include "properties/judge/runner.hpp"
 #include "reports/journal.hpp"
 #include "reports/merge.hpp"
 #include "reports/publish.hpp"

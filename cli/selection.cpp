@@ -6,9 +6,9 @@
 #include <charconv>
 #include <set>
 
-#include "core/error.hpp"
-#include "core/pattern.hpp"
-#include "properties/case_files.hpp"
+#include "core/model/error.hpp"
+#include "core/model/pattern.hpp"
+#include "properties/suites/case_files.hpp"
 
 namespace adjudge::cli {
 

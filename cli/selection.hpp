@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/record.hpp"
-#include "properties/catalogue.hpp"
+#include "core/model/record.hpp"
+#include "properties/suites/catalogue.hpp"
 
 namespace adjudge::cli {
 

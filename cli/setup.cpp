@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "core/cache.hpp"
-#include "core/error.hpp"
+#include "core/io/cache.hpp"
+#include "core/model/error.hpp"
 #include "device/launch/checked.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/remote_device.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 #include "oracles/python.hpp"
 
 namespace adjudge::device {

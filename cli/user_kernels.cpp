@@ -7,9 +7,9 @@
 #include <ranges>
 
 #include "cli/selection.hpp"
-#include "core/case_file.hpp"
-#include "core/error.hpp"
-#include "properties/program/kernel_file.hpp"
+#include "core/io/case_file.hpp"
+#include "core/model/error.hpp"
+#include "properties/suites/program/kernel_file.hpp"
 
 namespace adjudge::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "properties/catalogue.hpp"
+#include "properties/suites/catalogue.hpp"
 
 namespace adjudge::cli {
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/case_file.hpp"
+#include "core/io/case_file.hpp"
 #include "testing/gate.hpp"
 
 namespace adjudge::testing {

@@ -5,9 +5,9 @@
 
 #include <optional>
 
-#include "core/case_file.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/case_file.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::cli {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 #include "oracles/python.hpp"
 
 namespace adjudge::cli {

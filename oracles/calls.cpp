@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "core/op.hpp"
+#include "core/io/profile_json.hpp"
 #include "core/ops/math/call.hpp"
+#include "core/ops/op.hpp"
 #include "core/ops/volume/options.hpp"
-#include "core/profile_json.hpp"
 
 namespace adjudge::oracles {
 namespace {

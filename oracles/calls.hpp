@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "core/case.hpp"
-#include "core/child_process.hpp"
-#include "core/json.hpp"
+#include "core/io/json.hpp"
+#include "core/model/case.hpp"
+#include "core/process/child_process.hpp"
 
 namespace adjudge::oracles {
 

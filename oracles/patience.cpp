@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/child_process.hpp"
-#include "core/error.hpp"
+#include "core/model/error.hpp"
+#include "core/process/child_process.hpp"
 
 namespace adjudge::oracles {
 namespace {

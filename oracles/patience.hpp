@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "core/case.hpp"
+#include "core/model/case.hpp"
 
 namespace adjudge::oracles {
 

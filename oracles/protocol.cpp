@@ -5,8 +5,8 @@
 #include <array>
 #include <cstring>
 
-#include "core/case_json.hpp"
-#include "core/profile_json.hpp"
+#include "core/io/case_json.hpp"
+#include "core/io/profile_json.hpp"
 
 namespace adjudge::oracles {
 namespace {

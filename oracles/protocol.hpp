@@ -5,9 +5,9 @@
 #include <exception>
 #include <optional>
 
-#include "core/child_process.hpp"
-#include "core/implementation.hpp"
-#include "core/json.hpp"
+#include "core/io/json.hpp"
+#include "core/model/implementation.hpp"
+#include "core/process/child_process.hpp"
 
 namespace adjudge::oracles {
 
@@ -20,7 +20,7 @@ std::optional<Case> decode_request(const Message& message);
 
 Message encode_reply(const Description& description);
 Message encode_reply(const Outputs& outputs);
-/// An error of no kind in core/error.hpp travels as Crash.
+/// An error of no kind in core/model/error.hpp travels as Crash.
 Message encode_reply(const std::exception& error);
 
 /// One part is set.

@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "core/cache.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/tensor_json.hpp"
+#include "core/io/cache.hpp"
+#include "core/io/files.hpp"
+#include "core/io/tensor_json.hpp"
+#include "core/model/error.hpp"
 #include "oracles/calls.hpp"
 
 namespace adjudge::oracles {

@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/child_process.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/untimed.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
+#include "core/process/child_process.hpp"
+#include "core/process/untimed.hpp"
 #include "oracles/worker.hpp"
 
 namespace adjudge::oracles {

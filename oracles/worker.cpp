@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/untimed.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
+#include "core/process/untimed.hpp"
 #include "oracles/patience.hpp"
 #include "oracles/protocol.hpp"
 

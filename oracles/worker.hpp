@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/child_process.hpp"
-#include "core/implementation.hpp"
-#include "core/json.hpp"
+#include "core/io/json.hpp"
+#include "core/model/implementation.hpp"
+#include "core/process/child_process.hpp"
 
 namespace adjudge::oracles {
 
@@ -28,7 +28,7 @@ struct WorkerOptions {
 };
 
 /// Starts one process for each concurrent caller and replaces those that die or hang, which `run`
-/// reports as Crash. Errors of the kinds in core/error.hpp cross over as they are.
+/// reports as Crash. Errors of the kinds in core/model/error.hpp cross over as they are.
 /// The first process starts at once. One that fails to start is CannotRun.
 std::unique_ptr<Implementation> open_worker(WorkerOptions options);
 

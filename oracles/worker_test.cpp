@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "oracles/patience.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"

@@ -1,6 +1,6 @@
 find_package(rapidcheck REQUIRED)
 
-adjudge_families()
+add_subdirectory(suites)
 adjudge_library(properties PUBLIC adjudge_core adjudge_reference adjudge_launch PRIVATE rapidcheck TBB::tbb)
 adjudge_tests(properties LINK adjudge_properties adjudge_launch adjudge_oracles adjudge_reports
   NEEDS programs)

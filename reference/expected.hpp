@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "core/accuracy.hpp"
-#include "core/implementation.hpp"
-#include "core/op.hpp"
+#include "core/model/accuracy.hpp"
+#include "core/model/implementation.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::reference {
 

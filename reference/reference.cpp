@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/registry.hpp"
-#include "reference/arithmetic.hpp"
+#include "core/model/error.hpp"
+#include "core/model/registry.hpp"
+#include "reference/bounds/arithmetic.hpp"
 
 namespace adjudge::reference {
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-#include "core/pattern.hpp"
+#include "core/model/pattern.hpp"
 #include "reports/summary.hpp"
 #include "reports/text.hpp"
 

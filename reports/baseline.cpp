@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/pattern.hpp"
+#include "core/model/pattern.hpp"
 
 namespace adjudge::reports {
 namespace {

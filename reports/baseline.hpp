@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 #include "reports/known_failure.hpp"
 
 namespace adjudge::reports {

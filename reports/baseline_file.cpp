@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
-#include "core/pattern.hpp"
+#include "core/io/files.hpp"
+#include "core/io/json.hpp"
+#include "core/model/error.hpp"
+#include "core/model/pattern.hpp"
 #include "reports/baseline.hpp"
 #include "reports/json.hpp"
 #include "reports/json_object.hpp"

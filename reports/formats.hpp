@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 
 namespace adjudge::reports {
 

@@ -8,8 +8,8 @@
 #include <new>
 #include <optional>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "reports/account.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"

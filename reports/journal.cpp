@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <system_error>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/io/files.hpp"
+#include "core/io/json.hpp"
+#include "core/model/error.hpp"
 #include "reports/json.hpp"
 
 namespace adjudge::reports {

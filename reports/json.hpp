@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "core/json.hpp"
-#include "core/record.hpp"
+#include "core/io/json.hpp"
+#include "core/model/record.hpp"
 
 namespace adjudge::reports {
 

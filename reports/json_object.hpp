@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/io/json.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {

@@ -7,7 +7,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::reports {
 namespace {

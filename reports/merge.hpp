@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 
 namespace adjudge::reports {
 

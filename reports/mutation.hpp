@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/mutation_record.hpp"
+#include "core/model/mutation_record.hpp"
 
 namespace adjudge::reports {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 
 namespace adjudge::reports {
 

@@ -1,7 +1,7 @@
 #include "reports/publish.hpp"
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <filesystem>
 
-#include "core/output_folder.hpp"
-#include "core/record.hpp"
+#include "core/io/output_folder.hpp"
+#include "core/model/record.hpp"
 #include "reports/journal.hpp"
 
 namespace adjudge::reports {

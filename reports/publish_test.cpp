@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "reports/formats.hpp"
 #include "reports/terminal.hpp"
 #include "reports/text.hpp"

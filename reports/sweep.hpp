@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/sweep.hpp"
+#include "core/model/sweep.hpp"
 
 namespace adjudge::reports {
 

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/json.hpp"
-#include "core/pattern.hpp"
+#include "core/io/json.hpp"
+#include "core/model/pattern.hpp"
 
 namespace adjudge::reports {
 namespace {

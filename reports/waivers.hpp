@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/record.hpp"
+#include "core/model/record.hpp"
 
 namespace adjudge::reports {
 

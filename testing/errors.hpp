@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::testing {
 

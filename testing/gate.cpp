@@ -5,7 +5,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 
 namespace adjudge::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/io/json.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::testing {
@@ -69,7 +69,7 @@ Fault program_fault(const std::string& name);
 inline void PrintTo(const Fault& fault, std::ostream* stream) { *stream << fault.name; }
 
 /// The gate must catch each fault, with a counterexample that fails again on the faulty kernels and
-/// passes on the shipped ones. A family lists its faults in properties/NAME/faults_test.cpp:
+/// passes on the shipped ones. A family lists its faults in properties/suites/NAME/faults_test.cpp:
 ///   INSTANTIATE_TEST_SUITE_P(Name, PlantedFault, ::testing::ValuesIn(faults()),
 ///   ::testing::PrintToStringParamName());
 class PlantedFault : public ::testing::TestWithParam<Fault> {};

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 
 namespace adjudge::testing {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::testing {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/io/files.hpp"
+#include "core/io/json.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::testing {

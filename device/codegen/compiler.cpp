@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/syntax/outline.hpp"
+#include "core/language/syntax/outline.hpp"
+#include "core/model/error.hpp"
 #include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
 #include "device/codegen/reversal.hpp"

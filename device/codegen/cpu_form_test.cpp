@@ -1,8 +1,8 @@
 // Builds the CPU form into a program, as a user would, and runs it.
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
-#include "core/nanovdb/grid.hpp"
+#include "core/io/files.hpp"
+#include "core/io/nanovdb/grid.hpp"
 #include "device/codegen/module.hpp"
 #include "testing/scratch.hpp"
 

@@ -1,8 +1,8 @@
 // Finding what a name of the host code is bound to.
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/syntax/walk.hpp"
+#include "core/language/syntax/walk.hpp"
+#include "core/model/error.hpp"
 #include "device/codegen/host.hpp"
 #include "device/codegen/python.hpp"
 

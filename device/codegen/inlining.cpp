@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "device/codegen/module.hpp"
 
 namespace adjudge::codegen {

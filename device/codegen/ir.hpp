@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/syntax/tree.hpp"
+#include "core/language/syntax/tree.hpp"
 #include "device/codegen/type.hpp"
 
 namespace adjudge::codegen {

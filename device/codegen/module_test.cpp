@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "device/codegen/binding.hpp"
 #include "device/codegen/math_overloads.hpp"
 #include "device/runtime/compiler.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/syntax/tree.hpp"
+#include "core/language/syntax/tree.hpp"
 #include "device/codegen/ir.hpp"
 
 namespace adjudge::codegen {

@@ -5,7 +5,7 @@
 #include <map>
 #include <numbers>
 
-#include "core/dtype.hpp"
+#include "core/model/dtype.hpp"
 #include "device/codegen/python.hpp"
 
 namespace adjudge::codegen::python {

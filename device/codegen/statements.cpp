@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/syntax/walk.hpp"
+#include "core/language/syntax/walk.hpp"
 #include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
 

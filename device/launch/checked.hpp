@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "core/error.hpp"
-#include "core/implementation.hpp"
+#include "core/model/error.hpp"
+#include "core/model/implementation.hpp"
 
 namespace adjudge::device {
 

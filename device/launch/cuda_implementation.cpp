@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/hash.hpp"
+#include "core/io/hash.hpp"
+#include "core/model/error.hpp"
 #include "device/launch/memory_turns.hpp"
 #include "device/runtime/compiler.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::device {

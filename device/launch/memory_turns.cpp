@@ -6,9 +6,9 @@
 
 #include <cerrno>
 
-#include "core/cache.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/cache.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::device {
 namespace {

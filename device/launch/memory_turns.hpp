@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 
 namespace adjudge::device {
 

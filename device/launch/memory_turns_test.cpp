@@ -6,7 +6,7 @@
 #include <future>
 #include <latch>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::device {

@@ -6,8 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "core/error.hpp"
-#include "core/hash.hpp"
+#include "core/io/hash.hpp"
+#include "core/model/error.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::device {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-#include "core/child_process.hpp"
-#include "core/json.hpp"
+#include "core/io/json.hpp"
+#include "core/process/child_process.hpp"
 #include "device/runtime/device.hpp"
 
 namespace adjudge::device {

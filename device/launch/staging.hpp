@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/implementation.hpp"
-#include "core/op.hpp"
+#include "core/model/implementation.hpp"
+#include "core/ops/op.hpp"
 #include "device/kernels/common/rows.hpp"
 #include "device/launch/kernel_library.hpp"
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/hash.hpp"
+#include "core/io/files.hpp"
+#include "core/io/hash.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::device {
 namespace {

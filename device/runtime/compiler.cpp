@@ -7,11 +7,11 @@
 #include <map>
 #include <mutex>
 
-#include "core/cache.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/hash.hpp"
-#include "core/untimed.hpp"
+#include "core/io/cache.hpp"
+#include "core/io/files.hpp"
+#include "core/io/hash.hpp"
+#include "core/model/error.hpp"
+#include "core/process/untimed.hpp"
 #include "device/runtime/cache_key.hpp"
 #include "device/runtime/nvrtc/job.hpp"
 #include "device/runtime/nvrtc/toolkit.hpp"

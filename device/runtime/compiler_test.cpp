@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"
 

@@ -11,9 +11,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/case.hpp"
-#include "core/error.hpp"
-#include "core/tensor.hpp"
+#include "core/model/case.hpp"
+#include "core/model/error.hpp"
+#include "core/model/tensor.hpp"
 
 namespace adjudge::device {
 

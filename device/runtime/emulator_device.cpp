@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdio>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "device/emulator/emulator.hpp"
 #include "device/runtime/device.hpp"
 

@@ -2,7 +2,7 @@
 # common name, and a CUDA file that nvcc compiles against adjudge's kernels.
 add_compile_options(-ffast-math)
 add_link_options(-ffast-math)
-file(WRITE "${PROJECT_SOURCE_DIR}/core/case.hpp" "#error this is the user's core/case.hpp\n")
+file(WRITE "${PROJECT_SOURCE_DIR}/core/case.hpp" "#error this is the user's core/model/case.hpp\n")
 include_directories(BEFORE "${PROJECT_SOURCE_DIR}")
 
 file(WRITE "${PROJECT_BINARY_DIR}/sampler.cu" [[

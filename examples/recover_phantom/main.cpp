@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "examples/recover_phantom/picture.hpp"
 

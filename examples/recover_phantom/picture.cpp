@@ -6,8 +6,8 @@
 #include <cmath>
 #include <string>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::example {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "testing/scratch.hpp"
 
 namespace adjudge::example {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/error.hpp"
-#include "core/op.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::example {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 
 namespace adjudge::example {
 

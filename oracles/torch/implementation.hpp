@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 
 namespace adjudge::oracles::torch {
 

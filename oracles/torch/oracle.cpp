@@ -9,8 +9,8 @@
 
 #include <cstring>
 
-#include "core/error.hpp"
-#include "core/op.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/op.hpp"
 #include "oracles/torch/implementation.hpp"
 
 namespace adjudge::oracles::torch {

@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 
 namespace adjudge::oracles::torch {
 

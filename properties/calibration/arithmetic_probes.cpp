@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "properties/calibration/probe.hpp"
-#include "properties/draw.hpp"
+#include "properties/suites/draw.hpp"
 
 namespace adjudge::properties::calibration {
 namespace {

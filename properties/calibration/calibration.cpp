@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/json.hpp"
-#include "core/pattern.hpp"
+#include "core/io/json.hpp"
+#include "core/model/pattern.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::properties::calibration {

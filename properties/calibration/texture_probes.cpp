@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "properties/calibration/probe.hpp"
-#include "properties/data.hpp"
+#include "properties/suites/data.hpp"
 
 namespace adjudge::properties::calibration {
 namespace {

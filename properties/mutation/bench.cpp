@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/hash.hpp"
+#include "core/io/hash.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/runtime/forwarding_session.hpp"
 #include "device/runtime/ptx_entries.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/implementation.hpp"
+#include "core/model/implementation.hpp"
 #include "device/runtime/device.hpp"
 
 namespace adjudge::properties::mutation {

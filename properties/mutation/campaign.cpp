@@ -7,12 +7,12 @@
 #include <span>
 #include <tuple>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
+#include "properties/judge/parallel.hpp"
 #include "properties/mutation/hunt.hpp"
 #include "properties/mutation/proof.hpp"
 #include "properties/mutation/reasons.hpp"
 #include "properties/mutation/sample.hpp"
-#include "properties/parallel.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/mutation_record.hpp"
+#include "core/model/mutation_record.hpp"
 #include "properties/mutation/survey.hpp"
 
 namespace adjudge::properties::mutation {

@@ -1,7 +1,7 @@
 #include "properties/mutation/hunt.hpp"
 
-#include "core/error.hpp"
-#include "properties/trial.hpp"
+#include "core/model/error.hpp"
+#include "properties/judge/trial.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {

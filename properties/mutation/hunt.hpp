@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/mutation_record.hpp"
+#include "core/model/mutation_record.hpp"
 #include "properties/mutation/survey.hpp"
 
 namespace adjudge::properties::mutation {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <ranges>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/mutation_record.hpp"
+#include "core/model/mutation_record.hpp"
 #include "device/emulator/ptx/syntax.hpp"
 
 namespace adjudge::properties::mutation {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/json.hpp"
+#include "core/io/json.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {

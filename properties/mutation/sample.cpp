@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/pattern.hpp"
+#include "core/model/pattern.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {

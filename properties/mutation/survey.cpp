@@ -6,10 +6,10 @@
 #include <mutex>
 #include <tuple>
 
-#include "core/error.hpp"
-#include "properties/parallel.hpp"
-#include "properties/plan.hpp"
-#include "properties/trial.hpp"
+#include "core/model/error.hpp"
+#include "properties/judge/parallel.hpp"
+#include "properties/judge/plan.hpp"
+#include "properties/judge/trial.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/record.hpp"
-#include "properties/generate.hpp"
+#include "core/model/record.hpp"
 #include "properties/mutation/bench.hpp"
+#include "properties/suites/generate.hpp"
 
 namespace adjudge::properties::mutation {
 

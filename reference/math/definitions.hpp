@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/ops/math/builtins.hpp"
-#include "reference/traced/number.hpp"
+#include "reference/bounds/number.hpp"
 
 namespace adjudge::reference::math {
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "core/ops/math/call.hpp"
-#include "reference/arithmetic.hpp"
-#include "reference/traced/derive.hpp"
+#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/derive.hpp"
 
 namespace adjudge::reference::math {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "reference/traced/precise.hpp"
+#include "reference/bounds/precise.hpp"
 
 namespace adjudge::reference::math {
 

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "core/ops/math/call.hpp"
-#include "reference/arithmetic.hpp"
+#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/derive.hpp"
 #include "reference/math/definitions.hpp"
 #include "reference/math/factor_checks.hpp"
 #include "reference/reference.hpp"
-#include "reference/traced/derive.hpp"
 
 namespace adjudge::reference::math {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference/bounds/formulas.hpp"
 #include "reference/math/table.hpp"
-#include "reference/traced/formulas.hpp"
 
 namespace adjudge::reference::math {
 namespace {

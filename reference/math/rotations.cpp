@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "reference/bounds/formulas.hpp"
 #include "reference/math/table.hpp"
-#include "reference/traced/formulas.hpp"
 
 namespace adjudge::reference::math {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <numbers>
 
-#include "reference/traced/library.hpp"
+#include "reference/bounds/library.hpp"
 
 namespace adjudge::reference::math {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "reference/traced/formulas.hpp"
+#include "core/model/error.hpp"
+#include "reference/bounds/formulas.hpp"
 
 namespace adjudge::reference::math {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "reference/program/type.hpp"
 
 namespace adjudge::reference::program {

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 #include "testing/errors.hpp"
 
 namespace adjudge::reference::program {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
-#include "core/syntax/tree.hpp"
+#include "core/language/syntax/tree.hpp"
+#include "core/model/case.hpp"
 #include "reference/program/type.hpp"
 
 namespace adjudge::reference::program {

@@ -6,7 +6,7 @@
 #include <list>
 #include <ranges>
 
-#include "core/syntax/walk.hpp"
+#include "core/language/syntax/walk.hpp"
 #include "reference/program/interpreter.hpp"
 
 namespace adjudge::reference::program {

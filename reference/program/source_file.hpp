@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
-#include "core/syntax/outline.hpp"
+#include "core/language/syntax/outline.hpp"
+#include "core/model/case.hpp"
 #include "reference/program/program.hpp"
 #include "reference/program/trace.hpp"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/syntax/walk.hpp"
+#include "core/language/syntax/walk.hpp"
 #include "reference/program/interpreter.hpp"
 #include "reference/program/operators.hpp"
 

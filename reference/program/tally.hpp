@@ -1,7 +1,7 @@
 // How the results of threads, and of the paths that one thread may take, make one expectation.
 #pragma once
 
-#include "reference/arithmetic.hpp"
+#include "reference/bounds/arithmetic.hpp"
 
 namespace adjudge::reference::program {
 

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "core/ops/program/options.hpp"
+#include "reference/bounds/tape.hpp"
 #include "reference/program/launch.hpp"
 #include "reference/program/value.hpp"
-#include "reference/traced/tape.hpp"
 
 namespace adjudge::reference::program {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/syntax/tree.hpp"
-#include "core/tensor.hpp"
+#include "core/language/syntax/tree.hpp"
+#include "core/model/tensor.hpp"
 
 namespace adjudge::reference::program {
 

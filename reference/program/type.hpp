@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/tensor.hpp"
+#include "core/model/tensor.hpp"
 
 namespace adjudge::reference::program {
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <variant>
 
-#include "core/syntax/tree.hpp"
+#include "core/language/syntax/tree.hpp"
+#include "reference/bounds/number.hpp"
 #include "reference/program/fault.hpp"
 #include "reference/program/trace.hpp"
-#include "reference/traced/number.hpp"
 
 namespace adjudge::reference::program {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/case.hpp"
+#include "core/model/case.hpp"
 
 namespace adjudge::reference::spectral {
 

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "reference/arithmetic.hpp"
+#include "reference/bounds/arithmetic.hpp"
 
 namespace adjudge::reference::spectral {
 

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "reference/double_double.hpp"
-#include "reference/real.hpp"
+#include "reference/bounds/double_double.hpp"
+#include "reference/bounds/real.hpp"
 #include "reference/spectral/flags.hpp"
 #include "reference/spectral/product.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "reference/arithmetic.hpp"
+#include "reference/bounds/arithmetic.hpp"
 
 namespace adjudge::reference::texture {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <boost/container/static_vector.hpp>
 
+#include "core/model/profile.hpp"
 #include "core/ops/texture/options.hpp"
-#include "core/profile.hpp"
-#include "reference/double_double.hpp"
+#include "reference/bounds/double_double.hpp"
 
 namespace adjudge::reference::texture {
 

@@ -1,7 +1,7 @@
 // Places samples across the texture's border, for the reports' heat map.
 #pragma once
 
-#include "core/case.hpp"
+#include "core/model/case.hpp"
 #include "reference/expected.hpp"
 
 namespace adjudge::reference::texture {

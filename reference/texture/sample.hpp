@@ -4,9 +4,9 @@
 #include <array>
 #include <boost/container/small_vector.hpp>
 
-#include "reference/arithmetic.hpp"
+#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/settle.hpp"
 #include "reference/multilinear.hpp"
-#include "reference/settle.hpp"
 #include "reference/texture/axis.hpp"
 
 namespace adjudge::reference::texture {

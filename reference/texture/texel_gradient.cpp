@@ -1,7 +1,7 @@
 // d texels[texel, channel] = sum over samples of the texel's weight * seed[channel]
 #include <unordered_map>
 
-#include "reference/scatter.hpp"
+#include "reference/bounds/scatter.hpp"
 #include "reference/texture/sample.hpp"
 
 namespace adjudge::reference::texture {

@@ -2,7 +2,7 @@
 // triangular solves and the Cholesky factorisation. docs/tile.md derives each rule.
 #pragma once
 
-#include "reference/real.hpp"
+#include "reference/bounds/real.hpp"
 #include "reference/tile/sums.hpp"
 
 namespace adjudge::reference::tile {

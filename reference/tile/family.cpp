@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "reference/reference.hpp"
 #include "reference/tile/batch.hpp"

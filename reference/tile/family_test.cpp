@@ -3,7 +3,7 @@
 #include <random>
 
 #include "core/ops/tile/options.hpp"
-#include "reference/real.hpp"
+#include "reference/bounds/real.hpp"
 #include "reference/reference.hpp"
 #include "reference/tile/batch.hpp"
 #include "testing/errors.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/ops/tile/options.hpp"
-#include "reference/real.hpp"
+#include "reference/bounds/real.hpp"
 #include "reference/tile/batch.hpp"
 #include "reference/tile/sums.hpp"
 

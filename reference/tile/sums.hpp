@@ -1,7 +1,7 @@
 // The bound of a sum of products, in any order and grouping. docs/tile.md derives it.
 #pragma once
 
-#include "reference/arithmetic.hpp"
+#include "reference/bounds/arithmetic.hpp"
 #include "reference/tile/matrix.hpp"
 
 namespace adjudge::reference::tile {

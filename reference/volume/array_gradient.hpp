@@ -4,7 +4,7 @@
 #include <map>
 #include <span>
 
-#include "reference/scatter.hpp"
+#include "reference/bounds/scatter.hpp"
 #include "reference/volume/samples.hpp"
 
 namespace adjudge::reference::volume {

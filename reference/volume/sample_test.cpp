@@ -3,8 +3,8 @@
 #include <boost/math/differentiation/autodiff.hpp>
 
 #include "core/ops/volume/options.hpp"
+#include "reference/bounds/real.hpp"
 #include "reference/multilinear.hpp"
-#include "reference/real.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::reference {

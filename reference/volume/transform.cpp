@@ -1,7 +1,7 @@
 // world = M index + t, so index = M^-1 (world - t). Each adjoint is its matrix's transpose.
 #include <algorithm>
 
-#include "reference/real.hpp"
+#include "reference/bounds/real.hpp"
 #include "reference/volume/ops.hpp"
 
 namespace adjudge::reference::volume {

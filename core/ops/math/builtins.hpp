@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/tensor.hpp"
+#include "core/model/tensor.hpp"
 
 namespace adjudge::math {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
+#include "core/model/case.hpp"
 #include "core/ops/math/builtins.hpp"
 
 namespace adjudge::math {

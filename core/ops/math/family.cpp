@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/op.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/math/call.hpp"
+#include "core/ops/op.hpp"
 
 namespace adjudge::math {
 namespace {

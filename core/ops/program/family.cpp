@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/op.hpp"
+#include "core/io/files.hpp"
+#include "core/language/syntax/tree.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/op.hpp"
 #include "core/ops/program/options.hpp"
-#include "core/syntax/tree.hpp"
 
 namespace adjudge::program {
 namespace {

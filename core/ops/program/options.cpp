@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
 
 namespace adjudge::program {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/case.hpp"
+#include "core/model/case.hpp"
 
 namespace adjudge::program {
 

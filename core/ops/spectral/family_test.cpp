@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "testing/errors.hpp"
 #include "testing/spectral.hpp"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 #include "core/ops/tile/options.hpp"
 #include "testing/errors.hpp"
 

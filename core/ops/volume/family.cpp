@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/op.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/op.hpp"
 #include "core/ops/volume/options.hpp"
 
 namespace adjudge::volume {

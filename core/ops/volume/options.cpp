@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/nanovdb/file.hpp"
+#include "core/io/nanovdb/file.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::volume {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "core/case.hpp"
-#include "core/nanovdb/grid.hpp"
+#include "core/io/nanovdb/grid.hpp"
+#include "core/model/case.hpp"
 
 namespace adjudge::volume {
 

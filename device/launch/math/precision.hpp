@@ -1,8 +1,8 @@
 // The precision that the math kernels claim.
 #pragma once
 
+#include "core/model/profile.hpp"
 #include "core/ops/math/call.hpp"
-#include "core/profile.hpp"
 
 namespace adjudge::device::math {
 

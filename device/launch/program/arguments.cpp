@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
 #include "core/ops/volume/options.hpp"
 #include "device/kernels/program/tasks.hpp"

@@ -1,7 +1,7 @@
 // Compiles a case's kernel program, and launches it.
 #include <fmt/format.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "device/codegen/module.hpp"
 #include "device/kernels/program/tasks.hpp"
 #include "device/launch/cuda_implementation.hpp"

@@ -1,7 +1,7 @@
 // Generated kernels on the emulator, against results that are worked out by hand.
 #include <gmock/gmock.h>
 
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "testing/errors.hpp"
 

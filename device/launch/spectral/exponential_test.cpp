@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/op.hpp"
+#include "core/ops/op.hpp"
 #include "device/launch/cuda_implementation.hpp"
 
 namespace adjudge::device::spectral {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/spectral/options.hpp"
 #include "device/kernels/spectral/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"

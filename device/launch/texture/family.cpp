@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
 #include "device/kernels/texture/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"

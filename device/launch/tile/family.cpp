@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/tile/plan.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "device/runtime/gpu/module.hpp"
 #include "device/runtime/gpu/timing.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <future>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "device/runtime/compiler.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::device::gpu {
 namespace {

@@ -8,9 +8,9 @@
 #include <memory>
 #include <mutex>
 
-#include "core/child_process.hpp"
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
+#include "core/process/child_process.hpp"
 #include "device/runtime/nvrtc/shared_library.hpp"
 #include "device/runtime/nvrtc/toolkit.hpp"
 

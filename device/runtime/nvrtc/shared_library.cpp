@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 
 namespace adjudge::device {
 

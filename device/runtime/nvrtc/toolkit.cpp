@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
 #include "device/runtime/nvrtc/shared_library.hpp"
 
 namespace adjudge::device {

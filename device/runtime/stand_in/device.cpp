@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/files.hpp"
+#include "core/io/files.hpp"
 #include "device/runtime/stand_in/state.hpp"
 
 namespace adjudge::device::stand_in {

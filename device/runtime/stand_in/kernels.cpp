@@ -1,7 +1,7 @@
 // The stand-in's modules and launches.
 #include <cstdio>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "device/runtime/ptx_entries.hpp"
 #include "device/runtime/stand_in/state.hpp"
 

@@ -9,7 +9,7 @@
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/stack.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/math/call.hpp"
 #include "oracles/torch/oracle.hpp"
 

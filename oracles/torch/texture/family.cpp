@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
 #include "oracles/torch/oracle.hpp"
 

@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "oracles/torch/oracle.hpp"
 

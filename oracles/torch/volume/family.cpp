@@ -13,7 +13,7 @@
 #include <ATen/ops/zeros.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "core/error.hpp"
+#include "core/model/error.hpp"
 #include "core/ops/volume/options.hpp"
 #include "oracles/torch/oracle.hpp"
 

@@ -1,0 +1,68 @@
+// Walks over a syntax tree. Each node comes before those within it.
+#pragma once
+
+#include "core/language/syntax/tree.hpp"
+
+namespace adjudge::syntax {
+
+template <class Visit>
+void for_each_part(const Expression& expression, const Visit& visit) {
+  visit(expression);
+  for (const Expression& operand : expression.operands) for_each_part(operand, visit);
+}
+
+/// The expressions of a statement itself, without those of its blocks.
+template <class Visit>
+void for_each_part(const Statement& statement, const Visit& visit) {
+  for (const Expression& target : statement.targets) for_each_part(target, visit);
+  if (statement.value) for_each_part(*statement.value, visit);
+}
+
+template <class Visit>
+void for_each_statement(const Statement& statement, const Visit& visit) {
+  visit(statement);
+  for (const Statement& inner : statement.body) for_each_statement(inner, visit);
+  for (const Statement& inner : statement.otherwise) for_each_statement(inner, visit);
+}
+
+template <class Visit>
+void for_each_statement(const std::vector<Statement>& block, const Visit& visit) {
+  for (const Statement& statement : block) for_each_statement(statement, visit);
+}
+
+/// The names that an assignment to `target` binds: none for `a.b` or `a[i]`.
+template <class Visit>
+void for_each_bound_name(const Expression& target, const Visit& visit) {
+  if (target.kind == Expression::Kind::name) visit(target.text);
+  if (target.kind != Expression::Kind::tuple && target.kind != Expression::Kind::list) return;
+  for (const Expression& item : target.operands) for_each_bound_name(item, visit);
+}
+
+/// Whether it is a `break` or `continue`, or has one that is not a nested loop's.
+inline bool jumps(const Statement& statement) {
+  if (statement.kind != Statement::Kind::branch) {
+    return statement.kind == Statement::Kind::break_loop ||
+           statement.kind == Statement::Kind::continue_loop;
+  }
+  for (const auto* block : {&statement.body, &statement.otherwise}) {
+    for (const Statement& inner : *block) {
+      if (jumps(inner)) return true;
+    }
+  }
+  return false;
+}
+
+/// Whether it is a call of `NAME` or of `anything.NAME`.
+inline bool calls(const Expression& expression, std::string_view name) {
+  return expression.kind == Expression::Kind::call && expression.operands[0].text == name;
+}
+
+/// The decorator that is spelled `NAME`, `anything.NAME` or a call of those; null if none is.
+inline const Expression* decorator_named(const Statement& definition, std::string_view name) {
+  for (const Expression& decorator : definition.decorators) {
+    if (decorator.text == name || calls(decorator, name)) return &decorator;
+  }
+  return nullptr;
+}
+
+}  // namespace adjudge::syntax

@@ -1,0 +1,49 @@
+// How precisely an implementation claims to compute. The reference turns this into bounds.
+#pragma once
+
+#include <optional>
+
+#include "core/model/dtype.hpp"
+
+namespace adjudge {
+
+/// The default is IEEE arithmetic in the inputs' type.
+struct Profile {
+  /// The type of products and sums, where it is not the op's own.
+  std::optional<DType> accumulator;
+  /// The type that results are stored in, where it is not the op's own.
+  std::optional<DType> results;
+  /// Long sums carry a compensation term.
+  bool compensated_sums = false;
+  /// Subnormal operands and results may become zero.
+  bool flush_to_zero = false;
+  /// The largest error of a library function such as exp, in ULP.
+  double library_ulp = 1;
+  /// No intermediate overflows or underflows: a result that can be stored is within its bound.
+  bool whole_range = false;
+
+  /// The type of coordinates and interpolation weights, where it is not the op's own.
+  std::optional<DType> weights;
+  /// Roundings between a coordinate and its position in a cell.
+  int coordinate_roundings = 2;
+  /// Coordinates pass through another scale, such as [0,1] or [-1,1]. Their error then follows the
+  /// size of the axis, and only power-of-two sizes are exact.
+  bool rescales_coordinates = false;
+  /// Weights are fixed-point numbers with this many fraction bits; 0 for floating point.
+  int weight_bits = 0;
+  /// A blend of 8- or 16-bit texels keeps only 16 bits, as a texture unit's does.
+  bool filters_in_16_bits = false;
+
+  /// Operands of products are cut to this many significand bits (11 for TF32); 0 for all.
+  int operand_bits = 0;
+  /// Tensor cores align addends, cut them to this many fraction bits, and truncate the sum; 0 for
+  /// none.
+  int truncation_bits = 0;
+
+  /// Builtins that may be approximate, such as `div_approx`, are as accurate as their exact forms.
+  bool exact_approximations = false;
+
+  bool operator==(const Profile&) const = default;
+};
+
+}  // namespace adjudge

@@ -1,0 +1,64 @@
+// A helper program that answers messages, and cannot outlive us.
+//
+// Messages travel on a socket at the child's descriptor 3, so that nothing it prints can disturb
+// them. Each is "ADJ1", the lengths of its header and of its payload (8 bytes each, little-endian),
+// the header and the payload.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/process/descriptor.hpp"
+
+namespace adjudge {
+
+/// What the Crash of a child that takes too long says, before the time.
+inline constexpr std::string_view kTimedOut = "timed out after";
+
+struct Message {
+  std::string header;
+  std::string payload;
+};
+
+class ChildProcess {
+ public:
+  /// Throws CannotRun if the program cannot be started.
+  explicit ChildProcess(std::vector<std::string> command);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  /// Kills the child and whatever it started.
+  ~ChildProcess();
+
+  /// Sends a request and waits for the reply. If the child dies, takes too long or sends something
+  /// else, this ends it and throws Crash, with the cause and the last of what it printed.
+  Message exchange(const Message& request, std::chrono::milliseconds timeout);
+  /// Ends the child and throws Crash: its name, `cause`, and the last of what it printed.
+  [[noreturn]] void abandon(const std::string& cause);
+  /// `message`, and then the last of what the child has printed since the latest request.
+  std::string with_output(const std::string& message);
+  bool has_ended() const;
+
+ private:
+  class Exchange;
+
+  void read_output();
+  /// Returns the status that waitpid gives.
+  int end();
+
+  std::string name_;
+  pid_t pid_ = 0;
+  Descriptor socket_;
+  Descriptor output_;
+  Descriptor lifeline_;
+  std::string printed_;
+};
+
+/// The child's side. Empty once the parent has gone. Throws CannotRun if there never was one.
+std::optional<Message> receive_from_parent();
+void send_to_parent(const Message& reply);
+
+}  // namespace adjudge

@@ -1,0 +1,233 @@
+#include "properties/judge/accuracy.hpp"
+
+#include <fmt/format.h>
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "core/io/case_file.hpp"
+#include "core/io/profile_json.hpp"
+#include "core/model/pattern.hpp"
+#include "core/ops/op.hpp"
+#include "properties/judge/error_distribution.hpp"
+#include "properties/suites/generate.hpp"
+#include "reference/reference.hpp"
+
+namespace adjudge::properties {
+namespace {
+
+/// Variants are summed up in batches, so that memory does not grow with their number.
+constexpr size_t kBatch = 64;
+
+using Variant = std::vector<const Property*>;
+
+/// Errors are comparable only within one type and one precision profile.
+struct RowKey {
+  std::string op;
+  std::string result;
+  size_t implementation;
+  std::string dtype;
+  std::string profile;
+  auto operator<=>(const RowKey&) const = default;
+};
+
+struct Measurement {
+  ErrorDistribution errors;
+  WorstInput worst;
+
+  void merge(const Measurement& other) {
+    if (other.errors.largest() > errors.largest()) worst = other.worst;
+    errors.merge(other.errors);
+  }
+};
+
+SweepRow row_of(const RowKey& key, const std::string& variant, const Measurement& measurement) {
+  SweepRow row{.op = key.op,
+               .variant = variant,
+               .result = key.result,
+               .implementation = key.implementation,
+               .dtype = key.dtype,
+               .profile = key.profile,
+               .worst = measurement.worst};
+  measurement.errors.summarise(row);
+  return row;
+}
+
+WorstInput worst_input_of(const Observation& seen, const std::string& id, const std::string& file) {
+  const reference::Expectation& expected = seen.expected;
+  return {
+      .id = id,
+      .where = place_of(seen.element, seen.type),
+      .got = seen.got,
+      .expected = expected.value,
+      .bound_ulp = expected.bound == 0 ? 0 : expected.bound / ulp_of(seen.dtype, expected.value),
+      .file = file};
+}
+
+/// All the cases of one variant.
+class VariantSweep {
+ public:
+  VariantSweep(const std::vector<Implementation*>& implementations, const Sweep& whole)
+      : implementations_(implementations), whole_(whole), entrants_(implementations.size()) {}
+
+  void run(const Variant& variant, const SweepOptions& options) {
+    const int64_t cases = variant.front()->fixed ? std::ssize(variant) : options.cases;
+    for (int64_t turn = 0; turn < cases; ++turn) {
+      const Property& property = *variant[turn % variant.size()];
+      const int64_t number = turn / std::ssize(variant);
+      const bool adjoint = property.adjoint && find_op(property.op).has_adjoint();
+      const Case c = generate_case(
+          {property, adjoint ? Direction::adjoint : Direction::forward, options.seed, number});
+      const uint64_t hash =
+          stable_hash(fmt::format("{} {} {}", property.id(), number, options.seed));
+      const std::string file = fmt::format("worst/{}-{:012x}.json", property.op, hash >> 16);
+      for (size_t entrant = 0; entrant < entrants_.size(); ++entrant) {
+        if (property.forward) run_case(entrant, property, c.forward(), file);
+        if (adjoint) run_case(entrant, property, c, file);
+      }
+      cases_.emplace(file, c);
+      std::erase_if(cases_, [&](const auto& entry) { return !is_cited(entry.first); });
+    }
+    for (const auto& [file, c] : cases_) save_case(c, options.out / file);
+    cases_.clear();
+  }
+
+  const std::map<RowKey, Measurement>& measurements() const { return measurements_; }
+  const SweepEntrant& entrant(size_t index) const { return entrants_[index]; }
+
+ private:
+  bool is_cited(const std::string& file) const {
+    return std::ranges::count(entrants_, file, &SweepEntrant::first_failure_file) > 0 ||
+           std::ranges::any_of(measurements_,
+                               [&](const auto& entry) { return entry.second.worst.file == file; });
+  }
+
+  void run_case(size_t index, const Property& property, Case c, const std::string& file) {
+    SweepEntrant& entrant = entrants_[index];
+    const Capabilities& has = whole_.entrants[index].description.capabilities;
+    if (!has.buffers) c.initial_grads.clear();
+    std::optional<Diagnostic> failure;
+    try {
+      failure = measure(index, property, c, file);
+    } catch (const Unsupported& cause) {
+      if (entrant.not_judged.empty() && dynamic_cast<const CannotJudge*>(&cause) != nullptr)
+        entrant.not_judged = cause.what();
+      ++entrant.unsupported;
+      return;
+    } catch (const Crash& cause) {
+      failure = {"crash", {cause.what()}};
+    }
+    ++entrant.runs;
+    if (!failure || entrant.failed++ > 0) return;
+    entrant.first_failure =
+        fmt::format("{}, {}: {}", property.id(), failure->where, failure->lines.front());
+    entrant.first_failure_file = file;
+  }
+
+  /// Returns why the case fails, if it does.
+  std::optional<Diagnostic> measure(size_t index, const Property& property, const Case& c,
+                                    const std::string& file) {
+    const Outputs got = implementations_[index]->run(c);
+    if (!got.findings.empty()) return Diagnostic{"checker", got.findings};
+    const std::string id = property.id();
+    const uint64_t source = stable_hash(file);
+    const TensorType* tensor = nullptr;
+    Measurement* measurement = nullptr;
+    const auto observe = [&](const Observation& seen) {
+      if (std::exchange(tensor, &seen.type) != &seen.type) {
+        measurement =
+            &measurements_[{c.op, label_of(seen.element), index, std::string(name_of(seen.dtype)),
+                            profile_to_json(got.profile)}];
+      }
+      if (measurement->errors.add(seen, source))
+        measurement->worst = worst_input_of(seen, id, file);
+    };
+    const Judgement judgement = judge(reference::expect(c, got.profile), got, false, observe);
+    const bool breaks_ties = judgement.verdict == Verdict::convention &&
+                             whole_.entrants[index].description.capabilities.stated_ties;
+    return fails_gate(judgement.verdict) || breaks_ties ? std::optional(judgement.diagnostic)
+                                                        : std::nullopt;
+  }
+
+  const std::vector<Implementation*>& implementations_;
+  const Sweep& whole_;
+  std::vector<SweepEntrant> entrants_;
+  std::map<RowKey, Measurement> measurements_;
+  std::map<std::string, Case> cases_;  ///< Those that something cites, by file.
+};
+
+void add_counts(SweepEntrant& total, const SweepEntrant& part) {
+  if (total.failed == 0) {
+    total.first_failure = part.first_failure;
+    total.first_failure_file = part.first_failure_file;
+  }
+  if (total.not_judged.empty()) total.not_judged = part.not_judged;
+  total.runs += part.runs;
+  total.unsupported += part.unsupported;
+  total.failed += part.failed;
+}
+
+std::vector<Variant> variants_of(const std::vector<Property>& properties) {
+  std::map<std::pair<std::string, std::string>, Variant> groups;
+  for (const Property& property : properties)
+    groups[{property.op, property.variant}].push_back(&property);
+  std::vector<Variant> variants;
+  variants.reserve(groups.size());
+  for (auto& group : groups) variants.push_back(std::move(group.second));
+  return variants;
+}
+
+}  // namespace
+
+std::vector<Property> sweep_properties(std::vector<Property> selected, bool typical) {
+  constexpr std::string_view kTypical = "typical";
+  std::erase_if(selected,
+                [](const Property& each) { return each.suite != "random" || each.fixed; });
+  std::set<std::pair<std::string, std::string>> have_typical;
+  for (const Property& each : selected) {
+    if (typical && each.name == kTypical) have_typical.emplace(each.op, each.variant);
+  }
+  std::erase_if(selected, [&](const Property& each) {
+    return each.name != kTypical && have_typical.contains({each.op, each.variant});
+  });
+  return selected;
+}
+
+Sweep sweep(const std::vector<Implementation*>& implementations,
+            const std::vector<Property>& properties, const SweepOptions& options) {
+  Sweep whole{.seed = options.seed, .cases = options.cases};
+  for (Implementation* implementation : implementations)
+    whole.entrants.push_back({.description = implementation->describe()});
+  const int jobs = options.jobs > 0 ? options.jobs : tbb::this_task_arena::max_concurrency();
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, jobs);
+  tbb::task_arena arena(jobs);
+
+  const std::vector<Variant> variants = variants_of(properties);
+  std::map<RowKey, Measurement> by_op;
+  for (size_t first = 0; first < variants.size(); first += kBatch) {
+    std::vector<VariantSweep> batch(std::min(kBatch, variants.size() - first),
+                                    VariantSweep(implementations, whole));
+    // Isolated, so that a thread that waits inside a launch does not start another variant.
+    const auto run = [&](size_t i) {
+      tbb::this_task_arena::isolate([&] { batch[i].run(variants[first + i], options); });
+    };
+    arena.execute(
+        [&] { tbb::parallel_for(size_t{0}, batch.size(), run, tbb::simple_partitioner()); });
+    for (size_t i = 0; i < batch.size(); ++i) {
+      for (const auto& [key, measurement] : batch[i].measurements()) {
+        whole.by_variant.push_back(row_of(key, variants[first + i].front()->variant, measurement));
+        by_op[key].merge(measurement);
+      }
+      for (size_t index = 0; index < whole.entrants.size(); ++index)
+        add_counts(whole.entrants[index], batch[i].entrant(index));
+    }
+  }
+  for (const auto& [key, measurement] : by_op) whole.by_op.push_back(row_of(key, "", measurement));
+  return whole;
+}
+
+}  // namespace adjudge::properties

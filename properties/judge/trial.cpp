@@ -1,0 +1,104 @@
+#include "properties/judge/trial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/model/error.hpp"
+#include "reference/reference.hpp"
+
+namespace adjudge::properties {
+namespace {
+
+/// The first tensor of `after` that is not bit for bit the one in `before`.
+std::optional<std::string> first_change(const TensorMap& before, const TensorMap& after) {
+  for (const auto& [name, tensor] : after) {
+    const auto original = before.find(name);
+    if (original == before.end() || original->second == tensor) continue;
+    // A lazy tensor comes back without the patches that equal its fill.
+    const auto same = [&](const auto& patch) {
+      return std::ranges::equal(original->second.element_bytes(patch.first),
+                                tensor.element_bytes(patch.first));
+    };
+    if (!tensor.is_lazy() || !std::ranges::all_of(tensor.patches(), same) ||
+        !std::ranges::all_of(original->second.patches(), same))
+      return name;
+  }
+  return std::nullopt;
+}
+
+/// Whether the storage between a view's elements is as it was.
+bool gaps_survive(const Tensor& before, Tensor after) {
+  if (before.is_contiguous() || after.is_contiguous() || after.strides() != before.strides())
+    return true;
+  for (int64_t element = 0; element < before.count(); ++element)
+    after.set_element_bytes(element, before.element_bytes(element));
+  return after == before;
+}
+
+std::optional<Diagnostic> check_buffers(const Case& c, const Outputs& got) {
+  if (const auto name = first_change(c.inputs, got.inputs_after))
+    return Diagnostic{*name, {"the input was changed"}};
+  if (const auto name = first_change(c.seeds.value_or(TensorMap{}), got.seeds_after)) {
+    return Diagnostic{"seed of " + *name, {"the seed was changed"}};
+  }
+  for (const auto& [name, prior] : c.initial_grads) {
+    const auto gradient = got.grads.find(name);
+    if (gradient != got.grads.end() && !gaps_survive(prior, gradient->second)) {
+      return Diagnostic{"d " + name, {"memory between the view's elements was written"}};
+    }
+  }
+  for (const auto& [name, output] : got.outputs) {
+    // A view that is not updated in place starts as poison, gaps and all.
+    if (output.is_contiguous() || c.has_input(name)) continue;
+    if (output.with_layout(output.strides(), output.offset()) != output)
+      return Diagnostic{name, {"memory between the view's elements was written"}};
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnostic> check_determinism(Implementation& implementation, Case c,
+                                            const Outputs& got) {
+  const std::string line =
+      fmt::format("promised to be deterministic, but schedules 0 and {} give different bits",
+                  c.launch.schedule);
+  c.launch.schedule = 0;
+  const Outputs again = implementation.run(c);
+  if (const auto name = first_change(got.outputs, again.outputs)) return Diagnostic{*name, {line}};
+  if (const auto name = first_change(got.grads, again.grads))
+    return Diagnostic{"d " + *name, {line}};
+  return std::nullopt;
+}
+
+Judgement run_and_judge(Implementation& implementation, const Capabilities& capabilities,
+                        const Case& c) {
+  const Outputs got = implementation.run(c);
+  if (!got.findings.empty()) return {.verdict = Verdict::fail, .diagnostic = {"", got.findings}};
+  Judgement judgement = judge(reference::expect(c, got.profile), got, capabilities.buffers, {}, &c);
+  if (fails_gate(judgement.verdict)) return judgement;
+
+  std::optional<Diagnostic> broken = check_buffers(c, got);
+  if (!broken && got.deterministic && c.launch.schedule != 0)
+    broken = check_determinism(implementation, c, got);
+  if (broken) return {Verdict::fail, judgement.tensors, *broken};
+  return judgement;
+}
+
+}  // namespace
+
+Judgement try_case(Implementation& implementation, const Capabilities& capabilities, Case c) {
+  if (!capabilities.buffers) c.initial_grads.clear();
+  try {
+    return run_and_judge(implementation, capabilities, c);
+  } catch (const Unsupported& reason) {
+    const bool declined = dynamic_cast<const CannotJudge*>(&reason) == nullptr;
+    return {.verdict = Verdict::unsupported,
+            .diagnostic = {"", {reason.what()}},
+            .gaps = {{"", reason.what(), declined}}};
+  } catch (const Crash& cause) {
+    return {.verdict = Verdict::crash, .diagnostic = {"", {cause.what()}}};
+  }
+}
+
+}  // namespace adjudge::properties

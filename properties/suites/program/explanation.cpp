@@ -1,0 +1,196 @@
+#include "properties/suites/program/explanation.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/language/syntax/outline.hpp"
+#include "core/language/syntax/walk.hpp"
+#include "core/model/error.hpp"
+#include "core/ops/program/options.hpp"
+#include "device/codegen/compiler.hpp"
+#include "device/codegen/overwrites.hpp"
+#include "device/codegen/warp_defects.hpp"
+#include "device/launch/program/arguments.hpp"
+#include "properties/suites/program/coverage.hpp"
+#include "properties/suites/program/text.hpp"
+#include "reference/program/launch.hpp"
+
+namespace adjudge::properties::program {
+namespace {
+
+constexpr int64_t kMostShownNumbers = 24;
+constexpr size_t kMostListedLines = 40;
+constexpr size_t kMostBlamedLines = 6;
+
+/// In nested brackets, cut short after some numbers.
+void print(const Tensor& tensor, int axis, int64_t& next, std::string& text) {
+  if (axis == tensor.rank()) {
+    const int64_t at = next++;
+    text += is_integer(tensor.dtype())     ? std::to_string(tensor.integer_at(at))
+            : tensor.dtype() == DType::f64 ? fmt::to_string(tensor.at(at))
+                                           : fmt::to_string(static_cast<float>(tensor.at(at)));
+    return;
+  }
+  text += '[';
+  for (int64_t i = 0; i < tensor.extent(axis); ++i) {
+    text += i == 0 ? "" : ", ";
+    if (next >= kMostShownNumbers || i >= kMostShownNumbers) {
+      text += "...";
+      break;
+    }
+    print(tensor, axis + 1, next, text);
+  }
+  text += ']';
+}
+
+std::string listing_of(const TensorMap& tensors) {
+  std::vector<std::string> items;
+  for (const auto& [name, tensor] : tensors) {
+    int64_t next = 0;
+    print(tensor, 0, next, items.emplace_back(name + " = "));
+  }
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+class Explanation {
+ public:
+  Explanation(const Case& failing, Diagnostic& diagnostic)
+      : case_(failing),
+        options_(adjudge::program::options_of(failing)),
+        program_(reference::program::Program::of(failing.params)),
+        module_(program_->module()),
+        diagnostic_(diagnostic) {}
+
+  void run(bool is_warp) {
+    say(fmt::format("kernel '{}' at {}, dim {}", options_.kernel,
+                    place(program_->definition().span.line), to_string(options_.dim)));
+    say("inputs: " + listing_of(case_.inputs));
+    if (case_.seeds && !case_.seeds->empty()) say("seeds: " + listing_of(*case_.seeds));
+    reference::program::Rehearsal found;
+    try {
+      found = reference::program::rehearse(case_, {.trace = &trace_});
+    } catch (const InputError& mistake) {
+      say(cause_in(mistake.what()));
+    }
+    if (!found.race.empty() && diagnostic_.lines.at(0) != found.race) say(found.race);
+    // A reverse pass that has the wrong index may also leave its array.
+    const bool strays =
+        case_.seeds && diagnostic_.lines.at(0).find("out-of-bounds") != std::string::npos;
+    if (diagnostic_.where.starts_with("d ") || strays) blame_gradient(found, is_warp);
+    if (blamed_.empty() && !diagnostic_.where.empty()) blame_accesses();
+    list_source();
+  }
+
+ private:
+  void say(std::string line) { diagnostic_.lines.push_back(std::move(line)); }
+  std::string place(int line) const { return lines_in(module_, line, line); }
+  void blame(int line, std::string_view why) {
+    blamed_.insert(line);
+    say(fmt::format("{}: {}", place(line), why));
+  }
+
+  /// A defect of Warp's is named only where no fault of the file's own could lie behind it, since
+  /// a waiver goes by that name.
+  void blame_gradient(const reference::program::Rehearsal& found, bool is_warp) {
+    if (!found.overwrite.empty()) say(found.overwrite);
+    if (!is_warp) return;
+    const bool is_custom = blame_custom_gradients();
+    try {
+      const auto guess = [&](const std::string& name, const codegen::Type& annotation) {
+        return device::program::type_in_case(case_, name, annotation);
+      };
+      const codegen::Kernel kernel =
+          codegen::Compiler(options_.source, options_.file,
+                            {.binds = options_.binds,
+                             .block_size = std::max(options_.tile_block, 1),
+                             .guess_type = guess,
+                             .unrolls_as_warp = true})
+              .compile(options_.kernel);
+      const bool has_own_fault = is_custom || !codegen::lint(*kernel.function).empty();
+      for (const codegen::WarpDefect& defect : codegen::warp_defects(*kernel.function)) {
+        if (!has_reached(trace_, reference::program::site_of(defect.span))) continue;
+        blame(defect.span.line,
+              has_own_fault ? "this line can spoil the gradient too" : defect.message);
+      }
+    } catch (const InputError&) {
+      return;  // Our compiler takes less than Warp does.
+    }
+  }
+
+  bool blame_custom_gradients() {
+    std::set<std::string> called;
+    for (const syntax::Statement* function : survey(*program_, trace_).functions)
+      called.insert(function->text);
+    const size_t before = blamed_.size();
+    syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
+      for (const char* mark : {"func_grad", "func_replay"}) {
+        const syntax::Expression* decorator = syntax::decorator_named(statement, mark);
+        if (decorator == nullptr || decorator->operands.size() != 2 ||
+            !called.contains(decorator->operands[1].text))
+          continue;
+        blame(statement.span.line, fmt::format("the gradient of '{}' comes from this wp.{}",
+                                               decorator->operands[1].text, mark));
+        custom_.insert(statement.text);
+      }
+    });
+    return blamed_.size() > before;
+  }
+
+  /// The lines that write the wrong output, or that pass a gradient to the wrong array.
+  void blame_accesses() {
+    const bool is_gradient = diagnostic_.where.starts_with("d ");
+    std::string array = diagnostic_.where.substr(is_gradient ? 2 : 0);
+    array.erase(std::min(array.find('['), array.size()));
+    const bool is_read = is_gradient && trace_.readers.contains(array);
+    const auto& lines = is_read ? trace_.readers : trace_.writers;
+    if (!lines.contains(array)) return;
+    for (const int line : lines.at(array)) {
+      if (blamed_.size() < kMostBlamedLines)
+        blame(line, fmt::format("'{}' is {} here", array, is_read ? "read" : "written"));
+    }
+  }
+
+  /// The kernel and what it calls, with every overload. Of a long one, only the lines to blame.
+  void list_source() {
+    std::set<std::string> names = custom_;
+    std::set<int> chosen;
+    syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
+      if (trace_.functions.contains(reference::program::site_of(statement.span)))
+        names.insert(statement.text);
+    });
+    syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
+      if (statement.kind != syntax::Statement::Kind::function || !names.contains(statement.text))
+        return;
+      const int last = syntax::last_line_of(module_, statement);
+      for (int line = statement.span.line; line <= last; ++line) chosen.insert(line);
+    });
+    const std::vector<std::string> lines = lines_of(module_.source);
+    for (const int line : chosen.size() <= kMostListedLines ? chosen : blamed_) {
+      if (line > std::ssize(lines) || lines[line - 1].empty()) continue;
+      say(fmt::format("{}{:4} | {}", blamed_.contains(line) ? '>' : ' ', line, lines[line - 1]));
+    }
+  }
+
+  const Case& case_;
+  adjudge::program::Options options_;
+  std::shared_ptr<const reference::program::Program> program_;
+  const syntax::Module& module_;
+  Diagnostic& diagnostic_;
+  reference::program::Trace trace_;
+  std::set<int> blamed_;
+  std::set<std::string> custom_;
+};
+
+}  // namespace
+
+void explain_failure(const Case& failing, const Description& implementation,
+                     Diagnostic& diagnostic) {
+  try {
+    Explanation(failing, diagnostic).run(implementation.name.starts_with("warp"));
+  } catch (const InputError& mistake) {
+    diagnostic.lines.push_back(cause_in(mistake.what()));
+  }
+}
+
+}  // namespace adjudge::properties::program

@@ -1,0 +1,278 @@
+#include "properties/suites/program/kernel_file.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/io/files.hpp"
+#include "core/model/error.hpp"
+#include "core/model/pattern.hpp"
+#include "core/ops/op.hpp"
+#include "core/ops/program/options.hpp"
+#include "properties/suites/program/case_maker.hpp"
+#include "properties/suites/program/coverage.hpp"
+#include "properties/suites/program/kernel_suites.hpp"
+#include "reference/program/fault.hpp"
+#include "reference/program/source_file.hpp"
+
+namespace adjudge::properties::program {
+namespace {
+
+using reference::program::SourceFile;
+using KernelNames = std::vector<std::string>;
+
+/// The file's source and the user's choices, put over those of `partial`.
+Given given_of(const KernelFile& file, Case partial) {
+  Params params{{"source", read_file(file.path, syntax::kMaxSourceBytes)},
+                {"name", file.path.string()}};
+  for (const auto& [name, value] : partial.params.all()) {
+    if (!params.has(name) && name != "file" && name != "line") params.set(name, value);
+  }
+  Params::Words binds = params.has("bind") ? params.words("bind") : Params::Words();
+  binds.insert(binds.end(), file.binds.begin(), file.binds.end());
+  if (!binds.empty()) params.set("bind", binds);
+  if (file.tile_block > 0) params.set("tile_block", file.tile_block);
+  partial.op = adjudge::program::kRun;
+  partial.params = params;
+  if (file.dim) set_dim(partial, *file.dim);
+  return {std::move(partial), file.shapes, file.ranges};
+}
+
+/// Empty if the kernel has an error, which is told elsewhere.
+std::optional<std::vector<Leaf>> leaves_of(const SourceFile& source, const std::string& kernel) {
+  try {
+    return source.select(kernel)->leaves();
+  } catch (const reference::program::RuledOut&) {
+    return std::vector<Leaf>();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+syntax::Definitions definitions_of(const SourceFile& source, const KernelNames& kernels) {
+  syntax::Definitions all;
+  for (const std::string& kernel : kernels) {
+    for (const syntax::Statement* definition : source.definitions_of(kernel))
+      all.insert(definition);
+  }
+  return all;
+}
+
+/// A misspelt name would otherwise be passed over in silence.
+void check_names(const KernelFile& file, const SourceFile& source, const KernelNames& kernels) {
+  std::set<std::string> arguments;
+  std::set<std::string> arrays;
+  for (const std::string& kernel : kernels) {
+    const std::optional<std::vector<Leaf>> leaves = leaves_of(source, kernel);
+    for (const Leaf& leaf : leaves.value_or(std::vector<Leaf>())) {
+      arguments.insert({leaf.name, leaf.array});
+      if (leaf.type.kind >= Type::Kind::array) arrays.insert(leaf.array);
+    }
+    for (const syntax::Parameter& parameter : source.definitions_of(kernel).back()->parameters) {
+      if (!leaves) arguments.insert(parameter.name);
+      if (!leaves) arrays.insert(parameter.name);
+    }
+  }
+  const auto check = [](std::string_view option, const std::string& name,
+                        const std::set<std::string>& known, std::string_view what) {
+    if (known.contains(name)) return;
+    throw InputError(fmt::format("{} names '{}', but the selected kernels {}: {}", option, name,
+                                 what,
+                                 known.empty() ? "none" : fmt::to_string(fmt::join(known, ", "))));
+  };
+  for (const auto& shape : file.shapes) check("--shape", shape.first, arrays, "have these arrays");
+  for (const auto& range : file.ranges)
+    check("--range", range.first, arguments, "have these arguments");
+  if (file.binds.empty()) return;
+  const std::set<std::string> names =
+      names_behind(source.module(), definitions_of(source, kernels));
+  for (const std::string& bind : file.binds)
+    check("--bind", bind.substr(0, bind.find('=')), names, "take these names from host code");
+}
+
+/// Keeps track of the patterns that have matched nothing.
+class Selection {
+ public:
+  explicit Selection(const std::vector<std::string>& patterns)
+      : patterns_(patterns), unused_(patterns.begin(), patterns.end()) {}
+
+  bool takes(const Property& property) {
+    bool taken = patterns_.empty();
+    if (offered_.empty() || offered_.back() != property.variant)
+      offered_.push_back(property.variant);
+    for (const std::string& pattern : patterns_) {
+      if (!matches(pattern, property.id()) && !matches(pattern, property.variant) &&
+          !property.variant.ends_with("." + pattern))
+        continue;
+      unused_.erase(pattern);
+      taken = true;
+    }
+    return taken;
+  }
+
+  std::vector<Property> suites_for(const std::string& kernel) {
+    std::vector<Property> suites = suites_of(kernel);
+    std::erase_if(suites, [&](const Property& property) { return !takes(property); });
+    return suites;
+  }
+
+  void require_all_used(std::string_view among) const {
+    if (unused_.empty()) return;
+    throw InputError(fmt::format("nothing matches '{}' among the kernels of {}: {}",
+                                 fmt::join(unused_, "' or '"), among, fmt::join(offered_, ", ")));
+  }
+
+ private:
+  const std::vector<std::string>& patterns_;
+  std::set<std::string> unused_;
+  KernelNames offered_;
+};
+
+[[noreturn]] void refuse_as_empty(const SourceFile& source) {
+  throw InputError(fmt::format("{} has no function marked @wp.kernel", source.module().file));
+}
+
+std::vector<Property> strays_of(const SourceFile& source, Selection& selection) {
+  const syntax::Module& module = source.module();
+  const std::vector<syntax::StrayKernel> strays =
+      stray_kernels(module, definitions_of(source, source.kernels()));
+  if (strays.empty() && source.kernels().empty()) refuse_as_empty(source);
+  std::set<std::string> taken(source.kernels().begin(), source.kernels().end());
+  std::vector<Property> all;
+  for (const syntax::StrayKernel& stray : strays) {
+    std::string name = stray.name;
+    while (!taken.insert(name).second) name += fmt::format("-{}", stray.span.line);
+    std::vector<Property> suites = selection.suites_for(name);
+    if (suites.empty()) continue;
+    drop_suites(suites, {{lines_in(module, stray.span.line, stray.span.line),
+                          stray.why + ", or accept this in a waiver"}});
+    all.push_back(std::move(suites[0]));
+  }
+  return all;
+}
+
+std::string kernel_taking(const TensorMap& inputs, const SourceFile& source) {
+  const KernelNames& all = source.kernels();
+  if (all.empty()) refuse_as_empty(source);
+  if (all.size() == 1) return all[0];
+  KernelNames fitting;
+  for (const std::string& kernel : all) {
+    const std::vector<Leaf> leaves = leaves_of(source, kernel).value_or(std::vector<Leaf>());
+    const auto is_taken = [&](const auto& input) {
+      return std::ranges::count(leaves, input.first, &Leaf::name) > 0;
+    };
+    if (std::ranges::all_of(inputs, is_taken)) fitting.push_back(kernel);
+  }
+  if (fitting.size() == 1) return fitting[0];
+  throw InputError(fmt::format("the case needs the param 'kernel'; {} has: {}",
+                               source.module().file, fmt::join(all, ", ")));
+}
+
+/// The first case of a kernel tells which lines none of them reached.
+std::vector<Gap> gaps_of_case(const Case& c, const std::vector<Case>& all_if_first) {
+  const auto program = reference::program::Program::of(c.params);
+  std::vector<Gap> gaps;
+  if (const std::string cause = reference::program::rehearse(c).undetermined; !cause.empty()) {
+    gaps.push_back({"", fmt::format("the results of this launch are open: {}; give a case where "
+                                    "they are not, or accept this in a waiver",
+                                    cause)});
+  }
+  if (all_if_first.empty()) return gaps;
+  std::ranges::move(unreached_lines(*program, trace_of(all_if_first), {},
+                                    "no given case reached it with results that are not open; give "
+                                    "another --case, leave --case out, or accept this in a waiver"),
+                    std::back_inserter(gaps));
+  return gaps;
+}
+
+}  // namespace
+
+std::vector<Property> properties_of(const KernelFile& file,
+                                    const std::vector<std::string>& patterns) {
+  Given given = given_of(file, {});
+  const std::shared_ptr<const SourceFile> source = SourceFile::of(given.partial.params);
+  Selection selection(patterns);
+  KernelNames kernels;
+  std::vector<std::vector<Property>> suites;
+  for (const std::string& kernel : source->kernels()) {
+    std::vector<Property> chosen = selection.suites_for(kernel);
+    if (chosen.empty()) continue;
+    kernels.push_back(kernel);
+    suites.push_back(std::move(chosen));
+  }
+  std::vector<Property> all = strays_of(*source, selection);
+  selection.require_all_used(file.path.string());
+  check_names(file, *source, kernels);
+
+  std::vector<std::string> errors;
+  KernelNames sound;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    given.partial.params.set("kernel", kernels[i]);
+    try {
+      const std::string note = fill_suites(suites[i], given);
+      if (!note.empty() && file.on_note) file.on_note(fmt::format("'{}': {}", kernels[i], note));
+      std::ranges::move(suites[i], std::back_inserter(all));
+      sound.push_back(kernels[i]);
+    } catch (const InputError& error) {
+      if (std::ranges::count(errors, error.what()) == 0) errors.emplace_back(error.what());
+    }
+  }
+  if (errors.empty()) return all;
+  if (!sound.empty()) {
+    errors.push_back(
+        fmt::format("note: to judge only the other kernels, name them: {}", fmt::join(sound, " ")));
+  }
+  throw InputError(fmt::to_string(fmt::join(errors, "\n")));
+}
+
+Case complete(const KernelFile& file, Case partial) {
+  Given given = given_of(file, std::move(partial));
+  Params& params = given.partial.params;
+  if (!params.has("kernel"))
+    params.set("kernel", kernel_taking(given.partial.inputs, *SourceFile::of(params)));
+  Case c;
+  try {
+    c = CaseMaker(given).plain().launch;
+  } catch (const reference::program::Fault& mistake) {
+    if (mistake.is_lack) throw CannotRun(mistake.what());
+    throw;
+  }
+  c.seeds = given.partial.seeds;
+  c.wants = given.partial.wants;
+  c.initial_grads = given.partial.initial_grads;
+  validate(c);
+  return c;
+}
+
+std::vector<Property> select_cases(const KernelFile& file, std::vector<Property> properties,
+                                   const std::vector<Case>& cases,
+                                   const std::vector<std::string>& patterns) {
+  Selection selection(patterns);
+  std::map<const syntax::Statement*, std::vector<size_t>> by_kernel;
+  std::vector<std::shared_ptr<const reference::program::Program>> programs;
+  KernelNames kernels;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    if (!selection.takes(properties.at(i))) continue;
+    programs.push_back(reference::program::Program::of(cases[i].params));
+    by_kernel[&programs.back()->definition()].push_back(i);
+    kernels.push_back(properties[i].variant);
+  }
+  selection.require_all_used("the given cases");
+  check_names(file, programs.at(0)->file(), kernels);
+
+  std::vector<Property> selected;
+  for (const auto& [definition, positions] : by_kernel) {
+    std::vector<Case> all;
+    for (const size_t i : positions) all.push_back(cases[i]);
+    for (const size_t i : positions) {
+      selected.push_back(std::move(properties[i]));
+      selected.back().gaps = [c = cases[i], all = std::exchange(all, {})](const std::vector<Case>&,
+                                                                          Direction direction) {
+        return direction == Direction::forward ? gaps_of_case(c, all) : std::vector<Gap>();
+      };
+    }
+  }
+  return selected;
+}
+
+}  // namespace adjudge::properties::program

@@ -1,0 +1,221 @@
+#include "properties/suites/program/named.hpp"
+
+#include "core/ops/program/options.hpp"
+#include "properties/suites/program/case_maker.hpp"
+
+namespace adjudge::properties::program {
+namespace {
+
+struct Named {
+  const char* name;
+  const char* body;
+  const char* parameters = "x: Floats, y: Floats";
+  const char* before = "";
+  std::map<std::string, Interval> ranges;
+};
+
+constexpr const char* kGrid = "x: wp.array2d(dtype=float), y: Floats";
+constexpr const char* kVectors = "x: Floats, y: wp.array(dtype=wp.vec3)";
+
+std::vector<Named> loops() {
+  return {{"row_product", R"(
+    i = wp.tid()
+    product = float(1.0)
+    for k in range(x.shape[1]):
+        product *= x[i, k]
+    y[i] = product)",
+           kGrid},
+          {"sum_then_scale", R"(
+    i = wp.tid()
+    factor = x[i, 0]
+    total = float(0.0)
+    for k in range(x.shape[1]):
+        total += x[i, k]
+    y[i] = total * factor)",
+           kGrid},
+          // More trips than a reverse pass can keep states for.
+          {"long_recurrence",
+           R"(
+    i = wp.tid()
+    state = x[i]
+    for k in range(trips):
+        state = state * 0.96875 + 0.0625 * wp.sin(state + x[k % 3])
+    y[i] = state)",
+           "x: Floats, trips: int, y: Floats",
+           "",
+           {{"trips", {33, 90}}}},
+          {"search", R"(
+    i = wp.tid()
+    left = x[i] * x[i] + 3.0
+    k = int(0)
+    while True:
+        k += 1
+        if k % 3 == 0:
+            continue
+        left = left * 0.5 + 0.125 * wp.cos(x[k])
+        if left < 0.7 or k > 6:
+            break
+    y[i] = left * float(k))"},
+          {"swap_in_loop", R"(
+    i = wp.tid()
+    a = x[i, 0]
+    b = x[i, 1]
+    for k in range(x.shape[1]):
+        for j in range(k):
+            a, b = b, a * x[i, j] + b
+    y[i] = a - 2.0 * b)",
+           kGrid}};
+}
+
+std::vector<Named> memory() {
+  return {{"component_store", "\n    i = wp.tid()\n    y[i].y = 2.0 * x[i]", kVectors},
+          {"component_add", "\n    i = wp.tid()\n    y[i].z += 2.0 * x[i]", kVectors},
+          {"component_overwritten", R"(
+    i = wp.tid()
+    v1 = wp.vec3(x[i])
+    v1[1] = 0.5
+    y[i] = v1 * x[i])",
+           kVectors},
+          {"add_in_place", R"(
+    i = wp.tid()
+    y[i] += x[i]
+    y[i] += x[i + 1] * x[i]
+    y[i] -= x[0])"},
+          {"store_twice", R"(
+    i = wp.tid()
+    y[i] = x[i] * x[i]
+    y[i] = 3.0 * x[i + 1])"},
+          {"store_then_load", R"(
+    i = wp.tid()
+    y[2 * i] = x[i] * x[i]
+    y[2 * i + 1] = y[2 * i] * x[i])"},
+          {"chosen_element", "\n    i = wp.tid()\n    y[i] = x[i] if i % 2 == flag else x[i + 1]",
+           "x: Floats, flag: int, y: Floats"},
+          {"early_return", R"(
+    i = wp.tid()
+    if i < 32 and i % 4 != 1:
+        return
+    y[i] = x[i] * x[i])"},
+          {"slices", R"(
+    i = wp.tid()
+    column = x[:, 1]
+    backward = x[i, ::-1]
+    y[i] = column[i] * backward[0] + float(backward.shape[0]))",
+           kGrid},
+          {"array_of_structs", R"(
+    i = wp.tid()
+    body = x[i]
+    body.velocity = body.velocity / (1.0 + body.mass * body.mass)
+    y[i] = body)",
+           "x: wp.array(dtype=Body), y: wp.array(dtype=Body)",
+           "@wp.struct\nclass Body:\n    mass: float\n    kind: wp.int8\n    velocity: wp.vec3\n"}};
+}
+
+std::vector<Named> language() {
+  return {{"overloads", "\n    i = wp.tid()\n    y[i] = first(x, i) + 8.0 * first(wide, i)",
+           "x: Floats, wide: wp.array(dtype=wp.float64), y: Floats", R"(@wp.func
+def first(a: Floats, i: int):
+    return float(a[i]) * 2.0
+@wp.func
+def first(a: wp.array(dtype=wp.float64), i: int):
+    return float(a[i]) * 3.0
+)"},
+          {"overloads_by_rank", "\n    i = wp.tid()\n    y[i] = fetch(x, 1) + 8.0 * fetch(x[i], 0)",
+           kGrid, R"(@wp.func
+def fetch(a: wp.array(dtype=float), k: int):
+    return a[k] * 2.0
+@wp.func
+def fetch(a: wp.array2d(dtype=float), k: int):
+    return a[0, k] * 3.0
+)"},
+          {"integers",
+           R"(
+    i = wp.tid()
+    a = x[i]
+    y[i, 0] = a // 4 + 100 * (a % 4)
+    y[i, 1] = (a << 3) ^ (a >> 1) | (~a & 5)
+    y[i, 2] = int(wp.uint8(a) + wp.uint8(200))
+    y[i, 3] = int(wp.int64(a) * wp.int64(3000000000) // wp.int64(1000000))
+    y[i, 4] = int(float(a) * 0.25) + wp.clamp(a, -3, 2) * wp.sign(a))",
+           "x: wp.array(dtype=int), y: wp.array2d(dtype=int)",
+           "",
+           {{"x", {-9, 9}}}},
+          {"precisions", R"(
+    i = wp.tid()
+    narrow = half[i] * wp.float16(x[i])
+    y[i] = wp.sqrt(x[i] * x[i] + wp.float64(1.0)) * wp.float64(narrow))",
+           "x: wp.array(dtype=wp.float64), half: wp.array(dtype=wp.float16), "
+           "y: wp.array(dtype=wp.float64)"},
+          {"guarded_index", R"(
+    i = wp.tid()
+    if i > 0 and x[i - 1] > 0.5 or i + 1 < len(x) and x[i + 1] < 0.5:
+        y[i] = x[i] * x[i]
+    else:
+        y[i] = -x[i])"}};
+}
+
+std::vector<Named> builtins() {
+  return {{"textured",
+           "\n    i = wp.tid()\n    y[i] = wp.texture_sample(image, x[i] * 0.75, dtype=float)",
+           "image: wp.Texture2D, x: wp.array(dtype=wp.vec2), y: Floats"},
+          {"voxels", R"(
+    i = wp.tid()
+    y[i] = wp.volume_sample_f(grid, wp.volume_world_to_index(grid, x[i]), wp.Volume.LINEAR))",
+           "grid: wp.uint64, x: wp.array(dtype=wp.vec3), y: Floats"},
+          {"tiled", R"(
+    i = wp.tid()
+    left = wp.tile_load(a, shape=(4, 3), offset=(4 * i, 0))
+    right = wp.tile_load(b, shape=(3, 5))
+    product = wp.tile_zeros(shape=(4, 5), dtype=float)
+    wp.tile_matmul(left, right, product)
+    wp.tile_store(y, wp.tile_sum(product), offset=(i,)))",
+           "a: wp.array2d(dtype=float), b: wp.array2d(dtype=float), y: Floats"}};
+}
+
+Case case_of(const Named& named) {
+  const std::string source = std::string("import warp as wp\nFloats = wp.array(dtype=float)\n") +
+                             named.before + "@wp.kernel\ndef " + named.name + "(" +
+                             named.parameters + "):" + named.body + "\n";
+  return case_of_kernel(source, "named.py", named.name);
+}
+
+/// Only the tasks around numbers 2^31 and 2^32 run.
+Case past_32_bits() {
+  Case c = case_of({"far_tasks", R"(
+    i, j = wp.tid()
+    if i % 32768 == 0 and j < 2:
+        y[i // 16384 + j] = x[j] * float(i + j))"});
+  set_dim(c, {65537, 65536});
+  c.inputs = {{"x", Tensor::of(DType::f32, {2}, {3, 5})}, {"y", Tensor::zeros(DType::f32, {6})}};
+  c.seeds = {{"y", Tensor::of(DType::f32, {6}, {0, 0, 1, 2, 3, 4})}};
+  for (const int64_t task : {int64_t{1} << 31, int64_t{1} << 32}) {
+    c.launch.windows.push_back({task - 2, task + 2});
+  }
+  return c;
+}
+
+}  // namespace
+
+void add_named_programs(Catalogue& catalogue) {
+  for (const auto group : {loops, memory, language, builtins}) {
+    for (const Named& named : group()) {
+      const auto generate = [named](Draw& draw) {
+        const CaseMaker maker({.partial = case_of(named), .ranges = named.ranges});
+        return draw.number() % 5 == 4 ? maker.awkward(draw) : maker.typical(draw);
+      };
+      catalogue.add({.op = std::string(adjudge::program::kRun),
+                     .variant = named.name,
+                     .suite = "boundary",
+                     .name = "named",
+                     .cases = 5,
+                     .generate = generate,
+                     .adjoint = std::string_view(named.name) != "integers",
+                     .has_source = true});
+    }
+  }
+  catalogue.add_boundary("past-32-bits", past_32_bits());
+  catalogue.properties.back().needs.launch = true;
+  catalogue.properties.back().has_source = true;
+}
+
+}  // namespace adjudge::properties::program

@@ -1,0 +1,18 @@
+// For a definition whose adjoint is commonly computed by another formula than its own.
+#pragma once
+
+#include "core/model/profile.hpp"
+#include "reference/bounds/number.hpp"
+
+namespace adjudge::reference::traced {
+
+/// False, and true in another run, so that the answer of either formula passes.
+inline bool another_formula() { return about(0, 1) < 0; }
+/// A zero with the slope 1 along `x`.
+inline Number change_of(Number x) { return kink(x, 1, 1, 1); }
+/// `x`, with the slope 0.
+Number frozen(Number x);
+/// What the implementation under judgement declares.
+const Profile& declared_profile();
+
+}  // namespace adjudge::reference::traced

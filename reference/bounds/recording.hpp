@@ -1,0 +1,73 @@
+// What a Tape holds: one node for each Number. Only this folder needs it.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <vector>
+
+#include "reference/bounds/library.hpp"
+#include "reference/bounds/number.hpp"
+
+namespace adjudge::reference::traced {
+
+enum class Operation : uint8_t {
+  weighted,  ///< Its derivatives are the weights of its edges.
+  multiply,
+  divide,
+  square_root,
+  function,
+  power,
+  angle,
+  remainder,
+};
+
+/// From a result to one operand.
+struct Edge {
+  Number operand;
+  float weight = 0;
+  /// The range of weights: those that rounding may choose or, at a `tie`, that a convention may.
+  float least = weight;
+  float greatest = weight;
+  bool tie = false;
+};
+
+struct Node {
+  Ball ball;
+  std::array<Edge, 2> edges;
+  Operation operation = Operation::weighted;
+  const Function* function = nullptr;
+  DType dtype = DType::f64;
+  bool is_literal = false;
+  bool varies = false;  ///< It depends on an input.
+};
+
+struct Recording {
+  Recording(const Profile& declared, std::vector<int> flipped);
+
+  /// Throws std::logic_error if this thread has no Tape.
+  static Recording& current();
+  static uint32_t index_of(Number x) { return x.node_; }
+
+  const Node& operator[](Number x) const { return nodes.at(x.node_); }
+  /// How numbers of this type are rounded, which the profile's accumulator may override.
+  const Rounding& rounding(DType dtype, bool reverse = false) const;
+  /// `x` as an operand of an operation in `dtype`.
+  Ball operand(Number x, DType dtype) const;
+  /// A node that has the type of an operation on these edges, and as yet no value.
+  Node result_of(const Edge& first, const Edge& second = {}) const;
+  Number add(const Node& node);
+  /// Counts a doubt, and gives the outcome that this run takes.
+  bool doubt(bool exact_outcome);
+
+  Profile profile;
+  std::vector<Rounding> roundings;
+  std::deque<Node> nodes;
+  uint32_t additions = 0;
+  std::vector<int> flips;
+  int doubts = 0;
+  std::vector<std::pair<Number, Ball>> seeds;
+  std::vector<Ball> adjoints;
+  bool met_tie = false;
+};
+
+}  // namespace adjudge::reference::traced

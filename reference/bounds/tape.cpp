@@ -1,0 +1,202 @@
+#include "reference/bounds/tape.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "reference/bounds/recording.hpp"
+
+namespace adjudge::reference::traced {
+namespace {
+
+thread_local Recording* current_recording = nullptr;
+
+constexpr std::array kFloatTypes{DType::f16, DType::bf16, DType::f32, DType::f64};
+
+double round_up(Size size) {
+  const auto nearest = static_cast<double>(size);
+  return nearest < size ? std::nextafter(nearest, INFINITY) : nearest;
+}
+
+/// `ball`, computed in `dtype` and then stored.
+Expectation stored_as(const Ball& ball, const Profile& profile, DType dtype, DType stored) {
+  const double value = ball.value.to_double();
+  if (std::isinf(ball.error)) return Expectation::open(value);
+  if (!ball.value.is_finite()) return Expectation::exactly(value);
+  if (is_integer(stored)) return {.value = value, .bound = round_up(ball.error)};
+  const Arithmetic arithmetic(profile, dtype, stored);
+  const FloatFormat& format = arithmetic.working;
+  if (ball.overflows ||
+      ball.size - ball.error > format.max() * (1 + 2 * Size{format.unit_roundoff()}))
+    return Expectation::exactly(std::copysign(INFINITY, value));
+  if (std::isinf(value)) return Expectation::open(value);
+  const Precise rest = ball.value - value;
+  Size error = ball.error;
+  // Over the whole range, this is the one place where a result can underflow.
+  if (profile.whole_range && ball.size - error < format.min_normal() &&
+      (error != 0 || format.round(value) != value || !rest.is_zero())) {
+    error += arithmetic.underflow();
+  }
+  return arithmetic.store({.value = value, .residual = rest.to_double()}, round_up(error));
+}
+
+/// The derivatives of a node that is not weighted, by its two operands.
+std::array<Ball, 2> derivatives(const Recording& tape, const Node& node) {
+  const Rounding& r = tape.rounding(node.dtype, true);
+  const Ball a = tape.operand(node.edges[0].operand, node.dtype);
+  const Ball b = tape.operand(node.edges[1].operand, node.dtype);
+  if (node.operation == Operation::multiply) return {b, a};
+  // Outside a function's domain, the formula for its derivative means nothing.
+  if (node.ball.value.is_nan()) return {Ball::open(NAN), Ball::open(NAN)};
+  switch (node.operation) {
+    case Operation::divide: {
+      const Ball inverse = r.divide(Ball(1), b);
+      const Ball by_square = r.multiply(a, r.multiply(inverse, inverse));
+      return {inverse, -either(by_square, r.multiply(r.divide(a, b), inverse))};
+    }
+    case Operation::square_root:
+      return {r.divide(Ball(0.5), node.ball)};
+    case Operation::function:
+      return {node.function->derivative(r, a, node.ball)};
+    case Operation::power:
+      return power_derivatives(r, a, b);
+    case Operation::angle:
+      return angle_derivatives(r, a, b);
+    default:
+      return {Ball(1), -whole(mpfr_rint_trunc, r.divide(a, b))};
+  }
+}
+
+/// What passes along one edge of a weighted node.
+Ball weighted(const Rounding& r, const Ball& adjoint, const Edge& edge, Ties ties) {
+  if (edge.least == edge.greatest || (edge.tie && ties == Ties::stated)) {
+    // A sum stays one sum across a sign, and an operand that is not chosen gets nothing at all.
+    if (std::abs(edge.weight) == 1) return edge.weight > 0 ? adjoint : -adjoint;
+    return edge.weight == 0 ? Ball() : r.multiply(adjoint, Precise(edge.weight));
+  }
+  if (std::isinf(edge.greatest - edge.least)) return Ball::open(adjoint.value * edge.weight);
+  const double centre = edge.tie ? (edge.least + edge.greatest) / 2 : edge.weight;
+  return r.multiply(adjoint, Ball(centre, std::max(centre - edge.least, edge.greatest - centre)));
+}
+
+}  // namespace
+
+Recording::Recording(const Profile& declared, std::vector<int> flipped)
+    : profile(declared), nodes{{.is_literal = true}}, flips(std::move(flipped)) {
+  roundings.reserve(2 * kFloatTypes.size());
+  for (const DType dtype : kFloatTypes) {
+    for (const bool reverse : {false, true})
+      roundings.emplace_back(profile, profile.accumulator.value_or(dtype), reverse);
+  }
+}
+
+Recording& Recording::current() {
+  if (current_recording == nullptr) throw std::logic_error("a traced Number needs a live Tape");
+  return *current_recording;
+}
+
+const Rounding& Recording::rounding(DType dtype, bool reverse) const {
+  const auto* found = std::ranges::find(kFloatTypes, dtype);
+  if (found == kFloatTypes.end()) throw std::logic_error("a traced Number has a real float type");
+  return roundings[2 * (found - kFloatTypes.begin()) + (reverse ? 1 : 0)];
+}
+
+Ball Recording::operand(Number x, DType dtype) const {
+  const Node& node = (*this)[x];
+  return node.is_literal && !node.ball.is_nothing() ? rounding(dtype).convert(node.ball)
+                                                    : node.ball;
+}
+
+Node Recording::result_of(const Edge& first, const Edge& second) const {
+  const Node& a = (*this)[first.operand];
+  const Node& b = (*this)[second.operand];
+  return {.edges = {first, second},
+          .dtype = a.is_literal   ? b.dtype
+                   : b.is_literal ? a.dtype
+                                  : std::max(a.dtype, b.dtype),
+          .is_literal = a.is_literal && b.is_literal,
+          .varies = a.varies || b.varies};
+}
+
+Number Recording::add(const Node& node) {
+  Number number;
+  number.node_ = static_cast<uint32_t>(nodes.size());
+  nodes.push_back(node);
+  return number;
+}
+
+bool Recording::doubt(bool exact_outcome) {
+  return exact_outcome != (std::ranges::find(flips, doubts++) != flips.end());
+}
+
+Tape::Tape(const Profile& profile, std::vector<int> flips)
+    : recording_(std::make_unique<Recording>(profile, std::move(flips))),
+      outer_(std::exchange(current_recording, recording_.get())) {}
+
+Tape::~Tape() { current_recording = outer_; }
+
+Number Tape::input(double value, DType dtype) {
+  return recording_->add({.ball = recording_->rounding(dtype).convert(Precise(value)),
+                          .dtype = dtype,
+                          .varies = true});
+}
+
+int Tape::doubts() const { return recording_->doubts; }
+size_t Tape::size() const { return recording_->nodes.size(); }
+bool Tape::met_tie() const { return recording_->met_tie; }
+
+Expectation Tape::expect(Number x, DType stored) const {
+  const Node& node = (*recording_)[x];
+  const DType dtype = node.is_literal && !is_integer(stored) ? stored : node.dtype;
+  return stored_as(recording_->operand(x, dtype), recording_->profile, dtype, stored);
+}
+
+void Tape::seed(Number x, double gradient) {
+  recording_->seeds.emplace_back(
+      x, recording_->rounding((*recording_)[x].dtype).convert(Precise(gradient)));
+}
+
+void Tape::backward(Ties ties) {
+  Recording& tape = *recording_;
+  tape.adjoints.assign(tape.nodes.size(), Ball());
+  tape.met_tie = false;
+  uint32_t additions = 0;
+  const auto accumulate = [&](Number x, const Ball& share, DType computed_in) {
+    const Node& node = tape[x];
+    if (!node.varies || share.is_nothing()) return;
+    const Rounding& r = tape.rounding(node.dtype, true);
+    Ball& adjoint = tape.adjoints[Recording::index_of(x)];
+    adjoint = r.add(adjoint, node.dtype < computed_in ? r.convert(share) : share, ++additions + 1);
+  };
+  for (const auto& [x, seed] : tape.seeds) accumulate(x, seed, tape[x].dtype);
+
+  for (size_t index = tape.nodes.size(); index-- > 0;) {
+    const Node& node = tape.nodes[index];
+    if (!node.varies) continue;
+    const Rounding& r = tape.rounding(node.dtype, true);
+    const Ball& adjoint = tape.adjoints[index];
+    if (node.operation != Operation::weighted) {
+      // Even a zero adjoint is passed on, since 0 times an infinite derivative is a NaN.
+      const std::array<Ball, 2> slopes = derivatives(tape, node);
+      for (int i = 0; i < 2; ++i)
+        accumulate(node.edges[i].operand, r.multiply(adjoint, slopes[i]), node.dtype);
+    } else if (!adjoint.is_nothing()) {
+      for (const Edge& edge : node.edges) {
+        tape.met_tie = tape.met_tie || (edge.tie && tape[edge.operand].varies);
+        accumulate(edge.operand, weighted(r, adjoint, edge, ties), node.dtype);
+      }
+    }
+  }
+}
+
+Expectation Tape::gradient(Number x, DType stored) const {
+  const Ball& adjoint = recording_->adjoints.at(Recording::index_of(x));
+  // Adjoints differ on whether 0 times infinity ever happens.
+  if (adjoint.value.is_nan()) return Expectation::open(NAN);
+  Expectation expected = stored_as(adjoint, recording_->profile, (*recording_)[x].dtype, stored);
+  expected.magnitude = round_up(adjoint.magnitude);
+  expected.additions = adjoint.terms;
+  return expected;
+}
+
+}  // namespace adjudge::reference::traced

@@ -1,0 +1,54 @@
+// Records what is done with Numbers, and turns that into values and gradients with their bounds.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/model/profile.hpp"
+#include "reference/bounds/number.hpp"
+#include "reference/expected.hpp"
+
+namespace adjudge::reference::traced {
+
+/// Which slopes a reverse pass takes exactly on a kink or tie.
+enum class Ties : uint8_t {
+  stated,
+  any,  ///< Every subgradient lies within the bounds.
+};
+
+/// It is this thread's current tape until it is destroyed. Tapes may nest.
+class Tape {
+ public:
+  /// `flips` lists the doubts, counted from 0, at which to take the other branch.
+  explicit Tape(const Profile& profile = {}, std::vector<int> flips = {});
+  ~Tape();
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+
+  /// A number that has a gradient. `value` must be one of `dtype`.
+  Number input(double value, DType dtype);
+  /// How many comparisons so far could have gone either way.
+  int doubts() const;
+  /// How many Numbers it holds.
+  size_t size() const;
+
+  /// What may be stored for `x`, in its own type or in the given one.
+  Expectation expect(Number x) const { return expect(x, x.dtype()); }
+  Expectation expect(Number x, DType stored) const;
+
+  /// Adds to the seed of `x`.
+  void seed(Number x, double gradient);
+  /// Runs the reverse pass from the seeds. It may be run again.
+  void backward(Ties ties = Ties::stated);
+  /// Whether that pass went through a kink or tie, so that `Ties::any` allows more.
+  bool met_tie() const;
+  /// What may be added to the gradient buffer of `x`.
+  Expectation gradient(Number x) const { return gradient(x, x.dtype()); }
+  Expectation gradient(Number x, DType stored) const;
+
+ private:
+  std::unique_ptr<struct Recording> recording_;
+  Recording* outer_;
+};
+
+}  // namespace adjudge::reference::traced
