@@ -130,6 +130,8 @@ struct Expected {
   Placing placing;  ///< Optional.
   /// What is wrong with the launch whatever its results, such as a data race. Any fails the case.
   std::vector<std::string> findings;
+  /// Why the reference gave up and left results open, if it did, as after too many branches.
+  std::string why_open;
 
   /// Null if the tensor is not expected, as an unwanted gradient is not.
   ExpectedTensor* tensor_of(const Element& element);

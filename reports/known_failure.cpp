@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
 #include <cmath>
 
 namespace adjudge::reports {
@@ -14,16 +13,10 @@ KnownFailure failure_in(const Record& record) {
       failure.wrong[name] = {accuracy.max_ratio, accuracy.max_ulp, accuracy.ratios.back()};
   }
   if (!failure.wrong.empty() || record.verdict != Verdict::fail) return failure;
-  // A finding is "FILE:LINE: KIND ...". Its line moves with any edit, so only the kind counts.
+  // A finding's line moves with any edit, so only the kind counts.
   for (const std::string& line : record.diagnostic.lines) {
-    const size_t colon = line.find(": ");
-    if (colon == std::string::npos || colon == 0 || std::isdigit(line[colon - 1]) == 0) continue;
-    const size_t start = colon + 2;
-    const size_t first_end = line.find_first_of(" :,\n", start);
-    const size_t end = first_end < line.size() && line[first_end] == ' '
-                           ? line.find_first_of(" :,\n", first_end + 1)
-                           : first_end;
-    failure.findings.insert(line.substr(start, end - start));
+    if (const std::string kind = kind_of_finding(line); !kind.empty())
+      failure.findings.insert(kind);
   }
   return failure;
 }

@@ -1,7 +1,11 @@
 #include "core/model/accuracy.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
+#include <charconv>
+#include <cmath>
 #include <limits>
 
 namespace adjudge {
@@ -21,7 +25,20 @@ void merge_without_plots(Accuracy& total, const Accuracy& part) {
   }
 }
 
+double nearest_of_two_digits(double value) {
+  const std::string text = fmt::format("{:.1e}", value);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
 }  // namespace
+
+double rounded_up(double value) {
+  if (value == 0 || !std::isfinite(value)) return value;
+  const double nearest = nearest_of_two_digits(value);
+  if (nearest >= value) return nearest;
+  return nearest_of_two_digits(nearest + std::pow(10.0, std::floor(std::log10(value)) - 1));
+}
 
 size_t bin_of(double value, int first_exponent) {
   using Limits = std::numeric_limits<double>;
@@ -50,6 +67,7 @@ void PlotCell::merge(const PlotCell& other) {
 
 void Accuracy::merge(const Accuracy& other) {
   merge_without_plots(*this, other);
+  if (why_vacuous.empty()) why_vacuous = other.why_vacuous;
   for (const auto& [axes, cells] : other.plots) {
     Plot& plot = plots[axes];
     for (const auto& [bins, cell] : cells) plot[bins].merge(cell);
@@ -60,6 +78,19 @@ Accuracy total_of(const Accuracies& accuracies) {
   Accuracy total;
   for (const auto& entry : accuracies) merge_without_plots(total, entry.second);
   return total;
+}
+
+Sharpness pooled(std::vector<Sharpness> parts) {
+  std::ranges::sort(parts, {}, &Sharpness::typical);
+  Sharpness all{.best = std::ranges::min(parts, {}, &Sharpness::best).best};
+  for (const Sharpness& part : parts) all.elements += part.elements;
+  int64_t below = 0;
+  for (const Sharpness& part : parts) {
+    all.typical = part.typical;
+    below += part.elements;
+    if (2 * below > all.elements) break;
+  }
+  return all;
 }
 
 }  // namespace adjudge

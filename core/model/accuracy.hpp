@@ -18,6 +18,10 @@ inline constexpr int kFirstUlpExponent = -1;     ///< So bin 1 is "correctly rou
 inline constexpr int kFirstRatioExponent = -11;  ///< So the last bin is "out of bounds".
 size_t bin_of(double value, int first_exponent);
 
+/// To two digits, which keeps files small. Never down, or a ratio just above 1 would look like a
+/// pass.
+double rounded_up(double value);
+
 /// Something about the input that error is plotted against.
 struct PlotAxis {
   std::string name;  ///< "K"
@@ -28,7 +32,7 @@ struct PlotAxis {
 };
 using PlotAxes = std::vector<PlotAxis>;  ///< One or two.
 
-/// The elements in one bin of a plot. The maxima are rounded up to two digits, to keep files small.
+/// The elements in one bin of a plot. The maxima are `rounded_up`.
 struct PlotCell {
   int64_t elements = 0;
   double max_ratio = 0;
@@ -62,6 +66,7 @@ struct Accuracy {
   Histogram ratios{};  ///< Of those that are not open.
   std::map<PlotAxes, Plot> plots;
   Evidence evidence = Evidence::blank;
+  std::string why_vacuous;  ///< If it is wholly vacuous: the cause, and the cure.
 
   /// Whether any values at all would have passed, wherever there is something to compute.
   bool is_wholly_vacuous() const;
@@ -72,5 +77,16 @@ struct Accuracy {
 using Accuracies = std::map<std::string, Accuracy>;
 /// It has no plots.
 Accuracy total_of(const Accuracies& accuracies);
+
+/// How small a relative error would have failed. An element's threshold is the least e for which
+/// it leaves its bound when it is multiplied by 1 + e or 1 - e; that of an open one is infinite.
+struct Sharpness {
+  double best = 0;       ///< The least threshold: the whole result, scaled by more, fails.
+  double typical = 0;    ///< The median threshold.
+  int64_t elements = 0;  ///< Those that have one: not zero, nor what their buffer held.
+  bool operator==(const Sharpness&) const = default;
+};
+/// Of several cases or results, at least one. `typical` is the median of theirs, by their elements.
+Sharpness pooled(std::vector<Sharpness> parts);
 
 }  // namespace adjudge

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace adjudge {
 
@@ -11,10 +12,18 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<size_t>(verdict));
 }
 
+std::string kind_of_finding(std::string_view line) {
+  const size_t colon = line.find(": ");
+  if (colon == std::string::npos || colon == 0 || std::isdigit(line[colon - 1]) == 0) return "";
+  line.remove_prefix(colon + 2);
+  line = line.substr(0, line.find_first_of(":,\n"));
+  return std::string(line.substr(0, line.find(' ', line.find(' ') + 1)));
+}
+
 Run::Outcome Run::outcome() const {
   if (!objections.empty() || std::ranges::any_of(records, &Record::fails_gate))
     return Outcome::failed;
-  if (records.size() < planned) return Outcome::incomplete;
+  if (is_cut_short()) return Outcome::incomplete;
   const bool open = std::ranges::any_of(records, [](const Record& record) {
     return std::ranges::any_of(record.gaps, &Gap::is_open);
   });

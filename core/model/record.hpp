@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,10 @@ struct Diagnostic {
   std::vector<std::string> lines;  ///< What, and how far.
   bool operator==(const Diagnostic&) const = default;
 };
+
+/// Of a checker's finding, "FILE:LINE: KIND ...", the first two words of its kind: "data race".
+/// Empty for a line that names no place.
+std::string kind_of_finding(std::string_view line);
 
 /// A part of what a run was asked to judge, and did not.
 struct Gap {
@@ -56,6 +61,8 @@ struct Record {
   std::string excuse;
   std::vector<Gap> gaps;
   Verdict unwaived = Verdict::fail;  ///< What a verdict of `waived` stands for.
+  /// By result, unless it failed. One that holds only zeros has none.
+  std::map<std::string, Sharpness> sharpness;
 
   bool fails_gate() const { return adjudge::fails_gate(verdict) && excuse.empty(); }
   bool operator==(const Record&) const = default;
@@ -107,6 +114,9 @@ struct Run {
   };
   /// What every report leads with, and the exit status follows.
   Outcome outcome() const;
+  bool is_cut_short() const { return records.size() < planned; }
+  /// Whether it has every record of every shard.
+  bool is_whole() const { return shards == 1 && !is_cut_short(); }
 };
 std::string_view name_of(Run::Outcome outcome);
 

@@ -1,11 +1,7 @@
 #include "properties/judge/plotter.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
-#include <charconv>
-#include <cmath>
 
 namespace adjudge::properties {
 namespace {
@@ -14,20 +10,6 @@ int bin_on(const PlotAxis& axis, int64_t place) {
   if (!axis.labels.empty())
     return static_cast<int>(std::clamp<int64_t>(place, 0, std::ssize(axis.labels) - 1));
   return place <= 0 ? 0 : 1 + std::bit_width(static_cast<uint64_t>(place - 1));
-}
-
-double nearest_of_two_digits(double value) {
-  const std::string text = fmt::format("{:.1e}", value);
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
-}
-
-/// Never down, or a ratio just above 1 would look like a pass.
-double rounded_up(double value) {
-  if (value == 0 || !std::isfinite(value)) return value;
-  const double nearest = nearest_of_two_digits(value);
-  if (nearest >= value) return nearest;
-  return nearest_of_two_digits(nearest + std::pow(10.0, std::floor(std::log10(value)) - 1));
 }
 
 }  // namespace

@@ -146,6 +146,7 @@ class Runner {
 
   void shrink_and_save(const CaseKey& key, Record& record) const {
     Budget budget;
+    budget.grant(3000);
     // Every trial of a hang would wait out the limit.
     if (timed_out(record.verdict, record.diagnostic)) budget.spend(INT32_MAX);
     const StillFails still_fails = [&](const Case& candidate) {

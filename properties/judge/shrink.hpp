@@ -24,20 +24,25 @@ struct SharedAxis {
 /// A family's knowledge of its cases: the axes that can be cut, the most rewarding first.
 using Shrinker = std::function<std::vector<SharedAxis>(const Case&)>;
 
-/// What shrinking may spend, counted in small trials and never in time, so that runs repeat.
+/// What shrinking may spend. It is counted in work and never in time, so that runs repeat.
 class Budget {
  public:
+  /// The work of a trial is this, and one for each scalar of its inputs and results.
+  static constexpr int64_t kSmallTrial = 256;
+
   bool remains() const { return left_ > 0; }
-  void spend(int64_t trials) { left_ -= trials; }
+  void grant(int64_t work) { left_ += work; }
+  void spend(int64_t work) { left_ -= work; }
 
  private:
-  int64_t left_ = 3000;
+  int64_t left_ = 0;
 };
 
 using StillFails = std::function<bool(const Case&)>;
 
-/// Drops options, cuts axes and simplifies numbers for as long as the case stays valid, keeps its
-/// variant and `still_fails`, which spends the budget.
+/// Drops launch options, prior gradients and strides, for as long as the case stays valid, keeps
+/// its variant and `still_fails`, which spends the budget. With a `shrinker` it also cuts axes and
+/// simplifies numbers.
 Case shrink_case(Case c, const Shrinker& shrinker, const StillFails& still_fails,
                  const Budget& budget);
 

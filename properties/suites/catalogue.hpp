@@ -35,8 +35,10 @@ struct Property {
   Capabilities needs;
   /// Its cases carry source text that is known to be valid, so refusing one is a `crash`.
   bool has_source = false;
-  /// Optional: makes a failing case smaller, in place of RapidCheck.
+  /// Optional: makes a failing case smaller, in place of shrinking its generator's choices.
   std::function<Case(Case, const StillFails&, Budget&)> reduce;
+  /// Optional: whether an edited case keeps to what the user asked of the generator.
+  std::function<bool(const Case&)> in_domain;
   /// Optional: what the cases of one result leave unjudged, such as lines that none of them
   /// reached. A property that cannot run at all has 0 `cases`, and says why here.
   std::function<std::vector<Gap>(const std::vector<Case>& judged, Direction)> gaps;
@@ -47,7 +49,9 @@ struct Property {
 
 struct Catalogue {
   std::vector<Property> properties;
-  std::map<std::string, Shrinker, std::less<>> shrinkers;  ///< By op.
+  /// By op. An op that has none, such as a user's, has a domain that only its generator knows, so
+  /// its inputs are never edited.
+  std::map<std::string, Shrinker, std::less<>> shrinkers;
   /// By op, where a valid case may be one that nothing could pass, as when its indices make threads
   /// race. Shrinking never turns a fair case into such a one.
   std::map<std::string, std::function<bool(const Case&)>, std::less<>> is_fair;

@@ -44,8 +44,8 @@ class Random {
   uint64_t state_;
 };
 
-/// A case's structure: its sizes and kinds of data. When a case fails, RapidCheck shrinks these
-/// choices, so list the simplest option first.
+/// A case's structure: its sizes and kinds of data. When a case fails, these choices shrink,
+/// so list the simplest option first.
 class Draw {
  public:
   virtual ~Draw() = default;

@@ -66,6 +66,10 @@ class Derivation {
       (*expected_.tensor_of(element))[element.scalar] =
           is_complete ? exact : Expectation::open(exact.value);
     }
+    if (!is_complete) {
+      expected_.why_open = fmt::format(
+          "rounding leaves so many branches uncertain that there are over {} paths", kMostPaths);
+    }
     choice_.answers.erase(choice_.answers.begin());
     if (is_complete && !choice_.answers.empty()) expected_.choices.push_back(std::move(choice_));
   }

@@ -56,7 +56,7 @@ class Run {
         fault("the kernel writes '{}', which 'outputs' must list", name);
     }
     const Signature signature = signature_of(c);
-    Expected expected;
+    Expected expected{.why_open = found_.undetermined};
     for (const auto& [name, type] : c.seeds ? signature.grads : signature.outputs) {
       (c.seeds ? expected.grads : expected.outputs).emplace(name, before_launch(name, type));
     }
