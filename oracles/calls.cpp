@@ -71,6 +71,7 @@ Message grid(const Case& c, const std::string& prefix) {
 /// Every math builtin that takes the types of the case's arguments.
 Message math_calls(const Case& c) {
   std::vector<std::string> calls;
+  std::vector<std::string> in_warp;
   for (const math::Call& call : math::calls_taking(math::call_of(c))) {
     const auto listed = [&](const std::vector<math::Parameter>& parameters,
                             const std::vector<math::Type>& types, auto dtype_of) {
@@ -81,12 +82,19 @@ Message math_calls(const Case& c) {
       }
       return fmt::format("[{}]", fmt::join(items, ", "));
     };
+    const math::Traits& traits = call.traits();
+    in_warp.push_back(fmt::format(
+        R"({{"expression": {}, "constructs": {}, "in_place": {}, "only_f32": {}, "glibc_ulp": {}}})",
+        json_quote(traits.warp), traits.has(math::kConstructs), traits.has(math::kInPlace),
+        traits.has(math::kWarpOnlyF32), traits.glibc_ulp));
     calls.push_back(fmt::format(
         "[{}, {}, {}]", json_quote(call.builtin->name),
         listed(call.overload->parameters, call.arguments, &math::Call::dtype_of_argument),
         listed(call.overload->results, call.results, &math::Call::dtype_of_result)));
   }
-  return {fmt::format(R"({{"calls": [{}]}})", fmt::join(calls, ", ")), ""};
+  return {fmt::format(R"({{"calls": [{}], "warp": [{}]}})", fmt::join(calls, ", "),
+                      fmt::join(in_warp, ", ")),
+          ""};
 }
 
 }  // namespace

@@ -1,11 +1,16 @@
 // What each math builtin means: one forward definition over traced numbers.
 #pragma once
 
+#include <functional>
+#include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "core/ops/math/builtins.hpp"
 #include "reference/bounds/number.hpp"
+#include "reference/math/factors.hpp"
+#include "reference/math/screen.hpp"
 
 namespace adjudge::reference::math {
 
@@ -27,14 +32,16 @@ struct Value {
 /// they are unspecified.
 std::vector<Value> call(std::string_view name, const std::vector<Value>& arguments);
 
-/// The most operands, or their reciprocals, in one product that an evaluation may form. 0 where the
-/// definition itself shows every intermediate.
-struct Degrees {
-  int forward = 0;
-  int adjoint = 0;  ///< With the seed.
-  /// Each component is an operand of its own. Otherwise a value counts by its largest.
-  bool by_component = false;
+struct Definition {
+  /// `call` gives the results their types.
+  std::function<std::vector<Value>(const std::vector<Value>&)> forward;
+  std::optional<Factorisation> factorisation;
+  Screen screen;  ///< Of a function of one scalar.
 };
-Degrees degrees_of(std::string_view name);
+/// By the builtin's name.
+using Definitions = std::map<std::string, Definition, std::less<>>;
+const Definitions& definitions();
+/// Throws CannotRun for a row that has none.
+const Definition& definition_of(std::string_view name);
 
 }  // namespace adjudge::reference::math

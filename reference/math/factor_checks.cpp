@@ -1,8 +1,10 @@
 #include "reference/math/factor_checks.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <memory>
+#include <numbers>
 
 #include "core/ops/math/call.hpp"
 #include "reference/bounds/arithmetic.hpp"
@@ -10,6 +12,8 @@
 
 namespace adjudge::reference::math {
 namespace {
+
+using std::numbers::sqrt2;
 
 constexpr const char* kInput = "A";
 constexpr std::array kParts{&Factors::left, &Factors::middle, &Factors::right};
@@ -36,6 +40,8 @@ Factors in_gauge(const Factors& f, const Gauge& gauge) {
   return result;
 }
 
+Square gram_error(const Square& q) { return transposed(q) * q - Square::identity(q.n); }
+
 /// A vector is read as a diagonal.
 Square square_of(const Tensor& tensor, int64_t item) {
   Square result{static_cast<int>(tensor.extent(1))};
@@ -52,11 +58,17 @@ struct Problem {
         call(adjudge::math::call_of(c)),
         n(call.arguments.front().rows),
         arithmetic(profile, call.dtype, call.dtype) {
-    // Jacobi's method may take six sweeps, and a last one may sort or triangulate. A plane
-    // rotation errs by six roundings on either side of the product.
-    const int sweeps = kind == Factorisation::qr || n == 2 ? 2 : 7;
-    const int rotations = sweeps * (n == 2 ? 2 : 3);
-    epsilon = arithmetic.gamma(12 * rotations) + n * arithmetic.stored.unit_roundoff();
+    // docs/math.md derives these counts.
+    constexpr int kRoundingsPerRotation = 2 * 6;
+    const int doublings = std::bit_width(static_cast<unsigned>(format_of(DType::f64).precision));
+    const auto error_after = [&](int sweeps) {
+      const int rotations = sweeps * (n == 2 ? 2 : 3);
+      return std::max(arithmetic.gamma(kRoundingsPerRotation * rotations),
+                      2 * arithmetic.working.unit_roundoff() * profile.library_ulp) +
+             n * arithmetic.stored.unit_roundoff();
+    };
+    epsilon = error_after((kind == Factorisation::qr || n == 2 ? 1 : doublings) + 1);
+    sweep_error = error_after(1);
     underflow = n * (arithmetic.flushes ? arithmetic.stored.min_normal()
                                         : arithmetic.stored.min_subnormal());
   }
@@ -76,7 +88,8 @@ struct Problem {
   adjudge::math::Call call;
   int n;
   Arithmetic arithmetic;
-  Size epsilon;  ///< The backward error beside the matrix, and the loss of orthogonality.
+  Size epsilon;      ///< The backward error beside the matrix, and the loss of orthogonality.
+  Size sweep_error;  ///< The same, of one sweep.
   Size underflow;
 };
 
@@ -120,16 +133,14 @@ class Item {
 
   void check_factors(const TensorMap& outputs, std::vector<Residual>& residuals) const {
     Factors f = problem_.read(outputs, index_);
-    const Square identity = Square::identity(a_.n);
     const std::string& left = problem_.name(0);
     const Size lost = 2 * problem_.epsilon;
-    report("(" + left + "^T " + left + " - I)", transposed(f.left) * f.left - identity, lost,
-           residuals);
+    report("(" + left + "^T " + left + " - I)", gram_error(f.left), lost, residuals);
     std::string product = "(Q diag(d) Q^T - A)";
     if (problem_.kind == Factorisation::eig) f.right = f.left;
     if (problem_.kind == Factorisation::svd) {
       product = "(U diag(sigma) V^T - A)";
-      report("(V^T V - I)", transposed(f.right) * f.right - identity, lost, residuals);
+      report("(V^T V - I)", gram_error(f.right), lost, residuals);
       Square disorder{a_.n};
       for (int i = 0; i + 1 < a_.n; ++i) {
         const Precise rise = Precise::of(mpfr_abs, f.middle(i + 1, i + 1)) - f.middle(i, i);
@@ -139,7 +150,7 @@ class Item {
     }
     if (problem_.kind == Factorisation::qr) {
       product = "(Q R - A)";
-      f.right = identity;
+      f.right = Square::identity(a_.n);
       Square below = f.middle;
       for (int i = 0; i < a_.n * a_.n; ++i) {
         if (i / a_.n <= i % a_.n) below.at[i] = 0;
@@ -158,17 +169,25 @@ class Item {
       for (int j = 0; j < i; ++j) added(i, j) = added(j, i) = (added(i, j) + added(j, i)) / 2;
     }
     std::vector<Gauge> candidates = gauges();
-    if (got.outputs.contains(problem_.name(0)))
-      candidates = {nearest(candidates, problem_.read(got.outputs, index_))};
+    Size error = problem_.epsilon;
+    if (got.outputs.contains(problem_.name(0))) {
+      const Factors returned = problem_.read(got.outputs, index_);
+      candidates = {nearest(candidates, returned)};
+      // The adjoint may compute its factors anew, and stop a sweep sooner or later.
+      if (problem_.kind != Factorisation::qr)
+        error = std::fmin(error, measured_error(returned) + problem_.sweep_error);
+    }
     Square best;
     Size best_bound = 0;
     Size least = NAN;
     for (const Gauge& gauge : candidates) {
       const Square exact = gradient(gauge);
-      Size bound = gradient_bound(gauge);
+      Size bound =
+          problem_.kind == Factorisation::qr ? qr_gradient_bound() : gradient_bound(gauge, error);
       if (bound != 0) {
-        bound += problem_.underflow +
-                 3 * problem_.arithmetic.stored.unit_roundoff() * (exact.norm() + prior_.norm());
+        // The share of each part may be added to the buffer on its own.
+        bound += problem_.underflow + kParts.size() * problem_.arithmetic.stored.unit_roundoff() *
+                                          (exact.norm() + prior_.norm());
       }
       if (!(bound + exact.norm() + prior_.norm() <= problem_.arithmetic.stored.max())) return;
       const Size excess = (added - exact).norm() - bound;
@@ -177,26 +196,30 @@ class Item {
       best_bound = bound;
       least = excess;
     }
-    const int worst = worst_of(added - best);
-    residuals.push_back(
-        {"gradient of A",
-         {index_, worst / a_.n, worst % a_.n},
-         added.at[worst].to_double(),
-         {.value = best.at[worst].to_double(), .bound = static_cast<double>(best_bound)}});
+    for (int i = 0; i < a_.n * a_.n; ++i) {
+      residuals.push_back(
+          {"gradient of A",
+           {index_, i / a_.n, i % a_.n},
+           added.at[i].to_double(),
+           {.value = best.at[i].to_double(), .bound = static_cast<double>(best_bound)}});
+    }
   }
 
  private:
   /// Computed factors are the exact ones of a matrix that is this near.
   Size perturbation() const { return problem_.epsilon * a_.norm() + problem_.underflow; }
 
-  static int worst_of(const Square& errors) {
-    const auto size = [](const Precise& x) { return x.is_nan() ? Size{INFINITY} : x.size(); };
-    return static_cast<int>(std::ranges::max_element(errors.at, {}, size) - errors.at.begin());
+  /// What `epsilon` is for these factors: their backward error and their loss of orthogonality.
+  Size measured_error(const Factors& f) const {
+    const Square& right = problem_.kind == Factorisation::eig ? f.left : f.right;
+    return (f.left * f.middle * transposed(right) - a_).norm() / a_.norm() +
+           (gram_error(f.left).norm() + gram_error(right).norm()) / 2;
   }
 
   void report(const std::string& name, const Square& errors, Size bound,
               std::vector<Residual>& residuals) const {
-    const int worst = worst_of(errors);
+    const auto size = [](const Precise& x) { return x.is_nan() ? Size{INFINITY} : x.size(); };
+    const auto worst = std::ranges::max_element(errors.at, {}, size) - errors.at.begin();
     residuals.push_back({name,
                          {index_, worst / a_.n, worst % a_.n},
                          errors.at[worst].to_double(),
@@ -236,7 +259,7 @@ class Item {
       const bool negative = exact_.middle(last, last) * (gauge.left[last] * gauge.right[last]) < 0;
       const bool tells =
           problem_.kind == Factorisation::svd && exact_.middle(last, last).size() > perturbation();
-      return agreement + (tells && negative == (got.middle(last, last) < 0) ? 4 * a_.n : 0);
+      return std::pair(tells && negative == (got.middle(last, last) < 0), agreement);
     });
   }
 
@@ -254,36 +277,43 @@ class Item {
     return result;
   }
 
-  /// The vectors turn by the perturbation over a gap between values, and their seeds are divided by
-  /// that gap again. Equal values with equal seeds do no harm.
-  Size gradient_bound(const Gauge& gauge) const {
-    const Size moved = perturbation();
-    const Size vector_seeds = seeds_.left.norm() + seeds_.right.norm();
-    const Size value_seeds = seeds_.middle.norm();
-    Size bound = 2 * problem_.epsilon * value_seeds;
-    const auto add = [&](Size gap, Size spread, Size seeds) {
-      if (spread == 0 && seeds == 0 && value_seeds != 0) return;
-      const Size least = gap - 2 * moved;
-      bound += least > 0 ? 2 * (spread + 4 * seeds / least) * moved / least : INFINITY;
-    };
-    if (problem_.kind == Factorisation::qr) {
-      // The lesser singular value of the first two columns is at least this.
-      const Square& r = exact_.middle;
-      const Size columns = std::hypot(r(0, 0).size(), r(0, 1).size(), r(1, 1).size());
-      add(columns == 0 ? 0 : (r(0, 0) * r(1, 1)).size() / columns, 0,
-          vector_seeds + value_seeds * (a_.norm() + moved));
-      return bound;
-    }
+  /// For factors that are within `error` of those of a matrix within `error` of A. The vectors turn
+  /// by that distance over a gap between values, and their seeds are divided by a gap again.
+  Size gradient_bound(const Gauge& gauge, Size error) const {
+    const Size moved = error * a_.norm() + problem_.underflow;
+    const Size vector_seeds = std::hypot(seeds_.left.norm(), seeds_.right.norm());
+    const Square& g = seeds_.middle;
     const Square values = in_gauge(exact_, gauge).middle;
+    Size least_gap = INFINITY;
+    Size by_values = 0;
     for (int i = 0; i < a_.n; ++i) {
       for (int j = 0; j < i; ++j) {
-        const Square& g = seeds_.middle;
-        add((values(i, i) - values(j, j)).size(), (g(i, i) - g(j, j)).size(), vector_seeds);
-        if (problem_.kind == Factorisation::svd)
-          add((values(i, i) + values(j, j)).size(), (g(i, i) + g(j, j)).size(), vector_seeds);
+        for (const int sign : {-1, 1}) {
+          if (sign > 0 && problem_.kind == Factorisation::eig) continue;
+          const Size spread = (g(i, i) + g(j, j) * sign).size();
+          // Equal values with equal seeds do no harm.
+          if (spread == 0 && vector_seeds == 0 && g.norm() != 0) continue;
+          const Size gap = (values(i, i) + values(j, j) * sign).size() - 2 * moved;
+          if (!(gap > 0)) return INFINITY;
+          least_gap = std::min(least_gap, gap);
+          by_values = std::max(by_values, spread / gap);
+        }
       }
     }
-    return bound;
+    const Size by_vectors = sqrt2 * vector_seeds / least_gap;
+    return moved * (by_values + (1 + 2 * sqrt2) * by_vectors / least_gap) +
+           error * (2 * g.norm() + 3 * by_vectors);
+  }
+
+  Size qr_gradient_bound() const {
+    // The lesser singular value of the first two columns is at least this.
+    const Square& r = exact_.middle;
+    const Size columns = std::hypot(r(0, 0).size(), r(0, 1).size(), r(1, 1).size());
+    const Size gap = (r(0, 0) * r(1, 1)).size() / columns - 2 * perturbation();
+    if (!(gap > 0)) return INFINITY;
+    const Size seeds = seeds_.left.norm() + seeds_.middle.norm() * (a_.norm() + perturbation());
+    return std::ceil(4 + 2.5 * sqrt2) * seeds / gap * perturbation() / gap +
+           2 * problem_.epsilon * seeds_.middle.norm();
   }
 
   const Problem& problem_;
@@ -297,12 +327,6 @@ class Item {
 };
 
 }  // namespace
-
-std::optional<Factorisation> factorisation_of(std::string_view builtin) {
-  if (builtin == "svd2" || builtin == "svd3") return Factorisation::svd;
-  if (builtin == "qr3") return Factorisation::qr;
-  return builtin == "eig3" ? std::optional(Factorisation::eig) : std::nullopt;
-}
 
 Expected expect_factors(Factorisation kind, const Case& c, const Profile& profile,
                         const std::vector<bool>& judged) {

@@ -1,16 +1,12 @@
 // Judges svd2, svd3, qr3 and eig3, whose results are not unique. docs/math.md has the bounds.
 #pragma once
 
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "reference/expected.hpp"
 #include "reference/math/factors.hpp"
 
 namespace adjudge::reference::math {
-
-std::optional<Factorisation> factorisation_of(std::string_view builtin);
 
 /// Every element is open, with the value of one choice of factors: residuals do the judging, of the
 /// items for which `judged` holds.

@@ -17,10 +17,13 @@ namespace {
 
 using adjudge::math::Call;
 
+/// A formula sums its products over at most two indices of a quaternion or a 4x4 matrix.
+constexpr int kMostTerms = 4 * 4;
+
 /// How far from 1 the operands and seeds of an item are, as a factor. Infinite if one is not
 /// finite.
-double reach_of(const Case& c, int64_t item, bool by_component) {
-  double reach = 1;
+double spread_of(const Case& c, int64_t item, bool by_component) {
+  double spread = 1;
   const auto visit = [&](const TensorMap& tensors) {
     for (const auto& [name, tensor] : tensors) {
       const int64_t count = tensor.count() / tensor.extent(0);
@@ -28,31 +31,27 @@ double reach_of(const Case& c, int64_t item, bool by_component) {
       for (int64_t i = 0; i < count; ++i) {
         const double x = tensor.at(item * count + i);
         size = std::isnan(x) ? INFINITY : std::max(by_component ? 0 : size, std::abs(x));
-        if (std::isinf(size)) reach = INFINITY;
+        if (std::isinf(size)) spread = INFINITY;
         if (size != 0 && (by_component || i + 1 == count))
-          reach = std::max({reach, size, std::min(1 / size, 0x1p1023)});
+          spread = std::max({spread, size, std::min(1 / size, 0x1p1023)});
       }
     }
   };
   visit(c.inputs);
   if (c.seeds) visit(*c.seeds);
-  return reach;
+  return spread;
 }
 
 /// What one item's bounds must allow for other formulas than the definition's.
 class OtherFormulas {
  public:
   OtherFormulas(const Case& c, const Call& call, const Profile& profile, int64_t item)
-      : arithmetic_(profile, call.dtype, call.dtype) {
-    const bool composes = call.builtin->name == "mul" && call.arguments[0] == call.arguments[1] &&
-                          call.arguments[0].kind == Kind::transform;
-    const Degrees degrees = degrees_of(composes ? "transform_multiply" : call.builtin->name);
-    degree_ = c.seeds ? degrees.adjoint : degrees.forward;
-    if (degree_ == 0) return;
-    const double reach = reach_of(c, item, degrees.by_component);
-    // The largest sum has 16 such products.
-    const double growth = 16 * std::pow(reach, degree_);
-    are_open_ = profile.whole_range ? std::isinf(reach) : growth > arithmetic_.working.max();
+      : arithmetic_(profile, call.dtype, call.dtype),
+        degree_(c.seeds ? call.traits().adjoint : call.traits().forward) {
+    if (degree_.factors == 0) return;
+    const double spread = spread_of(c, item, call.traits().has(adjudge::math::kByComponent));
+    const double growth = kMostTerms * std::pow(spread, degree_.factors);
+    are_open_ = profile.whole_range ? std::isinf(spread) : growth > arithmetic_.working.max();
     if (!profile.whole_range) underflow_ = growth * arithmetic_.underflow();
   }
 
@@ -60,19 +59,18 @@ class OtherFormulas {
   bool are_open() const { return are_open_; }
 
   void allow(Expectation& e) const {
-    // A product this long has reciprocals in it, so it rounds even where the definition does not.
-    constexpr int kHasReciprocals = 6;
     if (are_open_) e = Expectation::open(e.value);
     if (e.kind != Expectation::Kind::bounded || !std::isfinite(e.value)) return;
-    const double least = arithmetic_.gamma(degree_) * std::max(std::abs(e.value), e.magnitude);
-    if (degree_ >= kHasReciprocals && e.bound < least) e = arithmetic_.store(e, least);
+    const double least =
+        arithmetic_.gamma(degree_.factors) * std::max(std::abs(e.value), e.magnitude);
+    if (degree_.inexact && e.bound < least) e = arithmetic_.store(e, least);
     const bool is_faint = e.value != 0 && arithmetic_.gamma(1) * std::abs(e.value) < underflow_;
     if (e.bound != 0 || is_faint) e.bound += underflow_;
   }
 
  private:
   Arithmetic arithmetic_;
-  int degree_ = 0;
+  adjudge::math::Degree degree_;
   bool are_open_ = false;
   double underflow_ = 0;
 };
@@ -138,7 +136,7 @@ std::string describe_item(const Case& c, const Call& call, const Element& elemen
 Expected expect_builtin(const Case& c, const Profile& profile) {
   const Call call = adjudge::math::call_of(c);
   const int64_t count = adjudge::math::count_of(c);
-  if (const std::optional<Factorisation> kind = factorisation_of(call.builtin->name)) {
+  if (const std::optional<Factorisation> kind = definition_of(call.builtin->name).factorisation) {
     std::vector<bool> judged(count);
     for (int64_t item = 0; item < count; ++item)
       judged[item] = !OtherFormulas(c, call, profile, item).are_open();

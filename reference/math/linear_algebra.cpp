@@ -101,15 +101,14 @@ void add_vectors(Table& t) {
   t.add("mul", mul);
   t.add("dot", dot);
   t.add("cross", cross);
-  t.add("length", length, {0, 3});
-  t.add("length_sq", +[](In a) { return dot(a, a); }, {0, 2});
-  t.add("normalize", normalize, {2, 6});
+  t.add("length", length);
+  t.add("length_sq", +[](In a) { return dot(a, a); });
+  t.add("normalize", normalize);
   t.add("norm_l1", +[](In v) { return sum(map(v, traced::abs)); });
-  t.add("norm_l2", length, {0, 3});
-  t.add("norm_huber", huber, {0, 4});
-  t.add("norm_pseudo_huber", pseudo_huber, {4, 6});
-  t.add("smooth_normalize", +[](In v, N delta) { return v * (1 / pseudo_huber(v, delta)); },
-        {4, 6});
+  t.add("norm_l2", length);
+  t.add("norm_huber", huber);
+  t.add("norm_pseudo_huber", pseudo_huber);
+  t.add("smooth_normalize", +[](In v, N delta) { return v * (1 / pseudo_huber(v, delta)); });
 }
 
 void add_matrices(Table& t) {
@@ -125,13 +124,13 @@ void add_matrices(Table& t) {
       "diag", +[](In v) {
         return mat(v.type.rows, v.type.rows, [&](int i, int j) { return i == j ? v[i] : 0; });
       });
-  t.add("determinant", determinant, {4, 4});
-  t.add("inverse", inverse<false>, {4, 8});
-  t.add("inverse_approx", inverse<true>, {4, 8});
-  t.add("svd2", factors<4, 2, 4>, {4, 6});
-  t.add("svd3", factors<9, 3, 9>, {4, 6});
-  t.add("qr3", factors<9, 9>, {2, 6});
-  t.add("eig3", factors<9, 3>, {2, 4});
+  t.add("determinant", determinant);
+  t.add("inverse", inverse<false>);
+  t.add("inverse_approx", inverse<true>);
+  t.add("svd2", factors<4, 2, 4>).factorisation = Factorisation::svd;
+  t.add("svd3", factors<9, 3, 9>).factorisation = Factorisation::svd;
+  t.add("qr3", factors<9, 9>).factorisation = Factorisation::qr;
+  t.add("eig3", factors<9, 3>).factorisation = Factorisation::eig;
 }
 
 }  // namespace

@@ -187,25 +187,25 @@ void add_quaternions(Table& t) {
         return q;
       });
   t.add("quat_inverse", conjugate);
-  t.add("quat_rotate", rotate, {3, 3});
-  t.add("quat_rotate_inv", +[](In q, In v) { return rotate(conjugate(q), v); }, {3, 3});
-  t.add("quat_from_axis_angle", from_axis_angle, {0, 3});
-  t.add("quat_to_axis_angle", to_axis_angle, {2, 6, true});
-  t.add("quat_from_matrix", from_matrix, {2, 6});
-  t.add("quat_to_matrix", to_matrix, {2, 2});
-  t.add("quat_rpy",
-        +[](N roll, N pitch, N yaw) { return from_euler(vec({roll, pitch, yaw}), 0, 1, 2); },
-        {3, 4});
-  t.add("quat_to_rpy", to_rpy, {2, 6});
-  t.add("quat_from_euler", from_euler, {3, 4});
-  t.add("quat_to_euler", to_euler, {2, 6});
-  t.add("quat_slerp", slerp, {4, 8});
-  t.add("quat_twist",
-        +[](In axis, In q) { return normalize(quat(axis * dot(axis, top(q)), q[3])); }, {6, 10});
-  t.add("quat_twist_angle", +[](In axis, In q) { return 2 * atan2(abs(dot(axis, top(q))), q[3]); },
-        {2, 6});
-  t.add("quat_twist_angle_signed",
-        +[](In axis, In q) { return 2 * heading(dot(axis, top(q)), q[3]); }, {2, 6});
+  t.add("quat_rotate", rotate);
+  t.add("quat_rotate_inv", +[](In q, In v) { return rotate(conjugate(q), v); });
+  t.add("quat_from_axis_angle", from_axis_angle);
+  t.add("quat_to_axis_angle", to_axis_angle);
+  t.add("quat_from_matrix", from_matrix);
+  t.add("quat_to_matrix", to_matrix);
+  t.add(
+      "quat_rpy",
+      +[](N roll, N pitch, N yaw) { return from_euler(vec({roll, pitch, yaw}), 0, 1, 2); });
+  t.add("quat_to_rpy", to_rpy);
+  t.add("quat_from_euler", from_euler);
+  t.add("quat_to_euler", to_euler);
+  t.add("quat_slerp", slerp);
+  t.add(
+      "quat_twist", +[](In axis, In q) { return normalize(quat(axis * dot(axis, top(q)), q[3])); });
+  t.add("quat_twist_angle", +[](In axis, In q) { return 2 * atan2(abs(dot(axis, top(q))), q[3]); });
+  t.add(
+      "quat_twist_angle_signed",
+      +[](In axis, In q) { return 2 * heading(dot(axis, top(q)), q[3]); });
 }
 
 void add_transforms(Table& t) {
@@ -214,21 +214,18 @@ void add_transforms(Table& t) {
   t.add("transform_get_rotation", rotation);
   t.add("transform_set_translation", +[](In x, In p) { return join(p, rotation(x)); });
   t.add("transform_set_rotation", +[](In x, In q) { return join(top(x), q); });
-  t.add("transform_multiply", transform_multiply, {3, 3});
-  t.add("transform_inverse",
-        +[](In x) {
-          const Value back = conjugate(rotation(x));
-          return join(rotate(back, top(x)) * -1, back);
-        },
-        {3, 3});
-  t.add("transform_point", apply<true>, {3, 3});
-  t.add("transform_vector", apply<false>, {3, 3});
-  t.add("transform_from_matrix", +[](In m) { return join(translation_of(m), from_matrix(m)); },
-        {2, 6});
-  t.add("transform_to_matrix", +[](In x) { return compose(top(x), rotation(x), vec({1, 1, 1})); },
-        {2, 2});
-  t.add("transform_compose", compose, {3, 3});
-  t.add("transform_decompose", decompose, {2, 6});
+  t.add("transform_multiply", transform_multiply);
+  t.add(
+      "transform_inverse", +[](In x) {
+        const Value back = conjugate(rotation(x));
+        return join(rotate(back, top(x)) * -1, back);
+      });
+  t.add("transform_point", apply<true>);
+  t.add("transform_vector", apply<false>);
+  t.add("transform_from_matrix", +[](In m) { return join(translation_of(m), from_matrix(m)); });
+  t.add("transform_to_matrix", +[](In x) { return compose(top(x), rotation(x), vec({1, 1, 1})); });
+  t.add("transform_compose", compose);
+  t.add("transform_decompose", decompose);
 }
 
 void add_spatial(Table& t) {
@@ -251,18 +248,16 @@ void add_spatial(Table& t) {
         });
       });
   t.add("velocity_at_point", +[](In qd, In r) { return bottom(qd) + cross(top(qd), r); });
-  t.add("transform_twist",
-        +[](In x, In motion) {
-          const Value spin = rotate(rotation(x), top(motion));
-          return join(spin, rotate(rotation(x), bottom(motion)) + cross(top(x), spin));
-        },
-        {4, 4});
-  t.add("transform_wrench",
-        +[](In x, In wrench) {
-          const Value force = rotate(rotation(x), bottom(wrench));
-          return join(rotate(rotation(x), top(wrench)) + cross(top(x), force), force);
-        },
-        {4, 4});
+  t.add(
+      "transform_twist", +[](In x, In motion) {
+        const Value spin = rotate(rotation(x), top(motion));
+        return join(spin, rotate(rotation(x), bottom(motion)) + cross(top(x), spin));
+      });
+  t.add(
+      "transform_wrench", +[](In x, In wrench) {
+        const Value force = rotate(rotation(x), bottom(wrench));
+        return join(rotate(rotation(x), top(wrench)) + cross(top(x), force), force);
+      });
 }
 
 }  // namespace

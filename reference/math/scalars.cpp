@@ -1,7 +1,9 @@
 // The builtins that work on scalars, or on each component alone.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "reference/bounds/library.hpp"
 #include "reference/math/table.hpp"
 
 namespace adjudge::reference::math {
@@ -69,20 +71,23 @@ N any(In a, bool (*is_of_class)(N)) {
 void add_arithmetic(Table& t) {
   t.each("add", [](N a, N b) { return a + b; });
   t.each("sub", [](N a, N b) { return a - b; });
-  t.each("pos", [](N x) { return x; });
-  t.each("neg", [](N x) { return -x; });
+  t.each("pos", [](N x) { return x; }, {[](double x) { return x; }});
+  t.each("neg", [](N x) { return -x; }, {[](double x) { return -x; }});
   t.each("cw_mul", [](N a, N b) { return a * b; });
-  t.each("div", [](N a, N b) { return a / b; }, {0, 4});
-  t.each("cw_div", [](N a, N b) { return a / b; }, {0, 4});
-  t.each("div_approx", [](N a, N b) { return a / approximated(b); }, {2, 4});
-  t.each("mod", modulo, {0, 3});
+  t.each("div", [](N a, N b) { return a / b; });
+  t.each("cw_div", [](N a, N b) { return a / b; });
+  t.each("div_approx", [](N a, N b) { return a / approximated(b); });
+  t.each("mod", modulo);
   t.each("floordiv", [](N a, N b) { return floor(a / b); });
-  t.add("lerp", lerp, {2, 2});
-  t.add("smoothstep", smoothstep, {0, 8});
-  t.each("degrees", [](N x) { return x * (180 / traced::pi()); });
-  t.each("radians", [](N x) { return x * (traced::pi() / 180); });
+  t.add("lerp", lerp);
+  t.add("smoothstep", smoothstep);
+  // The constant is rounded, and then the product.
+  t.each("degrees", [](N x) { return x * (180 / traced::pi()); },
+         {[](double x) { return x * (180 / std::numbers::pi); }, 1});
+  t.each("radians", [](N x) { return x * (traced::pi() / 180); },
+         {[](double x) { return x * (std::numbers::pi / 180); }, 1});
   t.each("float16", [](N a) { return convert(a, DType::f16); });
-  t.each("float32", [](N a) { return convert(a, DType::f32); });
+  t.each("float32", [](N a) { return convert(a, DType::f32); }, {[](double a) { return a; }});
   t.each("float64", [](N a) { return convert(a, DType::f64); });
 }
 
@@ -93,44 +98,51 @@ void add_selections(Table& t) {
   t.add("argmax", place_of_least<-1>);
   t.add("clamp", clamp);
   t.add("where", +[](N cond, In if_true, In if_false) { return cond != 0 ? if_true : if_false; });
-  t.each("abs", traced::abs);
+  t.each("abs", traced::abs, {std::fabs});
   t.each("copysign", traced::copysign);
-  t.each("sign", [](N x) -> N { return x < 0 ? -1 : 1; });
-  t.each("step", [](N x) -> N { return x < 0 ? 1 : 0; });
-  t.each("nonzero", [](N x) -> N { return x == 0 ? 0 : 1; });
-  t.each("round", traced::round);
-  t.each("rint", traced::rint);
-  t.each("trunc", traced::trunc);
-  t.each("floor", traced::floor);
-  t.each("ceil", traced::ceil);
-  t.each("frac", [](N x) { return x - trunc(x); });
+  const auto exactly = [&](const char* name, auto formula) { t.each(name, formula, {formula}); };
+  exactly("sign", []<class X>(X x) -> X { return x < 0 ? -1 : 1; });
+  exactly("step", []<class X>(X x) -> X { return x < 0 ? 1 : 0; });
+  exactly("nonzero", []<class X>(X x) -> X { return x == 0 ? 0 : 1; });
+  exactly("frac", [](auto x) { return x - trunc(x); });
+  t.each("round", traced::round, {std::round});
+  t.each("rint", traced::rint, {std::nearbyint});
+  t.each("trunc", traced::trunc, {std::trunc});
+  t.each("floor", traced::floor, {std::floor});
+  t.each("ceil", traced::ceil, {std::ceil});
   t.add("isfinite", +[](In a) { return 1 - any(a, [](N x) { return !x.is_finite(); }); });
   t.add("isnan", +[](In a) { return any(a, [](N x) { return std::isnan(x.value()); }); });
   t.add("isinf", +[](In a) { return any(a, [](N x) { return std::isinf(x.value()); }); });
 }
 
+template <double (*kFunction)(double)>
+double within_one(double x) {
+  return kFunction(std::clamp(x, -1.0, 1.0));
+}
+
 void add_library(Table& t) {
-  t.each("sqrt", traced::sqrt);
-  t.each("cbrt", traced::cbrt, {0, 2});
-  t.each("exp", traced::exp);
-  t.each("log", traced::log);
-  t.each("log2", traced::log2, {0, 2});
-  t.each("log10", traced::log10, {0, 2});
-  t.each("pow", traced::pow, {0, 3});
-  t.each("sin", traced::sin);
-  t.each("cos", traced::cos);
-  t.each("tan", traced::tan);
-  t.each("asin", clamped_asin);
-  t.each("acos", clamped_acos);
-  t.each("atan", traced::atan);
-  t.each("atan2", traced::atan2, {0, 4});
-  t.each("sinh", traced::sinh);
-  t.each("cosh", traced::cosh);
-  t.each("tanh", traced::tanh);
-  t.each("erf", traced::erf);
-  t.each("erfc", traced::erfc);
-  t.each("erfinv", traced::erfinv);
-  t.each("erfcinv", traced::erfcinv);
+  const auto ulps = [](const traced::Function& function) { return function.ulp_f32 + 0.5; };
+  t.each("sqrt", traced::sqrt, {std::sqrt, 0.5});
+  t.each("cbrt", traced::cbrt, {std::cbrt, ulps(traced::kCbrt)});
+  t.each("exp", traced::exp, {std::exp, ulps(traced::kExp)});
+  t.each("log", traced::log, {std::log, ulps(traced::kLog)});
+  t.each("log2", traced::log2, {std::log2, ulps(traced::kLog2)});
+  t.each("log10", traced::log10, {std::log10, ulps(traced::kLog10)});
+  t.each("pow", traced::pow);
+  t.each("sin", traced::sin, {std::sin, ulps(traced::kSin)});
+  t.each("cos", traced::cos, {std::cos, ulps(traced::kCos)});
+  t.each("tan", traced::tan, {std::tan, ulps(traced::kTan)});
+  t.each("asin", clamped_asin, {within_one<std::asin>, ulps(traced::kAsin)});
+  t.each("acos", clamped_acos, {within_one<std::acos>, ulps(traced::kAcos)});
+  t.each("atan", traced::atan, {std::atan, ulps(traced::kAtan)});
+  t.each("atan2", traced::atan2);
+  t.each("sinh", traced::sinh, {std::sinh, ulps(traced::kSinh)});
+  t.each("cosh", traced::cosh, {std::cosh, ulps(traced::kCosh)});
+  t.each("tanh", traced::tanh, {std::tanh, ulps(traced::kTanh)});
+  t.each("erf", traced::erf, {std::erf, ulps(traced::kErf)});
+  t.each("erfc", traced::erfc, {std::erfc, ulps(traced::kErfc)});
+  t.each("erfinv", traced::erfinv, {.limit = ulps(traced::kErfinv), .refine = refine_erfinv});
+  t.each("erfcinv", traced::erfcinv, {.limit = ulps(traced::kErfcinv), .refine = refine_erfcinv});
 }
 
 }  // namespace

@@ -2,29 +2,24 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 namespace adjudge::reference::math {
 
-class Screen {
- public:
-  /// Empty unless the builtin takes one scalar and gives one.
-  static std::optional<Screen> of(std::string_view builtin);
+/// The default clears nothing.
+struct Screen {
+  /// The function, to within a few ULP of f64.
+  double (*estimate)(double x) = nullptr;
+  /// The least bound that the reference gives an inexact result in the normal range, in ULP.
+  double limit = 0;
+  /// In place of `estimate`, an iteration that starts from the result to be judged.
+  double (*refine)(double x, double hint) = nullptr;
 
   /// The error of `got` in ULP, if it is certain to pass under any profile that computes in f32.
   /// Anything else is for the full reference to judge.
   std::optional<double> clear(float x, float got) const;
-  /// The least bound that the reference gives an inexact result in the normal range, in ULP.
-  double limit() const { return limit_; }
-
- private:
-  /// `hint` is the result to be judged. An inverse function starts its iteration there.
-  using Estimate = double (*)(double x, double hint);
-
-  Screen(Estimate estimate, double limit) : estimate_(estimate), limit_(limit) {}
-
-  Estimate estimate_;
-  double limit_;
 };
+
+double refine_erfinv(double y, double hint);
+double refine_erfcinv(double y, double hint);
 
 }  // namespace adjudge::reference::math

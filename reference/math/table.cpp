@@ -6,30 +6,30 @@
 #include "reference/bounds/formulas.hpp"
 
 namespace adjudge::reference::math {
-namespace {
 
-const Table& the_table() {
-  static const Table table = [] {
-    Table all;
-    add_scalars(all);
-    add_linear_algebra(all);
-    add_rotations(all);
-    return all;
+const Definitions& definitions() {
+  static const Definitions all = [] {
+    Table table;
+    add_scalars(table);
+    add_linear_algebra(table);
+    add_rotations(table);
+    return table.definitions;
   }();
-  return table;
+  return all;
 }
 
-}  // namespace
-
-void Table::each(const std::string& name, Number (*forward)(Number), Degrees degrees) {
-  degrees.by_component = true;
-  definitions_[name] = {[=](const Values& all) { return Values{map(all[0], forward)}; }, degrees};
+const Definition& definition_of(std::string_view name) {
+  const auto found = definitions().find(name);
+  if (found == definitions().end()) throw CannotRun(std::string(name) + " has no formula");
+  return found->second;
 }
 
-void Table::each(const std::string& name, Number (*forward)(Number, Number), Degrees degrees) {
-  degrees.by_component = true;
-  definitions_[name] = {[=](const Values& all) { return Values{zip(all[0], all[1], forward)}; },
-                        degrees};
+void Table::each(const std::string& name, Number (*forward)(Number), Screen screen) {
+  definitions[name] = {[=](const Values& all) { return Values{map(all[0], forward)}; }, {}, screen};
+}
+
+void Table::each(const std::string& name, Number (*forward)(Number, Number)) {
+  definitions[name] = {[=](const Values& all) { return Values{zip(all[0], all[1], forward)}; }};
 }
 
 std::vector<Value> call(std::string_view name, const std::vector<Value>& arguments) {
@@ -49,7 +49,7 @@ std::vector<Value> call(std::string_view name, const std::vector<Value>& argumen
     for (const Type& type : types) listed += (listed.empty() ? "" : ", ") + type.name();
     throw InputError(builtin->name + " does not take (" + listed + ")");
   }
-  Values results = the_table().at(name).forward(arguments);
+  Values results = definition_of(name).forward(arguments);
   for (size_t i = 0; i < results.size(); ++i) {
     results[i].type = resolution->results[i];
     if (!dtype || results[i].type.kind == Kind::integer) continue;
@@ -59,8 +59,6 @@ std::vector<Value> call(std::string_view name, const std::vector<Value>& argumen
   }
   return results;
 }
-
-Degrees degrees_of(std::string_view name) { return the_table().at(name).degrees; }
 
 Value vec(std::vector<Number> components) {
   return {adjudge::math::vector_type(static_cast<int>(components.size())), std::move(components)};

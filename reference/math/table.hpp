@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -15,12 +14,6 @@ using N = Number;
 using Values = std::vector<Value>;
 using In = const Value&;
 
-struct Definition {
-  /// `call` gives the results their types.
-  std::function<Values(const Values&)> forward;
-  Degrees degrees;
-};
-
 /// A scalar, a vector of its components, or several results.
 inline Values results_of(Number x) { return {{{}, {x}}}; }
 inline Values results_of(Value x) { return {std::move(x)}; }
@@ -30,19 +23,19 @@ class Table {
  public:
   /// `forward` takes a Number for each scalar and a Value for anything else; or all the Values.
   template <class Result, class... Arguments>
-  void add(const std::string& name, Result (*forward)(Arguments...), Degrees degrees = {}) {
+  Definition& add(const std::string& name, Result (*forward)(Arguments...)) {
     const auto unpacked = [forward](const Values& all) {
       return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
         return results_of(forward(argument<Arguments>(all, kIndex)...));
       }(std::index_sequence_for<Arguments...>());
     };
-    definitions_[name] = {unpacked, degrees};
+    return definitions[name] = {unpacked};
   }
   /// Applies `forward` to each component. A scalar beside a larger value serves all of them.
-  void each(const std::string& name, Number (*forward)(Number), Degrees degrees = {});
-  void each(const std::string& name, Number (*forward)(Number, Number), Degrees degrees = {});
+  void each(const std::string& name, Number (*forward)(Number), Screen screen = {});
+  void each(const std::string& name, Number (*forward)(Number, Number));
 
-  const Definition& at(std::string_view name) const { return definitions_.find(name)->second; }
+  Definitions definitions;
 
  private:
   template <class Argument>
@@ -55,8 +48,6 @@ class Table {
       return all;  // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the call.
     }
   }
-
-  std::map<std::string, Definition, std::less<>> definitions_;
 };
 
 void add_scalars(Table& table);

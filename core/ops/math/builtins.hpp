@@ -1,4 +1,4 @@
-// The math builtins: their names and the types of their arguments and results, as Warp has them.
+// The math builtins: their signatures, as Warp has them, and their traits.
 #pragma once
 
 #include <optional>
@@ -33,18 +33,87 @@ inline constexpr Type kTransform{Kind::transform, 7};
 constexpr Type vector_type(int length) { return {Kind::vector, length}; }
 constexpr Type matrix_type(int rows, int columns) { return {Kind::matrix, rows, columns}; }
 
+/// What callers pass. Only an `axis` is required to be one; the suites aim at the others.
+enum class Domain : uint8_t {
+  any,
+  interval,
+  positive,
+  angle,
+  unit,
+  symmetric,
+  rotation,
+  scaled_rotation,
+  axis,   ///< 0, 1 or 2.
+  truth,  ///< Other integer results are indices.
+};
+
 struct Parameter {
   std::string name;
   /// s, i, q or x, for a scalar, an integer, a quaternion or a transform; or v or m, and then a
   /// digit or a letter for each extent. Within an overload, one letter is one extent.
   std::string pattern;
+  Domain domain = Domain::any;
+  double low = 0;  ///< Of an `interval`.
+  double high = 0;
+  std::optional<double> fallback;  ///< Where a program leaves the argument out.
 
   Kind kind() const;
+};
+
+enum Flag : uint32_t {
+  // The function.
+  kFlat = 1 << 0,         ///< Its gradient is 0 wherever it has one.
+  kLinear = 1 << 1,       ///< In its float arguments together.
+  kExact = 1 << 2,        ///< Its results are never rounded.
+  kKinks = 1 << 3,        ///< Somewhere it has more than one subgradient.
+  kDivides = 1 << 4,      ///< It or its adjoint divides by an operand, or by its length.
+  kByComponent = 1 << 5,  ///< For its degrees, each component is an operand of its own.
+  // In a program.
+  kIntegers = 1 << 6,      ///< It also takes integers.
+  kConstructs = 1 << 7,    ///< It is called by the name of its result's type.
+  kInPlace = 1 << 8,       ///< Its result replaces its first argument.
+  kOutArguments = 1 << 9,  ///< Its results may also be assigned to further arguments.
+  kWarpOnlyF32 = 1 << 10,
+  // Its f32 kernel. A far component sends all the arithmetic of vectors and matrices to f64, and
+  // none of that of scalars, unless these say otherwise.
+  kWidens = 1 << 11,
+  kAdjointWidens = 1 << 12,
+  kStaysNarrow = 1 << 13,
+  kUsesDiagonal = 1 << 14,     ///< Other components are not looked at.
+  kUsesRotation = 1 << 15,     ///< A translation is only copied...
+  kUsesTranslation = 1 << 16,  ///< ...but for the forward direction.
+  // The quick tier has its first overload in f32, and also:
+  kEveryOverload = 1 << 17,
+  kEveryDType = 1 << 18,
+};
+
+/// The most operands, or their reciprocals, in one product that an evaluation may form. 0 where the
+/// reference's formula shows every intermediate.
+struct Degree {
+  int factors = 0;
+  /// Each factor may round, even where the reference's formula is exact.
+  bool inexact = false;
+};
+
+struct Traits {
+  uint32_t flags = 0;
+  Degree forward;
+  Degree adjoint;  ///< The seed is one of its factors.
+  /// LibTorch's operator for each name of the row, or * for the same names; empty for none.
+  std::string_view torch;
+  /// Warp's expression, in which {x} is the argument x; empty for the builtin of the same name.
+  std::string_view warp;
+  /// glibc's error in f64, where it exceeds CUDA's. Warp calls glibc on the CPU.
+  int glibc_ulp = 0;
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
 };
 
 struct Overload {
   std::vector<Parameter> parameters;
   std::vector<Parameter> results;
+  std::string header;  ///< Its kernel's: "math/vector.cuh".
+  Traits traits;
 };
 
 struct Builtin {
@@ -55,6 +124,9 @@ struct Builtin {
   bool differentiable = true;
   /// Of a conversion's result. Other results have the type of the arguments.
   std::optional<DType> converts_to;
+  std::string torch;  ///< LibTorch's operator, if one is the same function.
+
+  const Traits& traits() const { return overloads.front().traits; }
 };
 
 const std::vector<Builtin>& builtins();

@@ -18,6 +18,8 @@ struct Call {
   std::vector<Type> arguments;
   std::vector<Type> results;
 
+  const Traits& traits() const { return overload->traits; }
+  bool takes_only_scalars() const;
   bool has_gradient(size_t argument) const;
   DType dtype_of_argument(size_t i) const;
   DType dtype_of_result(size_t i) const;

@@ -73,14 +73,10 @@ std::optional<Call> try_overload(const Case& c, const Builtin& builtin, const Ov
       c.params.has("type") ? " as a " + c.params.text("type") : "", fmt::join(forms, ", ")));
 }
 
-void check_axes(const Case& c) {
-  for (const char* name : {"i", "j", "k"}) {
-    const Tensor& axes = c.input(name);
-    for (int64_t item = 0; item < axes.count(); ++item) {
-      if (axes.at(item) < 0 || axes.at(item) > 2)
-        throw InputError(
-            fmt::format("input '{}' holds {}; an axis is 0, 1 or 2", name, axes.at(item)));
-    }
+void check_axes(const std::string& name, const Tensor& axes) {
+  for (const double axis : axes.scalars()) {
+    if (axis < 0 || axis > 2)
+      throw InputError(fmt::format("input '{}' holds {}; an axis is 0, 1 or 2", name, axis));
   }
 }
 
@@ -96,9 +92,9 @@ Signature signature(const Case& c) {
     if (type.kind != Kind::integer) require_dtype(c, name, {DType::f16, DType::f32, DType::f64});
     require_dtype(c, name, {call.dtype_of_argument(i)});
     require_shape(c, name, shape_of(type, count), form_of(call.overload->parameters[i]));
+    if (call.overload->parameters[i].domain == Domain::axis) check_axes(name, c.input(name));
     if (call.has_gradient(i)) signature.grads[name] = {call.dtype, shape_of(type, count)};
   }
-  if (c.has_input("k")) check_axes(c);
   for (size_t i = 0; i < call.results.size(); ++i) {
     signature.outputs[call.overload->results[i].name] = {call.dtype_of_result(i),
                                                          shape_of(call.results[i], count)};
@@ -135,7 +131,21 @@ std::vector<TensorSpec> specs_of(const Builtin& builtin, std::vector<Parameter> 
   return specs;
 }
 
+std::string summary_of(const Builtin& builtin) {
+  std::vector<std::string_view> words;
+  for (const auto& [flag, word] : {std::pair{kFlat, "flat"}, std::pair{kLinear, "linear"},
+                                   std::pair{kExact, "exact"}, std::pair{kKinks, "has kinks"}}) {
+    if (builtin.traits().has(flag)) words.emplace_back(word);
+  }
+  return words.empty() ? builtin.summary
+                       : fmt::format("{} ({})", builtin.summary, fmt::join(words, ", "));
+}
+
 }  // namespace
+
+bool Call::takes_only_scalars() const {
+  return std::ranges::count(arguments, Type{}) == std::ssize(arguments);
+}
 
 bool Call::has_gradient(size_t argument) const {
   return builtin->differentiable && arguments[argument].kind != Kind::integer;
@@ -154,9 +164,7 @@ std::string Call::name() const {
   for (const Type& type : arguments) {
     if (type.kind != Kind::integer) types.push_back(type.name());
   }
-  if (std::ranges::count(arguments, Type{}) == std::ssize(arguments) &&
-      builtin->overloads.size() == 1)
-    return std::string(name_of(dtype));
+  if (takes_only_scalars() && builtin->overloads.size() == 1) return std::string(name_of(dtype));
   return fmt::format("{}.{}", name_of(dtype), fmt::join(types, "-"));
 }
 
@@ -228,7 +236,7 @@ void add_ops(std::vector<Op>& ops) {
   for (const Builtin& builtin : builtins()) {
     Op& op = ops.emplace_back(Op{
         .name = std::string(kPrefix) + builtin.name,
-        .summary = builtin.summary,
+        .summary = summary_of(builtin),
         .inputs = specs_of(builtin, &Overload::parameters),
         .outputs = specs_of(builtin, &Overload::results),
         .normalize = [&builtin](Case& c) { narrow_integers(builtin, c); },

@@ -96,7 +96,8 @@ __global__ void apply(Arguments all) {
   }
 }
 
-/// An overloaded function cannot be a template's argument, so each builtin gets a type here.
+/// An overloaded function cannot be a template's argument, so each builtin gets a type here. Define
+/// ADJUDGE_CALLS as those that are wanted: ADJUDGE_BUILTIN(add) ADJUDGE_QUERY(isnan).
 namespace calls {
 
 // clang-format off
@@ -106,46 +107,7 @@ namespace calls {
 #define ADJUDGE_BUILTIN(name) struct name { ADJUDGE_FORWARD(name) \
   template <class... X> __device__ static void adjoint(X&&... all) { math::adj_##name(all...); } };
 
-ADJUDGE_BUILTIN(add) ADJUDGE_BUILTIN(sub) ADJUDGE_BUILTIN(pos) ADJUDGE_BUILTIN(neg)
-ADJUDGE_BUILTIN(mul) ADJUDGE_BUILTIN(div) ADJUDGE_BUILTIN(div_approx) ADJUDGE_BUILTIN(mod)
-ADJUDGE_BUILTIN(floordiv) ADJUDGE_BUILTIN(cw_mul) ADJUDGE_BUILTIN(cw_div) ADJUDGE_BUILTIN(min)
-ADJUDGE_BUILTIN(max) ADJUDGE_QUERY(argmin) ADJUDGE_QUERY(argmax) ADJUDGE_BUILTIN(clamp)
-ADJUDGE_BUILTIN(abs) ADJUDGE_BUILTIN(sign) ADJUDGE_BUILTIN(copysign) ADJUDGE_BUILTIN(step)
-ADJUDGE_BUILTIN(nonzero) ADJUDGE_BUILTIN(round) ADJUDGE_BUILTIN(rint) ADJUDGE_BUILTIN(trunc)
-ADJUDGE_BUILTIN(floor) ADJUDGE_BUILTIN(ceil) ADJUDGE_BUILTIN(frac) ADJUDGE_QUERY(isfinite)
-ADJUDGE_QUERY(isnan) ADJUDGE_QUERY(isinf) ADJUDGE_BUILTIN(where) ADJUDGE_BUILTIN(lerp)
-ADJUDGE_BUILTIN(smoothstep) ADJUDGE_BUILTIN(float16) ADJUDGE_BUILTIN(float32)
-ADJUDGE_BUILTIN(float64) ADJUDGE_BUILTIN(sqrt) ADJUDGE_BUILTIN(cbrt) ADJUDGE_BUILTIN(exp)
-ADJUDGE_BUILTIN(log) ADJUDGE_BUILTIN(log2) ADJUDGE_BUILTIN(log10) ADJUDGE_BUILTIN(sin)
-ADJUDGE_BUILTIN(cos) ADJUDGE_BUILTIN(tan) ADJUDGE_BUILTIN(atan) ADJUDGE_BUILTIN(sinh)
-ADJUDGE_BUILTIN(cosh) ADJUDGE_BUILTIN(tanh) ADJUDGE_BUILTIN(erf) ADJUDGE_BUILTIN(erfc)
-ADJUDGE_BUILTIN(erfinv) ADJUDGE_BUILTIN(erfcinv) ADJUDGE_BUILTIN(asin) ADJUDGE_BUILTIN(acos)
-ADJUDGE_BUILTIN(atan2) ADJUDGE_BUILTIN(pow) ADJUDGE_BUILTIN(degrees) ADJUDGE_BUILTIN(radians)
-ADJUDGE_BUILTIN(vector) ADJUDGE_BUILTIN(dot) ADJUDGE_BUILTIN(cross) ADJUDGE_BUILTIN(length)
-ADJUDGE_BUILTIN(length_sq) ADJUDGE_BUILTIN(normalize) ADJUDGE_BUILTIN(norm_l1)
-ADJUDGE_BUILTIN(norm_l2) ADJUDGE_BUILTIN(norm_huber) ADJUDGE_BUILTIN(norm_pseudo_huber)
-ADJUDGE_BUILTIN(smooth_normalize) ADJUDGE_BUILTIN(matrix_from_rows)
-ADJUDGE_BUILTIN(matrix_from_cols) ADJUDGE_BUILTIN(ddot) ADJUDGE_BUILTIN(outer) ADJUDGE_BUILTIN(skew)
-ADJUDGE_BUILTIN(transpose) ADJUDGE_BUILTIN(trace) ADJUDGE_BUILTIN(diag) ADJUDGE_BUILTIN(get_diag)
-ADJUDGE_BUILTIN(determinant) ADJUDGE_BUILTIN(inverse) ADJUDGE_BUILTIN(inverse_approx)
-ADJUDGE_BUILTIN(svd2) ADJUDGE_BUILTIN(svd3) ADJUDGE_BUILTIN(qr3) ADJUDGE_BUILTIN(eig3)
-ADJUDGE_BUILTIN(quaternion) ADJUDGE_BUILTIN(quat_inverse) ADJUDGE_BUILTIN(quat_rotate)
-ADJUDGE_BUILTIN(quat_rotate_inv) ADJUDGE_BUILTIN(quat_from_axis_angle)
-ADJUDGE_BUILTIN(quat_to_axis_angle) ADJUDGE_BUILTIN(quat_from_matrix)
-ADJUDGE_BUILTIN(quat_to_matrix) ADJUDGE_BUILTIN(quat_rpy) ADJUDGE_BUILTIN(quat_to_rpy)
-ADJUDGE_BUILTIN(quat_from_euler) ADJUDGE_BUILTIN(quat_to_euler) ADJUDGE_BUILTIN(quat_slerp)
-ADJUDGE_BUILTIN(quat_twist) ADJUDGE_BUILTIN(quat_twist_angle)
-ADJUDGE_BUILTIN(quat_twist_angle_signed) ADJUDGE_BUILTIN(transformation)
-ADJUDGE_BUILTIN(transform_get_translation) ADJUDGE_BUILTIN(transform_get_rotation)
-ADJUDGE_BUILTIN(transform_set_translation) ADJUDGE_BUILTIN(transform_set_rotation)
-ADJUDGE_BUILTIN(transform_multiply) ADJUDGE_BUILTIN(transform_inverse)
-ADJUDGE_BUILTIN(transform_point) ADJUDGE_BUILTIN(transform_vector)
-ADJUDGE_BUILTIN(transform_from_matrix) ADJUDGE_BUILTIN(transform_to_matrix)
-ADJUDGE_BUILTIN(transform_compose) ADJUDGE_BUILTIN(transform_decompose)
-ADJUDGE_BUILTIN(spatial_vector) ADJUDGE_BUILTIN(spatial_top) ADJUDGE_BUILTIN(spatial_bottom)
-ADJUDGE_BUILTIN(spatial_dot) ADJUDGE_BUILTIN(spatial_cross) ADJUDGE_BUILTIN(spatial_cross_dual)
-ADJUDGE_BUILTIN(spatial_adjoint) ADJUDGE_BUILTIN(velocity_at_point) ADJUDGE_BUILTIN(transform_twist)
-ADJUDGE_BUILTIN(transform_wrench)
+ADJUDGE_CALLS
 
 #undef ADJUDGE_BUILTIN
 #undef ADJUDGE_QUERY

@@ -1,4 +1,8 @@
 // A few specialisations for nvcc, which also show how to name them.
+// clang-format off
+#define ADJUDGE_CALLS \
+  ADJUDGE_BUILTIN(quat_rotate) ADJUDGE_BUILTIN(neg) ADJUDGE_BUILTIN(normalize) ADJUDGE_BUILTIN(inverse)
+// clang-format on
 #include "entries.cuh"
 
 namespace adjudge::kernels::math {

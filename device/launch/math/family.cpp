@@ -49,12 +49,17 @@ Kernel kernel_for(const Call& call, const std::vector<Call>& calls) {
   std::vector<std::string> results(call.results.size());
   for (size_t i = 0; i < results.size(); ++i)
     results[i] = slot(i, call.results[i], call.dtype_of_result(i));
-  std::vector<std::string> names(calls.size());
-  for (size_t i = 0; i < names.size(); ++i) names[i] = "math::calls::" + calls[i].builtin->name;
+  std::vector<std::string> names;
+  std::string wanted = "-DADJUDGE_CALLS=";
+  for (const Call& each : calls) {
+    names.push_back("math::calls::" + each.builtin->name);
+    wanted +=
+        fmt::format("ADJUDGE_{}({})", varying.empty() ? "QUERY" : "BUILTIN", each.builtin->name);
+  }
   return {.header = "math/entries.cuh",
           .entry = fmt::format("math::apply<{}, {}, {}, {}>", list(inputs), list(varying),
                                list(results), list(names)),
-          .options = {"--device-as-default-execution-space"}};
+          .options = {"--device-as-default-execution-space", wanted}};
 }
 
 Outputs launch(const Case& c, Staging& staging) {

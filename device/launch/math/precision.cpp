@@ -2,47 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "device/kernels/math/limits.hpp"
 
 namespace adjudge::device::math {
 namespace {
 
-using adjudge::math::Call;
-using adjudge::math::Kind;
-using adjudge::math::Type;
+using namespace adjudge::math;
 
 /// Whether a far component sends all of an f32 item's arithmetic to f64.
 bool can_widen(const Call& call, Direction direction) {
-  // These take some steps in f32 at any size, as most builtins of scalars do.
-  static const std::set<std::string_view> partly_narrow{
-      "mod", "norm_l1", "quat_from_axis_angle", "quat_from_euler", "svd2", "svd3", "qr3", "eig3"};
-  static const std::set<std::string_view> scalar_formulas{"lerp", "smoothstep", "div",
-                                                          "div_approx"};
-  static const std::set<std::string_view> scalar_adjoints{"atan", "atan2", "log2", "log10"};
-  const std::string& name = call.builtin->name;
+  const Traits& traits = call.traits();
   if (std::ranges::any_of(call.arguments, [](const Type& type) { return type.count() > 1; }))
-    return !partly_narrow.contains(name);
-  return scalar_formulas.contains(name) ||
-         (direction == Direction::adjoint && scalar_adjoints.contains(name));
+    return !traits.has(kStaysNarrow);
+  return traits.has(kWidens) || (direction == Direction::adjoint && traits.has(kAdjointWidens));
 }
 
 /// Whether the builtin's formula sees this component of an operand or a seed. Others are only
 /// copied or added.
 bool is_in_formula(const Call& call, Direction direction, std::string_view tensor, const Type& type,
                    int component) {
-  const std::string& name = call.builtin->name;
   const int row = component / type.columns;
   const int column = component % type.columns;
-  const bool moves_point = name == "transform_point" && direction == Direction::forward;
-  if (name == "trace") return row == column;
-  if (!name.starts_with("transform_") && name != "quat_from_matrix") return true;
-  if (type.kind == Kind::matrix) return row < 3 && (column < 3 || moves_point);
-  const bool only_rotates = name == "transform_point" || name == "transform_vector" ||
-                            name == "transform_to_matrix" || name == "transform_from_matrix";
-  if (type.kind == Kind::transform && only_rotates) return row >= 3 || moves_point;
-  return tensor != "position";
+  const bool translates = call.traits().has(kUsesTranslation) && direction == Direction::forward;
+  if (call.traits().has(kUsesDiagonal)) return row == column;
+  if (!call.traits().has(kUsesRotation)) return true;
+  if (type.kind == Kind::matrix) return row < 3 && (column < 3 || translates);
+  return type.kind == Kind::transform ? row >= 3 || translates : tensor != "position";
 }
 
 /// Whether no formula takes `x` as ordinary, whatever its degree.

@@ -38,6 +38,7 @@ class MathCall(NamedTuple):
     name: str
     arguments: list[MathValue]
     results: list[MathValue]
+    warp: Json  # What the builtin's row says of Warp.
 
 
 class Case:
@@ -86,9 +87,17 @@ class Case:
 
     def math_calls(self) -> list[MathCall]:
         """Every math builtin that takes the types of this case's inputs."""
+        answer = self._channel.call("math_calls")[0]
         return [
-            MathCall(name, *([MathValue(*value) for value in side] for side in sides))
-            for name, *sides in self._channel.call("math_calls")[0]["calls"]
+            MathCall(
+                name,
+                [MathValue(*each) for each in arguments],
+                [MathValue(*each) for each in results],
+                warp,
+            )
+            for (name, arguments, results), warp in zip(
+                answer["calls"], answer["warp"], strict=True
+            )
         ]
 
     def grid(self, prefix: str = "") -> Grid:

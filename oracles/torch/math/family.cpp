@@ -1,5 +1,7 @@
-// The math builtins that LibTorch has a function for. It has no quaternions.
+// The math builtins in LibTorch: the operator that a row names, or else a few of them together.
+// It has no quaternions.
 #include <ATen/TensorOperators.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/linalg_cross.h>
 #include <ATen/ops/linalg_eigh.h>
 #include <ATen/ops/linalg_eigvalsh.h>
@@ -8,6 +10,8 @@
 #include <ATen/ops/linalg_svdvals.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/stack.h>
+
+#include <ranges>
 
 #include "core/model/error.hpp"
 #include "core/ops/math/call.hpp"
@@ -22,6 +26,20 @@ using T = const at::Tensor&;
 /// Each is [n,R,C], so that scalars and vectors broadcast.
 using Arguments = std::vector<at::Tensor>;
 using Function = std::function<at::Tensor(const Arguments&)>;
+
+/// Calls the overload for tensors, with the defaults of its other parameters.
+at::Tensor call_operator(const std::string& name, const Arguments& arguments) {
+  for (const char* overload : {"Tensor_Tensor", "Tensor", ""}) {
+    const auto found = c10::Dispatcher::singleton().findSchema({"aten::" + name, overload});
+    if (!found) continue;
+    c10::Stack stack(arguments.begin(), arguments.end());
+    for (const c10::Argument& each : found->schema().arguments() | std::views::drop(stack.size()))
+      stack.push_back(each.default_value().value());
+    found->callBoxed(stack);
+    return stack.front().toTensor();
+  }
+  throw CannotRun("LibTorch has no operator " + name);
+}
 
 at::Tensor total(T x) { return x.sum({1, 2}); }
 
@@ -66,41 +84,17 @@ at::Tensor blend(T a, T b, T t) {
 
 std::map<std::string, at::Tensor (*)(T)> of_one_argument() {
   return {
-      {"pos", [](T x) { return x.positive(); }},
-      {"neg", [](T x) { return x.neg(); }},
-      {"abs", [](T x) { return x.abs(); }},
-      {"rint", [](T x) { return x.round(); }},
-      {"trunc", [](T x) { return x.trunc(); }},
-      {"floor", [](T x) { return x.floor(); }},
-      {"ceil", [](T x) { return x.ceil(); }},
-      {"frac", [](T x) { return x.frac(); }},
       {"isfinite", [](T x) { return x.isfinite().flatten(1).all(1); }},
       {"isnan", [](T x) { return x.isnan().flatten(1).any(1); }},
       {"isinf", [](T x) { return x.isinf().flatten(1).any(1); }},
-      {"sqrt", [](T x) { return x.sqrt(); }},
-      {"exp", [](T x) { return x.exp(); }},
-      {"log", [](T x) { return x.log(); }},
-      {"log2", [](T x) { return x.log2(); }},
-      {"log10", [](T x) { return x.log10(); }},
-      {"sin", [](T x) { return x.sin(); }},
-      {"cos", [](T x) { return x.cos(); }},
-      {"tan", [](T x) { return x.tan(); }},
       {"asin", [](T x) { return within_one(x).asin(); }},
       {"acos", [](T x) { return within_one(x).acos(); }},
-      {"atan", [](T x) { return x.atan(); }},
       {"sinh", [](T x) { return spaced(x).sinh(); }},
       {"cosh", [](T x) { return spaced(x).cosh(); }},
-      {"tanh", [](T x) { return x.tanh(); }},
-      {"erf", [](T x) { return x.erf(); }},
-      {"erfc", [](T x) { return x.erfc(); }},
-      {"erfinv", [](T x) { return x.erfinv(); }},
-      {"degrees", [](T x) { return x.rad2deg(); }},
-      {"radians", [](T x) { return x.deg2rad(); }},
       {"length", [](T a) { return at::linalg_vector_norm(a, 2, {1}); }},
       {"length_sq", [](T a) { return total(a.square()); }},
       {"norm_l1", [](T v) { return at::linalg_vector_norm(v, 1, {1}); }},
       {"norm_l2", [](T v) { return at::linalg_vector_norm(v, 2, {1}); }},
-      {"transpose", [](T a) { return a.mT(); }},
       {"trace", [](T a) { return a.diagonal(0, 1, 2).sum(1); }},
       {"diag", [](T vec) { return vec.squeeze(2).diag_embed(); }},
       {"get_diag", [](T mat) { return mat.diagonal(0, 1, 2); }},
@@ -111,15 +105,8 @@ std::map<std::string, at::Tensor (*)(T)> of_one_argument() {
 
 std::map<std::string, at::Tensor (*)(T, T)> of_two_arguments() {
   return {
-      {"add", [](T a, T b) { return a + b; }},
-      {"sub", [](T a, T b) { return a - b; }},
-      {"div", [](T a, T b) { return a / b; }},
-      {"cw_mul", [](T a, T b) { return a * b; }},
-      {"cw_div", [](T a, T b) { return a / b; }},
       {"mod", [](T a, T b) { return spaced(a).fmod(b); }},
       {"floordiv", [](T a, T b) { return (a / b).floor(); }},
-      {"atan2", [](T y, T x) { return y.atan2(x); }},
-      {"pow", [](T x, T y) { return x.pow(y); }},
       {"dot", [](T a, T b) { return a.mT().bmm(b); }},
       {"ddot", [](T a, T b) { return total(a * b); }},
       {"spatial_dot", [](T a, T b) { return a.mT().bmm(b); }},
@@ -195,6 +182,9 @@ void add_forwards(Forwards& forwards) {
     forwards.emplace("math." + name,
                      [function](const Case& c, Graph& graph) { return apply(function, c, graph); });
   };
+  for (const adjudge::math::Builtin& builtin : adjudge::math::builtins()) {
+    if (!builtin.torch.empty()) add(builtin.name, std::bind_front(call_operator, builtin.torch));
+  }
   for (const auto& [name, f] : of_one_argument())
     add(name, [f](const Arguments& x) { return f(x[0]); });
   for (const auto& [name, f] : of_two_arguments())

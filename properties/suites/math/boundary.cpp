@@ -7,10 +7,6 @@
 namespace adjudge::properties::math {
 namespace {
 
-using adjudge::math::kQuaternion;
-using adjudge::math::matrix_type;
-using adjudge::math::vector_type;
-
 struct Argument {
   Argument(double scalar) : values{scalar} {}
   Argument(Type of_type, Operand components) : type(of_type), values(std::move(components)) {}
@@ -139,10 +135,10 @@ std::vector<Entry> compound_entries() {
 }
 
 Case case_of(const Entry& entry) {
-  Call call{adjudge::math::find_builtin(entry.builtin)};
+  Call call{find_builtin(entry.builtin)};
   call.dtype = entry.dtype;
   for (const Argument& argument : entry.arguments) call.arguments.push_back(argument.type);
-  const adjudge::math::Resolution resolution = resolve(*call.builtin, call.arguments).value();
+  const Resolution resolution = resolve(*call.builtin, call.arguments).value();
   call.overload = resolution.overload;
   Case c = call.blank_case();
   for (size_t i = 0; i < call.arguments.size(); ++i) {

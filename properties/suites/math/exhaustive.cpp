@@ -13,13 +13,11 @@
 #include "core/ops/math/call.hpp"
 #include "properties/judge/runner.hpp"
 #include "properties/judge/trial.hpp"
-#include "reference/math/screen.hpp"
+#include "reference/math/definitions.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::properties::math {
 namespace {
-
-using reference::math::Screen;
 
 constexpr int kFractionBits = 23;
 /// Inputs in one launch: few enough to stay in a cache.
@@ -48,7 +46,8 @@ class BinadeTrial {
  public:
   BinadeTrial(Implementation& implementation, const Binade& binade, std::filesystem::path out)
       : implementation_(implementation),
-        screen_(Screen::of(binade.op.substr(adjudge::math::kPrefix.size())).value()),
+        screen_(
+            reference::math::definition_of(binade.op.substr(adjudge::math::kPrefix.size())).screen),
         out_(std::move(out)),
         result_{{.id = binade.id, .op = binade.op, .verdict = Verdict::pass}} {}
 
@@ -92,7 +91,7 @@ class BinadeTrial {
         ++accuracy.ulps[*ulps == 0 ? 0 : *ulps <= 0.5 ? 1 : bin_of(*ulps, kFirstUlpExponent)];
         if (*ulps > largest) {
           accuracy.max_ulp = *ulps;
-          accuracy.max_ratio = std::max(accuracy.max_ratio, *ulps / screen_.limit());
+          accuracy.max_ratio = std::max(accuracy.max_ratio, *ulps / screen_.limit);
         }
       } else {
         const Case alone = case_with(c.op, std::vector{x});
@@ -116,17 +115,24 @@ class BinadeTrial {
   }
 
   Implementation& implementation_;
-  Screen screen_;
+  reference::math::Screen screen_;
   std::filesystem::path out_;
   BinadeResult result_;
 };
 
 }  // namespace
 
+bool is_unary(const adjudge::math::Builtin& builtin) {
+  const std::vector<adjudge::math::Type> scalar(1);
+  const auto resolution = resolve(builtin, scalar);
+  return resolution && resolution->results == scalar &&
+         builtin.converts_to.value_or(DType::f32) == DType::f32;
+}
+
 std::vector<Binade> select_binades(const std::vector<std::string>& patterns) {
   std::vector<Binade> all;
   for (const adjudge::math::Builtin& builtin : adjudge::math::builtins()) {
-    if (!Screen::of(builtin.name)) continue;
+    if (!is_unary(builtin)) continue;
     const std::string op = fmt::format("{}{}", adjudge::math::kPrefix, builtin.name);
     const std::string variant = find_op(op).variant_name(case_with(op, std::vector{0.0F}));
     for (uint32_t index = 0; index < 1U << (32 - kFractionBits); ++index) {

@@ -7,8 +7,12 @@
 #include <vector>
 
 #include "core/model/record.hpp"
+#include "core/ops/math/builtins.hpp"
 
 namespace adjudge::properties::math {
+
+/// Whether it takes one f32 scalar to another.
+bool is_unary(const adjudge::math::Builtin& builtin);
 
 /// The 2^23 numbers that share a sign and an exponent.
 struct Binade {

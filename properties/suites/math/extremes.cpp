@@ -1,10 +1,13 @@
 #include "properties/suites/math/extremes.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
 #include "core/ops/op.hpp"
 #include "properties/suites/data.hpp"
+#include "reference/math/definitions.hpp"
 
 namespace adjudge::properties::math {
 namespace {
@@ -43,8 +46,8 @@ int far_exponent(DType dtype) { return format_of(dtype).max_exponent * 9 / 20 - 
 double hard_angle(Random& random, const FloatFormat& format) {
   constexpr int kTries = 24;
   constexpr double kQuarter = std::numbers::pi / 2;
-  const int reach = std::min(random.pick({17, 32, format.max_exponent}), format.max_exponent - 2);
-  const double size = std::exp2(random.real(1, reach));
+  const int binades = std::min(random.pick({17, 32, format.max_exponent}), format.max_exponent - 2);
+  const double size = std::exp2(random.real(1, binades));
   double best = 1;
   for (int attempt = 0; attempt < kTries; ++attempt) {
     const double angle = format.round(std::rint(size * random.real(0.5, 1)) * kQuarter);
@@ -53,12 +56,16 @@ double hard_angle(Random& random, const FloatFormat& format) {
   return random.sign() * best;
 }
 
-void mirror_lower_triangles(Tensor& matrices) {
-  for (int64_t at = 0; at < matrices.count(); ++at) {
-    const int64_t row = at / 3 % 3;
-    const int64_t column = at % 3;
-    if (row < column) matrices.set(at, matrices.at(at + 2 * (column - row)));
+/// The types of the operands and, for an adjoint, the seeds that have the call's own dtype.
+std::vector<Type> float_types(const Call& call, Direction direction) {
+  std::vector<Type> types;
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    if (call.dtype_of_argument(i) == call.dtype) types.push_back(call.arguments[i]);
   }
+  for (size_t i = 0; direction == Direction::adjoint && i < call.results.size(); ++i) {
+    if (call.dtype_of_result(i) == call.dtype) types.push_back(call.results[i]);
+  }
+  return types;
 }
 
 }  // namespace
@@ -95,16 +102,12 @@ Case lone_extremes(Random& random, const Call& call) {
       for (const Form form : kForms) plant(*chosen, last, form);
     }
   }
-  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;
 }
 
 int float_components(const Call& call, Direction direction) {
   int count = 0;
-  for (size_t i = 0; i < call.arguments.size(); ++i)
-    count += call.dtype_of_argument(i) == call.dtype ? call.arguments[i].count() : 0;
-  for (size_t i = 0; direction == Direction::adjoint && i < call.results.size(); ++i)
-    count += call.dtype_of_result(i) == call.dtype ? call.results[i].count() : 0;
+  for (const Type& type : float_types(call, direction)) count += type.count();
   return count;
 }
 
@@ -138,7 +141,6 @@ Case one_far_component(Random& random, const Call& call, Direction direction, in
     const double size = std::ldexp(fraction, huge ? exponent : -exponent);
     (*chosen)->set(item * components_of(**chosen) + component, item % 8 < 2 ? size : -size);
   }
-  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;
 }
 
@@ -161,17 +163,11 @@ Case lone_outliers(Random& random, const Call& call) {
       chosen->set(item * width + turn / kTries, random.one_in(4) ? size : -size);
     }
   }
-  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;
 }
 
 int float_operands(const Call& call, Direction direction) {
-  int count = 0;
-  for (size_t i = 0; i < call.arguments.size(); ++i)
-    count += call.dtype_of_argument(i) == call.dtype ? 1 : 0;
-  for (size_t i = 0; direction == Direction::adjoint && i < call.results.size(); ++i)
-    count += call.dtype_of_result(i) == call.dtype ? 1 : 0;
-  return count;
+  return static_cast<int>(float_types(call, direction).size());
 }
 
 Case one_faint_operand(Random& random, const Call& call, Direction direction, int64_t operand) {
@@ -187,7 +183,6 @@ Case one_faint_operand(Random& random, const Call& call, Direction direction, in
     const int exponent = turn == 3 ? least / 2 : least;
     chosen.set(at, std::ldexp(random.sign() * random.real(0.25, 1), exponent));
   }
-  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;
 }
 
@@ -224,7 +219,6 @@ Case far_operands(Random& random, const Call& call) {
       }
     }
   }
-  if (call.builtin->name == "eig3") mirror_lower_triangles(c.inputs.begin()->second);
   return c;
 }
 
@@ -256,15 +250,20 @@ Case size_ladder(Random& random, const Call& call) {
   return c;
 }
 
+int64_t angles_of(const Call& call) {
+  return std::ranges::count(call.overload->parameters, Domain::angle, &Parameter::domain);
+}
+
 Case quarter_turns(Random& random, const Call& call) {
   constexpr int64_t kItems = 128;
   Case c = make_case(random, call, Aim::typical, kItems);
   // A quaternion takes half of each angle.
   const double factor = call.results.front().kind == Kind::quaternion ? 2 : 1;
+  const std::vector<Parameter>& parameters = call.overload->parameters;
   for (auto& [name, tensor] : c.inputs) {
-    if (tensor.dtype() != call.dtype || name == "axis") continue;
+    if (std::ranges::find(parameters, name, &Parameter::name)->domain != Domain::angle) continue;
     // Zeros keep other angles from swamping a sine that nearly vanishes.
-    const bool has_peers = factor == 2 && call.builtin->name != "quat_from_axis_angle";
+    const bool has_peers = tensor.rank() > 1 || angles_of(call) > 1;
     for (int64_t at = 0; at < tensor.count(); ++at) {
       const bool rests = has_peers && random.one_in(2);
       tensor.set(at, rests ? 0 : factor * hard_angle(random, format_of(call.dtype)));
@@ -314,6 +313,33 @@ Case near_multiples(Random& random, const Call& call) {
         nudge(call.dtype, random.sign() * whole * divisors.at(at), random.pick({0, 0, 1, -1}));
     if (std::isfinite(multiple)) dividends.set(at, multiple);
   }
+  return c;
+}
+
+bool has_hard_roundings(const Call& call) {
+  const reference::math::Screen& screen = reference::math::definition_of(call.builtin->name).screen;
+  return call.dtype == DType::f16 && screen.estimate != nullptr && screen.limit > 0;
+}
+
+Case hard_roundings(Random& /*random*/, const Call& call) {
+  constexpr double kNear = 0x1p-18;
+  const FloatFormat format = format_of(call.dtype);
+  const auto estimate = reference::math::definition_of(call.builtin->name).screen.estimate;
+  const Parameter& parameter = call.overload->parameters.front();
+  std::vector<double> inputs;
+  double size = 0;
+  while (size < format.max()) {
+    size = format.next(size, 1);
+    for (const double x : {size, -size}) {
+      if (parameter.domain == Domain::interval && (x < parameter.low || x > parameter.high))
+        continue;
+      const double y = estimate(x);
+      if (std::isfinite(y) && format.round(y * (1 - kNear)) != format.round(y * (1 + kNear)))
+        inputs.push_back(x);
+    }
+  }
+  Case c = call.blank_case();
+  c.inputs[parameter.name] = Tensor::of(call.dtype, {std::ssize(inputs)}, inputs);
   return c;
 }
 

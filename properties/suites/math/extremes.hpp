@@ -29,6 +29,8 @@ Case far_operands(Random& random, const Call& call);
 /// For scalars: a ladder through the sizes at which library functions change their method, and up
 /// to 1 from below. Some seeds are large or small enough to bring a gradient back into range.
 Case size_ladder(Random& random, const Call& call);
+/// How many of its arguments are angles.
+int64_t angles_of(const Call& call);
 /// Angles of every size, close to where a sine or a cosine vanishes. Only there do the last bits of
 /// their reduction count.
 Case quarter_turns(Random& random, const Call& call);
@@ -40,5 +42,10 @@ Case large_priors(Random& random, const Call& call);
 Case steep_powers(Random& random, const Call& call);
 /// Dividends at and just short of a whole number of divisors.
 Case near_multiples(Random& random, const Call& call);
+/// Whether `call` is an inexact function of one f16 scalar, with an estimate in f64.
+bool has_hard_roundings(const Call& call);
+/// Every input whose result is within 2^-18 of the midpoint of two f16 numbers. An error below that
+/// can show at no other input.
+Case hard_roundings(Random& random, const Call& call);
 
 }  // namespace adjudge::properties::math

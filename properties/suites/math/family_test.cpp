@@ -7,8 +7,9 @@
 #include "device/kernels/math/math.cuh"
 #include "properties/judge/trial.hpp"
 #include "properties/suites/generate.hpp"
+#include "properties/suites/math/exhaustive.hpp"
 #include "properties/suites/math/generators.hpp"
-#include "reference/math/screen.hpp"
+#include "reference/math/definitions.hpp"
 #include "reference/reference.hpp"
 #include "testing/errors.hpp"
 #include "testing/gate.hpp"
@@ -78,10 +79,20 @@ TEST(MathSuites, HaveEveryBuiltinInTheQuickTierInFewKernels) {
     ops.insert(property.op);
     if (!variants.insert(property.op + property.variant).second) continue;
     const Case c = generate_case({property, Direction::forward, 1, 0});
-    signatures.insert(adjudge::math::call_of(c).signature());
+    signatures.insert(call_of(c).signature());
   }
-  EXPECT_EQ(ops.size(), adjudge::math::builtins().size());
+  EXPECT_EQ(ops.size(), builtins().size());
   EXPECT_LE(signatures.size(), 100U);
+}
+
+template <class X>
+X load(const Tensor& tensor, int64_t item) {
+  return host::build<X>([&](int i) { return tensor.at(item * host::kCount<X> + i); });
+}
+template <class X>
+void store(Tensor& tensor, int64_t item, X value) {
+  for (int i = 0; i < host::kCount<X>; ++i)
+    tensor.set(item * host::kCount<X> + i, static_cast<double>(host::component(value, i)));
 }
 
 /// Runs one builtin of the header library, compiled by the host's compiler, on each item.
@@ -95,25 +106,15 @@ class OnHost final : public Implementation {
   Outputs run(const Case& c) override { return run(c, std::index_sequence_for<Arguments...>()); }
 
  private:
-  template <class X>
-  static X load(const Tensor& tensor, int64_t item) {
-    return host::build<X>([&](int i) { return tensor.at(item * host::kCount<X> + i); });
-  }
-  template <class X>
-  static void store(Tensor& tensor, int64_t item, X value) {
-    for (int i = 0; i < host::kCount<X>; ++i)
-      tensor.set(item * host::kCount<X> + i, static_cast<double>(host::component(value, i)));
-  }
-
   template <size_t... kPlace>
   Outputs run(const Case& c, std::index_sequence<kPlace...> /*places*/) {
-    const Call call = adjudge::math::call_of(c);
+    const Call call = call_of(c);
     const auto name = [&](size_t place) { return call.overload->parameters[place].name; };
     Outputs got{.grads = c.inputs};
     got.outputs["out"] = Tensor::zeros(call.dtype, signature_of(c).outputs.at("out").shape);
     got.profile.whole_range = true;
     if (call.dtype == DType::f16) got.profile.accumulator = DType::f32;
-    for (int64_t item = 0; item < adjudge::math::count_of(c); ++item) {
+    for (int64_t item = 0; item < count_of(c); ++item) {
       store(got.outputs["out"], item, forward_(load<Arguments>(c.input(name(kPlace)), item)...));
       if (!c.seeds) continue;
       std::tuple<Arguments...> gradients{};
@@ -155,16 +156,44 @@ TEST(MathHeaders, PassTheirSuitesOnTheHost) {
                  "math.quat_slerp/f32.quat-quat-scalar");
 }
 
+TEST(MathFactors, AGradientNeedNotComeFromTheVeryFactorsThatAreReturned) {
+  using Wide = host::Mat<double, 3, 3>;
+  using Mat = host::Mat<float, 3, 3>;
+  using Vec = host::Vec<float, 3>;
+  for (const Property& property : select({"math.svd3/f32.mat3x3/random"}, Tier::quick)) {
+    if (!property.adjoint) continue;
+    const Case c = generate_case({property, Direction::adjoint, 1, 0});
+    const TensorMap& g = *c.seeds;
+    Outputs got{.outputs = g, .grads = c.inputs, .profile = {.whole_range = true}};
+    for (int64_t i = 0; i < count_of(c); ++i) {
+      const Mat a = load<Mat>(c.input("A"), i);
+      Mat u, v, gradient{};
+      Vec sigma;
+      host::svd3(a, u, sigma, v);
+      host::adj_svd3(a, gradient, load<Mat>(g.at("U"), i), load<Vec>(g.at("sigma"), i),
+                     load<Mat>(g.at("V"), i));
+      store(got.grads["A"], i, gradient);
+      // The best factors that f32 can hold leave the least room. They must have the same signs.
+      Wide best_u, best_v;
+      host::Vec<double, 3> best_sigma;
+      host::svd3(host::cast<double>(a), best_u, best_sigma, best_v);
+      const bool alike = host::largest_size(host::join(host::cast<float>(best_u) - u,
+                                                       host::cast<float>(best_v) - v)) < 0.01;
+      store(got.outputs["U"], i, alike ? host::cast<float>(best_u) : u);
+      store(got.outputs["V"], i, alike ? host::cast<float>(best_v) : v);
+      store(got.outputs["sigma"], i, alike ? host::cast<float>(best_sigma) : sigma);
+    }
+    const Judgement judgement = judge(reference::expect(c, got.profile), got);
+    EXPECT_EQ(judgement.verdict, Verdict::pass) << property.id();
+  }
+}
+
 TEST(MathScreen, ClearsRoundedResultsAndNothingThatTheReferenceFails) {
   Random random(1);
-  for (const adjudge::math::Builtin& builtin : adjudge::math::builtins()) {
+  for (const Builtin& builtin : builtins()) {
     const Call call{&builtin, &builtin.overloads.front(), DType::f32, {Type{}}, {Type{}}};
-    const bool unary = builtin.differentiable &&
-                       builtin.converts_to.value_or(DType::f32) == DType::f32 &&
-                       resolve(builtin, call.arguments).has_value();
-    const auto screen = reference::math::Screen::of(builtin.name);
-    ASSERT_EQ(screen.has_value(), unary) << builtin.name;
-    if (!unary) continue;
+    const reference::math::Screen& screen = reference::math::definition_of(builtin.name).screen;
+    if (!is_unary(builtin)) continue;
     int tried = 0;
     int cleared = 0;
     for (const Aim aim : {Aim::typical, Aim::scales, Aim::edges}) {
@@ -176,7 +205,7 @@ TEST(MathScreen, ClearsRoundedResultsAndNothingThatTheReferenceFails) {
         for (int steps = -6; steps <= 6; ++steps) {
           auto got = static_cast<float>(e.value);
           for (int n = 0; n < std::abs(steps); ++n) got = std::nextafter(got, steps * INFINITY);
-          if (!screen->clear(x, got)) continue;
+          if (!screen.clear(x, got)) continue;
           cleared += steps == 0 ? 1 : 0;
           EXPECT_TRUE(e.kind == reference::Expectation::Kind::open || got == e.value ||
                       std::isnan(e.value) || std::abs(got - e.value) <= e.bound)
@@ -184,7 +213,8 @@ TEST(MathScreen, ClearsRoundedResultsAndNothingThatTheReferenceFails) {
         }
       });
     }
-    EXPECT_GT(cleared, 0.9 * tried) << builtin.name;
+    const bool has_screen = screen.estimate != nullptr || screen.refine != nullptr;
+    EXPECT_EQ(cleared > 0.9 * tried, has_screen) << builtin.name;
   }
 }
 

@@ -12,6 +12,17 @@ std::vector<Fault> math_faults() {
                  ": plain::times(by_a, plain::over(spread(a), spread(b))))"};
   const Edit b04{kSelection, "kGreatest ? ::fmax(x, y) : ::fmin(x, y)",
                  "(kGreatest ? x > y : x < y) ? x : y"};
+  // Keeps 11 bits of one term of a factorisation's gradient.
+  const auto cut = [](const std::string& term) {
+    return Edit{"math/factors.cuh", term, "with_bits_of<W>(bits_of(W(" + term + ")) >> 13 << 13)"};
+  };
+  const auto cut_in = [&](const char* name, const char* builtin, const std::string& term) {
+    return Fault{name,
+                 {cut(term)},
+                 {std::string(builtin) + "/f32.mat3x3/random/one-f*"},
+                 9,
+                 "gradient of A"};
+  };
   return {
       {"B01_scalar_over_vector", {b01}, {"math.div/*/boundary/scalar-over-vector"}, 4, "div(a = "},
       {"B01_in_generated_cases", {b01}, {"math.div/f32.scalar-quat/random/typical"}, 5},
@@ -53,6 +64,9 @@ std::vector<Fault> math_faults() {
        {"math.eig3/f32.mat3x3/random/typical"},
        9,
        "gradient of A"},
+      cut_in("SvdGapTermHas11Bits", "math.svd3", "over(left + right, f.values[q] - f.values[p])"),
+      cut_in("SvdSumTermHas11Bits", "math.svd3", "over(left - right, f.values[q] + f.values[p])"),
+      cut_in("EigProductHas11Bits", "math.eig3", "f.left(i, k) * middle(k, j)"),
   };
 }
 

@@ -87,17 +87,14 @@ void aim_at_scales(Random& random, DType dtype, const Floats& arguments, const F
   }
 }
 
-/// What an op asks of its operands beyond their types.
-void make_valid(Random& random, const Call& call, std::vector<Operand>& operands) {
-  if (call.overload->parameters.back().name == "k") {
-    int64_t axis = random.integer(0, 2);
-    for (size_t i = operands.size() - 3; i < operands.size(); ++i) {
-      axis = (axis + random.integer(1, 2)) % 3;
-      operands[i] = {static_cast<double>(axis)};
-    }
-  }
-  for (int i = 0; call.builtin->name == "eig3" && i < 9; ++i) {
-    if (i / 3 < i % 3) operands[0][i] = operands[0][i % 3 * 3 + i / 3];
+/// No axis is the same as the one before.
+void choose_axes(Random& random, const Call& call, std::vector<Operand>& operands) {
+  int64_t axis = -1;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (call.overload->parameters[i].domain != Domain::axis) continue;
+    if (axis < 0) axis = random.integer(0, 2);
+    axis = (axis + random.integer(1, 2)) % 3;
+    operands[i] = {static_cast<double>(axis)};
   }
 }
 
@@ -138,10 +135,10 @@ std::vector<Operand> make_item(Random& random, const Call& call, Aim aim, int64_
   }
 
   if (aim == Aim::exact) {
-    const double grain = random.pick({1.0, 1.0, 0.5});
-    const int64_t reach = random.pick({2, 8});
+    const double step = random.pick({1.0, 1.0, 0.5});
+    const int64_t largest = random.pick({2, 8});
     for (Operand* operand : floats) {
-      for (double& x : *operand) x = grain * static_cast<double>(random.integer(-reach, reach));
+      for (double& x : *operand) x = step * static_cast<double>(random.integer(-largest, largest));
     }
   }
   if (aim == Aim::scales) aim_at_scales(random, call.dtype, floats, float_seeds);
@@ -156,12 +153,24 @@ std::vector<Operand> make_item(Random& random, const Call& call, Aim aim, int64_
     operand[random.integer(0, std::ssize(operand) - 1)] =
         random.pick<double>({NAN, NAN, INFINITY, -INFINITY});
   }
-  make_valid(random, call, operands);
+  choose_axes(random, call, operands);
   operands.insert(operands.end(), seeds.begin(), seeds.end());
   return operands;
 }
 
 }  // namespace
+
+void make_symmetric(Case& c, const Call& call) {
+  for (const Parameter& parameter : call.overload->parameters) {
+    if (parameter.domain != Domain::symmetric) continue;
+    Tensor& matrices = c.inputs.at(parameter.name);
+    const int64_t n = matrices.extent(1);
+    for (int64_t at = 0; at < matrices.count(); ++at) {
+      const int64_t above_diagonal = at % n - at / n % n;
+      if (above_diagonal > 0) matrices.set(at, matrices.at(at + (n - 1) * above_diagonal));
+    }
+  }
+}
 
 Case make_case(Random& random, const Call& call, Aim aim, int64_t items) {
   std::vector<Operand> columns(call.arguments.size() + call.results.size());
@@ -175,6 +184,7 @@ Case make_case(Random& random, const Call& call, Aim aim, int64_t items) {
     c.inputs[call.overload->parameters[i].name] =
         Tensor::of(call.dtype_of_argument(i), shape_of(call.arguments[i], items), columns[i]);
   }
+  make_symmetric(c, call);
   if (!call.builtin->differentiable) return c;
   c.seeds.emplace();
   for (size_t i = 0; i < call.results.size(); ++i) {

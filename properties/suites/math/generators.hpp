@@ -8,9 +8,7 @@
 
 namespace adjudge::properties::math {
 
-using adjudge::math::Call;
-using adjudge::math::Kind;
-using adjudge::math::Type;
+using namespace adjudge::math;
 
 /// The components of one argument, row-major.
 using Operand = std::vector<double>;
@@ -26,6 +24,9 @@ enum class Aim : uint8_t {
 
 /// It has seeds if the builtin has an adjoint.
 Case make_case(Random& random, const Call& call, Aim aim, int64_t items);
+
+/// Mirrors the lower triangles of the arguments that are to be symmetric.
+void make_symmetric(Case& c, const Call& call);
 
 /// A valid and ordinary value of one argument.
 Operand typical_operand(Random& random, const Call& call, size_t argument);

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <string_view>
 
 #include "properties/suites/math/generators.hpp"
 
@@ -11,13 +10,9 @@ namespace {
 
 using std::numbers::pi;
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
-}
-
-Operand uniform(Random& random, int count, double reach = 2) {
+Operand uniform(Random& random, int count, double largest = 2) {
   Operand values(count);
-  for (double& x : values) x = random.real(-reach, reach);
+  for (double& x : values) x = random.real(-largest, largest);
   return values;
 }
 
@@ -70,33 +65,27 @@ Operand with_spectrum(const Operand& left, const Operand& values, const Operand&
   return m;
 }
 
-bool takes_rotation(const Call& call) {
-  return is_one_of(call.builtin->name,
-                   {"quat_from_matrix", "transform_from_matrix", "transform_decompose"});
+bool is_rotation(Domain domain) {
+  return domain == Domain::rotation || domain == Domain::scaled_rotation;
 }
 
 /// With a translation if it has room for one, and with scales if the builtin takes them apart.
-Operand placed(Random& random, const Call& call, int n, const Operand& angles) {
+Operand placed(Random& random, Domain domain, int n, const Operand& angles) {
   Operand m = rotation_matrix(n, angles);
   for (int j = 0; j < 3; ++j) {
     if (n == 4) m[j * n + 3] = random.real(-2, 2);
-    const double scale = call.builtin->name == "transform_decompose" ? random.real(0.5, 2) : 1;
+    const double scale = domain == Domain::scaled_rotation ? random.real(0.5, 2) : 1;
     for (int row = 0; row < 3; ++row) m[row * n + j] *= scale;
   }
   return m;
 }
 
-double typical_scalar(Random& random, std::string_view builtin, std::string_view name) {
+double typical_scalar(Random& random, const Parameter& parameter) {
   const double size = std::exp2(random.real(-4, 3));
-  if (name == "t") return random.real(-0.25, 1.25);
-  if (name == "delta") return random.real(0.5, 3);
-  if (is_one_of(builtin, {"asin", "acos", "erfinv"})) return random.real(-1, 1);
-  if (builtin == "erfcinv") return random.real(0, 2);
-  if (builtin == "sqrt" || builtin.starts_with("log") || (builtin == "pow" && name == "x"))
-    return size;
-  if (builtin == "smoothstep" || builtin == "clamp") {
-    if (name == "x") return random.real(-2, 2);
-    return random.real(0.25, 2) * (name == "a" || name == "low" ? -1 : 1);
+  if (parameter.domain == Domain::positive) return size;
+  if (parameter.domain == Domain::interval) {
+    return parameter.high < 0 ? random.real(parameter.high, parameter.low)
+                              : random.real(parameter.low, parameter.high);
   }
   return random.one_in(2) ? random.real(-4, 4) : random.sign() * size;
 }
@@ -137,7 +126,7 @@ Operand special_quaternion(Random& random) {
   }
 }
 
-Operand special_matrix(Random& random, const Call& call, const Type& type) {
+Operand special_matrix(Random& random, Domain domain, const Type& type) {
   const auto quarter_turns = [&] {
     Operand angles = uniform(random, 3, pi);
     for (double& angle : angles) {
@@ -146,7 +135,7 @@ Operand special_matrix(Random& random, const Call& call, const Type& type) {
     return angles;
   };
   const int n = type.rows;
-  if (takes_rotation(call)) return placed(random, call, n, quarter_turns());
+  if (is_rotation(domain)) return placed(random, domain, n, quarter_turns());
   if (n != type.columns || random.one_in(4)) {
     Operand m(type.count());
     for (double& x : m) x = static_cast<double>(random.integer(-3, 3));
@@ -162,7 +151,7 @@ Operand special_matrix(Random& random, const Call& call, const Type& type) {
   };
   const Operand left = basis();
   return with_spectrum(left, values,
-                       call.builtin->name == "eig3" || random.one_in(2) ? left : basis());
+                       domain == Domain::symmetric || random.one_in(2) ? left : basis());
 }
 
 Operand special_operand(Random& random, const Call& call, size_t argument) {
@@ -173,7 +162,7 @@ Operand special_operand(Random& random, const Call& call, size_t argument) {
     case Kind::transform:
       return joined(random.one_in(2) ? Operand(3) : uniform(random, 3), special_quaternion(random));
     case Kind::matrix:
-      return special_matrix(random, call, type);
+      return special_matrix(random, call.overload->parameters[argument].domain, type);
     case Kind::vector:
       return random.pick({Operand(type.rows), Operand(type.rows, random.real(-2, 2)),
                           along_axis(random, type.rows), along_axis(random, type.rows)});
@@ -186,12 +175,14 @@ Operand special_operand(Random& random, const Call& call, size_t argument) {
 
 Operand typical_operand(Random& random, const Call& call, size_t argument) {
   const Type& type = call.arguments[argument];
-  const std::string& name = call.overload->parameters[argument].name;
+  const Parameter& parameter = call.overload->parameters[argument];
   if (type.kind == Kind::integer) return {random.pick<double>({0, 0, 1, 1, -1, 256})};
-  if (type.kind == Kind::scalar) return {typical_scalar(random, call.builtin->name, name)};
-  if (type.kind == Kind::quaternion || name == "axis") return unit(uniform(random, type.rows));
+  if (type.kind == Kind::scalar) return {typical_scalar(random, parameter)};
+  if (type.kind == Kind::quaternion || parameter.domain == Domain::unit)
+    return unit(uniform(random, type.rows));
   if (type.kind == Kind::transform) return joined(uniform(random, 3), unit(uniform(random, 4)));
-  if (takes_rotation(call)) return placed(random, call, type.rows, uniform(random, 3, pi));
+  if (is_rotation(parameter.domain))
+    return placed(random, parameter.domain, type.rows, uniform(random, 3, pi));
   return uniform(random, type.count());
 }
 

@@ -1,8 +1,6 @@
-"""math.* through the builtins of the same names."""
+"""math.* through Warp's builtins, as their rows name them."""
 
 from __future__ import annotations
-
-import re
 
 from adjudge import Profile
 from adjudge.case import Case, MathCall
@@ -12,16 +10,6 @@ from adjudge.warp.plan import SCALARS, Launch, Plan, input_buffer, output_buffer
 OPS = ["math."]
 
 _SUFFIXES = {"f16": "h", "f32": "f", "f64": "d"}
-
-# Warp writes these in Python with f32 constants or types, and spatial_vector names the f32 type.
-_ONLY_F32 = re.compile(
-    r"norm_.*|smooth_normalize|velocity_at_point|spatial_vector|transform_(twist|wrench)"
-    r"|quat_(twist.*|to_rpy|to_euler|from_euler)"
-)
-# On the CPU, Warp calls the C library. These are glibc's f64 errors, where they exceed CUDA's.
-_C_LIBRARY_ULP = {"cbrt": 4, "cosh": 2, "log10": 2, "tanh": 2}
-# The constructors are the types themselves.
-_CONSTRUCTORS = ("vector", "quaternion", "transformation")
 
 
 def _warp_type(kind: str, dtype: str) -> str:
@@ -37,22 +25,25 @@ def _warp_type(kind: str, dtype: str) -> str:
 
 
 def _is_offered(call: MathCall) -> bool:
-    return call.arguments[0].dtype == "f32" or not _ONLY_F32.fullmatch(call.name)
+    return call.arguments[0].dtype == "f32" or not call.warp["only_f32"]
 
 
 def _body(call: MathCall) -> list[str]:
     arguments = [f"{argument.name}[n]" for argument in call.arguments]
     first = call.results[0]
-    if call.name.startswith("transform_set_"):
+    if call.warp["in_place"]:
         return [
             f"changed = {arguments[0]}",
-            f"wp.{call.name}(changed, {arguments[1]})",
+            f"wp.{call.name}(changed, {', '.join(arguments[1:])})",
             "out[n] = changed",
         ]
     function = f"wp.{call.name}"
-    if call.name in _CONSTRUCTORS:
+    if call.warp["constructs"]:
         function = _warp_type(first.kind, first.dtype)
     value = f"{function}({', '.join(arguments)})"
+    if call.warp["expression"]:
+        named = {each.name: f"{each.name}[n]" for each in call.arguments}
+        value = call.warp["expression"].format(**named)
     if len(call.results) == 1:
         return [
             f"out[n] = wp.int32({value})"
@@ -92,7 +83,7 @@ def plan(case: Case) -> Plan:
     source = "".join(_kernel(each) for each in calls if _is_offered(each))
     count = len(case.inputs[call.arguments[0].name])
     buffers = [*inputs.values(), *outputs.values()]
-    ulp = _C_LIBRARY_ULP.get(call.name, 0) if call.results[0].dtype == "f64" else 0
+    ulp = call.warp["glibc_ulp"] if call.results[0].dtype == "f64" else 0
     return Plan(
         [Launch(source, f"apply_{call.name}", [count], buffers)],
         outputs=outputs,
