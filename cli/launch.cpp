@@ -51,9 +51,17 @@ struct Kernel {
   std::optional<device::Source> source;
 };
 
+auto naming_the_file(const std::string& file, auto action) try {
+  return action();
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}: {}", file, error.what()));
+}
+
 Kernel pick_kernel(std::string ptx, const std::string& name, const std::string& file) {
-  const std::vector<PtxEntry> entries = device::entries_of(ptx);
+  const std::vector<PtxEntry> entries =
+      naming_the_file(file, [&] { return device::entries_of(ptx); });
   const std::vector<PtxEntry> named = device::entries_named(entries, name);
+  if (named.size() == 1 && !named[0].error.empty()) throw InputError(file + ": " + named[0].error);
   if (named.size() == 1) return {std::move(ptx), named[0]};
   if (!named.empty()) {
     throw InputError(
@@ -121,7 +129,7 @@ struct Job {
   std::vector<Symbol> symbols;
 
   device::LaunchResult run_on(device::Device& device, bool saves) const {
-    const auto module = naming_the_file([&] { return device.load(kernel.ptx); });
+    const auto module = naming_the_file(file, [&] { return device.load(kernel.ptx); });
     const auto session = device.open_session();
     LaunchMemory memory(*session);
     device::Launch filled = launch;
@@ -129,7 +137,7 @@ struct Job {
     memory.set(symbols, *module);
     device::LaunchResult result;
     try {
-      result = naming_the_file([&] { return session->launch(*module, filled); });
+      result = naming_the_file(file, [&] { return session->launch(*module, filled); });
     } catch (const device::Unfinished& stop) {
       result.unfinished = stop.what();
     }
@@ -139,15 +147,6 @@ struct Job {
     }
     if (saves && result.unfinished.empty()) memory.save();
     return result;
-  }
-
-  template <class Action>
-  std::invoke_result_t<Action> naming_the_file(Action action) const {
-    try {
-      return action();
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", file, error.what()));
-    }
   }
 };
 

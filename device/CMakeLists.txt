@@ -1,4 +1,5 @@
 add_subdirectory(kernels)
+add_subdirectory(ptx)
 add_subdirectory(emulator)
 add_subdirectory(runtime)
 add_subdirectory(codegen)

@@ -1,7 +1,7 @@
 set(ADJUDGE_CPU "native" CACHE STRING
   "The -march level of the emulator, such as x86-64-v3 for a package. Results do not depend on it.")
 
-adjudge_library(emulator PRIVATE TBB::tbb)
+adjudge_library(emulator PUBLIC adjudge_ptx PRIVATE TBB::tbb)
 # The loops over 32 lanes must vectorise. Nothing here reads errno or floating-point flags.
 target_compile_options(adjudge_emulator PRIVATE -fno-math-errno -fno-trapping-math
   -fno-strict-aliasing -ftree-vectorize)

@@ -39,6 +39,10 @@ constexpr uint64_t slot_of(uint64_t address) { return (address + (1 << 18)) >> k
 /// Holds the .local variables at a call depth. The next slot holds the .param ones.
 constexpr uint64_t local_slot(uint32_t depth) { return 2 * (uint64_t{depth} + 1); }
 
+constexpr uint64_t round_up(uint64_t value, uint64_t step) {
+  return (value + step - 1) / step * step;
+}
+
 constexpr uint32_t kMaxAccessBytes = 16;
 constexpr uint32_t kReservedSharedBytes = 1024;
 /// What the driver gives a cooperative launch: a size, and the counter of grid.sync().

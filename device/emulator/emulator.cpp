@@ -9,6 +9,7 @@
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/execute/block.hpp"
 #include "device/emulator/execute/texture_unit.hpp"
+#include "device/ptx/parser.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -95,8 +96,7 @@ void lay_out_shared_memory(Grid& grid) {
   for (const uint32_t slot : grid.entry.shared_slots) {
     if (slot == kReservedSharedSlot) continue;
     const Variable& variable = variables[slot];
-    fixed =
-        (fixed + variable.alignment - 1) / variable.alignment * variable.alignment + variable.bytes;
+    fixed = round_up(fixed, variable.alignment) + variable.bytes;
   }
   if (fixed > kMaxStaticSharedBytes) {
     throw Error(fmt::format("{} declares {} bytes of shared memory, and the limit is {}",
@@ -113,7 +113,7 @@ void lay_out_shared_memory(Grid& grid) {
   grid.shared_fields.resize(variables.size());
   const auto place = [&](uint32_t slot, uint64_t bytes, uint32_t skew) {
     grid.shared_fields[slot] = {grid.shared_bytes + skew, uint32_t(bytes)};
-    grid.shared_bytes += (skew + bytes + kMaxAccessBytes - 1) / kMaxAccessBytes * kMaxAccessBytes;
+    grid.shared_bytes += round_up(skew + bytes, kMaxAccessBytes);
   };
   place(kDynamicSharedSlot, grid.launch.shared_bytes, 0);
   // The largest first, so that tiles tend to have the race checker's pages to themselves.
@@ -248,12 +248,12 @@ Result Machine::launch(const Module& module, const Launch& launch) {
   }
   grid.counts = launch.count;
   if (launch.count) grid.reached = std::vector<std::atomic<bool>>(program.code.size());
-  Tally tally = run_grid(grid);
-  Result result{.unfinished = std::move(tally.unfinished),
-                .counts = launch.count ? tally.counts : Counts{},
-                .printed = std::move(tally.printed),
+  Outcome outcome = run_grid(grid);
+  Result result{.unfinished = std::move(outcome.unfinished),
+                .counts = launch.count ? outcome.counts : Counts{},
+                .printed = std::move(outcome.printed),
                 .lines = lines_reached(grid)};
-  std::move(tally.findings).list(result);
+  std::move(outcome.findings).list(result);
   return result;
 }
 

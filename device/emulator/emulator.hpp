@@ -6,16 +6,15 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "device/ptx/syntax.hpp"
+
 namespace adjudge::emulator {
 
-/// The PTX, the launch or the host's use of memory is at fault.
-struct Error : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+using ptx::Error;  // Also for a launch, or a use of memory by the host, that is at fault.
+using ptx::Extent;
 
 /// The request is well formed, but beyond what the modelled GPU holds.
 struct BeyondLimits : Error {
@@ -30,8 +29,6 @@ struct Architecture {
 
 /// An A100 below 90, and otherwise an H100.
 const Architecture& architecture_of(int number);
-
-using Extent = std::array<uint32_t, 3>;
 
 /// From `begin` up to, but not including, `end`.
 struct Interval {

@@ -8,9 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "device/emulator/ptx/syntax.hpp"
+#include "device/emulator/emulator.hpp"
 
 namespace adjudge::emulator {
+
+using ptx::reject;
+using ptx::Space;
+using ptx::Type;
 
 constexpr int kLanes = 32;
 /// A bit for each lane of a warp.
@@ -85,6 +89,8 @@ struct Instruction {
 
   const Operand& dest(int i) const { return operands[i]; }
   const Operand& source(int i) const { return operands[dests + i]; }
+  /// The member mask of a collective.
+  const Operand& members() const { return source(sources - 1); }
 };
 
 inline bool falls_through(const Instruction& in) {
@@ -134,7 +140,7 @@ struct Function {
   bool loops = false;
   bool calls_pointers = false;
   // For an entry, these three cover the functions that it can reach.
-  bool listens = false;  ///< It has a strong read.
+  bool has_strong_read = false;
   bool uses_block_scope = false;
   std::string refusal;                           ///< Why it cannot run, if so.
   std::vector<std::string> unwritten_registers;  ///< Those that it may read before it writes them.
@@ -145,7 +151,7 @@ struct Function {
 
 /// A .global, .const or .shared variable.
 struct Variable {
-  std::string name;
+  std::string name;  ///< As the CUDA source has it.
   Space space = Space::global;
   uint64_t bytes = 0;
   uint32_t alignment = 1;
@@ -165,6 +171,8 @@ struct Program {
   std::vector<Variable> shared;            ///< By slot.
   std::optional<uint32_t> grid_workspace;  ///< The variable that grid.sync() counts in.
   ptx::SourceMap sources;
+
+  auto code_of(const Function& of) const { return std::span(code).subspan(of.first, of.size); }
 };
 
 /// An instruction that is unknown or used wrongly refuses the kernels that can reach it. Throws

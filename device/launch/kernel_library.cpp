@@ -6,6 +6,7 @@
 
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
+#include "device/ptx/dataflow.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::device {
@@ -31,7 +32,8 @@ LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
     source.entries = {kernel.entry};
     source.architecture = info_.architecture;
     const Compiled compiled = compile(source);
-    return {device_->load(compiled.ptx), compiled.entries.front()};
+    return {device_->load(compiled.ptx), compiled.entries.front(),
+            ptx::uses_flushing_atomics(compiled.ptx, compiled.entries.front())};
   }
   // Headers of other projects that the kernels include, such as NanoVDB's, are in
   // share/adjudge/include.

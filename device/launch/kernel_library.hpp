@@ -26,7 +26,8 @@ struct Kernel {
 
 struct LoadedKernel {
   std::shared_ptr<const Module> module;
-  std::string entry;  ///< Its PTX name.
+  std::string entry;                   ///< Its PTX name.
+  bool uses_flushing_atomics = false;  ///< Found out only for a kernel with its own source.
 };
 
 /// The shipped kernels: share/adjudge/kernels in this installation.

@@ -168,6 +168,7 @@ void Staging::launch_loaded(const LoadedKernel& loaded, const LaunchShape& shape
                             std::vector<Bytes> arguments) {
   // After a fault, later kernels would only report its consequences.
   if (!findings_.empty()) return;
+  uses_flushing_atomics_ |= loaded.uses_flushing_atomics;
   findings_ =
       session_
           ->launch(*loaded.module, {.entry = loaded.entry,

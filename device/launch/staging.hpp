@@ -82,6 +82,11 @@ class Staging {
   void launch_loaded(const LoadedKernel& loaded, const LaunchShape& shape,
                      std::vector<Bytes> arguments);
 
+  /// Whether a kernel that was launched from its own source (Kernel::source) adds f32 values
+  /// atomically in global memory, which flushes subnormals. Ask after the launches, for the
+  /// profile.
+  bool uses_flushing_atomics() const { return uses_flushing_atomics_; }
+
   /// Reads everything back. The launcher then adds its profile.
   Outputs finish();
 
@@ -107,6 +112,7 @@ class Staging {
   std::unique_ptr<Session> session_;
   std::vector<Staged> staged_;
   std::vector<std::string> findings_;
+  bool uses_flushing_atomics_ = false;
 };
 
 }  // namespace adjudge::device

@@ -1,7 +1,7 @@
 add_subdirectory(nvrtc)
 
 adjudge_library(runtime EXCLUDE "^(nvrtc|stand_in)/"
-  PUBLIC adjudge_core $<TARGET_NAME_IF_EXISTS:adjudge_emulator> PRIVATE adjudge_nvrtc)
+  PUBLIC adjudge_core adjudge_emulator PRIVATE adjudge_nvrtc)
 target_include_directories(adjudge_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 add_dependencies(adjudge_runtime adjudge_nvrtc_helper)
 

@@ -2,13 +2,12 @@
 #include "device/runtime/debug_types.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <map>
-#include <optional>
-#include <sstream>
 #include <stdexcept>
 #include <string>
+
+#include "device/ptx/parser.hpp"
 
 namespace adjudge::device {
 namespace {
@@ -27,29 +26,7 @@ enum Attribute : uint16_t {
 /// A section's bytes. Reading past the end throws std::out_of_range.
 class Section {
  public:
-  Section(std::string_view ptx, std::string_view name) {
-    size_t at = ptx.find(".section");
-    while (at != ptx.npos && !ptx.substr(ptx.find('.', at + 1)).starts_with(name)) {
-      at = ptx.find(".section", at + 1);
-    }
-    if (at == ptx.npos) return;
-    const size_t open = ptx.find('{', at) + 1;
-    std::string text(ptx.substr(open, ptx.find('}', open) - open));
-    std::ranges::replace(text, ',', ' ');
-    std::istringstream words(text);
-    int width = 1;
-    for (std::string word; words >> word;) {
-      if (word.starts_with("//")) {
-        std::getline(words, word);
-      } else if (word == ".b8" || word == ".b16" || word == ".b32" || word == ".b64") {
-        width = std::stoi(word.substr(2)) / 8;
-      } else {
-        uint64_t value = 0;  // A label counts as 0.
-        std::from_chars(word.data() + (word.find('+') + 1), word.data() + word.size(), value);
-        for (int i = 0; i < width; ++i) bytes_ += char(value >> 8 * i);
-      }
-    }
-  }
+  Section(std::string_view text, std::string_view name) : bytes_(ptx::parse_section(text, name)) {}
 
   bool is_over() const { return at >= bytes_.size(); }
   uint64_t fixed(int size) {
@@ -220,6 +197,8 @@ std::vector<bool> member_bytes(std::string_view ptx, std::string_view entry, siz
     const DebugTypes types(ptx);
     return types.members(types.pointee(types.type_of(types.parameter(entry, parameter)), offset));
   } catch (const std::out_of_range&) {
+    return {};
+  } catch (const ptx::Error&) {
     return {};
   }
 }

@@ -1,82 +1,15 @@
 #include "device/runtime/ptx_entries.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstdlib>
-#include <memory>
+
+#include "core/model/error.hpp"
+#include "device/ptx/parser.hpp"
 
 namespace adjudge::device {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
-
-/// Words and single marks, without comments and strings.
-class Tokens {
- public:
-  explicit Tokens(std::string_view text) : rest_(text) {}
-
-  /// Empty at the end.
-  std::string_view next() {
-    do {
-      drop(rest_.find_first_not_of(" \t\r\n"));
-    } while (skip("//", "\n") || skip("/*", "*/") || skip("\"", "\""));
-    const size_t length = std::max<size_t>(rest_.find_first_of(" \t\r\n()[]{},;/\""), 1);
-    const std::string_view token = rest_.substr(0, length);
-    drop(length);
-    return token;
-  }
-
- private:
-  void drop(size_t count) { rest_.remove_prefix(std::min(count, rest_.size())); }
-
-  bool skip(std::string_view open, std::string_view close) {
-    if (!rest_.starts_with(open)) return false;
-    drop(rest_.find(close, open.size()));
-    drop(close.size());
-    return true;
-  }
-
-  std::string_view rest_;
-};
-
-/// 0 for anything but digits.
-size_t number_in(std::string_view digits) {
-  size_t value = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return value;
-}
-
-std::vector<PtxParameter> read_parameters(Tokens& tokens) {
-  std::vector<PtxParameter> parameters;
-  for (auto token = tokens.next(); !token.empty() && token != ")"; token = tokens.next()) {
-    if (token.starts_with(".param")) {
-      parameters.push_back({"", 0});
-      token.remove_prefix(6);  // The type may follow without a space.
-    }
-    if (parameters.empty()) continue;
-    PtxParameter& last = parameters.back();
-    if (token == ".align" && last.type.empty()) last.alignment = number_in(tokens.next());
-    if (token == "[") last.bytes *= number_in(tokens.next());
-    if (last.type.empty() && token.size() > 2 && token[0] == '.' &&
-        number_in(token.substr(2)) > 0) {
-      last.type = token.substr(1, token.find('.', 1) - 1);
-      last.bytes = number_in(token.substr(2)) / 8;
-    }
-  }
-  return parameters;
-}
-
-std::string demangled(const std::string& name) {
-  if (!name.starts_with("_Z")) return name;  // Or a kernel called f would become "float".
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  if (!text) return name;
-  const std::string_view signature = text.get();
-  return std::string(signature.substr(signature.starts_with("void ") ? 5 : 0));
-}
 
 /// Without the bracketed part that ends it, if any.
 std::string without_last(std::string_view text, char open, char close) {
@@ -92,7 +25,7 @@ void add_cpp_types(PtxEntry& entry) {
   const std::string& signature = entry.signature;
   size_t index = 0;
   int depth = 0;
-  for (size_t at = without_last(signature, '(', ')').size() + 1; at + 1 < signature.size(); ++at) {
+  for (size_t at = instance_name(entry).size() + 1; at + 1 < signature.size(); ++at) {
     const char letter = signature[at];
     depth += letter == '<' || letter == '(' ? 1 : letter == '>' || letter == ')' ? -1 : 0;
     if (letter == ',' && depth == 0) {
@@ -124,20 +57,19 @@ size_t distance(const PtxEntry& entry, const std::string& wanted) {
 
 }  // namespace
 
-std::vector<PtxEntry> entries_of(std::string_view ptx) {
+std::vector<PtxEntry> entries_of(std::string_view text) try {
   std::vector<PtxEntry> entries;
-  Tokens tokens(ptx);
-  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
-    if (token != ".entry") continue;
-    const std::string name(tokens.next());
-    PtxEntry entry{name, demangled(name)};
-    if (tokens.next() == "(") entry.parameters = read_parameters(tokens);
+  for (const ptx::Function& function : ptx::parse_entries(text)) {
+    const std::string name(function.name);
+    PtxEntry& entry = entries.emplace_back(name, ptx::demangled(name), function.error);
+    if (entry.signature.starts_with("void ")) entry.signature.erase(0, 5);
+    for (const ptx::Variable& one : function.parameters)
+      entry.parameters.push_back({std::string(name_of(one.type)), one.bytes, "", one.alignment});
     add_cpp_types(entry);
-    // A kernel may be declared before it is defined.
-    if (std::ranges::count(entries, name, &PtxEntry::name) == 0)
-      entries.push_back(std::move(entry));
   }
   return entries;
+} catch (const ptx::Error& error) {
+  throw InputError(error.what());
 }
 
 std::vector<PtxEntry> entries_named(const std::vector<PtxEntry>& entries, std::string_view name) {
@@ -153,9 +85,9 @@ std::vector<PtxEntry> entries_named(const std::vector<PtxEntry>& entries, std::s
   return best;
 }
 
-std::string short_name(const PtxEntry& entry) {
-  return without_spaces(without_last(entry.signature, '(', ')'));
-}
+std::string instance_name(const PtxEntry& entry) { return without_last(entry.signature, '(', ')'); }
+
+std::string short_name(const PtxEntry& entry) { return without_spaces(instance_name(entry)); }
 
 std::string list_of(const std::vector<PtxEntry>& entries) {
   std::string lines;

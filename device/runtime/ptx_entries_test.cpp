@@ -12,7 +12,7 @@ const char* const kPtx = R"(
 // .entry commented()
 .file 1 "a .entry b.cu"
 .visible .entry f(.param .u64 .ptr .align 1 p, /* , */ .param.f32 x, .param .align 8 .b8 s[24]) {}
-.entry bare {}
+.alias a, b; .entry bare .explicitcluster { .reg .b128 r; }
 .entry _Z5scalePf(.param .u64 p) {}
 .entry _ZN2ns5scaleEPd() {}
 .entry _ZN2ns4tileIfLi8EEEvPT_() {}
@@ -25,9 +25,10 @@ TEST(PtxEntries, ReadsNamesAndParameters) {
             "\n  f\n  bare\n  scale(float*)\n  ns::scale(double*)\n  ns::tile<float, 8>(float*)"
             "\n  ns::tile<double, 8>(double*)");
   EXPECT_THAT(entries[0].parameters,
-              ElementsAre(FieldsAre("u64", 8, "", 1), FieldsAre("f32", 4, "", 1),
+              ElementsAre(FieldsAre("u64", 8, "", 8), FieldsAre("f32", 4, "", 4),
                           FieldsAre("b8", 24, "", 8)));
   EXPECT_EQ(entries[2].parameters.at(0).cpp_type, "float*");
+  EXPECT_THAT(entries_of(".entry k(.param .f7 x)").at(0).error, ::testing::HasSubstr("'.f7'"));
 }
 
 TEST(PtxEntries, FindsKernelsByTheirCppNames) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/model/mutation_record.hpp"
-#include "properties/mutation/survey.hpp"
+#include "properties/mutation/clean_pass.hpp"
 
 namespace adjudge::properties::mutation {
 

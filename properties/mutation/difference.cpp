@@ -1,8 +1,9 @@
-#include "properties/mutation/difference.hpp"
-
+// Follows the difference that a mutation makes in one register, to see whether it can ever matter.
 #include <algorithm>
 #include <bit>
 #include <utility>
+
+#include "properties/mutation/proof.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {
@@ -37,8 +38,7 @@ struct Difference {
 };
 
 bool is_integer(const Statement& in) {
-  return !emulator::is_float(type_of(in)) && !emulator::is_float(result_type_of(in)) &&
-         !has_modifier(in, "sat");
+  return !is_float(in.type()) && !is_float(in.result_type()) && !in.has("sat");
 }
 
 /// The value of a source that is written as an integer.
@@ -47,15 +47,9 @@ std::optional<uint64_t> literal(const Statement& in, size_t operand) {
   return in.operands[operand].value;
 }
 
-Lookup with_value(const Lookup& lookup, std::string_view name, uint64_t bits) {
-  return [=](std::string_view asked) {
-    return asked == name ? Fact::exactly(lookup(asked).width, bits) : lookup(asked);
-  };
-}
-
-class Follower {
+class DifferenceAnalysis {
  public:
-  Follower(const Flow& flow, const Facts& facts, uint32_t index, const Mutation& mutation)
+  DifferenceAnalysis(const Dataflow& flow, const Facts& facts, int index, const Mutation& mutation)
       : flow_(flow),
         index_(index),
         original_(flow.statement(index)),
@@ -67,13 +61,13 @@ class Follower {
     const Difference first = is_cut_ ? Difference{kEveryBit} : at_source();
     if (first.bits == 0)
       return "it gives the same result for every value that its sources can have";
-    std::vector<uint32_t> pending{index_};
+    std::vector<int> pending{index_};
     made_[index_] = first;
     for (size_t steps = 0; !pending.empty(); ++steps) {
-      const uint32_t writer = pending.back();
+      const int writer = pending.back();
       pending.pop_back();
-      for (const std::string_view name : flow_.node(writer).writes) {
-        for (const uint32_t reader : flow_.readers(writer, name)) {
+      for (const std::string_view name : flow_.writes(writer)) {
+        for (const int reader : flow_.readers(writer, name)) {
           const Statement& in = flow_.statement(reader);
           if (reader == index_ || steps > kMostStepsFollowed || !is_pure(in) || in.guard == name)
             return {};
@@ -90,15 +84,14 @@ class Follower {
 
  private:
   Difference for_value(std::string_view name, uint64_t bits) const {
-    const Lookup lookup = with_value(std::cref(facts_), name, bits);
-    return Difference::between(evaluate(original_, lookup), evaluate(mutant_, lookup));
+    const Lookup lookup{facts_, name, bits};
+    return Difference::between(lookup.result(original_), lookup.result(mutant_));
   }
 
   /// Tries each value of a source that has few.
   Difference by_trial() const {
-    Difference least = Difference::between(evaluate(original_, std::cref(facts_)),
-                                           evaluate(mutant_, std::cref(facts_)));
-    for (const std::string_view name : flow_.node(index_).reads) {
+    Difference least = Difference::between(known_.result(original_), known_.result(mutant_));
+    for (const std::string_view name : flow_.reads(index_)) {
       const Fact fact = facts_(name);
       const uint64_t span = uint64_t(fact.high) - uint64_t(fact.low);
       if (span >= kMostValuesTried) continue;
@@ -116,15 +109,14 @@ class Follower {
     if (!is_integer(in) || in.operands[0].kind != Term::Kind::name) return {kEveryBit};
     const Difference tried = by_trial();
     if (tried.bits != kEveryBit || in.name != mutant_.name || in.operands.size() < 3) return tried;
-    const int width = width_of(type_of(in));
-    const Fact a = fact_of(in.operands[1], width, std::cref(facts_));
+    const int width = width_of(in.type());
+    const Fact a = known_.source(in.operands[1], width);
     if (in.name == "setp" && in.modifiers != mutant_.modifiers) {
       // Only a test that goes the same way differs at equality alone.
       Statement equal = in;
       equal.modifiers[0] = "eq";
       const bool boundary = in.modifiers[0][0] == mutant_.modifiers[0][0];
-      return {boundary && evaluate(equal, std::cref(facts_)) == Fact::exactly(1, 0) ? 0
-                                                                                    : kEveryBit};
+      return {boundary && known_.result(equal) == Fact::exactly(1, 0) ? 0 : kEveryBit};
     }
     if (in.name == "selp") return between_choices();
     if (in.name == "bfi" && literal(in, 3) && literal(in, 3) == literal(mutant_, 3) &&
@@ -140,12 +132,12 @@ class Follower {
     if (in.name == "or") return {changed & ~a.ones};
     // Bits that are added to zeros carry nowhere.
     if (in.name == "add" && changed <= mask_of(std::countr_one(a.zeros))) return {changed};
-    if (in.name == "shr" && emulator::is_signed(type_of(in)) &&
+    if (in.name == "shr" && is_signed(in.type()) &&
         std::min(*before, *after) >= uint64_t(width - 1))
       return {};
     if (in.name != "setp" || in.operands[1].kind != Term::Kind::name) return tried;
     // Tests against neighbouring constants can differ only at those two, unless one of them wraps.
-    const uint64_t top = mask_of(emulator::is_signed(type_of(in)) ? width - 1 : width);
+    const uint64_t top = mask_of(is_signed(in.type()) ? width - 1 : width);
     if ((*before & mask_of(width)) == top || (*after & mask_of(width)) == top) return tried;
     Difference found;
     for (const uint64_t value : {*before, *after}) {
@@ -155,28 +147,28 @@ class Follower {
   }
 
   Difference between_choices() const {
-    const int width = width_of(type_of(original_));
+    const int width = width_of(original_.type());
     Difference found;
     for (const size_t i : {1, 2}) {
       if (to_text(original_.operands[i]) == to_text(mutant_.operands[i])) continue;
-      found.merge(Difference::between(fact_of(original_.operands[i], width, std::cref(facts_)),
-                                      fact_of(mutant_.operands[i], width, std::cref(facts_))));
+      found.merge(Difference::between(known_.source(original_.operands[i], width),
+                                      known_.source(mutant_.operands[i], width)));
     }
     return found;
   }
 
   /// What the differences in a pure instruction's sources make of its result.
-  Difference through(uint32_t reader) const {
+  Difference through(int reader) const {
     const Statement& in = flow_.statement(reader);
     if (!is_integer(in) || in.operands[0].kind != Term::Kind::name) return {kEveryBit};
-    const Fact result = evaluate(in, std::cref(facts_));
+    const Fact result = known_.result(in);
     const std::map<std::string_view, Difference>& sources = taken_.at(reader);
     const auto& [name, only] = *sources.begin();
     if (sources.size() == 1 && only.values) {
       if (in.name == "selp" && in.operands[3].name != name) return only;
-      const Difference exact = Difference::between(
-          evaluate(in, with_value(std::cref(facts_), name, only.values->first)),
-          evaluate(in, with_value(std::cref(facts_), name, only.values->second)));
+      const Difference exact =
+          Difference::between(Lookup{facts_, name, only.values->first}.result(in),
+                              Lookup{facts_, name, only.values->second}.result(in));
       if (exact.values) return exact;
     }
     const bool flags = passes_truth(in, sources);
@@ -203,30 +195,29 @@ class Follower {
     if (!std::ranges::all_of(sources, is_flag) || !std::ranges::all_of(in.operands, is_plain))
       return false;
     if (in.name == "and") return (literal(in, 2).value_or(0) & kLargestFlag) == kLargestFlag;
-    if (in.name != "setp") return is_one_of(in, {"mov", "cvt", "or", "selp"});
-    return in.operands.size() == 3 && literal(in, 2) == 0 &&
-           (has_modifier(in, "eq") || has_modifier(in, "ne"));
+    if (in.name != "setp") return in.is({"mov", "cvt", "or", "selp"});
+    return in.operands.size() == 3 && literal(in, 2) == 0 && (in.has("eq") || in.has("ne"));
   }
 
   uint64_t spread(const Statement& in,
                   const std::map<std::string_view, Difference>& sources) const {
-    const int width = width_of(type_of(in));
+    const int width = width_of(in.type());
     const auto differs = [&](size_t i) -> uint64_t {
       if (i >= in.operands.size()) return 0;
       if (in.operands[i].kind == Term::Kind::vector) return kEveryBit;
       const auto found = sources.find(in.operands[i].name);
       return found == sources.end() ? 0 : found->second.bits;
     };
-    const auto fact = [&](size_t i) { return fact_of(in.operands[i], width, std::cref(facts_)); };
+    const auto fact = [&](size_t i) { return known_.source(in.operands[i], width); };
     const uint64_t a = differs(1) & mask_of(width);
     const uint64_t b = differs(2);
-    const bool sign_differs = emulator::is_signed(type_of(in)) && a >> (width - 1) != 0;
-    if (is_one_of(in, {"mov", "not", "xor"})) return a | b;
+    const bool sign_differs = is_signed(in.type()) && a >> (width - 1) != 0;
+    if (in.is({"mov", "not", "xor"})) return a | b;
     if (in.name == "and") return (a & ~fact(2).zeros) | (b & ~fact(1).zeros);
     if (in.name == "or") return (a & ~fact(2).ones) | (b & ~fact(1).ones);
     if (in.name == "selp" && differs(3) == 0) return a | b;
     if (in.name == "cvt" && !sign_differs) return a;
-    if (is_one_of(in, {"add", "sub", "mul", "mad", "neg"}) && !has_modifier(in, "hi")) {
+    if (in.is({"add", "sub", "mul", "mad", "neg"}) && !in.has("hi")) {
       const uint64_t any = a | b | differs(3);
       return any | -any;  // Carries only go up.
     }
@@ -243,21 +234,22 @@ class Follower {
     return kEveryBit;
   }
 
-  const Flow& flow_;
-  uint32_t index_;
+  const Dataflow& flow_;
+  int index_;
   const Statement& original_;
   const Statement& mutant_;
   bool is_cut_;
   const Facts& facts_;
-  std::map<uint32_t, Difference> made_;                               ///< In results, by node.
-  std::map<uint32_t, std::map<std::string_view, Difference>> taken_;  ///< In sources, by node.
+  const Lookup known_{facts_};
+  std::map<int, Difference> made_;                               ///< In results, by node.
+  std::map<int, std::map<std::string_view, Difference>> taken_;  ///< In sources, by node.
 };
 
 }  // namespace
 
-std::optional<std::string> why_masked(const Flow& flow, const Facts& facts, uint32_t index,
+std::optional<std::string> why_masked(const Dataflow& flow, const Facts& facts, int index,
                                       const Mutation& mutation) {
-  return Follower(flow, facts, index, mutation).run();
+  return DifferenceAnalysis(flow, facts, index, mutation).run();
 }
 
 }  // namespace adjudge::properties::mutation

@@ -114,7 +114,7 @@ Fact combine(const Statement& in, Fact a, Fact b, bool is_signed) {
   if (in.name == "xor")
     return of_bits(width, (a.zeros & b.zeros) | (a.ones & b.ones),
                    (a.zeros & b.ones) | (a.ones & b.zeros));
-  if (is_one_of(in, {"min", "max"})) {
+  if (in.is({"min", "max"})) {
     const Fact one = either(a, b);
     if (!is_signed && !natural) return one;
     const auto choose = [&](int64_t x, int64_t y) { return (x < y) == (in.name == "min") ? x : y; };
@@ -130,7 +130,7 @@ Fact combine(const Statement& in, Fact a, Fact b, bool is_signed) {
 
 }  // namespace
 
-int width_of(Type type) { return type == Type::pred ? 1 : 8 * int(emulator::size_of(type)); }
+int width_of(Type type) { return type == Type::pred ? 1 : 8 * int(size_of(type)); }
 
 uint64_t mask_of(int width) { return width >= 64 ? ~uint64_t{0} : (uint64_t{1} << width) - 1; }
 
@@ -145,76 +145,77 @@ bool Fact::admits(uint64_t bits) const {
   return value >= low && value <= high && (bits & zeros) == 0 && (bits & ones) == ones;
 }
 
-Fact fact_of(const Term& term, int width, const Lookup& lookup) {
+Fact Lookup::source(const Term& term, int width) const {
   if (term.kind == Term::Kind::integer)
     return Fact::exactly(width, width == 1 && term.value != 0 ? 1 : term.value);
   if (term.kind != Term::Kind::name || term.negated || term.value != 0) return Fact::any(width);
-  const Fact fact = lookup(term.name);
+  Fact fact = facts(term.name);
+  if (term.name == assumed) fact = Fact::exactly(fact.width, bits);
   return fact.width >= width ? resized(fact, width, false) : of_bits(width, fact.zeros, fact.ones);
 }
 
-Fact evaluate(const Statement& in, const Lookup& lookup) {
-  const Type type = type_of(in);
+Fact Lookup::result(const Statement& in) const {
+  const Type type = in.type();
   const int width = width_of(type);
-  const bool is_signed = emulator::is_signed(type);
-  const int result =
-      in.name == "setp" ? 1 : width_of(result_type_of(in)) * (has_modifier(in, "wide") ? 2 : 1);
-  const auto source = [&](size_t i) { return fact_of(in.operands[i], width, lookup); };
+  const bool is_signed = ptx::is_signed(type);
+  const int result_width =
+      in.name == "setp" ? 1 : width_of(in.result_type()) * (in.has("wide") ? 2 : 1);
+  const auto operand = [&](size_t i) { return source(in.operands[i], width); };
   // A load extends a small integer through its whole register.
   if (in.name == "ld" && width < 32 && (is_signed || type == Type::u8 || type == Type::u16))
     return resized(Fact::any(width), 64, is_signed);
   if (!is_pure(in) || in.operands[0].kind != Term::Kind::name) return Fact::any(64);
-  if (emulator::is_float(type) || emulator::is_float(result_type_of(in)) ||
-      has_modifier(in, "sat") || has_modifier(in, "hi") || has_modifier(in, "relu")) {
-    return Fact::any(result);
+  if (is_float(type) || is_float(in.result_type()) || in.has("sat") || in.has("hi") ||
+      in.has("relu")) {
+    return Fact::any(result_width);
   }
-  if (in.name == "mov") return source(1);
-  if (in.name == "cvt") return resized(source(1), result, is_signed);
+  if (in.name == "mov") return operand(1);
+  if (in.name == "cvt") return resized(operand(1), result_width, is_signed);
   if (in.name == "not")
-    return make(width, ~source(1).high, ~source(1).low, source(1).ones, source(1).zeros);
-  if (in.name == "neg") return product(source(1), Fact::exactly(width, ~uint64_t{0}));
+    return make(width, ~operand(1).high, ~operand(1).low, operand(1).ones, operand(1).zeros);
+  if (in.name == "neg") return product(operand(1), Fact::exactly(width, ~uint64_t{0}));
   if (in.name == "popc" || in.name == "clz") return make(32, 0, width);
   if (in.name == "selp") {
-    const Fact chooses = fact_of(in.operands[3], 1, lookup);
-    return chooses.is_constant() ? source(chooses.low != 0 ? 1 : 2) : either(source(1), source(2));
+    const Fact chooses = source(in.operands[3], 1);
+    return chooses.is_constant() ? operand(chooses.low != 0 ? 1 : 2)
+                                 : either(operand(1), operand(2));
   }
   if (in.name == "setp" && in.operands.size() == 3)
-    return compare(in.modifiers[0], source(1), source(2), is_signed);
+    return compare(in.modifiers[0], operand(1), operand(2), is_signed);
   if (in.name == "mul" || in.name == "mad") {
-    const Fact times =
-        product(resized(source(1), result, is_signed), resized(source(2), result, is_signed));
-    return in.name == "mul" ? times : sum(times, fact_of(in.operands[3], result, lookup));
+    const Fact times = product(resized(operand(1), result_width, is_signed),
+                               resized(operand(2), result_width, is_signed));
+    return in.name == "mul" ? times : sum(times, source(in.operands[3], result_width));
   }
-  if (in.name == "shr")
-    return shifted_right(source(1), fact_of(in.operands[2], 32, lookup), is_signed);
+  if (in.name == "shr") return shifted_right(operand(1), source(in.operands[2], 32), is_signed);
   if (in.name == "shl") {
-    const Fact count = fact_of(in.operands[2], 32, lookup);
+    const Fact count = source(in.operands[2], 32);
     if (!count.is_constant()) return Fact::any(width);
-    return product(source(1),
+    return product(operand(1),
                    Fact::exactly(width, uint32_t(count.low) < 64 ? uint64_t{1} << count.low : 0));
   }
-  return is_one_of(in, {"add", "sub", "and", "or", "xor", "min", "max", "div", "rem"})
-             ? combine(in, source(1), source(2), is_signed)
-             : Fact::any(result);
+  return in.is({"add", "sub", "and", "or", "xor", "min", "max", "div", "rem"})
+             ? combine(in, operand(1), operand(2), is_signed)
+             : Fact::any(result_width);
 }
 
-Facts::Facts(const Flow& flow, uint32_t index, const Statement& mutant) {
+Facts::Facts(const Dataflow& flow, int index, const Statement& mutant) {
   // A range that still grows after this many passes is a loop's counter, and is given up.
   constexpr int kPassesBeforeWidening = 2;
   bool grew = true;
   for (int pass = 0; std::exchange(grew, false); ++pass) {
     const bool widen = pass >= kPassesBeforeWidening;
-    for (uint32_t i = 0; i < flow.size(); ++i) {
-      grew |= learn(flow.statement(i), flow.node(i).writes, widen);
-      if (i == index) grew |= learn(mutant, flow.node(i).writes, widen);
+    for (int i = 0; i < std::ssize(flow.function().body); ++i) {
+      grew |= learn(flow.statement(i), flow.writes(i), widen);
+      if (i == index) grew |= learn(mutant, flow.writes(i), widen);
     }
   }
 }
 
-bool Facts::learn(const Statement& instruction, const Flow::Names& writes, bool widen) {
+bool Facts::learn(const Statement& instruction, const Dataflow::Registers& writes, bool widen) {
   bool grew = false;
   for (const std::string_view name : writes) {
-    const Fact written = evaluate(instruction, std::cref(*this));
+    const Fact written = Lookup{*this}.result(instruction);
     const auto [slot, is_new] = known_.try_emplace(name, written);
     const Fact both = either(slot->second, written);
     const Fact& before = slot->second;

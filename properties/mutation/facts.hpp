@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 
-#include "properties/mutation/flow.hpp"
+#include "properties/mutation/operators.hpp"
 
 namespace adjudge::properties::mutation {
 
@@ -29,24 +28,30 @@ struct Fact {
 int width_of(Type type);
 uint64_t mask_of(int width);
 
-using Lookup = std::function<Fact(std::string_view name)>;
-/// A source, read as a number of `width` bits.
-Fact fact_of(const Term& term, int width, const Lookup& lookup);
-/// Of an instruction's result. For integer arithmetic on constants it is a constant.
-Fact evaluate(const Statement& instruction, const Lookup& lookup);
-
 /// Facts that hold wherever a register is read, in a function and in one mutant of it alike.
 class Facts {
  public:
   /// `mutant` may stand in the place of node `index`.
-  Facts(const Flow& flow, uint32_t index, const Statement& mutant);
+  Facts(const Dataflow& flow, int index, const Statement& mutant);
 
   Fact operator()(std::string_view name) const;
 
  private:
-  bool learn(const Statement& instruction, const Flow::Names& writes, bool widen);
+  bool learn(const Statement& instruction, const Dataflow::Registers& writes, bool widen);
 
   std::map<std::string_view, Fact> known_;
+};
+
+/// The facts, perhaps with one register taken to hold certain bits.
+struct Lookup {
+  const Facts& facts;
+  std::string_view assumed;
+  uint64_t bits = 0;
+
+  /// A source, read as a number of `width` bits.
+  Fact source(const Term& term, int width) const;
+  /// Of an instruction's result. For integer arithmetic on constants it is a constant.
+  Fact result(const Statement& instruction) const;
 };
 
 }  // namespace adjudge::properties::mutation

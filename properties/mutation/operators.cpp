@@ -10,10 +10,8 @@
 namespace adjudge::properties::mutation {
 namespace {
 
-using emulator::is_float;
-using emulator::size_of;
 using Form = Mutation::Form;
-using Names = std::initializer_list<std::string_view>;
+using ptx::Names;
 using Swap = std::pair<std::string_view, std::string_view>;
 
 constexpr Swap kOpcodes[] = {{"add", "sub"}, {"sub", "add"}, {"min", "max"}, {"max", "min"},
@@ -21,12 +19,11 @@ constexpr Swap kOpcodes[] = {{"add", "sub"}, {"sub", "add"}, {"min", "max"}, {"m
                              {"shl", "shr"}, {"sin", "cos"}, {"cos", "sin"}};
 constexpr Swap kOperations[] = {{"any", "all"}, {"all", "any"}, {"up", "down"}, {"down", "up"},
                                 {"bfly", "up"}, {"min", "max"}, {"max", "min"}, {"hi", "lo"}};
-constexpr Swap kNegations[] = {{"eq", "ne"},   {"ne", "eq"},   {"lt", "ge"},   {"ge", "lt"},
-                               {"le", "gt"},   {"gt", "le"},   {"equ", "neu"}, {"neu", "equ"},
-                               {"ltu", "geu"}, {"geu", "ltu"}, {"leu", "gtu"}, {"gtu", "leu"},
-                               {"num", "nan"}, {"nan", "num"}};
-constexpr Swap kBoundaries[] = {{"lt", "le"},   {"le", "lt"},   {"gt", "ge"},   {"ge", "gt"},
-                                {"ltu", "leu"}, {"leu", "ltu"}, {"gtu", "geu"}, {"geu", "gtu"}};
+// These two go both ways.
+constexpr Swap kNegations[] = {{"eq", "ne"},   {"lt", "ge"},   {"le", "gt"},  {"equ", "neu"},
+                               {"ltu", "geu"}, {"leu", "gtu"}, {"num", "nan"}};
+constexpr Swap kBoundaries[] = {{"lt", "le"}, {"gt", "ge"}, {"ltu", "leu"}, {"gtu", "geu"}};
+
 constexpr Swap kWholeRoundings[] = {{"rmi", "rzi"}, {"rmi", "rni"}, {"rpi", "rzi"},
                                     {"rni", "rzi"}, {"rzi", "rni"}, {"rzi", "rmi"}};
 constexpr Swap kFloatRoundings[] = {
@@ -55,7 +52,7 @@ uint64_t other_real(uint64_t bits) {
 
 class Mutator {
  public:
-  explicit Mutator(const Statement& instruction) : in_(instruction), type_(type_of(instruction)) {}
+  explicit Mutator(const Statement& instruction) : in_(instruction), type_(instruction.type()) {}
 
   std::vector<Mutation> all() && {
     operators();
@@ -68,8 +65,8 @@ class Mutator {
   }
 
  private:
-  bool is(Names opcodes) const { return std::ranges::find(opcodes, in_.name) != opcodes.end(); }
-  bool has(std::string_view modifier) const { return has_modifier(in_, modifier); }
+  bool is(Names opcodes) const { return in_.is(opcodes); }
+  bool has(std::string_view modifier) const { return in_.has(modifier); }
   bool copies_async() const { return is({"cp"}) && (has("ca") || has("cg")); }
 
   /// Adds a copy of the instruction, for the caller to change.
@@ -84,9 +81,10 @@ class Mutator {
     return changed;
   }
 
-  void swap_modifiers(std::string_view kind, std::span<const Swap> swaps) {
+  void swap_modifiers(std::string_view kind, std::span<const Swap> swaps, bool both_ways = false) {
     for (const auto& [from, to] : swaps) {
       if (has(from)) std::ranges::replace(add(kind).modifiers, from, to);
+      if (both_ways && has(to)) std::ranges::replace(add(kind).modifiers, to, from);
     }
   }
 
@@ -100,7 +98,7 @@ class Mutator {
     if (is({"mul"}) && !has("wide") && !has("hi")) rename("add", {"lo"});
     if (is({"div"})) rename(is_float(type_) ? "mul" : "rem", {"approx", "full"});
     // Before sm_90, fma is all the arithmetic that bf16 has.
-    if (is({"mad", "fma"}) && !emulator::is_bfloat(type_)) rename("mul").operands.pop_back();
+    if (is({"mad", "fma"}) && !is_bfloat(type_)) rename("mul").operands.pop_back();
     if (is({"neg", "abs", "not", "sqrt", "rsqrt", "rcp", "ex2", "lg2", "tanh"}) ||
         (is({"popc", "clz", "brev", "bfind"}) && size_of(type_) == 4)) {
       rename("mov").modifiers = {bit_type(type_)};
@@ -110,7 +108,7 @@ class Mutator {
       std::swap(operands[1], operands[2]);
     }
     if (is({"cvt"}) && has("sat")) rename("cvt", {"sat"});
-    if (is({"cvt"}) && size_of(result_type_of(in_)) > size_of(type_)) {
+    if (is({"cvt"}) && size_of(in_.result_type()) > size_of(type_)) {
       if (type_ == Type::s8) add("operator").modifiers.back() = "u8";
       if (type_ == Type::s16) add("operator").modifiers.back() = "u16";
     }
@@ -118,9 +116,10 @@ class Mutator {
 
   void comparisons() {
     if (!is({"setp", "set"})) return;
-    swap_modifiers("comparison", kNegations);
+    swap_modifiers("comparison", kNegations, true);
     // Against an integer constant, moving the constant already moves the boundary.
-    if (in_.operands[2].kind != Term::Kind::integer) swap_modifiers("comparison", kBoundaries);
+    if (in_.operands[2].kind != Term::Kind::integer)
+      swap_modifiers("comparison", kBoundaries, true);
   }
 
   void constants() {
@@ -190,7 +189,7 @@ class Mutator {
     if ((is({"st"}) && !has("param")) || copies_async()) add("store", Form::dropped);
     if (is({"atom", "red"})) {
       add("atomic", Form::dropped);
-      if (has("add") && size_of(type_) >= 4 && !emulator::is_half(type_) && in_.guard.empty())
+      if (has("add") && size_of(type_) >= 4 && !is_half(type_) && in_.guard.empty())
         add("atomic", Form::not_atomic);
     }
     if ((is({"bar", "barrier"}) && has("sync")) || is({"membar", "fence"}) ||
@@ -215,16 +214,13 @@ std::string rounded_to_float(const Statement& in) {
 }
 
 std::string without_atomicity(const Statement& in) {
-  const std::string_view space = has_modifier(in, "global")   ? ".global"
-                                 : has_modifier(in, "shared") ? ".shared"
-                                                              : "";
+  const std::string_view space = in.has("global") ? ".global" : in.has("shared") ? ".shared" : "";
   const size_t count = in.operands.size();
   return fmt::format(
       "{{ .reg .{0} old, sum; ld{1}.{0} old, {2}; add.{0} sum, old, {3}; st{1}.{0} {2}, sum; {4}}}",
-      emulator::name_of(type_of(in)), space, to_text(in.operands[count - 2]),
-      to_text(in.operands[count - 1]),
+      name_of(in.type()), space, to_text(in.operands[count - 2]), to_text(in.operands[count - 1]),
       in.name == "atom"
-          ? fmt::format("mov.{} {}, old; ", bit_type(type_of(in)), to_text(in.operands[0]))
+          ? fmt::format("mov.{} {}, old; ", bit_type(in.type()), to_text(in.operands[0]))
           : "");
 }
 
@@ -237,7 +233,7 @@ std::string Mutation::code() const {
   if (cut_bits == kCutOfDouble && instruction.guard.empty()) return rounded_to_float(instruction);
   Statement mask = instruction;
   mask.name = "and";
-  mask.modifiers = {bit_type(type_of(instruction))};
+  mask.modifiers = {bit_type(instruction.type())};
   mask.operands = {instruction.operands[0], instruction.operands[0],
                    Term{.value = ~uint64_t{0} << cut_bits}};
   return fmt::format("{}; {};", to_text(instruction), to_text(mask));

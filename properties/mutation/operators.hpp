@@ -4,9 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "properties/mutation/listing.hpp"
+#include "device/ptx/dataflow.hpp"
 
 namespace adjudge::properties::mutation {
+
+using ptx::Dataflow;
+using ptx::Statement;
+using ptx::Term;
+using ptx::Type;
 
 struct Mutation {
   enum class Form : uint8_t {

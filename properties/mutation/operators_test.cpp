@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "device/ptx/parser.hpp"
 #include "device/runtime/device.hpp"
 #include "properties/mutation/proof.hpp"
 
@@ -29,23 +30,23 @@ class Marked {
             "ld.global.nc.u32 %r0, [%rd0]; ld.global.nc.f32 %f0, [%rd0];\n" +
             body + "\nret;\n}\n"),
         mark_(text_.find("> ")),
-        listing_(text_.erase(mark_, 2)) {
+        unit_(ptx::parse(text_.erase(mark_, 2))) {
     while (instruction().name.data() < text_.data() + mark_) ++index_;
   }
 
-  const Statement& instruction() const { return listing_.functions()[0].body.at(index_); }
+  const Statement& instruction() const { return unit_.functions[0].body.at(index_); }
   std::string with(const Mutation& mutation) const {
-    return listing_.with(instruction(), mutation.code());
+    return ptx::replace(text_, instruction(), mutation.code());
   }
   const std::string& text() const { return text_; }
 
   /// What each mutation, or each proved one, makes of the instruction.
   std::vector<std::string> results(bool only_proved = false) const {
-    const Prover prover(listing_.functions()[0]);
+    const Dataflow flow(unit_.functions[0]);
     std::vector<std::string> found;
     for (const Mutation& mutation : mutations_of(instruction())) {
       const std::string summary = mutation.summary(instruction());
-      if (!only_proved || prover.prove(index_, mutation))
+      if (!only_proved || prove(flow, index_, mutation))
         found.push_back(summary.substr(summary.find("-> ") + 3));
     }
     return found;
@@ -54,8 +55,8 @@ class Marked {
  private:
   std::string text_;
   size_t mark_;
-  Listing listing_;
-  uint32_t index_ = 0;
+  ptx::Unit unit_;
+  int index_ = 0;
 };
 
 std::vector<std::string> mutants(const std::string& one) { return Marked("> " + one).results(); }

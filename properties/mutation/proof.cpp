@@ -1,8 +1,5 @@
 #include "properties/mutation/proof.hpp"
 
-#include "properties/mutation/difference.hpp"
-#include "properties/mutation/floats.hpp"
-
 namespace adjudge::properties::mutation {
 namespace {
 
@@ -15,31 +12,29 @@ struct Traffic {
     constexpr unsigned kShared = 1;
     constexpr unsigned kGlobal = 2;
     if (in.kind != Statement::Kind::instruction || is_pure(in) ||
-        is_one_of(in, {"bra", "ret", "exit", "trap", "shfl", "vote", "match", "mma", "tex"}))
+        in.is({"bra", "ret", "exit", "trap", "shfl", "vote", "match", "mma", "tex"}))
       return;
-    const bool plain = is_one_of(in, {"ld", "ldmatrix", "st", "atom", "red"});
-    for (const std::string_view own : {"param", "local", "const", "nc"}) {
-      if (plain && has_modifier(in, own)) return;
-    }
-    const unsigned spaces = plain && has_modifier(in, "shared")   ? kShared
-                            : plain && has_modifier(in, "global") ? kGlobal
-                                                                  : kShared | kGlobal;
+    const bool plain = in.is({"ld", "ldmatrix", "st", "atom", "red"});
+    if (plain && in.has_any({"param", "local", "const", "nc"})) return;
+    const unsigned spaces = plain && in.has("shared")   ? kShared
+                            : plain && in.has("global") ? kGlobal
+                                                        : kShared | kGlobal;
     reads |= spaces;
-    if (!is_one_of(in, {"ld", "ldmatrix"})) writes |= spaces;
+    if (!in.is({"ld", "ldmatrix"})) writes |= spaces;
   }
 };
 
 bool holds_whole_block(const Statement& in) {
-  return is_one_of(in, {"bar", "barrier"}) && has_modifier(in, "sync") &&
-         !has_modifier(in, "warp") && in.operands.size() == 1 && in.guard.empty();
+  return in.is({"bar", "barrier"}) && in.has("sync") && !in.has("warp") &&
+         in.operands.size() == 1 && in.guard.empty();
 }
 
 /// Whether anything since the barriers before this one can conflict with anything up to the next.
-bool orders_something(const Flow& flow, uint32_t barrier) {
+bool orders_something(const Dataflow& flow, int barrier) {
   Traffic before;
   Traffic after;
   for (const bool forward : {false, true}) {
-    flow.walk(barrier, forward, [&](uint32_t at) {
+    flow.graph().walk(barrier, forward, [&](int at) {
       if (holds_whole_block(flow.statement(at))) return at == barrier;
       (forward ? after : before).add(flow.statement(at));
       return true;
@@ -50,19 +45,15 @@ bool orders_something(const Flow& flow, uint32_t barrier) {
 
 }  // namespace
 
-std::optional<std::string> Prover::prove(uint32_t index, const Mutation& mutation) const {
-  const Statement& in = flow_.statement(index);
-  if (!flow_.understood()) return std::nullopt;
-  if (is_entry_ && holds_whole_block(in) && !orders_something(flow_, index))
+std::optional<std::string> prove(const Dataflow& flow, int index, const Mutation& mutation) {
+  const Statement& in = flow.statement(index);
+  if (!flow.understood()) return std::nullopt;
+  if (flow.function().entry && holds_whole_block(in) && !orders_something(flow, index))
     return "no write on one side of this barrier meets an access on the other";
   if (!is_pure(in)) return std::nullopt;
-  const Facts facts(flow_, index, mutation.instruction);
-  if (mutation.kind == "rounding" && rounds_to_whole(in) && reads_whole(flow_, facts, index))
-    return "it rounds a number that is already whole";
-  if (mutation.form == Mutation::Form::cut &&
-      leaves_low_bits(flow_, facts, index, mutation.cut_bits))
-    return "its result always fits in the bits that are left";
-  return why_masked(flow_, facts, index, mutation);
+  const Facts facts(flow, index, mutation.instruction);
+  if (auto why = why_exact(flow, facts, index, mutation)) return why;
+  return why_masked(flow, facts, index, mutation);
 }
 
 }  // namespace adjudge::properties::mutation

@@ -1,25 +1,20 @@
 // Proves some mutants equivalent, by general rules on the PTX that hold for every input.
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "properties/mutation/flow.hpp"
-#include "properties/mutation/operators.hpp"
+#include "properties/mutation/facts.hpp"
 
 namespace adjudge::properties::mutation {
 
-class Prover {
- public:
-  explicit Prover(const ptx::Function& function) : flow_(function), is_entry_(function.entry) {}
+/// Why this mutation of a function's `index`th statement changes nothing, if a rule shows that.
+std::optional<std::string> prove(const Dataflow& flow, int index, const Mutation& mutation);
 
-  /// Why this mutation of the function's `index`th statement changes nothing, if a rule shows that.
-  std::optional<std::string> prove(uint32_t index, const Mutation& mutation) const;
-  const Flow& flow() const { return flow_; }
+// The rules for a pure instruction.
 
- private:
-  Flow flow_;
-  bool is_entry_;
-};
+/// Why no difference reaches a branch, an address, memory or another thread, if none can.
+std::optional<std::string> why_masked(const Dataflow& flow, const Facts& facts, int index,
+                                      const Mutation& mutation);
+/// Why its float needs neither the rounding nor the bits that the mutant changes, if so.
+std::optional<std::string> why_exact(const Dataflow& flow, const Facts& facts, int index,
+                                     const Mutation& mutation);
 
 }  // namespace adjudge::properties::mutation

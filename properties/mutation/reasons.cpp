@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "core/io/json.hpp"
@@ -24,15 +25,10 @@ bool fits_any(const std::vector<std::string>& patterns, const std::string& text)
   return std::ranges::any_of(patterns, [&](const std::string& one) { return fits(one, text); });
 }
 
-bool allows(const std::vector<std::string>& patterns, const std::vector<std::string>& neighbours) {
-  const auto fits_one = [&](const std::string& text) { return fits_any(patterns, text); };
-  return patterns.empty() || std::ranges::any_of(neighbours, fits_one);
-}
-
-bool allows_all(const std::vector<std::string>& patterns,
-                const std::vector<std::string>& neighbours) {
-  const auto fits_one = [&](const std::string& text) { return fits_any(patterns, text); };
-  return patterns.empty() || std::ranges::all_of(neighbours, fits_one);
+/// Whether any or all of the texts fit, if there are patterns.
+bool allows(const std::vector<std::string>& patterns, const std::vector<std::string>& texts,
+            auto quantifier) {
+  return patterns.empty() || quantifier(texts, std::bind_front(fits_any, std::cref(patterns)));
 }
 
 std::vector<std::string> one_or_more(const JsonNode& node) {
@@ -61,8 +57,9 @@ Reason reason_from(const JsonNode& node) {
 bool Reason::covers(const MutantRecord& mutant) const {
   return fits_any(files, mutant.source.file) && fits_any(sources, mutant.source.text) &&
          fits_any(mutations, mutant.mutation) && fits_any(entries, mutant.entry) &&
-         allows(reads, mutant.reads) && allows(feeds, mutant.feeds) &&
-         allows_all(feeds_only, mutant.feeds);
+         allows(reads, mutant.reads, std::ranges::any_of) &&
+         allows(feeds, mutant.feeds, std::ranges::any_of) &&
+         allows(feeds_only, mutant.feeds, std::ranges::all_of);
 }
 
 std::vector<Reason> load_reasons(const fs::path& kernels) {

@@ -4,28 +4,30 @@
 #include <set>
 
 #include "core/model/pattern.hpp"
+#include "device/ptx/parser.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {
 
-/// A family's mutants with the lowest tickets. A ticket depends only on the seed and the mutant, so
-/// a change to one kernel leaves most of a sample as it was.
-using Lottery = std::set<std::pair<uint64_t, Pick>>;
+/// A family's mutants with the lowest random keys. A key depends only on the seed and the mutant,
+/// so a change to one kernel leaves most of a sample as it was.
+using Reservoir = std::set<std::pair<uint64_t, MutantId>>;
 
-std::vector<Pick> draw_in_turn(std::map<std::string, Lottery>& families, uint64_t size) {
-  std::vector<Pick> sample;
+std::vector<MutantId> draw_in_turn(std::map<std::string, Reservoir>& families, uint64_t size) {
+  std::vector<MutantId> sample;
   while (sample.size() < size && !families.empty()) {
     std::erase_if(families, [](const auto& family) { return family.second.empty(); });
-    for (auto& [name, lottery] : families) {
-      if (sample.size() < size) sample.push_back(lottery.extract(lottery.begin()).value().second);
+    for (auto& [name, reservoir] : families) {
+      if (sample.size() < size)
+        sample.push_back(reservoir.extract(reservoir.begin()).value().second);
     }
   }
   std::ranges::sort(sample);
   return sample;
 }
 
-void note(const Flow& flow, const std::vector<uint32_t>& nodes, std::vector<std::string>& texts) {
-  for (const uint32_t node : nodes) {
+void note(const Dataflow& flow, const std::vector<int>& nodes, std::vector<std::string>& texts) {
+  for (const int node : nodes) {
     std::string text = to_text(flow.statement(node), true);
     if (std::ranges::count(texts, text) == 0) texts.push_back(std::move(text));
   }
@@ -33,8 +35,8 @@ void note(const Flow& flow, const std::vector<uint32_t>& nodes, std::vector<std:
 
 }  // namespace
 
-MutantRecord record_of(const Target& target, const std::vector<SourceLine>& lines, const Flow& flow,
-                       uint32_t statement, const Mutation& mutation) {
+MutantRecord record_of(const Target& target, const std::vector<SourceLine>& lines,
+                       const Dataflow& flow, int statement, const Mutation& mutation) {
   const Statement& instruction = flow.statement(statement);
   MutantRecord record{.family = target.family,
                       .entry = target.kernel->entry,
@@ -44,40 +46,40 @@ MutantRecord record_of(const Target& target, const std::vector<SourceLine>& line
                       .mutation = mutation.summary(instruction),
                       .before = to_text(instruction) + ";",
                       .after = mutation.code()};
-  for (const std::string_view name : flow.node(statement).reads)
+  for (const std::string_view name : flow.reads(statement))
     note(flow, flow.writers(name), record.reads);
-  for (const std::string_view name : flow.node(statement).writes)
+  for (const std::string_view name : flow.writes(statement))
     note(flow, flow.readers(statement, name), record.feeds);
   return record;
 }
 
-Census take_census(const std::vector<Target>& targets, Sources& sources, uint64_t seed,
+Sample draw_sample(const std::vector<Target>& targets, Sources& sources, uint64_t seed,
                    uint64_t size, const std::vector<Reason>* reasons) {
-  Census census;
-  std::map<std::string, Lottery> families;
+  Sample sample;
+  std::map<std::string, Reservoir> families;
   std::map<SourceLine, bool> ran;
   for (uint32_t t = 0; t < targets.size(); ++t) {
     const Target& target = targets[t];
-    const Listing listing(target.kernel->ptx);
-    Random tickets(Random(seed).bits() ^ stable_hash(target.kernel->entry));
-    const auto enter = [&](const std::string& share, const Pick& pick) {
-      Lottery& lottery = families[share];
-      lottery.emplace(tickets.bits(), pick);
-      if (lottery.size() > size) lottery.erase(std::prev(lottery.end()));
+    const ptx::Unit unit = ptx::parse(target.kernel->ptx);
+    Random keys(Random(seed).bits() ^ stable_hash(target.kernel->entry));
+    const auto enter = [&](const std::string& share, const MutantId& id) {
+      Reservoir& reservoir = families[share];
+      reservoir.emplace(keys.bits(), id);
+      if (reservoir.size() > size) reservoir.erase(std::prev(reservoir.end()));
     };
-    for (uint32_t f = 0; f < listing.functions().size(); ++f) {
-      const std::vector<Statement>& body = listing.functions()[f].body;
-      std::optional<Flow> flow;
-      if (reasons != nullptr) flow.emplace(listing.functions()[f]);
-      for (uint32_t s = 0; s < body.size(); ++s) {
+    for (uint32_t f = 0; f < unit.functions.size(); ++f) {
+      const std::vector<Statement>& body = unit.functions[f].body;
+      std::optional<Dataflow> flow;
+      if (reasons != nullptr) flow.emplace(unit.functions[f]);
+      for (int s = 0; s < std::ssize(body); ++s) {
         if (body[s].kind != Statement::Kind::instruction) continue;
         const bool reached = std::ranges::any_of(target.cases, [&](const CleanCase* clean) {
           return clean->reaches(*target.kernel, body[s].line);
         });
-        const std::vector<SourceLine> lines = sources.lines_of(listing, body[s]);
+        const std::vector<SourceLine> lines = sources.lines_of(unit.sources, body[s]);
         for (const SourceLine& line : lines) ran[line] |= reached;
         const std::vector<Mutation> mutations = mutations_of(body[s]);
-        census.population += std::ssize(mutations);
+        sample.population += std::ssize(mutations);
         for (uint32_t m = 0; m < mutations.size(); ++m) {
           if (reasons == nullptr) {
             enter(target.family, {t, f, s, m});
@@ -91,12 +93,12 @@ Census take_census(const std::vector<Target>& targets, Sources& sources, uint64_
       }
     }
   }
-  census.sample = draw_in_turn(families, size);
-  census.lines = std::ssize(ran);
+  sample.mutants = draw_in_turn(families, size);
+  sample.lines = std::ssize(ran);
   for (const auto& [line, reached] : ran) {
-    if (!reached) census.lines_not_run.push_back(line);
+    if (!reached) sample.lines_not_run.push_back(line);
   }
-  return census;
+  return sample;
 }
 
 }  // namespace adjudge::properties::mutation

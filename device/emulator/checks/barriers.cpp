@@ -1,7 +1,7 @@
 // Finds barriers and *.sync instructions on which the threads of a block do not agree.
-#include "device/emulator/checks/barriers.hpp"
-
 #include <fmt/format.h>
+
+#include "device/emulator/checks/checkers.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -40,7 +40,7 @@ bool leads_forward_to(const Instruction* from, const Instruction* to) {
 bool is_same_barrier(const Program& program, const Function& function, const Instruction& a,
                      const Instruction& b) {
   if (&a == &b) return true;
-  const auto code = std::span(program.code).subspan(function.first, function.size);
+  const auto code = program.code_of(function);
   return is_same_line(program, a, b) &&
          (!loop_around(code, &a).empty() || !loop_around(code, &b).empty()) &&
          leads_forward_to(std::min(&a, &b), std::max(&a, &b));
@@ -48,9 +48,8 @@ bool is_same_barrier(const Program& program, const Function& function, const Ins
 
 /// The threads that a barrier waits for, in whole warps.
 uint32_t count_of(Warp& warp, const Path& path, int lane) {
-  warp.enter(path.frame);
-  const uint32_t count = warp.as<uint32_t>(path.next->source(1))[lane];
-  return count != 0 ? count : (warp.block->grid->threads + kLanes - 1) / kLanes * kLanes;
+  const uint32_t count = warp.source_of(path, 1)[lane];
+  return count != 0 ? count : warp.block->grid->warps() * kLanes;
 }
 
 }  // namespace
@@ -76,8 +75,7 @@ void check_arrival(Warp& warp, int id) {
   };
   for (const Path& path : warp.paths) {
     // Whole warps may meet at a named barrier from different places, but not at __syncthreads.
-    warp.enter(path.frame);
-    const uint32_t* counts = warp.as<uint32_t>(path.next->source(1));
+    const uint32_t* counts = warp.source_of(path, 1);
     const bool whole_block = id == 0 && barrier.expected == 0 && counts[first_of(path.lanes)] == 0;
     const Barrier::Arrival& model = whole_block ? barrier.first : first;
     if (is_aligned(*path.next) && is_aligned(*model.at) &&
@@ -129,7 +127,7 @@ void check_release(Block& block, int id) {
 }
 
 void check_member_masks(const Warp& warp, const Instruction& in, Mask lanes) {
-  const Operand& operand = in.source(in.sources - 1);
+  const Operand& operand = in.members();
   if (operand.constant) return;
   const Mask* members = warp.as<Mask>(operand);
   for (Mask left = lanes; left != 0;) {

@@ -2,11 +2,23 @@
 // results.
 #pragma once
 
-#include "device/emulator/checks/barriers.hpp"
 #include "device/emulator/checks/races.hpp"
 #include "device/emulator/checks/uninitialised.hpp"
+#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
+
+/// Adds the 32-byte sectors of a global access, or the bank conflicts of a shared one.
+void count_access(const Access& access, Counts& counts);
+
+/// Before barrier `id` counts the warp, all of whose paths stand at it.
+void check_arrival(Warp& warp, int id);
+/// The warp may reach a barrier before `other`, and be counted in its place.
+void report_overtaking(Warp& warp, int id, int other);
+/// Before the warps move on. A thread that has exited no longer counts, as on a GPU: a note.
+void check_release(Block& block, int id);
+/// Lanes that carry out one *.sync instruction together.
+void check_member_masks(const Warp& warp, const Instruction& in, Mask lanes);
 
 class Checkers {
  public:
@@ -22,7 +34,7 @@ class Checkers {
 
   /// Lanes carry out a *.sync instruction, whose last source is their member mask.
   void on_collective(const Warp& warp, const Instruction& in, Mask lanes) {
-    const Mask* members = warp.as<Mask>(in.source(in.sources - 1));
+    const Mask* members = warp.as<Mask>(in.members());
     const bool whole = lanes == warp.live && (members[first_of(lanes)] & lanes) == lanes;
     races.order.on_meeting(warp.index, members, lanes, whole);
   }

@@ -1,4 +1,3 @@
-// Which accesses conflict, and how a conflict is worded.
 #include "device/emulator/checks/conflicts.hpp"
 
 #include <fmt/format.h>
@@ -104,22 +103,22 @@ Clash clash_of(AccessKind a, AccessKind b) {
   return a.narrow || b.narrow ? Clash::across_blocks : Clash::never;
 }
 
-int twin_of(const Access& access, int lane) {
+int first_alias_of(const Access& access, int lane) {
   return first_of(access.lanes & lanes_where([&](int other) {
                     return access.offsets[other] == access.offsets[lane];
                   }));
 }
 
-bool stores_same(const Warp& warp, const Access& access, int lane, int twin, uint32_t at,
+bool stores_same(const Warp& warp, const Access& access, int lane, int alias, uint32_t at,
                  uint32_t bytes) {
   const Instruction& in = access.instruction;
   if (access.use == Use::copy_to) {
     const auto* from = warp.as<const uint64_t>(in.source(1));
     const auto* sizes = warp.as<const uint32_t>(in.source(2));
-    return sizes[lane] == sizes[twin] && (sizes[lane] == 0 || from[lane] == from[twin]);
+    return sizes[lane] == sizes[alias] && (sizes[lane] == 0 || from[lane] == from[alias]);
   }
   const std::array<std::byte, 16> own = stored_by(warp, in, lane);
-  if (twin != lane) return std::memcmp(&own[at], &stored_by(warp, in, twin)[at], bytes) == 0;
+  if (alias != lane) return std::memcmp(&own[at], &stored_by(warp, in, alias)[at], bytes) == 0;
   return std::memcmp(&own[at], access.at(lane) + at, bytes) == 0;
 }
 

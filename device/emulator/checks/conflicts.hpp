@@ -59,9 +59,9 @@ inline bool may_be_dropped(AccessKind kind) {
 }
 
 /// The first lane that has the same address as this one.
-int twin_of(const Access& access, int lane);
-/// Whether some bytes of a lane's store equal those of its twin; with no twin, those in memory.
-bool stores_same(const Warp& warp, const Access& access, int lane, int twin, uint32_t at,
+int first_alias_of(const Access& access, int lane);
+/// Whether some bytes of a lane's store equal those of its alias; with no alias, those in memory.
+bool stores_same(const Warp& warp, const Access& access, int lane, int alias, uint32_t at,
                  uint32_t bytes);
 
 struct Conflict {

@@ -1,5 +1,5 @@
 // Counts the memory traffic of a kernel.
-#include "device/emulator/checks/counters.hpp"
+#include "device/emulator/checks/checkers.hpp"
 
 namespace adjudge::emulator {
 namespace {

@@ -12,7 +12,7 @@ std::string wait_name(Warp& warp, const Path& path) {
   warp.enter(path.frame);
   const Instruction& in = *path.next;
   if (path.state == Path::State::at_collective) {
-    const Mask members = warp.as<Mask>(in.source(in.sources - 1))[first_of(path.lanes)];
+    const Mask members = warp.as<Mask>(in.members())[first_of(path.lanes)];
     return fmt::format("for lanes {:#010x} of its member mask {:#010x}",
                        members & warp.live & ~path.lanes, members);
   }

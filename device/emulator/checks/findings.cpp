@@ -1,4 +1,3 @@
-// How findings are worded and collected.
 #include "device/emulator/checks/findings.hpp"
 
 #include <fmt/format.h>
@@ -14,8 +13,9 @@ constexpr size_t kMaxCallers = 4;
 
 std::string place_of(const ptx::SourceMap& sources, uint32_t location) {
   const ptx::SourceMap::Location& at = sources.locations[location];
-  const auto name = sources.files.find(at.file);
-  return fmt::format("{}:{}", name == sources.files.end() ? "unknown file" : name->second, at.line);
+  const auto found = sources.paths.find(at.file);
+  const std::string path = found == sources.paths.end() ? "unknown file" : found->second;
+  return fmt::format("{}:{}", path.substr(path.find_last_of("/\\") + 1), at.line);
 }
 
 /// The innermost location that is not in a header of the toolkit, if there is one.
@@ -60,7 +60,7 @@ std::string object_name(const Grid& grid, const Access& access) {
   }
   if (access.object == kDynamicSharedSlot) return "dynamic shared memory";
   if (access.object == kReservedSharedSlot) return "reserved shared memory";
-  return "shared '" + source_name(grid.program.shared[access.object].name) + "'";
+  return "shared '" + grid.program.shared[access.object].name + "'";
 }
 
 }  // namespace
@@ -138,8 +138,7 @@ std::string action_name(const Access& access) {
 
 std::string location_name(const Grid& grid, const Access& access, int64_t offset) {
   std::string variable;
-  if (access.space == Space::shared)
-    variable = source_name(grid.program.shared[access.object].name);
+  if (access.space == Space::shared) variable = grid.program.shared[access.object].name;
   if (access.buffer && access.object >= kFirstVariableWindow) variable = access.buffer->label;
   // PTX keeps no types of arrays, so the index counts elements as this access sees them.
   const auto element = int64_t{size_of(access.instruction.type)};
@@ -180,11 +179,11 @@ Finding make_finding(const Program& program, Defect defect, const Instruction& i
 void report(Block& block, Defect defect, Weight weight, const Instruction& in,
             const Instruction& other, const std::function<std::string()>& message) {
   const Grid& grid = *block.grid;
-  if (grid.side_by_side && weight != Weight::note) throw OrderMatters{};
+  if (grid.parallel && weight != Weight::note) throw OrderMatters{};
   const uint64_t line = line_key(grid.program, in);
   const uint64_t other_line = line_key(grid.program, other);
   const Findings::Key key{defect, std::min(line, other_line), std::max(line, other_line)};
-  Findings& findings = block.tally->findings;
+  Findings& findings = block.outcome->findings;
   if (!findings.is_new(key, weight)) return;
   findings.add(key, weight, make_finding(grid.program, defect, in, other, message()));
 }

@@ -1,4 +1,3 @@
-// What each thread of a block is ordered after, by the PTX memory model.
 #include "device/emulator/checks/happens_before.hpp"
 
 #include "device/emulator/execute/block.hpp"
@@ -37,11 +36,11 @@ void HappensBefore::Knowledge::operator|=(const Knowledge& other) {
 }
 
 void HappensBefore::begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps,
-                                bool listens) {
+                                bool has_strong_read) {
   timeline_ = &timeline;
   block_ = timeline.begin_block(linear_index);
   block_barrier_ = timeline.now();
-  listens_ = listens;
+  has_strong_read_ = has_strong_read;
   if (!plain_) {
     warps_.clear();
     rounds_.clear();
@@ -244,7 +243,7 @@ HappensBefore::Fence HappensBefore::fence_now(uint32_t warp, Mask lanes, const G
 }
 
 void HappensBefore::on_fence(uint32_t warp, Mask lanes, uint32_t mode) {
-  if (!listens_) return;
+  if (!has_strong_read_) return;
   update(warp, lanes, [&](Group& group) {
     // Two fence.sc are ordered as whatever lies between them, so another thread may hold the flag.
     const bool sequential = (mode & kSequential) != 0;
@@ -263,7 +262,7 @@ void HappensBefore::on_fence(uint32_t warp, Mask lanes, uint32_t mode) {
 }
 
 bool HappensBefore::is_involved(uint32_t mode) const {
-  return listens_ && (fenced_ || (mode & kRelease) != 0 || !own_reads_.empty());
+  return has_strong_read_ && (fenced_ || (mode & kRelease) != 0 || !own_reads_.empty());
 }
 
 void HappensBefore::observe(const Released& released, uint32_t mode,

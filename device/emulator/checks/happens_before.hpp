@@ -42,8 +42,8 @@ struct Viewpoint {
 
 class HappensBefore {
  public:
-  /// Unless the kernel `listens`, with a strong read, its fences can order nothing.
-  void begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps, bool listens);
+  /// In a kernel with no strong read, fences can order nothing.
+  void begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps, bool has_strong_read);
   void end_block();
 
   uint32_t block() const { return block_; }
@@ -132,7 +132,7 @@ class HappensBefore {
   Timeline* timeline_ = nullptr;
   uint32_t block_ = 0;
   uint32_t block_barrier_ = 0;
-  bool listens_ = false;
+  bool has_strong_read_ = false;
   bool plain_ = true;  ///< Only barriers of whole warps and of the whole block have been met.
   bool fenced_ = false;
   std::vector<WarpState> warps_;

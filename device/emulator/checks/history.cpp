@@ -1,4 +1,3 @@
-// Shadow memory: the accesses to each byte that a later one could race with.
 #include "device/emulator/checks/history.hpp"
 
 #include <unordered_map>
@@ -10,9 +9,9 @@ constexpr size_t kFewLinks = 1024;
 
 /// Walks one list, latest first, and drops each access that a later one stands for: whatever races
 /// with the earlier then races with the later too.
-class Sieve {
+class Pruner {
  public:
-  Sieve(AccessKind kind, const HistoryPage::Context& context) : kind_(kind), context_(context) {}
+  Pruner(AccessKind kind, const HistoryPage::Context& context) : kind_(kind), context_(context) {}
 
   /// The lanes to keep.
   Mask pass(Stamp stamp, Mask lanes) {
@@ -155,9 +154,9 @@ void HistoryPage::compact(const Context& context) {
     for (Stamp& cell : layer.cells) {
       if (cell.time != kList) continue;
       const auto first = uint32_t(kept.size());
-      Sieve sieve(layer.kind, context);
+      Pruner pruner(layer.kind, context);
       any_of(cell, [&](Stamp stamp, Mask lanes) {
-        if (lanes != 0) lanes = sieve.pass(stamp, lanes);
+        if (lanes != 0) lanes = pruner.pass(stamp, lanes);
         if (lanes != 0) kept.push_back({stamp, lanes, uint32_t(kept.size() + 1)});
         return false;
       });

@@ -83,7 +83,7 @@ class HistoryPage {
   uint32_t in_flight = 0;  ///< and the lanes' copies that have not landed.
   std::vector<Load> loads;
   std::map<uint32_t, Released> releases;  ///< By offset.
-  std::mutex mutex;                       ///< For blocks that run side by side.
+  std::mutex mutex;                       ///< For blocks that run in parallel.
 
  private:
   static constexpr uint32_t kEnd = UINT32_MAX;

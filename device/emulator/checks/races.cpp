@@ -1,4 +1,3 @@
-// Finds data races in shared and global memory.
 #include "device/emulator/checks/races.hpp"
 
 #include "device/emulator/checks/visit.hpp"
@@ -13,7 +12,7 @@ constexpr size_t kMaxWholeLoads = 1024;
 void RaceChecker::begin_block(const Block& block, Timeline& timeline) {
   timeline_ = &timeline;
   order.begin_block(timeline, block.linear_index, std::popcount(block.live_warps),
-                    block.grid->entry.listens);
+                    block.grid->entry.has_strong_read);
   const size_t pages = (block.shared.size() + kInPage) / HistoryPage::kBytes;
   while (shared_.size() < pages) shared_.push_back(std::make_unique<HistoryPage>());
   for (size_t i = 0; i < pages; ++i) shared_[i]->latest = shared_[i]->in_flight = 0;
@@ -38,7 +37,7 @@ void RaceChecker::for_each_page(Visit& visit, Mask lanes, Action action) {
         page.clear(block.shared.size() - start);
       }
     } else {
-      if (block.grid->side_by_side) lock.lock();
+      if (block.grid->parallel) lock.lock();
       if (page.is_new()) page.clear(std::min<uint64_t>(access.object_bytes - start, kInPage + 1));
     }
     visit.page = &page;
@@ -210,7 +209,7 @@ void RaceChecker::synchronise(Visit& visit, Mask lanes) {
       for (auto it = first; it != last; ++it) order.observe(it->second, mode, found);
       // Which thread gets a lock or a ticket first is the schedule's choice.
       if (visit.kind.writes() && (found.block || found.device))
-        visit.warp.block->tally->contended = true;
+        visit.warp.block->outcome->contended = true;
     }
     if (visit.kind.observes() || (mode & kAcquire) != 0) {
       order.on_strong_read(visit.warp.index, together, visit.address(lane), mode, found);
@@ -241,7 +240,7 @@ void RaceChecker::synchronise(Visit& visit, Mask lanes) {
 
 void RaceChecker::race(Visit& visit, AccessKind kind, uint32_t cell, Stamp earlier, Mask lanes) {
   Grid& grid = *visit.warp.block->grid;
-  if (grid.side_by_side) throw OrderMatters{};
+  if (grid.parallel) throw OrderMatters{};
   visit.racing |= kLaneBit[visit.lane];
   if (grid.follows_racing_loads) return;
   if (Overwrites& all = *grid.overwrites; may_be_dropped(kind) && !all.is_full()) {
@@ -257,7 +256,7 @@ void RaceChecker::race(Visit& visit, AccessKind kind, uint32_t cell, Stamp earli
 
 void RaceChecker::report(Visit& visit, Conflict::Verdict verdict, AccessKind kind, Stamp earlier,
                          Mask lanes) {
-  if (visit.warp.block->grid->side_by_side && !visit.context.shared) throw OrderMatters{};
+  if (visit.warp.block->grid->parallel && !visit.context.shared) throw OrderMatters{};
   const uint32_t of = earlier.time == Stamp::kInFlight ? order.block() : block_of(visit, earlier);
   earlier.source = earlier.source / kLanes * kLanes + first_of(lanes);
   const auto lacks_acquire = [&] {

@@ -52,15 +52,16 @@ void RaceChecker::store_again(Visit& visit, Stamp* stores, uint32_t cell) {
     return (rivals = unordered(visit, visit.kind, cell, stamp, lanes)) != 0;
   });
   const uint32_t at = (cell - visit.first_cell(visit.lane)) << page.cell_bits;
-  const int twin = rivals != 0 ? twin_of(visit.access, visit.lane) : visit.lane;
+  const int alias = rivals != 0 ? first_alias_of(visit.access, visit.lane) : visit.lane;
   const bool comparable =
-      twin != visit.lane || (visit.time != Stamp::kInFlight && rival.time != Stamp::kInFlight &&
-                             (rivals == 0 || !may_differ(visit, rival)));
+      alias != visit.lane || (visit.time != Stamp::kInFlight && rival.time != Stamp::kInFlight &&
+                              (rivals == 0 || !may_differ(visit, rival)));
   const bool same =
       stores[cell].time != 0 && comparable &&
-      stores_same(visit.warp, visit.access, visit.lane, twin, at, 1 << page.cell_bits);
+      stores_same(visit.warp, visit.access, visit.lane, alias, at, 1 << page.cell_bits);
   if (rivals != 0 && same) {
-    if (twin == visit.lane) report(visit, Conflict::Verdict::same_value, visit.kind, rival, rivals);
+    if (alias == visit.lane)
+      report(visit, Conflict::Verdict::same_value, visit.kind, rival, rivals);
     if (const Stamp* superseded = page.find({AccessKind::superseded})) {
       const std::vector<Instruction>& code = visit.warp.block->grid->program.code;
       page.any_of(superseded[cell], [&](Stamp stamp, Mask lanes) {

@@ -1,4 +1,3 @@
-// The race checker's time: one counter for a launch, and which block ran when.
 #include "device/emulator/checks/timeline.hpp"
 
 #include "device/emulator/execute/journal.hpp"

@@ -36,7 +36,7 @@ class Timeline {
     uint32_t alike_until = 0;
   };
 
-  /// Cores that run side by side get times that differ.
+  /// Cores that run in parallel get times that differ.
   explicit Timeline(Interval times)
       : first_(times.begin), end_(times.end), now_(first_), sealed_until_(first_) {}
 
@@ -60,7 +60,7 @@ class Timeline {
 
   /// Whether the running block has run without a pause since then.
   bool is_recent(uint32_t time) const { return time - resumed_ <= now_ - resumed_; }
-  /// Whether an access is that of a block which ended unheard of: nothing can ever follow it.
+  /// Whether an access is that of a block that ended with no release: nothing can follow it.
   bool is_sealed(uint32_t time) const { return time - first_ < sealed_until_ - first_; }
   uint32_t block_at(uint32_t time) const;
   Life& life(uint32_t block) { return lives_[block]; }

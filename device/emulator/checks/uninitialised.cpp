@@ -1,4 +1,3 @@
-// Follows undefined values.
 #include "device/emulator/checks/uninitialised.hpp"
 
 #include <fmt/format.h>
@@ -235,7 +234,7 @@ void UninitialisedChecker::before(Warp& warp, const Instruction& in, Mask lanes)
     for (int s = 1; s < in.sources; ++s) blame(warp, in, in.source(s), lanes, "enters an atomic");
   }
   if (in.control == Control::collective) {
-    blame(warp, in, in.source(in.sources - 1), lanes, "is a member mask");
+    blame(warp, in, in.members(), lanes, "is a member mask");
   }
   if (in.flow != Flow::decides) return;
   for (int s = 0; s < in.sources; ++s) blame(warp, in, in.source(s), lanes, "steers the kernel");
@@ -329,7 +328,7 @@ void UninitialisedChecker::on_store(Warp& warp, const Access& access) {
     }
     if (access.space != Space::global) return;
     if (!access.region.unwritten) {
-      if (grid.side_by_side) throw OrderMatters{};
+      if (grid.parallel) throw OrderMatters{};
       access.buffer->mark_unwritten(access.offset_of(lane), {marks.data(), access.size});
     }
     // Only padding may be copied. It stays marked, so a later use of it is still found.
@@ -352,8 +351,8 @@ void UninitialisedChecker::on_atomic(Warp& warp, const Access& access) {
   const Instruction& in = access.instruction;
   const Mask lanes = unwritten_lanes(access);
   if (lanes == 0) return;
-  // An exchange that is put off would mark its bytes too early.
-  if (warp.block->grid->side_by_side && access.space == Space::global) throw OrderMatters{};
+  // An exchange that is deferred would mark its bytes too early.
+  if (warp.block->grid->parallel && access.space == Space::global) throw OrderMatters{};
   if ((in.mode & kExchange) == 0 || in.dests > 0) report_read(warp, access, first_of(lanes), "");
   mark_memory_written(access);
 }

@@ -1,4 +1,3 @@
-// A vector clock over all threads of a launch.
 #include "device/emulator/checks/vector_clock.hpp"
 
 namespace adjudge::emulator {

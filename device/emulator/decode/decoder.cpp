@@ -1,7 +1,7 @@
 // Walks a function's statements: scopes, declarations, modifiers and emitted steps.
 #include "device/emulator/decode/decoder.hpp"
 
-#include <algorithm>
+#include <ranges>
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/instructions/instructions.hpp"
@@ -14,25 +14,24 @@ using Kind = ptx::Statement::Kind;
 constexpr uint32_t kMaxKernelParameterBytes = 32764;
 constexpr size_t kMaxRegisters = size_t{1} << 22;
 
-uint32_t round_up(uint32_t value, uint32_t alignment) {
-  return (value + alignment - 1) / alignment * alignment;
-}
-
-}  // namespace
-
-const Opcodes& opcodes() {
-  static const Opcodes table = [] {
-    Opcodes all;
-    for (const auto add :
-         {add_arithmetic, add_bits, add_packed, add_comparisons, add_conversions, add_moves,
-          add_loads_and_stores, add_atomics, add_collectives, add_control, add_textures,
-          add_float_functions, add_matrices, add_async_copies}) {
-      add(all);
+const auto& opcodes() {
+  static const auto table = [] {
+    std::unordered_map<std::string_view, void (*)(Decoder&)> all;
+    for (const auto family : {arithmetic_opcodes, float_function_opcodes, bit_opcodes,
+                              video_opcodes, comparison_opcodes, conversion_opcodes, move_opcodes,
+                              memory_opcodes, atomic_opcodes, collective_opcodes, control_opcodes,
+                              texture_opcodes, matrix_opcodes, async_copy_opcodes}) {
+      for (const auto& [names, decode] : family()) {
+        for (const auto name : std::views::split(names, ' '))
+          all[{name.begin(), name.end()}] = decode;
+      }
     }
     return all;
   }();
   return table;
 }
+
+}  // namespace
 
 Decoder::Decoder(Linker& module, const ptx::Function& source, Function& into)
     : linker(module), function(into), source_(source) {
@@ -83,7 +82,7 @@ Draft Decoder::decode() && {
     } else if (statement_->kind == Kind::declaration) {
       declare(source_.variables[statement_->variable]);
     } else if (statement_->kind == Kind::label) {
-      draft_.labels[scopes_.back().names.at(statement_->name).index] = draft_.steps.size();
+      labels_[scopes_.back().names.at(statement_->name).index] = draft_.steps.size();
       if (fusion) fusion->forget_all();
     } else if (statement_->kind == Kind::open) {
       open_scope(i + 1);
@@ -96,11 +95,14 @@ Draft Decoder::decode() && {
   guard_.reset();
   pass_results();
   draft_.steps.push_back({{.control = Control::ret, .line = source_.line}});
+  for (int64_t at = 0; auto& [in, operands] : draft_.steps) {
+    if (in.control == Control::branch) in.immediate = labels_[in.immediate] - at;
+    ++at;
+  }
   if (frame_base_) {
     draft_.steps.insert(
         draft_.steps.begin(),
         {{.run = read_frame_base, .dests = 1, .line = source_.line}, {*frame_base_}});
-    for (uint32_t& label : draft_.labels) ++label;
   }
   function.param_offset = round_up(function.local_bytes, 16);
   function.frame_bytes = function.param_offset + round_up(most_param_bytes_, 16);
@@ -116,9 +118,9 @@ void Decoder::open_scope(size_t first_statement) {
     const ptx::Statement& statement = source_.body[i];
     depth += (statement.kind == Kind::open) - (statement.kind == Kind::close);
     if (depth == 0 && statement.kind == Kind::label) {
-      define(statement.name, {.kind = Symbol::Kind::label, .index = uint32_t(draft_.labels.size())},
+      define(statement.name, {.kind = Symbol::Kind::label, .index = uint32_t(labels_.size())},
              statement.line);
-      draft_.labels.push_back(0);
+      labels_.push_back(0);
     } else if (depth == 0 && statement.kind == Kind::targets) {
       define(statement.name, {.kind = Symbol::Kind::targets, .targets = &statement},
              statement.line);
@@ -133,7 +135,7 @@ void Decoder::define(std::string_view name, const Symbol& symbol, uint32_t line)
 }
 
 Field Decoder::reserve(const ptx::Variable& variable, uint32_t& used) {
-  const Field field{round_up(used, variable.alignment), uint32_t(variable.bytes)};
+  const Field field{uint32_t(round_up(used, variable.alignment)), uint32_t(variable.bytes)};
   used = field.offset + field.bytes;
   if (used > kMaxFrameBytes) reject(variable.line, "a thread has at most 512 KiB of local memory");
   most_param_bytes_ = std::max(most_param_bytes_, param_bytes_);
@@ -207,7 +209,7 @@ void Decoder::instruction() {
     Operand guard = source({.kind = ptx::Term::Kind::name, .name = statement_->guard}, Type::pred);
     // One that writes its own guard must not switch off its later steps.
     if (operand_count() > 0 && statement_->operands[0].kind == ptx::Term::Kind::pair) {
-      guard = compute(copy_handler(Width::predicate), Width::predicate, {guard}, Flow::moves);
+      guard = copy_of(*this, guard);
     }
     guard_ = guard;
   }
@@ -252,7 +254,7 @@ int Decoder::require(Names names) {
 
 Type Decoder::peek_type() const {
   for (const std::string_view modifier : modifiers_) {
-    if (const auto type = type_named(modifier)) return *type;
+    if (const auto type = ptx::type_named(modifier)) return *type;
   }
   fail("a type is missing, or the emulator does not know it");
 }
@@ -294,37 +296,33 @@ Operand Decoder::frame_base() {
   return *frame_base_;
 }
 
-Instruction& Decoder::emit(Handler run, const Operands& dests, const Operands& sources, Flow flow) {
+Instruction& Decoder::emit(Instruction in, const Operands& dests, const Operands& sources) {
   for (const Operand& dest : dests) {
     if (fusion) fusion->overwrite(dest);
   }
-  Step& step = draft_.steps.emplace_back();
+  in.guarded = guard_.has_value();
+  in.guard = guard_.value_or(Operand{});
+  in.guard_flip = statement_->guard_negated ? kAllLanes : 0;
+  in.dests = dests.size();
+  in.sources = sources.size();
+  in.line = statement_->line;
+  in.location = statement_->location;
+  Step& step = draft_.steps.emplace_back(in);
   step.operands.reserve(dests.size() + sources.size());
   step.operands.insert(step.operands.end(), dests.begin(), dests.end());
   step.operands.insert(step.operands.end(), sources.begin(), sources.end());
-  return step.instruction = {.run = run,
-                             .guarded = guard_.has_value(),
-                             .dests = uint8_t(dests.size()),
-                             .sources = uint8_t(sources.size()),
-                             .guard = guard_.value_or(Operand{}),
-                             .guard_flip = statement_->guard_negated ? kAllLanes : 0,
-                             .line = statement_->line,
-                             .location = statement_->location,
-                             .flow = flow};
+  return step.instruction;
 }
 
-Operand Decoder::compute(Handler run, Width width, const Operands& sources, Flow flow) {
+Operand Decoder::compute(const Instruction& in, Width width, const Operands& sources) {
   const Operand result = temporary(width);
-  emit(run, {result}, sources, flow);
+  emit(in, {result}, sources);
   return result;
 }
 
 Instruction& Decoder::simple(Handler run, Type type, size_t arity, Flow flow) {
-  Operands operands;
-  for (size_t i = 1; i <= arity; ++i) operands.push_back(source(i, type));
-  Instruction& in = emit(run, {dest(0, type)}, operands, flow);
-  in.type = type;
-  return in;
+  const Operands operands = all_sources(arity, type);
+  return emit({.run = run, .type = type, .flow = flow}, {dest(0, type)}, operands);
 }
 
 }  // namespace adjudge::emulator

@@ -11,11 +11,6 @@
 
 namespace adjudge::emulator {
 
-class Decoder;
-using Opcodes = std::unordered_map<std::string_view, void (*)(Decoder&)>;
-/// Every instruction that the emulator knows.
-const Opcodes& opcodes();
-
 /// A register or constant plus an offset, in a state space.
 struct AddressOperand {
   Operand base;
@@ -25,7 +20,7 @@ struct AddressOperand {
 
 class Decoder {
  public:
-  using Names = std::initializer_list<std::string_view>;
+  using Names = ptx::Names;
   using Operands = std::vector<Operand>;
 
   Decoder(Linker& linker, const ptx::Function& source, Function& function);
@@ -62,6 +57,9 @@ class Decoder {
   Operand dest(const ptx::Term& term, Type type, bool loose = false);
   Operand source(size_t i, Type type) { return source(term(i), type); }
   Operand dest(size_t i, Type type) { return dest(term(i), type); }
+  /// Operands 1 to `arity`.
+  Operands all_sources(size_t arity, Type type);
+  /// The elements of a vector.
   Operands sources(size_t i, size_t count, Type type, bool loose = false);
   Operands dests(size_t i, size_t count, Type type, bool loose = false);
   uint64_t integer(size_t i);
@@ -92,11 +90,17 @@ class Decoder {
 
   // Steps.
 
-  /// The reference lasts until the next step is emitted.
+  /// It adds the guard and the place of the statement. The reference lasts until the next step.
+  Instruction& emit(Instruction in, const Operands& dests, const Operands& sources);
   Instruction& emit(Handler run, const Operands& dests, const Operands& sources,
-                    Flow flow = Flow::mixes);
+                    Flow flow = Flow::mixes) {
+    return emit({.run = run, .flow = flow}, dests, sources);
+  }
   /// Emits a step into a new register.
-  Operand compute(Handler run, Width width, const Operands& sources, Flow flow = Flow::mixes);
+  Operand compute(const Instruction& in, Width width, const Operands& sources);
+  Operand compute(Handler run, Width width, const Operands& sources, Flow flow = Flow::mixes) {
+    return compute({.run = run, .flow = flow}, width, sources);
+  }
   /// Decodes the usual form, d, a, b...: `arity` sources, and one type for all.
   Instruction& simple(Handler run, Type type, size_t arity, Flow flow = Flow::mixes);
 
@@ -129,12 +133,13 @@ class Decoder {
   const ptx::Function& source_;
   Draft draft_;
   std::vector<OpenScope> scopes_;
+  std::vector<int64_t> labels_;  ///< The step at which each stands.
   uint32_t param_bytes_ = 0;
   uint32_t most_param_bytes_ = 0;
   uint32_t kernel_param_bytes_ = 0;
   std::optional<Operand> carry_, frame_base_;
 
-  // The statement in hand.
+  // The current statement.
   const ptx::Statement* statement_ = nullptr;
   std::vector<std::string_view> modifiers_;
   size_t operands_used_ = 0;

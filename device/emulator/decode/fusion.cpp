@@ -1,4 +1,3 @@
-// Decides which multiplications and additions to fuse, as ptxas may.
 #include "device/emulator/decode/fusion.hpp"
 
 namespace adjudge::emulator {

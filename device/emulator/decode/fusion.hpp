@@ -15,7 +15,7 @@ struct Product {
   Type type = Type::f32;
 };
 
-/// The products that are still at hand in the straight run of code being decoded.
+/// The products that are still available in the straight-line code being decoded.
 class Fusion {
  public:
   explicit Fusion(const ptx::Function& function);

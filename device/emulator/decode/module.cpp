@@ -12,6 +12,17 @@ namespace {
 /// The race checker has 22 bits for an instruction.
 constexpr size_t kMaxSteps = size_t{1} << 22;
 
+/// A variable as the CUDA source calls it: "s" for "_ZZ1kE1s".
+std::string source_name(std::string_view mangled) {
+  std::string name = ptx::demangled(std::string(mangled));
+  // A function's own variable goes by its last name, and the compiler's made-up scopes by none.
+  if (mangled.starts_with("_ZZ")) name.erase(0, name.rfind(':') + 1);
+  for (const std::string_view scope : {"_INTERNAL_", "(anonymous namespace)"}) {
+    if (name.starts_with(scope) && name.find("::") != name.npos) name.erase(0, name.find("::") + 2);
+  }
+  return name;
+}
+
 void declare_functions(const ptx::Unit& unit, Linker& linker) {
   Program& program = linker.program;
   for (const ptx::Function& source : unit.functions) {
@@ -37,7 +48,7 @@ void append(const Draft& draft, Function& function, Program& program) {
   function.size = draft.steps.size();
   for (const auto& [in, operands] : draft.steps) {
     function.loops |= in.control == Control::branch && in.immediate <= 0;
-    function.listens |= in.flow == Flow::memory && in.dests > 0 && (in.mode & kStrong) != 0;
+    function.has_strong_read |= in.flow == Flow::memory && in.dests > 0 && (in.mode & kStrong) != 0;
     function.uses_block_scope |= in.flow == Flow::memory && (in.mode & kBlockScope) != 0;
     function.calls_pointers |= in.control == Control::call && in.sources > 0;
     program.code.push_back(in);
@@ -86,7 +97,7 @@ void gather_callees(Function& entry, const Linker& linker) {
       seen[index] = true;
       slots.insert(slots.end(), callee.shared_slots.begin(), callee.shared_slots.end());
       entry.uses_block_scope |= callee.uses_block_scope;
-      entry.listens |= callee.listens;
+      entry.has_strong_read |= callee.has_strong_read;
       if (entry.refusal.empty()) entry.refusal = callee.refusal;
       pending.push_back(&callee);
     }
@@ -100,7 +111,7 @@ void gather_callees(Function& entry, const Linker& linker) {
 
 Symbol Linker::place(const ptx::Variable& variable) {
   Symbol symbol{.space = variable.space, .type = variable.type};
-  Variable placed{std::string(variable.name), variable.space, variable.bytes, variable.alignment};
+  Variable placed{source_name(variable.name), variable.space, variable.bytes, variable.alignment};
   if (variable.space != Space::shared) {
     symbol.external = variable.external;
     symbol.index = program.variables.size();

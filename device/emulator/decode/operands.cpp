@@ -100,11 +100,8 @@ Operand Decoder::register_operand(const Symbol& symbol, const Term& term, Type t
 }
 
 Operand Decoder::shared_address(const Symbol& symbol, uint64_t offset) {
-  const Operand address = temporary(Width::word);
-  Instruction& in = emit(read_shared_address, {address}, {});
-  in.mode = symbol.index;
-  in.immediate = int64_t(offset);
-  return address;
+  return compute({.run = read_shared_address, .mode = symbol.index, .immediate = int64_t(offset)},
+                 Width::word, {});
 }
 
 Operand Decoder::address_of(const Symbol& symbol, uint64_t offset, Width width) {
@@ -156,6 +153,12 @@ Operand Decoder::dest(const Term& term, Type type, bool loose) {
   if (operand.width == width_of(type)) return operand;
   extensions_.push_back({operand, temporary(Width::word), is_signed(type)});
   return extensions_.back().from;
+}
+
+Decoder::Operands Decoder::all_sources(size_t arity, Type type) {
+  Operands operands;
+  for (size_t i = 1; i <= arity; ++i) operands.push_back(source(i, type));
+  return operands;
 }
 
 Decoder::Operands Decoder::sources(size_t i, size_t count, Type type, bool loose) {

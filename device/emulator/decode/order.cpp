@@ -6,25 +6,15 @@
 namespace adjudge::emulator {
 namespace {
 
-constexpr int kNone = -1;
+constexpr int kNone = ptx::Graph::kNone;
 constexpr int kMaxLoopDepth = 256;
-
-struct Node {
-  uint32_t begin = 0;  ///< Its steps.
-  uint32_t end = 0;
-  int taken = kNone;  ///< Where its last step branches to.
-  int next = kNone;   ///< Where it falls through to.
-};
 
 class Orderer {
  public:
-  explicit Orderer(Draft& draft) : draft_(draft) {
-    split();
-    const size_t count = nodes_.size();
+  explicit Orderer(Draft& draft) : draft_(draft), nodes_(graph_of(draft).blocks) {
     // Each loop has its own head and adds at most one latch.
-    region_.resize(2 * count);
-    number_.resize(2 * count);
-    low_.resize(2 * count);
+    for (std::vector<int>* by_node : {&region_, &number_, &low_})
+      by_node->resize(2 * nodes_.size());
     place_region(0, 0, 0);
   }
 
@@ -33,9 +23,9 @@ class Orderer {
     steps.reserve(draft_.steps.size() + order_.size());
     std::vector<int64_t> start(nodes_.size());
     for (size_t i = 0; i < order_.size(); ++i) {
-      const Node& node = nodes_[order_[i]];
+      const auto& node = nodes_[order_[i]];
       start[order_[i]] = steps.size();
-      for (uint32_t s = node.begin; s < node.end; ++s) steps.push_back(std::move(draft_.steps[s]));
+      for (int s = node.first; s <= node.last; ++s) steps.push_back(std::move(draft_.steps[s]));
       if (node.taken != kNone) steps.back().instruction.immediate = node.taken;
       if (node.next == kNone || (i + 1 < order_.size() && order_[i + 1] == node.next)) continue;
       const Instruction& last = steps.back().instruction;
@@ -52,27 +42,6 @@ class Orderer {
   }
 
  private:
-  void split() {
-    const std::vector<Step>& steps = draft_.steps;
-    std::vector<bool> leads(steps.size() + 1);
-    for (size_t i = 0; i < steps.size(); ++i) {
-      const Instruction& in = steps[i].instruction;
-      if (in.control == Control::branch) leads[draft_.labels[in.immediate]] = true;
-      if (in.control == Control::branch || !falls_through(in)) leads[i + 1] = true;
-    }
-    std::vector<int> node_at(steps.size());
-    for (uint32_t i = 0; i < steps.size(); ++i) {
-      if (i == 0 || leads[i]) nodes_.push_back({i});
-      nodes_.back().end = i + 1;
-      node_at[i] = int(nodes_.size()) - 1;
-    }
-    for (Node& node : nodes_) {
-      const Instruction& last = steps[node.end - 1].instruction;
-      if (last.control == Control::branch) node.taken = node_at[draft_.labels[last.immediate]];
-      if (falls_through(last)) node.next = node_at[node.end];
-    }
-  }
-
   /// The strongly connected components that `head` reaches within a region, last first, each with
   /// the node by which it was entered at its back (Tarjan). Inside a loop, edges to `head` are cut.
   std::vector<std::vector<int>> components(int head, int region) {
@@ -114,7 +83,7 @@ class Orderer {
 
   void place_region(int head, int region, int depth) {
     if (depth > kMaxLoopDepth) {
-      reject(draft_.steps[nodes_[head].begin].instruction.line, "loops are nested too deeply");
+      reject(draft_.steps[nodes_[head].first].instruction.line, "loops are nested too deeply");
     }
     const std::vector<std::vector<int>> found = components(head, region);
     for (size_t i = found.size(); i-- > 0;) {
@@ -144,7 +113,7 @@ class Orderer {
   }
 
   Draft& draft_;
-  std::vector<Node> nodes_;
+  std::vector<ptx::Graph::BasicBlock> nodes_;
   std::vector<int> order_;
   std::vector<int> region_, number_, low_;
   int regions_ = 0;
@@ -152,6 +121,14 @@ class Orderer {
 };
 
 }  // namespace
+
+ptx::Graph graph_of(const Draft& draft) {
+  const auto exits_of = [&](int i) -> ptx::Graph::Exits {
+    const Instruction& in = draft.steps[i].instruction;
+    return {in.control == Control::branch ? i + int(in.immediate) : kNone, falls_through(in)};
+  };
+  return {int(draft.steps.size()), exits_of};
+}
 
 void order_for_convergence(Draft& draft) { Orderer(draft).rewrite(); }
 

@@ -16,9 +16,7 @@ class Reads {
   explicit Reads(Draft& draft)
       : steps_(draft.steps), writers_(draft.registers.size()), seen_(draft.registers.size()) {
     for (int i = 0; i < std::ssize(steps_); ++i) {
-      for (int d = 0; d < steps_[i].instruction.dests; ++d) {
-        writers_[steps_[i].operands[d].offset].push_back(i);
-      }
+      for (const Operand& dest : steps_[i].dests()) writers_[dest.offset].push_back(i);
     }
   }
 

@@ -28,7 +28,7 @@ Variation variation_of(std::span<const Operand> operands, const std::vector<Vari
 
 Variation result_of(const Step& step, const std::vector<Variation>& registers) {
   const Instruction& in = step.instruction;
-  const Variation sources = variation_of(std::span(step.operands).subspan(in.dests), registers);
+  const Variation sources = variation_of(step.sources(), registers);
   // A value that lanes have passed round is usually a total.
   if (in.control == Control::collective) return {0, sources.any() & kVariesByBlock};
   if (in.flow != Flow::memory) return sources;
@@ -45,7 +45,7 @@ void classify_stores(Draft& draft) {
     for (const Step& step : draft.steps) {
       if (step.instruction.dests == 0) continue;
       const Variation result = result_of(step, registers);
-      for (const Operand& dest : std::span(step.operands).first(step.instruction.dests)) {
+      for (const Operand& dest : step.dests()) {
         const Variation before = registers[dest.offset];
         registers[dest.offset] |= result;
         changed |= registers[dest.offset] != before;

@@ -1,10 +1,7 @@
-// Turns the addresses of a warp into host memory.
 #include "device/emulator/execute/access.hpp"
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/checks/counters.hpp"
-#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 

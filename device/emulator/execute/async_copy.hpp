@@ -22,6 +22,6 @@ struct AsyncCopies {
 };
 
 /// Lands the copies of `lanes`, but for their latest committed groups. -1 lands the open one too.
-void land_copies(Warp& warp, Mask lanes, int64_t spared_groups);
+void land_copies(Warp& warp, Mask lanes, int64_t pending_groups);
 
 }  // namespace adjudge::emulator

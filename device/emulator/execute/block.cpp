@@ -24,9 +24,9 @@ void pass(Warp& warp, const Barrier& barrier) {
     path.state = Path::State::ready;
     if (in.dests == 0) continue;
     const bool holds =
-        kind_of(in) == BarrierKind::all ? barrier.ayes == barrier.voters : barrier.ayes != 0;
+        kind_of(in) == BarrierKind::all ? barrier.votes == barrier.voters : barrier.votes != 0;
     std::array<uint32_t, kLanes> result{};
-    result.fill(kind_of(in) == BarrierKind::count ? barrier.ayes : holds ? kAllLanes : 0);
+    result.fill(kind_of(in) == BarrierKind::count ? barrier.votes : holds ? kAllLanes : 0);
     blend(path.frame->data(in.dest(0)), reinterpret_cast<std::byte*>(result.data()),
           in.dest(0).width, path.lanes);
     if (path.frame->tainted) mark_written(*path.frame, in.dest(0), path.lanes);
@@ -52,8 +52,7 @@ void release_if_complete(Block& block, int id) {
 void arrive_if_gathered(Warp& warp) {
   Block& block = *warp.block;
   const auto operand = [&](const Path& path, int i) {
-    warp.enter(path.frame);
-    return warp.as<uint32_t>(path.next->source(i))[i == 2 ? 0 : first_of(path.lanes)];
+    return warp.source_of(path, i)[i == 2 ? 0 : first_of(path.lanes)];
   };
   const Path first = warp.paths[0];
   for (const Path& path : warp.paths) {
@@ -76,7 +75,7 @@ void arrive_if_gathered(Warp& warp) {
   ++barrier.arrivals;
   for (const Path& path : warp.paths) {
     barrier.voters += std::popcount(path.lanes);
-    barrier.ayes += std::popcount(path.lanes & operand(path, 2));
+    barrier.votes += std::popcount(path.lanes & operand(path, 2));
   }
   if (only_arrives) {
     pass(warp, barrier);
@@ -136,7 +135,7 @@ void start_block(Block& block, uint64_t linear_index, Timeline& timeline) {
   block.free_frames.clear();
   for (const auto& frame : block.frames) block.free_frames.push_back(frame.get());
 
-  const uint32_t warps = (grid.threads + kLanes - 1) / kLanes;
+  const uint32_t warps = grid.warps();
   if (block.warps.size() < warps) block.warps.resize(warps);
   block.live_warps = kAllLanes >> (kLanes - warps);
   auto* constants = const_cast<CacheLine*>(grid.program.constants.data());
@@ -157,12 +156,12 @@ void start_block(Block& block, uint64_t linear_index, Timeline& timeline) {
 
 bool run_block(Block& block) {
   const Schedule schedule = block.grid->schedule;
-  const int warps = int(block.grid->threads + kLanes - 1) / kLanes;
+  const int warps = int(block.grid->warps());
   std::array<uint8_t, kLanes> order{};
   std::iota(order.begin(), order.end(), 0);
   if (schedule.reversed) std::reverse(order.begin(), order.begin() + warps);
   block.waits.reset();
-  block.stuck = block.gave_way = block.polls_global = false;
+  block.stuck = block.yielded = block.polls_global = false;
   for (int polling = 0; block.live_warps != 0;) {
     if (schedule.seed != 0) {
       for (int i = warps - 1; i > 0; --i) std::swap(order[i], order[block.random() % (i + 1)]);
@@ -170,7 +169,7 @@ bool run_block(Block& block) {
     bool moved = false;
     for (int i = 0; i < warps; ++i) moved |= advance(block.warps[order[i]]);
     if (!moved) fault_deadlock(block);
-    if (!std::exchange(block.gave_way, false) || block.live_warps == 0) continue;
+    if (!std::exchange(block.yielded, false) || block.live_warps == 0) continue;
     block.stuck = block.waits.sample(block);
     polling += std::exchange(block.polls_global, false);
     if (block.stuck || polling == kRoundsOfPolling) return false;

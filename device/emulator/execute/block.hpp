@@ -48,17 +48,19 @@ struct Grid {
   uint32_t declared_shared_bytes = 0;
   std::vector<std::atomic<bool>> reached;  ///< By instruction, with Launch::count.
 
-  // Of the run in hand.
+  // Of the current run.
   Schedule schedule;
   bool counts = false;
-  bool side_by_side = false;
+  bool parallel = false;
   bool follows_racing_loads = false;  ///< It takes their values for undefined.
   Journal* journal = nullptr;
   Overwrites* overwrites = nullptr;
+
+  uint32_t warps() const { return (threads + kLanes - 1) / kLanes; }
 };
 
 /// What a run, or one core's share of it, comes to.
-struct Tally {
+struct Outcome {
   Counts counts;
   Findings findings;
   std::string printed;
@@ -70,9 +72,9 @@ struct Tally {
 };
 
 /// Runs the chosen blocks of a launch.
-Tally run_grid(Grid& grid);
+Outcome run_grid(Grid& grid);
 
-/// An atomic whose result nobody reads, put off so that it lands in the order of the blocks.
+/// An atomic whose result nobody reads, deferred so that it lands in the order of the blocks.
 struct Reduction {
   void (*apply)(std::byte* target, uint64_t value) = nullptr;
   std::byte* target = nullptr;
@@ -96,7 +98,7 @@ struct Barrier {
   uint32_t arrivals = 0;  ///< Of warps, with those that did not wait.
   uint32_t expected = 0;  ///< Threads; 0 for all that have not exited.
   uint32_t voters = 0;
-  uint32_t ayes = 0;
+  uint32_t votes = 0;  ///< Those that were true.
 };
 
 /// Its storage is kept from block to block and from launch to launch.
@@ -105,7 +107,7 @@ struct Block {
   ~Block();
 
   Grid* grid = nullptr;
-  Tally* tally = nullptr;
+  Outcome* outcome = nullptr;
   Checkers* checkers = nullptr;                  ///< Null with checks off.
   std::vector<Reduction>* reductions = nullptr;  ///< Null if atomics land at once.
   Extent index{};
@@ -117,7 +119,7 @@ struct Block {
 
   WaitDetector waits;
   Mask moved_warps = 0;       ///< Since the detector's last sample.
-  bool gave_way = false;      ///< A loop did, in this round of the warps,
+  bool yielded = false;       ///< A loop did so in this round of the warps,
   bool polls_global = false;  ///< and perhaps for another block.
   bool stuck = false;         ///< It can go on only if memory changes.
 

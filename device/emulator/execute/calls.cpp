@@ -3,7 +3,6 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -82,13 +81,9 @@ Frame* open_frame(Block& block, const Function& function, Mask lanes) {
 void call(Warp& warp, const Instruction& in, Mask lanes) {
   const int32_t callee = warp.block->grid->program.calls[in.immediate].callee;
   if (callee >= 0) return enter_callee(warp, in, callee, lanes);
-  const auto* targets = warp.as<const uint64_t>(in.source(0));
-  while (lanes != 0) {
-    const uint64_t target = targets[first_of(lanes)];
-    const Mask together = lanes & lanes_where([&](int lane) { return targets[lane] == target; });
+  for_each_group(lanes, warp.as<const uint64_t>(in.source(0)), [&](Mask together, uint64_t target) {
     enter_callee(warp, in, target - window_base(kFunctionWindow), together);
-    lanes &= ~together;
-  }
+  });
 }
 
 void return_from(Warp& warp, Mask lanes) {

@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -62,18 +61,13 @@ bool complete(Warp& warp, const Instruction& in) {
   for (const Path& path : warp.paths) {
     if (!meets(path, in)) continue;
     present |= path.lanes;
-    warp.enter(path.frame);
-    const Mask* members = warp.as<Mask>(path.next->source(path.next->sources - 1));
+    const Mask* members = warp.source_of(path, path.next->sources - 1);
     for_each_bit(path.lanes, [&](int lane) { wanted[lane] = members[lane] & warp.live; });
   }
   // A lane that gives another mask belongs to another meeting.
   Mask ready = 0;
-  for (Mask left = present; left != 0;) {
-    const Mask mask = wanted[first_of(left)];
-    const Mask alike = present & lanes_where([&](int lane) { return wanted[lane] == mask; });
-    if (alike == mask) ready |= alike;
-    left &= ~alike;
-  }
+  for_each_group(present, wanted,
+                 [&](Mask alike, Mask mask) { ready |= alike == mask ? alike : 0; });
   if (ready == 0) return false;
 
   std::vector<Path> parts;
@@ -99,7 +93,7 @@ bool complete(Warp& warp, const Instruction& in) {
 }  // namespace
 
 Mask members_of(const Warp& warp, const Instruction& in, Mask lanes) {
-  const Operand& operand = in.source(in.sources - 1);
+  const Operand& operand = in.members();
   const Mask* members = warp.as<Mask>(operand);
   if (operand.constant && members[0] == kAllLanes) return warp.live;
   Mask all = 0;

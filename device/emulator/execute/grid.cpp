@@ -8,11 +8,12 @@ namespace adjudge::emulator {
 namespace {
 
 // In guessed work, which is instructions of a warp.
-constexpr double kWorthSharing = 2e5;  ///< Below this, waking other cores costs more than it saves.
-constexpr double kWorthBetting = 2e3;
+constexpr double kWorthParallel =
+    2e5;  ///< Below this, waking other cores costs more than it saves.
+constexpr double kWorthSpeculating = 2e3;
 constexpr uint64_t kWorkPerTask = 20000;
 
-/// After this many lost bets on reads, all are checked.
+/// After this many restarts for unchecked reads, all reads are checked.
 constexpr int kMaxRestarts = 4;
 
 bool has_paged_memory(const Grid& grid) {
@@ -24,26 +25,25 @@ class Runs {
  public:
   explicit Runs(Grid& grid) : grid_(grid) {
     const bool repeats = grid.entry.loops || !grid.entry.functions_named.empty();
-    block_work_ =
-        uint64_t{grid.entry.size} * (repeats ? 8 : 1) * ((grid.threads + kLanes - 1) / kLanes);
+    block_work_ = uint64_t{grid.entry.size} * (repeats ? 8 : 1) * grid.warps();
     const uint64_t blocks = BlockOrder(grid.launch, {}).size();
     const double work = double(block_work_) * double(blocks);
-    shares_ = blocks > 1 && work > kWorthSharing && tbb::this_task_arena::max_concurrency() > 1 &&
-              !has_paged_memory(grid);
-    restarts_ = work > kWorthBetting ? 0 : kMaxRestarts;
+    parallel_ = blocks > 1 && work > kWorthParallel &&
+                tbb::this_task_arena::max_concurrency() > 1 && !has_paged_memory(grid);
+    restarts_ = work > kWorthSpeculating ? 0 : kMaxRestarts;
     // A wrong order of blocks is taken back, with checks on or off.
     may_restart_ = grid.launch.checks || grid.launch.schedule != 0;
   }
 
-  Tally all() && {
+  Outcome all() && {
     Schedule asked{grid_.launch.schedule};
-    std::optional<Tally> first = judge(asked);
+    std::optional<Outcome> first = judge(asked);
     if (!first) first = judge(asked = {.seed = 0});
     // Who gets a lock first decides what is ordered. With these two, each pair has had both turns.
     for (const Schedule other : {Schedule{}, Schedule{.reversed = true}}) {
       if (!first->contended || first->stopped() || other == asked) continue;
       keep_results();
-      if (std::optional<Tally> second = judge(other)) {
+      if (std::optional<Outcome> second = judge(other)) {
         first->findings.merge(std::move(second->findings),
                               other.reversed ? "; it shows when blocks and warps run last first"
                                              : "; it shows with schedule 0");
@@ -58,54 +58,54 @@ class Runs {
 
  private:
   /// A run, and then a second if all that raced were loads, to see whether their values are used.
-  std::optional<Tally> judge(Schedule schedule) {
-    std::optional<Tally> tally = run(schedule);
-    if (!tally || tally->stopped() || !tally->findings.has(Weight::unless_dropped) ||
+  std::optional<Outcome> judge(Schedule schedule) {
+    std::optional<Outcome> outcome = run(schedule);
+    if (!outcome || outcome->stopped() || !outcome->findings.has(Weight::unless_dropped) ||
         overwrites_.is_full()) {
-      return tally;
+      return outcome;
     }
     keep_results();
     grid_.follows_racing_loads = true;
-    if (runs_through(schedule)) tally->findings.excuse_dropped_loads();
+    if (runs_through(schedule)) outcome->findings.excuse_dropped_loads();
     grid_.follows_racing_loads = false;
-    return tally;
+    return outcome;
   }
 
   bool runs_through(Schedule schedule) {
     try {
-      const std::optional<Tally> tally = run(schedule);
-      return tally && !tally->stopped();
+      const std::optional<Outcome> outcome = run(schedule);
+      return outcome && !outcome->stopped();
     } catch (const ValueIsUsed&) {
       return false;
     }
   }
 
   /// Nothing, if a GPU would not have started the blocks in this order.
-  std::optional<Tally> run(Schedule schedule) {
+  std::optional<Outcome> run(Schedule schedule) {
     grid_.schedule = schedule;
     const BlockOrder order(grid_.launch, schedule);
     for (;;) {
       begin();
-      Tally tally;
+      Outcome outcome;
       try {
-        if (shares_) {
-          run_side_by_side(grid_, order, kWorkPerTask / block_work_ + 1, tally);
+        if (parallel_) {
+          run_in_parallel(grid_, order, kWorkPerTask / block_work_ + 1, outcome);
         } else {
-          run_in_turn(grid_, order, tally);
+          run_serially(grid_, order, outcome);
         }
-        return tally;
+        return outcome;
       } catch (const OrderMatters&) {
-        shares_ = false;
+        parallel_ = false;
       } catch (const ReadsMatter&) {
         ++restarts_;
       } catch (const StartedOutOfOrder&) {
         return std::nullopt;
       } catch (Fault& fault) {
-        tally.findings.close(std::move(fault.finding));
-        return tally;
+        outcome.findings.close(std::move(fault.finding));
+        return outcome;
       } catch (Unfinished& stop) {
-        tally.unfinished = std::move(stop.why);
-        return tally;
+        outcome.unfinished = std::move(stop.why);
+        return outcome;
       }
     }
   }
@@ -114,11 +114,11 @@ class Runs {
   void begin() {
     if (journal_) journal_->roll_back();
     journal_.reset();
-    if (shares_ || may_restart_) {
-      journal_.emplace(Journal::Terms{grid_.launch.checks, shares_, restarts_ >= kMaxRestarts});
+    if (parallel_ || may_restart_) {
+      journal_.emplace(Journal::Terms{grid_.launch.checks, parallel_, restarts_ >= kMaxRestarts});
     }
     grid_.journal = journal_ ? &*journal_ : nullptr;
-    grid_.side_by_side = shares_;
+    grid_.parallel = parallel_;
     grid_.overwrites = &overwrites_;
     if (!grid_.follows_racing_loads) overwrites_ = {};
   }
@@ -130,7 +130,7 @@ class Runs {
 
   Grid& grid_;
   uint64_t block_work_ = 0;
-  bool shares_ = false;
+  bool parallel_ = false;
   bool may_restart_ = false;
   int restarts_ = 0;
   std::optional<Journal> journal_;
@@ -140,13 +140,13 @@ class Runs {
 
 }  // namespace
 
-void Tally::add(const Counts& part) {
+void Outcome::add(const Counts& part) {
   counts.instructions += part.instructions;
   counts.sectors += part.sectors;
   counts.bank_conflicts += part.bank_conflicts;
   counts.busiest_block = std::max(counts.busiest_block, part.busiest_block);
 }
 
-Tally run_grid(Grid& grid) { return Runs(grid).all(); }
+Outcome run_grid(Grid& grid) { return Runs(grid).all(); }
 
 }  // namespace adjudge::emulator

@@ -1,4 +1,3 @@
-// How a run of a launch uses global memory, and the means to take the run back.
 #include "device/emulator/execute/journal.hpp"
 
 #include "device/emulator/checks/history.hpp"
@@ -64,29 +63,29 @@ void Journal::note(Access& access) {
   Buffer& buffer = *access.buffer;
   const Instruction& in = access.instruction;
   const bool strong = (in.mode & kStrong) != 0;
-  const bool put_off = terms_.side_by_side && strong;
-  if (put_off && (access.use != Use::atomic || in.dests > 0)) throw OrderMatters{};
+  const bool deferred = terms_.parallel && strong;
+  if (deferred && (access.use != Use::atomic || in.dests > 0)) throw OrderMatters{};
   BufferUse& use = use_of(buffer);
   const uint8_t before = use.ways.load(std::memory_order_relaxed);
   const bool checked = strong || buffer.watched || terms_.checks_all_reads ||
-                       (!terms_.side_by_side && (before & BufferUse::kWritten) != 0);
-  const uint8_t way = put_off           ? BufferUse::kReduced
+                       (!terms_.parallel && (before & BufferUse::kWritten) != 0);
+  const uint8_t way = deferred          ? BufferUse::kReduced
                       : access.writes() ? BufferUse::kWritten
                       : checked         ? BufferUse::kRead
                                         : BufferUse::kUncheckedRead;
   if ((before & way) == 0) {
     use.ways |= way;
-    if (!terms_.side_by_side) settle();
+    if (!terms_.parallel) settle();
   }
   if (access.writes()) save(use, access);
-  if (terms_.checks && !put_off && way != BufferUse::kUncheckedRead) access.history = &use.history;
+  if (terms_.checks && !deferred && way != BufferUse::kUncheckedRead) access.history = &use.history;
 }
 
 void Journal::settle() const {
   bool missed = false;
   for (const auto& use : uses_) {
     const uint8_t ways = use->ways;
-    // Its reductions were put off, so other accesses may have missed them.
+    // Its reductions were deferred, so other accesses may have missed them.
     if ((ways & BufferUse::kReduced) != 0 && ways != BufferUse::kReduced) throw OrderMatters{};
     if (terms_.checks && (ways & BufferUse::kUncheckedRead) != 0 &&
         (ways & BufferUse::kWritten) != 0) {

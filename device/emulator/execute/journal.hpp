@@ -1,9 +1,9 @@
 // How a run of a launch uses global memory, and the means to take the run back.
 //
-// Running in turn, with every access checked, is the definition. Two bets make it faster. Reads of
-// a buffer are kept from the race checker until the launch is seen to write it too. And blocks run
-// side by side while nothing depends on their order: a finding, printing, or an atomic's result.
-// When a bet is lost, memory is put back and the launch starts again.
+// Running serially, with every access checked, is the definition. Two speculations make it faster.
+// Reads of a buffer are kept from the race checker until the launch is seen to write it too. And
+// blocks run in parallel while nothing depends on their order: a finding, printing, or an atomic's
+// result. When a speculation fails, memory is rolled back and the launch starts again.
 #pragma once
 
 #include <mutex>
@@ -12,7 +12,7 @@
 
 namespace adjudge::emulator {
 
-/// Thrown when blocks must run in turn.
+/// Thrown when blocks must run serially.
 struct OrderMatters {};
 /// Thrown when a buffer is written whose reads went unchecked.
 struct ReadsMatter {};
@@ -21,7 +21,7 @@ class Journal {
  public:
   struct Terms {
     bool checks = false;
-    bool side_by_side = false;
+    bool parallel = false;
     bool checks_all_reads = false;
   };
   /// A page as it was at some moment.
@@ -39,7 +39,7 @@ class Journal {
 
   /// Records an access before it is made, and gives it a history if the race checker must see it.
   void note(Access& access);
-  /// Side by side, while no block runs: throws if a bet is lost.
+  /// In parallel, while no block runs: throws if a speculation has failed.
   void settle() const;
   /// The pages that the run wrote, as they are now.
   std::vector<Copy> written() const;

@@ -31,6 +31,17 @@ template <class Test>
   return lanes;
 }
 
+/// Calls `visit(group, value)` for each group of lanes that have one value.
+template <class Values, class Visit>
+void for_each_group(Mask lanes, const Values& values, Visit visit) {
+  while (lanes != 0) {
+    const auto value = values[first_of(lanes)];
+    const Mask group = lanes & lanes_where([&](int lane) { return values[lane] == value; });
+    lanes &= ~group;
+    visit(group, value);
+  }
+}
+
 /// Copies the chosen lanes of a register.
 void blend(std::byte* to, const std::byte* from, Width width, Mask lanes);
 

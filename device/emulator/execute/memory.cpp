@@ -1,4 +1,3 @@
-// Global memory: buffers, the variables of modules, and textures.
 #include "device/emulator/execute/memory.hpp"
 
 #include <algorithm>
@@ -49,33 +48,33 @@ Region Buffer::page(uint64_t offset, bool to_write) {
   return storage.region(origin, std::min<uint64_t>(kPageBytes, size - origin));
 }
 
+/// Calls `visit(data, unwritten, done, count)` for each part of a range that lies in one region.
+void Buffer::for_each_part(uint64_t offset, uint64_t bytes, bool to_write, auto visit) {
+  prepare();
+  for (uint64_t done = 0; done < bytes;) {
+    const Region held = region(offset + done, to_write);
+    const uint64_t at = offset + done - held.origin;
+    const uint64_t count = std::min(bytes - done, held.size - at);
+    visit(held.data + at, held.unwritten ? held.unwritten + at : nullptr, done, count);
+    done += count;
+  }
+}
+
 void Buffer::write(uint64_t offset, std::span<const std::byte> bytes) {
   if (!paged_ && bytes.size() == size) {
     if (!whole_.data) whole_.data = std::make_unique_for_overwrite<std::byte[]>(size);
     whole_.unwritten.reset();
   }
-  prepare();
-  while (!bytes.empty()) {
-    const Region to = region(offset, true);
-    const uint64_t at = offset - to.origin;
-    const uint64_t count = std::min<uint64_t>(bytes.size(), to.size - at);
-    std::memcpy(to.data + at, bytes.data(), count);
-    if (to.unwritten) std::memset(to.unwritten + at, 0, count);
-    offset += count;
-    bytes = bytes.subspan(count);
-  }
+  for_each_part(offset, bytes.size(), true, [&](auto data, auto unwritten, auto done, auto count) {
+    std::memcpy(data, &bytes[done], count);
+    if (unwritten) std::memset(unwritten, 0, count);
+  });
 }
 
 void Buffer::read(uint64_t offset, std::span<std::byte> bytes) {
-  prepare();
-  while (!bytes.empty()) {
-    const Region from = region(offset, false);
-    const uint64_t at = offset - from.origin;
-    const uint64_t count = std::min<uint64_t>(bytes.size(), from.size - at);
-    std::memcpy(bytes.data(), from.data + at, count);
-    offset += count;
-    bytes = bytes.subspan(count);
-  }
+  for_each_part(offset, bytes.size(), false, [&](auto data, auto, auto done, auto count) {
+    std::memcpy(&bytes[done], data, count);
+  });
 }
 
 std::vector<Interval> Buffer::touched() {
@@ -106,16 +105,10 @@ void Buffer::forget_unwritten() {
 }
 
 void Buffer::read_unwritten(uint64_t offset, std::span<uint8_t> marks) {
-  prepare();
   std::ranges::fill(marks, 0);
-  while (!marks.empty()) {
-    const Region from = region(offset, false);
-    const uint64_t at = offset - from.origin;
-    const uint64_t count = std::min<uint64_t>(marks.size(), from.size - at);
-    if (from.unwritten) std::memcpy(marks.data(), from.unwritten + at, count);
-    offset += count;
-    marks = marks.subspan(count);
-  }
+  for_each_part(offset, marks.size(), false, [&](auto, auto unwritten, auto done, auto count) {
+    if (unwritten) std::memcpy(&marks[done], unwritten, count);
+  });
 }
 
 void Buffer::mark_unwritten(uint64_t offset, std::span<const uint8_t> marks) {
@@ -158,7 +151,7 @@ Memory::Variables& Memory::variables_of(const Program& program, bool even_unname
     const Variable& variable = program.variables[i];
     std::unique_ptr<Buffer>& buffer = variables[i];
     if (buffer || !(variable.used || even_unnamed)) continue;
-    buffer = std::make_unique<Buffer>(source_name(variable.name), variable.bytes, kZero);
+    buffer = std::make_unique<Buffer>(variable.name, variable.bytes, kZero);
     buffer->constant = variable.space == Space::constant;
     buffer->write(0, variable.initial);
   }

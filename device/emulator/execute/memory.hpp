@@ -64,6 +64,7 @@ class Buffer {
 
   Storage blank(uint64_t bytes) const;
   Region page(uint64_t offset, bool to_write);
+  void for_each_part(uint64_t offset, uint64_t bytes, bool to_write, auto visit);
 
   std::array<std::byte, 16> pattern_{};
   bool initialised_;

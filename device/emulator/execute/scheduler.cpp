@@ -1,4 +1,3 @@
-// Which block runs when.
 #include "device/emulator/execute/scheduler.hpp"
 
 #include <fmt/format.h>
@@ -16,8 +15,8 @@ namespace {
 /// else can use its spare one.
 class Residents {
  public:
-  Residents(Grid& grid, Interval times, Tally& tally)
-      : grid_(grid), timeline_(times), tally_(tally) {}
+  Residents(Grid& grid, Interval times, Outcome& outcome)
+      : grid_(grid), timeline_(times), outcome_(outcome) {}
 
   size_t size() const { return waiting_.size(); }
   const std::vector<std::unique_ptr<Block>>& waiting() const { return waiting_; }
@@ -26,7 +25,7 @@ class Residents {
     if (!spare_) spare_ = std::make_unique<Block>();
     Block& block = *spare_;
     block.grid = &grid_;
-    block.tally = &tally_;
+    block.outcome = &outcome_;
     block.reductions = reductions;
     start_block(block, linear_index, timeline_);
     if (!run(block)) waiting_.push_back(std::move(spare_));
@@ -55,14 +54,14 @@ class Residents {
   bool run(Block& block) {
     if (!run_block(block)) return false;
     block.counts.busiest_block = block.work;
-    tally_.add(block.counts);
+    outcome_.add(block.counts);
     return true;
   }
 
   static inline thread_local std::unique_ptr<Block> spare_;
   Grid& grid_;
   Timeline timeline_;
-  Tally& tally_;
+  Outcome& outcome_;
   std::vector<std::unique_ptr<Block>> waiting_;
   uint64_t idle_work_ = 0;
 };
@@ -70,7 +69,7 @@ class Residents {
 /// As many as threads and shared memory allow. Registers may allow fewer, but PTX does not say.
 uint64_t most_resident(const Grid& grid) {
   const Architecture& gpu = architecture_of(grid.launch.architecture);
-  const uint64_t by_threads = 64 / ((grid.threads + kLanes - 1) / kLanes);
+  const uint64_t by_threads = 64 / grid.warps();
   const uint64_t by_memory = (gpu.shared_bytes + kReservedSharedBytes) /
                              (grid.declared_shared_bytes + kReservedSharedBytes);
   return gpu.processors * std::min({uint64_t{32}, by_threads, by_memory});
@@ -108,8 +107,8 @@ uint64_t BlockOrder::operator[](uint64_t turn) const {
   return first_block + (rank - first_rank);
 }
 
-void run_in_turn(Grid& grid, const BlockOrder& order, Tally& tally) {
-  Residents residents(grid, {0, Stamp::kInFlight}, tally);
+void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
+  Residents residents(grid, {0, Stamp::kInFlight}, outcome);
   const uint64_t room = most_resident(grid);
   for (uint64_t turn = 0; turn < order.size() || residents.size() > 0;) {
     if (turn < order.size() && residents.size() < room) {
@@ -126,9 +125,10 @@ void run_in_turn(Grid& grid, const BlockOrder& order, Tally& tally) {
   }
 }
 
-void run_side_by_side(Grid& grid, const BlockOrder& order, uint64_t blocks_per_task, Tally& tally) {
+void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_task,
+                     Outcome& outcome) {
   struct Task {
-    Tally tally;
+    Outcome outcome;
     std::vector<Reduction> reductions;
   };
   const size_t cores = tbb::this_task_arena::max_concurrency();
@@ -136,14 +136,14 @@ void run_side_by_side(Grid& grid, const BlockOrder& order, uint64_t blocks_per_t
   const uint64_t ticks = (Stamp::kInFlight - 1) / order.size();
   std::vector<Task> tasks(16 * cores);
   std::atomic<bool> lost = false;
-  // The first wave is small, because a bet that is lost is usually lost at once.
+  // The first wave is small, because a speculation that fails usually does so at once.
   for (uint64_t first = 0, wave = cores; first < order.size(); wave = tasks.size()) {
     wave = std::min(wave, (order.size() - first + blocks_per_task - 1) / blocks_per_task);
     const auto run_task = [&](uint64_t i) {
       const uint64_t begin = first + i * blocks_per_task;
       const uint64_t end = std::min(begin + blocks_per_task, order.size());
       try {
-        Residents residents(grid, {begin * ticks, end * ticks}, tasks[i].tally);
+        Residents residents(grid, {begin * ticks, end * ticks}, tasks[i].outcome);
         for (uint64_t turn = begin; turn < end && !lost; ++turn) {
           residents.start(order[turn], &tasks[i].reductions);
           if (residents.size() > 0) lost = true;
@@ -162,8 +162,8 @@ void run_side_by_side(Grid& grid, const BlockOrder& order, uint64_t blocks_per_t
     for (Task& task : tasks) {
       for (const auto& [apply, target, value] : task.reductions) apply(target, value);
       task.reductions.clear();
-      tally.add(task.tally.counts);
-      tally.findings.merge(std::exchange(task.tally, {}).findings);
+      outcome.add(task.outcome.counts);
+      outcome.findings.merge(std::exchange(task.outcome, {}).findings);
     }
     first += wave * blocks_per_task;
   }

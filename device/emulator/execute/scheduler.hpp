@@ -29,8 +29,9 @@ class BlockOrder {
 
 /// Runs each block until it ends or waits. Those that wait stay resident, as many as a GPU holds.
 /// Throws Fault and Unfinished.
-void run_in_turn(Grid& grid, const BlockOrder& order, Tally& tally);
-/// Gives what run_in_turn would, or throws OrderMatters.
-void run_side_by_side(Grid& grid, const BlockOrder& order, uint64_t blocks_per_task, Tally& tally);
+void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome);
+/// Gives what run_serially would, or throws OrderMatters.
+void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_task,
+                     Outcome& outcome);
 
 }  // namespace adjudge::emulator

@@ -1,4 +1,3 @@
-// The texture unit: addressing and filtering in its fixed-point arithmetic.
 #include "device/emulator/execute/texture_unit.hpp"
 
 #include <fmt/format.h>
@@ -36,7 +35,7 @@ int64_t resolve(const TextureFormat& format, int axis, int64_t i) {
   return phase < n ? phase : period - 1 - phase;
 }
 
-/// The coordinate in texels, brought within reach of integers without changing what it reads.
+/// The coordinate in texels, brought into the range of integers without changing what it reads.
 double position(const TextureFormat& format, int axis, float coordinate) {
   const auto n = float(format.size[axis]);
   const double x = format.normalized ? coordinate * n : coordinate;
@@ -102,13 +101,12 @@ float decoded(const Texture& texture, const Index& at, int channel) {
   return float(scale == 1 ? value : std::max(value / scale, -1.0));
 }
 
-Texel texel_at(const Texture& texture, const Index& at) {
+Texel texel_at(const Texture& texture, auto index_on) {
+  Index at{};
+  for (int axis = 0; axis < texture.format.dims; ++axis)
+    at[axis] = resolve(texture.format, axis, int64_t(index_on(axis)));
   return {decoded(texture, at, 0), decoded(texture, at, 1), decoded(texture, at, 2),
           decoded(texture, at, 3)};
-}
-
-double flushed(double value) {
-  return std::abs(value) < 0x1p-126 ? std::copysign(0.0, value) : value;
 }
 
 /// Cuts the values to this many bits of the largest.
@@ -188,19 +186,11 @@ Texture make_texture(const TextureFormat& format, std::span<const std::byte> tex
 Texel sample(const Texture& texture, const std::array<float, 3>& at) {
   const TextureFormat& format = texture.format;
   if (format.linear) return filter(texture, at);
-  Index index{};
-  for (int axis = 0; axis < format.dims; ++axis) {
-    index[axis] = resolve(format, axis, int64_t(std::floor(position(format, axis, at[axis]))));
-  }
-  return texel_at(texture, index);
+  return texel_at(texture, [&](int axis) { return std::floor(position(format, axis, at[axis])); });
 }
 
 Texel fetch(const Texture& texture, const std::array<int32_t, 3>& at) {
-  Index index{};
-  for (int axis = 0; axis < texture.format.dims; ++axis) {
-    index[axis] = resolve(texture.format, axis, at[axis]);
-  }
-  return texel_at(texture, index);
+  return texel_at(texture, [&](int axis) { return at[axis]; });
 }
 
 Texel gather(const Texture& texture, const std::array<float, 3>& at, int channel) {

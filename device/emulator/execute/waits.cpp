@@ -1,4 +1,3 @@
-// Proves that a block can get nowhere by itself.
 #include "device/emulator/execute/waits.hpp"
 
 #include <cstring>
@@ -30,7 +29,7 @@ const std::vector<Operand>& WaitDetector::registers_that_matter(const Program& p
   const auto [found, is_new] = registers_.try_emplace(at);
   std::vector<Operand>& all = found->second;
   if (!is_new) return all;
-  const auto code = std::span(program.code).subspan(frame.function->first, frame.function->size);
+  const auto code = program.code_of(*frame.function);
   const std::span<const Instruction> loop = loop_around(code, at);
   std::vector<bool> matters(frame.function->registers);
   const auto add = [&](const Operand& operand) {
@@ -83,7 +82,7 @@ bool WaitDetector::sample(Block& block) {
   uint64_t state = block.live_warps;
   for (const uint64_t part : fingerprints_) mix(state, part);
   for (const Barrier& barrier : block.barriers) {
-    mix(state, uint64_t{barrier.waiting} << 32 | barrier.arrivals << 16 | barrier.ayes);
+    mix(state, uint64_t{barrier.waiting} << 32 | barrier.arrivals << 16 | barrier.votes);
   }
 
   if (state == kept_ && !ruled_out_) {

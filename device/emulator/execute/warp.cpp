@@ -5,12 +5,11 @@
 #include <cstring>
 
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 namespace {
 
-bool gives_way(const Warp& warp, const Instruction& branch) {
+bool must_yield(const Warp& warp, const Instruction& branch) {
   return branch.immediate <= 0 && int64_t(warp.block->work) >= warp.turn_ends;
 }
 
@@ -55,10 +54,10 @@ void leave_path(Warp& warp, const Instruction& in, Mask lanes, Mask active) {
   if (lanes != active) warp.paths.push_back({&in + 1, warp.frame, lanes & ~active});
   switch (in.control) {
     case Control::branch: {
-      const bool yields = gives_way(warp, in);
+      const bool yields = must_yield(warp, in);
       if (yields) {
         warp.turn_ends = int64_t(warp.block->work) + kTurn;
-        warp.block->gave_way = true;
+        warp.block->yielded = true;
       }
       return warp.paths.push_back({&in + in.immediate, warp.frame, active,
                                    yields ? Path::State::yielded : Path::State::ready});
@@ -103,7 +102,7 @@ void run_path(Warp& warp, const Instruction* in, const Mask lanes) {
       run_collective(warp, *in++, active);
     } else {
       if (block.work > block.budget) out_of_budget(warp, *in, first_of(active));
-      if (in->control != Control::branch || active != lanes || gives_way(warp, *in)) {
+      if (in->control != Control::branch || active != lanes || must_yield(warp, *in)) {
         return leave_path(warp, *in, lanes, active);
       }
       in += in->immediate;

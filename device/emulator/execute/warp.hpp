@@ -69,6 +69,12 @@ struct Warp {
     banks[0] = running->data({});
   }
 
+  /// A source of the instruction at which a path stands. It enters the path's frame.
+  const uint32_t* source_of(const Path& path, int i) {
+    enter(path.frame);
+    return as<uint32_t>(path.next->source(i));
+  }
+
   /// Where to put all 32 results before `finish`, which keeps those of `lanes`.
   template <class T>
   T* start(const Operand& dest, Mask lanes) {
@@ -76,6 +82,11 @@ struct Warp {
   }
   void finish(const Operand& dest, Mask lanes) {
     if (lanes != kAllLanes) blend(data(dest), scratch, dest.width, lanes);
+  }
+  template <class T>
+  void fill(const Operand& dest, T value, Mask lanes) {
+    std::fill_n(start<T>(dest, lanes), kLanes, value);
+    finish(dest, lanes);
   }
   void set(const Operand& dest, const void* values, Mask lanes) const {
     blend(data(dest), static_cast<const std::byte*>(values), dest.width, lanes);

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/execute/block.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -36,10 +35,7 @@ void start_copy(Warp& warp, const Instruction& in, Mask lanes) {
   AsyncCopies& copies = warp.block->copies[warp.index];
   for (Access target(warp, in, Use::copy_to, size, lanes); target.next();) {
     AsyncCopy& copy = copies.in_flight.emplace_back(target, target.lanes, copies.committed);
-    for (Mask left = target.lanes; left != 0;) {
-      const uint32_t count = wanted[first_of(left)];
-      const Mask alike = left & lanes_where([&](int lane) { return wanted[lane] == count; });
-      left &= ~alike;
+    for_each_group(target.lanes, wanted, [&](Mask alike, uint32_t count) {
       Access source(warp, in, Use::copy_from, count, count == 0 ? 0 : alike, in.source(1), 0,
                     Space::global);
       for (source.alignment = size; source.next();) {
@@ -50,7 +46,7 @@ void start_copy(Warp& warp, const Instruction& in, Mask lanes) {
           std::memcpy(copy.unwritten[lane], source.region.unwritten + source.offsets[lane], count);
         });
       }
-    }
+    });
   }
   if (copies.in_flight.size() <= kMaxCopiesInFlight) return;
   land(warp, copies.in_flight.front(), copies.in_flight.front().lanes);
@@ -74,8 +70,8 @@ void decode_cp(Decoder& d) {
     return;
   }
   if (const int wait = d.choose({"wait_group", "wait_all"}); wait >= 0) {
-    const int64_t spared = wait == 0 ? int64_t{uint32_t(d.integer(0))} : -1;
-    d.emit(wait_for_groups, {}, {}).immediate = spared;
+    const int64_t pending = wait == 0 ? int64_t{uint32_t(d.integer(0))} : -1;
+    d.emit(wait_for_groups, {}, {}).immediate = pending;
     return;
   }
   const bool caches_all = d.require({"cg", "ca"}) == 1;
@@ -98,25 +94,24 @@ void decode_cp(Decoder& d) {
   }
   const AddressOperand to = d.address(0, Space::shared);
   const Operand from = emit_address(d, d.address(1, Space::global));
-  Instruction& in = d.emit(start_copy, {}, {to.base, from, wanted}, Flow::decides);
-  in.immediate = to.offset;
-  in.space = Space::shared;
+  Instruction& in = d.emit(access_step(start_copy, to, Type::b32), {}, {to.base, from, wanted});
+  in.work *= 4;
   in.mode = size;
-  in.work = 4 * kMemoryWork;
+  in.flow = Flow::decides;
 }
 
 }  // namespace
 
-void land_copies(Warp& warp, Mask lanes, int64_t spared_groups) {
+void land_copies(Warp& warp, Mask lanes, int64_t pending_groups) {
   AsyncCopies& copies = warp.block->copies[warp.index];
   for (AsyncCopy& copy : copies.in_flight) {
     const Mask due = lanes_where(
-        [&](int lane) { return copies.committed[lane] - copy.group[lane] > spared_groups; });
+        [&](int lane) { return copies.committed[lane] - copy.group[lane] > pending_groups; });
     if ((due & lanes & copy.lanes) != 0) land(warp, copy, due & lanes & copy.lanes);
   }
   copies.in_flight.remove_if([](const AsyncCopy& copy) { return copy.lanes == 0; });
 }
 
-void add_async_copies(Opcodes& table) { table.insert({"cp", decode_cp}); }
+Opcodes async_copy_opcodes() { return {{"cp", decode_cp}}; }
 
 }  // namespace adjudge::emulator

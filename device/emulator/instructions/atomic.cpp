@@ -1,6 +1,5 @@
 // atom and red.
 #include <cstring>
-#include <functional>
 
 #include "device/emulator/execute/block.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
@@ -8,7 +7,7 @@
 namespace adjudge::emulator {
 namespace {
 
-/// Beyond this many put-off reductions, a task's memory is better spent running in turn.
+/// Beyond this many deferred reductions, running serially is worth the memory that it saves.
 constexpr size_t kMaxReductions = size_t{1} << 19;
 
 template <class T, auto kOperation>
@@ -20,7 +19,6 @@ void update(std::byte* target, uint64_t bits) {
   std::memcpy(target, &result, sizeof result);
 }
 
-float flushed(float a) { return std::abs(a) < 0x1p-126F ? std::copysign(0.0F, a) : a; }
 float add_flushing(float a, float b) { return flushed(flushed(a) + flushed(b)); }
 uint32_t increment(uint32_t old, uint32_t limit) { return old >= limit ? 0 : old + 1; }
 uint32_t decrement(uint32_t old, uint32_t limit) {
@@ -33,8 +31,6 @@ uint32_t add_halves(uint32_t a, uint32_t b) {
   return small_fma(a >> 16, one, b >> 16, kIsBfloat) << 16 | small_fma(a, one, b, kIsBfloat);
 }
 
-constexpr auto kLeast = [](auto a, auto b) { return std::min(a, b); };
-constexpr auto kGreatest = [](auto a, auto b) { return std::max(a, b); };
 constexpr auto kReplace = [](auto /*old*/, auto b) { return b; };
 
 struct Operation {
@@ -56,14 +52,14 @@ constexpr Operation kOperations[] = {
     {"add", Type::bf16x2, update<uint32_t, add_halves<true>>},
     {"inc", Type::u32, update<uint32_t, increment>},
     {"dec", Type::u32, update<uint32_t, decrement>},
-    {"min", Type::u32, update<uint32_t, kLeast>},
-    {"min", Type::s32, update<int32_t, kLeast>},
-    {"min", Type::u64, update<uint64_t, kLeast>},
-    {"min", Type::s64, update<int64_t, kLeast>},
-    {"max", Type::u32, update<uint32_t, kGreatest>},
-    {"max", Type::s32, update<int32_t, kGreatest>},
-    {"max", Type::u64, update<uint64_t, kGreatest>},
-    {"max", Type::s64, update<int64_t, kGreatest>},
+    {"min", Type::u32, update<uint32_t, kMinimum>},
+    {"min", Type::s32, update<int32_t, kMinimum>},
+    {"min", Type::u64, update<uint64_t, kMinimum>},
+    {"min", Type::s64, update<int64_t, kMinimum>},
+    {"max", Type::u32, update<uint32_t, kMaximum>},
+    {"max", Type::s32, update<int32_t, kMaximum>},
+    {"max", Type::u64, update<uint64_t, kMaximum>},
+    {"max", Type::s64, update<int64_t, kMaximum>},
     {"and", Type::b32, update<uint32_t, std::bit_and{}>},
     {"and", Type::b64, update<uint64_t, std::bit_and{}>},
     {"or", Type::b32, update<uint32_t, std::bit_or{}>},
@@ -120,9 +116,9 @@ void decode_atomic(Decoder& d) {
   mode |= uint32_t(operation - kOperations) | (compares ? kCompareSwap : 0) |
           (operation->name == "exch" ? kExchange : 0);
   skip_cache_hints(d, first + 2);
-  const ptx::Term& step = d.term(first + 1);
+  const ptx::Term& addend = d.term(first + 1);
   const bool adds = operation->name == "add" && !is_float(type) &&
-                    (step.kind != ptx::Term::Kind::integer || step.value != 0);
+                    (addend.kind != ptx::Term::Kind::integer || addend.value != 0);
   if ((order & kStrong) == 0 && (adds || operation->name == "inc" || operation->name == "dec")) {
     mode |= kTicket;
   }
@@ -137,20 +133,16 @@ void decode_atomic(Decoder& d) {
   for (size_t i = 0; i < count; ++i) {
     Decoder::Operands sources{address.base, values[i]};
     if (compares) sources.push_back(d.source(first + 2, type));
-    Instruction& in =
-        d.emit(run, olds.empty() ? olds : Decoder::Operands{olds[i]}, sources, Flow::memory);
-    in.immediate = address.offset + int64_t(i * size_of(type));
-    in.space = address.space;
-    in.type = type;
-    in.mode = mode;
-    in.work = 2 * kMemoryWork;
+    Instruction step = access_step(run, address, type);
+    step.work *= 2;
+    step.mode = mode;
+    step.immediate += int64_t(i * size_of(type));
+    d.emit(step, olds.empty() ? olds : Decoder::Operands{olds[i]}, sources);
   }
 }
 
 }  // namespace
 
-void add_atomics(Opcodes& table) {
-  table.insert({{"atom", decode_atomic}, {"red", decode_atomic}});
-}
+Opcodes atomic_opcodes() { return {{"atom red", decode_atomic}}; }
 
 }  // namespace adjudge::emulator

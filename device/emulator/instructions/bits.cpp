@@ -1,6 +1,4 @@
 // Logic, shifts and bit fields.
-#include <functional>
-
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -9,18 +7,6 @@ namespace {
 template <class T>
 constexpr uint32_t kBits = 8 * sizeof(T);
 
-template <class T, class Operation>
-T combine(T a, T b) {
-  return Operation{}(a, b);
-}
-template <class T>
-T invert(T a) {
-  return ~a;
-}
-template <class T>
-T is_zero(T a) {
-  return a == 0;
-}
 template <class T>
 T shift_left(T a, uint32_t n) {
   return n < kBits<T> ? a << n : 0;
@@ -34,10 +20,10 @@ uint32_t leading_zeros(T a) {
   return std::countl_zero(a);
 }
 
-template <class Operation>
+template <auto kOperation>
 void combine_predicates(Warp& warp, const Instruction& in, Mask lanes) {
   set_predicate(warp, in.dest(0),
-                Operation{}(*warp.as<Mask>(in.source(0)), *warp.as<Mask>(in.source(1))), lanes);
+                kOperation(*warp.as<Mask>(in.source(0)), *warp.as<Mask>(in.source(1))), lanes);
 }
 
 void invert_predicate(Warp& warp, const Instruction& in, Mask lanes) {
@@ -148,11 +134,10 @@ T extend_low_bits(T a, uint32_t count, Mode clamps) {
 
 Type bit_type(Decoder& d) { return d.type({Type::b32, Type::b64}); }
 
-template <class Pick>
-Handler for_field_type(Type type, Pick pick) {
-  return for_width(width_of(type), [&]<class T>(T) {
-    return is_signed(type) ? pick(std::make_signed_t<T>{}) : pick(T{});
-  });
+template <auto kOperation>
+Handler logic_of(Width width) {
+  if (width == Width::predicate) return combine_predicates<kOperation>;
+  return for_width(width, generic<kOperation>);
 }
 
 template <int kOperation>
@@ -170,8 +155,7 @@ void decode_not(Decoder& d) {
 
 void decode_cnot(Decoder& d) {
   const Type type = d.type({Type::b16, Type::b32, Type::b64});
-  d.simple(for_integer(type, []<class T>(T) { return lanewise<is_zero<std::make_unsigned_t<T>>>; }),
-           type, 1);
+  d.simple(for_integer(type, generic<std::logical_not{}>), type, 1);
 }
 
 void decode_shift(Decoder& d) {
@@ -201,9 +185,7 @@ void decode_lop3(Decoder& d) {
   const ptx::Term& results = d.term(0);
   if (results.kind != ptx::Term::Kind::pair) d.fail("expected d|p");
   const Operand value = d.dest(results.parts[0], type);
-  d.emit(lanewise<look_up>, {value}, {d.source(1, type), d.source(2, type), d.source(3, type)},
-         Flow::moves)
-      .mode = table;
+  d.emit(lanewise<look_up>, {value}, d.all_sources(3, type), Flow::moves).mode = table;
   const Operand nonzero = d.compute(not_handler(Width::predicate), Width::predicate,
                                     {emit_equal(d, value, d.constant(0))}, Flow::moves);
   d.emit(logic_handler(logic, Width::predicate), {d.dest(results.parts[1], Type::pred)},
@@ -212,14 +194,13 @@ void decode_lop3(Decoder& d) {
 
 void decode_prmt(Decoder& d) {
   const int mode = d.choose({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
-  d.simple(mode < 0 ? lanewise<permute> : lanewise<permute_in_mode>, d.type({Type::b32}), 3,
-           Flow::moves)
-      .mode = mode;
+  const Handler run = mode < 0 ? lanewise<permute> : lanewise<permute_in_mode>;
+  d.simple(run, d.type({Type::b32}), 3, Flow::moves).mode = mode;
 }
 
 void decode_bfe(Decoder& d) {
   const Type type = d.type({Type::u32, Type::u64, Type::s32, Type::s64});
-  d.emit(for_field_type(type, []<class T>(T) { return lanewise<extract_field<T>>; }),
+  d.emit(for_long_integer(type, []<class T>(T) { return lanewise<extract_field<T>>; }),
          {d.dest(0, type)}, {d.source(1, type), d.source(2, Type::u32), d.source(3, Type::u32)},
          Flow::moves);
 }
@@ -235,7 +216,7 @@ void decode_bfi(Decoder& d) {
 void decode_bfind(Decoder& d) {
   const bool as_shift = d.accept("shiftamt");
   const Type type = d.type({Type::u32, Type::u64, Type::s32, Type::s64});
-  d.emit(for_field_type(type, []<class T>(T) { return lanewise<find_top_bit<T>>; }),
+  d.emit(for_long_integer(type, []<class T>(T) { return lanewise<find_top_bit<T>>; }),
          {d.dest(0, Type::u32)}, {d.source(1, type)})
       .mode = as_shift;
 }
@@ -263,51 +244,32 @@ void decode_bmsk(Decoder& d) {
 
 void decode_szext(Decoder& d) {
   const int clamps = d.require({"wrap", "clamp"});
-  const Type type = d.type({Type::u32, Type::s32});
-  d.simple(
-       is_signed(type) ? lanewise<extend_low_bits<int32_t>> : lanewise<extend_low_bits<uint32_t>>,
-       type, 2, Flow::moves)
-      .mode = clamps;
+  const Handler run =
+      takes_signed(d) ? lanewise<extend_low_bits<int32_t>> : lanewise<extend_low_bits<uint32_t>>;
+  d.simple(run, Type::b32, 2, Flow::moves).mode = clamps;
 }
 
 }  // namespace
 
 Handler logic_handler(int operation, Width width) {
-  const auto pick = [width]<class Operation>(Operation) -> Handler {
-    if (width == Width::predicate) return combine_predicates<Operation>;
-    return width == Width::wide ? lanewise<combine<uint64_t, Operation>>
-                                : lanewise<combine<uint32_t, Operation>>;
-  };
-  return operation == 0   ? pick(std::bit_and{})
-         : operation == 1 ? pick(std::bit_or{})
-                          : pick(std::bit_xor{});
+  return std::array{logic_of<std::bit_and{}>, logic_of<std::bit_or{}>,
+                    logic_of<std::bit_xor{}>}[operation](width);
 }
+
+Handler permute_handler() { return lanewise<permute>; }
 
 Handler not_handler(Width width) {
   if (width == Width::predicate) return invert_predicate;
-  return for_width(width, []<class T>(T) { return lanewise<invert<T>>; });
+  return for_width(width, generic<std::bit_not{}>);
 }
 
-void add_bits(Opcodes& table) {
-  table.insert({{"and", decode_logic<0>},
-                {"or", decode_logic<1>},
-                {"xor", decode_logic<2>},
-                {"not", decode_not},
-                {"cnot", decode_cnot},
-                {"shl", decode_shift},
-                {"shr", decode_shift},
-                {"shf", decode_shf},
-                {"lop3", decode_lop3},
-                {"prmt", decode_prmt},
-                {"bfe", decode_bfe},
-                {"bfi", decode_bfi},
-                {"bfind", decode_bfind},
-                {"popc", decode_count},
-                {"clz", decode_count},
-                {"brev", decode_brev},
-                {"fns", decode_fns},
-                {"bmsk", decode_bmsk},
-                {"szext", decode_szext}});
+Opcodes bit_opcodes() {
+  return {{"and", decode_logic<0>},   {"or", decode_logic<1>}, {"xor", decode_logic<2>},
+          {"not", decode_not},        {"cnot", decode_cnot},   {"shl shr", decode_shift},
+          {"shf", decode_shf},        {"lop3", decode_lop3},   {"prmt", decode_prmt},
+          {"bfe", decode_bfe},        {"bfi", decode_bfi},     {"bfind", decode_bfind},
+          {"popc clz", decode_count}, {"brev", decode_brev},   {"fns", decode_fns},
+          {"bmsk", decode_bmsk},      {"szext", decode_szext}};
 }
 
 }  // namespace adjudge::emulator

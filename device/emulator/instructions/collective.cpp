@@ -37,16 +37,16 @@ void shuffle(Warp& warp, const Instruction& in, Mask lanes) {
 }
 
 void vote(Warp& warp, const Instruction& in, Mask lanes) {
-  const Mask ayes = *warp.as<Mask>(in.source(0)) & lanes;
+  const Mask votes = *warp.as<Mask>(in.source(0)) & lanes;
   const Lanes<Mask> members(warp, in, 1);
   const auto kind = Vote(in.mode);
   if (kind == Vote::ballot) {
     alignas(64) Mask ballots[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) ballots[lane] = ayes & members[lane];
+    for (int lane = 0; lane < kLanes; ++lane) ballots[lane] = votes & members[lane];
     return warp.set(in.dest(0), ballots, lanes);
   }
-  const Mask any = lanes_where([&](int lane) { return (ayes & members[lane]) != 0; });
-  const Mask all = lanes_where([&](int lane) { return (lanes & ~ayes & members[lane]) == 0; });
+  const Mask any = lanes_where([&](int lane) { return (votes & members[lane]) != 0; });
+  const Mask all = lanes_where([&](int lane) { return (lanes & ~votes & members[lane]) == 0; });
   set_predicate(warp, in.dest(0),
                 kind == Vote::all   ? all
                 : kind == Vote::any ? any
@@ -60,12 +60,9 @@ void match(Warp& warp, const Instruction& in, Mask lanes) {
   const Lanes<T> values(warp, in, 0);
   const Lanes<Mask> members(warp, in, 1);
   alignas(64) Mask peers[kLanes];
-  for (Mask left = lanes; left != 0;) {
-    const T value = values[first_of(left)];
-    const Mask equal = lanes & lanes_where([&](int lane) { return values[lane] == value; });
+  for_each_group(lanes, values, [&](Mask equal, T /*value*/) {
     for_each_bit(equal, [&](int lane) { peers[lane] = equal & members[lane]; });
-    left &= ~equal;
-  }
+  });
   Mask agree = 0;
   for_each_bit(in.mode == 1 ? lanes : 0, [&](int lane) {
     if (peers[lane] == (members[lane] & lanes)) agree |= kLaneBit[lane];
@@ -102,8 +99,7 @@ void reduce(Warp& warp, const Instruction& in, Mask lanes) {
 }
 
 void active_mask(Warp& warp, const Instruction& in, Mask lanes) {
-  std::fill_n(warp.start<Mask>(in.dest(0), lanes), kLanes, lanes);
-  warp.finish(in.dest(0), lanes);
+  warp.fill(in.dest(0), lanes, lanes);
 }
 
 /// d, or d|p.
@@ -114,20 +110,17 @@ Decoder::Operands value_and_predicate(Decoder& d) {
 }
 
 void emit_collective(Decoder& d, Handler run, const Decoder::Operands& dests,
-                     Decoder::Operands sources, int mode, Flow flow) {
+                     Decoder::Operands sources, uint32_t mode, Flow flow) {
   d.require("sync");
   sources.push_back(d.source(sources.size() + 1, Type::b32));
-  Instruction& in = d.emit(run, dests, sources, flow);
-  in.control = Control::collective;
-  in.mode = mode;
-  in.work = 16;
+  d.emit({.run = run, .control = Control::collective, .work = 16, .mode = mode, .flow = flow},
+         dests, sources);
 }
 
 void decode_shfl(Decoder& d) {
   const int kind = d.require({"up", "down", "bfly", "idx"});
   const Type type = d.type({Type::b32});
-  emit_collective(d, shuffle, value_and_predicate(d),
-                  {d.source(1, type), d.source(2, type), d.source(3, type)}, kind, Flow::moves);
+  emit_collective(d, shuffle, value_and_predicate(d), d.all_sources(3, type), kind, Flow::moves);
 }
 
 void decode_vote(Decoder& d) {
@@ -154,12 +147,12 @@ void decode_activemask(Decoder& d) { d.simple(active_mask, d.type({Type::b32}), 
 
 }  // namespace
 
-void add_collectives(Opcodes& table) {
-  table.insert({{"shfl", decode_shfl},
-                {"vote", decode_vote},
-                {"match", decode_match},
-                {"redux", decode_redux},
-                {"activemask", decode_activemask}});
+Opcodes collective_opcodes() {
+  return {{"shfl", decode_shfl},
+          {"vote", decode_vote},
+          {"match", decode_match},
+          {"redux", decode_redux},
+          {"activemask", decode_activemask}};
 }
 
 }  // namespace adjudge::emulator

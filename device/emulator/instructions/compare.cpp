@@ -116,7 +116,7 @@ void decode_set(Decoder& d) {
   const Type type = d.type();
   const uint32_t yes = !is_float(result)     ? UINT32_MAX
                        : result == Type::f32 ? std::bit_cast<uint32_t>(1.0F)
-                                             : (is_bfloat(result) ? kBfloat : kHalf).one();
+                                             : format_of(result).one();
   Decoder::Operands tests{d.temporary(Width::predicate)};
   if (is_pair(type)) tests.push_back(d.temporary(Width::predicate));
   emit_tests(d, type, tests);
@@ -158,11 +158,8 @@ Operand emit_equal(Decoder& d, const Operand& a, const Operand& b) {
   return d.compute(compare<uint32_t, Relation::equal>, Width::predicate, {a, b});
 }
 
-void add_comparisons(Opcodes& table) {
-  table.insert({{"setp", decode_setp},
-                {"set", decode_set},
-                {"selp", decode_select},
-                {"slct", decode_select}});
+Opcodes comparison_opcodes() {
+  return {{"setp", decode_setp}, {"set", decode_set}, {"selp slct", decode_select}};
 }
 
 }  // namespace adjudge::emulator

@@ -1,7 +1,6 @@
 // Branches, calls and barriers. The executor carries these out; here they are only decoded.
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/execute/block.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -22,17 +21,13 @@ void synchronise_lanes(Warp& warp, const Instruction& in, Mask lanes) {
   checkers->races.order.on_lane_barrier(warp.index, warp.as<Mask>(in.source(0)), lanes, ~warp.live);
 }
 
-Instruction& emit_control(Decoder& d, Control control, const Decoder::Operands& sources = {}) {
-  Instruction& in = d.emit(nullptr, {}, sources, Flow::decides);
-  in.control = control;
-  return in;
+Instruction& emit_control(Decoder& d, Control control, int64_t immediate = 0,
+                          const Decoder::Operands& sources = {}) {
+  return d.emit({.control = control, .immediate = immediate, .flow = Flow::decides}, {}, sources);
 }
 
 Instruction& emit_branch(Decoder& d, const Term& label) {
-  const uint32_t target = d.symbol(label, Symbol::Kind::label).index;
-  Instruction& in = emit_control(d, Control::branch);
-  in.immediate = target;
-  return in;
+  return emit_control(d, Control::branch, d.symbol(label, Symbol::Kind::label).index);
 }
 
 void emit_trap(Decoder& d, uint32_t mode) {
@@ -111,9 +106,8 @@ void emit_call(Decoder& d, const Term& target, Call site, size_t next) {
     pointer.push_back(d.source(target, Type::u64));
     d.term(next);  // The prototype.
   }
-  Instruction& in = emit_control(d, Control::call, pointer);
-  in.immediate = int64_t(d.linker.program.calls.size());
-  in.work = 2 * kMemoryWork;
+  emit_control(d, Control::call, std::ssize(d.linker.program.calls), pointer).work =
+      2 * kMemoryWork;
   d.linker.program.calls.push_back(std::move(site));
 }
 
@@ -159,28 +153,24 @@ void decode_barrier(Decoder& d) {
   const size_t first = result.size();
   const bool counts = BarrierKind(kind) == BarrierKind::arrive || d.operand_count() > 2 * first + 1;
   const Operand count = counts ? d.source(first + 1, Type::u32) : d.constant(0);
-  Instruction& in =
-      d.emit(nullptr, result, {d.source(first, Type::u32), count, vote}, Flow::decides);
-  in.control = Control::barrier;
-  in.mode = kind | (aligned ? kAligned : 0);
-  in.work = 24;
+  const uint32_t mode = kind | (aligned ? kAligned : 0);
+  d.emit({.control = Control::barrier, .work = 24, .mode = mode, .flow = Flow::decides}, result,
+         {d.source(first, Type::u32), count, vote});
 }
 
 void decode_nanosleep(Decoder& d) { d.emit(sleep, {}, {d.source(0, d.type({Type::u32}))}); }
 
 }  // namespace
 
-void add_control(Opcodes& table) {
-  table.insert({{"bra", decode_bra},
-                {"brx", decode_brx},
-                {"call", decode_call},
-                {"ret", decode_ret},
-                {"exit", [](Decoder& d) { emit_control(d, Control::exit); }},
-                {"trap", [](Decoder& d) { emit_trap(d, 0); }},
-                {"brkpt", [](Decoder& d) { emit_trap(d, 0); }},
-                {"bar", decode_barrier},
-                {"barrier", decode_barrier},
-                {"nanosleep", decode_nanosleep}});
+Opcodes control_opcodes() {
+  return {{"bra", decode_bra},
+          {"brx", decode_brx},
+          {"call", decode_call},
+          {"ret", decode_ret},
+          {"exit", [](Decoder& d) { emit_control(d, Control::exit); }},
+          {"trap brkpt", [](Decoder& d) { emit_trap(d, 0); }},
+          {"bar barrier", decode_barrier},
+          {"nanosleep", decode_nanosleep}};
 }
 
 }  // namespace adjudge::emulator

@@ -10,22 +10,11 @@ template <class To, class From>
 To cast(From a) {
   return To(a);
 }
-template <class T>
-T to_nearest(T a) {
-  return std::nearbyint(a);
-}
-template <class T>
-T to_zero(T a) {
-  return std::trunc(a);
-}
-template <class T>
-T downward(T a) {
-  return std::floor(a);
-}
-template <class T>
-T upward(T a) {
-  return std::ceil(a);
-}
+
+constexpr auto kToNearest = [](auto a) { return std::nearbyint(a); };
+constexpr auto kToZero = [](auto a) { return std::trunc(a); };
+constexpr auto kDownward = [](auto a) { return std::floor(a); };
+constexpr auto kUpward = [](auto a) { return std::ceil(a); };
 
 /// Rounds once in any direction, which the compiler's sequences for unsigned integers may not.
 template <class To, class From>
@@ -107,12 +96,6 @@ Handler to_half_handler(Type to, Type from) {
   });
 }
 
-template <class Pick>
-Handler for_long_integer(Type type, Pick pick) {
-  if (size_of(type) == 8) return is_signed(type) ? pick(int64_t{}) : pick(uint64_t{});
-  return is_signed(type) ? pick(int32_t{}) : pick(uint32_t{});
-}
-
 class Conversion {
  public:
   Conversion(Decoder& d, Type to, Type from) : d_(d), to_(to), from_(from) {
@@ -135,25 +118,17 @@ class Conversion {
 
   void emit(const Operand& dest, Operand value) const {
     const Flow flow = is_float(to_) || is_float(from_) || saturates_ ? Flow::mixes : Flow::moves;
-    for (const Stage& stage : stages_) {
-      const Operand result = &stage == &stages_.back() ? dest : d_.temporary(stage.width);
-      Instruction& in = d_.emit(stage.run, {result}, {value}, flow);
-      in.mode = stage.mode;
-      set_rounding(in, stage.rounding);
+    for (size_t done = 0; const auto& [step, width] : stages_) {
+      const Operand result = ++done == stages_.size() ? dest : d_.temporary(width);
+      d_.emit(step, {result}, {value}).flow = flow;
       value = result;
     }
   }
 
  private:
-  struct Stage {
-    Handler run;
-    Width width;
-    uint32_t mode;
-    Rounding rounding;
-  };
-
   void add(Handler run, Width width, uint32_t mode = 0, Rounding rounding = Rounding::nearest) {
-    stages_.push_back({run, width, mode, rounding});
+    set_rounding(stages_.emplace_back(Instruction{.run = run, .mode = mode}, width).first,
+                 rounding);
   }
   Rounding rounding() { return Rounding(d_.require({"rn", "rz", "rm", "rp"})); }
 
@@ -201,11 +176,10 @@ class Conversion {
   }
 
   void round_to_whole(int direction) {
-    const auto pick = [direction]<class T>(T) {
-      return std::array{lanewise<to_nearest<T>>, lanewise<to_zero<T>>, lanewise<downward<T>>,
-                        lanewise<upward<T>>}[direction];
-    };
-    add(for_float(from_, pick), width_of(from_));
+    const Handler runs[] = {
+        for_float(from_, generic<kToNearest>), for_float(from_, generic<kToZero>),
+        for_float(from_, generic<kDownward>), for_float(from_, generic<kUpward>)};
+    add(runs[direction], width_of(from_));
   }
 
   void float_to_integer() {
@@ -226,9 +200,7 @@ class Conversion {
   void round_to_half(Type from, Rounding direction) {
     add(to_half_handler(to_, from), Width::word, uint32_t(direction));
     if (d_.accept("relu")) add(rectify_handler(to_), Width::word);
-    if (d_.accept("satfinite")) {
-      add(lanewise<keep_finite>, Width::word, (is_bfloat(to_) ? kBfloat : kHalf).infinity());
-    }
+    if (d_.accept("satfinite")) add(lanewise<keep_finite>, Width::word, format_of(to_).infinity());
   }
 
   void float_to_float(Type original) {
@@ -248,7 +220,7 @@ class Conversion {
   Decoder& d_;
   Type to_, from_;
   bool flushes_, saturates_;
-  std::vector<Stage> stages_;
+  std::vector<std::pair<Instruction, Width>> stages_;  ///< Each with the width of its result.
 };
 
 void decode_cvt(Decoder& d) {
@@ -284,10 +256,8 @@ Handler widen_handler(bool is_signed) {
 Handler narrow_handler() { return lanewise<cast<uint32_t, uint64_t>>; }
 
 Operand half_to_float(Decoder& d, const Operand& value, Type type, int part) {
-  const Operand result = d.temporary(Width::word);
-  Instruction& in = d.emit(widen_half_handler(type), {result}, {value}, Flow::element);
-  in.mode = 16 * part;
-  return result;
+  return d.compute({.run = widen_half_handler(type), .mode = 16U * part, .flow = Flow::element},
+                   Width::word, {value});
 }
 
 void floats_to_halves(Decoder& d, const Operand& dest, const Decoder::Operands& values, Type type) {
@@ -300,6 +270,6 @@ void floats_to_halves(Decoder& d, const Operand& dest, const Decoder::Operands& 
   }
 }
 
-void add_conversions(Opcodes& table) { table.insert({"cvt", decode_cvt}); }
+Opcodes conversion_opcodes() { return {{"cvt", decode_cvt}}; }
 
 }  // namespace adjudge::emulator

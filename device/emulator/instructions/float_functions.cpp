@@ -11,18 +11,9 @@ namespace {
 
 constexpr uint16_t kSlowWork = 128;
 
-template <class T>
-T quotient(T a, T b) {
-  return a / b;
-}
-template <class T>
-T reciprocal(T a) {
-  return 1 / a;
-}
-template <class T>
-T root(T a) {
-  return std::sqrt(a);
-}
+constexpr auto kReciprocal = [](auto a) { return 1 / a; };
+constexpr auto kRoot = [](auto a) { return std::sqrt(a); };
+
 template <class T>
 T with_sign_of(T sign, T magnitude) {
   constexpr T kSign = T{1} << (8 * sizeof(T) - 1);
@@ -32,24 +23,24 @@ T with_sign_of(T sign, T magnitude) {
 /// An absolute error: only multiples of `step` come out.
 double in_steps(double value, double step) { return std::nearbyint(value / step) * step; }
 
-float rough_reciprocal(float a) { return truncated(1 / double{a}); }
-float rough_root(float a) { return truncated(std::sqrt(double{a})); }
-float rough_inverse_root(float a) { return truncated(1 / std::sqrt(double{a})); }
-float rough_exp2(float a) { return truncated(std::exp2(double{a})); }
-float rough_log2(float a) { return truncated(in_steps(std::log2(double{a}), 0x1p-23)); }
+float approx_reciprocal(float a) { return truncated(1 / double{a}); }
+float approx_root(float a) { return truncated(std::sqrt(double{a})); }
+float approx_inverse_root(float a) { return truncated(1 / std::sqrt(double{a})); }
+float approx_exp2(float a) { return truncated(std::exp2(double{a})); }
+float approx_log2(float a) { return truncated(in_steps(std::log2(double{a}), 0x1p-23)); }
 
 /// The unit takes its angle in turns, as an f32, so the error grows with the argument.
-double rough_angle(float a) {
+double approx_angle(float a) {
   const double turns = float(a / (2 * std::numbers::pi));
   return (turns - std::nearbyint(turns)) * 2 * std::numbers::pi;
 }
-float rough_sin(float a) { return float(in_steps(std::sin(rough_angle(a)), 0x1p-22)); }
-float rough_cos(float a) { return float(in_steps(std::cos(rough_angle(a)), 0x1p-22)); }
+float approx_sin(float a) { return float(in_steps(std::sin(approx_angle(a)), 0x1p-22)); }
+float approx_cos(float a) { return float(in_steps(std::cos(approx_angle(a)), 0x1p-22)); }
 
-float close_tanh(float a) { return float(std::tanh(double{a})); }
-float rough_tanh(float a) {
-  if (!std::isnormal(a)) return close_tanh(a);
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(close_tanh(a)) & ~0x7FFU);  // 2^-12
+float exact_tanh(float a) { return float(std::tanh(double{a})); }
+float approx_tanh(float a) {
+  if (!std::isnormal(a)) return exact_tanh(a);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(exact_tanh(a)) & ~0x7FFU);  // 2^-12
 }
 
 float full_quotient(float a, float b) {
@@ -60,7 +51,7 @@ float full_quotient(float a, float b) {
 }
 
 /// Beyond 2^126 the reciprocal flushes, as documented.
-float rough_quotient(float a, float b) {
+float approx_quotient(float a, float b) {
   return std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : full_quotient(a, b);
 }
 
@@ -88,13 +79,13 @@ bool is_of_class(T a, Mode which) {
 }
 
 /// Emits an operation that is either correctly rounded or, in f32, marked .approx.
-void emit_exact_or_rough(const FloatForm& form, Handler exact, Handler rough,
-                         const Decoder::Operands& sources) {
+void emit_exact_or_approx(const FloatForm& form, Handler exact, Handler approx,
+                          const Decoder::Operands& sources) {
   if (is_half(form.type)) form.d.fail("the type must be .f32 or .f64");
   if (form.rounding) return form.emit(exact, sources, 0, 8);
   if (form.type == Type::f64) form.d.fail("a rounding modifier is missing");
   form.d.require("approx");
-  form.emit(rough, sources, 0, 8);
+  form.emit(approx, sources, 0, 8);
 }
 
 void decode_rcp(Decoder& d) {
@@ -103,15 +94,14 @@ void decode_rcp(Decoder& d) {
     d.require("ftz");
     return form.emit(lanewise<upper_reciprocal>, {form.source(1)}, 0, 8);
   }
-  emit_exact_or_rough(form,
-                      for_float(form.type, []<class T>(T) { return lanewise<reciprocal<T>>; }),
-                      lanewise<rough_reciprocal>, {form.source(1)});
+  emit_exact_or_approx(form, for_float(form.type, generic<kReciprocal>),
+                       lanewise<approx_reciprocal>, {form.source(1)});
 }
 
 void decode_sqrt(Decoder& d) {
   const FloatForm form(d);
-  emit_exact_or_rough(form, for_float(form.type, []<class T>(T) { return lanewise<root<T>>; }),
-                      lanewise<rough_root>, {form.source(1)});
+  emit_exact_or_approx(form, for_float(form.type, generic<kRoot>), lanewise<approx_root>,
+                       {form.source(1)});
 }
 
 template <Handler kFloat, Handler kHalves = kFloat>
@@ -152,21 +142,21 @@ void decode_float_div(Decoder& d) {
   if (form.type == Type::f32 && d.accept("full")) {
     return form.emit(lanewise<full_quotient>, sources, 0, 8);
   }
-  emit_exact_or_rough(form, for_float(form.type, []<class T>(T) { return lanewise<quotient<T>>; }),
-                      lanewise<rough_quotient>, sources);
+  emit_exact_or_approx(form, for_float(form.type, generic<std::divides{}>),
+                       lanewise<approx_quotient>, sources);
 }
 
-void add_float_functions(Opcodes& table) {
-  table.insert({{"rcp", decode_rcp},
-                {"sqrt", decode_sqrt},
-                {"rsqrt", decode_special<lanewise<rough_inverse_root>>},
-                {"ex2", decode_special<lanewise<rough_exp2>>},
-                {"lg2", decode_special<lanewise<rough_log2>>},
-                {"sin", decode_special<lanewise<rough_sin>>},
-                {"cos", decode_special<lanewise<rough_cos>>},
-                {"tanh", decode_special<lanewise<rough_tanh>, lanewise<close_tanh>>},
-                {"copysign", decode_copysign},
-                {"testp", decode_testp}});
+Opcodes float_function_opcodes() {
+  return {{"rcp", decode_rcp},
+          {"sqrt", decode_sqrt},
+          {"rsqrt", decode_special<lanewise<approx_inverse_root>>},
+          {"ex2", decode_special<lanewise<approx_exp2>>},
+          {"lg2", decode_special<lanewise<approx_log2>>},
+          {"sin", decode_special<lanewise<approx_sin>>},
+          {"cos", decode_special<lanewise<approx_cos>>},
+          {"tanh", decode_special<lanewise<approx_tanh>, lanewise<exact_tanh>>},
+          {"copysign", decode_copysign},
+          {"testp", decode_testp}};
 }
 
 }  // namespace adjudge::emulator

@@ -6,26 +6,8 @@
 namespace adjudge::emulator {
 namespace {
 
-template <class T>
-T sum(T a, T b) {
-  return a + b;
-}
-template <class T>
-T difference(T a, T b) {
-  return a - b;
-}
-template <class T>
-T product(T a, T b) {
-  return a * b;
-}
-template <class T>
-T fused(T a, T b, T c) {
-  return std::fma(a, b, c);
-}
-template <class T>
-T saturate(T a) {
-  return a > 0 ? std::min(a, T{1}) : 0;
-}
+constexpr auto kFused = [](auto a, auto b, auto c) { return std::fma(a, b, c); };
+constexpr auto kSaturate = []<class T>(T a) { return a > 0 ? std::min(a, T{1}) : 0; };
 
 // With .ftz, a product is flushed even if rounding it as a subnormal would have made it normal.
 
@@ -66,7 +48,7 @@ uint32_t rectify(uint32_t bits) {
   return std::isnan(from_small(bits, kIsBfloat)) ? kSmallNan : (bits & kSmallSign) != 0 ? 0 : bits;
 }
 
-constexpr uint32_t kMaximum = 1, kKeepsNan = 2, kXorSign = 4;
+constexpr uint32_t kGreater = 1, kKeepsNan = 2, kXorSign = 4;
 
 /// A NaN loses, unless the mode keeps it, and -0 is below +0.
 template <class T>
@@ -75,7 +57,7 @@ T extreme(T a, T b, Mode mode) {
   const T x = mode.bits & kXorSign ? std::abs(a) : a;
   const T y = mode.bits & kXorSign ? std::abs(b) : b;
   const bool below = (x < y) | ((x == y) & (std::copysign(T{1}, x) < 0));
-  T chosen = below != bool(mode.bits & kMaximum) ? x : y;
+  T chosen = below != bool(mode.bits & kGreater) ? x : y;
   chosen = std::isnan(x) ? (mode.bits & kKeepsNan ? x : y) : chosen;
   chosen = std::isnan(y) ? (mode.bits & kKeepsNan ? y : x) : chosen;
   return mode.bits & kXorSign ? chosen * sign : chosen;
@@ -90,18 +72,10 @@ void rounded(Warp& warp, const Instruction& in, Mask lanes) {
 }
 
 Handler fma_handler(Type type) {
-  switch (type) {
-    case Type::f16:
-      return lanewise<half_fused<false, false>>;
-    case Type::f16x2:
-      return lanewise<half_fused<false, true>>;
-    case Type::bf16:
-      return lanewise<half_fused<true, false>>;
-    case Type::bf16x2:
-      return lanewise<half_fused<true, true>>;
-    default:
-      return for_float(type, []<class T>(T) { return lanewise<fused<T>>; });
-  }
+  if (!is_half(type)) return for_float(type, generic<kFused>);
+  if (is_pair(type))
+    return is_bfloat(type) ? lanewise<half_fused<true, true>> : lanewise<half_fused<false, true>>;
+  return is_bfloat(type) ? lanewise<half_fused<true, false>> : lanewise<half_fused<false, false>>;
 }
 
 uint64_t sign_bits(Type type) {
@@ -141,7 +115,7 @@ Handler flush_handler(Type type) {
 
 Handler saturate_handler(Type type) {
   if (is_half(type)) return lanewise<both_halves<saturate_half>>;
-  return for_float(type, []<class T>(T) { return lanewise<saturate<T>>; });
+  return for_float(type, generic<kSaturate>);
 }
 
 Handler rectify_handler(Type type) {
@@ -176,10 +150,8 @@ void FloatForm::emit(Handler run, const Decoder::Operands& sources, uint32_t mod
                      uint16_t work) const {
   const Operand dest = d.dest(0, type);
   const Flow flow = is_pair(type) ? Flow::element : Flow::mixes;
-  Instruction& in = d.emit(run, {dest}, sources, flow);
-  in.type = type;
-  in.mode = mode;
-  in.work = work;
+  Instruction& in =
+      d.emit({.run = run, .work = work, .type = type, .mode = mode, .flow = flow}, {dest}, sources);
   set_rounding(in, rounding.value_or(Rounding::nearest));
   if (flushes) d.emit(flush_handler(type), {dest}, {dest}, Flow::moves);
   if (saturates) d.emit(saturate_handler(type), {dest}, {dest});
@@ -190,8 +162,7 @@ void FloatForm::emit_by_halves(Handler run_f32, size_t arity, uint32_t mode) con
   for (int part = 0; part < (is_pair(type) ? 2 : 1); ++part) {
     Decoder::Operands sources;
     for (size_t i = 1; i <= arity; ++i) sources.push_back(half_to_float(d, source(i), type, part));
-    results.push_back(d.temporary(Width::word));
-    d.emit(run_f32, {results.back()}, sources).mode = mode;
+    results.push_back(d.compute({.run = run_f32, .mode = mode}, Width::word, sources));
   }
   const Operand dest = d.dest(0, type);
   floats_to_halves(d, dest, results, type);
@@ -203,14 +174,12 @@ void decode_float_add(Decoder& d) {
   const bool subtracts = d.opcode() == "sub";
   if (d.fusion && !form.rounding && fuse_sum(form, subtracts)) return;
   if (is_half(form.type)) {
-    const uint32_t one =
-        (is_bfloat(form.type) ? kBfloat : kHalf).one() | (subtracts ? kSmallSign : 0);
+    const uint32_t one = format_of(form.type).one() | (subtracts ? kSmallSign : 0);
     return emit_fma(form, form.source(2), d.constant(one * 0x10001U), form.source(1));
   }
-  const auto pick = [&]<class T>(T) {
-    return subtracts ? lanewise<difference<T>> : lanewise<sum<T>>;
-  };
-  form.emit(for_float(form.type, pick), {form.source(1), form.source(2)});
+  form.emit(subtracts ? for_float(form.type, generic<std::minus{}>)
+                      : for_float(form.type, generic<std::plus{}>),
+            {form.source(1), form.source(2)});
 }
 
 void decode_float_mul(Decoder& d) {
@@ -221,7 +190,7 @@ void decode_float_mul(Decoder& d) {
   for (Operand* factor : {&made.a, &made.b}) {
     // The factors must outlast the multiplication, and whatever reuses their registers.
     if (!fusable || factor->constant) continue;
-    *factor = d.compute(copy_handler(factor->width), factor->width, {*factor}, Flow::moves);
+    *factor = copy_of(d, *factor);
   }
   if (form.flushes && !is_bfloat(form.type)) {
     form.emit(is_half(form.type) ? lanewise<flushing_half_products> : lanewise<flushing_product>,
@@ -229,8 +198,7 @@ void decode_float_mul(Decoder& d) {
   } else if (is_half(form.type)) {
     emit_fma(form, made.a, made.b, d.constant(sign_bits(form.type)));
   } else {
-    form.emit(for_float(form.type, []<class T>(T) { return lanewise<product<T>>; }),
-              {made.a, made.b});
+    form.emit(for_float(form.type, generic<std::multiplies{}>), {made.a, made.b});
   }
   if (fusable) d.fusion->remember(made);
 }
@@ -247,7 +215,7 @@ void decode_float_fma(Decoder& d) {
 
 void decode_float_extreme(Decoder& d) {
   const FloatForm form(d);
-  uint32_t mode = (d.opcode() == "max" ? kMaximum : 0) | (d.accept("NaN") ? kKeepsNan : 0);
+  uint32_t mode = (d.opcode() == "max" ? kGreater : 0) | (d.accept("NaN") ? kKeepsNan : 0);
   if (d.accept("xorsign")) {
     d.require("abs");
     mode |= kXorSign;

@@ -6,24 +6,29 @@
 
 namespace adjudge::emulator {
 
-void add_arithmetic(Opcodes& table);
-void add_float_functions(Opcodes& table);
-void add_bits(Opcodes& table);
-void add_packed(Opcodes& table);
-void add_comparisons(Opcodes& table);
-void add_conversions(Opcodes& table);
-void add_moves(Opcodes& table);
-void add_loads_and_stores(Opcodes& table);
-void add_atomics(Opcodes& table);
-void add_collectives(Opcodes& table);
-void add_control(Opcodes& table);
-void add_textures(Opcodes& table);
-void add_matrices(Opcodes& table);
-void add_async_copies(Opcodes& table);
+/// Each function that decodes, after the opcodes that it serves: "add addc sub subc".
+using Opcodes = std::vector<std::pair<std::string_view, void (*)(Decoder&)>>;
+
+Opcodes arithmetic_opcodes();
+Opcodes float_function_opcodes();
+Opcodes bit_opcodes();
+Opcodes video_opcodes();
+Opcodes comparison_opcodes();
+Opcodes conversion_opcodes();
+Opcodes move_opcodes();
+Opcodes memory_opcodes();
+Opcodes atomic_opcodes();
+Opcodes collective_opcodes();
+Opcodes control_opcodes();
+Opcodes texture_opcodes();
+Opcodes matrix_opcodes();
+Opcodes async_copy_opcodes();
 
 // Moves.
 
 Handler copy_handler(Width width);
+/// In a new register.
+Operand copy_of(Decoder& d, const Operand& value);
 Handler widen_handler(bool is_signed);  ///< From a word to a wide register.
 Handler narrow_handler();
 /// Puts two values of `bits` each into one register, the first in the low bits.
@@ -38,6 +43,14 @@ std::optional<Operand> special_register(Decoder& d, std::string_view name, Width
 
 // Integers and bits.
 
+inline int64_t part_of(uint32_t word, uint32_t shift, uint32_t bits, bool is_signed) {
+  const uint32_t top = word << (32 - shift - bits);
+  return is_signed ? int64_t{int32_t(top)} >> (32 - bits) : int64_t{top} >> (32 - bits);
+}
+/// Takes .u32 or .s32.
+inline bool takes_signed(Decoder& d) { return is_signed(d.type({Type::u32, Type::s32})); }
+
+Handler permute_handler();  ///< prmt
 Handler add_handler(Width width);
 Handler not_handler(Width width);
 Handler select_handler(Width width);
@@ -78,6 +91,7 @@ struct FloatForm {
   bool saturates;
 };
 
+inline SmallFormat format_of(Type type) { return is_bfloat(type) ? kBfloat : kHalf; }
 Handler flush_handler(Type type);
 Handler saturate_handler(Type type);
 Handler rectify_handler(Type type);  ///< .relu, for a half type.
@@ -100,6 +114,7 @@ Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const Address
 Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type);
 /// The work of an instruction that touches memory, before that of its lanes.
 constexpr uint16_t kMemoryWork = 32;
+Instruction access_step(Handler run, const AddressOperand& address, Type type);
 
 /// Decodes a call of a function that the driver supplies, and says whether `name` is one.
 bool decode_system_call(Decoder& d, std::string_view name, const Call& site);

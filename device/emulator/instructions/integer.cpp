@@ -12,26 +12,8 @@ using Doubled = std::conditional_t<
     std::conditional_t<sizeof(T) == 4, std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>,
                        std::conditional_t<std::is_signed_v<T>, int32_t, uint32_t>>>;
 
-template <class T>
-T add(T a, T b) {
-  return a + b;
-}
-template <class T>
-T subtract(T a, T b) {
-  return a - b;
-}
-template <class T>
-T negate(T a) {
-  return -a;
-}
-template <class T>
-T multiply(T a, T b) {
-  return a * b;
-}
-template <class T>
-T multiply_add(T a, T b, T c) {
-  return a * b + c;
-}
+constexpr auto kMultiplyAdd = [](auto a, auto b, auto c) { return a * b + c; };
+
 template <class T>
 Doubled<T> multiply_wide(T a, T b) {
   return Doubled<T>(a) * b;
@@ -39,14 +21,6 @@ Doubled<T> multiply_wide(T a, T b) {
 template <class T>
 T multiply_high(T a, T b) {
   return T(multiply_wide(a, b) >> 8 * sizeof(T));
-}
-template <class T>
-T minimum(T a, T b) {
-  return std::min(a, b);
-}
-template <class T>
-T maximum(T a, T b) {
-  return std::max(a, b);
 }
 template <class T>
 T absolute(T a) {
@@ -85,14 +59,10 @@ uint32_t multiply_24(uint32_t a, uint32_t b, Mode shift) {
 constexpr uint32_t kSignedA = 1, kSignedB = 2, kHalves = 4, kHighBytes = 8;
 
 uint32_t dot_product(uint32_t a, uint32_t b, uint32_t c, Mode mode) {
-  const auto part = [](uint32_t word, int index, int bits, bool is_signed) {
-    const uint32_t top = word << (32 - bits * (index + 1));
-    return is_signed ? uint32_t(int32_t(top) >> (32 - bits)) : top >> (32 - bits);
-  };
   const int bits = mode.bits & kHalves ? 16 : 8;
   for (int i = 0; i < 32 / bits; ++i) {
-    c += part(a, i, bits, mode.bits & kSignedA) *
-         part(b, mode.bits & kHighBytes ? i + 2 : i, 8, mode.bits & kSignedB);
+    c += part_of(a, i * bits, bits, mode.bits & kSignedA) *
+         part_of(b, 8 * (mode.bits & kHighBytes ? i + 2 : i), 8, mode.bits & kSignedB);
   }
   return c;
 }
@@ -134,7 +104,7 @@ void emit_sum(Decoder& d, Type type, const Operand& a, const Operand& b, bool su
   } else if (type == Type::s32 && d.accept("sat")) {
     d.emit(lanewise<add_saturated>, {dest}, {a, b}).mode = subtracts;
   } else if (subtracts) {
-    d.emit(for_width(dest.width, []<class T>(T) { return lanewise<subtract<T>>; }), {dest}, {a, b});
+    d.emit(for_width(dest.width, generic<std::minus{}>), {dest}, {a, b});
   } else {
     d.emit(add_handler(dest.width), {dest}, {a, b});
   }
@@ -164,8 +134,7 @@ Multiplication multiplication(Decoder& d) {
   const Type type = integer_type(d);
   const int part = d.require({"lo", "hi", "wide"});
   if (part == 0) {
-    return {for_width(width_of(type), []<class T>(T) { return lanewise<multiply<T>>; }), type, type,
-            true};
+    return {for_width(width_of(type), generic<std::multiplies{}>), type, type, true};
   }
   if (part == 1) {
     return {for_integer(type, []<class T>(T) { return lanewise<multiply_high<T>>; }), type, type};
@@ -180,8 +149,7 @@ Multiplication multiplication(Decoder& d) {
 void decode_mul(Decoder& d) {
   if (is_float(d.peek_type()) && d.opcode() == "mul") return decode_float_mul(d);
   const Multiplication how = multiplication(d);
-  d.emit(how.run, {d.dest(0, how.result)}, {d.source(1, how.operands), d.source(2, how.operands)})
-      .mode = how.mode;
+  d.emit(how.run, {d.dest(0, how.result)}, d.all_sources(2, how.operands)).mode = how.mode;
 }
 
 void decode_mad(Decoder& d) {
@@ -189,12 +157,11 @@ void decode_mad(Decoder& d) {
   const Multiplication how = multiplication(d);
   const Width width = width_of(how.result);
   if (how.low && d.opcode() == "mad" && !d.has_modifiers()) {
-    d.simple(for_width(width, []<class T>(T) { return lanewise<multiply_add<T>>; }), how.result, 3);
+    d.simple(for_width(width, generic<kMultiplyAdd>), how.result, 3);
     return;
   }
-  const Operand product = d.temporary(width);
-  d.emit(how.run, {product}, {d.source(1, how.operands), d.source(2, how.operands)}).mode =
-      how.mode;
+  const Operand product =
+      d.compute({.run = how.run, .mode = how.mode}, width, d.all_sources(2, how.operands));
   emit_sum(d, how.result, product, d.source(3, how.result), false);
 }
 
@@ -211,12 +178,12 @@ void decode_extreme(Decoder& d) {
   if (decode_integer_pair(d)) return;
   if (is_float(d.peek_type())) return decode_float_extreme(d);
   const Type type = integer_type(d);
-  const auto pick = [&]<class T>(T) {
-    return d.opcode() == "min" ? lanewise<minimum<T>> : lanewise<maximum<T>>;
-  };
-  d.simple(for_integer(type, pick), type, 2);
+  d.simple(d.opcode() == "min" ? for_integer(type, generic<kMinimum>)
+                               : for_integer(type, generic<kMaximum>),
+           type, 2);
   if (type == Type::s32 && d.accept("relu")) {
-    d.emit(lanewise<maximum<int32_t>>, {d.dest(0, type)}, {d.dest(0, type), d.constant(0)});
+    d.emit(for_integer(type, generic<kMaximum>), {d.dest(0, type)},
+           {d.dest(0, type), d.constant(0)});
   }
 }
 
@@ -225,7 +192,7 @@ void decode_sign(Decoder& d) {
   const Type type = d.type({Type::s16, Type::s32, Type::s64});
   d.simple(
       d.opcode() == "neg"
-          ? for_width(width_of(type), []<class T>(T) { return lanewise<negate<T>>; })
+          ? for_width(width_of(type), generic<std::negate{}>)
           : for_integer(type, []<class T>(T) { return lanewise<absolute<std::make_signed_t<T>>>; }),
       type, 1);
 }
@@ -237,37 +204,25 @@ void decode_sad(Decoder& d) {
 
 void decode_dot(Decoder& d) {
   uint32_t mode = d.opcode() == "dp2a" ? kHalves | kHighBytes * d.require({"lo", "hi"}) : 0;
-  mode |= is_signed(d.type({Type::u32, Type::s32})) ? kSignedA : 0;
-  mode |= is_signed(d.type({Type::u32, Type::s32})) ? kSignedB : 0;
+  mode |= takes_signed(d) ? kSignedA : 0;
+  mode |= takes_signed(d) ? kSignedB : 0;
   d.simple(lanewise<dot_product>, Type::b32, 3).mode = mode;
 }
 
 }  // namespace
 
-Handler add_handler(Width width) {
-  return for_width(width, []<class T>(T) { return lanewise<add<T>>; });
-}
+Handler add_handler(Width width) { return for_width(width, generic<std::plus{}>); }
 
-void add_arithmetic(Opcodes& table) {
-  table.insert({{"add", decode_add},
-                {"addc", decode_add},
-                {"sub", decode_add},
-                {"subc", decode_add},
-                {"mul", decode_mul},
-                {"mul24", decode_mul},
-                {"mad", decode_mad},
-                {"madc", decode_mad},
-                {"mad24", decode_mad},
-                {"div", decode_div},
-                {"rem", decode_div},
-                {"min", decode_extreme},
-                {"max", decode_extreme},
-                {"abs", decode_sign},
-                {"neg", decode_sign},
-                {"sad", decode_sad},
-                {"dp4a", decode_dot},
-                {"dp2a", decode_dot},
-                {"fma", decode_float_fma}});
+Opcodes arithmetic_opcodes() {
+  return {{"add addc sub subc", decode_add},
+          {"mul mul24", decode_mul},
+          {"mad madc mad24", decode_mad},
+          {"div rem", decode_div},
+          {"min max", decode_extreme},
+          {"abs neg", decode_sign},
+          {"sad", decode_sad},
+          {"dp4a dp2a", decode_dot},
+          {"fma", decode_float_fma}};
 }
 
 }  // namespace adjudge::emulator

@@ -1,6 +1,7 @@
 // Makes a handler from a function of one lane's values.
 #pragma once
 
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -78,11 +79,17 @@ template <auto kFunction>
 constexpr Handler lanewise =
     Lanewise<kFunction, decltype(kFunction), decltype(parameter_indices(kFunction))>::run;
 
-/// What `pick` gives for a value of the C++ type that matches a 16-, 32- or 64-bit integer type.
+/// What `pick` gives for a value of the C++ type that matches a 32- or 64-bit integer type.
+template <class Pick>
+auto for_long_integer(Type type, Pick pick) {
+  if (size_of(type) == 8) return is_signed(type) ? pick(int64_t{}) : pick(uint64_t{});
+  return is_signed(type) ? pick(int32_t{}) : pick(uint32_t{});
+}
+
+/// The same with 16 bits too.
 template <class Pick>
 auto for_integer(Type type, Pick pick) {
-  if (size_of(type) == 8) return is_signed(type) ? pick(int64_t{}) : pick(uint64_t{});
-  if (size_of(type) == 4) return is_signed(type) ? pick(int32_t{}) : pick(uint32_t{});
+  if (size_of(type) >= 4) return for_long_integer(type, pick);
   return is_signed(type) ? pick(int16_t{}) : pick(uint16_t{});
 }
 
@@ -96,5 +103,25 @@ template <class Pick>
 auto for_float(Type type, Pick pick) {
   return type == Type::f64 ? pick(double{}) : pick(float{});
 }
+
+template <auto kOperation, class T, class... Others>
+struct InType {
+  static T apply(T a, Others... others) { return T(kOperation(a, others...)); }
+  static constexpr Handler handler() {
+    if constexpr (std::is_invocable_v<decltype(kOperation), T, Others...>) {
+      return lanewise<apply>;
+    } else {
+      return InType<kOperation, T, T, Others...>::handler();
+    }
+  }
+};
+
+/// For the functions above: it picks the handler of a generic operation, such as std::plus, whose
+/// sources and result have one type. As in `for_float(type, generic<std::plus{}>)`.
+template <auto kOperation>
+constexpr auto generic = []<class T>(T) { return InType<kOperation, T>::handler(); };
+
+inline constexpr auto kMinimum = [](auto a, auto b) { return std::min(a, b); };
+inline constexpr auto kMaximum = [](auto a, auto b) { return std::max(a, b); };
 
 }  // namespace adjudge::emulator

@@ -3,7 +3,6 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
-#include "device/emulator/execute/block.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -33,8 +32,7 @@ void load_parameter(Warp& warp, const Instruction& in, Mask lanes) {
     T value;
     std::memcpy(&value, &warp.block->grid->parameters[in.immediate + element * sizeof(T)],
                 sizeof value);
-    std::fill_n(warp.start<Stored<T>>(in.dest(element), lanes), kLanes, Stored<T>(value));
-    warp.finish(in.dest(element), lanes);
+    warp.fill(in.dest(element), Stored<T>(value), lanes);
   }
 }
 
@@ -64,14 +62,6 @@ Handler for_element(Type type, Pick pick) {
   if (size_of(type) == 1) return is_signed(type) ? pick(int8_t{}) : pick(uint8_t{});
   if (size_of(type) == 2) return is_signed(type) ? pick(int16_t{}) : pick(uint16_t{});
   return for_width(width_of(type), pick);
-}
-
-Instruction& aim(Instruction& in, const AddressOperand& address, Type type) {
-  in.immediate = address.offset;
-  in.space = address.space;
-  in.type = type;
-  in.work = kMemoryWork;
-  return in;
 }
 
 /// Takes the type and the vector size.
@@ -181,29 +171,35 @@ Operand emit_address(Decoder& d, const AddressOperand& address) {
                    {base, d.constant(address.offset, Width::wide)});
 }
 
+Instruction access_step(Handler run, const AddressOperand& address, Type type) {
+  return {.run = run,
+          .work = kMemoryWork,
+          .type = type,
+          .space = address.space,
+          .immediate = address.offset,
+          .flow = Flow::memory};
+}
+
 Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,
                        Type type) {
   const Handler run = for_element(type, []<class T>(T) -> Handler { return load<T>; });
-  return aim(d.emit(run, dests, {from.base}, Flow::memory), from, type);
+  return d.emit(access_step(run, from, type), dests, {from.base});
 }
 
 Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type) {
   const Handler run =
       for_element(type, []<class T>(T) -> Handler { return store<std::make_unsigned_t<T>>; });
   values.insert(values.begin(), to.base);
-  return aim(d.emit(run, {}, values, Flow::memory), to, type);
+  return d.emit(access_step(run, to, type), {}, values);
 }
 
-void add_loads_and_stores(Opcodes& table) {
-  table.insert({{"ld", decode_ld},
-                {"ldu", decode_ld},
-                {"st", decode_st},
-                {"fence", decode_fence},
-                {"membar", decode_fence},
-                {"prefetch", decode_prefetch},
-                {"prefetchu", decode_prefetch},
-                {"applypriority", decode_applypriority},
-                {"createpolicy", decode_createpolicy}});
+Opcodes memory_opcodes() {
+  return {{"ld ldu", decode_ld},
+          {"st", decode_st},
+          {"fence membar", decode_fence},
+          {"prefetch prefetchu", decode_prefetch},
+          {"applypriority", decode_applypriority},
+          {"createpolicy", decode_createpolicy}};
 }
 
 }  // namespace adjudge::emulator

@@ -182,9 +182,7 @@ void element_address(Warp& warp, const Instruction& in, Mask lanes) {
 Instruction& emit_for_warp(Decoder& d, Handler run, const Decoder::Operands& dests = {},
                            Decoder::Operands sources = {}, Flow flow = Flow::moves) {
   sources.push_back(d.constant(kAllLanes));
-  Instruction& in = d.emit(run, dests, sources, flow);
-  in.control = Control::collective;
-  return in;
+  return d.emit({.run = run, .control = Control::collective, .flow = flow}, dests, sources);
 }
 
 /// Takes the modifiers that every matrix instruction has.
@@ -265,12 +263,12 @@ void decode_wmma_transfer(Decoder& d, bool loads) {
                              : d.constant(contiguous ? fragment.length : fragment.lines);
   const auto address_of = [&](int i) {
     const auto [line, along] = fragment.origin(i);
-    const Operand address = d.temporary(Width::wide);
-    Instruction& in =
-        d.emit(element_address, {address}, {base, stride, d.constant(line), d.constant(along)});
-    in.type = type;
-    in.mode = fragment.run;
-    in.immediate = contiguous;
+    const Operand address =
+        d.compute({.run = element_address,
+                   .type = type,
+                   .mode = uint32_t(fragment.run),
+                   .immediate = contiguous},
+                  Width::wide, {base, stride, d.constant(line), d.constant(along)});
     return AddressOperand{address, 0, matrix.space};
   };
   const size_t listed = listed_registers(d, fragment);
@@ -337,11 +335,11 @@ void decode_movmatrix(Decoder& d) {
 
 }  // namespace
 
-void add_matrices(Opcodes& table) {
-  table.insert({{"mma", decode_mma},
-                {"wmma", decode_wmma},
-                {"ldmatrix", decode_ldmatrix},
-                {"movmatrix", decode_movmatrix}});
+Opcodes matrix_opcodes() {
+  return {{"mma", decode_mma},
+          {"wmma", decode_wmma},
+          {"ldmatrix", decode_ldmatrix},
+          {"movmatrix", decode_movmatrix}};
 }
 
 }  // namespace adjudge::emulator

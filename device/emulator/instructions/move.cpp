@@ -6,10 +6,6 @@
 namespace adjudge::emulator {
 namespace {
 
-template <class T>
-T same(T a) {
-  return a;
-}
 /// The mode holds the shift, and in its next byte how many of a word's bits to drop.
 template <class T>
 uint32_t bits_from(T a, Mode mode) {
@@ -137,7 +133,7 @@ void decode_mov(Decoder& d) {
     const Handler copy = copy_handler(width_of(type));
     // Through new registers, because the two sides may have the same ones in another order.
     Decoder::Operands values = d.sources(1, 2 << vector, type);
-    for (Operand& value : values) value = d.compute(copy, width_of(type), {value}, Flow::moves);
+    for (Operand& value : values) value = copy_of(d, value);
     const Decoder::Operands dests = d.dests(0, values.size(), type);
     for (size_t i = 0; i < values.size(); ++i) d.emit(copy, {dests[i]}, {values[i]}, Flow::moves);
   } else if (const size_t count = d.count_of(d.term(0))) {
@@ -201,7 +197,11 @@ void decode_isspacep(Decoder& d) {
 
 Handler copy_handler(Width width) {
   if (width == Width::predicate) return copy_predicate;
-  return for_width(width, []<class T>(T) { return lanewise<same<T>>; });
+  return for_width(width, generic<std::identity{}>);
+}
+
+Operand copy_of(Decoder& d, const Operand& value) {
+  return d.compute(copy_handler(value.width), value.width, {value}, Flow::moves);
 }
 
 void emit_pack(Decoder& d, const Operand& dest, const Operand& low, const Operand& high, int bits) {
@@ -218,9 +218,7 @@ void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shi
 
 void read_shared_address(Warp& warp, const Instruction& in, Mask lanes) {
   const uint32_t skew = warp.block->grid->shared_fields[in.mode].offset % kMaxAccessBytes;
-  std::fill_n(warp.start<uint32_t>(in.dest(0), lanes), kLanes,
-              uint32_t(slot_base(in.mode) + skew + in.immediate));
-  warp.finish(in.dest(0), lanes);
+  warp.fill(in.dest(0), uint32_t(slot_base(in.mode) + skew + in.immediate), lanes);
 }
 
 void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
@@ -242,8 +240,8 @@ std::optional<Operand> special_register(Decoder& d, std::string_view name, Width
   const std::string_view stem = name.substr(0, name.size() - has_axis);
   const auto* special = std::ranges::find(kSpecials, stem, &Special::name);
   if (special == std::end(kSpecials)) return std::nullopt;
-  const Operand value = d.temporary(special->width);
-  d.emit(special->run, {value}, {}).mode = has_axis ? name.back() - 'x' : 0;
+  const uint32_t axis = has_axis ? name.back() - 'x' : 0;
+  const Operand value = d.compute({.run = special->run, .mode = axis}, special->width, {});
   if (stem == "%tid." || stem == "%laneid" || stem == "%warpid")
     d.note_index(value, kVariesByThread);
   if (stem == "%ctaid.") d.note_index(value, kVariesByBlock);
@@ -251,8 +249,8 @@ std::optional<Operand> special_register(Decoder& d, std::string_view name, Width
   return d.compute(width == Width::wide ? widen_handler(false) : narrow_handler(), width, {value});
 }
 
-void add_moves(Opcodes& table) {
-  table.insert({{"mov", decode_mov}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep}});
+Opcodes move_opcodes() {
+  return {{"mov", decode_mov}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep}};
 }
 
 }  // namespace adjudge::emulator

@@ -25,11 +25,6 @@ struct Packed {
   uint32_t unused : 10 = 0;
 };
 
-int64_t part_of(uint32_t word, uint32_t shift, uint32_t bits, bool is_signed) {
-  const uint32_t top = word << (32 - shift - bits);
-  return is_signed ? int64_t{int32_t(top)} >> (32 - bits) : int64_t{top} >> (32 - bits);
-}
-
 int64_t saturated(__int128_t value, uint32_t bits, bool is_signed) {
   const int64_t least = is_signed ? -(int64_t{1} << (bits - 1)) : 0;
   return int64_t(std::clamp<__int128_t>(value, least, least + (int64_t{1} << bits) - 1));
@@ -48,8 +43,9 @@ int64_t operate(const Packed& how, int64_t x, int64_t y) {
                              x >> count,
                              x == y,
                              x != y,
-                             x<y, x <= y, x>
-                                 y,
+                             (x < y),
+                             x <= y,
+                             (x > y),
                              x >= y};
   const int64_t result = results[size_t(how.operation)];
   if (how.rectifies) return std::max<int64_t>(result, 0);
@@ -86,15 +82,6 @@ uint32_t combine_scalars(int64_t a, int64_t b, uint32_t c, Mode mode) {
 /// The mode holds the part's shift, its bits and whether it is signed, a byte each.
 int64_t select_part(uint32_t word, Mode mode) {
   return part_of(word, mode.bits & 0xFF, mode.bits >> 8 & 0xFF, mode.bits >> 16 != 0);
-}
-
-/// The mode holds, for each byte of the result, which of the eight it is.
-uint32_t select_bytes(uint32_t a, uint32_t b, Mode mode) {
-  uint32_t bytes = 0;
-  for (int i = 0; i < 4; ++i) {
-    bytes |= uint32_t((uint64_t{b} << 32 | a) >> 8 * (mode.bits >> 4 * i & 7) & 0xFF) << 8 * i;
-  }
-  return bytes;
 }
 
 // The mode of vmad. Its low byte is the shift.
@@ -144,15 +131,12 @@ struct Selected {
   std::string_view digits;
 };
 
-bool takes_signed(Decoder& d) { return is_signed(d.type({Type::u32, Type::s32})); }
-
 Operand scalar_source(Decoder& d, const Selected& source, bool is_signed) {
   if (source.digits.size() > 1) d.fail("a selector names one part here");
   const uint32_t part = source.digits.empty() ? 0 : source.digit(d, 0, 32 / source.bits);
-  const Operand value = d.temporary(Width::wide);
-  d.emit(lanewise<select_part>, {value}, {d.source(source.whole, Type::b32)}, Flow::moves).mode =
-      part * source.bits | source.bits << 8 | uint32_t{is_signed} << 16;
-  return value;
+  const uint32_t mode = part * source.bits | source.bits << 8 | uint32_t{is_signed} << 16;
+  return d.compute({.run = lanewise<select_part>, .mode = mode, .flow = Flow::moves}, Width::wide,
+                   {d.source(source.whole, Type::b32)});
 }
 
 Operand vector_source(Decoder& d, size_t i, uint32_t bits) {
@@ -163,19 +147,14 @@ Operand vector_source(Decoder& d, size_t i, uint32_t bits) {
   for (uint32_t byte = 0, size = bits / 8; byte < 4; ++byte) {
     picks |= (source.digit(d, byte / size, 64 / bits) * size + byte % size) << 4 * byte;
   }
-  const Operand value = d.temporary(Width::word);
-  d.emit(lanewise<select_bytes>, {value},
-         {d.source(Selected(d, 1).whole, Type::b32), d.source(Selected(d, 2).whole, Type::b32)},
-         Flow::moves)
-      .mode = picks;
-  return value;
+  return d.compute(permute_handler(), Width::word,
+                   {d.source(Selected(d, 1).whole, Type::b32),
+                    d.source(Selected(d, 2).whole, Type::b32), d.constant(picks)},
+                   Flow::moves);
 }
 
-void emit_packed(Decoder& d, Handler run, const Packed& how, const Operand& dest,
-                 const Decoder::Operands& sources) {
-  Instruction& in = d.emit(run, {dest}, sources);
-  in.mode = std::bit_cast<uint32_t>(how);
-  in.work = 64;
+Instruction packed_step(Handler run, auto how) {
+  return {.run = run, .work = 64, .mode = std::bit_cast<uint32_t>(how)};
 }
 
 template <Video kOperation>
@@ -204,12 +183,11 @@ void decode_video(Decoder& d) {
   const Operand third = has_third ? d.source(3, Type::b32) : d.constant(0);
   const Operand dest = d.dest(result.whole, Type::b32);
   if (scalar) {
-    emit_packed(
-        d, lanewise<combine_scalars>, how, dest,
-        {scalar_source(d, {d, 1}, how.a_signed), scalar_source(d, {d, 2}, how.b_signed), third});
+    d.emit(packed_step(lanewise<combine_scalars>, how), {dest},
+           {scalar_source(d, {d, 1}, how.a_signed), scalar_source(d, {d, 2}, how.b_signed), third});
   } else {
-    emit_packed(d, lanewise<combine_parts>, how, dest,
-                {vector_source(d, 1, how.bits), vector_source(d, 2, how.bits), third});
+    d.emit(packed_step(lanewise<combine_parts>, how), {dest},
+           {vector_source(d, 1, how.bits), vector_source(d, 2, how.bits), third});
   }
 }
 
@@ -222,11 +200,9 @@ void decode_vmad(Decoder& d) {
   mode |= (a.minus != b.minus ? kNegatesProduct : 0) | (c.minus ? kNegatesAddend : 0);
   if (a_signed || b_signed || mode > 0xFF) mode |= kSignedResult;
   mode |= (d.accept("po") ? kPlusOne : 0) | (d.accept("sat") ? kSaturatesResult : 0);
-  Instruction& in = d.emit(
-      lanewise<multiply_parts>, {d.dest(0, Type::b32)},
+  d.emit(
+      packed_step(lanewise<multiply_parts>, mode), {d.dest(0, Type::b32)},
       {scalar_source(d, a, a_signed), scalar_source(d, b, b_signed), d.source(c.whole, Type::b32)});
-  in.mode = mode;
-  in.work = 64;
 }
 
 }  // namespace
@@ -240,8 +216,8 @@ bool decode_integer_pair(Decoder& d) {
   how.rectifies = type == 1 && how.operation != Video::add && d.accept("relu");
   how.bits = 16;
   how.parts = 3;
-  emit_packed(d, lanewise<combine_parts>, how, d.dest(0, Type::b32),
-              {d.source(1, Type::b32), d.source(2, Type::b32), d.constant(0)});
+  d.emit(packed_step(lanewise<combine_parts>, how), {d.dest(0, Type::b32)},
+         {d.source(1, Type::b32), d.source(2, Type::b32), d.constant(0)});
   return true;
 }
 
@@ -256,20 +232,17 @@ void decode_packing(Decoder& d) {
       .mode = 2 * bits + type % 2;
 }
 
-void add_packed(Opcodes& table) {
-  const auto add = [&](std::initializer_list<std::string_view> names, void (*decode)(Decoder&)) {
-    for (const std::string_view name : names) table.emplace(name, decode);
-  };
-  add({"vadd", "vadd2", "vadd4"}, decode_video<Video::add>);
-  add({"vsub", "vsub2", "vsub4"}, decode_video<Video::sub>);
-  add({"vabsdiff", "vabsdiff2", "vabsdiff4"}, decode_video<Video::absdiff>);
-  add({"vmin", "vmin2", "vmin4"}, decode_video<Video::min>);
-  add({"vmax", "vmax2", "vmax4"}, decode_video<Video::max>);
-  add({"vset", "vset2", "vset4"}, decode_video<Video::eq>);
-  add({"vavrg2", "vavrg4"}, decode_video<Video::avrg>);
-  add({"vshl"}, decode_video<Video::shl>);
-  add({"vshr"}, decode_video<Video::shr>);
-  add({"vmad"}, decode_vmad);
+Opcodes video_opcodes() {
+  return {{"vadd vadd2 vadd4", decode_video<Video::add>},
+          {"vsub vsub2 vsub4", decode_video<Video::sub>},
+          {"vabsdiff vabsdiff2 vabsdiff4", decode_video<Video::absdiff>},
+          {"vmin vmin2 vmin4", decode_video<Video::min>},
+          {"vmax vmax2 vmax4", decode_video<Video::max>},
+          {"vset vset2 vset4", decode_video<Video::eq>},
+          {"vavrg2 vavrg4", decode_video<Video::avrg>},
+          {"vshl", decode_video<Video::shl>},
+          {"vshr", decode_video<Video::shr>},
+          {"vmad", decode_vmad}};
 }
 
 }  // namespace adjudge::emulator

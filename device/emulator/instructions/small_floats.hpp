@@ -22,6 +22,12 @@ T canonical(T value) {
   }
 }
 
+/// What is subnormal as an f32 becomes a zero of its sign.
+template <class T>
+T flushed(T value) {
+  return std::abs(value) < T(0x1p-126) ? std::copysign(T{}, value) : value;
+}
+
 /// Rounds toward zero, but what rounds to infinity stays there.
 inline float truncated(double value) {
   const auto nearest = float(value);

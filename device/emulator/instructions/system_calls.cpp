@@ -35,7 +35,7 @@ struct Reader {
   /// Takes the next of a list of values, each aligned to its size.
   template <class T>
   T take(uint64_t& address) const {
-    address = (address + sizeof(T) - 1) / sizeof(T) * sizeof(T) + sizeof(T);
+    address = round_up(address, sizeof(T)) + sizeof(T);
     return read<T>(address - sizeof(T));
   }
 
@@ -99,8 +99,8 @@ uint32_t format(const Reader& reader, std::string& out) {
 }
 
 void print(Warp& warp, const Instruction& in, Mask lanes) {
-  if (warp.block->grid->side_by_side) throw OrderMatters{};
-  std::string& printed = warp.block->tally->printed;
+  if (warp.block->grid->parallel) throw OrderMatters{};
+  std::string& printed = warp.block->outcome->printed;
   uint32_t used[kLanes] = {};
   for_each_bit(lanes, [&](int lane) {
     std::string line;

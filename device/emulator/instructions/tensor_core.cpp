@@ -1,4 +1,3 @@
-// The arithmetic of a tensor core, on whole matrices.
 #include "device/emulator/instructions/tensor_core.hpp"
 
 #include "device/emulator/instructions/small_floats.hpp"

@@ -1,7 +1,7 @@
 // The arithmetic of a tensor core, on whole matrices.
 #pragma once
 
-#include "device/emulator/ptx/syntax.hpp"
+#include "device/ptx/syntax.hpp"
 
 namespace adjudge::emulator {
 

@@ -73,9 +73,9 @@ void decode_tex(Decoder& d) {
   const auto coordinates = d.elements(parts[1], d.count_of(parts[1]) == 4 || dims == 3 ? 4 : dims);
   for (int axis = 0; axis < dims; ++axis)
     sources.push_back(d.source(coordinates[axis], coordinate));
-  Instruction& in = d.emit(read_texture, d.dests(0, 4, result), sources);
-  in.mode = gathers ? channel : coordinate == Type::f32 ? kSamples : kFetches;
-  in.work = 8 * kMemoryWork;
+  const uint32_t mode = gathers ? channel : coordinate == Type::f32 ? kSamples : kFetches;
+  d.emit({.run = read_texture, .work = 8 * kMemoryWork, .mode = mode}, d.dests(0, 4, result),
+         sources);
 }
 
 void decode_txq(Decoder& d) {
@@ -86,8 +86,6 @@ void decode_txq(Decoder& d) {
 
 }  // namespace
 
-void add_textures(Opcodes& table) {
-  table.insert({{"tex", decode_tex}, {"tld4", decode_tex}, {"txq", decode_txq}});
-}
+Opcodes texture_opcodes() { return {{"tex tld4", decode_tex}, {"txq", decode_txq}}; }
 
 }  // namespace adjudge::emulator

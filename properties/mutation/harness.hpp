@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@
 
 namespace adjudge::properties::mutation {
 
-/// One entry point as it was compiled. It lives as long as its Bench.
+/// One entry point as it was compiled. It lives as long as its Harness.
 struct Kernel : device::Module {
   std::string ptx;
   std::string entry;  ///< Its C++ name, without parameters.
@@ -36,9 +37,9 @@ struct Probe {
 };
 
 /// Thread-safe.
-class Bench {
+class Harness {
  public:
-  explicit Bench(const std::filesystem::path& kernels);
+  explicit Harness(const std::filesystem::path& kernels);
 
   const Description& description() const { return description_; }
   /// Throws InputError if it is not valid PTX.
@@ -51,19 +52,22 @@ class Bench {
   Description description_;
 };
 
-/// A bench under one probe, as the gate sees it.
+/// A harness under one probe, as the gate sees it.
 class Probed final : public Implementation {
  public:
-  Probed(const Bench& bench, const Probe& probe) : bench_(bench), probe_(probe) {}
+  Probed(const Harness& harness, const Probe& probe) : harness_(harness), probe_(probe) {}
 
-  Description describe() override { return bench_.description(); }
+  Description describe() override { return harness_.description(); }
   Outputs run(const Case& c) override;
+  /// The next run gives these instead, so that the gate does not make it again.
+  void put_back(Outputs outputs) { put_back_ = std::move(outputs); }
   /// A hash of all that each run so far gave back.
   const std::vector<std::string>& digests() const { return digests_; }
 
  private:
-  const Bench& bench_;
+  const Harness& harness_;
   Probe probe_;
+  std::optional<Outputs> put_back_;
   std::vector<std::string> digests_;
 };
 

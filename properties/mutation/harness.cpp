@@ -1,8 +1,7 @@
-#include "properties/mutation/bench.hpp"
-
-#include <fmt/format.h>
+#include "properties/mutation/harness.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/io/hash.hpp"
 #include "device/launch/cuda_implementation.hpp"
@@ -12,24 +11,8 @@
 namespace adjudge::properties::mutation {
 namespace {
 
-using device::Address;
-
 /// A launcher opens its session on the thread that runs the case, and takes this probe with it.
 thread_local Probe next_probe;
-
-/// "void adjudge::kernels::a::b<1>(float*)" becomes "a::b<1>".
-std::string short_name(std::string signature) {
-  for (const std::string_view noise : {"adjudge::kernels::", "void "}) {
-    for (size_t at = 0; (at = signature.find(noise)) != std::string::npos;)
-      signature.erase(at, noise.size());
-  }
-  int depth = 0;
-  for (size_t i = 0; i < signature.size(); ++i) {
-    depth += (signature[i] == '<' ? 1 : 0) - (signature[i] == '>' ? 1 : 0);
-    if (depth == 0 && signature[i] == '(') signature.resize(i);
-  }
-  return signature;
-}
 
 class ProbedSession final : public device::ForwardingSession {
  public:
@@ -68,7 +51,10 @@ class ProbedDevice final : public device::Device {
     auto kernel = std::make_shared<Kernel>();
     kernel->loaded = inner_->load(ptx);
     kernel->ptx = ptx;
-    kernel->entry = short_name(device::entries_of(ptx).at(0).signature);
+    kernel->entry = device::instance_name(device::entries_of(ptx).at(0));
+    constexpr std::string_view kScope = "adjudge::kernels::";
+    for (size_t at = 0; (at = kernel->entry.find(kScope)) != std::string::npos;)
+      kernel->entry.erase(at, kScope.size());
     return kernel;
   }
   std::unique_ptr<device::Session> open_session() override {
@@ -97,22 +83,23 @@ std::string digest_of(const Outputs& got) {
 
 }  // namespace
 
-Bench::Bench(const std::filesystem::path& kernels)
+Harness::Harness(const std::filesystem::path& kernels)
     : emulator_(device::open_emulator()),
       cuda_(device::open_cuda(std::make_shared<ProbedDevice>(emulator_), kernels)),
       description_(cuda_->describe()) {}
 
-std::shared_ptr<const device::Module> Bench::load(const std::string& ptx) const {
+std::shared_ptr<const device::Module> Harness::load(const std::string& ptx) const {
   return emulator_->load(ptx);
 }
 
-Outputs Bench::run(const Case& c, const Probe& probe) const {
+Outputs Harness::run(const Case& c, const Probe& probe) const {
   next_probe = probe;
   return cuda_->run(c);
 }
 
 Outputs Probed::run(const Case& c) {
-  Outputs got = bench_.run(c, probe_);
+  if (put_back_) return *std::exchange(put_back_, std::nullopt);
+  Outputs got = harness_.run(c, probe_);
   digests_.push_back(digest_of(got));
   return got;
 }

@@ -4,23 +4,23 @@
 #include <map>
 
 #include "core/model/mutation_record.hpp"
-#include "properties/mutation/survey.hpp"
+#include "properties/mutation/clean_pass.hpp"
 
 namespace adjudge::properties::mutation {
 
-/// Hunts the mutants of one kernel, and generates each of its cases at most once.
-class Hunter {
+/// Runs the mutants of one kernel, and generates each of its cases at most once.
+class MutantRunner {
  public:
-  Hunter(const Bench& bench, const Target& target) : bench_(bench), target_(target) {}
+  MutantRunner(const Harness& harness, const Target& target) : harness_(harness), target_(target) {}
 
   /// `ptx` differs from the kernel's in the record's `ptx_line` alone. Fills in the record from its
   /// `fate` on: killed, survived or unloadable.
-  void hunt(const std::string& ptx, MutantRecord& record);
+  void run(const std::string& ptx, MutantRecord& record);
 
  private:
   void try_one(const CleanCase& clean, const device::Module& mutant, MutantRecord& record);
 
-  const Bench& bench_;
+  const Harness& harness_;
   const Target& target_;
   std::map<const CleanCase*, Case> cases_;
 };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/model/record.hpp"
-#include "properties/mutation/bench.hpp"
+#include "properties/mutation/harness.hpp"
 #include "properties/suites/generate.hpp"
 
 namespace adjudge::properties::mutation {
@@ -30,14 +30,14 @@ struct Target {
   std::vector<const CleanCase*> cases;
 };
 
-struct Survey {
+struct CleanPass {
   std::vector<std::vector<CleanCase>> by_task;
   std::vector<Target> targets;  ///< By family and entry.
 };
 
 /// Throws CannotRun if a case fails, since every mutant would then seem to be killed.
-Survey survey(const Bench& bench, const std::vector<Property>& properties, uint64_t seed, int jobs,
-              const OnProgress& on_progress);
+CleanPass run_clean_pass(const Harness& harness, const std::vector<Property>& properties,
+                         uint64_t seed, int jobs, const OnProgress& on_progress);
 
 /// "op/variant/suite/name, adjoint"
 std::string result_of(const CaseKey& key);

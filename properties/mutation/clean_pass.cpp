@@ -1,4 +1,4 @@
-#include "properties/mutation/survey.hpp"
+#include "properties/mutation/clean_pass.hpp"
 
 #include <fmt/format.h>
 
@@ -14,13 +14,13 @@
 namespace adjudge::properties::mutation {
 namespace {
 
-std::vector<CleanCase> run_clean(const Bench& bench, const Task& task, uint64_t seed) {
+std::vector<CleanCase> run_clean(const Harness& harness, const Task& task, uint64_t seed) {
   std::vector<CleanCase> cases;
   for (int number = 0; number < task.property->cases_in(Tier::quick); ++number) {
     CleanCase clean{.key = {*task.property, task.direction, seed, number}};
-    Probed probed(bench, {.trace = &clean.trace});
+    Probed probed(harness, {.trace = &clean.trace});
     const Judgement judgement =
-        try_case(probed, bench.description().capabilities, generate_case(clean.key));
+        try_case(probed, harness.description().capabilities, generate_case(clean.key));
     if (fails_gate(judgement.verdict)) {
       throw CannotRun(fmt::format(
           "the kernels fail before any is mutated, so a failure would say nothing\n  {}: {}\n"
@@ -50,15 +50,15 @@ bool CleanCase::reaches(const Kernel& kernel, uint32_t line) const {
   return line < lines.size() && lines[line];
 }
 
-Survey survey(const Bench& bench, const std::vector<Property>& properties, uint64_t seed, int jobs,
-              const OnProgress& on_progress) {
-  const std::vector<Task> tasks = plan(properties, bench.description().capabilities);
-  Survey found;
+CleanPass run_clean_pass(const Harness& harness, const std::vector<Property>& properties,
+                         uint64_t seed, int jobs, const OnProgress& on_progress) {
+  const std::vector<Task> tasks = plan(properties, harness.description().capabilities);
+  CleanPass found;
   found.by_task.resize(tasks.size());
   std::mutex progress;
   size_t done = 0;
   in_parallel(tasks.size(), jobs, [&](size_t index) {
-    found.by_task[index] = run_clean(bench, tasks[index], seed);
+    found.by_task[index] = run_clean(harness, tasks[index], seed);
     const std::scoped_lock lock(progress);
     on_progress(++done, tasks.size());
   });

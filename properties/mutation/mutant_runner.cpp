@@ -1,4 +1,4 @@
-#include "properties/mutation/hunt.hpp"
+#include "properties/mutation/mutant_runner.hpp"
 
 #include "core/model/error.hpp"
 #include "properties/judge/trial.hpp"
@@ -10,24 +10,10 @@ namespace {
 constexpr uint64_t kBudgetFactor = 32;
 constexpr uint64_t kBudgetMargin = uint64_t{1} << 18;
 
-/// Gives the gate a run that has already been made, and makes any further ones that it asks for.
-class Resumed final : public Implementation {
- public:
-  Resumed(Probed& probed, Outputs first) : probed_(probed), first_(std::move(first)) {}
-
-  Description describe() override { return probed_.describe(); }
-  Outputs run(const Case& c) override {
-    return first_ ? *std::exchange(first_, std::nullopt) : probed_.run(c);
-  }
-
- private:
-  Probed& probed_;
-  std::optional<Outputs> first_;
-};
-
 }  // namespace
 
-void Hunter::try_one(const CleanCase& clean, const device::Module& mutant, MutantRecord& record) {
+void MutantRunner::try_one(const CleanCase& clean, const device::Module& mutant,
+                           MutantRecord& record) {
   const auto kill = [&](const char* how, std::string detail) {
     record.fate = Fate::killed;
     record.how = how;
@@ -36,9 +22,9 @@ void Hunter::try_one(const CleanCase& clean, const device::Module& mutant, Mutan
   };
   if (!cases_.contains(&clean)) cases_.emplace(&clean, generate_case(clean.key));
   const Case& c = cases_.at(&clean);
-  Probed probed(bench_, {.original = target_.kernel,
-                         .mutant = &mutant,
-                         .budget = kBudgetFactor * clean.trace.busiest_block + kBudgetMargin});
+  Probed probed(harness_, {.original = target_.kernel,
+                           .mutant = &mutant,
+                           .budget = kBudgetFactor * clean.trace.busiest_block + kBudgetMargin});
   try {
     Outputs got = probed.run(c);
     if (!got.findings.empty()) {
@@ -47,8 +33,8 @@ void Hunter::try_one(const CleanCase& clean, const device::Module& mutant, Mutan
     }
     // The same bits get the same verdict, unless a law goes on to make another run.
     if (probed.digests() == clean.digests) return;
-    Resumed resumed(probed, std::move(got));
-    const Judgement judgement = try_case(resumed, bench_.description().capabilities, c);
+    probed.put_back(std::move(got));
+    const Judgement judgement = try_case(probed, harness_.description().capabilities, c);
     if (probed.digests() != clean.digests) record.how = "other-bits";
     if (fails_gate(judgement.verdict)) return kill("judge", describe(judgement.diagnostic));
     if (judgement.verdict == Verdict::convention && clean.verdict != Verdict::convention)
@@ -63,10 +49,10 @@ void Hunter::try_one(const CleanCase& clean, const device::Module& mutant, Mutan
   }
 }
 
-void Hunter::hunt(const std::string& ptx, MutantRecord& record) {
+void MutantRunner::run(const std::string& ptx, MutantRecord& record) {
   std::shared_ptr<const device::Module> mutant;
   try {
-    mutant = bench_.load(ptx);
+    mutant = harness_.load(ptx);
   } catch (const InputError& error) {
     record.fate = Fate::unloadable;
     record.detail = error.what();

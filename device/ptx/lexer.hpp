@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "device/emulator/ptx/syntax.hpp"
+#include "device/ptx/syntax.hpp"
 
-namespace adjudge::emulator::ptx {
+namespace adjudge::ptx {
 
 struct Token {
   enum class Kind : uint8_t { end, name, directive, number, string, punctuation };
@@ -24,6 +24,7 @@ class Lexer {
   explicit Lexer(std::string_view text);
 
   const Token& peek() const { return token_; }
+  bool at_end() const { return token_.kind == Token::Kind::end; }
   Token take();
   /// Takes the next token if it reads `text`.
   bool accept(std::string_view text);
@@ -44,4 +45,4 @@ class Lexer {
   Token token_;
 };
 
-}  // namespace adjudge::emulator::ptx
+}  // namespace adjudge::ptx

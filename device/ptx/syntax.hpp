@@ -1,17 +1,29 @@
 // PTX as it is written: the parser's output. Names point into the text, which must outlive them.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "device/emulator/emulator.hpp"
+namespace adjudge::ptx {
 
-namespace adjudge::emulator {
+/// The PTX is at fault, or the use that is made of it.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws Error for a line of the PTX text.
+[[noreturn]] void reject(uint32_t line, std::string_view why);
+
+using Extent = std::array<uint32_t, 3>;
+using Names = std::initializer_list<std::string_view>;
 
 // clang-format off
 enum class Type : uint8_t {
@@ -31,14 +43,6 @@ constexpr bool is_bfloat(Type type) { return type == Type::bf16 || type == Type:
 constexpr bool is_pair(Type type) { return type == Type::f16x2 || type == Type::bf16x2; }
 
 enum class Space : uint8_t { generic, global, constant, shared, local, param, reg };
-
-/// Throws Error for a line of the PTX text.
-[[noreturn]] void reject(uint32_t line, std::string_view why);
-
-/// A variable as the CUDA source calls it: "s" for "_ZZ1kE1s".
-std::string source_name(const std::string& name);
-
-namespace ptx {
 
 /// An operand, or an element of an initialiser.
 struct Term {
@@ -88,6 +92,19 @@ struct Statement {
   std::string_view guard;
   std::vector<std::string_view> modifiers;  ///< Without their dots.
   std::vector<Term> operands;
+
+  /// Whether it is an instruction with one of these opcodes.
+  bool is(Names opcodes) const {
+    return kind == Kind::instruction && std::ranges::count(opcodes, name) > 0;
+  }
+  bool has(std::string_view modifier) const { return std::ranges::count(modifiers, modifier) > 0; }
+  bool has_any(Names some) const {
+    return std::ranges::find_first_of(modifiers, some) != modifiers.end();
+  }
+  /// The last type among its modifiers, which is that of its sources. `b32` if it names none.
+  Type type() const;
+  /// The first, which is that of its result.
+  Type result_type() const;
 };
 
 struct Function {
@@ -112,7 +129,7 @@ struct SourceMap {
     uint32_t inlined_at = 0;  ///< An earlier location, or 0.
   };
 
-  std::map<uint32_t, std::string> files;
+  std::map<uint32_t, std::string> paths;  ///< As they were when the PTX was compiled.
   std::set<uint32_t> toolkit_files;
   std::vector<Location> locations{1};  ///< The first stands for "unknown".
 };
@@ -124,11 +141,16 @@ struct Unit {
   SourceMap sources;
 };
 
-/// Throws Error, naming the line, unless the fault lies within one function.
-Unit parse(std::string_view text);
-
 /// The bits of a literal as a value of `type`, or nothing if it cannot be one.
 std::optional<uint64_t> literal_bits(const Term& term, Type type);
 
-}  // namespace ptx
-}  // namespace adjudge::emulator
+/// Without the semicolon. With `anonymous`, each register and variable is "_".
+std::string to_text(const Statement& instruction, bool anonymous = false);
+std::string to_text(const Term& term, bool anonymous = false);
+/// The text that an instruction was parsed from, with `code` in its place. No line moves.
+std::string replace(std::string_view text, const Statement& instruction, std::string_view code);
+
+/// A C++ name as the source spells it. Any other stays as it is.
+std::string demangled(const std::string& name);
+
+}  // namespace adjudge::ptx

@@ -1,12 +1,11 @@
-// Splits PTX text into tokens.
-#include "device/emulator/ptx/lexer.hpp"
+#include "device/ptx/lexer.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <string>
 
-namespace adjudge::emulator::ptx {
+namespace adjudge::ptx {
 namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -153,4 +152,4 @@ Token::Kind Lexer::scan() {
   return Token::Kind::punctuation;
 }
 
-}  // namespace adjudge::emulator::ptx
+}  // namespace adjudge::ptx

@@ -1,11 +1,11 @@
-// PTX text to its syntax tree. It knows directives, and leaves instructions to the decoder.
+#include "device/ptx/parser.hpp"
+
 #include <bit>
 #include <charconv>
 
-#include "device/emulator/ptx/lexer.hpp"
-#include "device/emulator/ptx/syntax.hpp"
+#include "device/ptx/lexer.hpp"
 
-namespace adjudge::emulator::ptx {
+namespace adjudge::ptx {
 namespace {
 
 using Kind = Token::Kind;
@@ -44,8 +44,39 @@ class Parser {
 
   Unit unit() && {
     if (in_.peek().text != ".version") in_.expected("'.version', with which PTX begins");
-    while (in_.peek().kind != Kind::end) top_level();
+    while (!in_.at_end()) top_level();
     return std::move(unit_);
+  }
+
+  std::vector<Function> entries() && {
+    while (seek(".entry")) {
+      Function entry{.name = in_.peek().text, .line = in_.take().line, .entry = true};
+      try {
+        entry.parameters = parameters();
+      } catch (const Error& error) {
+        entry.error = error.what();
+      }
+      // A kernel may be declared before it is defined.
+      if (std::ranges::count(unit_.functions, entry.name, &Function::name) == 0)
+        unit_.functions.push_back(std::move(entry));
+    }
+    return std::move(unit_.functions);
+  }
+
+  std::string section(std::string_view wanted) && {
+    while (seek(".section") && !in_.accept(wanted)) continue;
+    seek("{");
+    std::string bytes;
+    for (uint32_t size = 1; !in_.at_end() && !in_.accept("}"); in_.accept(",")) {
+      const bool is_number = in_.peek().kind == Kind::number || in_.peek().text == "-";
+      const std::optional<Type> type = type_ahead();
+      if (!is_number) in_.take();
+      if (type) size = size_of(*type);
+      if (type || in_.accept(":")) continue;
+      const uint64_t value = is_number || in_.accept("+") ? number().value : 0;
+      for (uint32_t i = 0; i < size; ++i) bytes += char(value >> 8 * i);
+    }
+    return bytes;
   }
 
  private:
@@ -60,11 +91,21 @@ class Parser {
 
   std::string_view name() { return in_.expect(Kind::name, "a name").text; }
 
-  void skip_past(std::string_view text) {
-    while (!in_.accept(text)) {
-      if (in_.peek().kind == Kind::end) in_.expect(text);
-      in_.take();
+  std::optional<Type> type_ahead() const {
+    return in_.peek().kind == Kind::directive ? type_named(in_.peek().text.substr(1))
+                                              : std::nullopt;
+  }
+
+  /// Moves past the next token that reads `text`, and says whether there was one.
+  bool seek(std::string_view text) {
+    while (!in_.at_end()) {
+      if (in_.take().text == text) return true;
     }
+    return false;
+  }
+
+  void skip_past(std::string_view text) {
+    if (!seek(text)) in_.expect(text);
   }
 
   void top_level() {
@@ -95,7 +136,7 @@ class Parser {
     std::string_view path = in_.expect(Kind::string, "a file name").text;
     path = path.substr(1, path.size() - 2);
     if (is_of_toolkit(path)) unit_.sources.toolkit_files.insert(index);
-    unit_.sources.files[index] = path.substr(path.find_last_of("/\\") + 1);
+    unit_.sources.paths[index] = path;
     while (in_.accept(",")) in_.expect(Kind::number, "a number");
   }
 
@@ -129,8 +170,11 @@ class Parser {
         skip_past(")");
       } else if (in_.peek().text == ".v2" || in_.peek().text == ".v4") {
         variable.elements = in_.take().text[2] - '0';
+      } else if (*space == Space::param && in_.accept(".b128")) {
+        type = Type::b64;
+        variable.elements = 2;
       } else {
-        if (in_.peek().kind == Kind::directive) type = type_named(in_.peek().text.substr(1));
+        type = type_ahead();
         if (!type || (type == Type::pred && *space != Space::reg)) in_.expected("a known type");
         in_.take();
       }
@@ -210,7 +254,7 @@ class Parser {
     } catch (const Error& error) {
       in_ = start;
       function.defined = skip_function();
-      if (in_.peek().kind == Kind::end && !function.defined) throw;
+      if (in_.at_end() && !function.defined) throw;
       function.body.clear();
       function.error = error.what();
     }
@@ -219,7 +263,7 @@ class Parser {
 
   /// Says whether it had a whole body.
   bool skip_function() {
-    for (int depth = 0; in_.peek().kind != Kind::end;) {
+    for (int depth = 0; !in_.at_end();) {
       const std::string_view text = in_.take().text;
       depth += (text == "{") - (text == "}");
       if (depth <= 0 && (text == ";" || text == "}")) return text == "}";
@@ -407,4 +451,10 @@ class Parser {
 
 Unit parse(std::string_view text) { return Parser(text).unit(); }
 
-}  // namespace adjudge::emulator::ptx
+std::vector<Function> parse_entries(std::string_view text) { return Parser(text).entries(); }
+
+std::string parse_section(std::string_view text, std::string_view name) {
+  return Parser(text).section(name);
+}
+
+}  // namespace adjudge::ptx

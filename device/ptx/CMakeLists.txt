@@ -1,0 +1,2 @@
+adjudge_library(ptx)
+adjudge_tests(ptx LINK adjudge_ptx)

@@ -1,0 +1,47 @@
+// What the tests of the emulator and of mutation do not show of this layer.
+#include <gmock/gmock.h>
+
+#include "device/ptx/dataflow.hpp"
+#include "device/ptx/parser.hpp"
+
+namespace adjudge::ptx {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::FieldsAre;
+
+TEST(ControlFlow, SplitsAtBranchesAndTheirTargets) {
+  const Unit unit =
+      parse(".version 9.0 .entry k() { mov r, 0; a: add r, r, 1; @p bra a; ret; st [d], r; }");
+  const Dataflow flow(unit.functions[0]);
+  EXPECT_THAT(
+      flow.graph().blocks,
+      ElementsAre(FieldsAre(0, 0, -1, 1, ElementsAre()), FieldsAre(1, 3, 1, 2, ElementsAre(0, 1)),
+                  FieldsAre(4, 4, -1, -1, ElementsAre(1)), FieldsAre(5, 5, -1, -1, ElementsAre())));
+  EXPECT_THAT(flow.readers(2, "r"), ElementsAre(2));
+}
+
+TEST(Sections, HoldNumbersAndOffsetsFromLabels) {
+  const char* text = ".section .a { .b8 9 } .section .b { l: .b8 1, -1 .b16 .a+0x0302 .b8 l }";
+  EXPECT_EQ(parse_section(text, ".b"), std::string("\x01\xff\x02\x03\x00", 5));
+  EXPECT_EQ(parse_section(text, ".c"), "");
+}
+
+TEST(FlushingAtomics, AreGlobalF32AdditionsThatTheKernelCanReach) {
+  const auto flushing = [](const std::string& body) {
+    return uses_flushing_atomics(
+        ".version 9.0 .func f() { red.global.add.f32 [d], x; } .func g() { call g; call f; }"
+        ".global .u64 table[1] = {f}; .entry k() { " +
+            body + " }",
+        "k");
+  };
+  for (const char* body : {"atom.add.f32 r, [d], x;", "red.global.add.v2.f32 [d], {x, y};",
+                           "call g;", "ld.global.u64 d, [table]; call d, p;", ".reg .b128 q;"})
+    EXPECT_TRUE(flushing(body)) << body;
+  for (const char* body : {"", "atom.shared.add.f32 r, [d], x;", "red.add.f64 [d], x;",
+                           "red.add.noftz.f16 [d], x;", "add.f32 r, x, y;", "call k;"})
+    EXPECT_FALSE(flushing(body)) << body;
+}
+
+}  // namespace
+}  // namespace adjudge::ptx
