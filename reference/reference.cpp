@@ -7,7 +7,8 @@
 
 #include "core/model/error.hpp"
 #include "core/model/registry.hpp"
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/double_double.hpp"
+#include "reference/bounds/rounding.hpp"
 
 namespace adjudge::reference {
 
@@ -35,7 +36,7 @@ const Reference& reference_of(const std::string& op) {
 }
 
 /// Each addition to the buffer rounds a sum that now includes `prior`.
-void add_prior(Expectation& e, double prior, const FloatFormat& format) {
+void add_prior(Expectation& e, double prior, const Rounding& atomic) {
   if (prior == 0) return;
   const double shares = std::max(e.magnitude, std::abs(e.value)) + (e.high - e.low) + e.bound;
   const double total = std::abs(prior) + shares;
@@ -45,20 +46,19 @@ void add_prior(Expectation& e, double prior, const FloatFormat& format) {
     e.value = sum;
   } else if (!std::isfinite(prior)) {
     e = Expectation::exactly(prior);
-  } else if (total * (1 + gamma(e.additions, format.unit_roundoff())) > format.max()) {
+  } else if (total * (1 + atomic.gamma(e.additions)) > atomic.working().max()) {
     e = Expectation::open(sum);
   } else {
-    const double prior_part = sum - e.value;
-    e.residual += (e.value - (sum - prior_part)) + (prior - prior_part);
+    e.residual += DoubleDouble::sum(e.value, prior).low;
     e.value = sum;
     // Adding zeros changes nothing, except that an atomic flushes a subnormal.
-    if (shares > 0) e.bound += gamma(e.additions, format.unit_roundoff()) * total;
-    if (shares > 0 || std::abs(prior) < format.min_normal())
-      e.bound += e.additions * atomic_flush(format);
+    if (shares > 0) e.bound += atomic.gamma(e.additions) * total;
+    if (shares > 0 || std::abs(prior) < atomic.working().min_normal())
+      e.bound += e.additions * atomic.atomic_flush();
   }
 }
 
-void add_priors(ExpectedTensor& gradient, const Tensor& prior, const FloatFormat& format) {
+void add_priors(ExpectedTensor& gradient, const Tensor& prior, const Rounding& atomic) {
   // A sparse expectation has to list every scalar where the prior may differ from its fill.
   if (gradient.rest()) {
     const int parts = is_complex(prior.dtype()) ? 2 : 1;
@@ -67,10 +67,10 @@ void add_priors(ExpectedTensor& gradient, const Tensor& prior, const FloatFormat
     for (const auto& patch : prior.patches()) {
       for (int part = 0; part < parts; ++part) gradient[patch.first * parts + part];
     }
-    if (uniform) add_prior(*gradient.rest(), prior.fill(), format);
+    if (uniform) add_prior(*gradient.rest(), prior.fill(), atomic);
   }
   gradient.for_each(
-      [&](int64_t scalar, Expectation& e) { add_prior(e, prior.at(scalar), format); });
+      [&](int64_t scalar, Expectation& e) { add_prior(e, prior.at(scalar), atomic); });
 }
 
 /// A zero seed adds exactly nothing where derivatives are finite, whatever the family's bound says.
@@ -90,14 +90,15 @@ Expected expect(const Case& c, const Profile& profile) {
   if (c.has_zero_seeds()) tighten_for_zero_seeds(expected);
   for (const auto& [name, prior] : c.initial_grads) {
     if (!expected.grads.contains(name)) continue;
-    const FloatFormat format = format_of(profile.results.value_or(prior.dtype()));
-    add_priors(expected.grads.at(name), prior, format);
+    const DType buffer = profile.results.value_or(prior.dtype());
+    const Rounding atomic = Rounding({}, buffer, buffer).atomic();
+    add_priors(expected.grads.at(name), prior, atomic);
     for (Choice& choice : expected.choices) {
       for (size_t i = 0; i < choice.elements.size(); ++i) {
         const Element& element = choice.elements[i];
         if (!element.gradient || element.tensor != name) continue;
         for (Choice::Answer& answer : choice.answers)
-          add_prior(answer.values[i], prior.at(element.scalar), format);
+          add_prior(answer.values[i], prior.at(element.scalar), atomic);
       }
     }
   }

@@ -15,8 +15,13 @@ struct Profile {
   std::optional<DType> results;
   /// Long sums carry a compensation term.
   bool compensated_sums = false;
+  /// No term of a sum passes through more than this many rounded additions; 0 for any number.
+  int summation_depth = 0;
   /// Subnormal operands and results may become zero.
   bool flush_to_zero = false;
+  /// Sums and results may pass through f32 atomic additions, which flush subnormals. The library
+  /// finds this in a kernel's PTX.
+  bool flushing_atomics = false;
   /// The largest error of a library function such as exp, in ULP.
   double library_ulp = 1;
   /// No intermediate overflows or underflows: a result that can be stored is within its bound.

@@ -1,85 +1,104 @@
 #include "reference/bounds/ball.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <cfloat>
 
-namespace adjudge::reference::traced {
+namespace adjudge::reference {
 namespace {
 
-constexpr int kPreciseSpan = 250;
+/// Terms whose bits span more than this may have been rounded even in a Real.
+constexpr int kRealSpan = 250;
 
 /// Whether its class, of negative, zero and positive, is the same in every evaluation.
 bool has_sure_sign(const Ball& x) { return x.error == 0 || x.size > x.error; }
 
 /// Multiplying by it never rounds.
 bool only_shifts(const Ball& x) {
-  return x.error == 0 && x.magnitude == x.size && x.value.is_power_of_two();
+  return x.error == 0 && x.sum.magnitude == x.size && x.value.is_power_of_two();
 }
 
 /// A product or quotient with a NaN or an infinity in it.
-Ball by_class(const Precise& exact, const Ball& a, const Ball& b) {
+Ball by_class(const Real& exact, const Ball& a, const Ball& b) {
   return has_sure_sign(a) && has_sure_sign(b) ? Ball(exact) : Ball::open(exact);
+}
+
+Terms terms_of(const Ball::AsSum& sum) {
+  return {.magnitude = sum.magnitude,
+          .error = sum.error,
+          .count = static_cast<double>(sum.count),
+          .products = static_cast<double>(sum.products),
+          .lowest_bit = sum.lowest_bit};
 }
 
 }  // namespace
 
-Ball::Ball(const Precise& exact, Size off_by)
+Ball::Ball(const Real& exact, Size off_by)
     : value(exact),
       size(exact.size()),
       error(std::isnan(off_by) ? INFINITY : off_by),
-      magnitude(size),
-      carried(error),
-      grain(exact.grain()) {}
+      sum{.magnitude = size, .error = error, .lowest_bit = exact.lowest_bit()} {}
 
-Rounding::Rounding(const Profile& profile, DType dtype, bool reverse)
-    : format_(format_of(dtype)),
-      unit_roundoff_(format_.unit_roundoff()),
-      min_normal_(format_.min_normal()),
-      underflow_(profile.flush_to_zero ? min_normal_ : Size{format_.min_subnormal()} / 2),
-      max_(format_.max()),
-      library_ulp_(profile.library_ulp),
-      flushes_(profile.flush_to_zero),
-      whole_range_(profile.whole_range),
-      reverse_(reverse) {}
-
-bool Rounding::holds(Size magnitude, int grain) const {
-  return magnitude == 0 || std::ilogb(magnitude) < grain + format_.precision;
-}
-
-Ball Rounding::round(Ball result) const {
-  if (result.error != 0 || !holds(result.magnitude, result.grain))
-    result.error += unit_roundoff_ * (result.magnitude + result.error);
+/// Adds one rounding, unless `result` is exact.
+Ball Rounding::round(Ball result, bool is_product) const {
+  result.sum.products = is_product ? 1 : 0;
+  Terms term = terms_of(result.sum);
+  term.roundings = 1;
+  if (!is_exact(term)) {
+    const bool truncates = is_product && profile_.truncation_bits > 0;
+    result.error +=
+        (truncates ? relative_error(term) : unit_roundoff_) * (term.magnitude + result.error);
+  }
   return confine(result);
 }
 
-Size Rounding::luck_of(const Ball& x) const {
-  if (x.terms == 1) return x.lucky;
-  // Only a reverse pass multiplies a sum out. The additions of an exact one may then round.
-  return reverse_ ? x.lucky + (x.error == 0 ? (x.terms - 1) * x.magnitude : 0) : 0;
-}
-
-Ball Rounding::in_any_order(Ball result, Size lucky) const {
-  if (result.error == 0) {
-    result.lucky = lucky;
-  } else if (!result.is_open()) {
-    result.carried = result.error += unit_roundoff_ * lucky;
-  }
-  return result;
-}
-
+/// Adds what underflow and overflow can do to `result`.
 Ball Rounding::confine(Ball result) const {
   if (!(result.error < INFINITY)) return Ball::open(result.value);
-  if (!whole_range_) {
-    const int finest = format_.min_exponent - (flushes_ ? 0 : format_.precision - 1);
-    if (result.size - result.error < min_normal_ && (result.error != 0 || result.grain < finest))
-      result.error += underflow_;
-    if (result.size - result.error > max_ * (1 + 2 * unit_roundoff_)) {
+  if (!profile_.whole_range) {
+    if (result.size - result.error < min_normal_ &&
+        (result.error != 0 || result.sum.lowest_bit < finest_bit_)) {
+      const bool to_nearest = !flushes() && profile_.truncation_bits == 0;
+      result.error += to_nearest ? Size{underflow_} / 2 : underflow_;
+    }
+    if (result.size - result.error > max_ * (1 + 2 * Size{unit_roundoff_})) {
       result.overflows = true;
-    } else if (result.magnitude + result.error > max_) {
+    } else if (result.sum.magnitude + result.error > max_) {
       return Ball::open(result.value);
     }
   }
-  result.carried = result.error;
+  result.sum.error = result.error;
+  return result;
+}
+
+/// The roundings that `x` did without, and that a further factor may bring back.
+Size Rounding::skipped_roundings(const Ball& x) const {
+  if (x.sum.count == 1) return x.product.exact_steps;
+  // Only a reverse pass multiplies a sum out. The additions of an exact one may then round.
+  if (!reverse_) return 0;
+  return x.product.exact_steps + (x.error == 0 ? (x.sum.count - 1) * x.sum.magnitude : 0);
+}
+
+/// Allows for other orders of a chain of products, which ends with `a` times a factor of this size
+/// and growth.
+Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, double growth,
+                         Size factor) const {
+  if (result.is_open() || result.is_nothing()) return result;
+  growth = std::max(growth, a.product.growth);
+  const bool may_underflow = !profile_.whole_range && growth > 1 &&
+                             result.size - result.error < min_normal_ * Size{growth};
+  if (may_underflow &&
+      (result.error != 0 || result.sum.lowest_bit - std::ilogb(growth) <= finest_bit_))
+    result.error += (growth - 1) * (flushes() ? underflow_ : Size{underflow_} / 2);
+  if (result.error == 0) {
+    result.product.exact_steps = skipped;
+  } else {
+    result.sum.error = result.error += unit_roundoff_ * skipped;
+  }
+  const auto finite = [](Size size) {
+    return static_cast<double>(std::clamp<Size>(size, 1, DBL_MAX));
+  };
+  result.product.last_growth = finite(a.product.last_growth * factor);
+  result.product.growth = std::max({growth, result.product.last_growth, finite(a.size)});
   return result;
 }
 
@@ -89,84 +108,123 @@ Ball Rounding::convert(const Ball& x) const {
 }
 
 Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
-  const Precise exact = a.value + b.value;
+  const Real exact = a.value + b.value;
   if (a.is_open() || b.is_open()) return Ball::open(exact);
   if (!exact.is_finite()) return exact;
   if (a.is_nothing() != b.is_nothing()) return a.is_nothing() ? b : a;
-  Ball sum(exact, a.carried + b.carried);
-  sum.magnitude = a.magnitude + b.magnitude;
-  sum.spared = a.spared + b.spared;
-  sum.lucky = a.lucky + b.lucky;
-  sum.terms = static_cast<uint32_t>(std::min<uint64_t>(uint64_t{a.terms} + b.terms, most_terms));
-  int own_grain = std::exchange(sum.grain, std::min(a.grain, b.grain));
-  // Two terms have only one order, so nothing but the result has to fit.
-  const bool one_order = sum.terms == 2 && !reverse_;
-  // Terms this far apart may have been rounded even in a Precise.
-  if (sum.magnitude != 0 && std::ilogb(sum.magnitude) - sum.grain > kPreciseSpan)
-    own_grain = sum.grain;
-  if (sum.error != 0 ||
-      !(one_order ? holds(sum.size, own_grain) : holds(sum.magnitude, sum.grain))) {
-    sum.error += gamma(sum.terms - 1, format_.unit_roundoff()) * (sum.magnitude + sum.carried) +
-                 unit_roundoff_ * sum.spared;
+  const auto together = [&](uint64_t first, uint64_t second) {
+    return static_cast<uint32_t>(std::min<uint64_t>(first + second, most_terms));
+  };
+  Ball result(exact);
+  const int own_lowest_bit = result.sum.lowest_bit;
+  result.sum = {.magnitude = a.sum.magnitude + b.sum.magnitude,
+                .error = a.sum.error + b.sum.error,
+                .exact_products = a.sum.exact_products + b.sum.exact_products,
+                .count = together(a.sum.count, b.sum.count),
+                .products = together(a.sum.products, b.sum.products),
+                .lowest_bit = std::min(a.sum.lowest_bit, b.sum.lowest_bit)};
+  result.product.exact_steps = a.product.exact_steps + b.product.exact_steps;
+  if (reverse_) {
+    result.product.growth = std::max(a.product.growth, b.product.growth);
+    result.product.last_growth = std::max(a.product.last_growth, b.product.last_growth);
   }
-  if (whole_range_) return sum;
-  // A sum is exact where it underflows, unless it is flushed.
-  if (flushes_ && sum.magnitude != 0 && (sum.error != 0 || sum.grain < format_.min_exponent))
-    sum.error += (sum.terms - 1) * underflow_;
-  if ((one_order ? sum.size : sum.magnitude) + sum.error <= max_) return sum;
-  sum.overflows = one_order && sum.size - sum.error > max_ * (1 + 2 * unit_roundoff_);
-  return sum.overflows ? sum : Ball::open(exact);
+
+  // Two terms have only one order, so if the result fits, nothing rounds.
+  const bool one_order = result.sum.count == 2 && !reverse_;
+  const Terms terms = terms_of(result.sum);
+  const bool is_plain =
+      (terms.products == 0 || profile_.truncation_bits == 0) &&
+      (terms.lowest_bit >= working_.min_exponent || !(flushes() || atomic_flush_ > 0));
+  if (!one_order || !is_plain ||
+      !is_exact({.magnitude = result.size, .error = terms.error, .lowest_bit = own_lowest_bit}) ||
+      (terms.magnitude != 0 && std::ilogb(terms.magnitude) - terms.lowest_bit > kRealSpan)) {
+    result.error = error_of(terms);
+    if (result.error != 0) result.error += unit_roundoff_ * result.sum.exact_products;
+  }
+
+  if (profile_.whole_range ||
+      (one_order ? result.size : result.sum.magnitude) + result.error <= max_)
+    return result;
+  result.overflows =
+      one_order && result.size - result.error > max_ * (1 + 2 * Size{unit_roundoff_});
+  return result.overflows ? result : Ball::open(exact);
 }
 
 Ball Rounding::subtract(const Ball& a, const Ball& b) const { return add(a, -b); }
 
+Ball Rounding::cut(const Ball& operand) const {
+  if (is_exact({.error = operand.error,
+                .largest_operand = operand.size,
+                .lowest_bit = operand.value.lowest_bit()}) &&
+      (operand.size == 0 || operand.size >= min_normal_))
+    return operand;
+  Ball result = operand;
+  result.error += operand_error() * aligned(operand.size + operand.error, min_normal_);
+  return result;
+}
+
 Ball Rounding::multiply(const Ball& a, const Ball& b) const {
-  const Precise exact = a.value * b.value;
+  const Real exact = a.value * b.value;
   if (a.is_open() || b.is_open()) return Ball::open(exact);
   if (!exact.is_finite()) return by_class(exact, a, b);
-  Ball product(exact, a.size * b.error + a.error * b.size + a.error * b.error);
+  return profile_.operand_bits > 0 ? product(exact, cut(a), cut(b)) : product(exact, a, b);
+}
+
+Ball Rounding::product(const Real& exact, const Ball& a, const Ball& b) const {
+  Ball result(exact, a.size * b.error + a.error * b.size + a.error * b.error);
+  Ball::AsSum& sum = result.sum;
   if (reverse_) {
-    product.magnitude = std::max(a.magnitude * b.size, a.size * b.magnitude);
-    product.grain = product.magnitude == 0 ? kNoGrain : a.grain + b.grain;
+    sum.magnitude = std::max(a.sum.magnitude * b.size, a.size * b.sum.magnitude);
+    sum.lowest_bit = sum.magnitude == 0 ? kNoBit : a.sum.lowest_bit + b.sum.lowest_bit;
   }
-  const bool shifts = only_shifts(a) || only_shifts(b);
-  product = shifts ? confine(product) : round(product);
-  const Size luck = !shifts && product.error == 0 ? product.size : 0;
-  product = in_any_order(product, luck_of(a) * b.size + a.size * luck_of(b) + luck);
-  if (reverse_ && !product.is_open()) {
-    const bool spared = (shifts || product.error == 0) && !(only_shifts(a) && only_shifts(b));
-    product.spared = a.spared * b.size + (spared ? product.magnitude : 0);
+  const bool truncates = profile_.truncation_bits > 0;
+  if (truncates) {
+    const auto seen = [&](const Ball& x) {
+      return aligned(x.size, std::max<Size>(x.min_normal, min_normal_));
+    };
+    sum.magnitude = std::max(sum.magnitude, seen(a) * seen(b));
   }
-  return product;
+  const bool shifts = !truncates && (only_shifts(a) || only_shifts(b));
+  result = shifts ? confine(result) : round(result, true);
+  const Size skipped = !shifts && result.error == 0 ? result.size : 0;
+  result =
+      regrouped(result, skipped_roundings(a) * b.size + a.size * skipped_roundings(b) + skipped, a,
+                b.product.growth, b.size);
+  if (reverse_ && !result.is_open()) {
+    const bool is_exact = (shifts || result.error == 0) && !(only_shifts(a) && only_shifts(b));
+    sum.exact_products = a.sum.exact_products * b.size + (is_exact ? sum.magnitude : 0);
+  }
+  return result;
 }
 
 Ball Rounding::divide(const Ball& a, const Ball& b) const {
-  const Precise exact = a.value / b.value;
+  const Real exact = a.value / b.value;
   if (a.is_open() || b.is_open() || !has_sure_sign(b)) return Ball::open(exact);
   if (!exact.is_finite()) return by_class(exact, a, b);
   if (!b.value.is_finite()) return exact;
   const Ball quotient(exact, (a.error + exact.size() * b.error) / (b.size - b.error));
-  return in_any_order(only_shifts(b) ? confine(quotient) : round(quotient),
-                      (luck_of(a) + quotient.size * luck_of(b)) / b.size);
+  return regrouped(only_shifts(b) ? confine(quotient) : round(quotient),
+                   (skipped_roundings(a) + quotient.size * skipped_roundings(b)) / b.size, a, 1,
+                   1 / b.size);
 }
 
 Ball Rounding::square_root(const Ball& x) const {
-  const Precise exact = Precise::of(mpfr_sqrt, x.value);
+  const Real exact = sqrt(x.value);
   if (x.is_open() || !has_sure_sign(x)) return Ball::open(exact);
   if (!exact.is_finite() || exact.is_zero()) return exact;
   return round(Ball(exact, x.error / (exact.size() + std::sqrt(x.size - x.error))));
 }
 
-Ball Rounding::library(const Precise& exact, Size moved, int ulp) const {
+Ball Rounding::library(const Real& exact, Size moved, int ulp) const {
   if (!exact.is_finite()) return moved == 0 ? Ball(exact) : Ball::open(exact);
   Ball result(exact, moved);
   if (result.is_open()) return result;
   // Even over the whole range, a function's own result is rounded where it is subnormal.
-  const Size least = whole_range_ && reverse_ ? 0 : min_normal_;
-  const Size reach = std::max(result.size + moved, least);
-  if (reach != 0) {
-    result.error += std::max(ulp + 0.5, library_ulp_) *
-                    std::ldexp(Size{1}, std::ilogb(reach) + 1 - format_.precision);
+  const Size least = profile_.whole_range && reverse_ ? 0 : min_normal_;
+  const Size largest = std::max(result.size + moved, least);
+  if (largest != 0) {
+    result.error += std::max(ulp + 0.5, profile_.library_ulp) *
+                    std::ldexp(Size{1}, std::ilogb(largest) + 1 - working_.precision);
   }
   return confine(result);
 }
@@ -181,8 +239,9 @@ Ball either(const Ball& first, const Ball& second) {
   // An infinite operand may give one formula an infinity, and the other a NaN.
   if (first.value.is_nan() != second.value.is_nan()) return Ball::open(first.value);
   Ball result(first.value, std::max(first.error, second.error));
-  if (first.value.is_finite()) result.magnitude = std::max(first.magnitude, second.magnitude);
+  if (first.value.is_finite())
+    result.sum.magnitude = std::max(first.sum.magnitude, second.sum.magnitude);
   return result;
 }
 
-}  // namespace adjudge::reference::traced
+}  // namespace adjudge::reference

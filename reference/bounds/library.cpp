@@ -8,26 +8,24 @@ namespace {
 
 using std::numbers::pi_v;
 
-template <Precise::Unary kFunction>
-Precise from_mpfr(const Precise& x) {
-  return Precise::of(kFunction, x);
+template <Real::Unary kFunction>
+Real from_mpfr(const Real& x) {
+  return Real::of(kFunction, x);
 }
 
 /// The 16-bit types have no library of their own: they round the f32 result.
 int ulp_in(const Rounding& r, int f32, int f64) {
-  const int precision = r.format().precision;
+  const int precision = r.working().precision;
   return precision > 24 ? f64 : precision == 24 ? f32 : 1;
 }
 
 Ball reciprocal(const Rounding& r, const Ball& x) { return r.divide(Ball(1), x); }
 Ball square(const Rounding& r, const Ball& x) { return r.multiply(x, x); }
 
-Ball two_over_root_pi(const Rounding& r) {
-  return r.convert(2 / Precise::of(mpfr_sqrt, Precise::pi()));
-}
+Ball two_over_root_pi(const Rounding& r) { return r.convert(2 / Real::of(mpfr_sqrt, Real::pi())); }
 
 Ball log_derivative(const Rounding& r, const Ball& x, double base) {
-  return r.multiply(reciprocal(r, x), reciprocal(r, r.convert(Precise::of(mpfr_log, base))));
+  return r.multiply(reciprocal(r, x), reciprocal(r, r.convert(Real::of(mpfr_log, base))));
 }
 
 Ball asin_derivative(const Rounding& r, const Ball& x, const Ball&) {
@@ -35,13 +33,13 @@ Ball asin_derivative(const Rounding& r, const Ball& x, const Ball&) {
   const Ball factored = r.multiply(r.subtract(one, x), r.add(one, x));
   // Over the whole range means right up to 1, where the plain form loses every digit.
   return reciprocal(
-      r,
-      r.square_root(r.whole_range() ? factored : either(factored, r.subtract(one, square(r, x)))));
+      r, r.square_root(r.profile().whole_range ? factored
+                                               : either(factored, r.subtract(one, square(r, x)))));
 }
 
 Ball tanh_derivative(const Rounding& r, const Ball& x, const Ball& y) {
   Ball accurate = reciprocal(r, square(r, kCosh(r, x)));
-  if (r.whole_range()) return accurate;
+  if (r.profile().whole_range) return accurate;
   const Ball plain = r.subtract(Ball(1), square(r, y));
   return accurate.is_open() ? Ball(accurate.value, plain.error) : either(accurate, plain);
 }
@@ -86,11 +84,11 @@ Size moved(const Function& function, const Ball& x) {
 }  // namespace
 
 Ball Function::operator()(const Rounding& r, const Ball& x) const {
-  const Precise y = exact(x.value);
+  const Real y = exact(x.value);
   if (x.is_open()) return Ball::open(y);
   // C fixes such values as exp(0), log(1) and tanh(inf).
   const bool is_special = x.value.is_zero() || !x.value.is_finite() || y.is_zero();
-  if (x.error == 0 && is_special && y.grain() >= 0) return y;
+  if (x.error == 0 && is_special && y.lowest_bit() >= 0) return y;
   return r.library(y, moved(*this, x), ulp_in(r, ulp_f32, ulp_f64));
 }
 
@@ -140,14 +138,14 @@ const Function kErfcinv{inverse_erfc, 4, 6, erfcinv_steepness,
                         [](R r, B x, B y) { return -erfinv_derivative(r, x, y); }};
 
 Ball power(const Rounding& r, const Ball& x, const Ball& y) {
-  const Precise exact = Precise::of(mpfr_pow, x.value, y.value);
+  const Real exact = Real::of(mpfr_pow, x.value, y.value);
   if (x.is_open() || y.is_open()) return Ball::open(exact);
   const int ulp = ulp_in(r, 4, 2);
   const bool finite = x.value.is_finite() && y.value.is_finite();
   if ((y.error == 0 && y.value.is_zero()) || (x.error == 0 && x.value == 1)) return exact;
   if (x.error == 0 && x.value.is_zero() && y.size > y.error) return exact;
   if (x.error == 0 && y.error == 0) return finite ? r.library(exact, 0, ulp) : exact;
-  const bool whole_exponent = y.error == 0 && y.grain >= 0;
+  const bool whole_exponent = y.error == 0 && y.sum.lowest_bit >= 0;
   if (!finite || (!(x.value > 0) && !whole_exponent)) return Ball::open(exact);
   if (x.size <= x.error) {
     return whole_exponent && y.value > 0
@@ -165,9 +163,9 @@ std::array<Ball, 2> power_derivatives(const Rounding& r, const Ball& x, const Ba
   Ball result = power(r, x, y);
   // No call gives a power that is out of range. Its fourth root is in, and four of those make it.
   const bool in_range =
-      result.size >= 2 * r.format().min_normal() && result.size <= r.format().max() / 2;
-  if (r.whole_range() && !in_range && x.is_exact() && y.is_exact()) {
-    const Ball root = power(r, Precise::of(mpfr_abs, x.value), y.value / 4);
+      result.size >= 2 * r.working().min_normal() && result.size <= r.working().max() / 2;
+  if (r.profile().whole_range && !in_range && x.is_exact() && y.is_exact()) {
+    const Ball root = power(r, Real::of(mpfr_abs, x.value), y.value / 4);
     if (result.value.is_finite()) result = either(result, square(r, square(r, root)));
   }
   // x^0 is constant, and so is 0^y for positive y: their formulas would give 0 times infinity.
@@ -177,7 +175,7 @@ std::array<Ball, 2> power_derivatives(const Rounding& r, const Ball& x, const Ba
     if (!zero_base && x.value.is_finite() && y.value.is_finite()) {
       const Ball quotient = r.multiply(y, r.divide(result, x));
       // y - 1 may round to an even number, and so lose the sign of a negative base.
-      by_x = r.whole_range() ? quotient : either(quotient, by_x);
+      by_x = r.profile().whole_range ? quotient : either(quotient, by_x);
     }
   }
   const bool flat = zero_base && y.value > 0 && y.size > y.error;
@@ -189,17 +187,17 @@ std::array<Ball, 2> power_derivatives(const Rounding& r, const Ball& x, const Ba
 }
 
 Ball angle(const Rounding& r, const Ball& y, const Ball& x) {
-  const Precise exact = Precise::of(mpfr_atan2, y.value, x.value);
+  const Real exact = Real::of(mpfr_atan2, y.value, x.value);
   if (x.is_open() || y.is_open()) return Ball::open(exact);
-  Size reach = 0;
+  Size moved = 0;
   if (x.error != 0 || y.error != 0) {
     const Size radius = std::hypot(x.size, y.size);
     const Size nearest = radius - x.error - y.error;
     if (!(nearest > 0)) return Ball::open(exact);
-    reach = (x.size * y.error + y.size * x.error) / radius / nearest;
-    if (x.value < 0 && y.error != 0 && y.size <= y.error) reach += 2 * pi_v<Size>;
+    moved = (x.size * y.error + y.size * x.error) / radius / nearest;
+    if (x.value < 0 && y.error != 0 && y.size <= y.error) moved += 2 * pi_v<Size>;
   }
-  return reach == 0 && exact.is_zero() ? Ball(exact) : r.library(exact, reach, ulp_in(r, 3, 2));
+  return moved == 0 && exact.is_zero() ? Ball(exact) : r.library(exact, moved, ulp_in(r, 3, 2));
 }
 
 std::array<Ball, 2> angle_derivatives(const Rounding& r, const Ball& y, const Ball& x) {
@@ -207,29 +205,29 @@ std::array<Ball, 2> angle_derivatives(const Rounding& r, const Ball& y, const Ba
   return {r.multiply(x, scale), -r.multiply(y, scale)};
 }
 
-Ball whole(Precise::Unary rounding, const Ball& x) {
-  const Precise exact = Precise::of(rounding, x.value);
+Ball whole(Real::Unary rounding, const Ball& x) {
+  const Real exact = Real::of(rounding, x.value);
   if (x.is_open()) return Ball::open(exact);
   if (x.error == 0) return exact;
   // A double could not hold an error below its own range, which matters around 0.
   int exponent = 0;
   const auto fraction = static_cast<double>(std::frexp(x.error, &exponent));
-  const Precise error = Precise::of(mpfr_exp2, exponent) * (fraction * (1 + 0x1p-32));
-  return {exact, std::max((Precise::of(rounding, x.value + error) - exact).size(),
-                          (Precise::of(rounding, x.value - error) - exact).size())};
+  const Real error = Real::of(mpfr_exp2, exponent) * (fraction * (1 + 0x1p-32));
+  return {exact, std::max((Real::of(rounding, x.value + error) - exact).size(),
+                          (Real::of(rounding, x.value - error) - exact).size())};
 }
 
 Ball remainder(const Ball& a, const Ball& b) {
-  const Precise exact = Precise::of(mpfr_fmod, a.value, b.value);
+  const Real exact = Real::of(mpfr_fmod, a.value, b.value);
   if (a.is_open() || b.is_open()) return Ball::open(exact);
   if (a.error == 0 && b.error == 0) return exact;
   if (!exact.is_finite() || !b.value.is_finite() || b.size <= b.error) return Ball::open(exact);
-  const Size reach = a.error + (a.size + a.error) / (b.size - b.error) * b.error;
+  const Size moved = a.error + (a.size + a.error) / (b.size - b.error) * b.error;
   const Size size = exact.size();
   const bool may_wrap =
-      (b.value - Precise::of(mpfr_copysign, exact, b.value)).size() <= reach + b.error ||
-      (size <= reach && size != a.size);
-  return {exact, may_wrap ? reach + b.size + b.error : reach};
+      (b.value - Real::of(mpfr_copysign, exact, b.value)).size() <= moved + b.error ||
+      (size <= moved && size != a.size);
+  return {exact, may_wrap ? moved + b.size + b.error : moved};
 }
 
 }  // namespace adjudge::reference::traced

@@ -9,7 +9,7 @@ namespace adjudge::reference::traced {
 
 /// A function of one number.
 struct Function {
-  Precise (*exact)(const Precise& x);
+  Real (*exact)(const Real& x);
   /// The error that CUDA documents, in ULP from the nearest number.
   int ulp_f32;
   int ulp_f64;
@@ -32,7 +32,7 @@ std::array<Ball, 2> angle_derivatives(const Rounding& r, const Ball& y, const Ba
 
 /// One of MPFR's roundings to an integer. Where `x` may lie on either side of a step, the error
 /// covers both.
-Ball whole(Precise::Unary rounding, const Ball& x);
+Ball whole(Real::Unary rounding, const Ball& x);
 /// C's fmod.
 Ball remainder(const Ball& a, const Ball& b);
 

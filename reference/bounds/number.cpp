@@ -52,7 +52,7 @@ Comparison compare(const Ball& a, const Ball& b) {
 }
 
 /// A result that only passes `x` on, and so ends any sum that `x` is part of.
-Ball passed_on(const Precise& value, const Ball& x) {
+Ball passed_on(const Real& value, const Ball& x) {
   return x.is_open() ? Ball::open(value) : Ball(value, x.error);
 }
 
@@ -86,7 +86,7 @@ Number choose(Number a, Number b, std::partial_ordering first_wins) {
 }
 
 /// |x|, with either sign. `keeps_sign` says which slope a zero has.
-Number with_sign(Step& step, bool keeps_sign, const Precise& value, Size extra_error) {
+Number with_sign(Step& step, bool keeps_sign, const Real& value, Size extra_error) {
   const Ball& x = step.a;
   const bool at_kink = x.value.is_nan() || x.size <= x.error;
   if (at_kink || extra_error != 0) step.allow(0, -1, 1, x.is_exact() && extra_error == 0);
@@ -94,7 +94,7 @@ Number with_sign(Step& step, bool keeps_sign, const Precise& value, Size extra_e
   return step.gives(Ball(value, result.error + extra_error), keeps_sign ? 1 : -1);
 }
 
-Number stepwise(Precise::Unary rounding, Number x) {
+Number stepwise(Real::Unary rounding, Number x) {
   Step step(x);
   return step.gives(whole(rounding, step.a), 0);
 }
@@ -105,7 +105,7 @@ Number apply(const Function& function, Number x) {
   return step.gives(function(step.rounding, step.a), Operation::function);
 }
 
-Number literal_of(const Precise& value) {
+Number literal_of(const Real& value) {
   return Recording::current().add({.ball = value, .is_literal = true});
 }
 
@@ -126,16 +126,16 @@ bool Number::is_literal() const { return Recording::current()[*this].is_literal;
 bool Number::is_finite() const { return Recording::current()[*this].ball.value.is_finite(); }
 
 double Number::unit_roundoff() const {
-  return Recording::current().rounding(dtype()).format().unit_roundoff();
+  return Recording::current().rounding(dtype()).working().unit_roundoff();
 }
 
 Number constant(double value, DType dtype) {
   Recording& tape = Recording::current();
-  return tape.add({.ball = tape.rounding(dtype).convert(Precise(format_of(dtype).round(value))),
-                   .dtype = dtype});
+  return tape.add(
+      {.ball = tape.rounding(dtype).convert(Real(format_of(dtype).round(value))), .dtype = dtype});
 }
 
-Number pi() { return literal_of(Precise::pi()); }
+Number pi() { return literal_of(Real::pi()); }
 
 Number about(double value, double error) {
   return Recording::current().add({.ball = {value, error}, .is_literal = true});
@@ -150,17 +150,35 @@ Number either(Number first, Number second) {
 Number convert(Number x, DType dtype) {
   Step step(x);
   const bool widens = !step.node.is_literal &&
-                      format_of(dtype).precision >= step.rounding.format().precision &&
-                      format_of(dtype).max_exponent >= step.rounding.format().max_exponent;
+                      format_of(dtype).precision >= step.rounding.working().precision &&
+                      format_of(dtype).max_exponent >= step.rounding.working().max_exponent;
   step.node.dtype = dtype;
   step.node.is_literal = false;
-  Profile stores = step.tape.profile;
-  stores.whole_range = false;
-  return step.gives(
-      widens ? passed_on(step.a.value, step.a) : Rounding(stores, dtype, false).convert(step.a), 1);
+  Ball result =
+      widens ? passed_on(step.a.value, step.a)
+             : Rounding({.flush_to_zero = step.rounding.flushes()}, dtype, dtype).convert(step.a);
+  result.min_normal =
+      widens ? step.a.min_normal : static_cast<float>(format_of(dtype).min_normal());
+  return step.gives(result, 1);
 }
 
 const Profile& declared_profile() { return Recording::current().profile; }
+
+Ball ball_of(Number x, DType dtype) { return Recording::current().operand(x, dtype); }
+
+std::vector<Number> primitive(std::vector<Number> operands, std::span<const Ball> results,
+                              DType dtype, Pullback pullback) {
+  Recording& tape = Recording::current();
+  const bool varies = std::ranges::any_of(operands, [&](Number x) { return tape[x].varies; });
+  std::vector<Number> numbers;
+  for (const Ball& result : results)
+    numbers.push_back(tape.add({.ball = result, .dtype = dtype, .varies = varies}));
+  if (!varies || numbers.empty()) return numbers;
+  const size_t first = Recording::index_of(numbers.front());
+  tape.nodes[first].operation = Operation::primitive;
+  tape.primitives[first] = {std::move(operands), results.size(), std::move(pullback)};
+  return numbers;
+}
 
 Number frozen(Number x) {
   Step step(x);
@@ -216,7 +234,7 @@ bool operator==(Number a, Number b) {
 
 Number abs(Number x) {
   Step step(x);
-  return with_sign(step, !(step.a.value < 0), Precise::of(mpfr_abs, step.a.value), 0);
+  return with_sign(step, !(step.a.value < 0), Real::of(mpfr_abs, step.a.value), 0);
 }
 
 Number min(Number a, Number b) { return choose(a, b, std::partial_ordering::less); }
@@ -225,10 +243,10 @@ Number max(Number a, Number b) { return choose(a, b, std::partial_ordering::grea
 Number copysign(Number x, Number sign) {
   Step step(x, sign);
   const Ball& y = step.b;
-  // Arithmetic does not say which sign a NaN has.
+  // Rounding does not say which sign a NaN has.
   const bool unsure = y.value.is_nan() || y.is_open() || (y.error != 0 && y.size <= y.error);
   return with_sign(step, step.a.value.has_sign_bit() == y.value.has_sign_bit(),
-                   Precise::of(mpfr_copysign, step.a.value, y.value),
+                   Real::of(mpfr_copysign, step.a.value, y.value),
                    unsure ? 2 * (step.a.size + step.a.error) + LDBL_MIN : 0);
 }
 

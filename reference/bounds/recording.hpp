@@ -3,10 +3,11 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "reference/bounds/library.hpp"
-#include "reference/bounds/number.hpp"
+#include "reference/bounds/primitive.hpp"
 
 namespace adjudge::reference::traced {
 
@@ -19,6 +20,7 @@ enum class Operation : uint8_t {
   power,
   angle,
   remainder,
+  primitive,  ///< The first result of one. The others follow it, with no edges.
 };
 
 /// From a result to one operand.
@@ -39,6 +41,12 @@ struct Node {
   DType dtype = DType::f64;
   bool is_literal = false;
   bool varies = false;  ///< It depends on an input.
+};
+
+struct Primitive {
+  std::vector<Number> operands;
+  size_t results;
+  Pullback pullback;
 };
 
 struct Recording {
@@ -62,6 +70,7 @@ struct Recording {
   Profile profile;
   std::vector<Rounding> roundings;
   std::deque<Node> nodes;
+  std::map<size_t, Primitive> primitives;  ///< By the node of the first result.
   uint32_t additions = 0;
   std::vector<int> flips;
   int doubts = 0;

@@ -24,20 +24,29 @@ Expectation stored_as(const Ball& ball, const Profile& profile, DType dtype, DTy
   if (std::isinf(ball.error)) return Expectation::open(value);
   if (!ball.value.is_finite()) return Expectation::exactly(value);
   if (is_integer(stored)) return {.value = value, .bound = round_up(ball.error)};
-  const Arithmetic arithmetic(profile, dtype, stored);
-  const FloatFormat& format = arithmetic.working;
+  const Rounding rounding(profile, dtype, stored);
+  const FloatFormat& format = rounding.working();
   if (ball.overflows ||
       ball.size - ball.error > format.max() * (1 + 2 * Size{format.unit_roundoff()}))
     return Expectation::exactly(std::copysign(INFINITY, value));
   if (std::isinf(value)) return Expectation::open(value);
-  const Precise rest = ball.value - value;
+  const Real rest = ball.value - value;
   Size error = ball.error;
   // Over the whole range, this is the one place where a result can underflow.
   if (profile.whole_range && ball.size - error < format.min_normal() &&
       (error != 0 || format.round(value) != value || !rest.is_zero())) {
-    error += arithmetic.underflow();
+    error += rounding.underflow();
   }
-  return arithmetic.store({.value = value, .residual = rest.to_double()}, round_up(error));
+  if (ball.size - error < rounding.atomic_flush())
+    error += std::min<Size>(ball.size + error, rounding.atomic_flush());
+  return rounding.store({.value = value, .residual = rest.to_double()}, round_up(error));
+}
+
+/// An input or a seed, as the implementation holds it.
+Ball given(const Recording& tape, double value, DType dtype) {
+  Ball ball = tape.rounding(dtype).convert(Real(value));
+  ball.min_normal = static_cast<float>(format_of(dtype).min_normal());
+  return ball;
 }
 
 /// The derivatives of a node that is not weighted, by its two operands.
@@ -72,7 +81,7 @@ Ball weighted(const Rounding& r, const Ball& adjoint, const Edge& edge, Ties tie
   if (edge.least == edge.greatest || (edge.tie && ties == Ties::stated)) {
     // A sum stays one sum across a sign, and an operand that is not chosen gets nothing at all.
     if (std::abs(edge.weight) == 1) return edge.weight > 0 ? adjoint : -adjoint;
-    return edge.weight == 0 ? Ball() : r.multiply(adjoint, Precise(edge.weight));
+    return edge.weight == 0 ? Ball() : r.multiply(adjoint, Real(edge.weight));
   }
   if (std::isinf(edge.greatest - edge.least)) return Ball::open(adjoint.value * edge.weight);
   const double centre = edge.tie ? (edge.least + edge.greatest) / 2 : edge.weight;
@@ -85,8 +94,8 @@ Recording::Recording(const Profile& declared, std::vector<int> flipped)
     : profile(declared), nodes{{.is_literal = true}}, flips(std::move(flipped)) {
   roundings.reserve(2 * kFloatTypes.size());
   for (const DType dtype : kFloatTypes) {
-    for (const bool reverse : {false, true})
-      roundings.emplace_back(profile, profile.accumulator.value_or(dtype), reverse);
+    roundings.emplace_back(profile, dtype, dtype);
+    roundings.push_back(roundings.back().reverse());
   }
 }
 
@@ -136,9 +145,8 @@ Tape::Tape(const Profile& profile, std::vector<int> flips)
 Tape::~Tape() { current_recording = outer_; }
 
 Number Tape::input(double value, DType dtype) {
-  return recording_->add({.ball = recording_->rounding(dtype).convert(Precise(value)),
-                          .dtype = dtype,
-                          .varies = true});
+  return recording_->add(
+      {.ball = given(*recording_, value, dtype), .dtype = dtype, .varies = true});
 }
 
 int Tape::doubts() const { return recording_->doubts; }
@@ -152,8 +160,7 @@ Expectation Tape::expect(Number x, DType stored) const {
 }
 
 void Tape::seed(Number x, double gradient) {
-  recording_->seeds.emplace_back(
-      x, recording_->rounding((*recording_)[x].dtype).convert(Precise(gradient)));
+  recording_->seeds.emplace_back(x, given(*recording_, gradient, (*recording_)[x].dtype));
 }
 
 void Tape::backward(Ties ties) {
@@ -175,7 +182,12 @@ void Tape::backward(Ties ties) {
     if (!node.varies) continue;
     const Rounding& r = tape.rounding(node.dtype, true);
     const Ball& adjoint = tape.adjoints[index];
-    if (node.operation != Operation::weighted) {
+    if (node.operation == Operation::primitive) {
+      const Primitive& primitive = tape.primitives.at(index);
+      const std::vector<Ball> shares = primitive.pullback({&adjoint, primitive.results});
+      for (size_t i = 0; i < shares.size(); ++i)
+        accumulate(primitive.operands.at(i), shares[i], node.dtype);
+    } else if (node.operation != Operation::weighted) {
       // Even a zero adjoint is passed on, since 0 times an infinite derivative is a NaN.
       const std::array<Ball, 2> slopes = derivatives(tape, node);
       for (int i = 0; i < 2; ++i)
@@ -194,8 +206,8 @@ Expectation Tape::gradient(Number x, DType stored) const {
   // Adjoints differ on whether 0 times infinity ever happens.
   if (adjoint.value.is_nan()) return Expectation::open(NAN);
   Expectation expected = stored_as(adjoint, recording_->profile, (*recording_)[x].dtype, stored);
-  expected.magnitude = round_up(adjoint.magnitude);
-  expected.additions = adjoint.terms;
+  expected.magnitude = round_up(adjoint.sum.magnitude);
+  expected.additions = adjoint.sum.count;
   return expected;
 }
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <random>
 
+#include "reference/bounds/primitive.hpp"
+
 namespace adjudge::reference::traced {
 namespace {
 
@@ -141,6 +143,20 @@ TEST(Tape, ATieHasAStatedSlopeAndOthers) {
   tape.backward(Ties::any);
   for (const double share : {0, 2, 4}) EXPECT_TRUE(allows(tape.gradient(a), share));
   EXPECT_FALSE(allows(tape.gradient(a), 4.1));
+}
+
+TEST(Tape, APrimitiveBringsItsOwnBoundsBothWays) {
+  Tape tape;
+  const Number x = tape.input(3, kF32);
+  const std::vector<Number> y =
+      primitive({x * 2}, std::array{Ball(36, 0.5), Ball(7)}, kF32, [](std::span<const Ball> g) {
+        return std::vector{Ball(12 * g[0].value + g[1].value, 0.25)};
+      });
+  EXPECT_NEAR(tape.expect(y[0]).bound, 0.5, 1e-6);
+  tape.seed(y[0] + 4 * y[1], 1);
+  tape.backward();
+  EXPECT_EQ(tape.gradient(x).value, 32);
+  EXPECT_NEAR(tape.gradient(x).bound, 0.5, 1e-6);
 }
 
 TEST(Tape, AConversionRoundsBothWays) {

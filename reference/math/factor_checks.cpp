@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "core/ops/math/call.hpp"
-#include "reference/bounds/arithmetic.hpp"
 #include "reference/bounds/derive.hpp"
+#include "reference/bounds/rounding.hpp"
 
 namespace adjudge::reference::math {
 namespace {
@@ -27,7 +27,7 @@ struct Gauge {
 };
 
 Factors in_gauge(const Factors& f, const Gauge& gauge) {
-  const auto with_sign = [](const Precise& x, int sign) { return sign < 0 ? -x : x; };
+  const auto with_sign = [](const Real& x, int sign) { return sign < 0 ? -x : x; };
   Factors result = f;
   for (int i = 0; i < f.left.n; ++i) {
     for (int j = 0; j < f.left.n; ++j) {
@@ -64,13 +64,13 @@ struct Problem {
     const auto error_after = [&](int sweeps) {
       const int rotations = sweeps * (n == 2 ? 2 : 3);
       return std::max(arithmetic.gamma(kRoundingsPerRotation * rotations),
-                      2 * arithmetic.working.unit_roundoff() * profile.library_ulp) +
-             n * arithmetic.stored.unit_roundoff();
+                      2 * arithmetic.working().unit_roundoff() * profile.library_ulp) +
+             n * arithmetic.stored().unit_roundoff();
     };
     epsilon = error_after((kind == Factorisation::qr || n == 2 ? 1 : doublings) + 1);
     sweep_error = error_after(1);
-    underflow = n * (arithmetic.flushes ? arithmetic.stored.min_normal()
-                                        : arithmetic.stored.min_subnormal());
+    underflow = n * (arithmetic.flushes() ? arithmetic.stored().min_normal()
+                                          : arithmetic.stored().min_subnormal());
   }
 
   const std::string& name(size_t part) const { return call.overload->results[part].name; }
@@ -87,7 +87,7 @@ struct Problem {
   Factorisation kind;
   adjudge::math::Call call;
   int n;
-  Arithmetic arithmetic;
+  Rounding arithmetic;
   Size epsilon;      ///< The backward error beside the matrix, and the loss of orthogonality.
   Size sweep_error;  ///< The same, of one sweep.
   Size underflow;
@@ -128,7 +128,7 @@ class Item {
   }
 
   bool can_be_judged() const {
-    return has_factors_ && a_.norm() + perturbation() <= problem_.arithmetic.stored.max();
+    return has_factors_ && a_.norm() + perturbation() <= problem_.arithmetic.stored().max();
   }
 
   void check_factors(const TensorMap& outputs, std::vector<Residual>& residuals) const {
@@ -143,7 +143,7 @@ class Item {
       report("(V^T V - I)", gram_error(f.right), lost, residuals);
       Square disorder{a_.n};
       for (int i = 0; i + 1 < a_.n; ++i) {
-        const Precise rise = Precise::of(mpfr_abs, f.middle(i + 1, i + 1)) - f.middle(i, i);
+        const Real rise = Real::of(mpfr_abs, f.middle(i + 1, i + 1)) - f.middle(i, i);
         if (rise > 0) disorder(i, i + 1) = rise;
       }
       report("(a rise in sigma)", disorder, 2 * perturbation(), residuals);
@@ -186,10 +186,10 @@ class Item {
           problem_.kind == Factorisation::qr ? qr_gradient_bound() : gradient_bound(gauge, error);
       if (bound != 0) {
         // The share of each part may be added to the buffer on its own.
-        bound += problem_.underflow + kParts.size() * problem_.arithmetic.stored.unit_roundoff() *
+        bound += problem_.underflow + kParts.size() * problem_.arithmetic.stored().unit_roundoff() *
                                           (exact.norm() + prior_.norm());
       }
-      if (!(bound + exact.norm() + prior_.norm() <= problem_.arithmetic.stored.max())) return;
+      if (!(bound + exact.norm() + prior_.norm() <= problem_.arithmetic.stored().max())) return;
       const Size excess = (added - exact).norm() - bound;
       if (excess >= least) continue;
       best = exact;
@@ -218,7 +218,7 @@ class Item {
 
   void report(const std::string& name, const Square& errors, Size bound,
               std::vector<Residual>& residuals) const {
-    const auto size = [](const Precise& x) { return x.is_nan() ? Size{INFINITY} : x.size(); };
+    const auto size = [](const Real& x) { return x.is_nan() ? Size{INFINITY} : x.size(); };
     const auto worst = std::ranges::max_element(errors.at, {}, size) - errors.at.begin();
     residuals.push_back({name,
                          {index_, worst / a_.n, worst % a_.n},
@@ -228,7 +228,7 @@ class Item {
 
   std::vector<Gauge> gauges() const {
     const int last = a_.n - 1;
-    const Precise& least = exact_.middle(last, last);
+    const Real& least = exact_.middle(last, last);
     const bool may_reflect =
         problem_.kind == Factorisation::svd && (least < 0 || least.size() <= perturbation());
     std::vector<Gauge> all;

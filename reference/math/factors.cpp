@@ -11,10 +11,10 @@ constexpr Size kNegligible = 0x1p-235;
 /// A difference quotient over this step is right to about 100 of the 256 bits.
 constexpr int kStepExponent = -110;
 
-Precise root(const Precise& x) { return Precise::of(mpfr_sqrt, x); }
+Real root(const Real& x) { return Real::of(mpfr_sqrt, x); }
 
-Precise inner(const Square& a, int i, const Square& b, int j) {
-  Precise sum;
+Real inner(const Square& a, int i, const Square& b, int j) {
+  Real sum;
   for (int row = 0; row < a.n; ++row) sum = sum + a(row, i) * b(row, j);
   return sum;
 }
@@ -36,9 +36,9 @@ Square orthonormal_basis(Square a) {
   for (int j = 0; j + 1 < a.n; ++j) {
     for (int axis = -1; axis < a.n; ++axis) {
       for (int row = 0; axis >= 0 && row < a.n; ++row) a(row, j) = row == axis ? 1 : 0;
-      const Precise shadow = j == 0 ? 0 : inner(a, 0, a, j);
+      const Real shadow = j == 0 ? 0 : inner(a, 0, a, j);
       for (int row = 0; row < a.n; ++row) a(row, j) = a(row, j) - shadow * a(row, 0);
-      const Precise length = root(inner(a, j, a, j));
+      const Real length = root(inner(a, j, a, j));
       if (length.size() <= (axis < 0 ? negligible : 0.5)) continue;
       for (int row = 0; row < a.n; ++row) a(row, j) = a(row, j) / length;
       break;
@@ -49,9 +49,9 @@ Square orthonormal_basis(Square a) {
 }
 
 /// Turns columns p and q of `m` by an angle.
-void turn(Square& m, int p, int q, const Precise& cosine, const Precise& sine) {
+void turn(Square& m, int p, int q, const Real& cosine, const Real& sine) {
   for (int row = 0; row < m.n; ++row) {
-    const Precise x = m(row, p);
+    const Real x = m(row, p);
     m(row, p) = cosine * x - sine * m(row, q);
     m(row, q) = sine * x + cosine * m(row, q);
   }
@@ -62,7 +62,7 @@ Square eigenvectors(const Square& symmetric, const Square& start) {
   Square basis = start;
   Square a = transposed(start) * symmetric * start;
   const Size negligible = a.norm() * kNegligible;
-  const auto rotate = [&](int p, int q, const Precise& cosine, const Precise& sine) {
+  const auto rotate = [&](int p, int q, const Real& cosine, const Real& sine) {
     turn(basis, p, q, cosine, sine);
     turn(a, p, q, cosine, sine);
     a = transposed(a);
@@ -73,10 +73,10 @@ Square eigenvectors(const Square& symmetric, const Square& start) {
     for (int p = 0; p < a.n; ++p) {
       for (int q = p + 1; q < a.n; ++q) {
         if (a(p, q).size() > negligible) {
-          const Precise cotangent = (a(q, q) - a(p, p)) / (2 * a(p, q));
-          const Precise reach = root(cotangent * cotangent + 1);
-          const Precise tangent = 1 / (cotangent < 0 ? cotangent - reach : cotangent + reach);
-          const Precise cosine = 1 / root(tangent * tangent + 1);
+          const Real cotangent = (a(q, q) - a(p, p)) / (2 * a(p, q));
+          const Real reach = root(cotangent * cotangent + 1);
+          const Real tangent = 1 / (cotangent < 0 ? cotangent - reach : cotangent + reach);
+          const Real cosine = 1 / root(tangent * tangent + 1);
           rotate(p, q, cosine, tangent * cosine);
           moved = true;
         }
@@ -122,7 +122,7 @@ Square Square::identity(int n) {
 
 Size Square::norm() const {
   Size sum = 0;
-  for (const Precise& x : at) sum += x.size() * x.size();
+  for (const Real& x : at) sum += x.size() * x.size();
   return std::sqrt(sum);
 }
 
@@ -149,8 +149,7 @@ Factors factorise(Factorisation kind, const Square& a) {
 }
 
 std::vector<Factors> derivatives(Factorisation kind, const Square& a, const Factors& base) {
-  const Precise step =
-      Precise::of(mpfr_exp2, kStepExponent + (a.norm() == 0 ? 0 : std::ilogb(a.norm())));
+  const Real step = Real::of(mpfr_exp2, kStepExponent + (a.norm() == 0 ? 0 : std::ilogb(a.norm())));
   std::vector<Factors> slopes;
   for (int entry = 0; entry < a.n * a.n; ++entry) {
     Square moved = a;
@@ -159,7 +158,7 @@ std::vector<Factors> derivatives(Factorisation kind, const Square& a, const Fact
     Factors& slope = slopes.emplace_back(factorise_from(kind, moved, base.right));
     for (Square Factors::* part : {&Factors::left, &Factors::middle, &Factors::right}) {
       slope.*part = slope.*part - base.*part;
-      for (Precise& x : (slope.*part).at) x = x / step;
+      for (Real& x : (slope.*part).at) x = x / step;
     }
   }
   return slopes;

@@ -5,20 +5,17 @@
 #include <cstdint>
 #include <vector>
 
-#include "reference/bounds/precise.hpp"
+#include "reference/bounds/real.hpp"
 
 namespace adjudge::reference::math {
 
-using traced::Precise;
-using traced::Size;
-
 struct Square {
   int n = 0;
-  std::array<Precise, 9> at;
+  std::array<Real, 9> at;
 
   static Square identity(int n);
-  Precise& operator()(int row, int column) { return at[row * n + column]; }
-  const Precise& operator()(int row, int column) const { return at[row * n + column]; }
+  Real& operator()(int row, int column) { return at[row * n + column]; }
+  const Real& operator()(int row, int column) const { return at[row * n + column]; }
   /// Frobenius's.
   Size norm() const;
 };

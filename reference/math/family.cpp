@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "core/ops/math/call.hpp"
-#include "reference/bounds/arithmetic.hpp"
 #include "reference/bounds/derive.hpp"
+#include "reference/bounds/rounding.hpp"
 #include "reference/math/definitions.hpp"
 #include "reference/math/factor_checks.hpp"
 #include "reference/reference.hpp"
@@ -51,7 +51,7 @@ class OtherFormulas {
     if (degree_.factors == 0) return;
     const double spread = spread_of(c, item, call.traits().has(adjudge::math::kByComponent));
     const double growth = kMostTerms * std::pow(spread, degree_.factors);
-    are_open_ = profile.whole_range ? std::isinf(spread) : growth > arithmetic_.working.max();
+    are_open_ = profile.whole_range ? std::isinf(spread) : growth > arithmetic_.working().max();
     if (!profile.whole_range) underflow_ = growth * arithmetic_.underflow();
   }
 
@@ -69,7 +69,7 @@ class OtherFormulas {
   }
 
  private:
-  Arithmetic arithmetic_;
+  Rounding arithmetic_;
   adjudge::math::Degree degree_;
   bool are_open_ = false;
   double underflow_ = 0;

@@ -32,14 +32,15 @@ void record_float(Effect& effect, const Cell& cell, const traced::Tape& tape,
                   const Profile& profile) {
   const DType dtype = dtype_of(cell.scalar);
   if (effect.update == "add") {
-    for (const Word& operand : cell.operands) effect.added.add(tape.expect(operand.real, dtype));
-    effect.alone = effect.added.result({profile, dtype, dtype}, effect.alone.value);
+    for (const Word& operand : cell.operands)
+      effect.added.add_stored(tape.expect(operand.real, dtype));
+    effect.alone = total_of(effect.added, {profile, dtype, dtype}, effect.alone.value);
     return;
   }
   Word word = cell.stored.value_or(Word{traced::constant(effect.alone.value, dtype)});
   for (const Word& operand : cell.operands) word = combine(cell.update, word, operand, cell.scalar);
   effect.alone = tape.expect(word.real, dtype);
-  const double flushed = 2 * cell.atomics * atomic_flush(format_of(dtype));
+  const double flushed = 2 * cell.atomics * Rounding({}, dtype, dtype).atomic().atomic_flush();
   const bool tiny = effect.alone.value != 0 && std::abs(effect.alone.value) < 0x1p24 * flushed;
   if (effect.alone.bound > 0 || tiny) effect.alone.bound += flushed;
 }
@@ -64,9 +65,10 @@ void record_gradients(Effects& effects, const Thread& thread, traced::Tape& tape
     if (ties == traced::Ties::stated || tape.met_tie()) tape.backward(ties);
     for (const auto& [address, cell] : thread.cells()) {
       Effect& effect = effects.at(address);
-      Sum& sum = ties == traced::Ties::stated ? effect.gradient : effect.gradient_by_any_convention;
-      for (const Number load : cell.loads) sum.add(tape.gradient(load));
-      if (!determined) sum.add(Expectation::open(0));
+      Sum<DoubleDouble>& sum =
+          ties == traced::Ties::stated ? effect.gradient : effect.gradient_by_any_convention;
+      for (const Number load : cell.loads) sum.add_stored(tape.gradient(load));
+      if (!determined) sum.add_stored(Expectation::open(0));
     }
   }
 }

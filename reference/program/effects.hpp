@@ -19,11 +19,11 @@ struct Effect {
 
   Expectation alone;               ///< The scalar afterwards, if no other thread writes it.
   int64_t integer = 0;             ///< The same for an integer, on the first path.
-  Sum added;                       ///< For updates that add floats.
+  Sum<DoubleDouble> added;         ///< For updates that add floats.
   std::optional<int64_t> operand;  ///< For updates of an integer, if every path gives the same.
 
-  Sum gradient;
-  Sum gradient_by_any_convention;
+  Sum<DoubleDouble> gradient;
+  Sum<DoubleDouble> gradient_by_any_convention;
 
   int overwritten_on_line = 0;
 

@@ -239,7 +239,7 @@ class Run {
     };
     if (is_float(tally.scalar) && tally.update == "add") {
       tally.added.add(more.added);
-      tally.alone = tally.added.result(arithmetic_of(tally), array.at(address.scalar));
+      tally.alone = total_of(tally.added, rounding_of(tally), array.at(address.scalar));
     } else if (is_float(tally.scalar)) {
       tally.alone = extreme(tally.alone, more.alone, tally.update == "max");
     } else if (tally.operand && more.operand) {
@@ -252,15 +252,16 @@ class Run {
     }
   }
 
-  Arithmetic arithmetic_of(const Effect& effect) const {
+  Rounding rounding_of(const Effect& effect) const {
     return {launch_.profile, dtype_of(effect.scalar), dtype_of(effect.scalar)};
   }
 
   /// A gradient buffer starts as the seed. A store takes that away, and loads add their shares.
-  Expectation gradient(const Address& address, const Effect& effect, const Sum& shares) const {
+  Expectation gradient(const Address& address, const Effect& effect,
+                       const Sum<DoubleDouble>& shares) const {
     const double seed = effect.must_store ? 0 : seed_at(launch_.given, address);
-    const Expectation sum = shares.result(arithmetic_of(effect), seed);
-    return effect.may_store ? hull(sum, shares.result(arithmetic_of(effect), 0)) : sum;
+    const Expectation sum = total_of(shares, rounding_of(effect), seed);
+    return effect.may_store ? hull(sum, total_of(shares, rounding_of(effect), 0)) : sum;
   }
 
   /// With windows, and in an array too large to list, only what the threads touch is judged.

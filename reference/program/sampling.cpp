@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/rounding.hpp"
 #include "reference/program/call.hpp"
 #include "reference/program/operators.hpp"
 #include "reference/program/thread.hpp"

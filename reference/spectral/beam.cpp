@@ -24,7 +24,7 @@ bool is_moderate(double value) {
 Column::Column(const Tensor& matrix, int64_t column) {
   for (int64_t row = 0; row < matrix.extent(0); ++row) {
     values.push_back(matrix.at(row * matrix.extent(1) + column));
-    grains.push_back(grain(values.back()));
+    lowest_bits.push_back(lowest_bit(values.back()));
     moderate = moderate && is_moderate(values.back());
   }
 }
@@ -32,12 +32,11 @@ Column::Column(const Tensor& matrix, int64_t column) {
 Beam::Beam(const Case& c, const Profile& profile)
     : options(adjudge::spectral::options_of(c)),
       sizes(adjudge::spectral::sizes_of(c)),
-      arithmetic(profile, DType::f64, options.path_type()),
+      rounding(profile, DType::f64, options.path_type()),
       paths_(c.input("paths")),
       weights_(c.input("weights")),
       response_(c.input("response")),
-      seed_(c.seed("out")),
-      library_ulp_(profile.library_ulp) {
+      seed_(c.seed("out")) {
   for (int64_t k = 0; k < sizes.energies; ++k)
     coefficients_.emplace_back(c.input("coefficients"), k);
 }
@@ -53,7 +52,7 @@ Ray Beam::ray(const Column& paths, int64_t energy, int64_t pixel) const {
 double Beam::depth_error(const Ray& ray) const {
   double magnitude = 0;
   double flushed = 0;
-  int finest = kNoGrain;
+  int finest = kNoBit;
   int layers = 0;
   for (int64_t m = 0; m < sizes.materials; ++m) {
     const double path = std::abs(ray.paths.values[m]);
@@ -62,21 +61,21 @@ double Beam::depth_error(const Ray& ray) const {
       continue;
     ++layers;
     magnitude += std::max(path * coefficient, DBL_TRUE_MIN);
-    finest = std::min(finest, ray.paths.grains[m] + ray.coefficients.grains[m]);
-    if (arithmetic.flushes && std::min(path, coefficient) < FLT_MIN) flushed += path * coefficient;
+    finest = std::min(finest, ray.paths.lowest_bits[m] + ray.coefficients.lowest_bits[m]);
+    if (rounding.flushes() && std::min(path, coefficient) < FLT_MIN) flushed += path * coefficient;
   }
-  if (arithmetic.may_overflow(magnitude)) return INFINITY;
-  if (arithmetic.holds(magnitude, finest)) return flushed;
-  // Arithmetic on a subnormal number is slow, and the least normal one is still far too small to
+  if (rounding.may_overflow(magnitude)) return INFINITY;
+  if (rounding.holds(magnitude, finest)) return flushed;
+  // Rounding on a subnormal number is slow, and the least normal one is still far too small to
   // show in a transmission.
-  return arithmetic.gamma(layers) * magnitude + layers * arithmetic.working.min_normal() + flushed;
+  return rounding.gamma(layers) * magnitude + layers * rounding.working().min_normal() + flushed;
 }
 
 Factors Beam::factors_of(double transmission, double depth, double depth_error) const {
   if (depth == 0 && depth_error == 0) return {};
   // e^x - 1 is at most x (1 + x) up to x = 1, and one ULP is at most 2u of a normal number.
   const double moved = depth_error * (1 + depth_error);
-  const double library = 2 * library_ulp_ * arithmetic.working.unit_roundoff();
+  const double library = 2 * rounding.profile().library_ulp * rounding.working().unit_roundoff();
   // An error of 0 would claim that the transmission is exact.
   const double error = std::max(moved + library * (1 + moved), DBL_MIN);
   return {.error = error,
@@ -91,28 +90,27 @@ Product<Real> Beam::transmission(const Ray& ray, Flags& range) const {
     const double path = ray.paths.values[m];
     const double coefficient = ray.coefficients.values[m];
     if (path == 0 || coefficient == 0 ||
-        !(std::abs(path * coefficient) <= arithmetic.working.min_normal()))
+        !(std::abs(path * coefficient) <= rounding.working().min_normal()))
       continue;
     range.allow(kRangeLost);
-    if (!arithmetic.flushes && vanishes(Real(path) * coefficient, 0, arithmetic))
+    if (!rounding.flushes() && vanishes(Real(path) * coefficient, 0, rounding))
       range.require(kRangeLost);
   }
 
-  const bool is_finite = isfinite(depth);
+  const bool is_finite = depth.is_finite();
   if (abs(depth) - error > kOpaque) {
     if (is_finite) depth = depth > 0 ? kOpaque : -kOpaque;
     error = 0;
   }
   Product<Real> result{transmission_of(depth)};
-  if (error >= 1 && !isnan(depth)) {
+  if (error >= 1 && !depth.is_nan()) {
     result.factors = {.error = 1, .least = 0, .unknown = true};
   } else if (!is_finite && result.value != 0) {
     result.factors = {.error = 1, .has_non_finite = true};
   } else {
     // A depth too small for f64 is still not 0, but then neither is its error.
     result.factors = factors_of(to_double(result.value), to_double(depth), error);
-    if (vanishes(result.value * (1 + result.factors.error), 1, arithmetic))
-      range.require(kRangeLost);
+    if (vanishes(result.value * (1 + result.factors.error), 1, rounding)) range.require(kRangeLost);
   }
   return result;
 }

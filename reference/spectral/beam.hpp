@@ -12,7 +12,7 @@ namespace adjudge::reference::spectral {
 /// A number for each material: a pixel's paths, or an energy's coefficients.
 struct Column {
   std::vector<double> values;
-  std::vector<int> grains;
+  std::vector<int> lowest_bits;
   bool moderate = true;
 
   Column(const Tensor& matrix, int64_t column);
@@ -33,7 +33,7 @@ class Beam {
 
   const adjudge::spectral::Options options;
   const adjudge::spectral::Sizes sizes;
-  const Arithmetic arithmetic;
+  const Rounding rounding;
 
   Column paths(int64_t pixel) const { return {paths_, pixel}; }
   Ray ray(const Column& paths, int64_t energy, int64_t pixel) const;
@@ -52,7 +52,6 @@ class Beam {
   const Tensor& response_;
   const Tensor* seed_;
   std::vector<Column> coefficients_;
-  double library_ulp_;
 };
 
 }  // namespace adjudge::reference::spectral

@@ -13,12 +13,12 @@ namespace {
 using adjudge::spectral::sizes_of;
 
 /// The terms behind an element that has a pixel.
-struct Terms {
+struct Bins {
   int64_t pixel;
   Range energies;
 };
 
-std::optional<Terms> terms_of(const Case& c, const Element& element) {
+std::optional<Bins> bins_of(const Case& c, const Element& element) {
   const bool has_pixel =
       element.gradient ? element.tensor != "coefficients" && c.input(element.tensor).rank() == 2
                        : element.tensor == "out";
@@ -27,7 +27,7 @@ std::optional<Terms> terms_of(const Case& c, const Element& element) {
   const bool is_one_bin =
       element.gradient ? element.tensor != "paths" : c.op == adjudge::spectral::kBinCounts;
   const int64_t row = element.scalar / pixels;
-  return Terms{element.scalar % pixels, is_one_bin ? Range{row, row + 1} : Range{0, energies}};
+  return Bins{element.scalar % pixels, is_one_bin ? Range{row, row + 1} : Range{0, energies}};
 }
 
 double rough_depth(const Case& c, int64_t energy, int64_t pixel) {
@@ -42,7 +42,7 @@ double rough_depth(const Case& c, int64_t energy, int64_t pixel) {
 }
 
 std::string explain(const Case& c, const Element& element) {
-  const std::optional<Terms> terms = terms_of(c, element);
+  const std::optional<Bins> terms = bins_of(c, element);
   if (!terms) return fmt::format("a sum over {} pixels", sizes_of(c).pixels);
   std::vector<double> depths;
   for (int64_t k = terms->energies.begin; k < terms->energies.end; ++k)
@@ -55,7 +55,7 @@ std::string explain(const Case& c, const Element& element) {
 
 /// The depth of the middle energy, rounded up.
 std::optional<Placing::Place> place(const Case& c, const Element& element) {
-  const std::optional<Terms> terms = terms_of(c, element);
+  const std::optional<Bins> terms = bins_of(c, element);
   if (!terms || terms->energies.begin == terms->energies.end) return std::nullopt;
   const double depth =
       std::abs(rough_depth(c, (terms->energies.begin + terms->energies.end) / 2, terms->pixel));

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/rounding.hpp"
 
 namespace adjudge::reference::spectral {
 
@@ -17,7 +17,7 @@ struct Factors {
   double least = 1;
   double greatest = 1;
   double least_input = INFINITY;  ///< Of the same factors, less the transmission.
-  int grain = 0;                  ///< Of the product. Kept only while `error` is 0.
+  int lowest_bit = 0;             ///< Of the product. Kept only while `error` is 0.
   int roundings = 0;
   int normal_roundings = 0;  ///< Those left in the normal range, where a power of two is exact.
   bool has_zero = false;
@@ -36,7 +36,7 @@ struct Factors {
       greatest *= std::max(size, 1.0);
       least_input = std::min(least_input, size);
       if ((std::bit_cast<uint64_t>(size) << 12) != 0) ++normal_roundings;
-      if (error == 0) grain += reference::grain(factor);
+      if (error == 0) lowest_bit += reference::lowest_bit(factor);
     }
   }
 };

@@ -62,7 +62,7 @@ class Evaluation {
     const auto [materials, energies, pixels] = beam_.sizes;
     const bool is_large = energies * std::ssize(pixels_.judged) > kFewTerms;
     fast_ = (numbers == Numbers::fast || (numbers == Numbers::by_size && is_large)) &&
-            beam_.arithmetic.working.precision == DBL_MANT_DIG &&
+            beam_.rounding.working().precision == DBL_MANT_DIG &&
             std::max(materials, energies) <= kLongestFastSum;
     const Signature signature = signature_of(c);
     if (!c.seeds) out_ = add_result({false, "out"}, signature.outputs.at("out"), true);
@@ -182,8 +182,7 @@ class Evaluation {
     Tally& tally = visit.tally;
     const TermAdjoint adjoint(transmission, ray.weight, ray.response, ray.seed);
     // An implementation may form this product whichever gradients are wanted.
-    if (may_underflow(adjoint.seeded_term().factors, beam_.arithmetic))
-      tally.range.allow(kRangeLost);
+    if (may_underflow(adjoint.seeded_term().factors, beam_.rounding)) tally.range.allow(kRangeLost);
     const double seed = lowering(!options.bins, ray.seed);
     const double weight = lowering(!options.pixel_weights, ray.weight);
     const double response = lowering(!options.pixel_response, ray.response);

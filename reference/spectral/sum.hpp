@@ -13,9 +13,7 @@ namespace adjudge::reference::spectral {
 
 /// How an implementation forms and stores the elements of one result.
 struct Rules {
-  Arithmetic arithmetic;
-  double library_ulp;
-  bool compensated;
+  Rounding rounding;
   bool over_pixels;  ///< A split sum, with its tree and its last pass.
 
   Rules(const Profile& profile, DType result, bool over_pixels);
@@ -24,10 +22,10 @@ struct Rules {
 };
 
 /// Whether some way to multiply these out meets a subnormal number.
-bool may_underflow(const Factors& factors, const Arithmetic& arithmetic);
+bool may_underflow(const Factors& factors, const Rounding& rounding);
 /// Whether `value` is computed as 0 even if each of `roundings` doubles it, as one can below the
 /// normal range.
-bool vanishes(const Real& value, int roundings, const Arithmetic& arithmetic);
+bool vanishes(const Real& value, int roundings, const Rounding& rounding);
 
 struct Outcome {
   Expectation expectation;
@@ -65,7 +63,7 @@ class ProductSum {
   double greatest_ = 0;         ///< Bounds every intermediate.
   int64_t terms_ = 0;           ///< Those with no zero factor.
   int64_t negative_terms_ = 0;
-  int grain_ = kNoGrain;
+  int lowest_bit_ = kNoBit;
   int roundings_ = 0;
   int normal_roundings_ = 0;
   bool inexact_ = false;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/rounding.hpp"
 
 namespace adjudge::reference::texture {
 namespace {
@@ -41,8 +41,9 @@ double position_error(double coordinate, double x, const DoubleDouble& position,
   if (profile.rescales_coordinates) {
     // On the way there are numbers like 2x + 1 - size, over a size that must divide exactly.
     const double extent = 2 * (distance + static_cast<double>(size));
-    const bool is_exact = std::has_single_bit(static_cast<uint64_t>(size)) &&
-                          std::ilogb(extent) < std::min(grain(distance), -1) + format.precision;
+    const bool is_exact =
+        std::has_single_bit(static_cast<uint64_t>(size)) &&
+        std::ilogb(extent) < std::min(lowest_bit(distance), -1) + format.precision;
     if (!is_exact) error = gamma(roundings, u) * (distance + static_cast<double>(size));
   } else if (size_rounds || !representable({x}, format)) {
     error = gamma(roundings, u) * (distance + (options.linear ? 0.5 : 0));
@@ -50,7 +51,8 @@ double position_error(double coordinate, double x, const DoubleDouble& position,
     error = u * std::abs(to_double(position));
   }
   if (profile.flush_to_zero && std::abs(coordinate) < format.min_normal()) error += distance;
-  if (profile.weight_bits > 0 && (error > 0 || grain(to_double(position)) < -profile.weight_bits)) {
+  if (profile.weight_bits > 0 &&
+      (error > 0 || lowest_bit(to_double(position)) < -profile.weight_bits)) {
     error +=
         std::ldexp(1.0, -profile.weight_bits);  // A whole step: no rounding rule is documented.
   }

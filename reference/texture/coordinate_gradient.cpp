@@ -13,7 +13,7 @@ struct Projection {
   double magnitude = 0;       ///< The sum of |seed| * |texel| over channels and corners.
   double largest_factor = 1;  ///< What a product that has underflowed may still be multiplied by.
   double flushed = 0;
-  std::optional<int> grain = kNoGrain;
+  std::optional<int> lowest_bit = kNoBit;
   bool factors_exact = true;  ///< Weights times texels, and weights times seeds, never round.
 };
 
@@ -31,14 +31,14 @@ Projection project(const Texture& texture, const Stencil& stencil, const std::ve
     field.flushed += weight * values.flushed;
     field.largest_factor = std::max({field.largest_factor, weight, values.magnitude});
     if (weight == 0 || values.magnitude == 0) continue;
-    if (!values.grain || !stencil.weight_grain) field.grain.reset();
-    if (!field.grain) continue;
-    field.grain = std::min(*field.grain, *values.grain + grain(weight));
+    if (!values.lowest_bit || !stencil.weight_lowest_bit) field.lowest_bit.reset();
+    if (!field.lowest_bit) continue;
+    field.lowest_bit = std::min(*field.lowest_bit, *values.lowest_bit + lowest_bit(weight));
     field.factors_exact =
         field.factors_exact &&
-        texture.arithmetic.holds(values.magnitude * stencil.corners() * scale,
-                                 *values.grain + *stencil.weight_grain) &&
-        texture.arithmetic.holds(weight * scale, grain(weight) + *stencil.weight_grain);
+        texture.rounding.holds(values.magnitude * stencil.corners() * scale,
+                               *values.lowest_bit + *stencil.weight_lowest_bit) &&
+        texture.rounding.holds(weight * scale, lowest_bit(weight) + *stencil.weight_lowest_bit);
   }
   return field;
 }
@@ -50,13 +50,13 @@ double slope_rounding_error(const Texture& texture, double magnitude, double lar
   const int dims = texture.options.dims();
   const int terms = texture.options.channels << dims;
   const int roundings = 3 * dims + terms + 3 + texture.decode_roundings();
-  return scale * (texture.arithmetic.gamma(roundings) * magnitude +
-                  3 * terms * texture.arithmetic.underflow() * largest_factor);
+  return scale * (texture.rounding.gamma(roundings) * magnitude +
+                  3 * terms * texture.rounding.underflow() * largest_factor);
 }
 
 Expectation slope_in(const Texture& texture, const Stencil& stencil, const Projection& field,
                      int axis, double largest_scale) {
-  const Arithmetic& arithmetic = texture.arithmetic;
+  const Rounding& rounding = texture.rounding;
   const int dims = stencil.dims;
   const double scale = texture.scale(axis);
   const Expectation slope = settle(field.magnitude * scale, [&]<class Number>(Number sum) {
@@ -65,13 +65,13 @@ Expectation slope_in(const Texture& texture, const Stencil& stencil, const Proje
       sum += blend(dims, weights, field.products[channel]);
     return sum * scale / texture.divisor;
   });
-  if (arithmetic.may_overflow(field.magnitude * largest_scale) ||
-      arithmetic.may_overflow(field.largest_factor * largest_scale)) {
+  if (rounding.may_overflow(field.magnitude * largest_scale) ||
+      rounding.may_overflow(field.largest_factor * largest_scale)) {
     return Expectation::open(slope.value);
   }
-  const bool is_exact = field.grain && stencil.weight_grain && field.factors_exact &&
-                        arithmetic.holds(field.magnitude * stencil.corners() * largest_scale,
-                                         *field.grain + *stencil.weight_grain);
+  const bool is_exact = field.lowest_bit && stencil.weight_lowest_bit && field.factors_exact &&
+                        rounding.holds(field.magnitude * stencil.corners() * largest_scale,
+                                       *field.lowest_bit + *stencil.weight_lowest_bit);
   double bound = is_exact
                      ? 0
                      : slope_rounding_error(texture, field.magnitude, field.largest_factor, scale) +
@@ -81,7 +81,7 @@ Expectation slope_in(const Texture& texture, const Stencil& stencil, const Proje
     if (other != axis)
       bound += scale * stencil.errors[other] * steepest(dims, field.rough, 1 << axis | 1 << other);
   }
-  return arithmetic.store(slope, bound);
+  return rounding.store(slope, bound);
 }
 
 /// The sample could be in any cell, but no slope exceeds the range of the texels.
@@ -99,13 +99,13 @@ Expectation slope_anywhere(const Texture& texture, const std::vector<double>& se
     magnitude += std::abs(seed[channel]) * stencil;
     largest_factor = std::max({largest_factor, std::abs(seed[channel]), stencil});
   }
-  if (texture.arithmetic.may_overflow(magnitude * scale) ||
-      texture.arithmetic.may_overflow(largest_factor * scale)) {
+  if (texture.rounding.may_overflow(magnitude * scale) ||
+      texture.rounding.may_overflow(largest_factor * scale)) {
     return Expectation::open(value);
   }
   // Flushing may add a 0 to the range.
   if (texture.profile.flush_to_zero) limit = std::max(limit, magnitude * scale);
-  return texture.arithmetic.store(
+  return texture.rounding.store(
       {.value = value,
        .low = std::min(-limit - value, 0.0),
        .high = std::max(limit - value, 0.0),

@@ -9,11 +9,10 @@ namespace {
 using adjudge::texture::axis_size;
 
 /// Weights enter every product, so the coarser of their type and the accumulator's sets the error.
-Arithmetic arithmetic_of(const Profile& profile) {
-  Arithmetic arithmetic(profile, DType::f32, DType::f32);
+Rounding rounding_of(const Profile& profile) {
+  const Rounding rounding(profile, DType::f32, DType::f32);
   const FloatFormat weights = format_of(profile.weights.value_or(DType::f32));
-  if (weights.precision < arithmetic.working.precision) arithmetic.working = weights;
-  return arithmetic;
+  return weights.precision < rounding.working().precision ? rounding.in(weights) : rounding;
 }
 
 }  // namespace
@@ -32,7 +31,7 @@ std::pair<double, double> Stencil::weight_range(int corner) const {
 Texture::Texture(const Case& c, const Profile& profile)
     : options(adjudge::texture::options_of(c)),
       profile(profile),
-      arithmetic(arithmetic_of(profile)),
+      rounding(rounding_of(profile)),
       divisor(is_integer(options.dtype) ? static_cast<double>(range_of(options.dtype).max) : 1),
       texels_(c.input("texels")),
       coords_(c.input("coords")) {}
@@ -47,7 +46,7 @@ double Texture::raw(double stored) const {
 
 Stencil Texture::stencil(const std::array<AxisReach, 3>& reach,
                          const std::array<size_t, 3>& cells) const {
-  Stencil stencil{.dims = options.linear ? options.dims() : 0, .weight_grain = 0};
+  Stencil stencil{.dims = options.linear ? options.dims() : 0, .weight_lowest_bit = 0};
   int64_t pitch = 1;
   const auto advance = [&](int64_t& texel, int64_t index) {
     texel = index == kBorder || texel == kBorder ? kBorder : texel + index * pitch;
@@ -63,11 +62,12 @@ Stencil Texture::stencil(const std::array<AxisReach, 3>& reach,
     stencil.fractions[axis] = cell.fraction;
     stencil.errors[axis] = reach[axis].error;
     stencil.convention = stencil.convention || cell.convention;
-    if (!reach[axis].exact) stencil.weight_grain.reset();
-    if (stencil.weight_grain) *stencil.weight_grain += std::min(grain(to_double(cell.fraction)), 0);
+    if (!reach[axis].exact) stencil.weight_lowest_bit.reset();
+    if (stencil.weight_lowest_bit)
+      *stencil.weight_lowest_bit += std::min(lowest_bit(to_double(cell.fraction)), 0);
   }
-  if (stencil.weight_grain && !arithmetic.holds(1, *stencil.weight_grain))
-    stencil.weight_grain.reset();
+  if (stencil.weight_lowest_bit && !rounding.holds(1, *stencil.weight_lowest_bit))
+    stencil.weight_lowest_bit.reset();
   return stencil;
 }
 
@@ -96,22 +96,22 @@ Sample Texture::sample(int64_t row) const {
 Values Texture::values(const Stencil& stencil, int channel) const {
   const bool flushable = profile.flush_to_zero && divisor == 1;
   Values values;
-  int finest = kNoGrain;
+  int finest = kNoBit;
   for (int corner = 0; corner < stencil.corners(); ++corner) {
     if (stencil.texels[corner] == kBorder) continue;
     values.raw[corner] = raw(texels_.at(stencil.texels[corner] * options.channels + channel));
     const double size = std::abs(values.raw[corner]);
     values.magnitude += size / divisor;
-    finest = std::min(finest, grain(size));
+    finest = std::min(finest, lowest_bit(size));
     if (const int64_t bystander = stencil.bystanders[corner]; bystander != stencil.texels[corner]) {
       values.tainted = values.tainted ||
-                       arithmetic.may_overflow(
+                       rounding.may_overflow(
                            2 * std::abs(texels_.at(bystander * options.channels + channel)) + size);
     }
     if (flushable && size < format_of(options.dtype).min_normal())
       values.flushed = std::max(values.flushed, size);
   }
-  if (values.flushed == 0 && (divisor == 1 || values.magnitude == 0)) values.grain = finest;
+  if (values.flushed == 0 && (divisor == 1 || values.magnitude == 0)) values.lowest_bit = finest;
   return values;
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <boost/container/small_vector.hpp>
 
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/rounding.hpp"
 #include "reference/bounds/settle.hpp"
 #include "reference/multilinear.hpp"
 #include "reference/texture/axis.hpp"
@@ -20,8 +20,8 @@ struct Stencil {
   Fractions<DoubleDouble> fractions;
   Fractions<double> errors{};  ///< Of the position on each axis.
   bool convention = false;
-  /// If every allowed evaluation gets the weights exactly, their grain.
-  std::optional<int> weight_grain;
+  /// If every allowed evaluation gets the weights exactly, their lowest bit.
+  std::optional<int> weight_lowest_bit;
 
   int corners() const { return 1 << dims; }
   /// Each corner's weight, differentiated once along each axis in the bit set `axes`.
@@ -47,8 +47,8 @@ struct Values {
   double magnitude = 0;   ///< The sum of the absolute decoded values; not finite if one is not.
   double flushed = 0;     ///< The largest that a flush to zero would remove.
   bool tainted = false;  ///< A bystander is not finite, or so large that a difference may overflow.
-  /// If decoding is exact, the values' grain.
-  std::optional<int> grain;
+  /// If decoding is exact, the values' lowest bit.
+  std::optional<int> lowest_bit;
 };
 
 /// A case's texture and sampler, under a profile.
@@ -58,7 +58,7 @@ class Texture {
 
   const Options options;
   const Profile profile;
-  const Arithmetic arithmetic;
+  const Rounding rounding;
   /// Integer texels decode to raw / divisor. Dividing last keeps the reference exact until then.
   const double divisor;
 

@@ -3,12 +3,14 @@
 #include <gmock/gmock.h>
 
 #include <boost/math/differentiation/autodiff.hpp>
+#include <boost/multiprecision/cpp_bin_float.hpp>
 
 #include "reference/reference.hpp"
 
 namespace adjudge::reference::texture {
 namespace {
 
+using Wide = boost::multiprecision::cpp_bin_float_100;
 using Kind = Expectation::Kind;
 using ::testing::ElementsAre;
 using enum Address;
@@ -128,15 +130,15 @@ TEST(TextureReference, APriorGradientIsAddedAndCountsInTheBound) {
 }
 
 /// seed · out for one sample, with one coordinate or texel as the variable of differentiation.
-using Dual = boost::math::differentiation::autodiff_fvar<Real, 1>;
-Real differentiate(const Case& c, int variable_axis, int64_t variable_texel) {
+using Dual = boost::math::differentiation::autodiff_fvar<Wide, 1>;
+Wide differentiate(const Case& c, int variable_axis, int64_t variable_texel) {
   const Texture texture(c, {});
   const Stencil stencil = texture.sample(0).stencils.front();
-  const Dual epsilon = boost::math::differentiation::make_fvar<Real, 1>(0);
+  const Dual epsilon = boost::math::differentiation::make_fvar<Wide, 1>(0);
   Fractions<Dual> fractions;
   for (int axis = 0; axis < stencil.dims; ++axis) {
-    fractions[axis] = widen<Real>(stencil.fractions[axis]) +
-                      epsilon * Real(axis == variable_axis ? texture.scale(axis) : 0);
+    fractions[axis] = Wide(stencil.fractions[axis].high) + stencil.fractions[axis].low +
+                      epsilon * Wide(axis == variable_axis ? texture.scale(axis) : 0);
   }
   Dual sum = 0;
   for (int channel = 0; channel < texture.options.channels; ++channel) {
@@ -145,11 +147,11 @@ Real differentiate(const Case& c, int variable_axis, int64_t variable_texel) {
       const bool variable =
           stencil.texels[corner] != kBorder &&
           stencil.texels[corner] * texture.options.channels + channel == variable_texel;
-      texels[corner] = Real(texture.values(stencil, channel).raw[corner]) / texture.divisor +
-                       epsilon * Real(variable ? 1 : 0);
+      texels[corner] = Wide(texture.values(stencil, channel).raw[corner]) / texture.divisor +
+                       epsilon * Wide(variable ? 1 : 0);
     }
     sum += blend(stencil.dims, corner_weights(stencil.dims, fractions), texels) *
-           Real(c.seed("out")->at(channel));
+           Wide(c.seed("out")->at(channel));
   }
   return sum.derivative(1);
 }
@@ -179,9 +181,9 @@ TEST(TextureReference, AdjointsEqualAutomaticDifferentiation) {
     for (const bool of_coords : {true, false}) {
       expected.grads.at(of_coords ? "coords" : "texels")
           .for_each([&](int64_t i, const Expectation& e) {
-            const Real automatic =
+            const Wide automatic =
                 differentiate(c, of_coords ? static_cast<int>(i) : -1, of_coords ? -1 : i);
-            EXPECT_LE(to_double(abs(automatic - e.value - e.residual)),
+            EXPECT_LE(static_cast<double>(abs(automatic - e.value - e.residual)),
                       1e-30 * std::abs(e.value) + 1e-60)
                 << options.name() << " " << i;
           });

@@ -1,7 +1,7 @@
 // d texels[texel, channel] = sum over samples of the texel's weight * seed[channel]
 #include <unordered_map>
 
-#include "reference/bounds/scatter.hpp"
+#include "reference/bounds/sum.hpp"
 #include "reference/texture/sample.hpp"
 
 namespace adjudge::reference::texture {
@@ -13,7 +13,7 @@ constexpr int64_t kLargestListed = int64_t{1} << 22;
 template <class Number>
 struct Weight {
   int64_t texel;
-  ShareOf<Number> share{.pieces = 0};
+  Share<Number> share{.pieces = 0};
   double least = 1;  ///< Over every allowed evaluation and convention.
 };
 
@@ -22,19 +22,19 @@ template <class Number>
 Weight<Number> weight_in(const Texture& texture, const Stencil& stencil,
                          const Corners<Number>& weights, int64_t texel) {
   Weight<Number> weight{.texel = texel, .least = 0};
-  ShareOf<Number>& share = weight.share;
+  Share<Number>& share = weight.share;
   for (int corner = 0; corner < stencil.corners(); ++corner) {
     if (stencil.texels[corner] != texel) continue;
     const auto [least, greatest] = stencil.weight_range(corner);
     share.value += weights[corner];
     share.error += greatest - least;
-    if (!stencil.weight_grain) share.error += texture.arithmetic.gamma(3 * stencil.dims);
+    if (!stencil.weight_lowest_bit) share.error += texture.rounding.gamma(3 * stencil.dims);
     if (const int bits = texture.profile.weight_bits;
-        bits > 0 && stencil.weight_grain.value_or(-kNoGrain) < -bits) {
+        bits > 0 && stencil.weight_lowest_bit.value_or(-kNoBit) < -bits) {
       share.error += std::ldexp(stencil.dims - 1.0, -bits);
     }
     weight.least += least;
-    share.grain = stencil.weight_grain.value_or(0);
+    share.lowest_bit = stencil.weight_lowest_bit.value_or(0);
     ++share.pieces;
   }
   return weight;
@@ -56,7 +56,7 @@ void find_weights(const Texture& texture, const Sample& sample,
     const Corners<Number> corners = stencil.weights<Number>();
     for (Weight<Number>& weight : weights) {
       const Weight<Number> here = weight_in(texture, stencil, corners, weight.texel);
-      ShareOf<Number>& share = weight.share;
+      Share<Number>& share = weight.share;
       if (&stencil == &sample.stencils.front()) share.value = here.share.value;
       const double change = to_double(here.share.value - share.value);
       const bool convention = stencil.convention && !texture.options.linear;
@@ -65,7 +65,7 @@ void find_weights(const Texture& texture, const Sample& sample,
       low = std::min(low, change);
       high = std::max(high, change);
       share.error = std::max(share.error, here.share.error);
-      share.grain = std::min(share.grain, here.share.grain);
+      share.lowest_bit = std::min(share.lowest_bit, here.share.lowest_bit);
       share.pieces = std::max(share.pieces, here.share.pieces);
       weight.least = std::min(weight.least, here.least);
     }
@@ -73,23 +73,23 @@ void find_weights(const Texture& texture, const Sample& sample,
 }
 
 template <class Number>
-ShareOf<Number> times(const ShareOf<Number>& weight, double seed, const Texture& texture) {
+Share<Number> times(const Share<Number>& weight, double seed, const Texture& texture) {
   const double size = std::abs(seed);
   const int dims = texture.options.linear ? texture.options.dims() : 0;
-  ShareOf<Number> share = weight;
+  Share<Number> share = weight;
   share.value *= seed;
   share.low = seed * (seed < 0 ? weight.high : weight.low);
   share.high = seed * (seed < 0 ? weight.low : weight.high);
   share.convention_low = seed * (seed < 0 ? weight.convention_high : weight.convention_low);
   share.convention_high = seed * (seed < 0 ? weight.convention_low : weight.convention_high);
-  share.grain = weight.grain + grain(seed);
+  share.lowest_bit = weight.lowest_bit + lowest_bit(seed);
   share.extent = size * weight.pieces;
   share.error *= size;
   if (size > 0 && dims > 0 &&
-      (share.error > 0 || !texture.arithmetic.holds(share.extent, share.grain))) {
+      (share.error > 0 || !texture.rounding.holds(share.extent, share.lowest_bit))) {
     // Exact weights still round when the seed multiplies them, one factor at a time.
-    if (weight.error == 0) share.error += texture.arithmetic.gamma(2 * dims) * share.extent;
-    share.error += dims * weight.pieces * texture.arithmetic.underflow();
+    if (weight.error == 0) share.error += texture.rounding.gamma(2 * dims) * share.extent;
+    share.error += dims * weight.pieces * texture.rounding.underflow();
   }
   return share;
 }
@@ -97,7 +97,7 @@ ShareOf<Number> times(const ShareOf<Number>& weight, double seed, const Texture&
 /// Returns false, and sets nothing, if `Number` is not precise enough.
 template <class Number>
 bool expect_in(const Case& c, const Texture& texture, Expected& expected) {
-  using Sum = ScatterSumOf<Number>;
+  using Sum = reference::Sum<Number>;
   const int channels = texture.options.channels;
   const int corners = texture.options.linear ? 1 << texture.options.dims() : 1;
   const Tensor* seeds = c.seed("out");
@@ -146,7 +146,7 @@ bool expect_in(const Case& c, const Texture& texture, Expected& expected) {
     return sum;
   };
   const auto untouched = [&](double room) {
-    return open ? Expectation::open(0) : widened({}, room).expectation(texture.arithmetic);
+    return open ? Expectation::open(0) : widened({}, room).expectation(texture.rounding);
   };
 
   const TensorType type = signature_of(c).grads.at("texels");
@@ -162,10 +162,10 @@ bool expect_in(const Case& c, const Texture& texture, Expected& expected) {
   }
   for (const auto& [scalar, sum] : sums) {
     if (open) {
-      gradient[scalar] = Expectation::open(sum.expectation(texture.arithmetic).value);
+      gradient[scalar] = Expectation::open(sum.expectation(texture.rounding).value);
     } else {
       widened(sum, slack[scalar % channels])
-          .finish(texture.arithmetic, expected, {true, "texels", scalar});
+          .finish(texture.rounding, expected, {true, "texels", scalar});
     }
   }
   return true;

@@ -20,7 +20,8 @@ Expectation non_finite_value(const Texture& texture, const Stencil& stencil, con
 /// Fixed-point corner weights are each within dims - 1 steps, and still sum to 1.
 double fixed_point_error(const Texture& texture, const Stencil& stencil, const Values& values) {
   const int bits = texture.profile.weight_bits;
-  if (bits == 0 || stencil.dims < 2 || (stencil.weight_grain && *stencil.weight_grain >= -bits))
+  if (bits == 0 || stencil.dims < 2 ||
+      (stencil.weight_lowest_bit && *stencil.weight_lowest_bit >= -bits))
     return 0;
   double mean = 0;
   double spread = 0;
@@ -32,15 +33,16 @@ double fixed_point_error(const Texture& texture, const Stencil& stencil, const V
 }
 
 /// A 16-bit filter result may be truncated: to f16, or to the steps of a signed 16-bit integer.
-double short_filter_error(const Texture& texture, double largest, std::optional<int> exact_grain) {
+double short_filter_error(const Texture& texture, double largest,
+                          std::optional<int> exact_lowest_bit) {
   if (!texture.profile.filters_in_16_bits || !texture.options.linear ||
       texture.options.dtype == DType::f32 || largest == 0)
     return 0;
   if (texture.options.dtype != DType::f16) return 2 * 0x1p-15;
-  const Arithmetic half({.flush_to_zero = true}, DType::f16, DType::f16);
-  return exact_grain && half.holds(largest, *exact_grain)
+  const Rounding half({.flush_to_zero = true}, DType::f16, DType::f16);
+  return exact_lowest_bit && half.holds(largest, *exact_lowest_bit)
              ? 0
-             : half.working.ulp(largest) + half.underflow();
+             : half.working().ulp(largest) + half.underflow();
 }
 
 double rounding_error(const Texture& texture, int dims, double magnitude) {
@@ -48,25 +50,26 @@ double rounding_error(const Texture& texture, int dims, double magnitude) {
   // Underflow can strike each product, where the roundings count only the longest chain.
   const int operations = dims == 0 ? 0 : 3 << dims;
   return magnitude == 0 ? 0
-                        : texture.arithmetic.gamma(roundings) * magnitude +
-                              operations * texture.arithmetic.underflow();
+                        : texture.rounding.gamma(roundings) * magnitude +
+                              operations * texture.rounding.underflow();
 }
 
 Expectation value_in(const Texture& texture, const Stencil& stencil, int channel) {
-  const Arithmetic& arithmetic = texture.arithmetic;
+  const Rounding& rounding = texture.rounding;
   const Values values = texture.values(stencil, channel);
   const Expectation value = settle(values.magnitude, [&]<class Number>(const Number&) {
     return blend(stencil.dims, stencil.weights<Number>(), values.raw) / texture.divisor;
   });
   if (!std::isfinite(values.magnitude))
     return non_finite_value(texture, stencil, values, value.value);
-  if (values.tainted || (stencil.dims > 0 && arithmetic.may_overflow(values.magnitude)))
+  if (values.tainted || (stencil.dims > 0 && rounding.may_overflow(values.magnitude)))
     return Expectation::open(value.value);
 
-  std::optional<int> exact_grain;
-  if (stencil.weight_grain && values.grain) exact_grain = *stencil.weight_grain + *values.grain;
+  std::optional<int> exact_lowest_bit;
+  if (stencil.weight_lowest_bit && values.lowest_bit)
+    exact_lowest_bit = *stencil.weight_lowest_bit + *values.lowest_bit;
   const bool is_exact =
-      exact_grain && arithmetic.holds(values.magnitude * stencil.corners(), *exact_grain);
+      exact_lowest_bit && rounding.holds(values.magnitude * stencil.corners(), *exact_lowest_bit);
 
   double bound =
       is_exact ? 0 : rounding_error(texture, stencil.dims, values.magnitude) + values.flushed;
@@ -74,8 +77,8 @@ Expectation value_in(const Texture& texture, const Stencil& stencil, int channel
     bound += stencil.errors[axis] * steepest(stencil.dims, values.raw, 1 << axis) / texture.divisor;
   }
   bound += fixed_point_error(texture, stencil, values);
-  bound += short_filter_error(texture, steepest(stencil.dims, values.raw, 0), exact_grain);
-  return arithmetic.store(value, bound);
+  bound += short_filter_error(texture, steepest(stencil.dims, values.raw, 0), exact_lowest_bit);
+  return rounding.store(value, bound);
 }
 
 /// The sample could be in any cell, but a blend never leaves the range of the texels.
@@ -83,14 +86,14 @@ Expectation value_anywhere(const Texture& texture, const Stencil& stencil, int c
                            double value) {
   const auto [least, greatest] = texture.hull(channel);
   const double largest = std::max(std::abs(least), std::abs(greatest));
-  if (texture.arithmetic.may_overflow(largest * stencil.corners())) return Expectation::open(value);
+  if (texture.rounding.may_overflow(largest * stencil.corners())) return Expectation::open(value);
   double bound = rounding_error(texture, stencil.dims, largest * stencil.corners()) +
                  short_filter_error(texture, largest, {});
   if (texture.profile.flush_to_zero && texture.divisor == 1)
     bound += format_of(texture.options.dtype).min_normal();
   // The interval's ends are f64 differences, which round.
   if (least < greatest || texture.divisor != 1) bound += 0x1p-51 * largest;
-  return texture.arithmetic.store(
+  return texture.rounding.store(
       {.value = value,
        .low = std::min(least - value, 0.0),
        .high = std::max(greatest - value, 0.0),

@@ -88,7 +88,7 @@ Sizes BackwardError::allowance(const std::vector<Matrix<double>>& triangles,
   // The factorisation's underflow is an error in the matrix, and x scales that.
   const bool factored = stages > std::ssize(triangles);
   const Size carried =
-      factored || algebra_.arithmetic().flushes ? 1 + n * largest_element(magnitude) : 1;
+      factored || algebra_.rounding().flushes() ? 1 + n * largest_element(magnitude) : 1;
   Size lost = 0;
   for (const Matrix<double>& triangle : std::views::reverse(triangles)) {
     const Sizes sizes = absolute(triangle);

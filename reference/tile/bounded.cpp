@@ -22,13 +22,13 @@ Sizes all_open(const Matrix<Real>& like) {
 
 Bounded open(const Matrix<Real>& value) { return {value, all_open(value), all_open(value)}; }
 
-/// The finest grain, but at most 0. It is too fine for any format if an element is not an f64.
-int grain_of(const Matrix<Real>& a) {
+/// The finest lowest bit, but at most 0. It is too fine for any format if an element is not an f64.
+int lowest_bit_of(const Matrix<Real>& a) {
   int finest = 0;
   for (const Real& element : a.elements) {
     const double nearest = to_double(element);
-    if (element != nearest) return -kNoGrain;
-    finest = std::min(finest, grain(nearest));
+    if (element != nearest) return -kNoBit;
+    finest = std::min(finest, lowest_bit(nearest));
   }
   return finest;
 }
@@ -37,7 +37,7 @@ int grain_of(const Matrix<Real>& a) {
 bool has_powers_of_two_on_diagonal(const Matrix<Real>& t) {
   for (int64_t i = 0; i < t.rows; ++i) {
     const double pivot = to_double(t(i, i));
-    if (grain(pivot) != std::ilogb(pivot)) return false;
+    if (lowest_bit(pivot) != std::ilogb(pivot)) return false;
   }
   return true;
 }
@@ -84,12 +84,7 @@ Matrix<Real> to_real(const Matrix<double>& a) {
 }
 
 Sizes sizes_of(const Matrix<Real>& a) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) {
-    // Far quicker than a conversion to long double, and as wide in range.
-    long exponent = 0;
-    const double fraction = mpfr_get_d_2exp(&exponent, a(i, j).backend().data(), MPFR_RNDA);
-    return std::ldexp(Size{std::abs(fraction)}, static_cast<int>(exponent));
-  });
+  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return a(i, j).size(); });
 }
 
 bool is_finite(const Matrix<double>& a) {
@@ -137,7 +132,7 @@ Triangle Triangle::transposed() const {
 Size BoundedAlgebra::underflow(double terms, Size largest) const {
   // Each product may underflow, and so may the quotient, which the pivot then scales back. A flush
   // also takes whole operands.
-  return (terms + 1 + (arithmetic().flushes ? 2 * terms : 1) * largest) * arithmetic().underflow();
+  return (terms + 1 + (rounding().flushes() ? 2 * terms : 1) * largest) * rounding().underflow();
 }
 
 Bounded BoundedAlgebra::given(const Matrix<double>& a) const {
@@ -149,16 +144,18 @@ bool BoundedAlgebra::is_exact(const Bounded& a, const Bounded& b, const Sizes& m
   if (largest_of(a.error) > 0 || largest_of(b.error) > 0) return false;
   const Size operand = std::max(largest_of(sizes_of(a.value)), largest_of(sizes_of(b.value)));
   // Twice over, for a sum of two such results and for a right-hand side.
-  return rounding_.is_exact({.reach = 2 * std::max(largest_of(magnitude), operand),
-                             .largest_operand = operand,
-                             .grain = grain_of(a.value) + grain_of(b.value)});
+  const Terms terms{.largest = 2 * std::max(largest_of(magnitude), operand),
+                    .largest_operand = operand,
+                    .products = 1,
+                    .lowest_bit = lowest_bit_of(a.value) + lowest_bit_of(b.value)};
+  return rounding_.is_exact(terms) && rounding_.holds(terms.largest, terms.lowest_bit);
 }
 
 Bounded BoundedAlgebra::sum(const Bounded& a, const Bounded& b, int64_t terms) const {
   Bounded result{a.value + b.value, a.error + b.error, a.shares + b.shares};
   if (rounding_.may_overflow(largest_of(result.shares + result.error))) return open(result.value);
   if (is_exact(a, b, result.shares)) return result;
-  result.error = result.error + scaled<Size>(arithmetic().gamma(static_cast<double>(terms)),
+  result.error = result.error + scaled<Size>(rounding().gamma(static_cast<double>(terms)),
                                              result.shares + result.error);
   return result;
 }
@@ -172,10 +169,10 @@ Bounded BoundedAlgebra::product(const Bounded& a, const Bounded& b) const {
   result.error = a.error * right + left * b.error;
   if (is_exact(a, b, result.shares)) return result;
   const auto depth = static_cast<double>(a.value.columns);
-  const double relative = rounding_.relative(depth, depth);
+  const double relative = dot_error(depth, 1);
   if (rounding_.may_overflow((1 + relative) * largest_of(result.shares))) return open(result.value);
   const Size lost =
-      underflow(depth, arithmetic().flushes ? largest_of(left) + largest_of(right) : 0);
+      underflow(depth, rounding().flushes() ? largest_of(left) + largest_of(right) : 0);
   for (size_t at = 0; at < result.error.elements.size(); ++at) {
     const Size magnitude = result.shares.elements[at];
     if (magnitude > 0) result.error.elements[at] += relative * magnitude + lost;
@@ -207,7 +204,7 @@ Bounded BoundedAlgebra::solve(const Triangle& t, const Bounded& b) const {
   Sizes residual = b.error + change * x.shares;
   const Size lost =
       underflow(static_cast<double>(n),
-                largest_of(triangle) + (arithmetic().flushes ? largest_of(x.shares) : 0));
+                largest_of(triangle) + (rounding().flushes() ? largest_of(x.shares) : 0));
   for (Size& element : residual.elements) element += lost;
   x.error = propagate(t, change, residual);
   const Sizes computed = x.shares + x.error;
@@ -223,7 +220,7 @@ Definite BoundedAlgebra::classify(const Matrix<Real>& a, Size relative, Size abs
     for (int64_t i = 0; i < a.rows; ++i) {
       shifted(i, i) += sign * a.rows * (Real(relative) * abs(a(i, i)) + Real(absolute));
     }
-    return !isnan(cholesky(shifted).elements.back());
+    return !cholesky(shifted).elements.back().is_nan();
   };
   if (factors_after(-1)) return Definite::yes;
   return factors_after(1) ? Definite::borderline : Definite::no;
@@ -265,7 +262,7 @@ Factorisation BoundedAlgebra::factor(const Matrix<double>& a) const {
   const double gamma = backward_error(static_cast<double>(n));
   const Size relative = gamma < 1 ? gamma / (1 - gamma) : kOpen;
   const Size absolute = underflow(static_cast<double>(n), 2 * largest);
-  const bool exists = !isnan(value.elements.back());
+  const bool exists = !value.elements.back().is_nan();
   const bool in_range = !rounding_.may_overflow(2 * largest * largest);
   Bounded& l = result.l.matrix;
   if (exists && has_powers_of_two_on_diagonal(value) &&

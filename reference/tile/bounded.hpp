@@ -50,9 +50,9 @@ class BoundedAlgebra {
  public:
   BoundedAlgebra(const Profile& profile, DType dtype) : rounding_(profile, dtype, dtype) {}
 
-  const Arithmetic& arithmetic() const { return rounding_.arithmetic(); }
+  const Rounding& rounding() const { return rounding_; }
   /// The relative backward error of an element that takes `terms` terms and a division or a root.
-  double backward_error(double terms) const { return rounding_.relative(terms + 2, terms); }
+  double backward_error(double terms) const { return dot_error(terms, 3); }
   /// What underflow adds to it, among elements of up to this size.
   Size underflow(double terms, Size largest) const;
 
@@ -65,6 +65,11 @@ class BoundedAlgebra {
   Factorisation factor(const Matrix<double>& a) const;
 
  private:
+  /// The relative error of a sum of so many products, each of which rounds so many times.
+  double dot_error(double terms, int roundings) const {
+    return rounding_.relative_error(
+        {.largest_operand = terms, .count = terms, .products = terms, .roundings = roundings});
+  }
   bool is_exact(const Bounded& a, const Bounded& b, const Sizes& magnitude) const;
   Definite classify(const Matrix<Real>& a, Size relative, Size absolute) const;
   Sizes factor_error(const Triangle& l, const Sizes& roots, Size relative, Size absolute) const;

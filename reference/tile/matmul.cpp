@@ -92,7 +92,7 @@ class MatmulReference {
   /// The gradient of a scalar, which sums over the batch.
   struct Total {
     Number value{};
-    Sum sum;
+    Dot sum;
   };
 
   Operand<Number> input(const char* name, int64_t index) const {
@@ -111,7 +111,7 @@ class MatmulReference {
     for (const double part : case_.input(name).scalars()) {
       if (!std::isfinite(part) || working.round(part) == part) continue;
       factor.largest = factor.sizes(0, 0) = std::max<Size>(factor.largest, working.min_normal());
-      factor.grain = working.min_exponent - working.precision;
+      factor.lowest_bit = working.min_exponent - working.precision;
       conversions_ = 1;
       scalar_overflows_ = scalar_overflows_ || std::isinf(working.round(part));
     }
@@ -134,7 +134,7 @@ class MatmulReference {
     if (c) out = out + scaled(beta_.scalar(), c->value);
 
     expect_matrix(expected_.outputs.at("out"), index, out, [&](int64_t i, int64_t j) {
-      Sum sum = scaled_product(alpha_.factor, a.factor, b.factor, i, j);
+      Dot sum = scaled_product(alpha_.factor, a.factor, b.factor, i, j);
       if (c) sum += scaled_element(beta_.factor, c->factor, i, j);
       return sum;
     });
@@ -163,7 +163,7 @@ class MatmulReference {
                                        ? Matrix<Number>(g.value.rows, g.value.columns)
                                        : scaled<Number>(conjugate(beta_.scalar()), g.value);
       expect_matrix(*dc, index, value, [&](int64_t i, int64_t j) {
-        return beta_.is_zero() ? Sum{} : scaled_element(beta_.factor, g.factor, i, j);
+        return beta_.is_zero() ? Dot{} : scaled_element(beta_.factor, g.factor, i, j);
       });
     }
     if (gradient("alpha") != nullptr) {
@@ -177,14 +177,14 @@ class MatmulReference {
     }
   }
 
-  Agreement agreement_on(const Sum& sum, const Rounding& rounding, double bound) const {
+  Agreement agreement_on(const Dot& sum, const Rounding& rounding, double bound) const {
     // An implementation may skip the product at alpha 0, and a multiplication by a complex 1.
     if (sum.finite_operands ? kComplex || !alpha_.is_finite() : alpha_.is_zero()) {
       return Agreement::on_nothing;
     }
     // An overflow can cancel an infinity, and an underflow can multiply one by 0.
     const bool in_range =
-        std::isfinite(bound) && sum.grain >= rounding.arithmetic().working.min_exponent;
+        std::isfinite(bound) && sum.terms.lowest_bit >= rounding.working().min_exponent;
     return !kComplex && alpha_.is_finite() && in_range ? Agreement::on_class
                                                        : Agreement::on_not_finite;
   }
@@ -195,11 +195,11 @@ class MatmulReference {
     const Rounding rounding = rounding_for(result);
     for (int64_t i = 0; i < value.rows; ++i) {
       for (int64_t j = 0; j < value.columns; ++j) {
-        Sum sum = sum_at(i, j);
-        sum.factors += conversions_;
-        const double bound = scalar_overflows_ ? INFINITY : rounding.bound(sum, kComplex);
+        Dot sum = sum_at(i, j);
+        sum.terms.roundings += conversions_;
+        const double bound = scalar_overflows_ ? INFINITY : sum.bound(rounding, kComplex);
         expect_element(result, (index * value.rows + i) * value.columns + j, value(i, j), sum,
-                       bound, rounding.arithmetic(), agreement_on(sum, rounding, bound));
+                       bound, rounding, agreement_on(sum, rounding, bound));
       }
     }
   }
@@ -209,31 +209,28 @@ class MatmulReference {
     // Windows leave out most of the sum.
     if (result == nullptr || !case_.launch.windows.empty()) return;
     // Blocks add their shares in the scalar's own type, which is no wider than the accumulator.
-    const Rounding rounding(profile_, types_.scalar(), types_.scalar());
-    const Arithmetic& arithmetic = rounding.arithmetic();
-    total.sum.factors += types_.scalar() == types_.accumulator() ? 0 : 1;
-    double bound = rounding.bound(total.sum, kComplex);
-    if (bound > 0 || total.sum.grain < arithmetic.working.min_exponent) {
-      bound += total.sum.terms * atomic_flush(arithmetic.working);
-    }
+    const Rounding rounding = Rounding(profile_, types_.scalar(), types_.scalar()).atomic();
+    total.sum.terms.roundings += types_.scalar() == types_.accumulator() ? 0 : 1;
+    const double bound = total.sum.bound(rounding, kComplex);
     const bool open = name == std::string_view("beta") || total.sum.finite_operands;
-    expect_element(*result, 0, total.value, total.sum, bound, arithmetic,
+    expect_element(*result, 0, total.value, total.sum, bound, rounding,
                    open ? Agreement::on_nothing : Agreement::on_not_finite);
   }
 
   static void expect_element(ExpectedTensor& result, int64_t element, const Number& value,
-                             const Sum& sum, double bound, const Arithmetic& arithmetic,
+                             const Dot& sum, double bound, const Rounding& rounding,
                              Agreement agreement) {
     const std::vector<Expectation> parts = parts_of(value);
     // A sum that may start from the buffer rounds it once a term. One in a wider type is added
     // last.
-    const bool narrows = arithmetic.stored.precision < arithmetic.working.precision;
+    const bool narrows = rounding.stored().precision < rounding.working().precision;
     for (size_t part = 0; part < parts.size(); ++part) {
       Expectation& e = result[element * parts.size() + part] = parts[part];
       if (is_finite(value)) {
-        e = arithmetic.store(e, bound);
-        e.magnitude = static_cast<double>(sum.magnitude);
-        e.additions = narrows ? 2 : static_cast<uint32_t>(std::max(sum.terms, 1.0) * parts.size());
+        e = rounding.store(e, bound);
+        e.magnitude = static_cast<double>(sum.terms.magnitude);
+        e.additions =
+            narrows ? 2 : static_cast<uint32_t>(std::max(sum.terms.count, 1.0) * parts.size());
       } else if (agreement != Agreement::on_class) {
         e = agreement == Agreement::on_nothing ? Expectation::open(e.value)
                                                : Expectation::non_finite(e.value);
@@ -241,8 +238,8 @@ class MatmulReference {
     }
   }
 
-  static bool is_finite(const Real& x) { return isfinite(x); }
-  static bool is_finite(const Complex<Real>& z) { return isfinite(z.re) && isfinite(z.im); }
+  static bool is_finite(const Real& x) { return x.is_finite(); }
+  static bool is_finite(const Complex<Real>& z) { return z.re.is_finite() && z.im.is_finite(); }
 
   const Case& case_;
   const Profile& profile_;

@@ -4,7 +4,6 @@
 #include "core/ops/tile/options.hpp"
 #include "reference/bounds/real.hpp"
 #include "reference/tile/batch.hpp"
-#include "reference/tile/sums.hpp"
 
 namespace adjudge::reference::tile {
 namespace {
@@ -13,16 +12,16 @@ using namespace adjudge::tile;
 
 Expectation float_sum(const std::vector<double>& row, const Rounding& rounding) {
   Real total = 0;
-  Sum sum;
+  Terms terms;
   for (const double x : row) {
     total += x;
     if (x == 0 || !std::isfinite(x)) continue;
-    sum += {.magnitude = std::abs(x), .reach = std::abs(x), .terms = 1, .grain = grain(x)};
+    terms += {.magnitude = std::abs(x), .count = 1, .lowest_bit = lowest_bit(x)};
   }
-  // An addition is exact where it underflows, unless it flushes.
-  sum.underflows = rounding.arithmetic().flushes ? 2 * sum.terms : 0;
-  const double bound = rounding.bound(sum, false);
-  if (isfinite(total)) return rounding.arithmetic().store(exact(total), bound);
+  // A flush takes whole operands too.
+  terms.underflows = rounding.flushes() ? terms.count : 0;
+  const double bound = rounding.bound(terms);
+  if (total.is_finite()) return rounding.store(exact(total), bound);
   return std::isfinite(bound) ? exact(total) : Expectation::non_finite(to_double(total));
 }
 
@@ -40,8 +39,9 @@ Expectation integer_result(const Case& c, int64_t index) {
   }
   if (c.op != kSum) return Expectation::integer(c.op == kMin ? least : greatest);
   // Partial sums may wrap, which does no harm if the total fits.
-  return total < range.min || total > range.max ? Expectation::open(NAN)
-                                                : Expectation::integer(total.convert_to<int64_t>());
+  return total < range.min || total > range.max
+             ? Expectation::open(NAN)
+             : Expectation::integer(static_cast<int64_t>(total.to_long_double()));
 }
 
 /// Where the row attains its least or greatest number.
@@ -128,14 +128,14 @@ class ReductionReference {
     for (int64_t i = 0; i < std::ssize(row); ++i) choice.elements.push_back({true, "a", first + i});
     const auto allow = [&](const std::vector<int64_t>& sharing) {
       const Real share = Real(seed) / sharing.size();
-      const Arithmetic arithmetic = rounding().arithmetic();
+      const Rounding rounding = this->rounding();
       Choice::Answer answer{true, std::vector<Expectation>(row.size())};
       for (const int64_t i : sharing) {
         answer.values[i] =
             sharing.size() == 1 || !std::isfinite(seed)
                 ? copied(seed)
-                : arithmetic.store(exact(share), arithmetic.gamma(2) * std::abs(to_double(share)) +
-                                                     arithmetic.underflow());
+                : rounding.store(exact(share), rounding.gamma(2) * std::abs(to_double(share)) +
+                                                   rounding.underflow());
       }
       choice.answers.push_back(std::move(answer));
     };

@@ -38,7 +38,7 @@ class SystemReference {
   SystemReference(const Case& c, const Profile& profile)
       : op_(c.op), name_(matrix_name(c.op)), algebra_(profile, c.input(name_).dtype()) {}
 
-  const Arithmetic& arithmetic() const { return algebra_.arithmetic(); }
+  const Rounding& rounding() const { return algebra_.rounding(); }
 
   Problem read(const Case& c, int64_t index) const {
     const Matrix<double> matrix = matrix_of(c.input(name_), index);
@@ -168,16 +168,16 @@ class SystemReference {
 };
 
 void expect_matrix(ExpectedTensor& result, int64_t index, const Bounded& matrix,
-                   const Arithmetic& arithmetic, int64_t additions) {
+                   const Rounding& rounding, int64_t additions) {
   // Where there is no answer, a library may fill even the other triangle with NaN.
   const bool bounded = is_bounded(matrix);
   const int64_t count = std::ssize(matrix.value.elements);
   for (int64_t at = 0; at < count; ++at) {
     const Size error = matrix.error.elements[at];
     // The exact value is held only to the least subnormal, and a last halving may underflow.
-    const double bound = static_cast<double>(error) + (error > 0 ? 2 * arithmetic.underflow() : 0);
+    const double bound = static_cast<double>(error) + (error > 0 ? 2 * rounding.underflow() : 0);
     Expectation& e = result[index * count + at];
-    e = arithmetic.store(exact(matrix.value.elements[at]), bounded ? bound : INFINITY);
+    e = rounding.store(exact(matrix.value.elements[at]), bounded ? bound : INFINITY);
     e.magnitude = static_cast<double>(matrix.shares.elements[at]);
     e.additions = static_cast<uint32_t>(additions);
   }
@@ -203,8 +203,7 @@ Expected expect_system(const Case& c, const Profile& profile) {
                                           : reference.adjoint(problem, matrix_of(seed, index))) {
       if (ExpectedTensor* result = expected.tensor_of({!forward, name})) {
         // A triangle's gradient may be added one right-hand side and one solve at a time.
-        expect_matrix(*result, index, matrix, reference.arithmetic(),
-                      name == "b" ? 1 : 2 * columns);
+        expect_matrix(*result, index, matrix, reference.rounding(), name == "b" ? 1 : 2 * columns);
       }
     }
     if (forward) problems->push_back(std::move(problem));

@@ -11,16 +11,16 @@ constexpr int64_t kLargestListed = int64_t{1} << 22;
 
 }  // namespace
 
-std::vector<Share> ArrayGradient::shares_in(const Stencil& stencil, const Place& place,
-                                            const std::array<double, 4>& seeds) const {
+std::vector<Share<Real>> ArrayGradient::shares_in(const Stencil& stencil, const Place& place,
+                                                  const std::array<double, 4>& seeds) const {
   double extent = 0;
-  int finest = kNoGrain;
+  int finest = kNoBit;
   for (const double seed : seeds) {
     extent += std::abs(seed);
-    finest = std::min(finest, grain(seed) + stencil.weight_grain);
+    finest = std::min(finest, lowest_bit(seed) + stencil.weight_lowest_bit);
   }
-  const bool is_exact = samples_.arithmetic.holds(extent, finest);
-  std::vector<Share> shares;
+  const bool is_exact = samples_.rounding.holds(extent, finest);
+  std::vector<Share<Real>> shares;
   for (size_t i = 0; i < seeds.size(); ++i) {
     if (seeds[i] == 0) continue;
     for (int corner = 0; corner < stencil.corners(); ++corner) {
@@ -28,29 +28,29 @@ std::vector<Share> ArrayGradient::shares_in(const Stencil& stencil, const Place&
       const double size = std::abs(seeds[i]);
       const double error =
           samples_.options.linear
-              ? samples_.arithmetic.gamma(kSeededRoundings) * size +
-                    3 * samples_.arithmetic.underflow()
+              ? samples_.rounding.gamma(kSeededRoundings) * size + 3 * samples_.rounding.underflow()
               : copied(Expectation::exactly(size), samples_.dtype, samples_.profile).bound;
       shares.push_back({.value = stencil.weights(kAxesOfSeed[i])[corner] * seeds[i],
                         .error = is_exact ? 0 : error,
-                        .grain = finest,
+                        .lowest_bit = finest,
                         .extent = size});
     }
   }
   return shares;
 }
 
-Share ArrayGradient::leeway(std::span<const Stencil> others, const std::vector<Share>& stated,
-                            const Place& place, const std::array<double, 4>& seeds) const {
-  Share leeway{.pieces = 0};
+Share<Real> ArrayGradient::leeway(std::span<const Stencil> others,
+                                  const std::vector<Share<Real>>& stated, const Place& place,
+                                  const std::array<double, 4>& seeds) const {
+  Share<Real> leeway{.pieces = 0};
   for (const Stencil& stencil : others) {
     Real change = 0;
     double more_error = 0;
-    for (const Share& share : shares_in(stencil, place, seeds)) {
+    for (const Share<Real>& share : shares_in(stencil, place, seeds)) {
       change += share.value;
       more_error += share.error;
     }
-    for (const Share& share : stated) {
+    for (const Share<Real>& share : stated) {
       change -= share.value;
       more_error -= share.error;
     }
@@ -71,17 +71,17 @@ void ArrayGradient::add(int64_t row, const std::vector<Stencil>& stencils) {
   const Seeds seeds = samples_.seeds_of(row);
   for (const Place& place : places) {
     for (int channel = 0; channel < samples_.channels; ++channel) {
-      ScatterSum& sum = sums_[{place, channel}];
-      const std::vector<Share> shares = shares_in(stencils.front(), place, seeds[channel]);
+      Sum<Real>& sum = sums_[{place, channel}];
+      const std::vector<Share<Real>> shares = shares_in(stencils.front(), place, seeds[channel]);
       if (!std::ranges::all_of(seeds[channel], [](double seed) { return std::isfinite(seed); })) {
         // A small weight may have become 0, and a kernel may skip such a corner.
         double value = 0;
-        for (const Share& share : shares) value += to_double(share.value);
+        for (const Share<Real>& share : shares) value += to_double(share.value);
         sum.add_non_finite(std::isfinite(value) ? NAN : value,
                            !samples_.options.linear && stencils.size() == 1);
         continue;
       }
-      for (const Share& share : shares) sum.add(share);
+      for (const Share<Real>& share : shares) sum.add(share);
       if (stencils.size() > 1)
         sum.add(leeway(std::span(stencils).subspan(1), shares, place, seeds[channel]));
     }
@@ -98,16 +98,16 @@ void ArrayGradient::finish(const Signature& signature, Expected& expected) {
     gradient.for_each([&](int64_t, Expectation& e) { e = untouched; });
     expected.grads.emplace(name, std::move(gradient));
   }
-  const Arithmetic arithmetic(samples_.profile, samples_.dtype, samples_.dtype);
+  const Rounding rounding(samples_.profile, samples_.dtype, samples_.dtype);
   for (auto& [key, sum] : sums_) {
     const auto& [place, channel] = key;
     const Element element{true, place.in == Place::In::values ? "values" : "background",
                           place.row * samples_.channels + channel};
     if (open_) {
       (*expected.tensor_of(element))[element.scalar] =
-          Expectation::open(sum.expectation(arithmetic).value);
+          Expectation::open(sum.expectation(rounding).value);
     } else {
-      sum.finish(arithmetic, expected, element);
+      sum.finish(rounding, expected, element);
     }
   }
 }

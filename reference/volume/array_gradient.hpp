@@ -4,7 +4,7 @@
 #include <map>
 #include <span>
 
-#include "reference/bounds/scatter.hpp"
+#include "reference/bounds/sum.hpp"
 #include "reference/volume/samples.hpp"
 
 namespace adjudge::reference::volume {
@@ -20,14 +20,14 @@ class ArrayGradient {
  private:
   /// What one stencil adds to one channel of a row: a share for each seed, since those may cancel
   /// and yet be added one by one. The background may be at several corners.
-  std::vector<Share> shares_in(const Stencil& stencil, const Place& place,
-                               const std::array<double, 4>& seeds) const;
+  std::vector<Share<Real>> shares_in(const Stencil& stencil, const Place& place,
+                                     const std::array<double, 4>& seeds) const;
   /// How far the other stencils may move the sum of the stated one's shares.
-  Share leeway(std::span<const Stencil> others, const std::vector<Share>& stated,
-               const Place& place, const std::array<double, 4>& seeds) const;
+  Share<Real> leeway(std::span<const Stencil> others, const std::vector<Share<Real>>& stated,
+                     const Place& place, const std::array<double, 4>& seeds) const;
 
   const Samples& samples_;
-  std::map<std::pair<Place, int>, ScatterSum> sums_;
+  std::map<std::pair<Place, int>, Sum<Real>> sums_;
   bool open_ = false;  ///< Some sample could be anywhere.
 };
 

@@ -87,10 +87,10 @@ ExpectedTensor per_item(const Case& c, const TensorType& type) {
 
 Expectation copied(const Expectation& value, DType dtype, const Profile& profile) {
   if (is_integer(dtype) || !std::isfinite(value.value)) return value;
-  const Arithmetic arithmetic(profile, dtype, dtype);
+  const Rounding rounding(profile, dtype, dtype);
   const double size = std::abs(value.value);
-  const bool flushed = arithmetic.flushes && size < arithmetic.working.min_normal();
-  return arithmetic.store(value, flushed ? size : std::abs(arithmetic.working.round(size) - size));
+  const bool flushed = rounding.flushes() && size < rounding.working().min_normal();
+  return rounding.store(value, flushed ? size : std::abs(rounding.working().round(size) - size));
 }
 
 void add_references(References& references) {

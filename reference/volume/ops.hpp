@@ -1,7 +1,7 @@
 // The references of the volume family. docs/volume.md derives their bounds.
 #pragma once
 
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/rounding.hpp"
 #include "reference/volume/voxel_map.hpp"
 
 namespace adjudge::reference::volume {

@@ -21,15 +21,15 @@ constexpr double kSurelyPositive = 0x1p-20;
 struct Channel {
   Corners<double> values{};
   double magnitude = 0;  ///< The sum of the absolute values.
-  int grain = kNoGrain;
+  int lowest_bit = kNoBit;
   int nonzero = 0;
 };
 
 /// A sum of terms seed * weight * value, with what its bound needs.
-struct Terms {
+struct Blend {
   Real value;
   double magnitude = 0;
-  int grain = kNoGrain;
+  int lowest_bit = kNoBit;
   int count = 0;          ///< Of those that are not 0. Adding the others never rounds.
   double non_finite = 0;  ///< The sum of the NaNs and infinities that no evaluation can drop.
 
@@ -40,7 +40,8 @@ struct Terms {
     // A product that underflows in f64 must not pass for an exact 0.
     magnitude +=
         std::max(std::abs(seed) * channel.magnitude, std::numeric_limits<double>::denorm_min());
-    grain = std::min(grain, reference::grain(seed) + channel.grain + stencil.weight_grain);
+    lowest_bit = std::min(
+        lowest_bit, reference::lowest_bit(seed) + channel.lowest_bit + stencil.weight_lowest_bit);
     count += channel.nonzero;
     for (int corner = 0; corner < stencil.corners(); ++corner) {
       if (!std::isfinite(channel.values[corner]) && abs(weights[corner]) > kSurelyPositive)
@@ -105,29 +106,29 @@ class Sampler {
     for (int corner = 0; corner < stencil.corners(); ++corner) {
       const double value = channel.values[corner] = samples_.map.at(stencil.places[corner], number);
       channel.magnitude += std::abs(value);
-      channel.grain = std::min(channel.grain, grain(value));
+      channel.lowest_bit = std::min(channel.lowest_bit, lowest_bit(value));
       channel.nonzero += value != 0 ? 1 : 0;
     }
     return channel;
   }
 
-  /// Whether numbers of this size and grain stay exact through any blend.
-  bool stays_exact(double magnitude, int grain) const {
-    return samples_.arithmetic.holds(8 * magnitude, grain);
+  /// Whether numbers of this size and lowest bit stay exact through any blend.
+  bool stays_exact(double magnitude, int lowest_bit) const {
+    return samples_.rounding.holds(8 * magnitude, lowest_bit);
   }
 
   /// `out`, or with `axes`, an entry of `grad`.
   Expectation blended(const Stencil& stencil, const Channel& channel, int axes) const {
-    Terms terms;
+    Blend terms;
     terms.add(1, stencil, axes, channel);
     const Expectation value = exact(terms.value);
     // Lerps turn an infinity into NaN where weights keep it.
     if (!std::isfinite(terms.non_finite)) return Expectation::non_finite(value.value);
-    if (samples_.arithmetic.may_overflow(channel.magnitude)) return Expectation::open(value.value);
-    if (stays_exact(terms.magnitude, terms.grain)) return samples_.arithmetic.store(value, 0);
-    return samples_.arithmetic.store(
-        value, samples_.arithmetic.gamma(blend_roundings(3)) * terms.magnitude +
-                   3 * stencil.corners() * samples_.arithmetic.underflow());
+    if (samples_.rounding.may_overflow(channel.magnitude)) return Expectation::open(value.value);
+    if (stays_exact(terms.magnitude, terms.lowest_bit)) return samples_.rounding.store(value, 0);
+    return samples_.rounding.store(value,
+                                   samples_.rounding.gamma(blend_roundings(3)) * terms.magnitude +
+                                       3 * stencil.corners() * samples_.rounding.underflow());
   }
 
   /// A row of `out`, and then that of `grad`.
@@ -151,7 +152,7 @@ class Sampler {
   std::vector<Expectation> position_gradient_in(const Stencil& stencil, const Seeds& seeds) const {
     std::vector<Expectation> gradient(3);
     if (!samples_.options.linear) return gradient;
-    std::array<Terms, 3> sums;
+    std::array<Blend, 3> sums;
     double reach = 0;           // Of every product, even one that a 0 of the Hessian then removes.
     double largest_factor = 1;  // What a product that has underflowed may still be multiplied by.
     bool factors_exact = true;
@@ -163,9 +164,10 @@ class Sampler {
         reach += std::abs(seed) * channel.magnitude;
         largest_factor = std::max(largest_factor, std::abs(seed));
         if (seed == 0 || channel.nonzero == 0) continue;
-        factors_exact = factors_exact &&
-                        stays_exact(std::abs(seed), grain(seed) + stencil.weight_grain) &&
-                        stays_exact(channel.magnitude, channel.grain + stencil.weight_grain);
+        factors_exact =
+            factors_exact &&
+            stays_exact(std::abs(seed), lowest_bit(seed) + stencil.weight_lowest_bit) &&
+            stays_exact(channel.magnitude, channel.lowest_bit + stencil.weight_lowest_bit);
         for (int axis = 0; axis < 3; ++axis) {
           if (kAxesOfSeed[i] != 1 << axis)
             sums[axis].add(seed, stencil, kAxesOfSeed[i] | 1 << axis, channel);
@@ -173,22 +175,22 @@ class Sampler {
       }
     }
     // With narrower weights, the sum itself may be kept in their type.
-    Arithmetic arithmetic = blending(samples_.profile, samples_.dtype, DType::f32);
+    Rounding rounding = blending(samples_.profile, samples_.dtype, DType::f32);
     const FloatFormat weights = format_of(samples_.profile.weights.value_or(samples_.dtype));
-    if (weights.max_exponent < arithmetic.working.max_exponent) arithmetic.working = weights;
+    if (weights.max_exponent < rounding.working().max_exponent) rounding = rounding.in(weights);
     for (int axis = 0; axis < 3; ++axis) {
-      const Terms& sum = sums[axis];
+      const Blend& sum = sums[axis];
       const Expectation value = exact(sum.value);
       if (!std::isfinite(sum.non_finite)) {
         gradient[axis] = Expectation::non_finite(value.value);
-      } else if (arithmetic.may_overflow(reach) || arithmetic.may_overflow(4 * largest_factor)) {
+      } else if (rounding.may_overflow(reach) || rounding.may_overflow(4 * largest_factor)) {
         gradient[axis] = Expectation::open(value.value);
-      } else if (factors_exact && arithmetic.holds(8 * sum.magnitude, sum.grain)) {
-        gradient[axis] = arithmetic.store(value, 0);
+      } else if (factors_exact && rounding.holds(8 * sum.magnitude, sum.lowest_bit)) {
+        gradient[axis] = rounding.store(value, 0);
       } else {
         gradient[axis] =
-            arithmetic.store(value, arithmetic.gamma(kSeededRoundings + sum.count) * sum.magnitude +
-                                        24.0 * sum.count * arithmetic.underflow() * largest_factor);
+            rounding.store(value, rounding.gamma(kSeededRoundings + sum.count) * sum.magnitude +
+                                      24.0 * sum.count * rounding.underflow() * largest_factor);
       }
     }
     return gradient;

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <boost/math/differentiation/autodiff.hpp>
+#include <boost/multiprecision/cpp_bin_float.hpp>
 
 #include "core/ops/volume/options.hpp"
 #include "reference/bounds/real.hpp"
@@ -10,6 +11,7 @@
 namespace adjudge::reference {
 namespace {
 
+using Wide = boost::multiprecision::cpp_bin_float_100;
 using adjudge::volume::Job;
 using adjudge::volume::Options;
 using Numbers = std::vector<double>;
@@ -31,8 +33,8 @@ Case cell_case(Job job, bool linear, const Numbers& uvw, DType dtype = DType::f6
   return c;
 }
 
-void expect_equal(const Expectation& got, const Real& wanted) {
-  EXPECT_LT(to_double(abs(Real(got.value) + got.residual - wanted)), 1e-30) << got.value;
+void expect_equal(const Expectation& got, const Wide& wanted) {
+  EXPECT_LT(static_cast<double>(abs(Wide(got.value) + got.residual - wanted)), 1e-30) << got.value;
 }
 
 TEST(VolumeReference, AdjointsAreTheDerivativesOfTheBlend) {
@@ -46,8 +48,8 @@ TEST(VolumeReference, AdjointsAreTheDerivativesOfTheBlend) {
   Expected adjoint = expect(c);
 
   // The blend, as a function of a step along one axis and of a step of one input.
-  using Dual = autodiff::autodiff_fvar<Real, 1, 1>;
-  const auto steps = autodiff::make_ftuple<Real, 1, 1>(0, 0);
+  using Dual = autodiff::autodiff_fvar<Wide, 1, 1>;
+  const auto steps = autodiff::make_ftuple<Wide, 1, 1>(0, 0);
   const auto blended = [&](int axis, int input) {
     Fractions<Dual> fractions;
     Corners<Dual> corners;
@@ -64,7 +66,7 @@ TEST(VolumeReference, AdjointsAreTheDerivativesOfTheBlend) {
   for (int axis = 0; axis < 3; ++axis)
     expect_equal(forward.outputs.at("grad")[axis], blended(axis, 0).derivative(1, 0));
   for (int input = 0; input < 10; ++input) {
-    Real wanted = seeds[0] * blended(0, input).derivative(0, 1);
+    Wide wanted = seeds[0] * blended(0, input).derivative(0, 1);
     for (int axis = 0; axis < 3; ++axis)
       wanted += seeds[1 + axis] * blended(axis, input).derivative(1, 1);
     expect_equal(input < 3   ? adjoint.grads.at("uvw")[input]
@@ -123,9 +125,9 @@ TEST(VolumeReference, TransformAdjointsAreTheDerivativesOfTheTransforms) {
     c.seeds = {{"out", Tensor::zeros(DType::f64, {4, 3})}};
     for (int row = 0; row < 3; ++row) c.seeds->at("out").set(row, seed[row]);
     Expected adjoint = expect(c);
-    const auto real = [&](int scalar) { return Real(out[scalar].value) + out[scalar].residual; };
+    const auto real = [&](int scalar) { return Wide(out[scalar].value) + out[scalar].residual; };
     for (int axis = 0; axis < 3; ++axis) {
-      Real wanted = 0;
+      Wide wanted = 0;
       for (int row = 0; row < 3; ++row)
         wanted += seed[row] * (real(3 * axis + row) - real(9 + row));
       expect_equal(adjoint.grads.at("points")[axis], wanted);

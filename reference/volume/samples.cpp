@@ -4,11 +4,12 @@
 
 namespace adjudge::reference::volume {
 
-Arithmetic blending(const Profile& profile, DType values, DType result) {
-  Arithmetic arithmetic(profile, values, result);
-  arithmetic.working.precision =
-      std::min(arithmetic.working.precision, format_of(profile.weights.value_or(values)).precision);
-  return arithmetic;
+Rounding blending(const Profile& profile, DType values, DType result) {
+  const Rounding rounding(profile, values, result);
+  FloatFormat working = rounding.working();
+  working.precision =
+      std::min(working.precision, format_of(profile.weights.value_or(values)).precision);
+  return rounding.in(working);
 }
 
 Samples::Samples(const Case& c, const Profile& declared)
@@ -17,7 +18,7 @@ Samples::Samples(const Case& c, const Profile& declared)
       options(adjudge::volume::options_of(c)),
       channels(options.type.channels),
       dtype(is_integer(options.type.dtype) ? DType::f32 : options.type.dtype),
-      arithmetic(blending(declared, dtype, dtype)),
+      rounding(blending(declared, dtype, dtype)),
       map(c) {}
 
 std::array<double, 3> Samples::position(int64_t row) const {
@@ -39,7 +40,7 @@ std::vector<Stencil> Samples::stencils_of(int64_t row) const {
     const auto place = [&](Stencil& stencil, double lowest, double at) {
       stencil.lowest[axis] = static_cast<int64_t>(lowest);
       stencil.fractions[axis] = Real(at) - lowest;
-      if (options.linear) stencil.weight_grain += std::min(grain(x), 0);
+      if (options.linear) stencil.weight_lowest_bit += std::min(lowest_bit(x), 0);
     };
     const bool tie = options.linear ? x == stated : std::abs(x - stated) == 0.5;
     const bool flushed =

@@ -15,7 +15,7 @@ struct Stencil {
   Voxel lowest{};
   Fractions<Real> fractions;
   bool convention = false;  ///< Right only under another tie-break.
-  int weight_grain = 0;
+  int weight_lowest_bit = 0;
   Corners<Place> places;
 
   int corners() const { return 1 << dims; }
@@ -38,7 +38,7 @@ using Seeds = std::array<std::array<double, 4>, 4>;
 inline constexpr std::array kAxesOfSeed{0, 1, 2, 4};
 
 /// Rounds as coarsely as the weights or the sums do, over the range of the sums.
-Arithmetic blending(const Profile& profile, DType values, DType result);
+Rounding blending(const Profile& profile, DType values, DType result);
 
 struct Samples {
   Samples(const Case& c, const Profile& profile);
@@ -55,7 +55,7 @@ struct Samples {
   Options options;
   int channels;
   DType dtype;  ///< Of the blend.
-  Arithmetic arithmetic;
+  Rounding rounding;
   VoxelMap map;
 };
 

@@ -56,7 +56,7 @@ struct Elimination {
 };
 
 /// The inverse, with the larger of the errors that cofactors and elimination may leave in it.
-Square<Held> invert(const Square<double>& m, const Arithmetic& arithmetic) {
+Square<Held> invert(const Square<double>& m, const Rounding& rounding) {
   Real determinant = 0;
   Real permanent = 0;
   for (int column = 0; column < 3; ++column) {
@@ -70,7 +70,7 @@ Square<Held> invert(const Square<double>& m, const Arithmetic& arithmetic) {
     const auto [plus, minus] = cofactor_terms(m, i % 3, i / 3);
     Held& entry = inverse[i / 3][i % 3] = {(plus - minus) / determinant};
     entry.error =
-        arithmetic.gamma(9) *
+        rounding.gamma(9) *
         to_double((abs(plus) + abs(minus) + abs(entry.exact) * permanent) / abs(determinant));
     elimination.numbers.insert(elimination.numbers.end(),
                                {m[i / 3][i % 3], to_double(entry.exact)});
@@ -80,15 +80,15 @@ Square<Held> invert(const Square<double>& m, const Arithmetic& arithmetic) {
   int finest = 0;
   for (const double number : elimination.numbers) {
     largest = std::max(largest, std::abs(number));
-    finest = std::min(finest, grain(number));
+    finest = std::min(finest, lowest_bit(number));
   }
-  const bool is_exact = arithmetic.holds(6 * largest * largest * largest, 3 * finest);
+  const bool is_exact = rounding.holds(6 * largest * largest * largest, 3 * finest);
   // The bounds are of first order, and the determinant must keep its precision.
   const double size = to_double(abs(determinant));
   const bool is_safe =
-      arithmetic.gamma(9) * to_double(permanent / abs(determinant)) < 1.0 / 16 &&
-      size * arithmetic.working.unit_roundoff() > arithmetic.working.min_normal() &&
-      !arithmetic.may_overflow(to_double(permanent));
+      rounding.gamma(9) * to_double(permanent / abs(determinant)) < 1.0 / 16 &&
+      size * rounding.working().unit_roundoff() > rounding.working().min_normal() &&
+      !rounding.may_overflow(to_double(permanent));
   for (int i = 0; i < 9; ++i) {
     double spread = 0;
     for (int k = 0; k < 9; ++k) {
@@ -96,7 +96,7 @@ Square<Held> invert(const Square<double>& m, const Arithmetic& arithmetic) {
                 elimination.growth[k / 3][k % 3];
     }
     double& error = inverse[i / 3][i % 3].error;
-    error = is_safe ? 1.125 * std::max(error, arithmetic.gamma(9) * spread) : INFINITY;
+    error = is_safe ? 1.125 * std::max(error, rounding.gamma(9) * spread) : INFINITY;
     if (is_exact) error = 0;
   }
   return inverse;
@@ -107,7 +107,7 @@ class Affine {
  public:
   Affine(const Case& c, const Profile& profile)
       : options_(adjudge::volume::options_of(c)),
-        arithmetic_(profile, options_.type.dtype, options_.type.dtype),
+        rounding_(profile, options_.type.dtype, options_.type.dtype),
         // The profile's weights are the type that the transform is given and inverted in.
         given_({}, profile.weights.value_or(DType::f64), DType::f64) {
     const auto file = adjudge::volume::file_grid(c);
@@ -150,7 +150,7 @@ class Affine {
     double magnitude = 0;
     double error = 0;    ///< From the factors' own errors.
     double factors = 0;  ///< The sum of their sizes.
-    int grain = kNoGrain;
+    int lowest_bit = kNoBit;
     int count = 0;
     bool surely_non_finite = false;
     std::vector<double> operands;
@@ -158,12 +158,12 @@ class Affine {
     void add(const Held& a, const Held& b) {
       value += a.exact * b.exact;
       factors += a.size() + b.size();
-      if (!isfinite(b.exact) && abs(a.exact) > 2 * a.error) surely_non_finite = true;
+      if (!b.exact.is_finite() && abs(a.exact) > 2 * a.error) surely_non_finite = true;
       if (a.size() == 0 || b.size() == 0) return;
       magnitude += std::max(a.size() * b.size(), std::numeric_limits<double>::denorm_min());
       error += a.error * b.size() + b.error * a.size();
-      grain = std::min(grain,
-                       reference::grain(to_double(a.exact)) + reference::grain(to_double(b.exact)));
+      lowest_bit = std::min(lowest_bit, reference::lowest_bit(to_double(a.exact)) +
+                                            reference::lowest_bit(to_double(b.exact)));
       operands.push_back(to_double(b.exact));
       ++count;
     }
@@ -172,9 +172,9 @@ class Affine {
   /// Adds the rounding to the coarser of the types that the number passes through. `in_f32` is the
   /// grid's own copy, where it has one.
   Held rounded(Held number, double in_f32) const {
-    const FloatFormat& format = given_.working.precision < arithmetic_.working.precision
-                                    ? given_.working
-                                    : arithmetic_.working;
+    const FloatFormat& format = given_.working().precision < rounding_.working().precision
+                                    ? given_.working()
+                                    : rounding_.working();
     const double value = to_double(number.exact);
     if (number.error > 0) {
       number.error += format.ulp(number.size()) / 2;
@@ -183,7 +183,7 @@ class Affine {
       if (format.precision < format_of(DType::f64).precision)
         number.error = std::max(number.error, std::abs(in_f32 - value));
     }
-    if (arithmetic_.flushes && std::abs(value) < format.min_normal())
+    if (rounding_.flushes() && std::abs(value) < format.min_normal())
       number.error += std::abs(value);
     return number;
   }
@@ -191,27 +191,27 @@ class Affine {
   Expectation finish(const Products& sum) const {
     const Expectation value = exact(sum.value);
     if (sum.surely_non_finite) return Expectation::non_finite(value.value);
-    if (arithmetic_.may_overflow(sum.magnitude) || arithmetic_.may_overflow(sum.factors))
+    if (rounding_.may_overflow(sum.magnitude) || rounding_.may_overflow(sum.factors))
       return Expectation::open(value.value);
     // A point may first be summed with the translation.
     double operands = 0;
-    int finest = kNoGrain;
+    int finest = kNoBit;
     for (const double operand : sum.operands) {
       operands += std::abs(operand);
-      finest = std::min(finest, grain(operand));
+      finest = std::min(finest, lowest_bit(operand));
     }
-    if (sum.error == 0 && arithmetic_.holds(sum.magnitude, sum.grain) &&
-        arithmetic_.holds(operands, finest))
-      return arithmetic_.store(value, 0);
+    if (sum.error == 0 && rounding_.holds(sum.magnitude, sum.lowest_bit) &&
+        rounding_.holds(operands, finest))
+      return rounding_.store(value, 0);
     // One rounding for a product, one for each further term, and one for an operand's own.
-    return arithmetic_.store(value, sum.error + arithmetic_.gamma(sum.count + 1) * sum.magnitude +
-                                        sum.count * arithmetic_.underflow() *
-                                            (arithmetic_.flushes ? 2 + sum.factors : 2));
+    return rounding_.store(
+        value, sum.error + rounding_.gamma(sum.count + 1) * sum.magnitude +
+                   sum.count * rounding_.underflow() * (rounding_.flushes() ? 2 + sum.factors : 2));
   }
 
   Options options_;
-  Arithmetic arithmetic_;
-  Arithmetic given_;
+  Rounding rounding_;
+  Rounding given_;
   Square<Held> matrix_;
   std::array<Held, 3> translation_;
 };

@@ -22,7 +22,9 @@ class Profile(TypedDict, total=False):
     accumulator: str
     results: str
     compensated_sums: bool
+    summation_depth: int
     flush_to_zero: bool
+    flushing_atomics: bool
     library_ulp: float
     whole_range: bool
     weights: str

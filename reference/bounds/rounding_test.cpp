@@ -1,4 +1,4 @@
-#include "reference/bounds/arithmetic.hpp"
+#include "reference/bounds/rounding.hpp"
 
 #include <gtest/gtest.h>
 
@@ -15,23 +15,23 @@ TEST(Gamma, IsNeverBelowTheCompoundError) {
   EXPECT_NEAR(gamma(2, 0.5), 1.25, 1e-15);
 }
 
-TEST(Grain, IsTheLowestSetBit) {
-  EXPECT_EQ(grain(12), 2);
-  EXPECT_EQ(grain(-0.375), -3);
-  EXPECT_EQ(grain(DBL_TRUE_MIN), -1074);
-  EXPECT_EQ(grain(0), kNoGrain);
+TEST(LowestBit, IsTheLowestSetBit) {
+  EXPECT_EQ(lowest_bit(12), 2);
+  EXPECT_EQ(lowest_bit(-0.375), -3);
+  EXPECT_EQ(lowest_bit(DBL_TRUE_MIN), -1074);
+  EXPECT_EQ(lowest_bit(0), kNoBit);
 }
 
-TEST(Arithmetic, HoldsWhatFitsItsSignificandAndRange) {
-  const Arithmetic plain({}, DType::f32, DType::f32);
+TEST(Rounding, HoldsWhatFitsItsSignificandAndRange) {
+  const Rounding plain({}, DType::f32, DType::f32);
   EXPECT_TRUE(plain.holds(0x1p24 - 1, 0));
   EXPECT_FALSE(plain.holds(0x1p24 + 1, 0));
   EXPECT_TRUE(plain.holds(0x1p-140, -149));
-  EXPECT_FALSE(Arithmetic({.flush_to_zero = true}, DType::f32, DType::f32).holds(0x1p-140, -149));
+  EXPECT_FALSE(Rounding({.flush_to_zero = true}, DType::f32, DType::f32).holds(0x1p-140, -149));
 }
 
-TEST(Arithmetic, ANarrowStoreAddsHalfAnUlpOrOverflows) {
-  const Arithmetic narrow({}, DType::f64, DType::f32);
+TEST(Rounding, ANarrowStoreAddsHalfAnUlpOrOverflows) {
+  const Rounding narrow({}, DType::f64, DType::f32);
   EXPECT_EQ(narrow.store(Expectation::exactly(1.5), 0).bound, 0);
   EXPECT_NEAR(narrow.store(Expectation::exactly(1.1), 0).bound, 0x1p-24, 1e-16);
   EXPECT_EQ(narrow.store(Expectation::exactly(-1e39), 1e20).value, -INFINITY);
