@@ -8,6 +8,8 @@ namespace {
 
 /// Terms whose bits span more than this may have been rounded even in a Real.
 constexpr int kRealSpan = 250;
+/// Repeated squaring doubles the steps of a chain, and their count must not wrap.
+constexpr uint32_t kMostSteps = 1 << 16;
 
 /// Whether its class, of negative, zero and positive, is the same in every evaluation.
 bool has_sure_sign(const Ball& x) { return x.error == 0 || x.size > x.error; }
@@ -32,6 +34,12 @@ Terms terms_of(const Ball::AsSum& sum) {
 
 }  // namespace
 
+void Ball::AsProduct::allow(const AsProduct& other) {
+  growth = std::max(growth, other.growth);
+  last_growth = std::max(last_growth, other.last_growth);
+  steps = std::max(steps, other.steps);
+}
+
 Ball::Ball(const Real& exact, Size off_by)
     : value(exact),
       size(exact.size()),
@@ -51,14 +59,18 @@ Ball Rounding::round(Ball result, bool is_product) const {
   return confine(result);
 }
 
+/// What one operation loses to underflow at most: half a step, where it rounds to nearest.
+Size Rounding::rounded_underflow() const {
+  return flushes() || profile_.truncation_bits > 0 ? underflow_ : Size{underflow_} / 2;
+}
+
 /// Adds what underflow and overflow can do to `result`.
 Ball Rounding::confine(Ball result) const {
   if (!(result.error < INFINITY)) return Ball::open(result.value);
   if (!profile_.whole_range) {
     if (result.size - result.error < min_normal_ &&
         (result.error != 0 || result.sum.lowest_bit < finest_bit_)) {
-      const bool to_nearest = !flushes() && profile_.truncation_bits == 0;
-      result.error += to_nearest ? Size{underflow_} / 2 : underflow_;
+      result.error += rounded_underflow();
     }
     if (result.size - result.error > max_ * (1 + 2 * Size{unit_roundoff_})) {
       result.overflows = true;
@@ -78,17 +90,21 @@ Size Rounding::skipped_roundings(const Ball& x) const {
   return x.product.exact_steps + (x.error == 0 ? (x.sum.count - 1) * x.sum.magnitude : 0);
 }
 
-/// Allows for other orders of a chain of products, which ends with `a` times a factor of this size
-/// and growth.
-Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, double growth,
-                         Size factor) const {
+/// Allows for other orders of the chain that ends with `a` times or over `b`.
+Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, const Ball& b,
+                         bool divides) const {
   if (result.is_open() || result.is_nothing()) return result;
-  growth = std::max(growth, a.product.growth);
-  const bool may_underflow = !profile_.whole_range && growth > 1 &&
-                             result.size - result.error < min_normal_ * Size{growth};
-  if (may_underflow &&
-      (result.error != 0 || result.sum.lowest_bit - std::ilogb(growth) <= finest_bit_))
-    result.error += (growth - 1) * (flushes() ? underflow_ : Size{underflow_} / 2);
+  const Ball::AsProduct factor = divides ? Ball::AsProduct() : b.product;
+  const double growth = std::max(a.product.growth, factor.growth);
+  const uint32_t steps = std::min(a.product.steps + factor.steps + 1, kMostSteps);
+  // Each step may underflow in some order, and the written one is already counted.
+  if (!profile_.whole_range && steps > 1 &&
+      result.size - result.error < min_normal_ * Size{growth} &&
+      (result.error != 0 || result.sum.lowest_bit - std::ilogb(growth) <= finest_bit_)) {
+    result.error += (steps * Size{growth} - 1) * rounded_underflow() +
+                    (steps - 1) * Size{growth} * operand_error() * min_normal_;
+  }
+  result.product.steps = steps;
   if (result.error == 0) {
     result.product.exact_steps = skipped;
   } else {
@@ -97,7 +113,7 @@ Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, double growth
   const auto finite = [](Size size) {
     return static_cast<double>(std::clamp<Size>(size, 1, DBL_MAX));
   };
-  result.product.last_growth = finite(a.product.last_growth * factor);
+  result.product.last_growth = finite(a.product.last_growth * (divides ? 1 / b.size : b.size));
   result.product.growth = std::max({growth, result.product.last_growth, finite(a.size)});
   return result;
 }
@@ -125,8 +141,8 @@ Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
                 .lowest_bit = std::min(a.sum.lowest_bit, b.sum.lowest_bit)};
   result.product.exact_steps = a.product.exact_steps + b.product.exact_steps;
   if (reverse_) {
-    result.product.growth = std::max(a.product.growth, b.product.growth);
-    result.product.last_growth = std::max(a.product.last_growth, b.product.last_growth);
+    result.product.allow(a.product);
+    result.product.allow(b.product);
   }
 
   // Two terms have only one order, so if the result fits, nothing rounds.
@@ -152,11 +168,14 @@ Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
 
 Ball Rounding::subtract(const Ball& a, const Ball& b) const { return add(a, -b); }
 
-Ball Rounding::cut(const Ball& operand) const {
-  if (is_exact({.error = operand.error,
-                .largest_operand = operand.size,
-                .lowest_bit = operand.value.lowest_bit()}) &&
-      (operand.size == 0 || operand.size >= min_normal_))
+/// An operand of `product`, as a tensor core takes it.
+Ball Rounding::cut(const Ball& operand, const Real& product) const {
+  const auto fits = [&](const Real& x) {
+    return is_exact({.largest_operand = x.size(), .lowest_bit = x.lowest_bit()}) &&
+           (x.is_zero() || x.size() >= min_normal_);
+  };
+  // Another order of a chain forms other partial products, which all fit only if the whole does.
+  if (operand.error == 0 && fits(operand.value) && (operand.product.steps == 0 || fits(product)))
     return operand;
   Ball result = operand;
   result.error += operand_error() * aligned(operand.size + operand.error, min_normal_);
@@ -167,7 +186,8 @@ Ball Rounding::multiply(const Ball& a, const Ball& b) const {
   const Real exact = a.value * b.value;
   if (a.is_open() || b.is_open()) return Ball::open(exact);
   if (!exact.is_finite()) return by_class(exact, a, b);
-  return profile_.operand_bits > 0 ? product(exact, cut(a), cut(b)) : product(exact, a, b);
+  return profile_.operand_bits > 0 ? product(exact, cut(a, exact), cut(b, exact))
+                                   : product(exact, a, b);
 }
 
 Ball Rounding::product(const Real& exact, const Ball& a, const Ball& b) const {
@@ -187,9 +207,8 @@ Ball Rounding::product(const Real& exact, const Ball& a, const Ball& b) const {
   const bool shifts = !truncates && (only_shifts(a) || only_shifts(b));
   result = shifts ? confine(result) : round(result, true);
   const Size skipped = !shifts && result.error == 0 ? result.size : 0;
-  result =
-      regrouped(result, skipped_roundings(a) * b.size + a.size * skipped_roundings(b) + skipped, a,
-                b.product.growth, b.size);
+  result = regrouped(
+      result, skipped_roundings(a) * b.size + a.size * skipped_roundings(b) + skipped, a, b, false);
   if (reverse_ && !result.is_open()) {
     const bool is_exact = (shifts || result.error == 0) && !(only_shifts(a) && only_shifts(b));
     sum.exact_products = a.sum.exact_products * b.size + (is_exact ? sum.magnitude : 0);
@@ -204,8 +223,8 @@ Ball Rounding::divide(const Ball& a, const Ball& b) const {
   if (!b.value.is_finite()) return exact;
   const Ball quotient(exact, (a.error + exact.size() * b.error) / (b.size - b.error));
   return regrouped(only_shifts(b) ? confine(quotient) : round(quotient),
-                   (skipped_roundings(a) + quotient.size * skipped_roundings(b)) / b.size, a, 1,
-                   1 / b.size);
+                   (skipped_roundings(a) + quotient.size * skipped_roundings(b)) / b.size, a, b,
+                   true);
 }
 
 Ball Rounding::square_root(const Ball& x) const {
@@ -241,6 +260,8 @@ Ball either(const Ball& first, const Ball& second) {
   Ball result(first.value, std::max(first.error, second.error));
   if (first.value.is_finite())
     result.sum.magnitude = std::max(first.sum.magnitude, second.sum.magnitude);
+  result.product.allow(first.product);
+  result.product.allow(second.product);
   return result;
 }
 

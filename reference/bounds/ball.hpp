@@ -33,6 +33,10 @@ struct Ball {
     /// last. Another order may apply them after an underflow.
     double growth = 1;
     double last_growth = 1;
+    uint32_t steps = 0;  ///< Its multiplications and divisions.
+
+    /// Takes on the orders of another chain that may stand in its place.
+    void allow(const AsProduct& other);
   };
 
   Real value;

@@ -1,7 +1,6 @@
 // For a definition whose adjoint is commonly computed by another formula than its own.
 #pragma once
 
-#include "core/model/profile.hpp"
 #include "reference/bounds/number.hpp"
 
 namespace adjudge::reference::traced {
@@ -12,7 +11,5 @@ inline bool another_formula() { return about(0, 1) < 0; }
 inline Number change_of(Number x) { return kink(x, 1, 1, 1); }
 /// `x`, with the slope 0.
 Number frozen(Number x);
-/// What the implementation under judgement declares.
-const Profile& declared_profile();
 
 }  // namespace adjudge::reference::traced

@@ -162,7 +162,11 @@ Number convert(Number x, DType dtype) {
   return step.gives(result, 1);
 }
 
-const Profile& declared_profile() { return Recording::current().profile; }
+Number approximated(Number x) {
+  if (Recording::current().profile.exact_approximations) return x;
+  // CUDA's approximate division is within 2 ULP in f32, but its f64 reciprocal has only 20 bits.
+  return x * about(1, x.dtype() == DType::f64 ? 0x1p-19 : 0x1p-22);
+}
 
 Ball ball_of(Number x, DType dtype) { return Recording::current().operand(x, dtype); }
 

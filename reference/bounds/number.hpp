@@ -43,6 +43,8 @@ Number constant(double value, DType dtype);
 Number pi();
 /// A literal that stands for anything within `error` of `value`, such as an approximation's factor.
 Number about(double value, double error);
+/// The divisor that an approximate division by `x` stands for, such as `__fdividef`'s.
+Number approximated(Number x);
 /// `first`, with a bound that also holds for `second`, another formula for the same value.
 Number either(Number first, Number second);
 /// `x` rounded to another type. Gradients pass through.

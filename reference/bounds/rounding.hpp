@@ -111,11 +111,12 @@ class Rounding {
   double additions(const Terms& terms) const;
 
   Ball product(const Real& exact, const Ball& a, const Ball& b) const;
-  Ball cut(const Ball& operand) const;
+  Ball cut(const Ball& operand, const Real& product) const;
   Ball round(Ball result, bool is_product = false) const;
+  Size rounded_underflow() const;
   Ball confine(Ball result) const;
   Size skipped_roundings(const Ball& x) const;
-  Ball regrouped(Ball result, Size skipped, const Ball& a, double growth, Size factor) const;
+  Ball regrouped(Ball result, Size skipped, const Ball& a, const Ball& b, bool divides) const;
 
   Profile profile_;
   FloatFormat working_;

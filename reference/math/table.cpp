@@ -99,12 +99,6 @@ Value operator*(In a, Number scale) {
   return map(a, [=](Number x) { return x * scale; });
 }
 
-Number approximated(Number x) {
-  if (traced::declared_profile().exact_approximations) return x;
-  // CUDA's approximate division is within 2 ULP in f32, but its f64 reciprocal has only 20 bits.
-  return x * traced::about(1, x.dtype() == DType::f64 ? 0x1p-19 : 0x1p-22);
-}
-
 bool is_exactly(Number x, double value) {
   const traced::Comparison comparison = compare(x, value);
   return comparison.certain && std::is_eq(comparison.order);

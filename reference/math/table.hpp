@@ -75,8 +75,6 @@ Value transform_multiply(In a, In b);
 Number clamped_asin(Number x);
 Number clamped_acos(Number x);
 
-/// The divisor that an approximate reciprocal of `x` may stand for.
-Number approximated(Number x);
 bool is_exactly(Number x, double value);
 bool is_finite(In a);
 /// `result`, where anything is allowed of it and of the gradients of `a`.
