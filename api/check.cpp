@@ -69,6 +69,7 @@ class UserImplementation final : public Implementation {
     (c.direction() == Direction::forward ? kernel_.forward : kernel_.adjoint)(call);
     Outputs outputs = staging.finish();
     outputs.profile = kernel_.profile;
+    outputs.profile.flushing_atomics |= staging.uses_flushing_atomics();
     outputs.deterministic = kernel_.deterministic;
     outputs.declined_grads = kernel_.declined_grads;
     return outputs;
