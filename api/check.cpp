@@ -156,8 +156,7 @@ Failure failure_of(Record record, const fs::path& out) {
           reports::diagnostic_of(record, {}, out) + lines_of(c.inputs, "") +
               lines_of(c.seeds.value_or(TensorMap{}), "seed of ") +
               lines_of(c.initial_grads, "initial d ") +
-              fmt::format("  replay it with the options {{.cases = {{{}}}}}\n",
-                          json_quote(file.string())),
+              fmt::format("  replay it with the options {{.cases = {{{}}}}}\n", Json(file).text()),
           c, file};
 }
 

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "reports/json_object.hpp"
+#include "core/io/json.hpp"
 
 namespace adjudge::bench {
 namespace {
-
-using reports::JsonObject;
 
 constexpr int kSchema = 1;
 
@@ -17,9 +15,7 @@ constexpr int kSchema = 1;
 
 CountBaseline CountBaseline::load(const std::filesystem::path& path) {
   const JsonNode file = JsonNode::load(path);
-  if (file.at("schema").integer(1) > kSchema)
-    file.at("schema").fail(
-        fmt::format("is from a later adjudge; this one reads schema {}", kSchema));
+  file.schema(kSchema);
   CountBaseline baseline;
   baseline.seed_ = file.at("seed").unsigned_integer();
   baseline.compiler_ = file.at("compiler").text();
@@ -60,15 +56,11 @@ void CountBaseline::update(const Measured& measured) {
 }
 
 std::string CountBaseline::to_json() const {
-  std::vector<std::string> lines;
-  lines.reserve(counts_.size());
+  Json figures = Json::list();
   for (const auto& [id, value] : counts_)
-    lines.push_back(JsonObject().text("id", id).number("value", value).line());
-  return JsonObject()
-      .integer("schema", kSchema)
-      .integer("seed", seed_)
-      .text("compiler", compiler_)
-      .raw("figures", JsonObject::lines(lines))
+    figures.push(Json::object({{"id", id}, {"value", value}}));
+  return Json::object(
+             {{"schema", kSchema}, {"seed", seed_}, {"compiler", compiler_}, {"figures", figures}})
       .document();
 }
 

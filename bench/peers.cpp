@@ -18,7 +18,7 @@ PeerTime PythonPeers::time(const std::string& module, const Case& c) {
   if (!process_ || process_->has_ended())
     process_.emplace(std::vector<std::string>{python_, "-B", peers_folder() / "time_peer.py"});
   const JsonNode reply = JsonNode::parse(
-      process_->exchange({json_quote_all({module, c.op, folder_})}, std::chrono::minutes(5))
+      process_->exchange({Json::list({module, c.op, folder_}).text()}, std::chrono::minutes(5))
           .header);
   if (const auto error = reply.find("error")) throw CannotRun(error->text());
   return {reply.at("name").text(), reply.at("seconds").number()};

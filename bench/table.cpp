@@ -4,13 +4,11 @@
 
 #include <array>
 
-#include "reports/json_object.hpp"
+#include "core/io/json.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::bench {
 namespace {
-
-using reports::JsonObject;
 
 std::string_view name_of(Figure::Status status) {
   static constexpr std::array<std::string_view, 4> kNames{"", "met", "missed", "not measured"};
@@ -43,20 +41,20 @@ std::string target_text(const Figure& figure) {
   return "";
 }
 
-std::string to_json(const Figure& figure) {
-  JsonObject object;
-  object.text("id", figure.id).number("value", figure.value).text("unit", figure.unit);
-  object.flag("repeatable", figure.repeatable).text_if_any("peer", figure.peer);
+Json figure_json(const Figure& figure) {
+  Json json = Json::object({{"id", figure.id},
+                            {"value", figure.value},
+                            {"unit", figure.unit},
+                            {"repeatable", figure.repeatable}});
+  json.add_if_any("peer", figure.peer);
   for (const auto& [key, number] : {std::pair{"peer_value", figure.peer_value},
                                     {"advantage", figure.advantage()},
                                     {"least_advantage", figure.least_advantage},
                                     {"limit", figure.limit},
                                     {"floor", figure.floor}}) {
-    if (number) object.number(key, *number);
+    if (number) json.add(key, *number);
   }
-  return object.text_if_any("target", name_of(figure.status()))
-      .text_if_any("note", figure.note)
-      .line();
+  return json.add_if_any("target", name_of(figure.status())).add_if_any("note", figure.note);
 }
 
 }  // namespace
@@ -85,16 +83,10 @@ std::string to_markdown(const Measured& measured) {
 }
 
 std::string to_json(const Measured& measured) {
-  std::vector<std::string> lines;
-  lines.reserve(measured.figures.size());
-  for (const Figure& figure : measured.figures) lines.push_back(to_json(figure));
-  return JsonObject()
-      .integer("schema", 1)
-      .integer("seed", measured.seed)
-      .text("processor", measured.processor)
-      .text_if_any("gpu", measured.gpu)
-      .text("compiler", measured.compiler)
-      .raw("figures", JsonObject::lines(lines))
+  return Json::object({{"schema", 1}, {"seed", measured.seed}, {"processor", measured.processor}})
+      .add_if_any("gpu", measured.gpu)
+      .add("compiler", measured.compiler)
+      .add("figures", Json::list_of(measured.figures, figure_json))
       .document();
 }
 

@@ -2,11 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
-#include "core/io/case_file.hpp"
 #include "core/io/files.hpp"
+#include "core/io/json.hpp"
 #include "core/io/output_folder.hpp"
 #include "core/model/error.hpp"
 #include "properties/calibration/calibration.hpp"
@@ -16,27 +15,26 @@ namespace {
 
 namespace calibration = properties::calibration;
 using calibration::Finding;
-using Json = nlohmann::ordered_json;
 
 struct CalibrateArguments {
   std::string replay;
   std::string out = "out";
 };
 
-Json to_json(const Finding& finding) {
+Json finding_json(const Finding& finding) {
   const calibration::Probe& probe = *finding.probe;
-  Json differences = Json::array();
-  for (const auto& [index, gpu, emulator] : finding.differences) {
-    differences.push_back(
-        {{"index", index}, {"gpu", number_to_json(gpu)}, {"emulator", number_to_json(emulator)}});
-  }
-  return {{"probe", probe.name},
-          {"assumption", probe.assumption},
-          {"basis", probe.documented ? "documented" : "reported"},
-          {"status", name_of(finding.status)},
-          {"answers", probe.outputs},
-          {"violations", finding.violations},
-          {"differences", differences}};
+  const auto difference_json = [](const Finding::Difference& each) {
+    return Json::object({{"index", each.index},
+                         {"gpu", Json::real(double{each.gpu})},
+                         {"emulator", Json::real(double{each.emulator})}});
+  };
+  return Json::object({{"probe", probe.name},
+                       {"assumption", probe.assumption},
+                       {"basis", probe.documented ? "documented" : "reported"},
+                       {"status", finding.status},
+                       {"answers", probe.outputs},
+                       {"violations", finding.violations},
+                       {"differences", Json::list_of(finding.differences, difference_json)}});
 }
 
 void print_calibration(const Finding& finding) {
@@ -65,14 +63,12 @@ ExitStatus calibrate(const CalibrateArguments& arguments) {
   const std::vector<Finding> findings =
       compare(gpu, calibration::ask(*device::open_emulator(gpu.architecture)));
 
-  Json report{
-      {"schema", 1}, {"device", gpu.device}, {"replayed", !live}, {"probes", Json::array()}};
-  for (const Finding& finding : findings) {
-    print_calibration(finding);
-    report["probes"].push_back(to_json(finding));
-  }
-  write_file_atomically(out / "calibration.json",
-                        report.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
+  for (const Finding& finding : findings) print_calibration(finding);
+  const Json report = Json::object({{"schema", 1},
+                                    {"device", gpu.device},
+                                    {"replayed", !live},
+                                    {"probes", Json::list_of(findings, finding_json)}});
+  write_file_atomically(out / "calibration.json", report.document({.levels = 3, .spaced = true}));
   const auto count = [&](Finding::Status status) {
     return std::ranges::count(findings, status, &Finding::status);
   };

@@ -143,7 +143,7 @@ TEST(Check, JudgesARealImageAtManyCoordinates) {
   save_npy(coords, scratch.path() / "coords.npy");
   const auto file = scratch.write("noise.json", R"({"op": "texture.sample",
     "params": {"filter": "linear", "address": ["border", "mirror"], "normalized": true},
-    "inputs": {"texels": {"file": )" + json_quote(image->string()) +
+    "inputs": {"texels": {"file": )" + Json(*image).text() +
                                                     R"(}, "coords": {"file": "coords.npy"}},
     "seeds": {"out": {"dtype": "f32", "shape": [100000, 1], "fill": 1.5}}})");
   const Gate gate({"--case", file});

@@ -1,7 +1,6 @@
 #include "cli/coverage.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -158,16 +157,19 @@ std::string coverage_as_text() {
 }
 
 std::string coverage_as_json() {
-  std::vector<std::string> objects;
+  Json all = Json::list();
   for (const WarpGroup& group : kRegistry) {
     for (const WarpBuiltin& builtin : builtins_in(group)) {
-      objects.push_back(fmt::format(
-          R"( {{"builtin": "{0}", "group": "{1}", "op": {2}, "reference": {3}, "kernel": {3}, "adjoint": {4}}})",
-          builtin.name, group.name, builtin.op != nullptr ? json_quote(builtin.op->name) : "null",
-          builtin.op != nullptr, builtin.has_adjoint()));
+      const bool has_op = builtin.op != nullptr;
+      all.push(Json::object({{"builtin", builtin.name},
+                             {"group", group.name},
+                             {"op", has_op ? Json(builtin.op->name) : Json()},
+                             {"reference", has_op},
+                             {"kernel", has_op},
+                             {"adjoint", builtin.has_adjoint()}}));
     }
   }
-  return fmt::format("[\n{}\n]\n", fmt::join(objects, ",\n"));
+  return all.document({.levels = 1, .spaced = true});
 }
 
 }  // namespace adjudge::cli

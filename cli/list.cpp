@@ -3,11 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 #include <set>
 
 #include "cli/commands.hpp"
 #include "cli/coverage.hpp"
+#include "core/io/case_json.hpp"
 #include "core/model/error.hpp"
 #include "core/ops/op.hpp"
 #include "properties/suites/catalogue.hpp"
@@ -15,7 +16,6 @@
 namespace adjudge::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using properties::Property;
 
 constexpr size_t kVariantsShown = 6;
@@ -34,34 +34,29 @@ struct Coverage {
   std::map<std::string, std::set<std::string>> suites;
 };
 
-Json to_json(const std::vector<TensorSpec>& tensors) {
-  Json list = Json::array();
-  for (const TensorSpec& tensor : tensors) {
-    list.push_back({{"name", tensor.name},
-                    {"summary", tensor.summary},
-                    {"differentiable", tensor.differentiable},
-                    {"optional", tensor.optional}});
-  }
-  return list;
+Json tensor_spec_json(const TensorSpec& tensor) {
+  return Json::object({{"name", tensor.name},
+                       {"summary", tensor.summary},
+                       {"differentiable", tensor.differentiable},
+                       {"optional", tensor.optional}});
 }
 
-Json to_json(const Op& op, const Coverage& coverage) {
-  Json params = Json::array();
-  for (const ParamSpec& param : op.params) {
-    Json& entry = params.emplace_back(Json{{"name", param.name},
-                                           {"choices", param.choices},
-                                           {"optional", param.optional || param.fallback}});
-    if (param.fallback)
-      std::visit([&](const auto& value) { entry["default"] = value; }, *param.fallback);
-  }
-  return {{"op", op.name},
-          {"summary", op.summary},
-          {"params", params},
-          {"inputs", to_json(op.inputs)},
-          {"outputs", to_json(op.outputs)},
-          {"kernel_variants", op.kernel_variants},
-          {"suites", coverage.suites},
-          {"variants", coverage.variants}};
+Json param_spec_json(const ParamSpec& param) {
+  Json json = Json::object({{"name", param.name},
+                            {"choices", param.choices},
+                            {"optional", param.optional || param.fallback}});
+  return param.fallback ? json.add("default", param_to_json(*param.fallback)) : json;
+}
+
+Json op_json(const Op& op, const Coverage& coverage) {
+  return Json::object({{"op", op.name},
+                       {"summary", op.summary},
+                       {"params", Json::list_of(op.params, param_spec_json)},
+                       {"inputs", Json::list_of(op.inputs, tensor_spec_json)},
+                       {"outputs", Json::list_of(op.outputs, tensor_spec_json)},
+                       {"kernel_variants", op.kernel_variants},
+                       {"suites", coverage.suites},
+                       {"variants", coverage.variants}});
 }
 
 void print(const Op& op, const Coverage& coverage) {
@@ -115,16 +110,16 @@ ExitStatus list(const ListArguments& arguments) {
     coverage.suites[property.suite].insert(property.name);
   }
   if (arguments.ids) return kClean;
-  Json ops = Json::array();
+  Json ops = Json::list();
   for (const Op& op : all_ops()) {
     if (!by_op.contains(op.name)) continue;
     if (arguments.json) {
-      ops.push_back(to_json(op, by_op.at(op.name)));
+      ops.push(op_json(op, by_op.at(op.name)));
     } else {
       print(op, by_op.at(op.name));
     }
   }
-  if (arguments.json) fmt::print("{}\n", ops.dump(1));
+  if (arguments.json) fmt::print("{}", ops.document({.levels = 3, .spaced = true}));
   if (!arguments.json && arguments.patterns.empty()) fmt::print("{}", coverage_as_text());
   return kClean;
 }

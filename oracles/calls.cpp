@@ -1,8 +1,5 @@
 #include "oracles/calls.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/io/profile_json.hpp"
@@ -13,19 +10,11 @@
 namespace adjudge::oracles {
 namespace {
 
-Message ops() {
-  std::vector<std::string> names;
-  for (const Op& op : all_ops()) names.push_back(op.name);
-  return {fmt::format(R"({{"ops": {}}})", json_quote_all(names)), ""};
-}
-
-std::string types_json(const TensorTypes& types) {
-  std::vector<std::string> members;
-  for (const auto& [name, type] : types) {
-    members.push_back(fmt::format(R"({}: {{"dtype": "{}", "shape": {}}})", json_quote(name),
-                                  name_of(type.dtype), to_string(type.shape)));
-  }
-  return fmt::format("{{{}}}", fmt::join(members, ", "));
+Json types_json(const TensorTypes& types) {
+  Json json = Json::object();
+  for (const auto& [name, type] : types)
+    json.add(name, Json::object({{"dtype", type.dtype}, {"shape", type.shape}}));
+  return json;
 }
 
 Message types(const Case& c) {
@@ -37,10 +26,9 @@ Message types(const Case& c) {
     if (spec == specs.end() ? !is_integer(type.dtype) : spec->differentiable)
       seeded.push_back(name);
   }
-  return {
-      fmt::format(R"({{"outputs": {}, "grads": {}, "seeded": {}}})", types_json(signature.outputs),
-                  types_json(signature.grads), json_quote_all(seeded)),
-      ""};
+  return json_message({{"outputs", types_json(signature.outputs)},
+                       {"grads", types_json(signature.grads)},
+                       {"seeded", seeded}});
 }
 
 /// With a prefix, the grid is one of several arguments, and the case's params are not about it.
@@ -58,10 +46,9 @@ std::shared_ptr<const nanovdb::Grid> grid_of(const Case& c, const std::string& p
 Message grid(const Case& c, const std::string& prefix) {
   const auto grid = grid_of(c, prefix);
   const bool holds_values = grid->voxels.kind == nanovdb::Kind::value;
-  Message answer{
-      fmt::format(R"({{"bytes": {}, "index_count": {}, "value_type": "{}"}})", grid->buffer.size(),
-                  grid->index_count, holds_values ? grid->voxels.type().name() : ""),
-      ""};
+  Message answer = json_message({{"bytes", grid->buffer.size()},
+                                 {"index_count", grid->index_count},
+                                 {"value_type", holds_values ? grid->voxels.type().name() : ""}});
   for (const auto bytes :
        {std::as_bytes(std::span(grid->buffer)), std::as_bytes(std::span(grid->indices))})
     answer.payload.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -70,41 +57,38 @@ Message grid(const Case& c, const std::string& prefix) {
 
 /// Every math builtin that takes the types of the case's arguments.
 Message math_calls(const Case& c) {
-  std::vector<std::string> calls;
-  std::vector<std::string> in_warp;
+  Json calls = Json::list();
+  Json in_warp = Json::list();
   for (const math::Call& call : math::calls_taking(math::call_of(c))) {
     const auto listed = [&](const std::vector<math::Parameter>& parameters,
                             const std::vector<math::Type>& types, auto dtype_of) {
-      std::vector<std::string> items(types.size());
-      for (size_t i = 0; i < types.size(); ++i) {
-        items[i] = json_quote_all(
-            {parameters[i].name, types[i].name(), std::string(name_of((call.*dtype_of)(i)))});
-      }
-      return fmt::format("[{}]", fmt::join(items, ", "));
+      Json items = Json::list();
+      for (size_t i = 0; i < types.size(); ++i)
+        items.push(Json::list({parameters[i].name, types[i].name(), (call.*dtype_of)(i)}));
+      return items;
     };
     const math::Traits& traits = call.traits();
-    in_warp.push_back(fmt::format(
-        R"({{"expression": {}, "constructs": {}, "in_place": {}, "only_f32": {}, "glibc_ulp": {}}})",
-        json_quote(traits.warp), traits.has(math::kConstructs), traits.has(math::kInPlace),
-        traits.has(math::kWarpOnlyF32), traits.glibc_ulp));
-    calls.push_back(fmt::format(
-        "[{}, {}, {}]", json_quote(call.builtin->name),
-        listed(call.overload->parameters, call.arguments, &math::Call::dtype_of_argument),
-        listed(call.overload->results, call.results, &math::Call::dtype_of_result)));
+    in_warp.push(Json::object({{"expression", traits.warp},
+                               {"constructs", traits.has(math::kConstructs)},
+                               {"in_place", traits.has(math::kInPlace)},
+                               {"only_f32", traits.has(math::kWarpOnlyF32)},
+                               {"glibc_ulp", traits.glibc_ulp}}));
+    calls.push(Json::list(
+        {call.builtin->name,
+         listed(call.overload->parameters, call.arguments, &math::Call::dtype_of_argument),
+         listed(call.overload->results, call.results, &math::Call::dtype_of_result)}));
   }
-  return {fmt::format(R"({{"calls": [{}], "warp": [{}]}})", fmt::join(calls, ", "),
-                      fmt::join(in_warp, ", ")),
-          ""};
+  return json_message({{"calls", calls}, {"warp", in_warp}});
 }
 
 }  // namespace
 
 std::optional<Message> answer_common_call(const JsonNode& call, const Case* c) {
   const std::string what = call.at("call").text();
-  if (what == "ops") return ops();
+  if (what == "ops") return json_message({{"ops", Json::list_of(all_ops(), &Op::name)}});
   if (what == "profile") {
-    profile_from_json(call.at("PROFILE"));
-    return Message{"{}", ""};
+    call.at("PROFILE").as<Profile>();  // For its errors.
+    return json_message();
   }
   if (what != "types" && what != "grid" && what != "math_calls") return std::nullopt;
   if (c == nullptr) call.fail("no case is being run");

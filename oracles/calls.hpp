@@ -10,8 +10,8 @@
 
 namespace adjudge::oracles {
 
-/// Empty for any call but "ops", "profile", "types" and "grid". `c` is the case that is being run,
-/// or null. Throws InputError.
+/// Empty for any call but "ops", "profile", "types", "grid" and "math_calls". `c` is the case that
+/// is being run, or null. Throws InputError.
 std::optional<Message> answer_common_call(const JsonNode& call, const Case* c);
 
 }  // namespace adjudge::oracles

@@ -2,21 +2,41 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstring>
 
 #include "core/io/case_json.hpp"
+#include "core/io/description_json.hpp"
 #include "core/io/profile_json.hpp"
+#include "core/io/tensor_json.hpp"
+
+namespace adjudge {
+
+void json_fields(JsonFields& field, Outputs& result, const TensorCodec& codec) {
+  // This stops compiling when the struct gains a field.
+  auto& [outputs, grads, profile, deterministic, findings, inputs_after, seeds_after,
+         declined_grads] = result;
+  field.always("outputs", outputs, codec, "outputs");
+  field.always("grads", grads, codec, "grads");
+  field.always("inputs_after", inputs_after, codec, "inputs_after");
+  field.always("seeds_after", seeds_after, codec, "seeds_after");
+  field.always("profile", profile);
+  field.always("deterministic", deterministic);
+  field.always("findings", findings);
+  field.always("declined_grads", declined_grads);
+  field.refuse_others();
+}
+
+}  // namespace adjudge
 
 namespace adjudge::oracles {
 namespace {
 
 /// Appends to the payload, aligned for any element, and gives "[begin, length]".
-std::string put(std::span<const std::byte> bytes, std::string& payload) {
+Json put(std::span<const std::byte> bytes, std::string& payload) {
   payload.resize((payload.size() + 15) / 16 * 16);
   const size_t begin = payload.size();
   payload.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return fmt::format("[{}, {}]", begin, bytes.size());
+  return Json::list({begin, bytes.size()});
 }
 
 /// The bytes that "[begin, length]" names, which must be whole items.
@@ -29,14 +49,10 @@ std::span<const std::byte> get(const JsonNode& node, const std::string& payload,
   return std::as_bytes(std::span(payload)).subspan(begin, length);
 }
 
-std::string encode_tensor(const Tensor& tensor, std::string& payload) {
-  std::string text = fmt::format(R"({{"dtype": "{}", "shape": {}, )", name_of(tensor.dtype()),
-                                 to_string(tensor.shape()));
-  if (!tensor.is_contiguous()) {
-    text += fmt::format(R"("strides": {}, "offset": {}, )", to_string(tensor.strides()),
-                        tensor.offset());
-  }
-  if (!tensor.is_lazy()) return text + R"("data": )" + put(tensor.storage(), payload) + "}";
+Json encode_tensor(const Tensor& tensor, std::string& payload) {
+  Json json = layout_to_json(tensor);
+  json.add(tensor.is_lazy() ? "fill" : "data", put(tensor.storage(), payload));
+  if (!tensor.is_lazy()) return json;
 
   std::vector<int64_t> indices;
   Bytes elements;
@@ -44,9 +60,8 @@ std::string encode_tensor(const Tensor& tensor, std::string& payload) {
     indices.push_back(index);
     elements.insert(elements.end(), element.begin(), element.end());
   }
-  text += R"("fill": )" + put(tensor.storage(), payload);
-  text += R"(, "patch_indices": )" + put(std::as_bytes(std::span(indices)), payload);
-  return text + R"(, "patch_data": )" + put(elements, payload) + "}";
+  json.add("patch_indices", put(std::as_bytes(std::span(indices)), payload));
+  return json.add("patch_data", put(elements, payload));
 }
 
 void decode_patches(const JsonNode& node, const std::string& payload, Tensor& tensor) {
@@ -64,7 +79,7 @@ void decode_patches(const JsonNode& node, const std::string& payload, Tensor& te
 }
 
 Tensor decode_tensor(const JsonNode& node, const std::string& payload) {
-  const DType dtype = parse_dtype(node.at("dtype").text());
+  const auto dtype = node.at("dtype").as<DType>();
   const Shape shape = node.at("shape").integers();
   const bool lazy = node.find("fill").has_value();
   const auto held = get(node.at(lazy ? "fill" : "data"), payload, size_of(dtype));
@@ -79,46 +94,20 @@ Tensor decode_tensor(const JsonNode& node, const std::string& payload) {
                       std::move(storage));
 }
 
-TensorWriter writer_to(Message& message) {
-  return [&](const std::string&, const Tensor& tensor) {
+template <class Body>
+Message encode(std::string_view key, const Body& body) {
+  Message message;
+  const auto write = [&](const std::string&, const Tensor& tensor) {
     return encode_tensor(tensor, message.payload);
   };
+  message.header = Json::object({{key, Json::of(body, TensorCodec{.write = write})}}).text();
+  return message;
 }
 
-TensorReader reader_from(const Message& message) {
-  return [&](const JsonNode& node) { return decode_tensor(node, message.payload); };
-}
-
-constexpr std::array<std::pair<const char*, TensorMap Outputs::*>, 4> kTensorGroups{
-    {{"outputs", &Outputs::outputs},
-     {"grads", &Outputs::grads},
-     {"inputs_after", &Outputs::inputs_after},
-     {"seeds_after", &Outputs::seeds_after}}};
-
-Outputs decode_outputs(const JsonNode& node, const TensorReader& read) {
-  node.allow_keys({"outputs", "grads", "inputs_after", "seeds_after", "profile", "deterministic",
-                   "findings", "declined_grads"});
-  Outputs outputs;
-  for (const auto& [key, group] : kTensorGroups)
-    outputs.*group = tensors_from_json(node, key, read);
-  if (const auto profile = node.find("profile")) outputs.profile = profile_from_json(*profile);
-  if (const auto promise = node.find("deterministic")) outputs.deterministic = promise->flag();
-  if (const auto findings = node.find("findings")) outputs.findings = findings->texts();
-  if (const auto names = node.find("declined_grads")) outputs.declined_grads = names->texts();
-  return outputs;
-}
-
-Description decode_description(const JsonNode& node) {
-  const JsonNode capabilities = node.at("capabilities");
-  return {node.at("name").text(),
-          node.at("device").text(),
-          node.at("device_detail").text(),
-          node.at("compiler").text(),
-          node.at("assumptions").texts(),
-          {capabilities.at("buffers").flag(), capabilities.at("launch").flag(),
-           capabilities.find("stated_ties") && capabilities.at("stated_ties").flag()},
-          node.find("version") ? node.at("version").text() : "",
-          node.find("code") ? node.at("code").text() : ""};
+template <class Body>
+Body decode(const JsonNode& body, const Message& message) {
+  return body.as<Body>(
+      TensorCodec{[&](const JsonNode& node) { return decode_tensor(node, message.payload); }});
 }
 
 std::exception_ptr decode_error(const JsonNode& node) {
@@ -134,50 +123,21 @@ std::exception_ptr decode_error(const JsonNode& node) {
 
 }  // namespace
 
-Message encode_describe_request() { return {R"({"describe": {}})", ""}; }
+Message encode_describe_request() { return json_message({{"describe", Json::object()}}); }
 
-Message encode_run_request(const Case& c) {
-  Message message;
-  message.header = fmt::format(R"({{"run": {}}})", case_to_json(c, writer_to(message)));
-  return message;
-}
+Message encode_run_request(const Case& c) { return encode("run", c); }
 
 std::optional<Case> decode_request(const Message& message) {
   const JsonNode root = JsonNode::parse(message.header);
   if (root.find("describe")) return std::nullopt;
-  return case_from_json(root.at("run"), reader_from(message));
+  return decode<Case>(root.at("run"), message);
 }
 
 Message encode_reply(const Description& description) {
-  // The bindings here and below stop compiling when a struct gains a field.
-  const auto& [name, device, device_detail, compiler, assumptions, capabilities, version, code] =
-      description;
-  const auto& [buffers, launch, stated_ties] = capabilities;
-  return {
-      fmt::format(
-          R"({{"description": {{"name": {}, "device": {}, "device_detail": {}, "compiler": {}, )"
-          R"("assumptions": {}, "capabilities": {{"buffers": {}, "launch": {}, )"
-          R"("stated_ties": {}}}, "version": {}, "code": {}}}}})",
-          json_quote(name), json_quote(device), json_quote(device_detail), json_quote(compiler),
-          json_quote_all(assumptions), buffers, launch, stated_ties, json_quote(version),
-          json_quote(code)),
-      ""};
+  return json_message({{"description", description}});
 }
 
-Message encode_reply(const Outputs& outputs) {
-  [[maybe_unused]] const auto& [values, grads, profile, deterministic, findings, inputs_after,
-                                seeds_after, declined_grads] = outputs;
-  Message message;
-  std::string tensors;
-  for (const auto& [key, group] : kTensorGroups) {
-    tensors += tensors_to_json(key, outputs.*group, writer_to(message)) + ", ";
-  }
-  message.header = fmt::format(
-      R"({{"result": {{{}"profile": {}, "deterministic": {}, "findings": {}, "declined_grads": {}}}}})",
-      tensors, profile_to_json(profile), deterministic, json_quote_all(findings),
-      json_quote_all(declined_grads));
-  return message;
-}
+Message encode_reply(const Outputs& outputs) { return encode("result", outputs); }
 
 Message encode_reply(const std::exception& error) {
   const char* kind = "crash";
@@ -185,9 +145,7 @@ Message encode_reply(const std::exception& error) {
   if (dynamic_cast<const CannotRun*>(&error) != nullptr) kind = "cannot_run";
   if (dynamic_cast<const Unsupported*>(&error) != nullptr) kind = "unsupported";
   if (dynamic_cast<const CannotJudge*>(&error) != nullptr) kind = "cannot_judge";
-  return {fmt::format(R"({{"error": {{"kind": "{}", "message": {}}}}})", kind,
-                      json_quote(error.what())),
-          ""};
+  return json_message({{"error", Json::object({{"kind", kind}, {"message", error.what()}})}});
 }
 
 Reply decode_reply(const Message& message) {
@@ -197,8 +155,8 @@ Reply decode_reply(const Message& message) {
     if (error->at("kind").text() == "exception") return {.exception = error->at("message").text()};
     return {.error = decode_error(*error)};
   }
-  if (const auto node = root.find("description")) return {.description = decode_description(*node)};
-  return {.outputs = decode_outputs(root.at("result"), reader_from(message))};
+  if (const auto node = root.find("description")) return {.description = node->as<Description>()};
+  return {.outputs = decode<Outputs>(root.at("result"), message)};
 }
 
 }  // namespace adjudge::oracles

@@ -1,12 +1,10 @@
 #include "oracles/python.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "core/io/cache.hpp"
 #include "core/io/files.hpp"
-#include "core/io/tensor_json.hpp"
 #include "core/model/error.hpp"
 #include "oracles/calls.hpp"
 
@@ -46,15 +44,12 @@ std::vector<std::string> warp_arguments(const std::string& target) {
   return {"warp", target, cache_folder() / "warp"};
 }
 
-std::string failure_json(const WarpScribe::Failure& failure) {
-  std::vector<std::string> members;
-  for (const auto& [name, tensor] : failure.expected) {
-    std::vector<std::string> numbers;
-    for (const double number : tensor.scalars()) numbers.push_back(number_text(number));
-    members.push_back(fmt::format("{}: [{}]", json_quote(name), fmt::join(numbers, ",")));
-  }
-  return fmt::format(R"({{"heading": {}, "cuda": {}, "expected": {{{}}}}})",
-                     json_quote(failure.heading), failure.cuda, fmt::join(members, ", "));
+Message failure_message(const WarpScribe::Failure& failure) {
+  Json expected = Json::object();
+  for (const auto& [name, tensor] : failure.expected)
+    expected.add(name, Json::list_of(tensor.scalars(), [](double x) { return Json::real(x); }));
+  return json_message(
+      {{"heading", failure.heading}, {"cuda", failure.cuda}, {"expected", expected}});
 }
 
 }  // namespace
@@ -92,9 +87,9 @@ std::unique_ptr<Implementation> open_warp_cuda(std::function<Responder()> open_s
 
 WarpScribe::WarpScribe(const PythonOptions& options) {
   const auto respond = [this](const JsonNode& call, std::string_view payload) {
-    if (call.at("call").text() == "failure") return Message{failure_json(failure_), ""};
+    if (call.at("call").text() == "failure") return failure_message(failure_);
     script_ = payload;
-    return Message{"{}", ""};
+    return json_message();
   };
   worker_ = open_python(warp_arguments("script"), options, [respond] { return respond; });
 }

@@ -51,7 +51,7 @@ Part ask(ChildProcess& worker, const Message& request, std::chrono::milliseconds
     const std::optional<JsonNode> stop = reply.call->find("stopped");
     if (!stop && !responder) break;
     if (stop) stop->flag() ? void(stopped.emplace()) : stopped.reset();
-    reply = exchange(worker, stop ? Message{"{}", ""} : respond(responder, reply),
+    reply = exchange(worker, stop ? json_message() : respond(responder, reply),
                      stopped ? std::max(timeout, kLeastUntimedTime) : timeout);
   }
   if (reply.exception) throw Survived(worker.with_output(*reply.exception));
@@ -155,7 +155,7 @@ std::unique_ptr<Implementation> open_worker(WorkerOptions options) {
 
 int serve(const std::function<std::unique_ptr<Implementation>()>& open) {
   Untimed::tell_with([](bool stopped) {
-    send_to_parent({fmt::format(R"({{"call": "clock", "stopped": {}}})", stopped), ""});
+    send_to_parent(json_message({{"call", "clock"}, {"stopped", stopped}}));
     receive_from_parent();
   });
   std::unique_ptr<Implementation> implementation;

@@ -13,8 +13,8 @@
 #include "reports/account.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
-#include "reports/json_object.hpp"
 #include "reports/summary.hpp"
+#include "reports/text.hpp"
 
 namespace adjudge::reports {
 namespace {
@@ -73,24 +73,19 @@ std::string data_of(const Run& run, const fs::path& out) {
   std::vector<const Record*> ordered = telling_failures(run.records, run.records.size());
   for (const auto& group : excused_failures(run.records))
     ordered.insert(ordered.end(), group.second.begin(), group.second.end());
-  std::vector<std::string> failures;
-  std::vector<std::string> cases;
-  size_t bytes = 0;
+  Json failures = Json::list();
+  Json cases = Json::list();
   for (const Record* record : ordered) {
-    const auto entry = [&] { return JsonObject().integer("index", record - run.records.data()); };
-    failures.push_back(entry().text("command", replay_command(*record, run, out)).line());
-    const auto text =
-        bytes < kAllCasesBytes ? read_case(out, record->counterexample) : std::nullopt;
+    const auto index = record - run.records.data();
+    failures.push(Json::object({{"index", index}, {"command", replay_command(*record, run, out)}}));
+    if (cases.text().size() >= kAllCasesBytes) continue;
+    const auto text = read_case(out, record->counterexample);
     if (!text) continue;
     const bool whole = text->size() <= kCaseBytes && text->find("\"file\":") == std::string::npos;
-    cases.push_back(entry().text("text", shortened(*text, kCaseBytes)).flag("whole", whole).line());
-    bytes += cases.back().size();
+    cases.push(
+        Json::object({{"index", index}, {"text", shortened(*text, kCaseBytes)}, {"whole", whole}}));
   }
-  return JsonObject()
-      .raw("report", to_json(run))
-      .raw("failures", JsonObject::list(failures))
-      .raw("cases", JsonObject::list(cases))
-      .line();
+  return Json::object({{"failures", failures}, {"cases", cases}}).add("report", run).text();
 }
 
 std::string facts_of(const Run& run) {

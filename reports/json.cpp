@@ -1,211 +1,232 @@
 #include "reports/json.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
 
+#include "core/io/description_json.hpp"
 #include "reports/account.hpp"
-#include "reports/json_object.hpp"
 #include "reports/summary.hpp"
+#include "reports/text.hpp"
 
-namespace adjudge::reports {
+namespace adjudge {
 namespace {
 
+using Plots = std::map<PlotAxes, Plot>;
+
 /// Thousands of plots have the same axes, so those are written once and named by their index.
-class AxisTable {
- public:
-  size_t index_of(const PlotAxis& axis) {
-    const auto found = std::ranges::find(axes_, axis);
-    if (found != axes_.end()) return found - axes_.begin();
-    axes_.push_back(axis);
-    return axes_.size() - 1;
-  }
+struct AxisTable {
+  PlotAxes axes;
 
-  std::vector<std::string> items() const {
-    std::vector<std::string> items;
-    items.reserve(axes_.size());
-    for (const PlotAxis& axis : axes_)
-      items.push_back(JsonObject().text("name", axis.name).texts("labels", axis.labels).line());
-    return items;
+  explicit AxisTable(std::span<const Record> records) {
+    for (const Record& record : records) {
+      for (const auto& [name, accuracy] : record.tensors) {
+        for (const auto& plot : accuracy.plots) add(plot.first);
+      }
+    }
   }
-
- private:
-  std::vector<PlotAxis> axes_;
+  void add(const PlotAxes& more) {
+    for (const PlotAxis& axis : more) {
+      if (index_of(axis) == axes.size()) axes.push_back(axis);
+    }
+  }
+  size_t index_of(const PlotAxis& axis) const {
+    return std::ranges::find(axes, axis) - axes.begin();
+  }
 };
 
-std::string histogram_json(const Histogram& histogram) {
-  size_t used = histogram.size();
-  while (used > 0 && histogram[used - 1] == 0) --used;
-  return fmt::format("[{}]", fmt::join(std::span(histogram).first(used), ","));
+Json write_json(const Plots& plots, const AxisTable& table) {
+  const auto index_of = [&](const PlotAxis& axis) { return table.index_of(axis); };
+  const auto cell_json = [](const Plot::value_type& entry) {
+    const auto& [bins, cell] = entry;
+    return Json::list({bins[0], bins[1], cell.elements, cell.max_ratio, cell.max_ulp});
+  };
+  return Json::list_of(plots, [&](const Plots::value_type& plot) {
+    return Json::object({{"axes", Json::list_of(plot.first, index_of)},
+                         {"cells", Json::list_of(plot.second, cell_json)}});
+  });
 }
 
-std::string plot_json(const PlotAxes& axes, const Plot& plot, AxisTable& table) {
-  std::vector<std::string> indices;
-  for (const PlotAxis& axis : axes) indices.push_back(std::to_string(table.index_of(axis)));
-  std::vector<std::string> cells;
-  for (const auto& [bins, cell] : plot) {
-    cells.push_back(fmt::format("[{},{},{},{},{}]", bins[0], bins[1], cell.elements,
-                                json_number(cell.max_ratio), json_number(cell.max_ulp)));
-  }
-  return JsonObject()
-      .raw("axes", JsonObject::list(indices))
-      .raw("cells", JsonObject::list(cells))
-      .line();
-}
-
-JsonObject& add_totals(JsonObject& json, const Accuracy& accuracy) {
-  return json.integer("elements", accuracy.elements)
-      .integer("vacuous", accuracy.vacuous)
-      .number("max_ulp", accuracy.max_ulp)
-      .number("max_ratio", accuracy.max_ratio);
-}
-
-std::string accuracy_json(const Accuracy& accuracy, AxisTable& table) {
-  JsonObject json;
-  add_totals(json, accuracy)
-      .number("ratio_sum", accuracy.ratio_sum)
-      .number("ratio_square_sum", accuracy.ratio_square_sum)
-      .text("evidence", name_of(accuracy.evidence))
-      .raw("ulps", histogram_json(accuracy.ulps))
-      .raw("ratios", histogram_json(accuracy.ratios));
-  std::vector<std::string> plots;
-  plots.reserve(accuracy.plots.size());
-  for (const auto& [axes, plot] : accuracy.plots) plots.push_back(plot_json(axes, plot, table));
-  if (!plots.empty()) json.raw("plots", JsonObject::list(plots));
-  return json.line();
-}
-
-std::string gap_json(const Gap& gap) {
-  JsonObject json;
-  json.text("what", gap.what).text("why", gap.why).text_if_any("excuse", gap.excuse);
-  if (gap.declined) json.flag("declined", true);
-  return json.line();
-}
-
-std::string account_json(const Run& run) {
-  const Account account(run);
-  JsonObject json;
-  json.integer("judged", account.judged);
-  for (const Account::State state : kAccountStates) {
-    std::vector<std::string> entries;
-    for (const Account::Entry* entry : account.in(state)) {
-      entries.push_back(JsonObject()
-                            .text("what", entry->what)
-                            .text("why", entry->why)
-                            .text_if_any("excuse", entry->excuse)
-                            .integer("results", entry->results.size())
-                            .text("example", entry->results.front()->id)
-                            .line());
+void read_json(const JsonNode& list, Plots& plots, const AxisTable& table) {
+  constexpr int64_t kSizeBins = 65;
+  if (table.axes.empty()) return;
+  for (const JsonNode& node : list.items()) {
+    PlotAxes axes;
+    for (const JsonNode& index : node.at("axes").items())
+      axes.push_back(table.axes.at(index.integer(0, std::ssize(table.axes) - 1)));
+    if (axes.empty() || axes.size() > 2) node.fail("expected one or two axes");
+    Plot& plot = plots[axes];
+    for (const JsonNode& cell : node.at("cells").items()) {
+      if (cell.size() < 5) cell.fail("expected [x, y, elements, max_ratio, max_ulp]");
+      std::array<int, 2> bins{};
+      for (size_t i = 0; i < axes.size(); ++i) {
+        const int64_t count = axes[i].labels.empty() ? kSizeBins : std::ssize(axes[i].labels);
+        bins.at(i) = static_cast<int>(cell[i].integer(0, count - 1));
+      }
+      plot[bins] = {cell[2].as<int64_t>(), cell[3].number(), cell[4].number()};
     }
-    json.raw(replace_all(name_of(state), " ", "_"), JsonObject::lines(entries));
   }
-  return json.line();
 }
 
-JsonObject record_json(const Record& record, AxisTable& table) {
-  JsonObject json;
-  json.text("id", record.id)
-      .text("op", record.op)
-      .text("direction", name_of(record.direction))
-      .text("verdict", name_of(record.verdict))
-      .integer("cases", record.cases);
-  add_totals(json, total_of(record.tensors)).text_if_any("where", record.diagnostic.where);
-  if (!record.diagnostic.lines.empty()) json.texts("diagnostic", record.diagnostic.lines);
-  json.text_if_any("counterexample", record.counterexample).text_if_any("excuse", record.excuse);
-  if (record.verdict == Verdict::waived) json.text("unwaived", name_of(record.unwaived));
-  std::vector<std::string> gaps(record.gaps.size());
-  std::ranges::transform(record.gaps, gaps.begin(), gap_json);
-  if (!gaps.empty()) json.raw("gaps", JsonObject::list(gaps));
-  if (record.deterministic) json.flag("deterministic", true);
-  JsonObject tensors;
-  for (const auto& [name, accuracy] : record.tensors)
-    tensors.raw(name, accuracy_json(accuracy, table));
-  json.raw("tensors", tensors.line());
+/// A histogram is stored without the empty bins at its end.
+struct Trimmed {};
+
+Json write_json(const Histogram& histogram, Trimmed) {
+  std::span<const int64_t> used = histogram;
+  while (!used.empty() && used.back() == 0) used = used.first(used.size() - 1);
+  return used;
+}
+
+void read_json(const JsonNode& node, Histogram& histogram, Trimmed) {
+  if (node.size() > histogram.size())
+    node.fail(fmt::format("expected at most {} bins", histogram.size()));
+  std::ranges::copy(node.as<std::vector<int64_t>>(), histogram.begin());
+}
+
+/// What a result repeats of its tensors.
+void total_fields(JsonFields& field, Accuracy& accuracy) {
+  field.always("elements", accuracy.elements);
+  field.always("vacuous", accuracy.vacuous);
+  field.always("max_ulp", accuracy.max_ulp);
+  field.always("max_ratio", accuracy.max_ratio);
+}
+
+void json_fields(JsonFields& field, Accuracy& accuracy, const AxisTable& table) {
+  total_fields(field, accuracy);
+  field.always("ratio_sum", accuracy.ratio_sum);
+  field.always("ratio_square_sum", accuracy.ratio_square_sum);
+  field.always("evidence", accuracy.evidence, kEvidences);
+  field.always("ulps", accuracy.ulps, Trimmed());
+  field.always("ratios", accuracy.ratios, Trimmed());
+  field.optional("plots", accuracy.plots, table);
+}
+
+Json account_json(const Run& run) {
+  const reports::Account account(run);
+  const auto entry_json = [](const reports::Account::Entry* entry) {
+    return Json::object({{"what", entry->what}, {"why", entry->why}})
+        .add_if_any("excuse", entry->excuse)
+        .add("results", entry->results.size())
+        .add("example", entry->results.front()->id);
+  };
+  Json json = Json::object({{"judged", account.judged}});
+  for (const reports::Account::State state : reports::kAccountStates) {
+    json.add(reports::replace_all(name_of(state), " ", "_"),
+             Json::list_of(account.in(state), entry_json));
+  }
   return json;
 }
 
-std::string verdicts_json(const Run& run) {
-  const Summary summary(run.records);
-  JsonObject json;
+Json verdicts_json(const Run& run) {
+  const reports::Summary summary(run.records);
+  Json json = Json::object();
   for (int verdict = 0; verdict < kVerdicts; ++verdict)
-    json.integer(name_of(static_cast<Verdict>(verdict)), summary.verdicts.at(verdict));
-  return json.line();
-}
-
-std::string waiver_json(const Waiver& waiver) {
-  return JsonObject()
-      .text("pattern", waiver.pattern)
-      .text("implementation", waiver.implementation)
-      .text("device", waiver.device)
-      .text("reason", waiver.reason)
-      .text_if_any("version", waiver.version)
-      .text_if_any("direction", waiver.direction)
-      .text_if_any("saying", waiver.saying)
-      .line();
-}
-
-std::string objection_json(const Objection& objection) {
-  return JsonObject()
-      .text("kind", objection.kind)
-      .text("id", objection.id)
-      .text("message", objection.message)
-      .line();
-}
-
-template <class Item, class Write>
-std::string lines_of(const std::vector<Item>& items, const Write& write) {
-  std::vector<std::string> lines(items.size());
-  std::ranges::transform(items, lines.begin(), write);
-  return JsonObject::lines(lines);
+    json.add(name_of(static_cast<Verdict>(verdict)), summary.verdicts.at(verdict));
+  return json;
 }
 
 }  // namespace
 
-std::string to_json(const Record& record) {
-  AxisTable table;
-  JsonObject json = record_json(record, table);
-  if (const auto axes = table.items(); !axes.empty()) json.raw("axes", JsonObject::list(axes));
-  return json.line();
+void json_fields(JsonFields& field, PlotAxis& axis) {
+  field.required("name", axis.name);
+  field.always("labels", axis.labels);
 }
 
-std::string to_json(const Run& run) {
-  const Description& implementation = run.implementation;
-  AxisTable table;
-  const std::string results = lines_of(
-      run.records, [&](const Record& record) { return record_json(record, table).line(); });
-  return JsonObject()
-      .integer("schema", kSchema)
-      .text("outcome", outcome_of(run))
-      .text("device", implementation.device)
-      .text("device_detail", implementation.device_detail)
-      .text("implementation", implementation.name)
-      .text_if_any("version", implementation.version)
-      .text("compiler", implementation.compiler)
-      .text_if_any("code", implementation.code)
-      .raw("account", account_json(run))
-      .raw("capabilities", JsonObject()
-                               .flag("buffers", implementation.capabilities.buffers)
-                               .flag("launch", implementation.capabilities.launch)
-                               .flag("stated_ties", implementation.capabilities.stated_ties)
-                               .line())
-      .texts("assumptions", implementation.assumptions)
-      .integer("seed", run.seed)
-      .text("tier", run.tier)
-      .texts("patterns", run.patterns)
-      .text_if_any("source", run.source)
-      .texts("replay_flags", run.replay_flags)
-      .integer("shard", run.shard)
-      .integer("shards", run.shards)
-      .text("selection", run.selection)
-      .integer("planned", run.planned)
-      .raw("verdicts", verdicts_json(run))
-      .raw("waivers", lines_of(run.waivers, waiver_json))
-      .raw("objections", lines_of(run.objections, objection_json))
-      .raw("axes", JsonObject::lines(table.items()))
-      .raw("results", results)
-      .document();
+void json_fields(JsonFields& field, Gap& gap) {
+  field.always("what", gap.what);
+  field.required("why", gap.why);
+  field.optional("excuse", gap.excuse);
+  field.optional("declined", gap.declined);
 }
 
-}  // namespace adjudge::reports
+void json_fields(JsonFields& field, Waiver& waiver) {
+  field.required("pattern", waiver.pattern);
+  field.required("implementation", waiver.implementation);
+  field.required("device", waiver.device);
+  field.required("reason", waiver.reason);
+  field.optional("version", waiver.version);
+  field.optional("direction", waiver.direction);
+  field.optional("saying", waiver.saying);
+}
+
+void json_fields(JsonFields& field, Objection& objection) {
+  field.required("kind", objection.kind);
+  field.always("id", objection.id);
+  field.always("message", objection.message);
+}
+
+void json_fields(JsonFields& field, Record& record, const AxisTable& table) {
+  const JsonNode* source = field.source();
+  field.required("id", record.id);
+  field.required("op", record.op);
+  field.required("direction", record.direction, 2);
+  field.required("verdict", record.verdict, kVerdicts);
+  field.always("cases", record.cases);
+  if (source == nullptr) {
+    Accuracy total = total_of(record.tensors);
+    total_fields(field, total);
+  } else if (!source->find("tensors")) {
+    const auto total = source->as<Accuracy>(table);
+    if (total.elements > 0) record.tensors["all"] = total;
+  }
+  field.optional("where", record.diagnostic.where);
+  field.optional("diagnostic", record.diagnostic.lines);
+  field.optional("counterexample", record.counterexample);
+  field.optional("excuse", record.excuse);
+  if (record.verdict == Verdict::waived) field.always("unwaived", record.unwaived, kVerdicts);
+  if (source != nullptr && !fails_gate(record.unwaived)) record.unwaived = Verdict::fail;
+  field.optional("gaps", record.gaps);
+  field.optional("deterministic", record.deterministic);
+  field.always("tensors", record.tensors, table);
+}
+
+/// A record by itself, with its own axes.
+void json_fields(JsonFields& field, Record& record) {
+  AxisTable table({&record, 1});
+  field.optional("axes", table.axes);
+  json_fields(field, record, table);
+}
+
+void json_fields(JsonFields& field, Run& run) {
+  const bool writing = field.source() == nullptr;
+  field.schema(reports::kSchema);
+  if (writing) field.derived("outcome", reports::outcome_of(run));
+  json_fields(field, run.implementation, "implementation");
+  if (writing) field.derived("account", account_json(run));
+  field.required("seed", run.seed);
+  field.always("tier", run.tier);
+  field.always("patterns", run.patterns);
+  field.optional("source", run.source);
+  field.always("replay_flags", run.replay_flags);
+  field.always("shards", run.shards, Within{.min = 1});
+  field.always("shard", run.shard, Within{1, static_cast<int64_t>(run.shards)});
+  field.always("selection", run.selection);
+  field.always("planned", run.planned, Within());
+  if (writing) field.derived("verdicts", verdicts_json(run));
+  field.always("waivers", run.waivers);
+  field.always("objections", run.objections);
+  AxisTable table(run.records);
+  field.always("axes", table.axes);
+  field.required("results", run.records, table);
+}
+
+namespace reports {
+
+std::string to_json(const Record& record) { return Json(record).text(); }
+
+std::string to_json(const Run& run) { return Json(run).document(); }
+
+Record record_from_json(const JsonNode& node) { return node.as<Record>(); }
+
+Run run_from_json(const JsonNode& node) {
+  if (node.is_object()) node.schema(kSchema);
+  if (!node.is_object() || !node.find("schema") || !node.find("results"))
+    node.fail(R"(this is not a report of `adjudge check`, which has "schema" and "results")");
+  Run run = node.as<Run>();
+  if (!node.find("planned")) run.planned = run.records.size();
+  return run;
+}
+
+}  // namespace reports
+}  // namespace adjudge

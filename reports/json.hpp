@@ -6,6 +6,14 @@
 #include "core/io/json.hpp"
 #include "core/model/record.hpp"
 
+namespace adjudge {
+
+void json_fields(JsonFields& field, Run& run);
+/// As in a report and in a file of waivers.
+void json_fields(JsonFields& field, Waiver& waiver);
+
+}  // namespace adjudge
+
 namespace adjudge::reports {
 
 inline constexpr int kSchema = 1;
@@ -22,7 +30,5 @@ Run run_from_json(const JsonNode& node);
 /// Reads `to_json(record)`. A result taken from a report comes without its plots, whose axes stay
 /// with the report.
 Record record_from_json(const JsonNode& node);
-Verdict verdict_from_json(const JsonNode& node);
-Direction direction_from_json(const JsonNode& node);
 
 }  // namespace adjudge::reports

@@ -6,7 +6,7 @@
 #include <map>
 #include <ranges>
 
-#include "reports/json_object.hpp"
+#include "core/io/json.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -25,63 +25,56 @@ Tallies tallies_by(const MutationRun& run, std::string MutantRecord::* key) {
   return tallies;
 }
 
-std::string rate_json(int64_t killed, int64_t others) {
+Json rate_json(int64_t killed, int64_t others) {
   const auto all = static_cast<double>(killed + others);
-  return all == 0 ? "null" : json_number(static_cast<double>(killed) / all);
+  return all == 0 ? Json() : Json(static_cast<double>(killed) / all);
 }
 
-JsonObject& add_figures(JsonObject& json, const MutationTally& tally) {
-  return json.integer("total", tally.total())
-      .integer("killed", tally.killed)
-      .integer("survived", tally.survived)
-      .integer("equivalent", tally.equivalent)
-      .integer("proved", tally.proved)
-      .integer("within_bounds", tally.within_bounds)
-      .raw("kill_rate", rate_json(tally.killed, tally.survived))
-      .raw("kill_rate_without_within_bounds",
+Json with_figures(Json json, const MutationTally& tally) {
+  return json.add("total", tally.total())
+      .add("killed", tally.killed)
+      .add("survived", tally.survived)
+      .add("equivalent", tally.equivalent)
+      .add("proved", tally.proved)
+      .add("within_bounds", tally.within_bounds)
+      .add("kill_rate", rate_json(tally.killed, tally.survived))
+      .add("kill_rate_without_within_bounds",
            rate_json(tally.killed, tally.survived - tally.within_bounds))
-      .raw("kill_rate_without_labels",
+      .add("kill_rate_without_labels",
            rate_json(tally.killed, tally.total() - tally.killed - tally.proved));
 }
 
-std::string json_of(const Tallies& tallies) {
-  JsonObject all;
-  for (const auto& [name, tally] : tallies) {
-    JsonObject one;
-    all.raw(name, add_figures(one, tally).line());
-  }
-  return all.line();
+Json tallies_json(const Tallies& tallies) {
+  Json all = Json::object();
+  for (const auto& [name, tally] : tallies) all.add(name, with_figures(Json::object(), tally));
+  return all;
 }
 
-JsonObject json_of(const SourceLine& source) {
-  return JsonObject()
-      .text("file", source.file)
-      .integer("line", source.line)
-      .text("source", source.text);
+Json source_json(const SourceLine& source) {
+  return Json::object({{"file", source.file}, {"line", source.line}, {"source", source.text}});
 }
 
-std::string list_of(const MutationRun& run, std::initializer_list<Fate> fates) {
-  std::vector<std::string> items;
+Json mutants_json(const MutationRun& run, std::initializer_list<Fate> fates) {
+  Json list = Json::list();
   for (const MutantRecord& mutant : run.mutants) {
     if (std::ranges::find(fates, mutant.fate) == fates.end()) continue;
     const bool excused = mutant.fate == Fate::equivalent || mutant.fate == Fate::within_bounds;
-    items.push_back(json_of(mutant.source)
-                        .text("family", mutant.family)
-                        .text("entry", mutant.entry)
-                        .text("kind", mutant.kind)
-                        .text("mutation", mutant.mutation)
-                        .integer("ptx_line", mutant.ptx_line)
-                        .text("before", mutant.before)
-                        .text("after", mutant.after)
-                        .texts("reads", mutant.reads)
-                        .texts("feeds", mutant.feeds)
-                        .integer("cases", mutant.cases)
-                        .text_if_any("how", mutant.how)
-                        .text_if_any("killer", mutant.killer)
-                        .text_if_any(excused ? "reason" : "diagnostic", mutant.detail)
-                        .line());
+    list.push(source_json(mutant.source)
+                  .add("family", mutant.family)
+                  .add("entry", mutant.entry)
+                  .add("kind", mutant.kind)
+                  .add("mutation", mutant.mutation)
+                  .add("ptx_line", mutant.ptx_line)
+                  .add("before", mutant.before)
+                  .add("after", mutant.after)
+                  .add("reads", mutant.reads)
+                  .add("feeds", mutant.feeds)
+                  .add("cases", mutant.cases)
+                  .add_if_any("how", mutant.how)
+                  .add_if_any("killer", mutant.killer)
+                  .add_if_any(excused ? "reason" : "diagnostic", mutant.detail));
   }
-  return JsonObject::lines(items);
+  return list;
 }
 
 std::string heading_of(const SourceLine& source) {
@@ -182,28 +175,24 @@ bool MutationTally::reaches(uint64_t percent) const {
 }
 
 std::string to_json(const MutationRun& run) {
-  std::vector<std::string> lines;
-  lines.reserve(run.lines_not_run.size());
-  for (const SourceLine& line : run.lines_not_run) lines.push_back(json_of(line).line());
-  JsonObject json;
-  json.integer("schema", 1)
-      .text("device", run.implementation.device)
-      .text("compiler", run.implementation.compiler)
-      .integer("seed", run.seed)
-      .texts("patterns", run.patterns)
-      .integer("cases", run.cases)
-      .integer("entries", run.entries)
-      .integer("population", run.population);
-  return add_figures(json, MutationTally(run))
-      .raw("families", json_of(tallies_by(run, &MutantRecord::family)))
-      .raw("kinds", json_of(tallies_by(run, &MutantRecord::kind)))
-      .texts("refuted_reasons", run.refuted_reasons)
-      .integer("lines", run.lines)
-      .raw("lines_not_run", JsonObject::lines(lines))
-      .raw("survivors", list_of(run, {Fate::survived, Fate::within_bounds}))
-      .raw("equivalents", list_of(run, {Fate::equivalent}))
-      .raw("kills", list_of(run, {Fate::killed}))
-      .raw("unloadable", list_of(run, {Fate::unloadable}))
+  const Json head = Json::object({{"schema", 1},
+                                  {"device", run.implementation.device},
+                                  {"compiler", run.implementation.compiler},
+                                  {"seed", run.seed},
+                                  {"patterns", run.patterns},
+                                  {"cases", run.cases},
+                                  {"entries", run.entries},
+                                  {"population", run.population}});
+  return with_figures(head, MutationTally(run))
+      .add("families", tallies_json(tallies_by(run, &MutantRecord::family)))
+      .add("kinds", tallies_json(tallies_by(run, &MutantRecord::kind)))
+      .add("refuted_reasons", run.refuted_reasons)
+      .add("lines", run.lines)
+      .add("lines_not_run", Json::list_of(run.lines_not_run, source_json))
+      .add("survivors", mutants_json(run, {Fate::survived, Fate::within_bounds}))
+      .add("equivalents", mutants_json(run, {Fate::equivalent}))
+      .add("kills", mutants_json(run, {Fate::killed}))
+      .add("unloadable", mutants_json(run, {Fate::unloadable}))
       .document();
 }
 

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/io/description_json.hpp"
+#include "core/io/profile_json.hpp"
 #include "reports/json.hpp"
-#include "reports/json_object.hpp"
+#include "reports/text.hpp"
 
 namespace adjudge::reports {
 namespace {
@@ -163,41 +165,42 @@ std::string entrant_line(const SweepEntrant& entrant, std::string (*quote)(std::
                      counted(entrant.runs, "run"), entrant.failed, entrant.unsupported);
 }
 
-std::string rows_json(const Sweep& sweep, const std::vector<SweepRow>& rows) {
-  std::vector<std::string> lines;
-  for (const SweepRow& row : rows) {
-    JsonObject json;
-    json.text("op", row.op)
-        .text_if_any("variant", row.variant)
-        .text("result", row.result)
-        .text("implementation", sweep.entrants.at(row.implementation).description.name)
-        .text("dtype", row.dtype)
-        .raw("profile", row.profile)
-        .integer("elements", row.elements)
-        .integer("vacuous", row.vacuous)
-        .integer("trivial", row.trivial)
-        .integer("measured", row.measured())
-        .number("max_ratio", row.max_ratio);
-    if (row.measured() > 0) {
-      json.number("max_ulp", row.max_ulp)
-          .number("mean_ulp", row.mean_ulp)
-          .number("median_ulp", row.median_ulp)
-          .number("p99_ulp", row.p99_ulp)
-          .number("bias_ulp", row.bias_ulp)
-          .number("upward_bias_ulp", row.upward_bias_ulp)
-          .number("bias_standard_error", row.bias_standard_error)
-          .raw("worst", JsonObject()
-                            .text("id", row.worst.id)
-                            .text("where", row.worst.where)
-                            .number("got", row.worst.got)
-                            .number("expected", row.worst.expected)
-                            .number("bound_ulp", row.worst.bound_ulp)
-                            .text("case", row.worst.file)
-                            .line());
-    }
-    lines.push_back(json.line());
-  }
-  return JsonObject::lines(lines);
+Json row_json(const Sweep& sweep, const SweepRow& row) {
+  Json json = Json::object({{"op", row.op}});
+  json.add_if_any("variant", row.variant)
+      .add("result", row.result)
+      .add("implementation", sweep.entrants.at(row.implementation).description.name)
+      .add("dtype", row.dtype)
+      .add("profile", JsonNode::parse(row.profile).as<Profile>())
+      .add("elements", row.elements)
+      .add("vacuous", row.vacuous)
+      .add("trivial", row.trivial)
+      .add("measured", row.measured())
+      .add("max_ratio", row.max_ratio);
+  if (row.measured() <= 0) return json;
+  return json.add("max_ulp", row.max_ulp)
+      .add("mean_ulp", row.mean_ulp)
+      .add("median_ulp", row.median_ulp)
+      .add("p99_ulp", row.p99_ulp)
+      .add("bias_ulp", row.bias_ulp)
+      .add("upward_bias_ulp", row.upward_bias_ulp)
+      .add("bias_standard_error", row.bias_standard_error)
+      .add("worst", Json::object({{"id", row.worst.id},
+                                  {"where", row.worst.where},
+                                  {"got", row.worst.got},
+                                  {"expected", row.worst.expected},
+                                  {"bound_ulp", row.worst.bound_ulp},
+                                  {"case", row.worst.file}}));
+}
+
+Json entrant_json(const SweepEntrant& entrant) {
+  return Json(entrant.description)
+      .add("replay_flags", entrant.replay_flags)
+      .add("runs", entrant.runs)
+      .add("unsupported", entrant.unsupported)
+      .add("failed", entrant.failed)
+      .add_if_any("first_failure", entrant.first_failure)
+      .add_if_any("counterexample", entrant.first_failure_file);
 }
 
 }  // namespace
@@ -251,34 +254,17 @@ std::string to_markdown(const Sweep& sweep) {
 }
 
 std::string to_json(const Sweep& sweep) {
-  std::vector<std::string> entrants;
-  for (const SweepEntrant& entrant : sweep.entrants) {
-    const Description& description = entrant.description;
-    entrants.push_back(JsonObject()
-                           .text("name", description.name)
-                           .text("device", description.device)
-                           .text("device_detail", description.device_detail)
-                           .text("compiler", description.compiler)
-                           .texts("assumptions", description.assumptions)
-                           .texts("replay_flags", entrant.replay_flags)
-                           .integer("runs", entrant.runs)
-                           .integer("unsupported", entrant.unsupported)
-                           .integer("failed", entrant.failed)
-                           .text_if_any("first_failure", entrant.first_failure)
-                           .text_if_any("counterexample", entrant.first_failure_file)
-                           .line());
-  }
-  return JsonObject()
-      .integer("schema", kSchema)
-      .text("outcome", outcome_of(sweep))
-      .integer("seed", sweep.seed)
-      .integer("cases", sweep.cases)
-      .text("tier", sweep.tier)
-      .text("inputs", sweep.inputs)
-      .texts("patterns", sweep.patterns)
-      .raw("implementations", JsonObject::lines(entrants))
-      .raw("by_op", rows_json(sweep, sweep.by_op))
-      .raw("by_variant", rows_json(sweep, sweep.by_variant))
+  const auto write_row = [&](const SweepRow& row) { return row_json(sweep, row); };
+  return Json::object({{"schema", kSchema},
+                       {"outcome", outcome_of(sweep)},
+                       {"seed", sweep.seed},
+                       {"cases", sweep.cases},
+                       {"tier", sweep.tier},
+                       {"inputs", sweep.inputs},
+                       {"patterns", sweep.patterns},
+                       {"implementations", Json::list_of(sweep.entrants, entrant_json)},
+                       {"by_op", Json::list_of(sweep.by_op, write_row)},
+                       {"by_variant", Json::list_of(sweep.by_variant, write_row)}})
       .document();
 }
 

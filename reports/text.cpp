@@ -98,11 +98,6 @@ std::string markdown_code(std::string_view text, bool in_table) {
   return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", body);
 }
 
-std::string json_number(double value) {
-  if (std::isnan(value)) return "\"nan\"";
-  return std::isinf(value) ? fmt::format("\"{}\"", value) : fmt::format("{}", value);
-}
-
 std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

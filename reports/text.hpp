@@ -23,8 +23,6 @@ std::string shell_word(const std::string& word);
 std::string markup_text(std::string_view raw);
 /// As a Markdown code span, on one line. In a table, pipes need a backslash even there.
 std::string markdown_code(std::string_view text, bool in_table = false);
-/// The shortest JSON number that reads back the same, or "nan", "inf" or "-inf" in quotes.
-std::string json_number(double value);
 
 /// "1 failure", "2 failures"
 std::string counted(int64_t count, std::string_view noun);

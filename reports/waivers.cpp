@@ -9,17 +9,19 @@
 
 #include "core/io/json.hpp"
 #include "core/model/pattern.hpp"
+#include "reports/json.hpp"
 
 namespace adjudge::reports {
 namespace {
 
 constexpr int kWaiverSchema = 1;
 
-std::string field(const JsonNode& waiver, std::string_view key) {
-  const JsonNode value = waiver.at(key);
-  if (value.text().find_first_not_of(" \t\r\n") == std::string::npos)
-    value.fail("must not be empty");
-  return value.text();
+/// People write these, so a slip is refused.
+struct HandWritten {};
+
+void json_fields(JsonFields& field, Waiver& waiver, HandWritten) {
+  json_fields(field, waiver);
+  field.refuse_others();
 }
 
 bool glob(const std::string& pattern, const std::string& text) {
@@ -57,22 +59,15 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
   const JsonNode file = JsonNode::load(path);
   if (!file.is_list()) {
     file.allow_keys({"schema", "waivers"});
-    if (const auto schema = file.find("schema"); schema && schema->integer(1) > kWaiverSchema) {
-      schema->fail(fmt::format("is from a later adjudge; this one reads schema {}", kWaiverSchema));
-    }
+    file.schema(kWaiverSchema);
   }
   std::vector<Waiver> waivers;
   for (const JsonNode& entry : (file.is_list() ? file : file.at("waivers")).items()) {
-    entry.allow_keys(
-        {"pattern", "implementation", "device", "reason", "version", "direction", "saying"});
-    Waiver waiver{field(entry, "pattern"), field(entry, "implementation"), field(entry, "device"),
-                  field(entry, "reason")};
-    if (entry.find("version")) waiver.version = field(entry, "version");
-    if (entry.find("saying")) waiver.saying = field(entry, "saying");
-    if (const auto direction = entry.find("direction")) {
-      waiver.direction = direction->text();
-      if (waiver.direction != "forward" && waiver.direction != "adjoint")
-        direction->fail("expected forward or adjoint");
+    auto waiver = entry.as<Waiver>(HandWritten());
+    for (const auto& [key, value] : entry.members()) {
+      if (value.text().find_first_not_of(" \t\r\n") == std::string::npos)
+        value.fail("must not be empty");
+      if (key == "direction") value.choice({"forward", "adjoint"});
     }
     if (!glob(waiver.device, "emulator") && !glob(waiver.device, "gpu") &&
         !glob(waiver.device, "cpu")) {

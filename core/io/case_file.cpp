@@ -19,13 +19,6 @@ bool is_saved_inline(const Tensor& tensor) {
   return tensor.storage().size() <= kMaxInlineScalars * size_of(scalar_type(tensor.dtype()));
 }
 
-void check_schema(const JsonNode& root) {
-  const std::optional<JsonNode> schema = root.find("schema");
-  if (!schema || schema->integer(1) <= kCaseSchema) return;
-  root.fail(fmt::format("it has schema {}, from a newer adjudge; this one reads schema {}",
-                        schema->integer(), kCaseSchema));
-}
-
 /// Passes each param that names a file through `change`.
 template <class Change>
 Case with_paths(Case c, const Change& change) {
@@ -50,14 +43,13 @@ std::string copy_into(const fs::path& folder, const fs::path& file) {
 
 CaseFile load_case(const fs::path& path, const std::function<void(Case&)>& complete) {
   const JsonNode root = JsonNode::load(path);
-  check_schema(root);
   const fs::path folder = path.parent_path();
-  const TensorReader read = [&](const JsonNode& node) { return tensor_from_json(node, folder); };
-  CaseFile file{.value = case_from_json(root, read)};
+  const TensorCodec codec{[&](const JsonNode& node) { return tensor_from_json(node, folder); }};
+  CaseFile file{.value = root.as<Case>(codec)};
   if (const std::optional<JsonNode> expect = root.find("expect")) {
     expect->allow_keys({"outputs", "grads"});
-    file.expected_outputs = tensors_from_json(*expect, "outputs", read);
-    file.expected_grads = tensors_from_json(*expect, "grads", read);
+    if (const auto outputs = expect->find("outputs")) outputs->read(file.expected_outputs, codec);
+    if (const auto grads = expect->find("grads")) grads->read(file.expected_grads, codec);
   }
   if (!complete) root.at("op");  // For its error.
   root.blame([&] {
@@ -72,23 +64,23 @@ CaseFile load_case(const fs::path& path, const std::function<void(Case&)>& compl
 void save_case(const Case& c, const fs::path& path) {
   const Case portable =
       with_paths(c, [&](const fs::path& file) { return copy_into(path.parent_path(), file); });
-  const TensorWriter write = [&](const std::string& place, const Tensor& tensor) {
+  const auto write = [&](const std::string& place, const Tensor& tensor) {
     if (is_saved_inline(tensor)) return tensor_to_json(tensor, Digits::shortest);
     return tensor_to_json_and_npy(tensor, fs::path(path).replace_extension(place + ".npy"));
   };
-  write_file_atomically(path, case_to_json(portable, write));
+  write_file_atomically(path,
+                        Json::of(portable, TensorCodec{.write = write}).document({.spaced = true}));
 }
 
 std::string hash_of_case(const Case& c) {
-  const TensorWriter write = [](const std::string&, const Tensor& tensor) {
+  const auto write = [](const std::string&, const Tensor& tensor) {
     // Inline data lose a NaN's payload, so the hash leaves it out too.
     if (is_saved_inline(tensor)) return tensor_to_json(tensor, Digits::shortest);
     const Bytes& bytes = tensor.storage();
-    return fmt::format("{}{}{}{}{}", name_of(tensor.dtype()), to_string(tensor.shape()),
-                       to_string(tensor.strides()), tensor.offset(),
-                       hash_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+    return layout_to_json(tensor).add(
+        "hash", hash_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
   };
-  return hash_of(case_to_json(with_paths(c, hash_of_file), write));
+  return hash_of(Json::of(with_paths(c, hash_of_file), TensorCodec{.write = write}).text());
 }
 
 fs::path save_case_in(const fs::path& out, const Case& c, std::string_view label) {
@@ -112,11 +104,13 @@ fs::path save_case_in(const fs::path& out, const Case& c, std::string_view label
 }
 
 std::string results_as_json(const TensorMap& outputs, const TensorMap& grads) {
-  const TensorWriter write = [](const std::string&, const Tensor& tensor) {
+  const auto write = [](const std::string&, const Tensor& tensor) {
     return tensor_to_json(tensor.is_lazy() ? tensor : tensor.contiguous(), Digits::exact);
   };
-  return fmt::format("{{\n {},\n {}\n}}\n", tensors_to_json("outputs", outputs, write),
-                     tensors_to_json("grads", grads, write));
+  const TensorCodec codec{.write = write};
+  Json results = Json::object();
+  results.add("outputs", Json::of(outputs, codec, "outputs"));
+  return results.add("grads", Json::of(grads, codec, "grads")).document({.spaced = true});
 }
 
 }  // namespace adjudge

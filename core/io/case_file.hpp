@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
+#include <functional>
 #include <string>
 
 #include "core/model/case.hpp"
@@ -34,8 +34,5 @@ std::string hash_of_case(const Case& c);
 
 /// {"outputs":{NAME:tensor},"grads":{INPUT:tensor}}, laid out for people, with a final newline.
 std::string results_as_json(const TensorMap& outputs, const TensorMap& grads);
-
-/// A number, or "nan", "inf" or "-inf".
-nlohmann::ordered_json number_to_json(double value);
 
 }  // namespace adjudge

@@ -1,12 +1,11 @@
 #include "core/io/case_json.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include "core/io/tensor_json.hpp"
 
 namespace adjudge {
 namespace {
+
+constexpr int kCaseSchema = 1;
 
 Params::Value read_param(const JsonNode& node) {
   if (node.is_flag()) return node.flag();
@@ -22,110 +21,63 @@ Params::Value read_param(const JsonNode& node) {
   node.fail("a param is true, false, a number, a string or a list of strings");
 }
 
-LaunchOptions read_launch(const JsonNode& node) {
-  node.allow_keys({"block", "grid", "schedule", "fuse", "windows"});
-  LaunchOptions launch;
-  if (const auto block = node.find("block"))
-    launch.block = static_cast<int>(block->integer(0, 1024));
-  if (const auto grid = node.find("grid")) launch.grid = grid->integer();
-  if (const auto schedule = node.find("schedule")) launch.schedule = schedule->unsigned_integer();
-  if (const auto fuse = node.find("fuse")) launch.fuse = fuse->flag();
-  if (const auto windows = node.find("windows")) {
-    for (const JsonNode& window : windows->items()) {
-      if (!window.is_list() || window.size() != 2) window.fail("a window is [begin, end]");
-      launch.windows.push_back({window[0].integer(), window[1].integer()});
-    }
-  }
-  return launch;
-}
-
-struct ParamText {
-  std::string operator()(bool value) const { return fmt::to_string(value); }
-  std::string operator()(int64_t value) const { return fmt::to_string(value); }
-  std::string operator()(double value) const { return number_text(value); }
-  std::string operator()(const std::string& value) const { return json_quote(value); }
-  std::string operator()(const Params::Words& value) const { return json_quote_all(value); }
-};
-
-std::string params_text(const Params& params) {
-  std::vector<std::string> members;
-  for (const auto& [name, value] : params.all()) {
-    members.push_back(json_quote(name) + ": " + std::visit(ParamText(), value));
-  }
-  return fmt::format("{{{}}}", fmt::join(members, ", "));
-}
-
-std::string launch_text(const LaunchOptions& launch) {
-  std::vector<std::string> members;
-  if (launch.block != 0) members.push_back(fmt::format(R"("block": {})", launch.block));
-  if (launch.grid != 0) members.push_back(fmt::format(R"("grid": {})", launch.grid));
-  if (launch.schedule != 0) members.push_back(fmt::format(R"("schedule": {})", launch.schedule));
-  if (launch.fuse) members.emplace_back(R"("fuse": true)");
-  std::vector<std::string> windows;
-  windows.reserve(launch.windows.size());
-  for (const Range& window : launch.windows) {
-    windows.push_back(fmt::format("[{}, {}]", window.begin, window.end));
-  }
-  if (!windows.empty())
-    members.push_back(fmt::format(R"("windows": [{}])", fmt::join(windows, ", ")));
-  return fmt::format("{{{}}}", fmt::join(members, ", "));
-}
-
 }  // namespace
 
-TensorMap tensors_from_json(const JsonNode& parent, std::string_view key,
-                            const TensorReader& read) {
-  TensorMap tensors;
-  if (const std::optional<JsonNode> object = parent.find(key)) {
-    for (const auto& [name, node] : object->members()) tensors.emplace(name, read(node));
-  }
-  return tensors;
+Json param_to_json(const Params::Value& value) {
+  if (const double* number = std::get_if<double>(&value)) return Json::real(*number);
+  return std::visit([](const auto& held) { return Json(held); }, value);
 }
 
-std::string tensors_to_json(const std::string& key, const TensorMap& tensors,
-                            const TensorWriter& write) {
-  if (tensors.empty()) return json_quote(key) + ": {}";
-  std::vector<std::string> lines;
-  for (const auto& [name, tensor] : tensors) {
-    lines.push_back(json_quote(name) + ": " + write(fmt::format("{}.{}", key, name), tensor));
-  }
-  return fmt::format("{}: {{\n  {}\n }}", json_quote(key), fmt::join(lines, ",\n  "));
+Json write_json(const Params& params) {
+  Json json = Json::object();
+  for (const auto& [name, value] : params.all()) json.add(name, param_to_json(value));
+  return json;
 }
 
-Case case_from_json(const JsonNode& node, const TensorReader& read) {
-  node.allow_keys({"schema", "op", "variant", "params", "inputs", "seeds", "wants", "initial_grads",
-                   "launch", "expect"});
-  Case c;
-  if (const auto op = node.find("op")) c.op = op->text();
-  if (const auto variant = node.find("variant")) c.variant = variant->text();
-  if (const auto params = node.find("params")) {
-    for (const auto& [name, value] : params->members()) c.params.set(name, read_param(value));
-  }
-  if (const auto launch = node.find("launch")) c.launch = read_launch(*launch);
-  if (const auto wants = node.find("wants")) {
-    const std::vector<std::string> names = wants->texts();
-    c.wants.emplace(names.begin(), names.end());
-  }
-  c.inputs = tensors_from_json(node, "inputs", read);
-  if (node.find("seeds")) c.seeds = tensors_from_json(node, "seeds", read);
-  c.initial_grads = tensors_from_json(node, "initial_grads", read);
-  return c;
+void read_json(const JsonNode& node, Params& params) {
+  for (const auto& [name, value] : node.members()) params.set(name, read_param(value));
 }
 
-std::string case_to_json(const Case& c, const TensorWriter& write) {
-  std::vector<std::string> members{fmt::format(R"("schema": {})", kCaseSchema),
-                                   R"("op": )" + json_quote(c.op)};
-  if (!c.variant.empty()) members.push_back(R"("variant": )" + json_quote(c.variant));
-  if (!c.params.all().empty()) members.push_back(R"("params": )" + params_text(c.params));
-  members.push_back(tensors_to_json("inputs", c.inputs, write));
-  if (c.seeds) members.push_back(tensors_to_json("seeds", *c.seeds, write));
-  if (c.wants)
-    members.push_back(R"("wants": )" + json_quote_all({c.wants->begin(), c.wants->end()}));
-  if (!c.initial_grads.empty()) {
-    members.push_back(tensors_to_json("initial_grads", c.initial_grads, write));
-  }
-  if (c.launch != LaunchOptions()) members.push_back(R"("launch": )" + launch_text(c.launch));
-  return fmt::format("{{\n {}\n}}\n", fmt::join(members, ",\n "));
+Json write_json(const Range& window) { return Json::list({window.begin, window.end}); }
+
+void read_json(const JsonNode& node, Range& window) {
+  if (!node.is_list() || node.size() != 2) node.fail("a window is [begin, end]");
+  window = {node[0].integer(), node[1].integer()};
+}
+
+Json write_json(const TensorMap& tensors, const TensorCodec& codec, std::string_view group) {
+  Json json = Json::object();
+  for (const auto& [name, tensor] : tensors)
+    json.add(name, codec.write(fmt::format("{}.{}", group, name), tensor));
+  return json;
+}
+
+void read_json(const JsonNode& node, TensorMap& tensors, const TensorCodec& codec,
+               std::string_view) {
+  for (const auto& [name, tensor] : node.members()) tensors.emplace(name, codec.read(tensor));
+}
+
+void json_fields(JsonFields& field, LaunchOptions& launch) {
+  field.optional("block", launch.block, Within{0, 1024});
+  field.optional("grid", launch.grid, Within{INT64_MIN, INT64_MAX});
+  field.optional("schedule", launch.schedule);
+  field.optional("fuse", launch.fuse);
+  field.optional("windows", launch.windows);
+  field.refuse_others();
+}
+
+void json_fields(JsonFields& field, Case& c, const TensorCodec& codec) {
+  field.schema(kCaseSchema);
+  field.always("op", c.op);
+  field.optional("variant", c.variant);
+  field.optional("params", c.params);
+  field.always("inputs", c.inputs, codec, "inputs");
+  field.optional("seeds", c.seeds, codec, "seeds");
+  field.optional("wants", c.wants);
+  field.optional("initial_grads", c.initial_grads, codec, "initial_grads");
+  field.optional("launch", c.launch);
+  field.ignored("expect");
+  field.refuse_others();
 }
 
 }  // namespace adjudge

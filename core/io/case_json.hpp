@@ -4,29 +4,27 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "core/io/json.hpp"
 #include "core/model/case.hpp"
 
 namespace adjudge {
 
-using TensorReader = std::function<Tensor(const JsonNode&)>;
-/// Gives a tensor's JSON. `place` is its path in the document, such as "inputs.texels".
-using TensorWriter = std::function<std::string(const std::string& place, const Tensor&)>;
+/// How tensors are stored. One that only reads or only writes leaves the other half empty.
+struct TensorCodec {
+  std::function<Tensor(const JsonNode&)> read;
+  /// `place` is the tensor's path in the document, such as "inputs.texels".
+  std::function<Json(const std::string& place, const Tensor&)> write;
+};
 
-/// Not validated. The keys "schema" and "expect" are left to the caller.
-Case case_from_json(const JsonNode& node, const TensorReader& read);
-/// One tensor a line, and no key for what has its default.
-std::string case_to_json(const Case& c, const TensorWriter& write);
+/// `group` is the key that they are under.
+Json write_json(const TensorMap& tensors, const TensorCodec& codec, std::string_view group);
+void read_json(const JsonNode& node, TensorMap& tensors, const TensorCodec& codec,
+               std::string_view group = {});
 
-/// The tensors of the object under `key`; none if it is absent.
-TensorMap tensors_from_json(const JsonNode& parent, std::string_view key, const TensorReader& read);
-/// `"key": {NAME: tensor, ...}`, as a member of a top-level object.
-std::string tensors_to_json(const std::string& key, const TensorMap& tensors,
-                            const TensorWriter& write);
+/// Reading does not validate the case, and leaves the key "expect" to the caller.
+void json_fields(JsonFields& field, Case& c, const TensorCodec& codec);
 
-/// Case files of a later schema are refused.
-inline constexpr int kCaseSchema = 1;
+Json param_to_json(const Params::Value& value);
 
 }  // namespace adjudge

@@ -1,8 +1,5 @@
 #include "core/io/profile_json.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <cmath>
 #include <tuple>
 
@@ -44,56 +41,36 @@ constexpr bool has_unlisted_field(const std::tuple<Field...>&) {
 }
 static_assert(!has_unlisted_field(kFields), "add Profile's new field to kFields");
 
-template <class Visit>
-void for_each_field(const Visit& visit) {
-  std::apply([&](const auto&... field) { (visit(field.first, field.second), ...); }, kFields);
+/// The context of a profile's fields.
+struct Declared {};
+
+void read_json(const JsonNode& node, double& number, Declared) {
+  number = node.number();
+  if (!std::isfinite(number) || number < 0) node.fail("must be finite and not negative");
 }
 
-void read_field(const JsonNode& node, bool& field) { field = node.flag(); }
-
-void read_field(const JsonNode& node, int& field) {
-  field = static_cast<int>(node.integer(0, INT32_MAX));
+void read_json(const JsonNode& node, std::optional<DType>& dtype, Declared) {
+  if (!node.is_null()) dtype = node.as<DType>();
 }
 
-void read_field(const JsonNode& node, double& field) {
-  field = node.number();
-  if (!std::isfinite(field) || field < 0) node.fail("must be finite and not negative");
-}
-
-void read_field(const JsonNode& node, std::optional<DType>& field) {
-  if (node.is_null()) return field.reset();
-  const std::string& name = node.text();
-  field = node.blame([&] { return parse_dtype(name); });
-}
-
-std::string field_text(bool field) { return fmt::to_string(field); }
-std::string field_text(int field) { return fmt::to_string(field); }
-std::string field_text(double field) { return number_text(field); }
-std::string field_text(std::optional<DType> field) {
-  return field ? json_quote(name_of(*field)) : "null";
+template <class T>
+void profile_field(JsonFields& field, std::string_view name, T Profile::* member,
+                   Profile& profile) {
+  if (field.source() == nullptr && profile.*member == Profile().*member) return;
+  if constexpr (std::integral<T>) {
+    field.always(name, profile.*member);
+  } else {
+    field.always(name, profile.*member, Declared());
+  }
 }
 
 }  // namespace
 
-Profile profile_from_json(const JsonNode& node) {
-  Profile profile;
-  std::vector<std::string_view> names;
-  for_each_field([&](std::string_view name, auto member) {
-    names.push_back(name);
-    if (const std::optional<JsonNode> value = node.find(name)) read_field(*value, profile.*member);
-  });
-  node.allow_keys(names);
-  return profile;
-}
-
-std::string profile_to_json(const Profile& profile) {
-  const Profile plain;
-  std::vector<std::string> members;
-  for_each_field([&](std::string_view name, auto member) {
-    if (profile.*member == plain.*member) return;
-    members.push_back(json_quote(name) + ": " + field_text(profile.*member));
-  });
-  return fmt::format("{{{}}}", fmt::join(members, ", "));
+void json_fields(JsonFields& field, Profile& profile) {
+  std::apply(
+      [&](const auto&... each) { (profile_field(field, each.first, each.second, profile), ...); },
+      kFields);
+  field.refuse_others();
 }
 
 }  // namespace adjudge

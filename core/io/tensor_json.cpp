@@ -1,10 +1,8 @@
 #include "core/io/tensor_json.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -18,8 +16,6 @@ namespace {
 /// A view that repeats its data costs its readers memory that its file does not show.
 constexpr int64_t kMaxRepeatingView = int64_t{1} << 24;
 
-int64_t scalars_in_element(DType dtype) { return is_complex(dtype) ? 2 : 1; }
-
 Tensor flat_tensor(DType dtype, Bytes bytes) {
   const auto count = static_cast<int64_t>(bytes.size() / size_of(dtype));
   return Tensor::from_bytes(dtype, {count}, std::move(bytes));
@@ -30,10 +26,7 @@ DType dtype_in_case(DType dtype) {
   return dtype == DType::boolean ? DType::u8 : dtype == DType::u64 ? DType::i64 : dtype;
 }
 
-DType read_dtype(const JsonNode& node) {
-  const std::string& name = node.text();
-  return dtype_in_case(node.blame([&] { return parse_dtype(name); }));
-}
+DType read_dtype(const JsonNode& node) { return dtype_in_case(node.as<DType>()); }
 
 Shape read_shape(const JsonNode& node) {
   if (node.size() > kMaxRank) node.fail(fmt::format("too many axes: the limit is {}", kMaxRank));
@@ -194,58 +187,41 @@ Tensor read_lazy(const JsonNode& node) {
   return tensor;
 }
 
-std::string with_point(std::string digits) {
-  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-  return digits;
-}
-
-std::string scalar_text(const Tensor& tensor, int64_t scalar, Digits digits) {
-  if (is_integer(tensor.dtype())) return fmt::to_string(tensor.integer_at(scalar));
+Json scalar_json(const Tensor& tensor, int64_t scalar, Digits digits) {
+  if (is_integer(tensor.dtype())) return tensor.integer_at(scalar);
   const double value = tensor.at(scalar);
-  if (digits == Digits::shortest && std::isnan(value) && std::signbit(value)) return R"("-nan")";
-  if (digits == Digits::shortest && std::isfinite(value) &&
-      scalar_type(tensor.dtype()) != DType::f64) {
-    // The reader rounds twice, to f64 first, which moves the shortest form of a few floats.
-    const std::string text = fmt::to_string(static_cast<float>(value));
-    double parsed = 0;
-    std::from_chars(text.data(), text.data() + text.size(), parsed);
-    if (static_cast<float>(parsed) == value) return with_point(text);
-  }
-  return number_text(value);
+  if (digits == Digits::exact) return Json::real(value);
+  if (std::isnan(value) && std::signbit(value)) return "-nan";
+  return scalar_type(tensor.dtype()) == DType::f64 ? Json::real(value)
+                                                   : Json::real(static_cast<float>(value));
 }
 
 /// The elements from `begin` to `end` as a flat list.
-std::string list_text(const Tensor& tensor, int64_t begin, int64_t end, Digits digits) {
-  const int64_t parts = scalars_in_element(tensor.dtype());
-  std::string text = "[";
-  for (int64_t scalar = begin * parts; scalar < end * parts; ++scalar) {
-    if (text.size() > 1) text += ", ";
-    text += scalar_text(tensor, scalar, digits);
-  }
-  return text + "]";
+Json elements_json(const Tensor& tensor, int64_t begin, int64_t end, Digits digits) {
+  const int64_t parts = is_complex(tensor.dtype()) ? 2 : 1;
+  Json list = Json::list();
+  for (int64_t scalar = begin * parts; scalar < end * parts; ++scalar)
+    list.push(scalar_json(tensor, scalar, digits));
+  return list;
 }
 
-std::string type_and_layout(const Tensor& tensor) {
-  std::string text = fmt::format(R"("dtype": "{}", "shape": [{}])", name_of(tensor.dtype()),
-                                 fmt::join(tensor.shape(), ", "));
-  if (tensor.is_contiguous()) return text;
-  return fmt::format(R"({}, "strides": [{}], "offset": {})", text,
-                     fmt::join(tensor.strides(), ", "), tensor.offset());
-}
-
-std::string patches_text(const Tensor& tensor, Digits digits) {
-  std::vector<std::string> runs;
+Json patches_json(const Tensor& tensor, Digits digits) {
+  Json runs = Json::list();
   for (auto patch = tensor.patches().begin(); patch != tensor.patches().end();) {
     const int64_t begin = patch->first;
     int64_t end = begin;
     for (; patch != tensor.patches().end() && patch->first == end; ++patch) ++end;
-    runs.push_back(
-        fmt::format(R"({{"at": {}, "data": {}}})", begin, list_text(tensor, begin, end, digits)));
+    runs.push(Json::object({{"at", begin}, {"data", elements_json(tensor, begin, end, digits)}}));
   }
-  return fmt::format("[{}]", fmt::join(runs, ", "));
+  return runs;
 }
 
 }  // namespace
+
+void read_json(const JsonNode& node, DType& dtype) {
+  const std::string& name = node.text();
+  dtype = node.blame([&] { return parse_dtype(name); });
+}
 
 Tensor tensor_from_json(const JsonNode& node, const std::filesystem::path& folder) {
   node.allow_keys(
@@ -262,24 +238,24 @@ Tensor tensor_from_json(const JsonNode& node, const std::filesystem::path& folde
   return read_inline(node);
 }
 
-std::string tensor_to_json(const Tensor& tensor, Digits digits) {
+Json layout_to_json(const Tensor& tensor) {
+  Json json = Json::object({{"dtype", tensor.dtype()}, {"shape", tensor.shape()}});
+  if (!tensor.is_contiguous()) json.add("strides", tensor.strides()).add("offset", tensor.offset());
+  return json;
+}
+
+Json tensor_to_json(const Tensor& tensor, Digits digits) {
   const Tensor storage = flat_tensor(tensor.dtype(), tensor.storage());
-  const std::string data = list_text(storage, 0, storage.count(), digits);
-  if (!tensor.is_lazy()) return fmt::format(R"({{{}, "data": {}}})", type_and_layout(tensor), data);
-  return fmt::format(R"({{{}, "fill": {}, "patches": {}}})", type_and_layout(tensor),
-                     is_complex(tensor.dtype()) ? data : scalar_text(storage, 0, digits),
-                     patches_text(tensor, digits));
+  const Json data = elements_json(storage, 0, storage.count(), digits);
+  if (!tensor.is_lazy()) return layout_to_json(tensor).add("data", data);
+  return layout_to_json(tensor)
+      .add("fill", is_complex(tensor.dtype()) ? data : scalar_json(storage, 0, digits))
+      .add("patches", patches_json(tensor, digits));
 }
 
-std::string tensor_to_json_and_npy(const Tensor& tensor, const std::filesystem::path& npy) {
+Json tensor_to_json_and_npy(const Tensor& tensor, const std::filesystem::path& npy) {
   save_npy(tensor.is_contiguous() ? tensor : flat_tensor(tensor.dtype(), tensor.storage()), npy);
-  return fmt::format(R"({{{}, "file": {}}})", type_and_layout(tensor),
-                     json_quote(npy.filename().string()));
-}
-
-std::string number_text(double value) {
-  if (std::isfinite(value)) return with_point(fmt::to_string(value));
-  return std::isnan(value) ? R"("nan")" : value > 0 ? R"("inf")" : R"("-inf")";
+  return layout_to_json(tensor).add("file", npy.filename());
 }
 
 }  // namespace adjudge

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 
 #include "core/io/json.hpp"
 #include "core/model/tensor.hpp"
 
 namespace adjudge {
+
+/// By its name.
+void read_json(const JsonNode& node, DType& dtype);
 
 /// A "file" is relative to `folder`. Throws InputError.
 Tensor tensor_from_json(const JsonNode& node, const std::filesystem::path& folder);
@@ -18,12 +20,11 @@ enum class Digits : uint8_t {
   exact      ///< Enough to give its value to a reader that keeps f64: 0.10000000149011612.
 };
 
-/// On one line, with its data inline.
-std::string tensor_to_json(const Tensor& tensor, Digits digits);
+/// Its dtype and shape, and its strides and offset if it is a view. The caller adds the data.
+Json layout_to_json(const Tensor& tensor);
+/// With its data inline.
+Json tensor_to_json(const Tensor& tensor, Digits digits);
 /// Saves the data of a tensor that is not lazy as `npy`, and refers to that file by its name alone.
-std::string tensor_to_json_and_npy(const Tensor& tensor, const std::filesystem::path& npy);
-
-/// The shortest JSON that reads back as this f64 and not as an integer: 2.0, -0.0, 1e-30, "nan".
-std::string number_text(double value);
+Json tensor_to_json_and_npy(const Tensor& tensor, const std::filesystem::path& npy);
 
 }  // namespace adjudge

@@ -49,7 +49,7 @@ TEST_F(TensorJson, ReadsViewsAndLazyTensors) {
       ElementsAre(3, 3, 1, 1));
   const Tensor lazy = read(R"({"dtype": "f32", "shape": [4000000000, 2], "fill": 1.5,
       "patches": [{"at": [3999999999, 0], "data": [7, 8]}, {"at": 1, "data": [9]}]})");
-  EXPECT_EQ(tensor_to_json(lazy, Digits::exact),
+  EXPECT_EQ(tensor_to_json(lazy, Digits::exact).line(),
             R"({"dtype": "f32", "shape": [4000000000, 2], "fill": 1.5, "patches": )"
             R"([{"at": 1, "data": [9.0]}, {"at": 7999999998, "data": [7.0, 8.0]}]})");
 }
@@ -87,11 +87,12 @@ TEST_F(TensorJson, KeepsEveryBit) {
     tensors.push_back(Tensor::of(dtype, {8}, values));
   }
   for (const Tensor& tensor : tensors) {
-    const std::string text = tensor_to_json(tensor, Digits::shortest);
+    const std::string text = tensor_to_json(tensor, Digits::shortest).line();
     EXPECT_TRUE(read(text) == tensor) << text;
-    EXPECT_TRUE(read(tensor_to_json(tensor, Digits::exact)) == tensor) << text;
+    EXPECT_TRUE(read(tensor_to_json(tensor, Digits::exact).line()) == tensor) << text;
     if (tensor.is_lazy()) continue;
-    EXPECT_TRUE(read(tensor_to_json_and_npy(tensor, scratch_.path() / "t.npy")) == tensor) << text;
+    EXPECT_TRUE(read(tensor_to_json_and_npy(tensor, scratch_.path() / "t.npy").line()) == tensor)
+        << text;
   }
 }
 

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "core/io/json.hpp"
 #include "core/process/descriptor.hpp"
 
 namespace adjudge {
@@ -23,6 +24,11 @@ struct Message {
   std::string header;
   std::string payload;
 };
+
+/// One whose header is a JSON object.
+inline Message json_message(Json::Members members = {}, std::string payload = "") {
+  return {Json::object(members).text(), std::move(payload)};
+}
 
 class ChildProcess {
  public:

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "core/io/hash.hpp"
+#include "core/io/tensor_json.hpp"
 #include "core/model/error.hpp"
 #include "device/runtime/compiler.hpp"
 
@@ -51,18 +51,15 @@ class Modules {
 };
 
 TextureDescription texture_of(const JsonNode& call) {
-  constexpr std::array<std::string_view, 4> kModes{"wrap", "clamp", "mirror", "border"};
-  TextureDescription description{.dtype = parse_dtype(call.at("dtype").text()),
+  TextureDescription description{.dtype = call.at("dtype").as<DType>(),
                                  .channels = static_cast<int>(call.at("channels").integer(1, 4)),
                                  .dims = static_cast<int>(call.at("size").size()),
                                  .linear = call.at("linear").flag(),
                                  .normalized = call.at("normalized").flag()};
   for (int axis = 0; axis < description.dims; ++axis) {
-    const JsonNode name = call.at("address")[axis];
-    const auto* mode = std::ranges::find(kModes, name.text());
-    if (mode == kModes.end()) name.fail("not an address mode");
     description.size.at(axis) = call.at("size")[axis].integer(1);
-    description.address.at(axis) = static_cast<TextureDescription::Mode>(mode - kModes.begin());
+    description.address.at(axis) = static_cast<TextureDescription::Mode>(
+        call.at("address")[axis].choice({"wrap", "clamp", "mirror", "border"}));
   }
   return description;
 }
@@ -85,49 +82,47 @@ Launch launch_of(const JsonNode& call, std::string_view payload) {
 }
 
 Source source_of(const JsonNode& call, std::string_view text, int architecture) {
-  const std::vector<std::string> folders = call.at("include_dirs").texts();
   return {.name = call.at("name").text(),
           .text = std::string(text),
-          .include_dirs = {folders.begin(), folders.end()},
+          .include_dirs = call.at("include_dirs").as<std::vector<std::filesystem::path>>(),
           .options = call.at("options").texts(),
           .architecture = architecture};
 }
 
-std::string describe(const DeviceInfo& info) {
-  return fmt::format(
-      R"({{"kind": {}, "detail": {}, "architecture": {}, "max_shared_bytes": {}, )"
-      R"("assumptions": {}, "compiler": {}}})",
-      json_quote(info.kind), json_quote(info.detail), info.architecture, info.max_shared_bytes,
-      json_quote_all(info.assumptions),
-      json_quote(fmt::format("{} for compute_{}", compiler_version(), info.architecture)));
+Message describe(const DeviceInfo& info) {
+  return json_message(
+      {{"kind", info.kind},
+       {"detail", info.detail},
+       {"architecture", info.architecture},
+       {"max_shared_bytes", info.max_shared_bytes},
+       {"assumptions", info.assumptions},
+       {"compiler", fmt::format("{} for compute_{}", compiler_version(), info.architecture)}});
 }
 
 Message answer(Modules& modules, Session& session, const JsonNode& call, std::string_view payload) {
   const std::string what = call.at("call").text();
-  if (what == "device") return {describe(modules.device().info()), ""};
+  if (what == "device") return describe(modules.device().info());
   if (what == "compile") {
     const Source source = source_of(call, payload, modules.device().info().architecture);
-    return {fmt::format(R"({{"module": {}}})", modules.add(source)), ""};
+    return json_message({{"module", modules.add(source)}});
   }
   if (what == "upload") {
     const Address address = session.allocate(payload.size(), call.at("label").text());
     session.write(address, bytes_of(payload));
-    return {fmt::format(R"({{"address": {}}})", address), ""};
+    return json_message({{"address", address}});
   }
   if (what == "read") {
-    Message bytes{"{}", std::string(call.at("bytes").unsigned_integer(), '\0')};
+    Message bytes = json_message({}, std::string(call.at("bytes").unsigned_integer(), '\0'));
     session.read(call.at("address").unsigned_integer(),
                  std::as_writable_bytes(std::span(bytes.payload)));
     return bytes;
   }
-  if (what == "texture") {
-    const TextureHandle handle = session.create_texture(texture_of(call), bytes_of(payload));
-    return {fmt::format(R"({{"handle": {}}})", handle), ""};
-  }
+  if (what == "texture")
+    return json_message({{"handle", session.create_texture(texture_of(call), bytes_of(payload))}});
   if (what != "launch") call.at("call").fail("unknown call");
   const LaunchResult result =
       session.launch(*modules.at(call.at("module")), launch_of(call, payload));
-  return {fmt::format(R"({{"findings": {}}})", json_quote_all(result.findings)), ""};
+  return json_message({{"findings", result.findings}});
 }
 
 }  // namespace

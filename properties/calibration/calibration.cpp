@@ -58,17 +58,24 @@ Numbers answer(device::Device& device, const device::Module& module, size_t numb
   return numbers;
 }
 
-Numbers from_hex(const JsonNode& node) {
+/// Answers are kept as their bits, so that a NaN keeps its payload.
+struct InHex {};
+
+Json write_json(const Numbers& numbers, InHex) {
+  std::string text;
+  for (const float number : numbers) text += fmt::format("{:08x}", std::bit_cast<uint32_t>(number));
+  return text;
+}
+
+void read_json(const JsonNode& node, Numbers& numbers, InHex) {
   const std::string& text = node.text();
   if (text.size() % kHexDigits != 0) node.fail("is cut short");
-  Numbers numbers;
   for (const char* at = text.data(); at != text.data() + text.size(); at += kHexDigits) {
     uint32_t bits = 0;
     if (std::from_chars(at, at + kHexDigits, bits, 16).ptr != at + kHexDigits)
       node.fail("is not hexadecimal");
     numbers.push_back(std::bit_cast<float>(bits));
   }
-  return numbers;
 }
 
 }  // namespace
@@ -94,29 +101,18 @@ Answers ask(device::Device& device) {
   return answers;
 }
 
-std::string to_json(const Answers& answers) {
-  std::string lines;
-  for (const auto& [key, numbers] : answers.numbers) {
-    lines += fmt::format("{}\n  {}: \"", lines.empty() ? "" : ",", json_quote(key));
-    for (const float number : numbers)
-      lines += fmt::format("{:08x}", std::bit_cast<uint32_t>(number));
-    lines += '"';
-  }
-  return fmt::format(
-      "{{\n \"schema\": {},\n \"device\": {},\n \"architecture\": {},\n \"answers\": {{{}\n "
-      "}}\n}}\n",
-      kSchema, json_quote(answers.device), answers.architecture, lines);
+void json_fields(JsonFields& field, Answers& answers) {
+  field.schema(kSchema);
+  field.required("device", answers.device);
+  field.required("architecture", answers.architecture);
+  field.required("answers", answers.numbers, InHex());
 }
+
+std::string to_json(const Answers& answers) { return Json(answers).document({.spaced = true}); }
 
 Answers load_answers(const std::filesystem::path& path) {
   const JsonNode file = JsonNode::load(path);
-  if (file.at("schema").integer(1) > kSchema)
-    file.at("schema").fail(
-        fmt::format("is from a later adjudge; this one reads schema {}", kSchema));
-  Answers answers{file.at("device").text(),
-                  static_cast<int>(file.at("architecture").integer(0, INT32_MAX))};
-  for (const auto& [key, node] : file.at("answers").members())
-    answers.numbers[key] = from_hex(node);
+  auto answers = file.as<Answers>();
   for (const Probe& probe : all_probes()) {
     const auto found = answers.numbers.find(key_of(probe));
     if (found != answers.numbers.end() && found->second.size() != probe.outputs) {

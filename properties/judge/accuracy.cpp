@@ -139,9 +139,8 @@ class VariantSweep {
     Measurement* measurement = nullptr;
     const auto observe = [&](const Observation& seen) {
       if (std::exchange(tensor, &seen.type) != &seen.type) {
-        measurement =
-            &measurements_[{c.op, label_of(seen.element), index, std::string(name_of(seen.dtype)),
-                            profile_to_json(got.profile)}];
+        measurement = &measurements_[{c.op, label_of(seen.element), index,
+                                      std::string(name_of(seen.dtype)), Json(got.profile).line()}];
       }
       if (measurement->errors.add(seen, source))
         measurement->worst = worst_input_of(seen, id, file);

@@ -1,5 +1,4 @@
-#include "core/io/json.hpp"
-
+// Reads JSON as people's tools save it, and says where in it a fault lies.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,13 +8,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/io/case_file.hpp"
 #include "core/io/files.hpp"
+#include "core/io/json.hpp"
 
 namespace adjudge {
 namespace {
 
-using Json = nlohmann::json;
+using Tree = nlohmann::json;
 
 constexpr size_t kMaxFileBytes = size_t{128} << 20;
 constexpr size_t kMaxDepth = 64;
@@ -102,7 +101,7 @@ class StrictText {
 
 /// Appends to `path` the way from `from` down to `target`. Only errors need it, so nodes carry
 /// none.
-bool find_path(const Json& from, const Json* target, std::string& path) {
+bool find_path(const Tree& from, const Tree* target, std::string& path) {
   if (&from == target) return true;
   if (!from.is_structured()) return false;
   size_t index = 0;
@@ -115,7 +114,7 @@ bool find_path(const Json& from, const Json* target, std::string& path) {
 }
 
 /// "inputs.texels: ", or nothing for the root.
-std::string place_of(const Json& root, const Json* value) {
+std::string place_of(const Tree& root, const Tree* value) {
   std::string path;
   find_path(root, value, path);
   return path.empty() ? "" : path.substr(path[0] == '.' ? 1 : 0) + ": ";
@@ -123,9 +122,9 @@ std::string place_of(const Json& root, const Json* value) {
 
 /// Builds the tree. The library's own builder keeps the last of repeated keys and loses the sign
 /// of -0.
-class Builder : public nlohmann::json_sax<Json> {
+class Builder : public nlohmann::json_sax<Tree> {
  public:
-  Builder(const StrictText& source, Json& root) : source_(source), root_(root), slot_(&root) {}
+  Builder(const StrictText& source, Tree& root) : source_(source), root_(root), slot_(&root) {}
 
   bool null() override { return add(nullptr); }
   bool boolean(bool value) override { return add(value); }
@@ -135,8 +134,8 @@ class Builder : public nlohmann::json_sax<Json> {
   bool number_float(double value, const std::string&) override { return add(value); }
   bool string(std::string& value) override { return add(std::move(value)); }
   bool binary(binary_t&) override { return false; }
-  bool start_object(size_t) override { return open(Json::object()); }
-  bool start_array(size_t) override { return open(Json::array()); }
+  bool start_object(size_t) override { return open(Tree::object()); }
+  bool start_array(size_t) override { return open(Tree::array()); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
@@ -150,7 +149,7 @@ class Builder : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  bool parse_error(size_t read, const std::string& token, const Json::exception& error) override {
+  bool parse_error(size_t read, const std::string& token, const Tree::exception& error) override {
     std::string cause = error.what();
     if (read > source_.text().size() && error.id == 101) {
       cause = "truncated: the text ends before the JSON does";
@@ -166,13 +165,13 @@ class Builder : public nlohmann::json_sax<Json> {
   }
 
  private:
-  bool add(Json value) {
+  bool add(Tree value) {
     if (!open_.empty() && open_.back()->is_array()) slot_ = &open_.back()->emplace_back();
     *slot_ = std::move(value);
     return true;
   }
 
-  bool open(Json container) {
+  bool open(Tree container) {
     if (open_.size() == kMaxDepth) {
       throw InputError(fmt::format("nested too deeply: the limit is {} levels", kMaxDepth));
     }
@@ -187,9 +186,9 @@ class Builder : public nlohmann::json_sax<Json> {
   }
 
   const StrictText& source_;
-  Json& root_;
-  Json* slot_;
-  std::vector<Json*> open_;
+  Tree& root_;
+  Tree* slot_;
+  std::vector<Tree*> open_;
 };
 
 std::optional<double> non_finite(std::string word) {
@@ -206,7 +205,7 @@ std::optional<double> non_finite(std::string word) {
 // NOLINTNEXTLINE(bugprone-exception-escape): only the library's null constructor is in doubt.
 struct JsonNode::Document {
   std::string origin;  ///< "case.json: ", or empty.
-  Json root;
+  Tree root;
 };
 
 JsonNode JsonNode::parse(std::string text, std::string origin) {
@@ -217,7 +216,7 @@ JsonNode JsonNode::parse(std::string text, std::string origin) {
       throw InputError("the file is empty");
     }
     Builder builder(source, document->root);
-    Json::sax_parse(source.text(), &builder);
+    Tree::sax_parse(source.text(), &builder);
   } catch (const InputError& error) {
     throw InputError(document->origin + error.what());
   }
@@ -239,7 +238,7 @@ void JsonNode::require(bool holds, std::string_view expected) const {
   if (holds) return;
   std::string found = is_list() ? "a list" : "an object";
   if (!value_->is_structured())
-    found = is_text() ? json_quote(text().substr(0, 40)) : value_->dump();
+    found = is_text() ? Json(text().substr(0, 40)).text() : value_->dump();
   fail(fmt::format("expected {}, found {}", expected, found));
 }
 
@@ -249,6 +248,7 @@ bool JsonNode::is_number() const { return value_->is_number(); }
 bool JsonNode::is_integer() const { return value_->is_number_integer(); }
 bool JsonNode::is_text() const { return value_->is_string(); }
 bool JsonNode::is_list() const { return value_->is_array(); }
+bool JsonNode::is_object() const { return value_->is_object(); }
 
 bool JsonNode::flag() const {
   require(is_flag(), "true or false");
@@ -285,15 +285,15 @@ uint64_t JsonNode::unsigned_integer() const {
 }
 
 std::vector<int64_t> JsonNode::integers() const {
-  std::vector<int64_t> values(size());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = (*this)[i].integer();
-  return values;
+  return as<std::vector<int64_t>>(Within{INT64_MIN, INT64_MAX});
 }
 
-std::vector<std::string> JsonNode::texts() const {
-  std::vector<std::string> values(size());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = (*this)[i].text();
-  return values;
+std::vector<std::string> JsonNode::texts() const { return as<std::vector<std::string>>(); }
+
+size_t JsonNode::choice(const std::vector<std::string_view>& names) const {
+  const auto found = std::ranges::find(names, text());
+  if (found == names.end()) require(false, fmt::format("one of {}", fmt::join(names, ", ")));
+  return found - names.begin();
 }
 
 size_t JsonNode::size() const {
@@ -309,12 +309,12 @@ JsonNode JsonNode::operator[](size_t index) const {
 std::vector<JsonNode> JsonNode::items() const {
   std::vector<JsonNode> nodes;
   nodes.reserve(size());
-  for (const Json& item : *value_) nodes.push_back({document_, item});
+  for (const Tree& item : *value_) nodes.push_back({document_, item});
   return nodes;
 }
 
 std::optional<JsonNode> JsonNode::find(std::string_view key) const {
-  require(value_->is_object(), "an object");
+  require(is_object(), "an object");
   const auto found = value_->find(key);
   if (found == value_->end()) return std::nullopt;
   return JsonNode(document_, *found);
@@ -327,9 +327,9 @@ JsonNode JsonNode::at(std::string_view key) const {
 }
 
 std::vector<std::pair<std::string, JsonNode>> JsonNode::members() const {
-  require(value_->is_object(), "an object");
+  require(is_object(), "an object");
   std::vector<std::pair<std::string, JsonNode>> nodes;
-  for (const auto& [key, value] : value_->get_ref<const Json::object_t&>()) {
+  for (const auto& [key, value] : value_->get_ref<const Tree::object_t&>()) {
     nodes.emplace_back(key, JsonNode(document_, value));
   }
   return nodes;
@@ -342,19 +342,22 @@ void JsonNode::allow_keys(const std::vector<std::string_view>& keys) const {
   }
 }
 
-std::string json_quote(std::string_view text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+int JsonNode::schema(int latest) const {
+  const int64_t stated = find("schema") ? at("schema").integer(1) : 1;
+  if (stated <= latest) return static_cast<int>(stated);
+  fail(fmt::format("it has schema {}, from a newer adjudge; this one reads schema {}", stated,
+                   latest));
 }
 
-std::string json_quote_all(const std::vector<std::string>& texts) {
-  std::string items;
-  for (const std::string& text : texts) items += (items.empty() ? "" : ", ") + json_quote(text);
-  return "[" + items + "]";
+void JsonFields::schema(int latest) {
+  if (source_ != nullptr) source_->schema(latest);
+  always("schema", latest);
 }
 
-nlohmann::ordered_json number_to_json(double value) {
-  if (std::isfinite(value)) return value;
-  return std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
+void JsonFields::check_keys() const {
+  // A misspelt key explains a missing one, so it is named first.
+  if (strict_) source_->allow_keys(keys_);
+  if (!missing_.empty()) source_->at(missing_);
 }
 
 }  // namespace adjudge
