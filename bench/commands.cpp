@@ -4,7 +4,6 @@
 #include <random>
 
 #include "bench/benchmark.hpp"
-#include "bench/process.hpp"
 #include "core/io/files.hpp"
 
 namespace adjudge::bench {
@@ -12,11 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Usage check(const Setting& setting, const fs::path& kernels, std::vector<std::string> arguments) {
+Finished check(const Setting& setting, const fs::path& kernels,
+               std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {installation_root() / "bin" / "adjudge", "check", "--device",
                                        "emulator", "--seed", std::to_string(setting.seed),
                                        "--kernels", kernels, "--out", setting.scratch / "out"});
-  return run_measured(std::move(arguments), setting.scratch);
+  return run_measured(arguments);
 }
 
 /// The first run fills the PTX cache, and is not counted.
@@ -25,8 +25,8 @@ Figures tier(const std::string& name, const Setting& setting) {
     return check(setting, setting.kernels, {"--tier", name, "--jobs", jobs});
   };
   run("2");
-  const Usage two = run("2");
-  const Usage one = run("1");
+  const Finished two = run("2");
+  const Finished one = run("1");
   return {{.id = fmt::format("tier/{}/two-cores", name),
            .unit = "s",
            .value = two.wall_seconds,

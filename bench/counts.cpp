@@ -2,12 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <sstream>
 
 #include "bench/meter.hpp"
 #include "bench/peers.hpp"
-#include "bench/process.hpp"
 #include "bench/workloads.hpp"
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
@@ -33,12 +30,11 @@ Figures resources(const std::string& id, const Readings& readings, const Setting
   const std::filesystem::path ptx = setting.scratch / "kernel.ptx";
   for (const Reading& reading : readings) {
     write_file_atomically(ptx, *reading.ptx);
-    const std::string printed =
+    const Finished ptxas =
         run_measured({device::toolkit_program("ptxas"), "--verbose",
                       fmt::format("--gpu-name=sm_{}", kArchitecture), "--entry", reading.entry, ptx,
-                      "--output-file", setting.scratch / "kernel.cubin"},
-                     setting.scratch)
-            .printed;
+                      "--output-file", setting.scratch / "kernel.cubin"});
+    const std::string printed = ptxas.out + ptxas.err;
     registers.value = std::max(registers.value, number_before(printed, "registers"));
     spills.value += number_before(printed, "bytes spill stores");
   }

@@ -4,7 +4,6 @@
 
 #include "bench/benchmark.hpp"
 #include "bench/native_sampler.hpp"
-#include "bench/process.hpp"
 #include "bench/stopwatch.hpp"
 #include "core/io/files.hpp"
 #include "device/runtime/compiler.hpp"
@@ -100,8 +99,7 @@ class Sampling {
             (scratch / "bilinear.cl").string(), count, kBlock, buffer(texels_), kSide,
             buffer(std::span(coords_).first(2 * count)), sizeof(float) * count, count));
     return run_measured({"oclgrind-kernel", "--num-threads", "1", "--data-races", "--uninitialized",
-                         simulation},
-                        scratch)
+                         simulation})
         .cpu_seconds;
   }
 

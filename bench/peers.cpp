@@ -1,5 +1,7 @@
 #include "bench/peers.hpp"
 
+#include <fmt/format.h>
+
 #include "core/io/files.hpp"
 #include "core/io/json.hpp"
 #include "core/io/npy.hpp"
@@ -22,6 +24,15 @@ PeerTime PythonPeers::time(const std::string& module, const Case& c) {
           .header);
   if (const auto error = reply.find("error")) throw CannotRun(error->text());
   return {reply.at("name").text(), reply.at("seconds").number()};
+}
+
+Finished run_measured(const std::vector<std::string>& command) {
+  Finished finished = run_to_end(command);
+  if (finished.status == 0) return finished;
+  std::string printed = finished.out + finished.err;
+  printed.erase(printed.find_last_not_of(" \n") + 1);
+  throw CannotRun(fmt::format("{} failed: {}", fs::path(command[0]).filename().string(),
+                              printed.substr(printed.rfind('\n') + 1)));
 }
 
 void try_peer(Figure& figure, const std::function<void()>& measure) {

@@ -35,6 +35,9 @@ class PythonPeers {
   std::optional<ChildProcess> process_;
 };
 
+/// Throws CannotRun, with the last line that it printed, unless it starts and exits with 0.
+Finished run_measured(const std::vector<std::string>& command);
+
 /// Calls `measure`. If its peer cannot run here, the figure's note says why.
 void try_peer(Figure& figure, const std::function<void()>& measure);
 

@@ -14,7 +14,6 @@
 #include "core/io/output_folder.hpp"
 #include "core/model/error.hpp"
 #include "core/model/pattern.hpp"
-#include "device/launch/kernel_library.hpp"
 #include "device/runtime/compiler.hpp"
 
 namespace adjudge::cli {
@@ -107,9 +106,7 @@ void find_gpu(const BenchArguments& arguments, Benchmarks& chosen, bench::Settin
 }
 
 ExitStatus run_bench(const BenchArguments& arguments) {
-  bench::Setting setting{.seed = arguments.seed,
-                         .kernels = arguments.kernels.empty() ? device::default_kernels_folder()
-                                                              : fs::path(arguments.kernels)};
+  bench::Setting setting{.seed = arguments.seed, .kernels = kernels_folder(arguments.kernels)};
   Benchmarks all;
   for (const auto add : {bench::add_emulation, bench::add_judging, bench::add_commands,
                          bench::add_counts, bench::add_timings})
@@ -180,8 +177,7 @@ Command bench_command() {
       .options = {{"patterns", &arguments->patterns, "Globs or prefixes of benchmarks", "PATTERN"},
                   {"--list", &arguments->list, "Name the benchmarks, and run none"},
                   device_option(&arguments->device),
-                  {"--kernels", &arguments->kernels, "A changed copy of device/kernels to use",
-                   "DIR"},
+                  kernels_option(&arguments->kernels),
                   {"--python", &arguments->python, "The interpreter or environment of the peers",
                    "PATH"},
                   {"--seed", &arguments->seed, "Seeds the inputs", "N"},

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "core/io/files.hpp"
-#include "core/io/json.hpp"
 #include "testing/gate.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
@@ -15,11 +15,11 @@ using ::testing::Not;
 
 constexpr const char* kSampler = "texture.sample/2d.f32x1.coherent/counts";
 
-class Bench : public ::testing::Test {
+class Bench : public UsersFolder {
  protected:
   Finished bench(std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), "bench");
-    return run_adjudge(arguments, scratch_.path());
+    return adjudge(arguments);
   }
 
   JsonNode figure(const std::string& id) const {
@@ -29,8 +29,6 @@ class Bench : public ::testing::Test {
     }
     throw std::runtime_error("no figure " + id);
   }
-
-  Scratch scratch_;
 };
 
 TEST_F(Bench, ListsWithoutRunning) {

@@ -2,8 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "core/io/files.hpp"
-#include "core/io/json.hpp"
-#include "testing/scratch.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
@@ -14,7 +13,7 @@ using ::testing::HasSubstr;
 
 fs::path stand_in_driver() { return installation_root() / "tests/libstand_in_driver.so"; }
 
-class Calibrate : public ::testing::Test {
+class Calibrate : public UsersFolder {
  protected:
   Finished with_driver(const fs::path& driver) const {
     return run_program({"env", "ADJUDGE_CUDA_DRIVER=" + driver.string(),
@@ -25,18 +24,15 @@ class Calibrate : public ::testing::Test {
   Finished replay_with(const std::string& probe, const std::function<uint32_t(uint32_t)>& change,
                        int architecture = 80) const {
     EXPECT_EQ(with_driver(stand_in_driver()).status, 0);
-    std::string text = read_file(scratch_.path() / "out/answers.json");
+    std::string text = text_of("out/answers.json");
     const size_t at = text.find(": \"", text.find('"' + probe + '#')) + 3;
     std::array<char, 9> digits{};
     std::snprintf(digits.data(), digits.size(), "%08x",
                   change(std::stoul(text.substr(at, 8), nullptr, 16)));
     text.replace(at, 8, digits.data());
     text.replace(text.find("\": 80"), 5, "\": " + std::to_string(architecture));
-    return run_adjudge({"calibrate", "--replay", scratch_.write("changed.json", text)},
-                       scratch_.path());
+    return adjudge({"calibrate", "--replay", scratch_.write("changed.json", text)});
   }
-
-  Scratch scratch_;
 };
 
 TEST_F(Calibrate, CannotRunWithoutAGpu) { EXPECT_EQ(with_driver("/no/such/libcuda.so").status, 3); }
@@ -77,7 +73,7 @@ TEST_F(Calibrate, TheEmulatorAgreesWithEveryRecordedGpu) {
   for (const auto& entry : fs::directory_iterator(source_root() / "ci/hardware")) {
     const fs::path& file = entry.path();
     if (file.extension() != ".json") continue;
-    const Finished finished = run_adjudge({"calibrate", "--replay", file}, scratch_.path());
+    const Finished finished = adjudge({"calibrate", "--replay", file});
     EXPECT_EQ(finished.status, 0) << file << finished.out;
     ++recorded;
   }

@@ -55,10 +55,15 @@ std::vector<Case> cases_of(const std::vector<Property>& selected) {
   return cases;
 }
 
-/// The suite `program` gives its own sources these two names.
 bool is_users_program(const Case& c) {
-  return c.op == program::kRun && c.params.text("name") != "named.py" &&
-         c.params.text("name") != "random.py";
+  if (c.op != program::kRun) return false;
+  if (c.params.has("built_in")) return !c.params.flag("built_in");
+  // Earlier releases saved no mark. The suite's cases had these two names, and its own kernels.
+  const std::string& name = c.params.text("name");
+  if (name != "named.py" && name != "random.py") return true;
+  return std::ranges::none_of(properties::catalogue().properties, [&](const Property& property) {
+    return property.op == c.op && property.variant == c.params.text("kernel");
+  });
 }
 
 /// A user's Warp kernel runs as Warp compiles it, so that is what a verdict on it must be about.

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <new>
 #include <optional>
 
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "reports/progress.hpp"
 
@@ -15,13 +15,9 @@ namespace {
 
 /// CLI11 would take "-1" or "010" for an unsigned number and give a surprise.
 uint64_t parse_count(const std::string& option, const std::string& text) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw CLI::ValidationError(option,
-                               fmt::format("'{}' is not a whole number from 0 to 2^64 - 1", text));
-  }
-  return value;
+  if (const auto value = number_from<uint64_t>(text)) return *value;
+  throw CLI::ValidationError(option,
+                             fmt::format("'{}' is not a whole number from 0 to 2^64 - 1", text));
 }
 
 CLI::Option* bind(CLI::App& app, const Option& option) {

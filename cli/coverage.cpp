@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
+#include <utility>
 
 #include "core/io/json.hpp"
+#include "core/io/text.hpp"
 #include "core/ops/op.hpp"
 
 namespace adjudge::cli {
@@ -112,10 +113,8 @@ const Op* op_for_builtin(std::string_view builtin) {
 
 std::vector<WarpBuiltin> builtins_in(const WarpGroup& group) {
   std::vector<WarpBuiltin> builtins;
-  for (const auto word : std::views::split(group.builtins, ' ')) {
-    const std::string name(word.begin(), word.end());
+  for (const std::string& name : split(group.builtins, " "))
     builtins.push_back({name, op_for_builtin(name)});
-  }
   return builtins;
 }
 

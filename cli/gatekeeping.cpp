@@ -28,14 +28,17 @@ bool ran_in_full(const Run& run, const Waiver& waiver) {
   if (run.patterns.empty() || std::ranges::any_of(run.patterns, takes_in)) return true;
   const auto is_its_kernel = [&](const Record& record) { return takes_in(variant_of(record.id)); };
   if (!run.source.empty()) return std::ranges::any_of(run.records, is_its_kernel);
-  bool covers_any = false;
-  for (const properties::Property& property : properties::catalogue().properties) {
-    const bool in_tier = run.tier != "quick" || property.tier == properties::Tier::quick;
-    if (!in_tier || !matches(waiver.pattern, property.id())) continue;
-    if (!reports::in_scope(run, property.id())) return false;
-    covers_any = true;
+  const auto ids_of = [&](const std::vector<std::string>& patterns) {
+    std::set<std::string> ids;
+    for (const auto& property : properties::select(patterns, properties::parse_tier(run.tier)))
+      ids.insert(property.id());
+    return ids;
+  };
+  try {
+    return std::ranges::includes(ids_of(run.patterns), ids_of({waiver.pattern}));
+  } catch (const std::runtime_error&) {
+    return false;  // The run or the waiver is about results that are in no suite.
   }
-  return covers_any;
 }
 
 }  // namespace

@@ -117,6 +117,10 @@ TEST_F(Gatekeeping, AWaiverThatIsNoLongerNeededFails) {
   EXPECT_EQ(stale.status, 1);
   EXPECT_THAT(stale.out, HasSubstr("remove the waiver"));
   EXPECT_EQ(check({kGatedRamp, "--waivers", waivers("volume")}).status, 0);
+  // What the run left out may still need it.
+  EXPECT_EQ(check({random + "/typical", "--waivers", waivers(random)}).status, 0);
+  EXPECT_EQ(check({random, "--waivers", waivers("*/1d.f32x1.linear.border/random/typical")}).status,
+            1);
   // Only the merge sees all of a waiver's results.
   for (const char* shard : {"1", "2"})
     EXPECT_EQ(check({kGatedRamp, "--waivers", waivers(random), "--shard", std::string(shard) + "/2",

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "cli/selection.hpp"
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
 
@@ -23,10 +24,8 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
   codegen::Options options{
       .target = target, .block_size = static_cast<int>(tile_block), .unrolls_as_warp = for_lint};
   for (const std::string& bind : binds) {
-    const size_t equals = bind.find('=');
-    if (equals == 0 || equals == std::string::npos || equals + 1 == bind.size())
-      throw InputError(fmt::format("--bind is '{}'; expected NAME=VALUE", bind));
-    options.binds[bind.substr(0, equals)] = bind.substr(equals + 1);
+    const auto [name, value] = setting_of("--bind", bind);
+    options.binds[name] = value;
   }
   std::string guessed;
   if (for_lint) {
@@ -65,7 +64,10 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
       if (errors.insert(error.what()).second) fmt::print(stderr, "{}{}\n", error.what(), guessed);
     }
   }
-  if (compiled.refused == 0 && !compiled.kernels.empty()) compiler.require_binds_used();
+  if (compiled.refused > 0) return compiled;
+  if (compiled.kernels.empty())
+    throw InputError(fmt::format("{} has no function with @wp.kernel", file));
+  compiler.require_binds_used();
   return compiled;
 }
 

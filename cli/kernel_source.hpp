@@ -23,7 +23,7 @@ struct KernelSource {
 
   std::vector<Option> options();
   /// Prints a diagnostic for each kernel that it refuses. Throws InputError for a file that cannot
-  /// be read or parsed.
+  /// be read or parsed, or that has no kernel.
   CompiledFile compile(const std::string& file, codegen::Target target) const;
 };
 

@@ -8,6 +8,7 @@
 #include "cli/setup.hpp"
 #include "core/io/files.hpp"
 #include "core/io/hash.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "device/launch/checked.hpp"
 #include "device/runtime/cache_key.hpp"
@@ -51,15 +52,8 @@ struct Kernel {
   std::optional<device::Source> source;
 };
 
-auto naming_the_file(const std::string& file, auto action) try {
-  return action();
-} catch (const InputError& error) {
-  throw InputError(fmt::format("{}: {}", file, error.what()));
-}
-
 Kernel pick_kernel(std::string ptx, const std::string& name, const std::string& file) {
-  const std::vector<PtxEntry> entries =
-      naming_the_file(file, [&] { return device::entries_of(ptx); });
+  const std::vector<PtxEntry> entries = blaming(file, [&] { return device::entries_of(ptx); });
   const std::vector<PtxEntry> named = device::entries_named(entries, name);
   if (named.size() == 1 && !named[0].error.empty()) throw InputError(file + ": " + named[0].error);
   if (named.size() == 1) return {std::move(ptx), named[0]};
@@ -129,7 +123,7 @@ struct Job {
   std::vector<Symbol> symbols;
 
   device::LaunchResult run_on(device::Device& device, bool saves) const {
-    const auto module = naming_the_file(file, [&] { return device.load(kernel.ptx); });
+    const auto module = blaming(file, [&] { return device.load(kernel.ptx); });
     const auto session = device.open_session();
     LaunchMemory memory(*session);
     device::Launch filled = launch;
@@ -137,7 +131,7 @@ struct Job {
     memory.set(symbols, *module);
     device::LaunchResult result;
     try {
-      result = naming_the_file(file, [&] { return session->launch(*module, filled); });
+      result = blaming(file, [&] { return session->launch(*module, filled); });
     } catch (const device::Unfinished& stop) {
       result.unfinished = stop.what();
     }

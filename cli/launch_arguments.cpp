@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 
 #include "core/io/files.hpp"
 #include "core/io/npy.hpp"
 #include "core/io/tensor_file.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "core/ops/op.hpp"
 
@@ -27,29 +27,14 @@ constexpr const char* kForms =
     "expected in:FILE[:DTYPE], out:FILE:DTYPE:SHAPE, inout:FILE:FILE[:DTYPE], "
     "scratch:DTYPE:SHAPE, lazy:DTYPE:SHAPE[:VALUE], TYPE:VALUE, value:FILE[:DTYPE] or {ARG; ...}";
 
-std::vector<std::string> split(const std::string& text, const char* separators) {
-  std::vector<std::string> parts;
-  for (size_t begin = 0, end = 0; end != std::string::npos; begin = end + 1) {
-    end = text.find_first_of(separators, begin);
-    parts.push_back(text.substr(begin, end - begin));
-  }
-  return parts;
-}
-
 /// Integers may be hexadecimal, after "0x".
 template <class Number>
 Number parse_number(const std::string& text, Number min, Number max) {
-  const char* first = text.data() + (text.starts_with('+') ? 1 : 0);
-  const char* last = text.data() + text.size();
-  Number value{};
-  std::from_chars_result read{};
+  std::optional<Number> value = number_from<Number>(text.substr(text.starts_with('+') ? 1 : 0));
   if constexpr (std::is_integral_v<Number>) {
-    const bool hex = text.starts_with("0x");
-    read = std::from_chars(first + (hex ? 2 : 0), last, value, hex ? 16 : 10);
-  } else {
-    read = std::from_chars(first, last, value);
+    if (text.starts_with("0x")) value = number_from<Number>(text.substr(2), 16);
   }
-  if (read.ec == std::errc() && read.ptr == last && !(value < min || value > max)) return value;
+  if (value && !(*value < min || *value > max)) return *value;
   if constexpr (std::is_integral_v<Number>) {
     throw InputError(fmt::format("'{}' is not a whole number from {} to {}", text, min, max));
   }
@@ -259,15 +244,11 @@ void gather(const KernelArgument& argument, std::vector<const KernelArgument*>& 
 }  // namespace
 
 KernelArgument parse_argument(const std::string& text) {
-  try {
-    return parse_any(text);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("--arg {}: {}", text, error.what()));
-  }
+  return blaming("--arg " + text, [&] { return parse_any(text); });
 }
 
 Symbol parse_symbol(const std::string& text) {
-  try {
+  return blaming("--symbol " + text, [&] {
     const size_t equals = text.find('=');
     if (equals == 0 || equals == std::string::npos) throw InputError("expected NAME=ARG");
     Symbol symbol{text.substr(0, equals), parse_any(text.substr(equals + 1))};
@@ -276,9 +257,7 @@ Symbol parse_symbol(const std::string& text) {
           "a variable has its own memory; for a pointer to a buffer, put that in braces");
     }
     return symbol;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("--symbol {}: {}", text, error.what()));
-  }
+  });
 }
 
 void check_targets(const std::vector<KernelArgument>& arguments, const std::vector<Symbol>& symbols,
@@ -305,15 +284,13 @@ void check_targets(const std::vector<KernelArgument>& arguments, const std::vect
 }
 
 device::Dim3 parse_dim3(const std::string& option, const std::string& text) {
-  try {
+  return blaming(option + " " + text, [&] {
     std::vector<std::string> parts = split(text, ",");
     if (parts.size() > 3) throw InputError("expected X[,Y,Z]");
     parts.resize(3, "1");
     const auto extent = [&](int axis) { return parse_number<uint32_t>(parts[axis], 1, INT32_MAX); };
-    return {extent(0), extent(1), extent(2)};
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{} {}: {}", option, text, error.what()));
-  }
+    return device::Dim3{extent(0), extent(1), extent(2)};
+  });
 }
 
 std::vector<Range> parse_blocks(const std::string& text, const device::Dim3& grid) {
@@ -322,16 +299,14 @@ std::vector<Range> parse_blocks(const std::string& text, const device::Dim3& gri
     return word == "last" ? last : parse_number<int64_t>(word, 0, last);
   };
   std::vector<Range> ranges;
-  try {
+  blaming("--blocks " + text, [&] {
     for (const std::string& part : split(text, ",")) {
       const std::vector<std::string> ends = split(part, "-");
       const Range range{number(ends.front()), number(ends.back()) + 1};
       if (ends.size() > 2 || range.end <= range.begin) throw InputError("expected N or FIRST-LAST");
       ranges.push_back(range);
     }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("--blocks {}: {}", text, error.what()));
-  }
+  });
   return ranges;
 }
 

@@ -30,8 +30,6 @@ std::vector<std::string> loop_warnings(const codegen::Function& kernel, std::set
 
 ExitStatus lint(const LintArguments& arguments) {
   const auto [kernels, refused] = arguments.source.compile(arguments.file, codegen::Target::cuda);
-  if (kernels.empty() && refused == 0)
-    throw InputError(fmt::format("{} has no function with @wp.kernel", arguments.file));
   size_t count = 0;
   const auto show = [&](const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) fmt::print("{}\n", warning);

@@ -3,10 +3,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/selection.hpp"
+#include "cli/setup.hpp"
 #include "core/io/files.hpp"
 #include "core/io/output_folder.hpp"
 #include "core/model/error.hpp"
-#include "device/launch/kernel_library.hpp"
 #include "properties/mutation/campaign.hpp"
 #include "reports/mutation.hpp"
 #include "reports/progress.hpp"
@@ -32,8 +32,7 @@ void check_arguments(const MutateArguments& arguments) {
 
 MutationRun run_campaign(const MutateArguments& arguments) {
   properties::mutation::Campaign campaign = arguments.campaign;
-  campaign.kernels =
-      arguments.kernels.empty() ? device::default_kernels_folder() : fs::path(arguments.kernels);
+  campaign.kernels = kernels_folder(arguments.kernels);
   campaign.jobs = checked_jobs(arguments.jobs);
   reports::Progress progress;
   campaign.on_progress = [&](size_t done, size_t total) { progress.update(done, total); };
@@ -66,19 +65,20 @@ Command mutate_command() {
           "  adjudge mutate texture --sample 200     one family\n"
           "  adjudge mutate --seed 7 --require 95    exit with 0 if 95% are killed\n"
           "  adjudge mutate --kernels my-kernels     a changed copy of the kernels",
-      .options =
-          {{"patterns", &arguments->campaign.patterns,
-            "The quick tier's results that judge, and so the kernels; all by default", "PATTERN"},
-           {"--seed", &arguments->campaign.seed, "Chooses the cases and the sample; 1 by default",
-            "N"},
-           {"--sample", &arguments->campaign.sample, "How many mutants; 1000 by default", "N"},
-           {"--labelled", &arguments->campaign.labelled,
-            "Test the reasons in equivalents.json: draw only mutants that they cover"},
-           {"--require", &arguments->require,
-            "The least kill rate for exit status 0; 100 by default", "PERCENT"},
-           {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
-           {"--kernels", &arguments->kernels, "A changed copy of device/kernels to use", "DIR"},
-           {"--out", &arguments->out, "Where mutation.json goes", "DIR"}},
+      .options = {{"patterns", &arguments->campaign.patterns,
+                   "The quick tier's results that judge, and so the kernels; all by default",
+                   "PATTERN"},
+                  {"--seed", &arguments->campaign.seed,
+                   "Chooses the cases and the sample; 1 by default", "N"},
+                  {"--sample", &arguments->campaign.sample, "How many mutants; 1000 by default",
+                   "N"},
+                  {"--labelled", &arguments->campaign.labelled,
+                   "Test the reasons in equivalents.json: draw only mutants that they cover"},
+                  {"--require", &arguments->require,
+                   "The least kill rate for exit status 0; 100 by default", "PERCENT"},
+                  {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
+                  kernels_option(&arguments->kernels),
+                  {"--out", &arguments->out, "Where mutation.json goes", "DIR"}},
       .run = [arguments] { return mutate(*arguments); }};
 }
 

@@ -111,5 +111,30 @@ TEST_F(Outputs, AFullDiskOnStandardOutputIsExitThree) {
   }
 }
 
+// Only a user's Warp kernel, which runs as Warp compiles it, may not share a run with another op.
+TEST_F(Outputs, ACaseSaysWhetherItsKernelIsTheUsersWhateverItsFileIsCalled) {
+  const auto is_users = [&](const std::string& kernel, const std::string& origin) {
+    const std::string source = "import warp as wp\n@wp.kernel\ndef " + kernel +
+                               "(y: wp.array(dtype=float)):\n    y[0] = 2.0\n";
+    scratch_.write("random.py", source);
+    const std::string from =
+        origin == "file" ? R"("file": "random.py")"
+                         : R"("name": "random.py", "source": )" + Json(source).text() + origin;
+    scratch_.write("kernel.json", R"({"op": "program.run", "params": {"dim": 1, "kernel": ")" +
+                                      kernel + "\", " + from +
+                                      R"(}, "inputs": {"y": {"dtype": "f32", "data": [1]}}})");
+    const Finished run = check({"--case", "kernel.json", "--case", sum_case()});
+    const bool refused = run.err.find("mix Warp kernels") != std::string::npos;
+    EXPECT_EQ(run.status, refused ? 2 : 0) << run.err;
+    return refused;
+  };
+  EXPECT_TRUE(is_users("loops", "file"));
+  EXPECT_TRUE(is_users("loops", R"(, "built_in": false)"));
+  EXPECT_FALSE(is_users("mine", R"(, "built_in": true)"));
+  // As earlier releases saved them, with no mark.
+  EXPECT_FALSE(is_users("loops", ""));
+  EXPECT_TRUE(is_users("mine", ""));
+}
+
 }  // namespace
 }  // namespace adjudge::testing

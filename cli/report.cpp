@@ -6,12 +6,12 @@
 #include "cli/commands.hpp"
 #include "cli/gatekeeping.hpp"
 #include "core/io/case_file.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "properties/judge/runner.hpp"
 #include "reports/journal.hpp"
 #include "reports/merge.hpp"
 #include "reports/publish.hpp"
-#include "reports/text.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -52,7 +52,7 @@ void gather_counterexamples(reports::Part& part, const fs::path& out) {
     if (!fs::exists(folder / script)) continue;
     fs::copy_file(folder / script, out / moved, fs::copy_options::skip_existing);
     for (std::string& line : record.diagnostic.lines)
-      line = reports::replace_all(line, script.native(), moved.native());
+      line = replace_all(line, script.native(), moved.native());
   }
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "core/model/pattern.hpp"
 #include "properties/suites/case_files.hpp"
@@ -38,14 +38,19 @@ std::vector<Property> load_cases(const std::vector<std::string>& files,
 }
 
 void parse_shard(const std::string& text, Run& run) {
-  run.shard = run.shards = 0;
-  const char* end = text.data() + text.size();
-  const char* slash = std::from_chars(text.data(), end, run.shard).ptr;
-  const bool whole =
-      slash != end && *slash == '/' && std::from_chars(slash + 1, end, run.shards).ptr == end;
-  if (!whole || run.shard < 1 || run.shard > run.shards) {
+  const std::vector<std::string> parts = split(text, "/");
+  run.shard = number_from<size_t>(parts.front()).value_or(0);
+  run.shards = number_from<size_t>(parts.back()).value_or(0);
+  if (parts.size() != 2 || run.shard < 1 || run.shard > run.shards) {
     throw InputError(fmt::format("--shard is '{}'; expected I/N with I from 1 to N", text));
   }
+}
+
+std::pair<std::string, std::string> setting_of(std::string_view option, const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size())
+    throw InputError(fmt::format("{} is '{}'; expected NAME=VALUE", option, text));
+  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 int checked_jobs(uint64_t jobs) {

@@ -20,6 +20,9 @@ std::vector<properties::Property> load_cases(const std::vector<std::string>& fil
 /// Sets the shard of `run` from "I/N". Throws InputError.
 void parse_shard(const std::string& text, Run& run);
 
+/// The parts of NAME=VALUE. Throws InputError, naming the option.
+std::pair<std::string, std::string> setting_of(std::string_view option, const std::string& text);
+
 /// Throws InputError for an absurd --jobs.
 int checked_jobs(uint64_t jobs);
 

@@ -41,6 +41,14 @@ Option device_option(std::string* device) {
           {"auto", "emulator", "gpu"}};
 }
 
+Option kernels_option(std::string* folder) {
+  return {"--kernels", folder, "A changed copy of device/kernels to use; needs no rebuild", "DIR"};
+}
+
+std::filesystem::path kernels_folder(const std::string& given) {
+  return given.empty() ? device::default_kernels_folder() : std::filesystem::path(given);
+}
+
 std::string resolve_device(const std::string& device) {
   if (device != "auto") return device;
   try {
@@ -54,18 +62,17 @@ std::string resolve_device(const std::string& device) {
 std::vector<Option> Setup::options(const std::vector<std::string>& more_impls) {
   std::string help = "What to run: ";
   for (const std::string& name : more_impls) help += name + ", ";
-  return {
-      {"--impl", &impl, help + kImplementations, "NAME"},
-      device_option(&device),
-      {"--checks",
-       &checks,
-       "With a GPU: whether the emulator and its checkers run too",
-       "",
-       {"all", "none"}},
-      {"--kernels", &kernels, "A changed copy of device/kernels to use; needs no rebuild", "DIR"},
-      {"--python", &python, "The interpreter or environment for Warp and python:FILE", "PATH"},
-      {"--timeout", &timeout,
-       "What a worker may take for a case; usually 120, and 60 for python:FILE", "SECONDS"}};
+  return {{"--impl", &impl, help + kImplementations, "NAME"},
+          device_option(&device),
+          {"--checks",
+           &checks,
+           "With a GPU: whether the emulator and its checkers run too",
+           "",
+           {"all", "none"}},
+          kernels_option(&kernels),
+          {"--python", &python, "The interpreter or environment for Warp and python:FILE", "PATH"},
+          {"--timeout", &timeout,
+           "What a worker may take for a case; usually 120, and 60 for python:FILE", "SECONDS"}};
 }
 
 bool Setup::runs_python() const { return is_warp() || impl.starts_with(kPythonPrefix); }
@@ -81,8 +88,7 @@ oracles::PythonOptions Setup::python_options() const {
 std::unique_ptr<Implementation> Setup::open_on(std::shared_ptr<device::Device> own_device) const {
   if (impl == "warp-cuda")
     return oracles::open_warp_cuda(device::lend(std::move(own_device)), python_options());
-  return device::open_cuda(std::move(own_device), kernels.empty() ? device::default_kernels_folder()
-                                                                  : std::filesystem::path(kernels));
+  return device::open_cuda(std::move(own_device), kernels_folder(kernels));
 }
 
 std::unique_ptr<Implementation> Setup::open() const {

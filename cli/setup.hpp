@@ -16,6 +16,9 @@ class Device;
 namespace adjudge::cli {
 
 Option device_option(std::string* device);
+Option kernels_option(std::string* folder);
+/// What --kernels gave, or else the shipped ones.
+std::filesystem::path kernels_folder(const std::string& given);
 /// "auto" becomes "gpu" if there is a usable one, and "emulator" if not.
 std::string resolve_device(const std::string& device);
 

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
-#include <ranges>
 
 #include "cli/selection.hpp"
 #include "core/io/case_file.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "properties/suites/program/kernel_file.hpp"
 
@@ -22,18 +21,18 @@ constexpr int64_t kMostElements = 1 << 20;
 
 /// Empty if a part is not a number.
 template <class Number>
-std::vector<Number> numbers_of(std::string_view text, char separator) {
+std::vector<Number> numbers_of(std::string_view text, std::string_view separator) {
   std::vector<Number> numbers;
-  for (const auto part : std::views::split(text, separator)) {
-    const char* end = part.data() + part.size();
-    const auto [stop, error] = std::from_chars(part.data(), end, numbers.emplace_back());
-    if (stop != end || error != std::errc()) return {};
+  for (const std::string& part : split(text, separator)) {
+    const std::optional<Number> number = number_from<Number>(part);
+    if (!number) return {};
+    numbers.push_back(*number);
   }
   return numbers;
 }
 
 Shape extents_of(std::string_view option, const std::string& text) {
-  const Shape extents = numbers_of<int64_t>(text, ',');
+  const Shape extents = numbers_of<int64_t>(text, ",");
   double count = extents.empty() || extents.size() > 4 ? 0 : 1;
   for (const int64_t extent : extents) count *= static_cast<double>(std::max<int64_t>(extent, 0));
   if (count < 1 || count > kMostElements) {
@@ -45,21 +44,13 @@ Shape extents_of(std::string_view option, const std::string& text) {
 }
 
 Interval interval_of(const std::string& text) {
-  const std::vector<double> ends = numbers_of<double>(text, ':');
+  const std::vector<double> ends = numbers_of<double>(text, ":");
   if (ends.empty() || ends.size() > 2 || !(ends.front() <= ends.back()) ||
       !(std::max(-ends.front(), ends.back()) < 0x1p61)) {
     throw InputError(
         fmt::format("--range has '{}'; expected LOW:HIGH or one value, below 2^61 in size", text));
   }
   return {ends.front(), ends.back()};
-}
-
-std::pair<std::string, std::string> setting_of(std::string_view option, const std::string& text) {
-  const size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
-    throw InputError(fmt::format("{} is '{}'; expected NAME=VALUE", option, text));
-  }
-  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 KernelFile file_of(const UserKernels& given) {

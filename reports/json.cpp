@@ -6,9 +6,9 @@
 #include <span>
 
 #include "core/io/description_json.hpp"
+#include "core/io/text.hpp"
 #include "reports/account.hpp"
 #include "reports/summary.hpp"
-#include "reports/text.hpp"
 
 namespace adjudge {
 namespace {
@@ -112,8 +112,7 @@ Json account_json(const Run& run) {
   };
   Json json = Json::object({{"judged", account.judged}});
   for (const reports::Account::State state : reports::kAccountStates) {
-    json.add(reports::replace_all(name_of(state), " ", "_"),
-             Json::list_of(account.in(state), entry_json));
+    json.add(replace_all(name_of(state), " ", "_"), Json::list_of(account.in(state), entry_json));
   }
   return json;
 }

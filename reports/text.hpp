@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/io/text.hpp"
+
 namespace adjudge::reports {
 
 /// Valid UTF-8 with no control character but the newline: the others, and any stray byte, become
@@ -15,7 +17,6 @@ std::string one_line(std::string_view text);
 /// At most `limit` bytes and an ellipsis, cut between characters.
 std::string shortened(std::string text, size_t limit);
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string upper(std::string_view text);
 /// Quoted for a POSIX shell, if it needs to be.
 std::string shell_word(const std::string& word);

@@ -1,10 +1,5 @@
 #include "testing/scratch.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <cstdlib>
 #include <system_error>
 
@@ -44,33 +39,14 @@ Variable::~Variable() {
   }
 }
 
-Finished run_program(const std::vector<std::string>& command, const fs::path& folder) {
-  const Scratch streams;
-  const fs::path out = streams.path() / "out";
-  const fs::path err = streams.path() / "err";
-  std::vector<std::string> words{"env", "-C", folder};
-  words.insert(words.end(), command.begin(), command.end());
-  std::vector<char*> argv(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT, 0600);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::system_error(error, std::generic_category(), command.front());
-
-  int status = 0;
-  ::waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out),
-          read_file(err)};
+Finished run_program(std::vector<std::string> command, const fs::path& folder) {
+  command.insert(command.begin(), {"env", "-C", folder});
+  return run_to_end(std::move(command));
 }
 
 Finished run_adjudge(std::vector<std::string> arguments, const fs::path& folder) {
   arguments.insert(arguments.begin(), installation_root() / "bin" / "adjudge");
-  return run_program(arguments, folder);
+  return run_program(std::move(arguments), folder);
 }
 
 fs::path source_root() {

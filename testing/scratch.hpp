@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/process/process.hpp"
+
 namespace adjudge::testing {
 
 /// A temporary folder, removed with all it holds.
@@ -37,15 +39,10 @@ class Variable {
   std::optional<std::string> before_;
 };
 
-struct Finished {
-  int status;  ///< The exit status, or 128 plus the signal.
-  std::string out;
-  std::string err;
-};
+using adjudge::Finished;
 
 /// Runs a program to its end, in `folder`. `env NAME=VALUE PROGRAM...` sets variables.
-Finished run_program(const std::vector<std::string>& command,
-                     const std::filesystem::path& folder = ".");
+Finished run_program(std::vector<std::string> command, const std::filesystem::path& folder = ".");
 /// Runs the built `adjudge`.
 Finished run_adjudge(std::vector<std::string> arguments, const std::filesystem::path& folder = ".");
 

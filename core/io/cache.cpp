@@ -7,13 +7,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <cctype>
 #include <ctime>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "core/io/files.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 
 namespace adjudge {
@@ -30,11 +31,10 @@ struct CacheEntry {
 
 uint64_t cache_limit() {
   const std::string text = path_variable("ADJUDGE_CACHE_MIB");
-  uint32_t mebibytes = 2048;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
-  if (!text.empty() && (error != std::errc() || end != text.data() + text.size()))
+  const auto mebibytes = number_from<uint32_t>(text.empty() ? "2048" : text);
+  if (!mebibytes)
     throw InputError(fmt::format("ADJUDGE_CACHE_MIB is '{}'; expected a whole number", text));
-  return uint64_t{mebibytes} << 20;
+  return uint64_t{*mebibytes} << 20;
 }
 
 /// $ADJUDGE_CACHE may name a folder that holds a user's files too. Ours are named by hashes.

@@ -110,8 +110,8 @@ class JsonNode {
 
 /// Where a document breaks its lines, so that people can read it and diff can compare it.
 struct JsonLayout {
-  /// Objects this deep or less get a line for each member. So do the items of a list in one of
-  /// them, unless it is short and flat.
+  /// Objects this deep or less, and the lists in them, get a line for each item. What is short and
+  /// holds no object stays on one line.
   int levels = 2;
   bool spaced = false;  ///< Whether a space follows each comma and colon.
 };

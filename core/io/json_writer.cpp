@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/io/json.hpp"
+#include "core/io/text.hpp"
 
 namespace adjudge {
 namespace {
@@ -39,9 +39,15 @@ std::string_view first_piece(std::string_view json) {
   return json.substr(0, last + 1);
 }
 
-bool starts_with_short_flat_list(std::string_view json) {
-  constexpr size_t kShort = 80;
-  return json[1] != '[' && json[1] != '{' && json.substr(0, kShort).find(']') != std::string::npos;
+/// Of the list or object that `json` starts with: whether it is short, and holds no object.
+bool fits_a_line(std::string_view json) {
+  constexpr size_t kShort = 100;
+  int depth = 1;
+  for (size_t at = 1; at < kShort && json[at] != '{'; at += first_piece(json.substr(at)).size()) {
+    depth += json[at] == '[' ? 1 : json[at] == ']' || json[at] == '}' ? -1 : 0;
+    if (depth == 0) return true;
+  }
+  return false;
 }
 
 std::string laid_out(std::string_view json, JsonLayout layout) {
@@ -51,10 +57,9 @@ std::string laid_out(std::string_view json, JsonLayout layout) {
   size_t broken = 0;  // How many of them, from the outermost, give each item a line.
   const auto new_line = [&] { text.append(1, '\n').append(broken, ' '); };
   const auto breaks = [&] {
-    if (broken < open.size() || json[1] == ']' || json[1] == '}') return false;
-    if (json[0] == '{') return std::ssize(open) < layout.levels;
-    return (open.empty() ? layout.levels > 0 : open.back() == '{') &&
-           !starts_with_short_flat_list(json);
+    if (open.empty()) return layout.levels > 0 && json.size() > 2;
+    const bool may = json[0] == '{' ? std::ssize(open) < layout.levels : open.back() == '{';
+    return may && broken == open.size() && !fits_a_line(json);
   };
   for (std::string_view piece; !json.empty(); json.remove_prefix(piece.size())) {
     piece = first_piece(json);
@@ -108,9 +113,8 @@ Json Json::real(double value) {
 Json Json::real(float value) {
   // A reader rounds twice, to f64 first, which moves the shortest form of a few floats.
   const std::string digits = fmt::to_string(value);
-  double parsed = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), parsed);
-  const bool returns = std::isfinite(value) && static_cast<float>(parsed) == value;
+  const bool returns =
+      std::isfinite(value) && static_cast<float>(number_from<double>(digits).value_or(0)) == value;
   return returns ? verbatim(with_point(digits)) : real(double{value});
 }
 

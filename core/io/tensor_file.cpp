@@ -14,6 +14,7 @@
 #include "core/io/files.hpp"
 #include "core/io/json.hpp"
 #include "core/io/npy.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 
 namespace adjudge {
@@ -125,11 +126,7 @@ Tensor parse_tensor(std::string_view bytes, const std::string& member) {
 
 Tensor load_tensor(const std::filesystem::path& path, const std::string& member) {
   const std::string bytes = read_file(path, kMaxTensorFileBytes);
-  try {
-    return parse_tensor(bytes, member);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  return blaming(path, [&] { return parse_tensor(bytes, member); });
 }
 
 }  // namespace adjudge

@@ -3,16 +3,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
-#include <system_error>
 #include <thread>
 
 #include "core/model/error.hpp"
@@ -23,8 +19,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr int kChannel = 3;
-constexpr int kLifeline = 4;
 constexpr std::string_view kFrameMagic = "ADJ1";
 constexpr uint64_t kMaxPartBytes = uint64_t{1} << 34;
 constexpr size_t kPrintedBytesKept = 2000;
@@ -97,62 +91,6 @@ class Framing {
   int socket_;
 };
 
-namespace {
-
-struct Ends {
-  Descriptor ours;
-  Descriptor theirs;
-};
-
-void check(int result) {
-  if (result >= 0) return;
-  throw CannotRun("cannot start a process: " + std::generic_category().message(errno));
-}
-
-/// Moves the child's end past the numbers it is about to be given, which might overwrite it.
-Ends ends_of(int ours, int theirs) {
-  const Descriptor low(theirs);
-  Ends ends{Descriptor(ours), Descriptor(::fcntl(theirs, F_DUPFD_CLOEXEC, kLifeline + 1))};
-  check(ends.theirs.get());
-  return ends;
-}
-
-/// The child leads a process group, so that it can be killed with all it starts.
-pid_t spawn(std::vector<std::string>& command, int channel, int output, int lifeline) {
-  std::vector<char*> argv(command.size() + 1);
-  for (size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, channel, kChannel);
-  posix_spawn_file_actions_adddup2(&actions, lifeline, kLifeline);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  // A child would inherit the signals that this thread blocks.
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw CannotRun(
-        fmt::format("cannot start {}: {}", command[0], std::generic_category().message(error)));
-  }
-  return pid;
-}
-
-std::string describe_end(int status) {
-  if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
-  return fmt::format("died of signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
-}
-
-}  // namespace
-
 class ChildProcess::Exchange : public Framing {
  public:
   Exchange(ChildProcess& child, std::chrono::milliseconds timeout)
@@ -184,43 +122,13 @@ class ChildProcess::Exchange : public Framing {
 ChildProcess::ChildProcess(std::vector<std::string> command)
     : name_(std::filesystem::path(command.at(0)).filename()) {
   std::array<int, 2> pair{};
-  check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()));
-  Ends channel = ends_of(pair[0], pair[1]);
-  check(::pipe2(pair.data(), O_CLOEXEC));
-  Ends output = ends_of(pair[0], pair[1]);
-  check(::fcntl(output.ours.get(), F_SETFL, O_NONBLOCK));
-  check(::pipe2(pair.data(), O_CLOEXEC));
-  Ends lifeline = ends_of(pair[1], pair[0]);
-
-  pid_ = spawn(command, channel.theirs.get(), output.theirs.get(), lifeline.theirs.get());
-  // However we die, our end of this pipe closes, and the kernel then kills the child's group. That
-  // needs no help from a child that hangs, and unlike PR_SET_PDEATHSIG is not tied to this thread.
-  ::fcntl(lifeline.theirs.get(), F_SETOWN, -pid_);
-  ::fcntl(lifeline.theirs.get(), F_SETSIG, SIGKILL);
-  ::fcntl(lifeline.theirs.get(), F_SETFL, O_ASYNC);
-  socket_ = std::move(channel.ours);
-  output_ = std::move(output.ours);
-  lifeline_ = std::move(lifeline.ours);
-}
-
-ChildProcess::~ChildProcess() { end(); }
-
-bool ChildProcess::has_ended() const {
-  // Left unreaped, the child keeps its number, so that `end` cannot kill a stranger.
-  siginfo_t info{};
-  return pid_ == 0 || ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-         info.si_pid != 0;
-}
-
-int ChildProcess::end() {
-  int status = 0;
-  if (pid_ == 0) return status;
-  ::kill(-pid_, SIGKILL);
-  ::kill(pid_, SIGKILL);  // In case it left its group.
-  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = 0;
-  return status;
+  socket_ = opened_for_child(
+      ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()) == 0 ? pair[0] : -1);
+  const Descriptor channel(pair[1]);
+  output_ = opened_for_child(::pipe2(pair.data(), O_CLOEXEC) == 0 ? pair[0] : -1);
+  const Descriptor printing(pair[1]);
+  ::fcntl(output_.get(), F_SETFL, O_NONBLOCK);
+  process_.emplace(std::move(command), printing, printing, channel);
 }
 
 void ChildProcess::read_output() {
@@ -241,7 +149,7 @@ std::string ChildProcess::with_output(const std::string& message) {
 }
 
 void ChildProcess::abandon(const std::string& cause) {
-  end();
+  process_->end();
   throw Crash(with_output(fmt::format("{} {}", name_, cause)));
 }
 
@@ -255,7 +163,10 @@ Message ChildProcess::exchange(const Message& request, std::chrono::milliseconds
     if (Clock::now() > deadline) abandon("closed its connection");
     read_output();
   }
-  abandon(describe_end(end()));
+  const Ending end = process_->end();
+  abandon(end.signal == 0
+              ? fmt::format("exited with status {}", end.status)
+              : fmt::format("died of signal {} ({})", end.signal, ::strsignal(end.signal)));
 }
 
 std::optional<Message> receive_from_parent() {

@@ -5,15 +5,13 @@
 // the header and the payload.
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/io/json.hpp"
-#include "core/process/descriptor.hpp"
+#include "core/process/process.hpp"
 
 namespace adjudge {
 
@@ -34,10 +32,6 @@ class ChildProcess {
  public:
   /// Throws CannotRun if the program cannot be started.
   explicit ChildProcess(std::vector<std::string> command);
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
-  /// Kills the child and whatever it started.
-  ~ChildProcess();
 
   /// Sends a request and waits for the reply. If the child dies, takes too long or sends something
   /// else, this ends it and throws Crash, with the cause and the last of what it printed.
@@ -46,20 +40,17 @@ class ChildProcess {
   [[noreturn]] void abandon(const std::string& cause);
   /// `message`, and then the last of what the child has printed since the latest request.
   std::string with_output(const std::string& message);
-  bool has_ended() const;
+  bool has_ended() const { return process_->has_ended(); }
 
  private:
   class Exchange;
 
   void read_output();
-  /// Returns the status that waitpid gives.
-  int end();
 
   std::string name_;
-  pid_t pid_ = 0;
   Descriptor socket_;
   Descriptor output_;
-  Descriptor lifeline_;
+  std::optional<Process> process_;
   std::string printed_;
 };
 

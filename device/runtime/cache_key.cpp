@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/io/files.hpp"
 #include "core/io/hash.hpp"
@@ -73,16 +74,15 @@ class Manifest {
  public:
   explicit Manifest(const std::vector<fs::path>& include_dirs) : include_dirs_(include_dirs) {}
 
-  /// The first file that each name was found as.
-  const std::map<std::string, fs::path>& headers() const { return headers_; }
+  const std::map<std::string, std::string>& mended_headers() const { return mended_; }
 
   void add(std::string_view part) { text_ += fmt::format("{}:{}", part.size(), part); }
   std::string hash() const { return hash_of(text_); }
 
-  /// False if the headers that `text` reaches cannot be told.
+  /// False if the headers that this plain text reaches cannot be told.
   bool add_source(std::string_view text, const std::optional<fs::path>& folder) {
     add(hash_of(text));
-    const auto names = included_names(as_plain_text(text));
+    const auto names = included_names(text);
     return names && std::ranges::all_of(*names, [&](const std::string& name) {
              const auto add_from = [&](const fs::path& each) {
                return add_header(name, each / name);
@@ -98,19 +98,37 @@ class Manifest {
       add("absent");
       return true;
     }
-    headers_.try_emplace(name, path.lexically_normal());
     // A link to a header in another folder has other neighbours, so the folder counts too.
     struct stat folder{};
     ::stat(path.parent_path().c_str(), &folder);
     const auto [known, is_new] =
         seen_.try_emplace({status.st_dev, status.st_ino, folder.st_ino}, seen_.size());
-    add(fmt::to_string(known->second));
-    return !is_new || add_source(read_file(path), path.parent_path());
+    Header& header = known->second;
+    add(fmt::to_string(header.number));
+    if (is_new) {
+      const std::string saved = read_file(path);
+      header.text = as_plain_text(saved);
+      header.is_mended = header.text != saved;
+    }
+    if (names_.insert(name).second && header.is_mended) {
+      const std::string full = path.lexically_normal();
+      mended_[name] = full.find('"') == kNotFound ? fmt::format("#include \"{}\"\n", full)
+                                                  : fmt::format("#include <{}>\n", full);
+      mended_[full] = header.text;
+    }
+    return !is_new || add_source(header.text, path.parent_path());
   }
 
+  struct Header {
+    size_t number;
+    std::string text;
+    bool is_mended = false;
+  };
+
   const std::vector<fs::path>& include_dirs_;
-  std::map<std::tuple<dev_t, ino_t, ino_t>, size_t> seen_;
-  std::map<std::string, fs::path> headers_;
+  std::map<std::tuple<dev_t, ino_t, ino_t>, Header> seen_;
+  std::set<std::string> names_;  ///< A name means the first file that it was found as.
+  std::map<std::string, std::string> mended_;
   std::string text_;
 };
 
@@ -129,18 +147,7 @@ std::string as_plain_text(std::string_view saved) {
   return text;
 }
 
-std::map<std::string, fs::path> headers_of(const Source& source) {
-  Manifest manifest(source.include_dirs);
-  try {
-    manifest.add_source(source.text, std::nullopt);
-  } catch (const InputError&) {
-    return manifest.headers();  // An unreadable header is the compiler's to report.
-  }
-  return manifest.headers();
-}
-
-std::optional<std::string> cache_key(const Source& source, std::string_view compiler_identity) {
-  if (std::ranges::any_of(source.options, brings_in_files)) return std::nullopt;
+Dependencies dependencies_of(const Source& source, std::string_view compiler_identity) {
   Manifest manifest(source.include_dirs);
   manifest.add(compiler_identity);
   manifest.add(fmt::format("{} {} {} {}", source.architecture, source.include_dirs.size(),
@@ -149,11 +156,13 @@ std::optional<std::string> cache_key(const Source& source, std::string_view comp
   for (const std::string& option : source.options) manifest.add(option);
   for (const std::string& entry : source.entries) manifest.add(entry);
   try {
-    if (manifest.add_source(source.text, std::nullopt)) return manifest.hash();
-  } catch (const InputError&) {
-    return std::nullopt;  // An unreadable header is the compiler's to report, if it is needed.
+    if (manifest.add_source(source.text, std::nullopt) &&
+        std::ranges::none_of(source.options, brings_in_files))
+      return {manifest.hash(), manifest.mended_headers()};
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+    // An unreadable header is the compiler's to report, if it is needed.
   }
-  return std::nullopt;
+  return {std::nullopt, manifest.mended_headers()};
 }
 
 }  // namespace adjudge::device

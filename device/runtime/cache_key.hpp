@@ -13,11 +13,18 @@ namespace adjudge::device {
 /// Without a byte order mark, which NVRTC refuses, and with LF for each CR that ends a line alone.
 std::string as_plain_text(std::string_view saved);
 
-/// The headers in its `include_dirs` that the source may reach, by the name that includes each.
-std::map<std::string, std::filesystem::path> headers_of(const Source& source);
+/// What one reading of the source, and of every header in its `include_dirs` that it may reach,
+/// shows.
+struct Dependencies {
+  /// Covers their content, but not where the folders are. Empty if the headers cannot be told
+  /// without compiling, as with `#include MACRO`.
+  std::optional<std::string> key;
+  /// NVRTC reads a header from disk as it is, so one that is no plain text is handed over in
+  /// memory. Each name for it leads to its full path, so that `#pragma once` and its own includes
+  /// still work.
+  std::map<std::string, std::string> mended_headers;
+};
 
-/// Covers the source and every header in its `include_dirs` that it may reach, but not where those
-/// folders are. Empty if the headers cannot be told without compiling, as with `#include MACRO`.
-std::optional<std::string> cache_key(const Source& source, std::string_view compiler_identity);
+Dependencies dependencies_of(const Source& source, std::string_view compiler_identity);
 
 }  // namespace adjudge::device

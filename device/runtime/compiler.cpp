@@ -10,6 +10,7 @@
 #include "core/io/cache.hpp"
 #include "core/io/files.hpp"
 #include "core/io/hash.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "core/process/untimed.hpp"
 #include "device/runtime/cache_key.hpp"
@@ -25,13 +26,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kCacheVersion = "2";
 /// NVRTC searches the folder of a source's name before `include_dirs`. This one does not exist.
 constexpr std::string_view kSourceFolder = "/<source>/";
-
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
 
 std::string name_for_nvrtc(const Source& source) {
   return std::string(kSourceFolder) + fs::path(source.name).filename().string();
@@ -57,25 +51,9 @@ std::vector<std::string> searched_folders(const Source& source) {
   return folders;
 }
 
-/// NVRTC reads a header from disk as it is, so one that needs mending is handed over in memory.
-/// Each name for it leads to its full path, so that `#pragma once` and its own includes still work.
-std::map<std::string, std::string> mended_headers(const Source& source) {
-  std::map<std::string, std::string> mended;
-  for (const auto& [name, path] : headers_of(source)) {
-    const std::string start = start_of_file(path, fs::file_size(path));
-    std::string text = as_plain_text(start);
-    if (text == start) continue;
-    mended[name] = path.native().find('"') == std::string::npos
-                       ? fmt::format("#include \"{}\"\n", path.string())
-                       : fmt::format("#include <{}>\n", path.string());
-    mended[path] = std::move(text);
-  }
-  return mended;
-}
-
-NvrtcJob job_for(const Source& source) {
+NvrtcJob job_for(const Source& source, const Dependencies& dependencies) {
   NvrtcJob job{name_for_nvrtc(source), source.text, source.options, source.entries};
-  for (const auto& [name, text] : mended_headers(source)) {
+  for (const auto& [name, text] : dependencies.mended_headers) {
     job.header_names.push_back(name);
     job.header_texts.push_back(text);
   }
@@ -179,9 +157,9 @@ std::mutex& mutex_for(const std::string& key) {
   return mutexes[key];
 }
 
-Compiled compile_anew(const Source& source) {
+Compiled compile_anew(const Source& source, const Dependencies& dependencies) {
   const Untimed compiling;
-  NvrtcResult result = run_nvrtc(job_for(source));
+  NvrtcResult result = run_nvrtc(job_for(source, dependencies));
   if (result.compiled) {
     return {without_folders(result.text, searched_folders(source)), std::move(result.entries)};
   }
@@ -192,8 +170,9 @@ Compiled compile_anew(const Source& source) {
 
 Compiled compile_or_load(const Source& source) {
   const std::string identity = std::string(kCacheVersion) + find_toolkit().identity;
-  const std::optional<std::string> key = cache_key(source, identity);
-  if (!key) return compile_anew(source);
+  const Dependencies dependencies = dependencies_of(source, identity);
+  const std::optional<std::string>& key = dependencies.key;
+  if (!key) return compile_anew(source, dependencies);
   const std::vector<std::string> folders = searched_folders(source);
   const std::string local_key = hash_of(*key + pack(folders));
 
@@ -201,9 +180,9 @@ Compiled compile_or_load(const Source& source) {
   for (const std::string& each : {*key, local_key}) {
     if (std::optional<Compiled> cached = load_entry(each)) return *std::move(cached);
   }
-  Compiled compiled = compile_anew(source);
+  Compiled compiled = compile_anew(source, dependencies);
   // A header that was saved during the compile would put the new PTX under the old key.
-  if (cache_key(source, identity) == key) {
+  if (dependencies_of(source, identity).key == key) {
     store_entry(spells_a_folder(compiled.ptx, folders) ? local_key : *key, compiled);
   }
   return compiled;

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "core/io/text.hpp"
 #include "device/runtime/compiler.hpp"
 #include "device/runtime/device.hpp"
 
@@ -56,9 +57,7 @@ struct Pipeline {
   /// Replaces a word throughout the PTX.
   void needs(std::string ptx, const std::string& word, const std::string& instead) const {
     ASSERT_THAT(ptx, HasSubstr(word));
-    for (size_t at = 0; (at = ptx.find(word, at)) != ptx.npos; at += instead.size()) {
-      ptx.replace(at, word.size(), instead);
-    }
+    ptx = replace_all(ptx, word, instead);
     for (const uint64_t schedule : {0, 1}) {
       EXPECT_THAT(run(ptx, schedule).findings, Contains(HasSubstr("data race")))
           << launches.back().entry << " without " << word;

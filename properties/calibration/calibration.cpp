@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <charconv>
 #include <cmath>
 
 #include "core/io/json.hpp"
+#include "core/io/text.hpp"
 #include "core/model/pattern.hpp"
 #include "device/runtime/compiler.hpp"
 
@@ -70,11 +70,10 @@ Json write_json(const Numbers& numbers, InHex) {
 void read_json(const JsonNode& node, Numbers& numbers, InHex) {
   const std::string& text = node.text();
   if (text.size() % kHexDigits != 0) node.fail("is cut short");
-  for (const char* at = text.data(); at != text.data() + text.size(); at += kHexDigits) {
-    uint32_t bits = 0;
-    if (std::from_chars(at, at + kHexDigits, bits, 16).ptr != at + kHexDigits)
-      node.fail("is not hexadecimal");
-    numbers.push_back(std::bit_cast<float>(bits));
+  for (size_t at = 0; at < text.size(); at += kHexDigits) {
+    const auto bits = number_from<uint32_t>(text.substr(at, kHexDigits), 16);
+    if (!bits) node.fail("is not hexadecimal");
+    numbers.push_back(std::bit_cast<float>(*bits));
   }
 }
 

@@ -14,6 +14,7 @@
 
 #include "core/io/files.hpp"
 #include "core/io/nanovdb/layout.hpp"
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 
 namespace adjudge::nanovdb {
@@ -291,12 +292,9 @@ std::shared_ptr<const Grid> load_grid(const fs::path& path, const Selector& sele
   if (fs::is_other(path, left_to_the_read))
     throw InputError(fmt::format("{}: a grid must be in a regular file", path.string()));
   const std::string content = read_file(path, kMaxGridBytes);
-  try {
-    kept.emplace_front(
-        key, std::make_shared<Grid>(parse_file(std::as_bytes(std::span(content)), selector)));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  Grid grid =
+      blaming(path, [&] { return parse_file(std::as_bytes(std::span(content)), selector); });
+  kept.emplace_front(key, std::make_shared<Grid>(std::move(grid)));
   if (kept.size() > kGridsKept) kept.pop_back();
   return kept.front().second;
 }

@@ -65,7 +65,8 @@ void load_source(Case& c) {
   if (c.params.has("source")) throw InputError("give the param 'source' or 'file', not both");
   const std::filesystem::path file = c.params.text("file");
   Params loaded{{"source", read_file(file, syntax::kMaxSourceBytes)},
-                {"name", file.filename().string()}};
+                {"name", file.filename().string()},
+                {"built_in", false}};
   for (const auto& [name, value] : c.params.all()) {
     if (name != "file") loaded.set(name, value);
   }
@@ -136,6 +137,7 @@ void add_ops(std::vector<Op>& ops) {
       .params = {{.name = "source", .optional = true},
                  {.name = "file", .optional = true, .is_path = true},
                  {.name = "name", .optional = true},
+                 {.name = "built_in", .optional = true},
                  {.name = "kernel"},
                  {.name = "line", .optional = true},
                  {.name = "dim"},

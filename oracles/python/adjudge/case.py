@@ -121,8 +121,3 @@ class Result:
     findings: list[str] = field(default_factory=list)
     # Whether f32 arrays stand for bf16 where the op's type is that.
     exact_types: bool = False
-
-
-def require_an_offered_gradient(case: Case, declined: list[str]) -> None:
-    if case.wants and set(case.wants) <= set(declined):
-        raise Declined(f"it offers no gradient of {', '.join(case.wants)}")

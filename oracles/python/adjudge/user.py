@@ -19,7 +19,7 @@ from typing import Any, cast
 import numpy as np
 
 from adjudge import Array, Arrays, Profile, clock, fingerprint, tensors
-from adjudge.case import Case, Result, TensorType, require_an_offered_gradient
+from adjudge.case import Case, Result, TensorType
 from adjudge.channel import Channel, Declined, Json, Refusal
 from adjudge.worker import explain
 
@@ -177,10 +177,7 @@ class UserFile:
             "name": "python",
             "device": "cpu",
             "device_detail": f"{self._path.name} in Python {platform.python_version()}",
-            "compiler": "",
             "code": self._code,
-            "assumptions": [],
-            "capabilities": {"buffers": False, "launch": False},
         }
 
     def run(self, case: Case) -> Result:
@@ -209,7 +206,6 @@ class UserFile:
             result.declined_grads = [
                 n for n in case.wants if grads.get(n) is NotImplemented
             ]
-            require_an_offered_gradient(case, result.declined_grads)
             wanted = {
                 n: case.grad_types[n]
                 for n in case.wants

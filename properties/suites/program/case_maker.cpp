@@ -100,7 +100,7 @@ void add_seeds(Case& c, Random& random, Reals reals) {
 
 Case case_of_kernel(const std::string& source, const std::string& file, const std::string& kernel) {
   return {.op = std::string(adjudge::program::kRun),
-          .params = {{"source", source}, {"name", file}, {"kernel", kernel}}};
+          .params = {{"source", source}, {"name", file}, {"kernel", kernel}, {"built_in", true}}};
 }
 
 CaseMaker::CaseMaker(Given given) : given_(std::move(given)) {

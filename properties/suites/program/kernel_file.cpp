@@ -24,7 +24,8 @@ using KernelNames = std::vector<std::string>;
 /// The file's source and the user's choices, put over those of `partial`.
 Given given_of(const KernelFile& file, Case partial) {
   Params params{{"source", read_file(file.path, syntax::kMaxSourceBytes)},
-                {"name", file.path.string()}};
+                {"name", file.path.string()},
+                {"built_in", false}};
   for (const auto& [name, value] : partial.params.all()) {
     if (!params.has(name) && name != "file" && name != "line") params.set(name, value);
   }

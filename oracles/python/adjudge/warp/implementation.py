@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adjudge.case import Case, Result, require_an_offered_gradient
+from adjudge.case import Case, Result
 from adjudge.channel import CannotJudge, Channel, Declined, Json, Refusal
 from adjudge.warp import families, script
 from adjudge.warp.cuda import Compiler, CudaBackend, NotCompiled
@@ -59,7 +59,6 @@ class _Warp:
             "device_detail": f"the CPU, Warp {self._library.version}",
             "compiler": f"Warp {self._library.version}",
             "code": self._library.code,
-            "assumptions": [],
             "capabilities": {"buffers": True, "launch": False},
         }
 
@@ -67,7 +66,6 @@ class _Warp:
         plan = self.ops[case.op](case)
         if reason := plan.not_on_cuda if backend.is_cuda else plan.not_on_cpu:
             raise Declined(reason)
-        require_an_offered_gradient(case, list(plan.declined_grads))
         if plan.launches and plan.launches[0].origin is not None:
             return self._execute_users(case, plan, backend)
         try:
@@ -121,9 +119,8 @@ class _Native(_Warp):
         self._device = "cuda:0" if on_gpu else "cpu"
         self._loader = Loader()
         if on_gpu:
-            library.wp.synchronize_device(
-                self._device
-            )  # Its context is no part of a case.
+            # Its context is no part of a case.
+            library.wp.synchronize_device(self._device)
 
     def describe(self) -> Json:
         if self._device == "cpu":

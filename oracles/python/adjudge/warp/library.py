@@ -125,11 +125,8 @@ class Library:
         return {name: getattr(self.wp.config, name, None) for name in SETTINGS}
 
     def internal(self, name: str) -> Any:
-        """One of Warp's private modules, which moved to `_src` in 1.10."""
-        private = (self.folder / "_src").is_dir()
-        return importlib.import_module(
-            f"warp._src.{name}" if private else f"warp.{name}"
-        )
+        """One of Warp's private modules."""
+        return importlib.import_module(f"warp._src.{name}")
 
     def _import(self, source: str) -> ModuleType:
         # Warp reads a kernel's text from its file.

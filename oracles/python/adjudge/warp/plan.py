@@ -43,14 +43,11 @@ class Buffer:
     """A wp.array. The first `ndim` axes of `data` are its own, and the rest are an element's."""
 
     name: str
-    data: (
-        Array  # bf16 is held as f32. A view keeps its strides where Warp can take them.
-    )
+    # bf16 is held as f32. A view keeps its strides where Warp can take them.
+    data: Array
     dtype: str  # An expression, which may name what the source defines: "wp.vec3f".
     ndim: int = 1
-    grad: Array | None = (
-        None  # What the gradient starts as; None if it is not required.
-    )
+    grad: Array | None = None  # What the gradient starts as, if one is required.
     written: bool = False  # Otherwise a change to `data` is a finding.
 
 
@@ -118,9 +115,7 @@ class Plan:
     # Each is reshaped to the op's shape. Only the wanted gradients are read.
     outputs: Mapping[str, Buffer | Part]
     grads: Mapping[str, Buffer | Part] = field(default_factory=dict)
-    declined_grads: Sequence[
-        str
-    ] = ()  # The inputs for which Warp has no gradient to ask for.
+    declined_grads: Sequence[str] = ()  # Inputs of which Warp has no gradient.
     profile: Profile = field(default_factory=Profile)
     cuda_profile: Profile | None = None  # Where it differs.
     # Why one of Warp's back ends does not offer this, if it does not.

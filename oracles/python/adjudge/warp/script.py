@@ -34,10 +34,8 @@ _MOST_LITERAL_NUMBERS = 256
 
 
 def _number(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, (list, np.ndarray)):
         return f"[{', '.join(map(_number, value))}]"
-    if isinstance(value, np.ndarray):
-        return f"[{', '.join(_number(item) for item in value)}]"
     if isinstance(value, (float, np.floating)) and not math.isfinite(value):
         return "np.nan" if math.isnan(value) else "np.inf" if value > 0 else "-np.inf"
     return str(value)  # NumPy gives the fewest digits that read back the same.
