@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "api/check.hpp"
+#include "core/ops/texture/options.hpp"
 #include "properties/suites/data.hpp"
 #include "reference/bounds/number.hpp"
 
@@ -40,6 +41,23 @@ class Numbers {
   Shape shape_;
   std::shared_ptr<std::vector<Number>> elements_;
 };
+
+using AddressMode = texture::Address;
+
+/// How a texture is read. docs/texture.md says what each field means.
+struct Sampler {
+  std::vector<AddressMode> address;  ///< One for each coordinate.
+  bool linear = true;
+  bool normalized = false;
+  /// The type of integer texels that are to be read as x / max.
+  std::optional<DType> decodes;
+};
+
+/// One sample of [W,C], [H,W,C] or [D,H,W,C] texels at u, v, w: a Number for each channel. A
+/// missing C axis is 1. It has the bounds of `texture.sample`, and gradients to texels and
+/// coordinates.
+std::vector<Number> sample_texture(const Numbers& texels, std::vector<Number> coordinates,
+                                   const Sampler& sampler);
 
 /// One case, as a forward formula sees it.
 class Formula {

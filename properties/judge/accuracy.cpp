@@ -135,12 +135,15 @@ class VariantSweep {
     if (!got.findings.empty()) return Diagnostic{"checker", got.findings};
     const std::string id = property.id();
     const uint64_t source = stable_hash(file);
+    // The depth of a sum follows the case, and would give each one a row of its own.
+    Profile precision = got.profile;
+    precision.summation_depth = 0;
     const TensorType* tensor = nullptr;
     Measurement* measurement = nullptr;
     const auto observe = [&](const Observation& seen) {
       if (std::exchange(tensor, &seen.type) != &seen.type) {
         measurement = &measurements_[{c.op, label_of(seen.element), index,
-                                      std::string(name_of(seen.dtype)), Json(got.profile).line()}];
+                                      std::string(name_of(seen.dtype)), Json(precision).line()}];
       }
       if (measurement->errors.add(seen, source))
         measurement->worst = worst_input_of(seen, id, file);

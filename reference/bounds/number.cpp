@@ -168,6 +168,8 @@ Number approximated(Number x) {
   return x * about(1, x.dtype() == DType::f64 ? 0x1p-19 : 0x1p-22);
 }
 
+const Profile& declared_profile() { return Recording::current().profile; }
+
 Ball ball_of(Number x, DType dtype) { return Recording::current().operand(x, dtype); }
 
 std::vector<Number> primitive(std::vector<Number> operands, std::span<const Ball> results,
@@ -182,6 +184,15 @@ std::vector<Number> primitive(std::vector<Number> operands, std::span<const Ball
   tape.nodes[first].operation = Operation::primitive;
   tape.primitives[first] = {std::move(operands), results.size(), std::move(pullback)};
   return numbers;
+}
+
+bool doubt(bool exact_outcome) { return Recording::current().doubt(exact_outcome); }
+int doubts() { return Recording::current().doubts; }
+
+bool takes_any_side() {
+  Recording& tape = Recording::current();
+  tape.met_tie = true;
+  return tape.any_ties;
 }
 
 Number frozen(Number x) {

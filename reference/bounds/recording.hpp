@@ -76,6 +76,7 @@ struct Recording {
   int doubts = 0;
   std::vector<std::pair<Number, Ball>> seeds;
   std::vector<Ball> adjoints;
+  bool any_ties = false;
   bool met_tie = false;
 };
 

@@ -100,13 +100,27 @@ Expectation Sum<Number>::expectation(const Rounding& rounding, bool any_conventi
 
   const double count = magnitude_ == 0 ? 0 : sum.additions;
   const bool is_exact = !loose_ && rounding.holds(total_.extent, total_.lowest_bit);
-  return rounding.store(
-      sum, rounding.atomic().bound({.magnitude = std::max(magnitude_ - total_.error, 0.0),
-                                    .error = total_.error,
-                                    .underflows = 2 * count,
-                                    .count = count,
-                                    .roundings = rounds_shares_ ? 1 : 0,
-                                    .lowest_bit = is_exact ? total_.lowest_bit : -kNoBit}));
+  const Rounding atomic = rounding.atomic();
+  Terms terms{.magnitude = std::max(magnitude_ - total_.error, 0.0),
+              .error = total_.error,
+              .underflows = atomic.atomic_flush() > 0 ? 0 : 2 * count,  // A flush loses more.
+              .count = count,
+              .roundings = rounds_shares_ ? 1 : 0,
+              .lowest_bit = is_exact ? total_.lowest_bit : -kNoBit};
+  // The magnitude counts both ends of an interval, of which an evaluation takes one.
+  if (is_exact && total_.error == 0)
+    terms.magnitude = std::min<Size>(terms.magnitude, total_.extent);
+  double bound = atomic.bound(terms);
+  const int depth = rounding.profile().summation_depth;
+  if (rounds_shares_ && !is_exact && std::isfinite(bound) && (depth == 0 || count <= depth)) {
+    // No partial sum exceeds the sum of the shares of the larger sign. All shares together
+    // are at most twice that, so their own rounding counts twice.
+    terms.magnitude = (terms.magnitude + std::abs(sum.value) + (sum.high - sum.low)) / 2;
+    terms.roundings = 2;
+    bound = std::min(bound, atomic.bound(terms));
+  }
+  if (depth > 0) sum.additions = std::min<uint32_t>(sum.additions, depth + 1);
+  return rounding.store(sum, bound);
 }
 
 template <class Number>

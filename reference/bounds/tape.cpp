@@ -166,6 +166,7 @@ void Tape::seed(Number x, double gradient) {
 void Tape::backward(Ties ties) {
   Recording& tape = *recording_;
   tape.adjoints.assign(tape.nodes.size(), Ball());
+  tape.any_ties = ties == Ties::any;
   tape.met_tie = false;
   uint32_t additions = 0;
   const auto accumulate = [&](Number x, const Ball& share, DType computed_in) {

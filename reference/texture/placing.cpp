@@ -1,9 +1,7 @@
-#include "reference/texture/placing.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/texture/options.hpp"
+#include "reference/texture/texture.hpp"
 
 namespace adjudge::reference::texture {
 namespace {

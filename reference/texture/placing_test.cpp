@@ -1,8 +1,6 @@
-#include "reference/texture/placing.hpp"
-
 #include <gtest/gtest.h>
 
-#include "core/ops/texture/options.hpp"
+#include "reference/texture/texture.hpp"
 
 namespace adjudge::reference::texture {
 namespace {

@@ -1,15 +1,15 @@
-#include "reference/texture/sample.hpp"
-
 #include <gmock/gmock.h>
 
 #include <boost/math/differentiation/autodiff.hpp>
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
 #include "reference/reference.hpp"
+#include "reference/texture/texture.hpp"
 
 namespace adjudge::reference::texture {
 namespace {
 
+using namespace interpolation;
 using Wide = boost::multiprecision::cpp_bin_float_100;
 using Kind = Expectation::Kind;
 using ::testing::ElementsAre;
@@ -132,23 +132,26 @@ TEST(TextureReference, APriorGradientIsAddedAndCountsInTheBound) {
 /// seed · out for one sample, with one coordinate or texel as the variable of differentiation.
 using Dual = boost::math::differentiation::autodiff_fvar<Wide, 1>;
 Wide differentiate(const Case& c, int variable_axis, int64_t variable_texel) {
-  const Texture texture(c, {});
-  const Stencil stencil = texture.sample(0).stencils.front();
+  const Texture texture(adjudge::texture::options_of(c), c.input("texels"), {});
+  const Field& field = texture.field;
+  std::vector<Operand> point;
+  for (const double x : c.input("coords").scalars()) point.push_back({x});
+  const Stencil stencil = texture.sample(point).stencils.front();
   const Dual epsilon = boost::math::differentiation::make_fvar<Wide, 1>(0);
   Fractions<Dual> fractions;
   for (int axis = 0; axis < stencil.dims; ++axis) {
     fractions[axis] = Wide(stencil.fractions[axis].high) + stencil.fractions[axis].low +
-                      epsilon * Wide(axis == variable_axis ? texture.scale(axis) : 0);
+                      epsilon * Wide(axis == variable_axis ? field.scales[axis] : 0);
   }
   Dual sum = 0;
-  for (int channel = 0; channel < texture.options.channels; ++channel) {
+  for (int channel = 0; channel < field.channels; ++channel) {
     Corners<Dual> texels;
     for (int corner = 0; corner < stencil.corners(); ++corner) {
-      const bool variable =
-          stencil.texels[corner] != kBorder &&
-          stencil.texels[corner] * texture.options.channels + channel == variable_texel;
-      texels[corner] = Wide(texture.values(stencil, channel).raw[corner]) / texture.divisor +
-                       epsilon * Wide(variable ? 1 : 0);
+      const int64_t texel = stencil.places[corner];
+      texels[corner] = Dual(0);
+      if (texel == kNowhere) continue;
+      texels[corner] = Wide(field.read(texel, channel).value) / field.divisor +
+                       epsilon * Wide(texel * field.channels + channel == variable_texel ? 1 : 0);
     }
     sum += blend(stencil.dims, corner_weights(stencil.dims, fractions), texels) *
            Wide(c.seed("out")->at(channel));

@@ -2,11 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "reference/reference.hpp"
-#include "reference/volume/ops.hpp"
+#include "reference/volume/volume.hpp"
 
 namespace adjudge::reference::volume {
 namespace {
@@ -19,6 +16,13 @@ Voxel voxel_in(const Tensor& voxels, int64_t row) {
           voxels.integer_at(3 * row + 2)};
 }
 
+/// A profile may still round or flush a value that is only moved.
+Expectation moved(const Expectation& value, DType dtype, const Profile& profile) {
+  if (is_integer(dtype)) return value;
+  const Rounding rounding(profile, dtype, dtype);
+  return interpolation::stored(interpolation::copied(value.value, rounding), rounding);
+}
+
 Expected look_up(const Case& c, const Profile& profile) {
   Expected expected;
   if (c.direction() == Direction::adjoint) return expected;
@@ -26,13 +30,13 @@ Expected look_up(const Case& c, const Profile& profile) {
   const TensorType type = signature_of(c).outputs.at("out");
   const bool indices = adjudge::volume::job_of(c.op).job == Job::lookup_index;
   const int channels = indices ? 1 : static_cast<int>(type.shape[1]);
-  ExpectedTensor& out = expected.outputs.emplace("out", per_item(c, type)).first->second;
+  ExpectedTensor& out =
+      expected.outputs.emplace("out", interpolation::per_item(c, type)).first->second;
   for (const Range& rows : judged_items(c)) {
     for (int64_t i = rows.begin * channels; i < rows.end * channels; ++i) {
       const Voxel voxel = voxel_in(c.input("at"), i / channels);
-      out[i] = indices
-                   ? Expectation::integer(map.linear_index(voxel))
-                   : copied(map.exactly(map.place_of(voxel), i % channels), type.dtype, profile);
+      out[i] = indices ? Expectation::integer(map.linear_index(voxel))
+                       : moved(map.exactly(map.place_of(voxel), i % channels), type.dtype, profile);
     }
   }
   expected.explain = [=, at = c.input("at")](const Element& element) {
@@ -67,31 +71,13 @@ Expected store(const Case& c, const Profile& profile) {
         value = is_integer(type.dtype) ? Expectation::integer(fresh.integer_at(scalar))
                                        : Expectation::exactly(fresh.at(scalar));
       }
-      result[i] = copied(value, type.dtype, profile);
+      result[i] = moved(value, type.dtype, profile);
     }
   }
   return expected;
 }
 
 }  // namespace
-
-ExpectedTensor per_item(const Case& c, const TensorType& type) {
-  if (c.launch.windows.empty()) return ExpectedTensor(type);
-  ExpectedTensor tensor = ExpectedTensor::sparse(type, std::nullopt);
-  const int64_t width = count_of(type.shape) / type.shape[0];
-  for (const Range& rows : c.launch.windows) {
-    for (int64_t scalar = rows.begin * width; scalar < rows.end * width; ++scalar) tensor[scalar];
-  }
-  return tensor;
-}
-
-Expectation copied(const Expectation& value, DType dtype, const Profile& profile) {
-  if (is_integer(dtype) || !std::isfinite(value.value)) return value;
-  const Rounding rounding(profile, dtype, dtype);
-  const double size = std::abs(value.value);
-  const bool flushed = rounding.flushes() && size < rounding.working().min_normal();
-  return rounding.store(value, flushed ? size : std::abs(rounding.working().round(size) - size));
-}
 
 void add_references(References& references) {
   for (const std::string_view op : adjudge::volume::kOpNames) {

@@ -2,15 +2,17 @@
 
 #include <boost/math/differentiation/autodiff.hpp>
 #include <boost/multiprecision/cpp_bin_float.hpp>
+#include <numeric>
+#include <random>
 
 #include "core/ops/volume/options.hpp"
-#include "reference/bounds/real.hpp"
-#include "reference/multilinear.hpp"
+#include "reference/interpolation/stencil.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::reference {
 namespace {
 
+using namespace interpolation;
 using Wide = boost::multiprecision::cpp_bin_float_100;
 using adjudge::volume::Job;
 using adjudge::volume::Options;
@@ -108,6 +110,73 @@ TEST(VolumeReference, FarIsBackgroundAndNonFiniteIsOpen) {
   EXPECT_EQ(out(-3e38).value, kBackground);
   EXPECT_FALSE(out(0x1p32).is_vacuous());
   EXPECT_EQ(out(NAN).kind, Expectation::Kind::open);
+}
+
+/// The gradient of the background, from samples that read nothing else. Seeds change sign in turn.
+Expectation background_gradient(int64_t samples, const Profile& profile = {}) {
+  Case c = cell_case(Job::sample_index, true, {0, 0, 0}, DType::f32);
+  c.inputs["uvw"] = Tensor::of(DType::f32, {samples, 3}, Numbers(3 * samples, 0.3));
+  c.seeds = {{"out", Tensor::zeros(DType::f32, {samples, 1})}};
+  for (int64_t i = 0; i < samples; ++i) c.seeds->at("out").set(i, i % 2 == 0 ? 1 : -1);
+  return expect(c, profile).grads.at("background")[0];
+}
+
+TEST(VolumeReference, TheBackgroundIsChargedOnceForASampleAndByTheDepthOfItsSum) {
+  constexpr double kU = 0x1p-24;
+  EXPECT_NEAR(background_gradient(1).bound, (9 + 8) * kU, 0.1 * kU);
+  // Of 1,001 seeds, the 501 positive ones bound each of 8,008 additions.
+  EXPECT_NEAR(background_gradient(1001).bound / kU, 9 * 1001 + 8009 * 501, 8009);
+  EXPECT_NEAR(background_gradient(1001, {.summation_depth = 50}).bound / kU, (9 + 51) * 1001, 50);
+}
+
+// Reverse lerps have absolute errors, and an atomic for each corner is the deepest sum.
+TEST(VolumeReference, TheBackgroundsBoundHoldsForLerpsAndWeights) {
+  std::mt19937 random(1);
+  const auto draw = [&] {
+    return std::ldexp(static_cast<float>(random() >> 8) / 0x1p24F, -static_cast<int>(random() % 3));
+  };
+  double worst = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    // In these cells four corners, or all eight, are the background. Below 0, fractions round.
+    const bool is_outside = trial % 2 == 0;
+    const std::array uvw{is_outside ? -draw() : 7 + draw() / 2, is_outside ? -draw() : 7.3F,
+                         is_outside ? draw() : 6 + draw() / 2};
+    const float seed = 1 + draw();
+    Case c = cell_case(Job::sample_index, true, {uvw.begin(), uvw.end()}, DType::f32);
+    c.seeds = {{"out", Tensor::of(DType::f32, {1, 1}, {seed})}};
+    const Expectation expected = expect(c).grads.at("background")[0];
+    for (const bool lerps : {false, true}) {
+      Corners<float> shares{seed};
+      for (int axis = 0; axis < 3; ++axis) {
+        const float fraction = uvw[axis] - std::floor(uvw[axis]);
+        for (int corner = 0; corner < 1 << axis; ++corner) {
+          const float upper = shares[corner | 1 << axis] = shares[corner] * fraction;
+          shares[corner] = lerps ? shares[corner] - upper : shares[corner] * (1 - fraction);
+        }
+      }
+      const float sum =
+          std::accumulate(shares.begin(), shares.begin() + (is_outside ? 8 : 4), 0.0F);
+      worst = std::max(worst, std::abs(sum - expected.value) / expected.bound);
+    }
+  }
+  EXPECT_LE(worst, 1);
+  EXPECT_GT(worst, 0.1);
+}
+
+TEST(VolumeReference, AnInverseIsOpenOnlyWhereRoundingCanMakeItSingular) {
+  const auto inverse = [](double gap, double scale) {
+    Case c = Options{Job::world_to_index_dir}.blank_case();
+    c.inputs = {
+        {"points", Tensor::of(DType::f64, {1, 3}, {1, 0, 0})},
+        {"matrix", Tensor::of(DType::f64, {3, 3},
+                              {0.3, 0.3 * scale, 0, 0.3, (0.3 + gap) * scale, 0, 0, 0, 1})}};
+    validate(c);
+    return expect(c).outputs.at("out")[0];
+  };
+  EXPECT_FALSE(inverse(1e-14, 1).is_vacuous());
+  EXPECT_EQ(inverse(1e-16, 1).kind, Expectation::Kind::open);
+  // The scale of a column does not count as ill-conditioning.
+  EXPECT_NEAR(inverse(0.1, 0x1p70).bound / inverse(0.1, 1).bound, 1, 1e-9);
 }
 
 // A transform is affine, so a step of 1 gives its derivative exactly.

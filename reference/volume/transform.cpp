@@ -1,8 +1,7 @@
 // world = M index + t, so index = M^-1 (world - t). Each adjoint is its matrix's transpose.
 #include <algorithm>
 
-#include "reference/bounds/real.hpp"
-#include "reference/volume/ops.hpp"
+#include "reference/volume/volume.hpp"
 
 namespace adjudge::reference::volume {
 namespace {
@@ -10,24 +9,34 @@ namespace {
 template <class T>
 using Square = std::array<std::array<T, 3>, 3>;
 
-/// A number that an implementation holds only to within `error`.
-struct Held {
-  Real exact;
-  double error = 0;
-
-  double size() const { return std::abs(to_double(exact)) + error; }
-};
-
-Square<double> square_of(const nanovdb::Matrix& matrix) {
-  Square<double> square{};
-  for (int i = 0; i < 9; ++i) square[i / 3][i % 3] = matrix[i];
+template <class T>
+Square<T> square_of(const auto& entry) {
+  Square<T> square{};
+  for (int i = 0; i < 9; ++i) square[i / 3][i % 3] = entry(i / 3, i % 3);
   return square;
 }
 
-/// The two products of a cofactor, whose difference it is.
-std::pair<Real, Real> cofactor_terms(const Square<double>& m, int row, int column) {
-  const int r1 = (row + 1) % 3, r2 = (row + 2) % 3, c1 = (column + 1) % 3, c2 = (column + 2) % 3;
-  return {Real(m[r1][c1]) * m[r2][c2], Real(m[r1][c2]) * m[r2][c1]};
+Square<Real> times(const Square<Real>& a, const Square<Real>& b) {
+  return square_of<Real>(
+      [&](int i, int j) { return a[i][0] * b[0][j] + a[i][1] * b[1][j] + a[i][2] * b[2][j]; });
+}
+
+/// The inverse by cofactors, with the determinant expanded in any way.
+Square<Ball> by_cofactors(const Square<Ball>& m, const Rounding& rounding) {
+  const Rounding r = rounding.reverse();
+  const auto product = [&](int row, int column, int step) {
+    return r.multiply(m[(row + 1) % 3][(column + step) % 3],
+                      m[(row + 2) % 3][(column + 2 * step) % 3]);
+  };
+  Ball determinant;
+  for (int column = 0; column < 3; ++column) {
+    determinant = r.add(determinant, r.multiply(product(0, column, 1), m[0][column]));
+    determinant = r.subtract(determinant, r.multiply(product(0, column, 2), m[0][column]));
+  }
+  const Ball reciprocal = r.divide(Ball(1), determinant);
+  return square_of<Ball>([&](int i, int j) {
+    return r.multiply(r.subtract(product(j, i, 1), product(j, i, 2)), reciprocal);
+  });
 }
 
 /// Gaussian elimination with partial pivoting, which is how a library inverts.
@@ -55,189 +64,167 @@ struct Elimination {
   }
 };
 
-/// The inverse, with the larger of the errors that cofactors and elimination may leave in it.
-Square<Held> invert(const Square<double>& m, const Rounding& rounding) {
-  Real determinant = 0;
-  Real permanent = 0;
-  for (int column = 0; column < 3; ++column) {
-    const auto [plus, minus] = cofactor_terms(m, 0, column);
-    determinant += m[0][column] * (plus - minus);
-    permanent += abs(m[0][column] * plus) + abs(m[0][column] * minus);
-  }
-  Elimination elimination(m);
-  Square<Held> inverse;
+/// The inverse X, with the larger of the errors that cofactors and elimination may leave in it.
+Square<Ball> invert(const nanovdb::Matrix& matrix, const Rounding& rounding) {
+  const auto plain = square_of<double>([&](int i, int j) { return matrix[3 * i + j]; });
+  const auto m = square_of<Ball>([&](int i, int j) { return rounding.convert(Real(plain[i][j])); });
+  const Square<Ball> inverse = by_cofactors(m, rounding);
+  Elimination elimination(plain);
   for (int i = 0; i < 9; ++i) {
-    const auto [plus, minus] = cofactor_terms(m, i % 3, i / 3);
-    Held& entry = inverse[i / 3][i % 3] = {(plus - minus) / determinant};
-    entry.error =
-        rounding.gamma(9) *
-        to_double((abs(plus) + abs(minus) + abs(entry.exact) * permanent) / abs(determinant));
     elimination.numbers.insert(elimination.numbers.end(),
-                               {m[i / 3][i % 3], to_double(entry.exact)});
+                               {matrix[i], inverse[i / 3][i % 3].value.to_double()});
   }
-  // No step of either method multiplies more than three of these.
-  double largest = 1;
+  // No step of either method adds more than six products of three of these.
+  Size largest = 1;
   int finest = 0;
   for (const double number : elimination.numbers) {
-    largest = std::max(largest, std::abs(number));
+    largest = std::isfinite(number) ? std::max<Size>(largest, std::abs(number)) : INFINITY;
     finest = std::min(finest, lowest_bit(number));
   }
-  const bool is_exact = rounding.holds(6 * largest * largest * largest, 3 * finest);
-  // The bounds are of first order, and the determinant must keep its precision.
-  const double size = to_double(abs(determinant));
-  const bool is_safe =
-      rounding.gamma(9) * to_double(permanent / abs(determinant)) < 1.0 / 16 &&
-      size * rounding.working().unit_roundoff() > rounding.working().min_normal() &&
-      !rounding.may_overflow(to_double(permanent));
-  for (int i = 0; i < 9; ++i) {
-    double spread = 0;
-    for (int k = 0; k < 9; ++k) {
-      spread += to_double(abs(inverse[i / 3][k / 3].exact * inverse[k % 3][i % 3].exact)) *
-                elimination.growth[k / 3][k % 3];
-    }
-    double& error = inverse[i / 3][i % 3].error;
-    error = is_safe ? 1.125 * std::max(error, rounding.gamma(9) * spread) : INFINITY;
-    if (is_exact) error = 0;
-  }
-  return inverse;
+  if (rounding.holds(6 * largest * largest * largest, 3 * finest))
+    return square_of<Ball>([&](int i, int j) { return inverse[i][j].value; });
+
+  // Each column solves a system that is off by D = gamma(3n) |L| |U|, for n = 3 rows: n roundings
+  // in the factors, and n in each triangular solve. Its error E is then at most K (|X| + E), where
+  // K = |X| D. That gives E <= (I - K)^-1 K |X|, provided that this inverse has no negative entry.
+  const auto sizes = square_of<Real>([&](int i, int j) { return abs(inverse[i][j].value); });
+  const Square<Real> k =
+      times(sizes, square_of<Real>([&](int i, int j) {
+              return rounding.gamma(3 * 3) * elimination.growth[i][j] + m[i][j].error;
+            }));
+  const Square<Ball> series = by_cofactors(
+      square_of<Ball>([&](int i, int j) { return (i == j ? 1 : 0) - k[i][j]; }), rounding);
+  bool converges = true;
+  const Square<Real> errors = times(square_of<Real>([&](int i, int j) {
+                                      converges = converges && series[i][j].value >= 0;
+                                      return series[i][j].value;
+                                    }),
+                                    times(k, sizes));
+  return square_of<Ball>([&](int i, int j) {
+    const Ball& entry = inverse[i][j];
+    return converges ? either(entry, {entry.value, errors[i][j].size()}) : Ball::open(entry.value);
+  });
 }
 
-/// One direction of a grid's transform, as an implementation may hold it.
-class Affine {
- public:
-  Affine(const Case& c, const Profile& profile)
-      : options_(adjudge::volume::options_of(c)),
-        rounding_(profile, options_.type.dtype, options_.type.dtype),
-        // The profile's weights are the type that the transform is given and inverted in.
-        given_({}, profile.weights.value_or(DType::f64), DType::f64) {
-    const auto file = adjudge::volume::file_grid(c);
-    const nanovdb::Transform wide = file ? file->transform : adjudge::volume::listed_transform(c);
-    const nanovdb::Transform narrow = file ? file->transform_f32 : wide;
-    const auto used =
-        options_.inverts() ? &nanovdb::Transform::inverse : &nanovdb::Transform::matrix;
-    // A file's inverse is data, however it was computed.
-    const bool computed = options_.inverts() && !file;
-    if (computed) matrix_ = invert(square_of(wide.matrix), given_);
-    for (int i = 0; i < 9; ++i) {
-      Held& entry = matrix_[i / 3][i % 3];
-      entry = computed ? rounded(entry, to_double(entry.exact))
-                       : rounded({(wide.*used)[i]}, (narrow.*used)[i]);
-    }
-    for (int axis = 0; options_.translates() && axis < 3; ++axis)
-      translation_[axis] = rounded({wide.translation[axis]}, narrow.translation[axis]);
+/// Adds a coefficient's rounding to `format`. `in_f32` is the grid's own copy of it.
+Ball rounded(const Ball& number, double in_f32, const FloatFormat& format, bool flushes) {
+  const double value = number.value.to_double();
+  Size error = number.error;
+  if (error > 0) {
+    error += format.ulp(static_cast<double>(number.size + error)) / 2;
+  } else {
+    error = std::abs(format.round(value) - value);
+    if (format.precision < format_of(DType::f64).precision)
+      error = std::max<Size>(error, std::abs(in_f32 - value));
   }
+  if (flushes && number.size < format.min_normal()) error += number.size;
+  return {number.value, error};
+}
 
-  Expectation forward(const std::array<double, 3>& point, int row) const {
-    Products sum;
-    for (int axis = 0; axis < 3; ++axis) {
-      sum.add(matrix_[row][axis], {point[axis]});
-      if (options_.inverts())
-        sum.add(matrix_[row][axis], {-translation_[axis].exact, translation_[axis].error});
-    }
-    if (!options_.inverts()) sum.add({1}, translation_[row]);
-    return finish(sum);
+/// A sum of coefficients times operands. Operands of one coefficient may be added first.
+Expectation dot(const Rounding& rounding,
+                std::initializer_list<std::pair<const Ball&, const Ball&>> products) {
+  Real value;
+  Terms terms{.roundings = 2};  // The product's, and the operand's own.
+  Size factors = 0;
+  bool is_non_finite = false;
+  for (const auto& [a, b] : products) {
+    value += a.value * b.value;
+    const Size coefficient = a.size + a.error;
+    const Size operand = b.is_open() ? INFINITY : b.size + b.error;
+    factors += coefficient + operand;
+    is_non_finite = is_non_finite || (!b.is_open() && !b.value.is_finite() && a.size > a.error);
+    if (coefficient == 0 || operand == 0) continue;
+    const int lowest = b.value.lowest_bit();
+    terms +=
+        {.magnitude = coefficient * operand,
+         .error = a.error * operand + b.error * coefficient,
+         .largest_operand = std::max(coefficient, operand),
+         // The product may underflow, and an operand may be flushed before it.
+         .underflows = 1 + (rounding.flushes() ? coefficient : 0),
+         .count = 1,
+         .products = 1,
+         .lowest_bit = rounding.holds(operand, lowest) ? a.value.lowest_bit() + lowest : -kNoBit};
   }
-
-  Expectation adjoint(const std::array<double, 3>& seed, int axis) const {
-    Products sum;
-    for (int row = 0; row < 3; ++row) sum.add(matrix_[row][axis], {seed[row]});
-    return finish(sum);
-  }
-
- private:
-  struct Products {
-    Real value;
-    double magnitude = 0;
-    double error = 0;    ///< From the factors' own errors.
-    double factors = 0;  ///< The sum of their sizes.
-    int lowest_bit = kNoBit;
-    int count = 0;
-    bool surely_non_finite = false;
-    std::vector<double> operands;
-
-    void add(const Held& a, const Held& b) {
-      value += a.exact * b.exact;
-      factors += a.size() + b.size();
-      if (!b.exact.is_finite() && abs(a.exact) > 2 * a.error) surely_non_finite = true;
-      if (a.size() == 0 || b.size() == 0) return;
-      magnitude += std::max(a.size() * b.size(), std::numeric_limits<double>::denorm_min());
-      error += a.error * b.size() + b.error * a.size();
-      lowest_bit = std::min(lowest_bit, reference::lowest_bit(to_double(a.exact)) +
-                                            reference::lowest_bit(to_double(b.exact)));
-      operands.push_back(to_double(b.exact));
-      ++count;
-    }
-  };
-
-  /// Adds the rounding to the coarser of the types that the number passes through. `in_f32` is the
-  /// grid's own copy, where it has one.
-  Held rounded(Held number, double in_f32) const {
-    const FloatFormat& format = given_.working().precision < rounding_.working().precision
-                                    ? given_.working()
-                                    : rounding_.working();
-    const double value = to_double(number.exact);
-    if (number.error > 0) {
-      number.error += format.ulp(number.size()) / 2;
-    } else {
-      number.error = std::abs(format.round(value) - value);
-      if (format.precision < format_of(DType::f64).precision)
-        number.error = std::max(number.error, std::abs(in_f32 - value));
-    }
-    if (rounding_.flushes() && std::abs(value) < format.min_normal())
-      number.error += std::abs(value);
-    return number;
-  }
-
-  Expectation finish(const Products& sum) const {
-    const Expectation value = exact(sum.value);
-    if (sum.surely_non_finite) return Expectation::non_finite(value.value);
-    if (rounding_.may_overflow(sum.magnitude) || rounding_.may_overflow(sum.factors))
-      return Expectation::open(value.value);
-    // A point may first be summed with the translation.
-    double operands = 0;
-    int finest = kNoBit;
-    for (const double operand : sum.operands) {
-      operands += std::abs(operand);
-      finest = std::min(finest, lowest_bit(operand));
-    }
-    if (sum.error == 0 && rounding_.holds(sum.magnitude, sum.lowest_bit) &&
-        rounding_.holds(operands, finest))
-      return rounding_.store(value, 0);
-    // One rounding for a product, one for each further term, and one for an operand's own.
-    return rounding_.store(
-        value, sum.error + rounding_.gamma(sum.count + 1) * sum.magnitude +
-                   sum.count * rounding_.underflow() * (rounding_.flushes() ? 2 + sum.factors : 2));
-  }
-
-  Options options_;
-  Rounding rounding_;
-  Rounding given_;
-  Square<Held> matrix_;
-  std::array<Held, 3> translation_;
-};
+  Expectation result = exact(value);
+  if (is_non_finite) return Expectation::non_finite(result.value);
+  result.bound = rounding.may_overflow(factors) ? INFINITY : rounding.bound(terms);
+  return std::isfinite(result.bound) ? result : Expectation::open(result.value);
+}
 
 }  // namespace
 
+Affine::Affine(const Options& options, const Profile& profile, const nanovdb::Transform& transform,
+               const nanovdb::Transform* in_file)
+    : rounding(profile, options.type.dtype, options.type.dtype), inverts_(options.inverts()) {
+  // The profile's weights are the type that the transform is given and inverted in.
+  const Rounding given({}, profile.weights.value_or(DType::f64), DType::f64);
+  const FloatFormat& coarser = given.working().precision < rounding.working().precision
+                                   ? given.working()
+                                   : rounding.working();
+  const nanovdb::Transform& narrow = in_file != nullptr ? *in_file : transform;
+  const auto used = inverts_ ? &nanovdb::Transform::inverse : &nanovdb::Transform::matrix;
+  const bool computes = inverts_ && in_file == nullptr;
+  if (computes) matrix_ = invert(transform.matrix, given);
+  for (int i = 0; i < 9; ++i) {
+    Ball& entry = matrix_[i / 3][i % 3];
+    if (!computes) entry = Real((transform.*used)[i]);
+    entry = rounded(entry, computes ? entry.value.to_double() : (narrow.*used)[i], coarser,
+                    rounding.flushes());
+  }
+  for (int axis = 0; options.translates() && axis < 3; ++axis) {
+    const Ball shift = rounded(Real(transform.translation[axis]), narrow.translation[axis], coarser,
+                               rounding.flushes());
+    translation_[axis] = inverts_ ? -shift : shift;
+  }
+}
+
+Expectation Affine::forward(const Point& point, int row) const {
+  const Point& m = matrix_[row];
+  const Point& t = translation_;
+  if (inverts_) {
+    return dot(rounding, {{m[0], point[0]},
+                          {m[1], point[1]},
+                          {m[2], point[2]},
+                          {m[0], t[0]},
+                          {m[1], t[1]},
+                          {m[2], t[2]}});
+  }
+  return dot(rounding, {{m[0], point[0]}, {m[1], point[1]}, {m[2], point[2]}, {Ball(1), t[row]}});
+}
+
+Expectation Affine::adjoint(const Point& seed, int axis) const {
+  return dot(
+      rounding,
+      {{matrix_[0][axis], seed[0]}, {matrix_[1][axis], seed[1]}, {matrix_[2][axis], seed[2]}});
+}
+
 Expected expect_transform(const Case& c, const Profile& profile) {
-  const Affine affine(c, profile);
+  const Options options = adjudge::volume::options_of(c);
+  const auto file = adjudge::volume::file_grid(c);
+  const Affine affine(options, profile,
+                      file ? file->transform : adjudge::volume::listed_transform(c),
+                      file ? &file->transform_f32 : nullptr);
   const bool forward = c.direction() == Direction::forward;
   const Tensor* from = forward ? &c.input("points") : c.seed("out");
   Expected expected;
   ExpectedTensor& result =
       (forward ? expected.outputs : expected.grads)
-          .emplace(forward ? "out" : "points", per_item(c, signature_of(c).outputs.at("out")))
+          .emplace(forward ? "out" : "points",
+                   interpolation::per_item(c, signature_of(c).outputs.at("out")))
           .first->second;
   for (const Range& rows : adjudge::volume::judged_items(c)) {
     for (int64_t row = rows.begin; from != nullptr && row < rows.end; ++row) {
-      const std::array<double, 3> vector{from->at(3 * row), from->at(3 * row + 1),
-                                         from->at(3 * row + 2)};
-      for (int axis = 0; axis < 3; ++axis)
-        result[3 * row + axis] =
-            forward ? affine.forward(vector, axis) : affine.adjoint(vector, axis);
+      const Point vector{Real(from->at(3 * row)), Real(from->at(3 * row + 1)),
+                         Real(from->at(3 * row + 2))};
+      for (int axis = 0; axis < 3; ++axis) {
+        result[3 * row + axis] = interpolation::stored(
+            forward ? affine.forward(vector, axis) : affine.adjoint(vector, axis), affine.rounding);
+      }
     }
   }
   if (!forward) {
-    expected.explain = [inverts = adjudge::volume::job_of(c.op).inverts()](const Element&) {
+    expected.explain = [inverts = options.inverts()](const Element&) {
       return std::string("the gradient is the transpose of the ") + (inverts ? "inverse " : "") +
              "matrix times the seed";
     };

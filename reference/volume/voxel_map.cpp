@@ -51,6 +51,13 @@ VoxelMap::VoxelMap(const Case& c)
   background_ = options_.reads_array() ? c.input("background") : lists_->voxels->background;
 }
 
+VoxelMap::VoxelMap(nanovdb::Voxels listed)
+    : lists_(std::make_shared<Lists>(std::make_shared<nanovdb::Voxels>(std::move(listed)))),
+      values_(lists_->voxels->values),
+      background_(lists_->voxels->background) {
+  number_voxels();
+}
+
 std::optional<int64_t> VoxelMap::row_of(const Voxel& voxel) const {
   const auto voxel_in = [&](int32_t row) { return widen(lists_->voxels->ijk[row]); };
   const auto found = std::ranges::lower_bound(lists_->sorted_rows, voxel, {}, voxel_in);
@@ -58,41 +65,42 @@ std::optional<int64_t> VoxelMap::row_of(const Voxel& voxel) const {
   return *found;
 }
 
-Place VoxelMap::place_of(const Voxel& voxel) const {
-  if (reads_zero_) return {Place::In::nothing};
+int64_t VoxelMap::place_of(const Voxel& voxel) const {
+  if (reads_zero_) return kNowhere;
   if (const std::optional<int64_t> row = row_of(voxel))
-    return {Place::In::values,
-            file_ && options_.reads_array() ? file_->indices[*row] : first_index_ + *row};
-  if (options_.reads_array()) return {};
+    return file_ && options_.reads_array() ? file_->indices[*row] : first_index_ + *row;
+  if (options_.reads_array()) return kBackground;
   for (const int64_t edge : nanovdb::kEdges) {
     const auto tile = lists_->tile_rows.find({edge, cube_of(voxel, edge)});
-    if (tile != lists_->tile_rows.end()) return {Place::In::tiles, tile->second};
+    if (tile != lists_->tile_rows.end()) return kBackground - 1 - tile->second;
   }
-  return {};
+  return kBackground;
 }
 
-const Tensor& VoxelMap::tensor_of(const Place& place) const {
-  if (place.in == Place::In::tiles) return lists_->voxels->tile_values;
-  return place.in == Place::In::values ? values_ : background_;
+std::pair<const Tensor&, int64_t> VoxelMap::find(int64_t place, int channel) const {
+  if (place == kBackground) return {background_, channel};
+  if (place >= 0) return {values_, place * background_.count() + channel};
+  return {lists_->voxels->tile_values, (kBackground - 1 - place) * background_.count() + channel};
 }
 
-double VoxelMap::at(const Place& place, int channel) const {
-  if (place.in == Place::In::nothing) return 0;
-  return tensor_of(place).at(place.row * background_.count() + channel);
+double VoxelMap::at(int64_t place, int channel) const {
+  if (place == kNowhere) return 0;
+  const auto [tensor, scalar] = find(place, channel);
+  return tensor.at(scalar);
 }
 
-Expectation VoxelMap::exactly(const Place& place, int channel) const {
-  if (place.in == Place::In::nothing || !is_integer(background_.dtype()))
+Expectation VoxelMap::exactly(int64_t place, int channel) const {
+  if (place == kNowhere || !is_integer(background_.dtype()))
     return Expectation::exactly(at(place, channel));
-  return Expectation::integer(
-      tensor_of(place).integer_at(place.row * background_.count() + channel));
+  const auto [tensor, scalar] = find(place, channel);
+  return Expectation::integer(tensor.integer_at(scalar));
 }
 
 std::string VoxelMap::describe(const Voxel& voxel, int channel) const {
-  static constexpr std::array kNotes{" (background)", "", " (tile)", " (wrong type)"};
-  const Place place = place_of(voxel);
+  static constexpr std::array kNotes{"", " (wrong type)", " (background)", " (tile)"};
+  const int64_t place = place_of(voxel);
   return fmt::format("({}) = {:.7g}{}", fmt::join(voxel, ","), at(place, channel),
-                     kNotes.at(static_cast<size_t>(place.in)));
+                     kNotes.at(std::clamp<int64_t>(-place, 0, 3)));
 }
 
 /// NanoVDB orders voxels by their cube of edge 4096, then 128, then 8, and last by themselves.

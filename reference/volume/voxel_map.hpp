@@ -6,38 +6,34 @@
 #include <set>
 
 #include "core/ops/volume/options.hpp"
-#include "reference/expected.hpp"
+#include "reference/interpolation/stencil.hpp"
 
 namespace adjudge::reference::volume {
 
 using adjudge::volume::Options;
+using interpolation::kBackground;
+using interpolation::kNowhere;
 /// Wider than a grid's coordinates, so that a sample may lie beyond them.
-using Voxel = std::array<int64_t, 3>;
+using Voxel = interpolation::Index;
 
 inline Voxel widen(const nanovdb::Coord& coord) { return {coord[0], coord[1], coord[2]}; }
 /// Which cube of this edge a voxel is in.
 Voxel cube_of(const Voxel& voxel, int64_t edge);
 
-/// Where a voxel's value is.
-struct Place {
-  enum class In : uint8_t { background, values, tiles, nothing };
-  In in = In::background;
-  int64_t row = 0;
-
-  auto operator<=>(const Place&) const = default;
-};
-
 class VoxelMap {
  public:
   explicit VoxelMap(const Case& c);
+  /// A grid of values.
+  explicit VoxelMap(nanovdb::Voxels listed);
 
   /// The voxel's row in the case's or the file's list.
   std::optional<int64_t> row_of(const Voxel& voxel) const;
-  /// Where the op reads a voxel: in the array for an index op, and otherwise in the grid.
-  Place place_of(const Voxel& voxel) const;
-  double at(const Place& place, int channel) const;
+  /// Where the op reads a voxel: in the array for an index op, and otherwise in the grid. The
+  /// places of tiles count down from the background's.
+  int64_t place_of(const Voxel& voxel) const;
+  double at(int64_t place, int channel) const;
   /// The same, but exact for every integer.
-  Expectation exactly(const Place& place, int channel) const;
+  Expectation exactly(int64_t place, int channel) const;
   /// For a diagnostic: "(1,2,3) = 0.5 (background)"
   std::string describe(const Voxel& voxel, int channel) const;
 
@@ -57,7 +53,8 @@ class VoxelMap {
     std::set<Voxel> leaves;
   };
 
-  const Tensor& tensor_of(const Place& place) const;
+  /// The tensor, and the scalar in it.
+  std::pair<const Tensor&, int64_t> find(int64_t place, int channel) const;
   void number_voxels();
 
   Options options_;
@@ -65,8 +62,8 @@ class VoxelMap {
   std::shared_ptr<const Lists> lists_;
   Tensor values_;
   Tensor background_;
-  int64_t first_index_;
-  bool reads_zero_;
+  int64_t first_index_ = 0;
+  bool reads_zero_ = false;
   /// For a listed grid's `lookup_index`: the number of each leaf, or of each active voxel.
   std::map<Voxel, int64_t> numbers_;
 };

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <set>
 
 #include "core/ops/volume/options.hpp"
@@ -61,10 +63,31 @@ class Call {
     Outputs outputs = staging_.finish();
     if (outputs.findings.empty()) check_grid(outputs.findings);
     outputs.deterministic = forward || !options_.reads_array();
+    if (!outputs.deterministic && case_.launch.windows.empty())
+      outputs.profile.summation_depth = scatter_depth();
     return outputs;
   }
 
  private:
+  /// The most additions that a share passes through on its way to `values` or `background`.
+  int scatter_depth() const {
+    // Three for the Jacobian's seeds, seven for the corners, and two gathers of five rounds.
+    constexpr int kInWarp = 3 + 7 + 2 * 5;
+    // The background takes an atomic from each warp, and a row at most one from each sample in the
+    // eight cells around its voxel.
+    const int64_t block = shape_.block.x;
+    const int64_t warps = (count_ + block - 1) / block * ((block + 31) / 32);
+    const Tensor& uvw = case_.input("uvw");
+    std::map<std::array<double, 3>, int64_t> cells;
+    int64_t fullest = 0;
+    for (int64_t i = 0; i < uvw.count(); i += 3) {
+      const std::array cell{std::floor(uvw.at(i)), std::floor(uvw.at(i + 1)),
+                            std::floor(uvw.at(i + 2))};
+      if (std::isfinite(cell[0] + cell[1] + cell[2])) fullest = std::max(fullest, ++cells[cell]);
+    }
+    return kInWarp + static_cast<int>(std::max(warps, std::min(8 * fullest, count_)));
+  }
+
   Address upload(std::span<const std::byte> bytes, const std::string& label) {
     const Address address = staging_.session().allocate(bytes.size(), label);
     staging_.session().write(address, bytes);
