@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "device/launch/cuda_implementation.hpp"
-#include "device/runtime/forwarding_session.hpp"
+#include "device/runtime/intercept.hpp"
 #include "properties/judge/trial.hpp"
 
 namespace adjudge::bench {
@@ -20,56 +20,21 @@ namespace {
 
 using namespace device;
 
-struct WatchedModule : Module {
-  std::shared_ptr<const std::string> ptx;
-  std::shared_ptr<const Module> inner;
-};
-
-class WatchedSession : public ForwardingSession {
- public:
-  WatchedSession(std::unique_ptr<Session> inner, Meter::Log& log)
-      : ForwardingSession(std::move(inner)), log_(log) {}
-
-  LaunchResult launch(const Module& module, const Launch& launch) override {
-    const auto& watched = dynamic_cast<const WatchedModule&>(module);
-    Launch metered = launch;
-    metered.count = metered.timed = log_.on;
-    LaunchResult result = inner().launch(*watched.inner, metered);
-    if (log_.on)
-      log_.readings.push_back({watched.ptx, launch.entry, result.counts, result.seconds});
+Interceptor logging_to(const std::shared_ptr<Meter::Log>& log) {
+  return [log](Session& session, const InterceptedModule& module, Launch launch) {
+    launch.count = launch.timed = log->on;
+    LaunchResult result = session.launch(*module.inner, launch);
+    if (log->on) log->readings.push_back({module.ptx, launch.entry, result.counts, result.seconds});
     return result;
-  }
-
- private:
-  Meter::Log& log_;
-};
-
-class WatchedDevice : public Device {
- public:
-  WatchedDevice(std::shared_ptr<Device> inner, std::shared_ptr<Meter::Log> log)
-      : inner_(std::move(inner)), log_(std::move(log)) {}
-
-  DeviceInfo info() const override { return inner_->info(); }
-  std::shared_ptr<const Module> load(const std::string& ptx) override {
-    auto module = std::make_shared<WatchedModule>();
-    module->ptx = std::make_shared<const std::string>(ptx);
-    module->inner = inner_->load(ptx);
-    return module;
-  }
-  std::unique_ptr<Session> open_session() override {
-    return std::make_unique<WatchedSession>(inner_->open_session(), *log_);
-  }
-
- private:
-  std::shared_ptr<Device> inner_;
-  std::shared_ptr<Meter::Log> log_;
-};
+  };
+}
 
 }  // namespace
 
 Meter::Meter(std::shared_ptr<device::Device> device, const Opener& open)
     : log_(std::make_shared<Log>()),
-      implementation_(open(std::make_shared<WatchedDevice>(std::move(device), log_))) {}
+      implementation_(
+          open(intercept(std::move(device), [log = log_] { return logging_to(log); }))) {}
 
 void Meter::verify(const Case& c) {
   log_->on = false;

@@ -1,8 +1,6 @@
 #include "device/ptx/lexer.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
 #include <string>
 
 namespace adjudge::ptx {
@@ -14,33 +12,6 @@ bool is_word(char c) {
 }
 
 }  // namespace
-
-Term parse_number(const Token& token) {
-  std::string_view text = token.text;
-  Term term;
-  const auto read = [&](auto& value, auto... base) {
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
-    if (error != std::errc{} || end != text.end()) {
-      reject(token.line, "'" + std::string(token.text) + "' is not a number");
-    }
-  };
-  const int prefix = text.size() > 2 && text[0] == '0' ? text[1] | 0x20 : 0;
-  if ((prefix == 'f' && text.size() == 10) || (prefix == 'd' && text.size() == 18)) {
-    term.kind = prefix == 'f' ? Term::Kind::real32 : Term::Kind::real64;
-    text.remove_prefix(2);
-    read(term.value, 16);
-  } else if (prefix != 'x' && text.find_first_of(".eE") != std::string_view::npos) {
-    double value = 0;
-    read(value);
-    term.kind = Term::Kind::real64;
-    term.value = std::bit_cast<uint64_t>(value);
-  } else {
-    if (text.ends_with('U')) text.remove_suffix(1);
-    if (prefix == 'x' || prefix == 'b') text.remove_prefix(2);
-    read(term.value, prefix == 'x' ? 16 : prefix == 'b' ? 2 : text.starts_with('0') ? 8 : 10);
-  }
-  return term;
-}
 
 Lexer::Lexer(std::string_view text) : text_(text) {
   if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);

@@ -16,9 +16,6 @@ struct Token {
   uint32_t line = 1;
 };
 
-/// Throws Error if the token is not a well-formed number.
-Term parse_number(const Token& token);
-
 class Lexer {
  public:
   explicit Lexer(std::string_view text);

@@ -3,14 +3,13 @@
 #include <bit>
 #include <charconv>
 
-#include "device/ptx/lexer.hpp"
+#include "device/ptx/terms.hpp"
 
 namespace adjudge::ptx {
 namespace {
 
 using Kind = Token::Kind;
 
-constexpr int kMaxNesting = 32;
 constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 30;
 
 std::optional<Space> space_named(std::string_view directive) {
@@ -73,7 +72,7 @@ class Parser {
       if (!is_number) in_.take();
       if (type) size = size_of(*type);
       if (type || in_.accept(":")) continue;
-      const uint64_t value = is_number || in_.accept("+") ? number().value : 0;
+      const uint64_t value = is_number || in_.accept("+") ? parse_literal(in_).value : 0;
       for (uint32_t i = 0; i < size; ++i) bytes += char(value >> 8 * i);
     }
     return bytes;
@@ -204,7 +203,7 @@ class Parser {
       in_.expect("]");
     }
     if (in_.accept("=")) {
-      flatten(term(0), variable.initial);
+      flatten(parse_term(in_), variable.initial);
       const uint64_t given = variable.initial.size() * size_of(variable.type);
       if (variable.bytes == 0) variable.bytes = given;
       if (given > variable.bytes) reject(variable.line, "the initialiser is too long");
@@ -336,7 +335,7 @@ class Parser {
         location.inlined_at = known != latest_.end() ? known->second : add({caller[0], caller[1]});
       } else {
         in_.expect("function_name");
-        term(0);
+        parse_term(in_);
       }
     }
     // Line 0 marks code that the compiler made up. The line before it says more.
@@ -360,85 +359,14 @@ class Parser {
         skip_past(";");  // An indirect call is checked against the function that it reaches.
       } else if (in_.accept(".branchtargets")) {
         statement.kind = Statement::Kind::targets;
-        statement.operands = terms(";", 0);
+        statement.operands = parse_terms(in_, ";");
       }
       return;
     }
     while (in_.peek().kind == Kind::directive) {
       statement.modifiers.push_back(in_.take().text.substr(1));
     }
-    statement.operands = terms(";", 0);
-  }
-
-  std::vector<Term> terms(std::string_view end, int depth) {
-    std::vector<Term> list;
-    if (in_.accept(end)) return list;
-    list.reserve(4);
-    do {
-      list.push_back(term(depth));
-      if (in_.accept("|")) {
-        Term pair{.kind = Term::Kind::pair, .parts = {list.back(), term(depth)}};
-        list.back() = std::move(pair);
-      }
-    } while (in_.accept(","));
-    in_.expect(end);
-    return list;
-  }
-
-  Term term(int depth) {
-    if (depth > kMaxNesting) reject(in_.peek().line, "an operand is nested too deeply");
-    if (in_.accept("{")) return {.kind = Term::Kind::vector, .parts = terms("}", depth + 1)};
-    if (in_.accept("[")) return {.kind = Term::Kind::address, .parts = terms("]", depth + 1)};
-    if (in_.accept("(")) return {.kind = Term::Kind::list, .parts = terms(")", depth + 1)};
-    Term result = primary(depth);
-    while (in_.peek().text == "+" || in_.peek().text == "-") {
-      in_.accept("+");
-      const uint32_t line = in_.peek().line;
-      const Term offset = number();
-      if (offset.kind != Term::Kind::integer) reject(line, "an offset must be an integer");
-      result.value += offset.value;
-    }
-    return result;
-  }
-
-  Term number() {
-    const bool negative = in_.accept("-");
-    Term term = parse_number(in_.expect(Kind::number, "an operand"));
-    if (negative && term.kind == Term::Kind::integer) term.value = -term.value;
-    if (negative && term.kind == Term::Kind::real32) term.value ^= uint64_t{1} << 31;
-    if (negative && term.kind == Term::Kind::real64) term.value ^= uint64_t{1} << 63;
-    return term;
-  }
-
-  Term primary(int depth) {
-    const bool negated = in_.accept("!");
-    bool minus = false;
-    if (in_.peek().text == "-") {
-      Lexer ahead = in_;
-      ahead.take();
-      minus = ahead.peek().kind == Kind::name && in_.accept("-");
-    }
-    if (negated || in_.peek().kind == Kind::name) {
-      Term result{.kind = Term::Kind::name, .negated = negated, .minus = minus, .name = name()};
-      // A part of a register, as in v.x, belongs to its name.
-      if (in_.peek().kind == Kind::directive && in_.peek().text.begin() == result.name.end()) {
-        result.name = {result.name.begin(), in_.take().text.end()};
-      }
-      if (result.name == "generic" && in_.accept("(")) {
-        result.generic = true;
-        result.name = name();
-        in_.expect(")");
-      }
-      return result;
-    }
-    Term result = number();
-    if (in_.accept("(")) {
-      const int byte = std::countr_zero(result.value) / 8 % 8;
-      result = term(depth + 1);
-      result.byte = int8_t(byte);
-      in_.expect(")");
-    }
-    return result;
+    statement.operands = parse_terms(in_, ";");
   }
 
   Lexer in_;

@@ -40,7 +40,7 @@ struct BatchResult {
 
 BatchResult run_batch(const Harness& harness, const Target& target, std::span<const MutantId> batch,
                       Sources sources) {
-  const ptx::Unit unit = ptx::parse(target.kernel->ptx);
+  const ptx::Unit unit = ptx::parse(*target.kernel->ptx);
   MutantRunner runner(harness, target);
   std::map<uint32_t, Dataflow> flows;
   BatchResult found;
@@ -51,7 +51,7 @@ BatchResult run_batch(const Harness& harness, const Target& target, std::span<co
     const Dataflow& flow = flows.try_emplace(id.function, function).first->second;
     MutantRecord& record = found.mutants.emplace_back(record_of(
         target, sources.lines_of(unit.sources, instruction), flow, id.statement, mutation));
-    runner.run(ptx::replace(target.kernel->ptx, instruction, record.after), record);
+    runner.run(ptx::replace(*target.kernel->ptx, instruction, record.after), record);
     if (record.fate == Fate::unloadable) continue;
 
     // Proved mutants run like the rest, which keeps the proofs under test.

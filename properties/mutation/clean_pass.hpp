@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,9 @@ using OnProgress = std::function<void(size_t done, size_t total)>;
 struct CleanCase {
   CaseKey key;
   Verdict verdict = Verdict::pass;
-  Trace trace;
+  std::map<const Kernel*, std::vector<bool>> reached;  ///< By PTX line.
+  uint64_t instructions = 0;
+  uint64_t busiest_block = 0;
   std::vector<std::string> digests;  ///< Of each run that the gate made of it.
 
   bool reaches(const Kernel& kernel, uint32_t line) const;
@@ -27,6 +30,7 @@ struct CleanCase {
 struct Target {
   const Kernel* kernel;
   std::string family;
+  std::string entry;  ///< Its C++ name, without parameters.
   std::vector<const CleanCase*> cases;
 };
 

@@ -1,40 +1,19 @@
-// The CUDA implementation on the emulator, with a device between them that watches each launch and
-// can run other PTX in a kernel's place.
+// The CUDA implementation on the emulator, with its launches intercepted.
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/model/implementation.hpp"
-#include "device/runtime/device.hpp"
+#include "device/runtime/intercept.hpp"
 
 namespace adjudge::properties::mutation {
 
-/// One entry point as it was compiled. It lives as long as its Harness.
-struct Kernel : device::Module {
-  std::string ptx;
-  std::string entry;  ///< Its C++ name, without parameters.
-  std::shared_ptr<const device::Module> loaded;
-};
-
-/// What the launches of one case did.
-struct Trace {
-  std::map<const Kernel*, std::vector<bool>> reached;  ///< By PTX line.
-  uint64_t instructions = 0;
-  uint64_t busiest_block = 0;
-};
-
-/// Either watches, or swaps.
-struct Probe {
-  Trace* trace = nullptr;
-  const Kernel* original = nullptr;
-  const device::Module* mutant = nullptr;
-  uint64_t budget = 0;  ///< Of a block; 0 leaves it to the launcher.
-};
+/// One entry point as it was compiled.
+using Kernel = device::InterceptedModule;
 
 /// Thread-safe.
 class Harness {
@@ -44,7 +23,7 @@ class Harness {
   const Description& description() const { return description_; }
   /// Throws InputError if it is not valid PTX.
   std::shared_ptr<const device::Module> load(const std::string& ptx) const;
-  Outputs run(const Case& c, const Probe& probe) const;
+  Outputs run(const Case& c, const device::Interceptor& interceptor) const;
 
  private:
   std::shared_ptr<device::Device> emulator_;
@@ -52,10 +31,11 @@ class Harness {
   Description description_;
 };
 
-/// A harness under one probe, as the gate sees it.
-class Probed final : public Implementation {
+/// A harness with one interceptor, as the gate sees it.
+class Intercepted final : public Implementation {
  public:
-  Probed(const Harness& harness, const Probe& probe) : harness_(harness), probe_(probe) {}
+  Intercepted(const Harness& harness, device::Interceptor interceptor)
+      : harness_(harness), interceptor_(std::move(interceptor)) {}
 
   Description describe() override { return harness_.description(); }
   Outputs run(const Case& c) override;
@@ -66,7 +46,7 @@ class Probed final : public Implementation {
 
  private:
   const Harness& harness_;
-  Probe probe_;
+  device::Interceptor interceptor_;
   std::optional<Outputs> put_back_;
   std::vector<std::string> digests_;
 };

@@ -22,20 +22,23 @@ void MutantRunner::try_one(const CleanCase& clean, const device::Module& mutant,
   };
   if (!cases_.contains(&clean)) cases_.emplace(&clean, generate_case(clean.key));
   const Case& c = cases_.at(&clean);
-  Probed probed(harness_, {.original = target_.kernel,
-                           .mutant = &mutant,
-                           .budget = kBudgetFactor * clean.trace.busiest_block + kBudgetMargin});
+  Intercepted intercepted(
+      harness_, [&](device::Session& session, const Kernel& kernel, device::Launch launch) {
+        const uint64_t budget = kBudgetFactor * clean.busiest_block + kBudgetMargin;
+        if (launch.budget == 0 || budget < launch.budget) launch.budget = budget;
+        return session.launch(&kernel == target_.kernel ? mutant : *kernel.inner, launch);
+      });
   try {
-    Outputs got = probed.run(c);
+    Outputs got = intercepted.run(c);
     if (!got.findings.empty()) {
       const std::string& finding = got.findings.front();
       return kill(finding.find("runaway") == std::string::npos ? "checker" : "runaway", finding);
     }
     // The same bits get the same verdict, unless a law goes on to make another run.
-    if (probed.digests() == clean.digests) return;
-    probed.put_back(std::move(got));
-    const Judgement judgement = try_case(probed, harness_.description().capabilities, c);
-    if (probed.digests() != clean.digests) record.how = "other-bits";
+    if (intercepted.digests() == clean.digests) return;
+    intercepted.put_back(std::move(got));
+    const Judgement judgement = try_case(intercepted, harness_.description().capabilities, c);
+    if (intercepted.digests() != clean.digests) record.how = "other-bits";
     if (fails_gate(judgement.verdict)) return kill("judge", describe(judgement.diagnostic));
     if (judgement.verdict == Verdict::convention && clean.verdict != Verdict::convention)
       kill("convention", describe(judgement.diagnostic));

@@ -39,7 +39,7 @@ MutantRecord record_of(const Target& target, const std::vector<SourceLine>& line
                        const Dataflow& flow, int statement, const Mutation& mutation) {
   const Statement& instruction = flow.statement(statement);
   MutantRecord record{.family = target.family,
-                      .entry = target.kernel->entry,
+                      .entry = target.entry,
                       .source = lines.empty() ? SourceLine{} : lines.front(),
                       .ptx_line = instruction.line,
                       .kind = std::string(mutation.kind),
@@ -60,8 +60,8 @@ Sample draw_sample(const std::vector<Target>& targets, Sources& sources, uint64_
   std::map<SourceLine, bool> ran;
   for (uint32_t t = 0; t < targets.size(); ++t) {
     const Target& target = targets[t];
-    const ptx::Unit unit = ptx::parse(target.kernel->ptx);
-    Random keys(Random(seed).bits() ^ stable_hash(target.kernel->entry));
+    const ptx::Unit unit = ptx::parse(*target.kernel->ptx);
+    Random keys(Random(seed).bits() ^ stable_hash(target.entry));
     const auto enter = [&](const std::string& share, const MutantId& id) {
       Reservoir& reservoir = families[share];
       reservoir.emplace(keys.bits(), id);
