@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cli/selection.hpp"
@@ -33,32 +34,37 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
       codegen::Type type = example_of(annotation);
       guessed += fmt::format(
           "\nnote: '{0}' is generic, and was taken as {1}; give its type with --bind {0}=TYPE",
-          name, name_of(type));
+          name, type.name());
       return type;
     };
   }
   codegen::Compiler compiler(read_file(file, syntax::kMaxSourceBytes), file, options);
   CompiledFile compiled;
   std::set<std::string> errors;  // A fault in a function comes up for each kernel that calls it.
-  std::vector<std::string> chosen = names.empty() ? compiler.kernel_names() : names;
+  const language::SourceFile& source = compiler.file();
+  std::vector<const language::Kernel*> chosen;
+  for (const std::string& name : names) {
+    if (std::ranges::count(chosen, &source.find(name)) == 0) chosen.push_back(&source.find(name));
+  }
   if (names.empty()) {
-    for (const std::string& stray : compiler.strays()) {
+    for (const syntax::StrayKernel& stray : source.strays()) {
       ++compiled.refused;
-      fmt::print(stderr, "{}\n", stray);
+      fmt::print(stderr, "{}\n", source.module().diagnostic("error", stray.span, "", stray.why));
     }
-    for (const std::string& name : compiler.replaced_names()) {
-      if (for_lint) chosen.push_back(name);
-      if (!for_lint)
-        fmt::print(stderr, "note: {} is left out: a later kernel has its name\n", name);
+    for (const language::Kernel& kernel : source.kernels()) {
+      const bool is_replaced = kernel.state == language::Kernel::State::replaced;
+      if (&kernel == &source.find(kernel.name) || (is_replaced && for_lint)) {
+        chosen.push_back(&kernel);
+      } else if (is_replaced) {
+        fmt::print(stderr, "note: {}@{} is left out: a later kernel has its name\n", kernel.name,
+                   kernel.definition().span.line);
+      }
     }
   }
-  std::set<uint32_t> done;
-  for (const std::string& name : chosen) {
+  for (const language::Kernel* kernel : chosen) {
     guessed.clear();
     try {
-      codegen::Kernel kernel = compiler.compile(name);
-      if (done.insert(kernel.function->span.begin).second)
-        compiled.kernels.push_back(std::move(kernel));
+      compiled.kernels.push_back(compiler.compile(*kernel));
     } catch (const InputError& error) {
       ++compiled.refused;
       if (errors.insert(error.what()).second) fmt::print(stderr, "{}{}\n", error.what(), guessed);

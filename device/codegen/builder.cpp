@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device/codegen/python.hpp"
-
 namespace adjudge::codegen {
 namespace {
 
@@ -27,7 +25,7 @@ std::string real_literal(Scalar scalar, double value) {
   return scalar == Scalar::f32 ? digits + "f" : fmt::format("{}({}f)", type, digits);
 }
 
-std::string integer_literal(Scalar scalar, Wide value) {
+std::string integer_literal(Scalar scalar, int64_t value) {
   switch (scalar) {
     case Scalar::boolean:
       return value != 0 ? "true" : "false";
@@ -38,26 +36,24 @@ std::string integer_literal(Scalar scalar, Wide value) {
     case Scalar::i64:
       return value == INT64_MIN ? "(-9223372036854775807LL - 1)" : fmt::format("{}LL", value);
     case Scalar::u64:
-      return fmt::format("{}ULL", value);
+      return fmt::format("{}ULL", static_cast<uint64_t>(value));
     default:
       return fmt::format("static_cast<{}>({})", spelling_of(Type::of(scalar)), value);
   }
 }
 
-/// As a conversion in C does.
-Wide wrapped(Scalar scalar, Wide value) {
-  if (scalar == Scalar::boolean) return value;
-  const Wide modulus = Wide{1} << (8 * size_of(scalar));
-  value &= modulus - 1;
-  return is_signed(scalar) && value >= modulus / 2 ? value - modulus : value;
-}
-
 }  // namespace
 
-Object map_leaves(Object object, const std::function<ValueId(ValueId)>& replace) {
-  if (object.is(Kind::value)) object.id = replace(object.id);
-  for (Object& item : object.items) item = map_leaves(std::move(item), replace);
-  return object;
+Values leaves_of(const Operand& operand) {
+  Values leaves;
+  map_leaves(operand, [&](ValueId id) { return leaves.emplace_back(id); });
+  return leaves;
+}
+
+Operand map_leaves(Operand operand, const std::function<ValueId(ValueId)>& replace) {
+  if (operand.id >= 0) operand.id = replace(operand.id);
+  for (Operand& item : operand.items) item = map_leaves(std::move(item), replace);
+  return operand;
 }
 
 Builder::Builder(Function& function) : function_(function), open_{&function.block} {
@@ -66,141 +62,96 @@ Builder::Builder(Function& function) : function_(function), open_{&function.bloc
 
 ValueId Builder::add_value(Value value) {
   if (function_.values.size() == kMaxValues)
-    refuse("the function is too large: it has more than {} values", kMaxValues);
+    lack("the function is too large: it has more than {} values", kMaxValues);
   if (value.type.is(Type::Kind::texture)) include("program/texture.hpp");
   function_.values.push_back(std::move(value));
   return static_cast<ValueId>(function_.values.size()) - 1;
 }
 
-Object Builder::fresh(const Type& type) {
-  if (!type.is_aggregate()) return {.kind = Kind::value, .type = type, .id = add_value({type})};
-  Object aggregate{.kind = Kind::aggregate, .type = type};
+Operand Builder::fresh(const Type& type) {
+  if (!is_aggregate(type)) return {type, add_value({type})};
+  Operand aggregate{type};
   for (const auto& field : fields_of(type)) aggregate.items.push_back(fresh(field.second));
   return aggregate;
 }
 
-Object Builder::fresh_like(const Object& model) {
-  return map_leaves(model, [&](ValueId id) { return add_value({function_[id].type}); });
+Operand Builder::zero(const Type& type) {
+  if (type.is(Type::Kind::scalar)) return constant(type, {{}});
+  if (!is_aggregate(type)) return verbatim(type, spelling_of(type) + "{}");
+  Operand aggregate{type};
+  for (const auto& field : fields_of(type)) aggregate.items.push_back(zero(field.second));
+  return aggregate;
 }
 
-Object Builder::zero(const Type& type) {
-  if (type.is(Type::Kind::scalar)) return constant(type.scalar, Object::of_integer(0));
-  return type.is_aggregate() ? zero_like(fresh(type)) : verbatim(type, spelling_of(type) + "{}");
-}
-
-Object Builder::zero_like(const Object& model) {
-  return map_leaves(model, [&](ValueId id) { return zero(Type(function_[id].type)).id; });
-}
-
-Object Builder::verbatim(const Type& type, const std::string& literal) {
+Operand Builder::verbatim(const Type& type, const std::string& literal) {
   if (!constants_.contains(literal)) constants_[literal] = add_value({type, "", literal});
-  return {.kind = Kind::value, .type = type, .id = constants_[literal]};
+  return {type, constants_[literal]};
 }
 
-Object Builder::constant(Scalar scalar, const Object& literal) {
-  const Type type = Type::of(scalar);
-  const Object number = python::construct(type, {{"", literal}}).items[0];
-  const Wide integer = is_float(scalar) ? 0 : wrapped(scalar, number.integer);
-  Object result = verbatim(type, is_float(scalar) ? real_literal(scalar, number.real)
-                                                  : integer_literal(scalar, integer));
-  if (is_float(scalar)) {
-    function_.values[result.id].real = number.real;
-  } else {
-    function_.values[result.id].integer = static_cast<int64_t>(integer);
+Operand Builder::constant(const Type& number, const std::vector<language::Component>& components) {
+  const Scalar scalar = number.scalar;
+  if (number.is_composite()) {
+    std::vector<std::string> literals;
+    for (const language::Component& component : components) {
+      const ValueId id = constant(Type::of(scalar), {component}).id;
+      literals.push_back(function_[id].literal);
+    }
+    return verbatim(number,
+                    fmt::format("{}{{{}}}", spelling_of(number), fmt::join(literals, ", ")));
   }
+  if (is_float(scalar)) {
+    const double real = format_of(dtype_of(scalar)).round(components[0].real);
+    Operand result = verbatim(number, real_literal(scalar, real));
+    function_.values[result.id].real = real;
+    return result;
+  }
+  const int64_t integer = wrap(components[0].integer, scalar);
+  Operand result = verbatim(number, integer_literal(scalar, integer));
+  function_.values[result.id].integer = integer;
   return result;
 }
 
-Object Builder::runtime(const Object& object) {
-  if (object.is_runtime()) return object;
-  if (object.is_literal()) return *adapt(object, type_of(object));
-  if (object.is(Kind::tuple)) refuse("a tuple or list cannot be used as a value");
-  if (object.is(Kind::path) && !object.text.starts_with("builtins."))
-    refuse("{} has no value that is known while compiling; other files are not read",
-           describe(object));
-  if (!object.is(Kind::constant)) refuse("{} cannot be used as a value", describe(object));
-  if (!object.type.is_composite()) return constant(object.type.scalar, object.items[0]);
-  std::vector<std::string> components;
-  for (const Object& item : object.items) {
-    const ValueId id = constant(object.type.scalar, item).id;
-    components.push_back(function_[id].literal);
-  }
-  return verbatim(object.type,
-                  fmt::format("{}{{{}}}", spelling_of(object.type), fmt::join(components, ", ")));
-}
-
-std::optional<Object> Builder::adapt(const Object& object, const Type& type) {
-  if (!object.is_literal()) {
-    if (type.is(Type::Kind::any) || type_of(object) != type) return std::nullopt;
-    return runtime(object);
-  }
-  const bool same_class = object.is(Kind::real)      ? is_float(type.scalar)
-                          : object.is(Kind::integer) ? is_integer(type.scalar)
-                                                     : type.scalar == Scalar::boolean;
-  if (!type.is(Type::Kind::scalar) || !same_class) return std::nullopt;
-  if (object.is(Kind::integer) && wrapped(type.scalar, object.integer) != object.integer)
-    refuse("{} does not fit in {}", object.integer, name_of(type));
-  return constant(type.scalar, object);
-}
-
-Object Builder::folded(const Object& object) const {
-  if (object.is(Kind::constant) && !object.type.is_composite()) return object.items[0];
-  if (object.is(Kind::tuple)) {
-    Object tuple = object;
-    for (Object& item : tuple.items) item = folded(item);
-    return tuple;
-  }
-  if (!object.is(Kind::value)) return object;
-  const Value& value = function_[object.id];
-  if (value.real) return Object::of_real(*value.real);
-  if (!value.integer) return object;
-  if (value.type.scalar == Scalar::boolean) return Object::of_bool(*value.integer != 0);
-  return Object::of_integer(wrapped(value.type.scalar, *value.integer));
-}
-
-Object Builder::truth(const Object& object) {
+Operand Builder::truth(const Operand& operand) {
   const Type boolean = Type::of(Scalar::boolean);
-  const Object known = folded(object);
-  if (known.is_literal() || known.is(Kind::none)) return flag(python::truth(known));
-  if (object.is(Kind::value) && object.type == boolean) return object;
-  if (object.is_value_of(Type::Kind::scalar))
-    return emit(Op::compute, {"any_nonzero($0)"}, {object}, boolean);
-  if (object.is(Kind::value) && object.type.is(Type::Kind::array))
-    return emit(Op::compute, {"$0.data != nullptr"}, {object}, boolean);
-  refuse("{} cannot be a condition", describe(object));
-}
-
-void Builder::name(const Object& object, const std::string& name) {
-  if (object.is(Kind::value) && function_[object.id].name.empty())
-    function_.values[object.id].name = name;
-  if (!object.is(Kind::aggregate)) return;
-  const auto fields = fields_of(object.type);
-  for (size_t i = 0; i < fields.size(); ++i)
-    this->name(object.items[i], name + "." + fields[i].first);
-}
-
-Object Builder::emit(Op op, Rule rule, const std::vector<Object>& operands, const Type& result) {
-  return emit({.op = op, .rule = std::move(rule)}, operands, {result})[0];
-}
-
-std::vector<Object> Builder::emit(Instruction instruction, const std::vector<Object>& operands,
-                                  const std::vector<Type>& results) {
-  for (const Object& operand : operands) {
-    for (const ValueId id : leaves_of(runtime(operand))) instruction.operands.push_back(id);
+  if (is_aggregate(operand.type)) {
+    if (operand.items.empty()) lack("an array of empty structs cannot be a condition");
+    return truth(operand.items[0]);
   }
-  Object defined = Object::of_items({});
-  for (const Type& type : results) defined.items.push_back(fresh(type));
+  if (const std::optional<double> real = function_[operand.id].real) return flag(*real != 0);
+  if (const std::optional<int64_t> integer = integer_of(operand)) return flag(*integer != 0);
+  if (operand.type == boolean) return operand;
+  return emit(Op::compute, {operand.type.is_number() ? "any_nonzero($0)" : "$0.data != nullptr"},
+              {operand}, boolean);
+}
+
+void Builder::name(const Operand& operand, const std::string& name) {
+  if (operand.id >= 0 && function_[operand.id].name.empty())
+    function_.values[operand.id].name = name;
+  if (!is_aggregate(operand.type)) return;
+  const auto fields = fields_of(operand.type);
+  for (size_t i = 0; i < fields.size(); ++i)
+    this->name(operand.items[i], name + "." + fields[i].first);
+}
+
+Operand Builder::emit(Op op, Rule rule, const std::vector<Operand>& operands, const Type& result) {
+  return emit({.op = op, .rule = std::move(rule)}, operands, result);
+}
+
+Operand Builder::emit(Instruction instruction, const std::vector<Operand>& operands,
+                      const Type& result) {
+  instruction.operands = leaves_of({.items = operands});
+  Operand defined = fresh(result);
   instruction.results = leaves_of(defined);
   instruction.span = span;
   instruction.statement = statement;
   function_.has_effect |= instruction.has_effect();
   open_.back()->body.push_back(std::move(instruction));
-  return defined.items;
+  return defined;
 }
 
-Object Builder::emit_at_definition(Rule rule, const Object& operand, const Type& result) {
+Operand Builder::emit_at_definition(Rule rule, const Operand& operand, const Type& result) {
   if (at_definitions_.contains(operand.id)) return at_definitions_.at(operand.id);
-  Object defined = emit(Op::compute, std::move(rule), {operand}, result);
+  Operand defined = emit(Op::compute, std::move(rule), {operand}, result);
   Instruction moved = std::move(open_.back()->body.back());
   open_.back()->body.pop_back();
   const auto has_operand = [&](const Values& values) {

@@ -4,9 +4,26 @@
 #include <functional>
 #include <map>
 
-#include "device/codegen/object.hpp"
+#include "core/language/builtins.hpp"
+#include "device/codegen/ir.hpp"
 
 namespace adjudge::codegen {
+
+using language::lack;
+using language::Node;
+using language::refuse;
+
+/// What an expression stands for: one value, or the fields of an aggregate or parts of a slice.
+struct Operand {
+  Type type;
+  ValueId id = -1;
+  std::vector<Operand> items;
+  std::string poison;  ///< Of a variable that may not be read: why.
+
+  /// An element of an array that has not been loaded.
+  bool is_place() const { return type.is(Type::Kind::array) && type.rank == 0; }
+  bool operator==(const Operand&) const = default;
+};
 
 class Builder {
  public:
@@ -18,84 +35,78 @@ class Builder {
   /// What new instructions are said to come from.
   syntax::Span span;
   syntax::Span statement;
-  std::map<std::string, Object> variables;
+  std::map<std::string, Operand> variables;
 
   // Values.
 
   /// New values that no instruction defines yet: one, or one for each field.
-  Object fresh(const Type& type);
-  Object zero(const Type& type);
-  /// A literal, converted to this type.
-  Object constant(Scalar scalar, const Object& literal);
-  Object index(int64_t value) { return constant(Scalar::i32, Object::of_integer(value)); }
+  Operand fresh(const Type& type);
+  Operand zero(const Type& type);
+  Operand constant(const Type& number, const std::vector<language::Component>& components);
+  Operand index(int64_t value) { return constant(Type::of(Scalar::i32), {{.integer = value}}); }
+  Operand flag(bool value) {
+    return constant(Type::of(Scalar::boolean), {{.integer = value ? 1 : 0}});
+  }
   /// A constant that is written as this C++.
-  Object verbatim(const Type& type, const std::string& literal);
-  /// Gives a literal its default type. Refuses what cannot be a value in a kernel.
-  Object runtime(const Object& object);
-  /// The object as a value of this type, if it is one, or is a literal of the same class.
-  std::optional<Object> adapt(const Object& object, const Type& type);
-  /// A constant scalar as the literal that it is; anything else as it comes.
-  Object folded(const Object& object) const;
+  Operand verbatim(const Type& type, const std::string& literal);
+  /// Of a constant integer or bool.
+  std::optional<int64_t> integer_of(const Operand& operand) const {
+    return operand.id < 0 ? std::nullopt : function_[operand.id].integer;
+  }
   /// Whether it is not zero, or for an array, not null.
-  Object truth(const Object& object);
+  Operand truth(const Operand& operand);
   /// Names those of its values that have no name yet.
-  void name(const Object& object, const std::string& name);
+  void name(const Operand& operand, const std::string& name);
 
   // Instructions.
 
-  Object emit(Op op, Rule rule, const std::vector<Object>& operands, const Type& result);
-  /// For any number of results, or a call.
-  std::vector<Object> emit(Instruction instruction, const std::vector<Object>& operands,
-                           const std::vector<Type>& results);
+  Operand emit(Op op, Rule rule, const std::vector<Operand>& operands, const Type& result);
+  Operand emit(Instruction instruction, const std::vector<Operand>& operands, const Type& result);
   /// Like `emit`, but where the operand is defined, and once for all uses.
-  Object emit_at_definition(Rule rule, const Object& operand, const Type& result);
+  Operand emit_at_definition(Rule rule, const Operand& operand, const Type& result);
   void include(const std::string& header) { function_.headers.insert(header); }
 
   // Control flow. A jump sets flags, and what follows it is built under a branch on them.
 
   /// Builds only one side if the condition is constant.
-  void branch(const Object& condition, const Action& if_true, const Action& if_false);
+  void branch(const Operand& condition, const Action& if_true, const Action& if_false);
   /// The value of one of two expressions.
-  Object choose(const Object& condition, const std::function<Object()>& if_true,
-                const std::function<Object()>& if_false);
+  Operand choose(const Operand& condition, const std::function<Operand()>& if_true,
+                 const std::function<Operand()>& if_false);
   /// Builds step(0), step(1) and so on, each for the paths that have not jumped yet.
   void sequence(size_t count, const std::function<void(size_t)>& step, size_t first = 0);
-  /// `assigned` names at least the variables that the body changes. It gets the trip's number.
-  void loop(const Object& limit, const std::set<std::string>& assigned,
-            const std::function<void(const Object&)>& body);
+  /// `assigned` has at least the variables that the body changes. It gets the trip's number.
+  void loop(const Operand& limit, const std::map<std::string, Type>& assigned,
+            const std::function<void(const Operand&)>& body);
   void jump(Exit exit);
-  void return_with(const std::vector<Object>& results);
+  void return_with(const Operand& result);
   bool in_loop() const { return loops_ > 0; }
   /// Ends the function.
-  void finish();
+  void finish(const Type& result);
 
   /// Tiles that are transposed views of others, to the tile of each.
   std::map<ValueId, ValueId> views;
 
  private:
-  using Variables = std::map<std::string, Object>;
+  using Variables = std::map<std::string, Operand>;
   class Merger;
 
   ValueId add_value(Value value);
-  Object fresh_like(const Object& model);
-  Object zero_like(const Object& model);
-  Object flag(bool value) { return constant(Scalar::boolean, Object::of_bool(value)); }
   void clear_jumps();
   void build(Block& block, const Action& action);
-  /// The value that an unset variable has when a trip starts, now that its type is known.
-  Object settle(const Object& unset, const Object& model);
-  Object carry(Instruction& loop, const Object& first, const Object& current, const Object& next,
-               std::map<ValueId, ValueId>& invariants);
+  Operand carry(Instruction& loop, const Operand& first, const Operand& current,
+                const Operand& next, std::map<ValueId, ValueId>& invariants);
 
   Function& function_;
   std::vector<Block*> open_;
   std::map<std::string, ValueId> constants_;
-  std::map<ValueId, Object> at_definitions_;
-  std::vector<std::optional<Object>> settled_;
+  std::map<ValueId, Operand> at_definitions_;
   int loops_ = 0;
 };
 
+/// The values in it, in order.
+Values leaves_of(const Operand& operand);
 /// The same structure with each value replaced, in order.
-Object map_leaves(Object object, const std::function<ValueId(ValueId)>& replace);
+Operand map_leaves(Operand operand, const std::function<ValueId(ValueId)>& replace);
 
 }  // namespace adjudge::codegen

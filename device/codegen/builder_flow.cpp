@@ -16,14 +16,6 @@ constexpr const char* kChoice = "#choice";
 /// C++ compilers refuse more than 256 levels of braces.
 constexpr size_t kMaxOpenBlocks = 120;
 
-bool holds_values(const Object& object) { return object.is_runtime() || object.is(Kind::tuple); }
-
-bool same_type(const Object& a, const Object& b) {
-  return holds_values(a) && a.kind == b.kind && a.type == b.type;
-}
-
-Object poison(std::string why) { return {.kind = Kind::poison, .text = std::move(why)}; }
-
 void substitute(Block& block, const std::map<ValueId, ValueId>& replacements) {
   const auto replace_in = [&](Values& values) {
     for (ValueId& id : values) {
@@ -47,35 +39,31 @@ class Builder::Merger {
 
   Variables merge(const Variables& if_true, const Variables& if_false) {
     Variables merged;
-    for (const auto& [name, object] : if_true) {
+    for (const auto& [name, operand] : if_true) {
       const auto other = if_false.find(name);
       merged[name] =
-          other == if_false.end() ? one_sided(object, true) : merge(object, other->second);
+          other == if_false.end() ? one_sided(operand, true) : merge(operand, other->second);
     }
-    for (const auto& [name, object] : if_false) {
-      if (!if_true.contains(name)) merged[name] = one_sided(object, false);
+    for (const auto& [name, operand] : if_false) {
+      if (!if_true.contains(name)) merged[name] = one_sided(operand, false);
     }
-    for (const auto& [name, object] : merged) builder_.name(object, name);
+    for (const auto& [name, operand] : merged) builder_.name(operand, name);
     return merged;
   }
 
  private:
   /// The other side has returned, or leaves the variable undefined: any value will do there.
-  Object one_sided(const Object& object, bool is_true_side) {
-    return map_leaves(object, [&](ValueId id) {
+  Operand one_sided(const Operand& operand, bool is_true_side) {
+    return map_leaves(operand, [&](ValueId id) {
       if (id < first_inner_ || builder_.function_[id].is_constant()) return id;
       const ValueId zero = builder_.zero(Type(builder_.function_[id].type)).id;
       return is_true_side ? merge(id, zero) : merge(zero, id);
     });
   }
 
-  Object merge(const Object& a, const Object& b) {
-    if (a == b || a.is(Kind::poison)) return a;
-    if (b.is(Kind::poison)) return b;
-    if (a.is(Kind::unset) && b.is_runtime()) return merge(builder_.settle(a, b), b);
-    if (b.is(Kind::unset) && a.is_runtime()) return merge(a, builder_.settle(b, a));
-    if (!same_type(a, b))
-      return poison(fmt::format("is {} on one path and {} on another", describe(a), describe(b)));
+  Operand merge(const Operand& a, const Operand& b) {
+    if (a == b || !a.poison.empty()) return a;
+    if (!b.poison.empty()) return b;
     const Values others = leaves_of(b);
     size_t next = 0;
     return map_leaves(a, [&](ValueId id) { return merge(id, others[next++]); });
@@ -114,18 +102,19 @@ void Builder::jump(Exit exit) {
   variables[kReturned] = flag(exit == Exit::returns);
 }
 
-void Builder::return_with(const std::vector<Object>& results) {
-  variables = {{kResult, Object::of_items(results)}};
+void Builder::return_with(const Operand& result) {
+  variables = {{kResult, {.items = {result}}}};
   jump(Exit::returns);
 }
 
-void Builder::finish() {
-  if (variables.contains(kResult)) function_.block.yields = leaves_of(variables.at(kResult));
+void Builder::finish(const Type& result) {
+  function_.block.yields =
+      leaves_of(variables.contains(kResult) ? variables.at(kResult) : zero(result));
 }
 
 void Builder::build(Block& block, const Action& action) {
   if (open_.size() > kMaxOpenBlocks)
-    refuse("more than {} branches, loops and early exits are nested here", kMaxOpenBlocks);
+    lack("more than {} branches, loops and early exits are nested here", kMaxOpenBlocks);
   const syntax::Span outer_span = span;
   const syntax::Span outer_statement = statement;
   open_.push_back(&block);
@@ -140,7 +129,7 @@ void Builder::build(Block& block, const Action& action) {
                                    : Exit::none;
 }
 
-void Builder::branch(const Object& condition, const Action& if_true, const Action& if_false) {
+void Builder::branch(const Operand& condition, const Action& if_true, const Action& if_false) {
   if (const std::optional<int64_t> known = function_[condition.id].integer) {
     (*known != 0 ? if_true : if_false)();
     return;
@@ -157,19 +146,18 @@ void Builder::branch(const Object& condition, const Action& if_true, const Actio
   open_.back()->body.push_back(std::move(branch));
 }
 
-Object Builder::choose(const Object& condition, const std::function<Object()>& if_true,
-                       const std::function<Object()>& if_false) {
+Operand Builder::choose(const Operand& condition, const std::function<Operand()>& if_true,
+                        const std::function<Operand()>& if_false) {
   if (const std::optional<int64_t> known = function_[condition.id].integer)
     return *known != 0 ? if_true() : if_false();
-  const auto side = [&](const std::function<Object()>& evaluate) {
+  const auto side = [&](const std::function<Operand()>& evaluate) {
     return [&] {
-      const Object value = runtime(evaluate());
+      const Operand value = evaluate();
       variables[kChoice] = value;
     };
   };
   branch(condition, side(if_true), side(if_false));
-  Object chosen = variables.extract(kChoice).mapped();
-  if (chosen.is(Kind::poison)) refuse("the value {}", chosen.text);
+  Operand chosen = variables.extract(kChoice).mapped();
   for (const ValueId id : leaves_of(chosen)) {
     if (function_[id].name.starts_with(kChoice)) function_.values[id].name.clear();
   }
@@ -178,7 +166,7 @@ Object Builder::choose(const Object& condition, const std::function<Object()>& i
 
 void Builder::sequence(size_t count, const std::function<void(size_t)>& step, size_t first) {
   for (size_t i = first; i < count; ++i) {
-    const Object skipping = variables.at(kSkipping);
+    const Operand skipping = variables.at(kSkipping);
     if (skipping == flag(false)) {
       step(i);
       continue;
@@ -193,13 +181,8 @@ void Builder::sequence(size_t count, const std::function<void(size_t)>& step, si
   }
 }
 
-Object Builder::settle(const Object& unset, const Object& model) {
-  if (!settled_[unset.id]) settled_[unset.id] = fresh_like(model);
-  return *settled_[unset.id];
-}
-
-Object Builder::carry(Instruction& loop, const Object& first, const Object& current,
-                      const Object& next, std::map<ValueId, ValueId>& invariants) {
+Operand Builder::carry(Instruction& loop, const Operand& first, const Operand& current,
+                       const Operand& next, std::map<ValueId, ValueId>& invariants) {
   const Values firsts = leaves_of(first);
   const Values nexts = leaves_of(next);
   size_t leaf = 0;
@@ -214,23 +197,17 @@ Object Builder::carry(Instruction& loop, const Object& first, const Object& curr
   });
 }
 
-void Builder::loop(const Object& limit, const std::set<std::string>& assigned,
-                   const std::function<void(const Object&)>& body) {
+void Builder::loop(const Operand& limit, const std::map<std::string, Type>& assigned,
+                   const std::function<void(const Operand&)>& body) {
   Instruction loop{.op = Op::loop, .operands = {limit.id}, .span = span, .statement = statement};
   Block& block = loop.blocks.emplace_back();
-  const Object trip = fresh(limit.type);
+  const Operand trip = fresh(limit.type);
   name(trip, "trip");
   Variables outer = variables;
-  for (const std::string& name : assigned) {
-    Object& variable = variables[name];
-    if (variable.is_runtime()) {
-      variable = fresh_like(variable);
-      this->name(variable, name);
-      for (const ValueId id : leaves_of(variable)) block.parameters.push_back(id);
-    } else {
-      variable = {.kind = Kind::unset, .id = static_cast<ValueId>(settled_.size())};
-      settled_.emplace_back();
-    }
+  for (const auto& [name, type] : assigned) {
+    variables[name] = fresh(type);
+    this->name(variables[name], name);
+    for (const ValueId id : leaves_of(variables[name])) block.parameters.push_back(id);
   }
   const Variables entry = variables;
   ++loops_;
@@ -242,38 +219,23 @@ void Builder::loop(const Object& limit, const std::set<std::string>& assigned,
   loop.results = {fresh(limit.type).id};
   function_.values[loop.results[0]].name = "trips";
   std::map<ValueId, ValueId> invariants;
-  for (const std::string& name : assigned) {
-    Object current = entry.at(name);
-    const Object next = variables.contains(name) ? variables.at(name) : current;
-    Object& first = outer[name];
-    if (current.is(Kind::unset) && !next.is_runtime()) {
-      // Nothing can have read it from an earlier trip.
-      if (next != current)
-        first = next.is(Kind::poison) ? next : poison("is set in a loop, to no value");
-      if (first.is(Kind::none)) outer.erase(name);
-      if (settled_[current.id]) {
-        for (const ValueId id : leaves_of(*settled_[current.id]))
-          invariants[id] = zero(Type(function_[id].type)).id;
-      }
-      continue;
-    }
-    if (current.is(Kind::unset)) {
-      current = settle(current, next);
-      if (first.is(Kind::unset)) first = settle(first, current);
-      if (!same_type(first, current)) first = zero_like(current);
-    }
-    if (!same_type(current, next)) {
-      refuse("'{}' must keep its type {} through this loop, but {}", name, describe(current),
-             next.is(Kind::poison) ? next.text : "becomes " + describe(next));
-    }
-    this->name(current, name);
-    first = carry(loop, first, current, next, invariants);
-    this->name(first, name);
+  for (const auto& [name, type] : assigned) {
+    const Operand& current = entry.at(name);
+    const Operand next = variables.contains(name) ? variables.at(name) : current;
+    const bool was_set = outer.contains(name);
+    if (was_set && !next.poison.empty())
+      lack("after a trip of this loop, '{}' {}", name, next.poison);
+    outer[name] = carry(loop, was_set ? outer[name] : zero(type), current, next, invariants);
+    outer[name].poison = next.poison;
+    this->name(outer[name], name);
   }
   if (variables.at(kReturned) != flag(false)) {
     for (const char* name : {kReturned, kResult}) {
-      const Object& next = variables.at(name);
-      outer[name] = carry(loop, zero_like(next), fresh_like(next), next, invariants);
+      const Operand& next = variables.at(name);
+      const auto zero_like = [&](ValueId id) { return zero(Type(function_[id].type)).id; };
+      const auto fresh_like = [&](ValueId id) { return add_value({function_[id].type}); };
+      outer[name] =
+          carry(loop, map_leaves(next, zero_like), map_leaves(next, fresh_like), next, invariants);
       this->name(outer[name], name);
     }
     outer[kSkipping] = outer[kStopping] = outer[kReturned];

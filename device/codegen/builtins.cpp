@@ -1,78 +1,71 @@
-// The table of builtins, and those that concern a task: its index, its atomics and its output.
+// The primitives that concern a task, and those that make numbers.
 #include "device/codegen/builtins.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "device/codegen/python.hpp"
 #include "device/codegen/selection.hpp"
 #include "device/codegen/spelling.hpp"
 
 namespace adjudge::codegen {
 namespace {
 
-std::optional<Object> task_index(Call& call) {
-  if (!call.builder.function().is_kernel)
-    refuse("wp.tid() can be called only in a kernel; pass its result to the function");
-  if (!call.bind("")) return std::nullopt;
-  if (call.results > 4) refuse("wp.tid() has 1 to 4 results, not {}", call.results);
-  Object coordinates = Object::of_items({});
-  for (size_t axis = 0; axis < call.results; ++axis) {
-    coordinates.items.push_back(call.builder.emit(
-        Op::compute, {fmt::format("coordinate(task, {})", axis)}, {}, Type::of(Scalar::i32)));
+Operand task_index(const Call& call) {
+  const auto coordinate = [&](size_t axis) {
+    return call.builder.emit(Op::compute, {fmt::format("coordinate(task, {})", axis)}, {},
+                             Type::of(Scalar::i32));
+  };
+  if (call.node.type.is_number()) return coordinate(0);
+  Operand all{call.node.type};
+  while (all.items.size() < all.type.fields().size())
+    all.items.push_back(coordinate(all.items.size()));
+  return all;
+}
+
+Operand extent(Builder& builder, const Operand& whole, size_t axis) {
+  if (is_aggregate(whole.type)) {
+    if (whole.items.empty()) lack("the shape of an array of empty structs is not supported");
+    return extent(builder, whole.items[0], axis);
   }
-  return call.results == 1 ? coordinates.items[0] : coordinates;
+  const Rule rule = whole.type.is(Type::Kind::array)
+                        ? Rule{.forward = fmt::format("$0.shape[{}]", axis), .inlined = true}
+                        : Rule{fmt::format("$0.sampler.axes[{}].size", axis)};
+  return builder.emit(Op::compute, rule, {whole}, Type::of(Scalar::i32));
 }
 
-std::optional<Object> atomic_builtin(Call& call) {
-  const std::string operation = call.name.substr(call.name.find('_') + 1);
-  const std::vector<std::string> axes = words_of("i j k l");
-  std::string indices;
-  for (size_t rank = 1; rank <= axes.size(); ++rank) {
-    indices += axes[rank - 1] + " ";
-    const Binding given =
-        call.bind("arr " + indices + (operation == "cas" ? "compare value" : "value"));
-    const Object& array = given["arr"];
-    if (!given || !array.is_value_of(Type::Kind::array) ||
-        std::cmp_not_equal(array.type.rank, rank))
-      continue;
-    Step step;
-    std::vector<Object> operands;
-    for (size_t i = 1; i < given.size(); ++i)
-      (i <= rank ? step.indices : operands).push_back(given.argument(i)->object);
-    return atomic(call.builder, operation, select(call.builder, array, step), operands);
+Operand compose(const Call& call) {
+  const Type& type = call.node.type;
+  std::vector<language::Component> known;
+  Rule rule;
+  std::vector<std::string> slots;
+  int first = 0;
+  for (const Operand& part : call.operands) {
+    const Value& value = call.builder.function()[part.id];
+    if (value.real || value.integer)
+      known.push_back({value.real.value_or(0), value.integer.value_or(0)});
+    rule.adjoint.push_back(
+        fmt::format("$d{} += extract<{}>($g0, {})", slots.size(), spelling_of(part.type), first));
+    slots.push_back(fmt::format("${}", slots.size()));
+    first += part.type.count();
   }
-  return std::nullopt;
+  if (known.size() == slots.size()) return call.builder.constant(type, known);
+  rule.forward = std::cmp_equal(slots.size(), type.count()) && type.count() > 1
+                     ? fmt::format("{}{{{}}}", spelling_of(type), fmt::join(slots, ", "))
+                     : fmt::format("assemble<{}>({})", spelling_of(type), fmt::join(slots, ", "));
+  return call.emit(Op::compute, rule);
 }
 
-std::optional<Object> where(Call& call) {
-  const Binding given = call.bind("cond value_if_true value_if_false");
-  if (!given) return std::nullopt;
-  const Object& first = given["value_if_true"];
-  const Type type = type_of(first.is_literal() ? given["value_if_false"] : first);
-  const std::optional<Object> if_true = call.builder.adapt(first, type);
-  const std::optional<Object> if_false = call.builder.adapt(given["value_if_false"], type);
-  if (!if_true || !if_false) return std::nullopt;
-  return call.builder.choose(
-      call.builder.truth(given["cond"]), [&] { return *if_true; }, [&] { return *if_false; });
-}
-
-std::optional<Object> length(Call& call) {
-  const Binding given = call.bind("a");
-  if (!given) return std::nullopt;
-  const Object& object = given["a"];
-  if (object.is_value_of(Type::Kind::array))
-    return select(call.builder, object, {"shape"}).items[0];
-  return python::call("builtins.len", {{"", object}});
-}
+/// A string, or else a value.
+using Printed = std::pair<std::string, Operand>;
 
 /// Gives each conversion the length that its argument is passed with, so that none can misread.
-std::optional<Object> print_formatted(Builder& builder, const std::string& format,
-                                      const Arguments& arguments) {
+Operand print_formatted(Builder& builder, const std::string& format,
+                        const std::vector<Printed>& arguments) {
   std::string rewritten;
   std::string passed;
-  std::vector<Object> operands;
+  std::vector<Operand> operands;
   size_t next = 0;
   for (size_t at = 0; at < format.size(); ++at) {
     rewritten += format[at];
@@ -88,71 +81,79 @@ std::optional<Object> print_formatted(Builder& builder, const std::string& forma
       continue;
     }
     if (next == arguments.size()) refuse("the format has more conversions than arguments");
-    const Object& argument = arguments[next++].object;
-    const Type type = type_of(argument);
-    const auto is_one_of = [&](std::string_view letters) {
-      return letters.find(conversion) != std::string_view::npos;
-    };
-    if (argument.is(Kind::text) && conversion == 's') {
-      passed += ", " + as_literal(argument.text);
-    } else if (type.is(Type::Kind::scalar) &&
-               is_one_of(is_float(type.scalar) ? "feEgGaA" : "diuxXo")) {
+    const auto& [text, argument] = arguments[next++];
+    const Type& type = argument.type;
+    const std::string_view takes = is_float(type.scalar) ? "feEgGaA" : "diuxXo";
+    if (type.is(Type::Kind::any) && conversion == 's') {
+      passed += ", " + as_literal(text);
+    } else if (type.is(Type::Kind::scalar) && takes.find(conversion) != std::string_view::npos) {
       passed += fmt::format(", static_cast<{}>(${})",
                             is_float(type.scalar) ? "double" : "long long", operands.size());
       operands.push_back(argument);
       rewritten += is_float(type.scalar) ? "" : "ll";
     } else {
-      refuse("conversion {} of the format does not take {}", next, describe(argument));
+      refuse("conversion {} of the format does not take {}", next,
+             type.is(Type::Kind::any) ? "a string" : type.name());
     }
     rewritten += conversion;
   }
   if (next < arguments.size()) refuse("the format has fewer conversions than arguments");
-  builder.emit(
-      {.op = Op::effect, .rule = {fmt::format("printf({}{})", as_literal(rewritten), passed)}},
-      operands, {});
-  return Object{};
+  return builder.emit(Op::effect, {fmt::format("printf({}{})", as_literal(rewritten), passed)},
+                      operands, Type::nothing());
 }
 
-std::optional<Object> print(Call& call) {
-  const Binding given = call.bind("value");
-  if (!given) return std::nullopt;
-  const Object& value = given["value"];
-  if (value.is(Kind::text)) return print_formatted(call.builder, "%s\n", call.arguments);
-  const Type type = type_of(value);
-  if (!type.is_number()) return std::nullopt;
-  Arguments components;
+Operand print(const Call& call) {
+  Builder& builder = call.builder;
+  const Operand& first = call.operands[0];
+  const Type& type = first.type;
+  std::vector<Printed> arguments;
+  if (call.node.text == "printf") {
+    for (size_t i = 1; i < call.operands.size(); ++i)
+      arguments.emplace_back(call.node[i].text, call.operands[i]);
+    return print_formatted(builder, call.node[0].text, arguments);
+  }
+  if (type.is(Type::Kind::any)) return print_formatted(builder, "%s\n", {{call.node[0].text, {}}});
+  if (!type.is_number()) lack("printing {} is not supported", type.name());
+  const int width = type.is(Type::Kind::matrix) ? type.columns() : type.rows();
   std::string format;
   for (int i = 0; i < type.count(); ++i) {
-    components.push_back(
-        {"", extract(call.builder, value, call.builder.index(i), Type::of(type.scalar))});
+    arguments.emplace_back("", extract(builder, first, builder.index(i), Type::of(type.scalar)));
     format += is_float(type.scalar) ? "%g" : is_signed(type.scalar) ? "%d" : "%u";
-    format += type.shape.empty() || (i + 1) % type.shape.back() == 0 ? '\n' : ' ';
+    format += (i + 1) % width == 0 ? '\n' : ' ';
   }
-  return print_formatted(call.builder, format, components);
+  return print_formatted(builder, format, arguments);
 }
 
 }  // namespace
 
-Binding Call::bind(std::string_view parameters) {
-  tried.push_back(fmt::format("({})", fmt::join(words_of(parameters), ", ")));
-  return {parameters, arguments};
+Operand convert(Builder& builder, const Operand& value, Scalar to) {
+  const Scalar from = value.type.scalar;
+  const Type type = value.type.with_scalar(to);
+  if (to == from) return value;
+  if (type == Type::of(Scalar::boolean)) return builder.truth(value);
+  if (const std::optional<int64_t> known = builder.integer_of(value)) {
+    const double real = is_signed(from) ? static_cast<double>(*known)
+                                        : static_cast<double>(static_cast<uint64_t>(*known));
+    return builder.constant(type, {{real, *known}});
+  }
+  const std::optional<double> known = builder.function()[value.id].real;
+  if (known && (is_float(to) || std::abs(*known) < 0x1p63))
+    return builder.constant(type, {{*known, is_float(to) ? 0 : static_cast<int64_t>(*known)}});
+  const auto cast = [](Scalar scalar) {
+    return fmt::format("math::cast<{}>", spelling_of(Type::of(scalar)));
+  };
+  Rule rule{cast(to) + "($0)"};
+  if (is_float(to) && is_float(from)) rule.adjoint = {"$d0 += " + cast(from) + "($g0)"};
+  return builder.emit(Op::compute, rule, {value}, type);
 }
 
-std::optional<Object> atomic(Builder& builder, const std::string& operation, const Object& place,
-                             const std::vector<Object>& operands) {
-  const Type& type = place.type.element();
+std::optional<Operand> atomic(Builder& builder, const std::string& operation,
+                              const std::vector<Operand>& operands) {
+  const Type& type = *operands[0].type.element;
   const bool is_bitwise =
       operation == "and" || operation == "or" || operation == "xor" || operation == "cas";
-  if (!type.is_number() || (size_of(type.scalar) < 4 && !is_float(type.scalar)) ||
-      (is_bitwise && !type.is_index()))
-    return std::nullopt;
-  std::vector<Object> all{place};
-  for (const Object& operand : operands) {
-    const std::optional<Object> adapted = builder.adapt(operand, type);
-    if (!adapted) return std::nullopt;
-    all.push_back(*adapted);
-  }
-  Rule rule{fmt::format("atomic_{}($0, $1{})", operation, operands.size() == 2 ? ", $2" : "")};
+  if (is_bitwise && !type.is_index()) return std::nullopt;
+  Rule rule{fmt::format("atomic_{}($0, $1{})", operation, operands.size() == 3 ? ", $2" : "")};
   if (type.is_differentiable()) {
     rule.adjoint = {operation == "min" || operation == "max"
                         ? "adj_atomic_extreme($0, $1, $d1)"
@@ -160,56 +161,34 @@ std::optional<Object> atomic(Builder& builder, const std::string& operation, con
                     "adj_load($0, $g0)"};
   }
   return builder.emit(operation == "add" || operation == "sub" ? Op::accumulate : Op::update, rule,
-                      all, type);
+                      operands, type);
 }
 
-void add_task_builtins(Builtins& table) {
-  table["tid"] = task_index;
-  table["where"] = where;
-  table["len"] = length;
-  table["print"] = print;
-  table["printf"] = [](Call& call) -> std::optional<Object> {
-    call.tried.emplace_back("(fmt, *args)");
-    if (call.arguments.empty() || !call.arguments[0].object.is(Kind::text)) return std::nullopt;
-    return print_formatted(call.builder, call.arguments[0].object.text,
-                           {call.arguments.begin() + 1, call.arguments.end()});
-  };
-  for (const std::string& operation : words_of("add sub min max exch cas and or xor"))
-    table["atomic_" + operation] = atomic_builtin;
-}
-
-const Builtins& builtins() {
-  static const Builtins kTable = [] {
-    Builtins table;
-    add_math_builtins(table);
-    add_constructors(table);
-    add_task_builtins(table);
-    add_tile_builtins(table);
-    add_sampling_builtins(table);
-    return table;
-  }();
-  return kTable;
-}
-
-Object call_builtin(Call call) {
-  const auto builtin = builtins().find(call.name);
-  if (builtin == builtins().end()) refuse("the builtin 'wp.{}' is not supported", call.name);
-  if (std::optional<Object> result = builtin->second(call)) return *result;
-  for (const Argument& argument : call.arguments) {
-    if (argument.object.is(Kind::path) ||
-        (argument.object.is(Kind::tuple) && !call.name.starts_with("tile")))
-      call.builder.runtime(argument.object);
+Operand lower_primitive(const Call& call) {
+  const std::string& name = call.node.text;
+  const Type& type = call.node.type;
+  const std::vector<Operand>& operands = call.operands;
+  Builder& builder = call.builder;
+  if (name == "tid") return task_index(call);
+  if (name == "extent") return extent(builder, operands[0], call.node.index);
+  if (name == "cast") return convert(builder, operands[0], type.scalar);
+  if (name == "compose") return compose(call);
+  if (name == "print" || name == "printf") return print(call);
+  if (name == "splat") {
+    return call.emit(Op::compute,
+                     {fmt::format("splat<{}>($0)", spelling_of(type)), {"$d0 += total($g0)"}});
   }
-  refuse("no overload of 'wp.{}' takes {}{}; it takes {}", call.name, describe(call.arguments),
-         call.results > 1 ? fmt::format(" and gives {} results", call.results) : "",
-         fmt::join(call.tried, " or "));
-}
-
-bool writes_back(const std::string& name) {
-  static const auto kNames = words_of(
-      "svd2 svd3 qr3 eig3 quat_to_axis_angle transform_set_translation transform_set_rotation "
-      "tile_matmul volume_sample_grad volume_sample_grad_f volume_sample_grad_index");
-  return std::ranges::count(kNames, name) > 0;
+  if (name == "where") {
+    return builder.choose(
+        builder.truth(operands[0]), [&] { return operands[1]; }, [&] { return operands[2]; });
+  }
+  if (name.starts_with("atomic_")) {
+    if (auto old = atomic(builder, name.substr(name.find('_') + 1), operands)) return *old;
+  }
+  for (const auto family : {lower_tile, lower_sampling, lower_math}) {
+    if (auto result = family(call)) return *result;
+  }
+  lack("wp.{} of {} is not supported", name, type.name());
 }
 
 }  // namespace adjudge::codegen

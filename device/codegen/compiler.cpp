@@ -1,12 +1,6 @@
 #include "device/codegen/compiler.hpp"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
-#include "core/language/syntax/outline.hpp"
 #include "core/model/error.hpp"
-#include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
 #include "device/codegen/reversal.hpp"
 #include "device/kernels/program/arguments.hpp"
@@ -15,101 +9,88 @@ namespace adjudge::codegen {
 namespace {
 
 constexpr int kMaxBlock = 1024;
+constexpr int64_t kWarpsMaxUnroll = 16;
 
 size_t round_up(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-std::string replaced_name(const Host::Kernel& kernel) {
-  return fmt::format("{}@{}", kernel.name, kernel.closure.definition->span.line);
+bool has_word(const std::string& text, const std::string& word) {
+  const auto continues = [](unsigned char c) { return c == '_' || std::isalnum(c) != 0; };
+  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+    if ((at == 0 || !continues(text[at - 1])) && !continues(text[at + word.size()])) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
-struct Compiler::Found : Host::Kernel {
-  bool is_replaced = false;
-  bool is_ruled_out = false;
-};
-
 Compiler::Compiler(std::string_view source, const std::string& file, const Options& options)
-    : options_(options) {
+    : options_(options),
+      file_(std::make_shared<language::SourceFile>(source, file, options.binds)) {
   if (options.block_size < 1 || options.block_size > kMaxBlock)
     throw InputError(
         fmt::format("a block has 1 to {} threads, not {}", kMaxBlock, options.block_size));
-  unit_ = std::make_unique<Unit>(
-      std::make_shared<syntax::Module>(syntax::parse(source, file)), options.binds,
-      options.target == Target::cpu ? 1 : options.block_size, options.unrolls_as_warp);
-  syntax::Definitions ruled_out;
-  for (const Host::Kernel& kernel : unit_->host.find_kernels(ruled_out))
-    found_.push_back({kernel, false, ruled_out.contains(kernel.closure.definition)});
-  // As in Python, a name means the last of its definitions that runs.
-  for (const bool runs : {true, false}) {
-    for (size_t i = found_.size(); i-- > 0;) {
-      Found& kernel = found_[i];
-      if (kernel.is_ruled_out == runs || by_name_.emplace(kernel.name, i).second) continue;
-      kernel.is_replaced = true;
-      by_name_.emplace(replaced_name(kernel), i);
-    }
+  for (const auto& [name, value] : options.binds) {
+    if (!has_word(file_->module().source, name))
+      throw InputError(fmt::format("--bind {0}={1}: {2} has no name '{0}'", name, value, file));
   }
+  unit_ = std::make_unique<Unit>(file_, options.target == Target::cpu ? 1 : options.block_size);
 }
 
 Compiler::~Compiler() = default;
 
-std::vector<std::string> Compiler::kernel_names() const {
-  std::vector<std::string> names;
-  for (const Found& kernel : found_) {
-    if (!kernel.is_replaced) names.push_back(kernel.name);
-  }
-  return names;
-}
-
-std::vector<std::string> Compiler::replaced_names() const {
-  std::vector<std::string> names;
-  for (const Found& kernel : found_) {
-    if (kernel.is_replaced && !kernel.is_ruled_out) names.push_back(replaced_name(kernel));
-  }
-  return names;
-}
-
-std::vector<std::string> Compiler::strays() const {
-  const syntax::Module& module = *unit_->host.module();
-  syntax::Definitions known;
-  for (const Found& kernel : found_) known.insert(kernel.closure.definition);
-  std::vector<std::string> diagnostics;
-  for (const syntax::StrayKernel& stray : syntax::stray_kernels(module, known))
-    diagnostics.push_back(module.diagnostic("error", stray.span, "", stray.why));
-  return diagnostics;
-}
-
 void Compiler::require_binds_used() const {
   if (options_.binds.empty()) return;
-  const std::set<std::string> names = syntax::names_behind(*unit_->host.module(), compiled_);
+  const std::set<std::string> names = syntax::names_behind(file_->module(), compiled_);
   for (const auto& [name, value] : options_.binds) {
-    if (names.contains(name) || unit_->host.was_asked_for(name)) continue;
+    if (names.contains(name) || file_->was_asked_for(name)) continue;
     throw InputError(
         fmt::format("--bind {0}={1}: no selected kernel depends on a name '{0}'", name, value));
   }
 }
 
-Kernel Compiler::compile(const std::string& name) {
-  auto entry = by_name_.find(name);
-  const auto ends_in_name = [&](const auto& other) { return other.first.ends_with("." + name); };
-  if (entry == by_name_.end() && std::ranges::count_if(by_name_, ends_in_name) == 1)
-    entry = std::ranges::find_if(by_name_, ends_in_name);
-  if (entry == by_name_.end()) {
-    throw InputError(fmt::format(
-        "{}: no kernel is called '{}'; the file has {}", unit_->host.module()->file, name,
-        found_.empty() ? "none" : fmt::format("{}", fmt::join(kernel_names(), ", "))));
+Type Compiler::instance_of(const std::string& parameter, const Type& annotation) const {
+  std::optional<language::Object> given = file_->bound(parameter);
+  if (!given && options_.guess_type)
+    given = language::Object::of_type(options_.guess_type(parameter, annotation));
+  if (!given) {
+    refuse("'{0}' has the generic type {1}; give its type with --bind {0}=TYPE", parameter,
+           annotation.name());
   }
-  const Found& found = found_[entry->second];
-  compiled_.insert(found.closure.definition);
-  Kernel kernel{unit_->kernel(found, options_.guess_type)};
-  const Function& function = *kernel.function;
+  if (!given->is(language::Kind::type) || given->type.is_generic() ||
+      given->type.is(Type::Kind::tile) || !annotation.admits(given->type)) {
+    refuse("'{}' is bound to {}, which is not a case of {}", parameter, describe(*given),
+           annotation.name());
+  }
+  return given->type;
+}
+
+Kernel Compiler::compile(const language::Kernel& source) {
+  compiled_.insert(&source.definition());
+  std::vector<Type> types = file_->parameters_of(source);
+  for (size_t i = 0; i < types.size(); ++i) {
+    const syntax::Parameter& parameter = source.definition().parameters[i];
+    if (!types[i].is_generic()) continue;
+    types[i] = language::at({parameter.span, &file_->module()}, source.name,
+                            [&] { return instance_of(parameter.name, types[i]); });
+  }
+  const auto option = [&](const char* name, int64_t fallback) {
+    const auto setting = file_->option(source, name);
+    return setting ? static_cast<int64_t>(setting->value.integer) : fallback;
+  };
+  if (options_.unrolls_as_warp) unit_->max_unroll = option("max_unroll", kWarpsMaxUnroll);
+  const std::shared_ptr<Function> lowered =
+      unit_->lower(file_->check(source, types, unit_->block_size));
+  lowered->wants_adjoint = option("enable_backward", 1) != 0;
+
+  Kernel kernel{lowered};
+  const Function& function = *lowered;
   size_t end = sizeof(kernels::program::Tasks);
   for (const ValueId id : function.block.parameters) {
     const Type& type = function[id].type;
     kernel.parameters.push_back({function[id].name, type, round_up(end, alignment_of(type))});
-    end = kernel.parameters.back().offset + size_of(type);
+    end = kernel.parameters.back().offset + bytes_of(type);
   }
   kernel.argument_bytes = round_up(end, alignof(kernels::program::Tasks));
   Reversals reversals;
@@ -119,12 +100,6 @@ Kernel Compiler::compile(const std::string& name) {
     kernel.irreversible = describe(*obstacle, "error");
   }
   return kernel;
-}
-
-std::vector<std::string> builtin_names() {
-  std::vector<std::string> names;
-  for (const auto& builtin : builtins()) names.push_back(builtin.first);
-  return names;
 }
 
 }  // namespace adjudge::codegen

@@ -2,12 +2,14 @@
 // docs/compiler.md.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/language/source_file.hpp"
 #include "device/codegen/ir.hpp"
 
 namespace adjudge::codegen {
@@ -22,7 +24,7 @@ struct Options {
   /// The threads that share tiles, from 1 to 1024. On the CPU it is always 1.
   int block_size = 256;
   /// The type of a generic parameter that `binds` leaves open, given its name and annotation.
-  TypeGuess guess_type;
+  std::function<Type(const std::string&, const Type&)> guess_type;
   /// Unrolls the loops that Warp does, and no others, for an analysis of what Warp would do.
   bool unrolls_as_warp = false;
 };
@@ -55,28 +57,21 @@ class Compiler {
   Compiler& operator=(const Compiler&) = delete;
   ~Compiler();
 
-  /// In the order of the file. One that is in a factory function is "factory.kernel".
-  std::vector<std::string> kernel_names() const;
-  /// The definitions that a later one of the same name replaces, each as "kernel@LINE".
-  std::vector<std::string> replaced_names() const;
-  /// A diagnostic for each kernel that is made in a way which the compiler does not follow.
-  std::vector<std::string> strays() const;
-  /// The factories' names may be left out where that is clear. Throws InputError with a diagnostic.
-  Kernel compile(const std::string& name);
+  const language::SourceFile& file() const { return *file_; }
+  /// These throw InputError with a diagnostic.
+  Kernel compile(const language::Kernel& kernel);
+  Kernel compile(const std::string& name) { return compile(file_->find(name)); }
   /// Throws InputError for a bind on which none of the kernels compiled so far depends.
   void require_binds_used() const;
 
  private:
-  struct Found;
+  /// The type that a bind or a guess gives a generic parameter.
+  Type instance_of(const std::string& parameter, const Type& annotation) const;
 
-  std::unique_ptr<Unit> unit_;
-  std::vector<Found> found_;
-  std::map<std::string, size_t> by_name_;
-  std::set<const syntax::Statement*> compiled_;
   Options options_;
+  std::shared_ptr<const language::SourceFile> file_;
+  std::unique_ptr<Unit> unit_;
+  syntax::Definitions compiled_;
 };
-
-/// The builtins that kernels may call, without "wp.".
-std::vector<std::string> builtin_names();
 
 }  // namespace adjudge::codegen

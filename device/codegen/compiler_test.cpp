@@ -61,12 +61,12 @@ TEST(CompileError, ReadsLikeACompilers) {
 TEST(CompileError, NamesTheConstructOrTheTypes) {
   const std::vector<std::pair<std::string, std::string>> refused{
       {"t = [1.0, 2.0]", "a tuple or list cannot be used as a value"},
-      {"x[i] = scaled((1.0, 2.0))", "a tuple or list cannot be used as a value"},
-      {"x[i] = wp.length((1.0, 2.0))", "a tuple or list cannot be used as a value"},
+      {"x[i] = scaled((1.0, 2.0))", "no overload of 'scaled' takes (a tuple or list)"},
+      {"x[i] = wp.length((1.0, 2.0))", "no overload of 'wp.length' takes (a tuple or list)"},
       {"f = lambda a: a", "a lambda is not supported"},
       {"with x: pass", "a with statement is not supported"},
       {"for a in (1, 2): pass", "a loop over a tuple or list is not supported"},
-      {"x[i] = wp.noise(1, 2.0)", "the builtin 'wp.noise' is not supported"},
+      {"x[i] = wp.noise(1, 2.0)", "the builtin wp.noise is not supported"},
       {"x[i] = wp.sin(n[i])", "no overload of 'wp.sin' takes (int32)"},
       {"x[i] = x[i] * d[i]", "no overload of 'wp.mul' takes (float32, float64)"},
       {"x[i] = first(d)", "no overload of 'first' takes (array[float64])"},
@@ -88,10 +88,11 @@ TEST(CompileError, NamesTheConstructOrTheTypes) {
       {"a, b, c, e, f = wp.tid()", "wp.tid() has 1 to 4 results, not 5"},
       {"a, b = wp.svd3(wp.mat33())", "3 values cannot be unpacked into 2"},
       {"return 1.0", "a kernel cannot return a value"},
-      {"for j in range(n[0]): i = 1.0", "'i' must keep its type int32 through this loop"},
+      {"for j in range(n[0]): i = 1.0", "'i' is int32, and cannot take float32"},
+      {"for j in range(n[0]): a = a + 1", "'a' is read before it is assigned"},
       {"x[i] = 1.0 if i > 0 else 1", "is float32 on one path and int32 on another"},
       {"x[i] = wp.static(i)", "is not known while compiling"},
-      {"n[i] = 3000000000", "3000000000 does not fit in int32"},
+      {"n[i] = 5000000000", "5000000000 does not fit in int32"},
       {"wp.printf('%s', i)", "conversion 1 of the format does not take int32"}};
   for (const auto& [body, message] : refused)
     EXPECT_THAT(refusal_of(with_body(body)), HasSubstr(message)) << body;
@@ -106,6 +107,11 @@ TEST(Compiler, BindsCallsAsPythonDoes) {
         "x[i] = Body(at=wp.vec3(1.0), mass=2.0).at.z", "x[i] = wp.float(wp.int(first(x)))",
         "x[i] = first(n).y", "x[i] = wp.clamp(high=1.0, x=x[i], low=0.0)"})
     EXPECT_NO_THROW(code_of(with_body(body))) << body;
+}
+
+TEST(Compiler, TypesLiteralsAsWarpDoes) {
+  EXPECT_THAT(code_of(with_body("if d[i] < 0.1: n[i] *= 2654435761")),
+              ::testing::AllOf(HasSubstr("< 0.1f"), HasSubstr("* -1640531535")));
 }
 
 TEST(Compiler, TakesFactoryArgumentsAndGenericTypesFromBinds) {

@@ -1,155 +1,160 @@
-// Lowering expressions.
+// Lowering expressions and assignments.
+#include <utility>
+
 #include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
-#include "device/codegen/python.hpp"
 
 namespace adjudge::codegen {
 
-Object Lowering::value_of(const Expression& expression, size_t results) {
-  const Object reference = reference_to(expression, results);
-  const syntax::Span outer = std::exchange(builder_.span, expression.span);
-  Object value = load(builder_, reference);
+Operand Lowering::value_of(const Node& node) {
+  const Operand reference = reference_to(node);
+  const syntax::Span outer = std::exchange(builder_.span, node.where);
+  Operand value = load(builder_, reference);
   builder_.span = outer;
   return value;
 }
 
-Object Lowering::reference_to(const Expression& expression, size_t results) {
-  const syntax::Span outer = std::exchange(builder_.span, expression.span);
-  Object object = at(expression.span, [&] { return evaluate(expression, results); });
+Operand Lowering::reference_to(const Node& node) {
+  const syntax::Span outer = std::exchange(builder_.span, node.where);
+  Operand operand = language::at(node.where, source_.name, [&] { return evaluate(node); });
   builder_.span = outer;
-  return object;
+  return operand;
 }
 
-Object Lowering::variable(const std::string& name) {
-  const auto local = builder_.variables.find(name);
-  if (local == builder_.variables.end()) {
-    // Warp knows its builtins by their bare names too.
-    if (auto global = host_.lookup(name, {closure_.scope})) return *global;
-    if (!python::builtin(name) && builtins().contains(name)) return Object::of_path("warp." + name);
-    return host_.name(name, {closure_.scope});
-  }
-  if (local->second.is(Object::Kind::unset))
-    refuse("'{}' is read before it is assigned; give it a value before the loop", name);
-  if (local->second.is(Object::Kind::poison)) refuse("'{}' {}", name, local->second.text);
-  return local->second;
+std::vector<Operand> Lowering::operands_of(const Node& node, size_t first) {
+  return node.map_operands([&](const Node& operand) { return value_of(operand); }, first);
 }
 
-Step Lowering::step_of(const Expression& expression) {
-  if (expression.kind == Expression::Kind::attribute) return {expression.text};
-  Step step;
-  for (size_t i = 1; i < expression.operands.size(); ++i)
-    step.indices.push_back(value_of(expression.operands[i]));
-  if (step.indices.empty()) refuse("a subscript needs an index");
-  return step;
-}
-
-Object Lowering::evaluate(const Expression& expression, size_t results) {
-  if (auto literal = literal_of(expression)) return *literal;
-  const std::vector<Expression>& operands = expression.operands;
-  switch (expression.kind) {
-    case Expression::Kind::name:
-      return variable(expression.text);
-    case Expression::Kind::attribute:
-    case Expression::Kind::subscript: {
-      const Object base = reference_to(operands[0]);
-      if (base.is(Object::Kind::host_class) && expression.kind == Expression::Kind::attribute)
-        return host_.attribute(base, expression.text);
-      return select(builder_, base, step_of(expression));
+Operand Lowering::evaluate(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::omitted:
+      return {};
+    case Node::Kind::constant:
+      return node.type.is_number() ? builder_.constant(node.type, node.components) : Operand{};
+    case Node::Kind::zero:
+      return builder_.zero(node.type);
+    case Node::Kind::variable: {
+      const std::string& name = source_.variables[node.index].name;
+      const auto found = builder_.variables.find(name);
+      if (found == builder_.variables.end()) refuse("'{}' has no value here", name);
+      if (!found->second.poison.empty()) lack("'{}' {}", name, found->second.poison);
+      return found->second;
     }
-    case Expression::Kind::call:
-      return call(expression, results);
-    case Expression::Kind::unary:
-      return unary(expression);
-    case Expression::Kind::binary: {
-      const Object left = value_of(operands[0]);
-      return binary(expression.text, left, value_of(operands[1]));
+    case Node::Kind::field:
+    case Node::Kind::subscript: {
+      const Operand base = reference_to(node[0]);
+      return select(builder_, base, {&node, operands_of(node, 1)});
     }
-    case Expression::Kind::logical: {
-      Object left = builder_.truth(value_of(operands[0]));
-      const std::function<Object()> first = [&] { return left; };
-      const std::function<Object()> second = [&] { return builder_.truth(value_of(operands[1])); };
-      return expression.text == "and" ? builder_.choose(left, second, first)
-                                      : builder_.choose(left, first, second);
+    case Node::Kind::slice:
+    case Node::Kind::record:
+      return {.type = node.type, .items = operands_of(node)};
+    case Node::Kind::negation: {
+      const Operand truth = builder_.truth(value_of(node[0]));
+      const std::optional<int64_t> known = builder_.integer_of(truth);
+      return known ? builder_.flag(*known == 0)
+                   : builder_.emit(Op::compute, {"!$0"}, {truth}, node.type);
     }
-    case Expression::Kind::compare:
-      return comparison(expression, value_of(operands[0]), 0);
-    case Expression::Kind::conditional:
+    case Node::Kind::logical: {
+      Operand left = builder_.truth(value_of(node[0]));
+      const std::function<Operand()> first = [&] { return left; };
+      const std::function<Operand()> second = [&] { return builder_.truth(value_of(node[1])); };
+      return node.text == "and" ? builder_.choose(left, second, first)
+                                : builder_.choose(left, first, second);
+    }
+    case Node::Kind::conditional:
       return builder_.choose(
-          builder_.truth(value_of(operands[0])), [&] { return value_of(operands[1]); },
-          [&] { return value_of(operands[2]); });
-    case Expression::Kind::tuple:
-    case Expression::Kind::list:
-    case Expression::Kind::slice: {
-      Object sequence{.kind = expression.kind == Expression::Kind::slice ? Object::Kind::slice
-                                                                         : Object::Kind::tuple};
-      for (const Expression& operand : operands) sequence.items.push_back(value_of(operand));
-      return sequence;
+          builder_.truth(value_of(node[0])), [&] { return value_of(node[1]); },
+          [&] { return value_of(node[2]); });
+    case Node::Kind::compare:
+      return comparison(node, value_of(node[0]), 0);
+    case Node::Kind::builtin:
+      if (node.text.starts_with("atomic_")) {
+        const Operand place = reference_to(node[0]);
+        std::vector<Operand> operands = operands_of(node, 1);
+        operands[0] = place;
+        return apply(node, operands);
+      }
+      [[fallthrough]];
+    case Node::Kind::call:
+      return apply(node, operands_of(node));
+    case Node::Kind::assignment: {
+      Operand value = value_of(node[0]);
+      for (size_t i = 1; i < node.operands.size(); ++i) assign(node[i], value);
+      return value;
     }
-    default:
-      refuse("{} is not supported", expression.text);
+    case Node::Kind::update:
+      update(node);
+      return {};
+    case Node::Kind::refused:
+      break;
   }
+  throw *node.refusal;
 }
 
-Object Lowering::unary(const Expression& expression) {
-  const std::string& sign = expression.text;
-  const Object operand = value_of(expression.operands[0]);
-  if (sign == "not") {
-    const Object truth = builder_.truth(operand);
-    const Object known = builder_.folded(truth);
-    return known.is_literal() ? python::unary(sign, known)
-                              : builder_.emit(Op::compute, {"!$0"}, {truth}, truth.type);
-  }
-  if (operand.is_literal()) return python::unary(sign, operand);
-  if (const Object known = builder_.folded(operand); known.is_literal() && sign == "-")
-    return builder_.constant(operand.type.scalar, python::unary(sign, known));
-  return call_operator(sign == "-" ? "neg" : sign == "+" ? "pos" : "invert", {{"", operand}});
+Operand Lowering::apply(const Node& node, const std::vector<Operand>& operands) {
+  if (node.is(Node::Kind::builtin))
+    return lower_primitive({builder_, node, operands, unit_.block_size});
+  if (node.callee->has_custom_gradient)
+    lack("'{}' has a wp.func_grad, which is not supported", node.callee->name);
+  const std::shared_ptr<const Function> callee = unit_.lower(*node.callee);
+  Function& caller = builder_.function();
+  caller.headers.insert(callee->headers.begin(), callee->headers.end());
+  caller.block_size = std::max(caller.block_size, callee->block_size);
+  caller.shared_bytes = std::max(caller.shared_bytes, callee->shared_bytes);
+  return builder_.emit({.op = Op::call, .callee = callee}, operands, node.type);
 }
 
-Object Lowering::binary(const std::string& sign, const Object& left, const Object& right) {
-  static const std::map<std::string, std::string> kBuiltins{
-      {"+", "add"},       {"-", "sub"},     {"*", "mul"},    {"@", "mul"},     {"/", "div"},
-      {"//", "floordiv"}, {"%", "mod"},     {"**", "pow"},   {"&", "bit_and"}, {"|", "bit_or"},
-      {"^", "bit_xor"},   {"<<", "lshift"}, {">>", "rshift"}};
-  if (sign == "@" && left.is_value_of(Type::Kind::tile))
-    refuse("'@' on tiles is not supported; call wp.tile_matmul");
-  return call_operator(kBuiltins.at(sign), {{"", left}, {"", right}});
-}
-
-Object Lowering::comparison(const Expression& chain, const Object& left, size_t link) {
-  const Host::Level level(host_);
-  const std::string& sign = chain.words[link];
-  const Object right = value_of(chain.operands[link + 1]);
-  const Object a = builder_.folded(left);
-  const Object b = builder_.folded(right);
-  // Floats, and integers of mixed sign, are compared in their own types at run time.
-  const auto is_exact = [](const Object& x) {
-    return !x.is_runtime() && !x.is(Object::Kind::real) && !x.is(Object::Kind::constant);
-  };
-  const bool mixes_signs = left.type != right.type && (a.integer < 0 || b.integer < 0) &&
-                           !(left.is_literal() && right.is_literal());
-  Object holds;
-  if (is_exact(a) && is_exact(b) && !mixes_signs) {
-    holds = builder_.truth(Object::of_bool(python::compare(sign, a, b)));
-  } else if (sign.find_first_of("<=>") == std::string::npos) {
-    refuse("'{}' is not supported on values", sign);
-  } else {
-    holds = compare(builder_, sign, left, right);
-  }
-  if (link + 1 == chain.words.size()) return holds;
+Operand Lowering::comparison(const Node& chain, const Operand& left, size_t link) {
+  const Operand right = value_of(chain[link + 1]);
+  Operand holds = compare(builder_, chain.signs[link], left, right);
+  if (link + 1 == chain.signs.size()) return holds;
   return builder_.choose(
       holds, [&] { return comparison(chain, right, link + 1); }, [&] { return holds; });
 }
 
-Object Lowering::static_value(const Expression& expression) {
-  const auto local = [&](const std::string& name) -> std::optional<Object> {
-    if (!builder_.variables.contains(name)) return std::nullopt;
-    return builder_.folded(variable(name));
-  };
-  // Warp evaluates it where the function is defined.
-  Object value = host_.evaluate(expression, {closure_.scope, closure_.definition->span.begin, true,
-                                             builder_.function().name, local});
-  if (value.is_runtime()) refuse("the argument of wp.static is not known while compiling");
-  return value;
+Lowering::Target Lowering::target_of(const Node& node) {
+  if (!node.is(Node::Kind::field) && !node.is(Node::Kind::subscript))
+    return {reference_to(node),
+            node.is(Node::Kind::variable) ? source_.variables[node.index].name : ""};
+  Target target = target_of(node[0]);
+  target.steps.push_back({&node, operands_of(node, 1)});
+  target.current = language::at(node.where, source_.name, [&] {
+    return select(builder_, target.current, target.steps.back());
+  });
+  return target;
+}
+
+void Lowering::write(const Target& target, const Operand& value) {
+  if (target.current.is_place()) return store(builder_, target.current, value);
+  std::vector<Operand> wholes{builder_.variables.at(target.variable)};
+  for (const Step& step : target.steps) wholes.push_back(select(builder_, wholes.back(), step));
+  Operand changed = value;
+  for (size_t i = target.steps.size(); i-- > 0;)
+    changed = replace(builder_, wholes[i], target.steps[i], changed);
+  builder_.name(changed, target.variable);
+  builder_.variables[target.variable] = changed;
+}
+
+void Lowering::assign(const Node& target, const Operand& value) {
+  if (target.is(Node::Kind::variable)) {
+    set_variable(target.index, value);
+  } else if (target.is(Node::Kind::record)) {
+    for (size_t i = 0; i < value.items.size(); ++i) assign(target[i], value.items[i]);
+  } else if (!target.is(Node::Kind::omitted)) {
+    const Target resolved = target_of(target);
+    builder_.span = target.where;
+    write(resolved, value);
+  }
+}
+
+void Lowering::update(const Node& node) {
+  const Target target = target_of(node[0]);
+  std::vector<Operand> operands = operands_of(node[1], 1);
+  builder_.span = node[0].where;
+  if (!node.text.empty() && atomic(builder_, node.text, {target.current, operands[1]})) return;
+  operands[0] = load(builder_, target.current);
+  if (operands[0].type.is(Type::Kind::tile)) prepare_update(builder_, operands[0]);
+  write(target, apply(node[1], operands));
 }
 
 }  // namespace adjudge::codegen

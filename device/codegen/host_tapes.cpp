@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "device/codegen/object.hpp"
+#include "core/language/syntax/walk.hpp"
 #include "device/codegen/overwrites.hpp"
 
 namespace adjudge::codegen {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/language/syntax/tree.hpp"
-#include "device/codegen/type.hpp"
+#include "device/codegen/layout.hpp"
 
 namespace adjudge::codegen {
 
@@ -112,7 +112,6 @@ struct Function {
   bool has_effect = false;
   std::vector<Value> values;
   Block block;  ///< Its parameters and yields are the function's, with structs taken apart.
-  std::vector<Type> results;  ///< As they were returned.
 
   // These include the needs of the functions that it calls.
   std::set<std::string> headers;  ///< In the kernels folder.

@@ -79,7 +79,7 @@ std::string footprint_of(const Kernel& kernel) {
   const auto use = [&](size_t index, const Access& access) {
     const Parameter& array = kernel.parameters[index];
     return fmt::format("{{{}, {}, {}, {}, {}}}", as_literal(array.name), as_literal(access.place()),
-                       array.offset, array.type.rank, size_of(array.type.element()));
+                       array.offset, array.type.rank, bytes_of(*array.type.element));
   };
   const auto list = [](const char* name, const std::vector<std::string>& items) {
     return fmt::format("\n     // {}\n     {{{}}}", name, fmt::join(items, ",\n      "));

@@ -7,8 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "core/io/files.hpp"
-#include "device/codegen/binding.hpp"
-#include "device/codegen/math_overloads.hpp"
+#include "core/language/builtins.hpp"
 #include "device/runtime/compiler.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"
@@ -37,42 +36,66 @@ std::string syntax_errors(const std::string& module, Target target) {
   }
 }
 
-std::string python_type(std::string shape, const std::string& scalar) {
-  if (shape.ends_with("=1")) shape.resize(shape.size() - 2);
-  const auto extent = [&](size_t at) {
-    return shape[at] == 'M' ? '2' : shape[at] == 'N' ? '3' : shape[at] == 'K' ? '4' : shape[at];
-  };
-  if (shape.starts_with("vec")) return fmt::format("wp.types.vector({}, {})", extent(3), scalar);
-  if (shape.starts_with("mat"))
-    return fmt::format("wp.types.matrix(({}, {}), {})", extent(3), extent(4), scalar);
-  if (shape == "quat") return fmt::format("wp.types.quaternion({})", scalar);
-  if (shape == "xform") return fmt::format("wp.types.transformation({})", scalar);
-  return shape == "scalar" ? scalar : shape == "uint" ? "wp.uint32" : shape;
+std::string python_type(const math::Parameter& parameter, const std::string& scalar,
+                        bool is_result) {
+  const math::Type type = math::instance_of(parameter, 3, 2, 3, 4);
+  switch (type.kind) {
+    case math::Kind::scalar:
+      return scalar;
+    case math::Kind::integer:
+      return !is_result ? "int" : parameter.domain == math::Domain::truth ? "bool" : "wp.uint32";
+    case math::Kind::vector:
+      return fmt::format("wp.types.vector({}, {})", type.rows, scalar);
+    case math::Kind::matrix:
+      return fmt::format("wp.types.matrix(({}, {}), {})", type.rows, type.columns, scalar);
+    case math::Kind::quaternion:
+      return fmt::format("wp.types.quaternion({})", scalar);
+    default:
+      return fmt::format("wp.types.transformation({})", scalar);
+  }
+}
+
+using NamedOverloads = std::vector<std::pair<std::string, math::Overload>>;
+
+/// With the bitwise builtins, which have no row.
+std::map<std::string, NamedOverloads> overloads_by_header() {
+  std::map<std::string, NamedOverloads> headers;
+  for (const math::Builtin& builtin : math::builtins()) {
+    if (builtin.traits().has(math::kConstructs) || builtin.traits().has(math::kInPlace)) continue;
+    for (const math::Overload& overload : builtin.overloads)
+      headers[overload.header].emplace_back(builtin.name, overload);
+  }
+  for (const std::string& name : language::builtin_names()) {
+    for (const char* pattern : {"s", "vN", "mRC"}) {
+      if (!language::is_bitwise(name)) continue;
+      headers["math/selection.cuh"].emplace_back(
+          name, math::Overload{.parameters = {name == "invert" ? 1U : 2U, {"a", pattern}},
+                               .results = {{"out", pattern}},
+                               .traits = {math::kIntegers}});
+    }
+  }
+  return headers;
 }
 
 /// A kernel that calls each overload, with arguments from arrays and results to arrays.
-std::string kernel_calling(std::span<const Overload> overloads, const std::string& scalar) {
+std::string kernel_calling(const NamedOverloads& overloads, const std::string& scalar) {
   std::map<std::string, size_t> arrays;
   std::string body;
-  const auto elements = [&](const char* slots, const std::string& generic) {
+  const auto elements = [&](const std::vector<math::Parameter>& parameters, bool are_results) {
     std::vector<std::string> list;
-    for (const std::string& slot : words_of(slots)) {
-      const std::string shape = slot.substr(slot.find(':') + 1);
+    for (const math::Parameter& parameter : parameters) {
       const auto array =
-          arrays.try_emplace(python_type(shape == "T" ? generic : shape, scalar), arrays.size());
+          arrays.try_emplace(python_type(parameter, scalar, are_results), arrays.size());
       list.push_back(fmt::format("a{}[0]", array.first->second));
     }
     return fmt::format("{}", fmt::join(list, ", "));
   };
-  for (const Overload& overload : overloads) {
-    if (overload.domain == (scalar.starts_with("wp.float") ? Domain::integers : Domain::floats))
+  for (const auto& [name, overload] : overloads) {
+    if (scalar.starts_with("wp.float") ? language::is_bitwise(name)
+                                       : !overload.traits.has(math::kIntegers))
       continue;
-    for (const std::string& name : words_of(overload.names)) {
-      for (const std::string& shape : words_of(*overload.shapes == '\0' ? "T" : overload.shapes)) {
-        body += fmt::format("    {} = wp.{}({})\n", elements(overload.results, shape), name,
-                            elements(overload.parameters, shape));
-      }
-    }
+    body += fmt::format("    {} = wp.{}({})\n", elements(overload.results, true), name,
+                        elements(overload.parameters, false));
   }
   std::string parameters;
   for (const auto& [type, index] : arrays)
@@ -81,28 +104,29 @@ std::string kernel_calling(std::span<const Overload> overloads, const std::strin
                      body);
 }
 
-std::string module_calling(std::span<const Overload> overloads, const std::string& scalars,
+std::string module_calling(const NamedOverloads& overloads, const std::string& scalars,
                            Target target) {
   std::string source = "import warp as wp\n";
-  for (const std::string& scalar : words_of(scalars))
+  for (const std::string& scalar : language::words_of(scalars))
     source += kernel_calling(overloads, "wp." + scalar);
   Compiler compiler(source, "builtins.py", {.target = target});
   std::vector<Kernel> kernels;
-  for (const std::string& name : compiler.kernel_names()) kernels.push_back(compiler.compile(name));
+  for (const std::string& name : compiler.file().kernel_names())
+    kernels.push_back(compiler.compile(name));
   return write_module(kernels, target, Launching::internal);
 }
 
 TEST(Module, EachMathBuiltinIsInTheHeaderThatIsIncludedForIt) {
-  for (const MathHeader& header : math_headers()) {
-    const std::string module = module_calling(header.overloads, "float32 int32", Target::cuda);
-    EXPECT_EQ(syntax_errors(module, Target::cuda), "") << header.path;
+  for (const auto& [header, overloads] : overloads_by_header()) {
+    const std::string module = module_calling(overloads, "float32 int32", Target::cuda);
+    EXPECT_EQ(syntax_errors(module, Target::cuda), "") << header;
   }
 }
 
 TEST(Module, EachMathBuiltinTakesTheOtherScalarTypes) {
-  std::vector<Overload> all;
-  for (const MathHeader& header : math_headers())
-    all.insert(all.end(), header.overloads.begin(), header.overloads.end());
+  NamedOverloads all;
+  for (const auto& [header, overloads] : overloads_by_header())
+    all.insert(all.end(), overloads.begin(), overloads.end());
   EXPECT_EQ(
       syntax_errors(module_calling(all, "float16 float64 uint8 int64", Target::cpu), Target::cpu),
       "");
@@ -143,6 +167,7 @@ def tiles(a: wp.array2d(dtype=float), h: wp.array2d(dtype=wp.float16), v: wp.arr
     wp.tile_store(v, wp.tile_sum(w * w) * s[0])
     v[lane] = wp.untile(w) * t[1, lane % 4]
     wp.tile_store(n, wp.tile_sum(wp.tile(lane)))
+    wp.tile_store(s, wp.tile_max(t) - wp.tile_min(t))
 )";
 
 TEST(Module, TheOtherBuiltinsAreValidForBothTargets) {
@@ -230,13 +255,13 @@ struct Census {
     }
     Compiler compiler(source, file.filename(), {target, binds_for_example(file.filename())});
     std::vector<Kernel> kernels;
-    for (const std::string& name : compiler.kernel_names()) {
+    for (const std::string& name : compiler.file().kernel_names()) {
       const std::string error =
           testing::message_of([&] { kernels.push_back(compiler.compile(name)); });
-      const size_t at = error.find("the builtin '");
+      const size_t at = error.find("the builtin wp.");
       // warp.fem is a library of functions in Python, so it counts against the compiler.
-      if (at != std::string::npos && error.find("'wp.fem.") == std::string::npos) {
-        ++lacking[error.substr(at + 13, error.find('\'', at + 13) - at - 13)];
+      if (at != std::string::npos && error.find("builtin wp.fem.") == std::string::npos) {
+        ++lacking[error.substr(at + 12, error.find(' ', at + 12) - at - 12)];
       } else if (error.find(": error: ") != std::string::npos) {
         refused.push_back(error);
       }

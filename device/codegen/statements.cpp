@@ -1,333 +1,171 @@
-// Lowering statements.
-#include <fmt/ranges.h>
-
+// Lowering functions and their control flow.
 #include <algorithm>
+#include <utility>
 
-#include "core/language/syntax/walk.hpp"
-#include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
 
 namespace adjudge::codegen {
 namespace {
 
-using syntax::Expression;
-using syntax::Statement;
-
+constexpr size_t kMaxValuesInFile = 1'000'000;
 /// Short loops are unrolled, since their reverse pass then keeps everything in registers.
 constexpr int64_t kMaxShortLoop = 16;
 constexpr int64_t kMaxShortCopies = 32;
-/// A loop whose body has wp.static must be unrolled, whatever its length.
-constexpr int64_t kMaxStaticCopies = 4096;
+constexpr int64_t kMaxCopies = 4096;
 
-/// Calls visit(call) on each call within a statement.
-template <class Visit>
-void for_each_call(const Statement& outer, const Visit& visit) {
-  syntax::for_each_statement(outer, [&](const Statement& statement) {
-    syntax::for_each_part(statement, [&](const Expression& part) {
-      if (part.kind == Expression::Kind::call) visit(part);
-    });
+/// Beside tiles, all threads of a block commonly store one value to one element. As exchanges they
+/// do not race, and only one of them takes the gradient.
+void share_stores(Function& function) {
+  for_each_instruction(function.block, [&](Instruction& instruction) {
+    if (instruction.op != Op::store) return;
+    const Type& stored = function[instruction.operands.back()].type;
+    if (!language::has_atomic("exch", stored)) return;
+    instruction.rule.forward = "atomic_exch($0, $1)";
+    if (stored.is_differentiable()) instruction.rule.adjoint = {"adj_atomic_exch($0, $d1)"};
   });
-}
-
-/// Warp takes a limit for a constant only if it is written as one: it folds no arithmetic.
-bool is_plain_limit(const Expression& limit) {
-  return limit.kind != Expression::Kind::binary &&
-         (limit.kind != Expression::Kind::call || syntax::calls(limit, "static") ||
-          syntax::calls(limit, "len"));
-}
-
-bool has_static_call(const Statement& loop) {
-  bool found = false;
-  for (const Statement& statement : loop.body)
-    for_each_call(statement,
-                  [&](const Expression& call) { found |= call.operands[0].text == "static"; });
-  return found;
-}
-
-std::string names_of(const std::vector<Type>& types) {
-  std::vector<std::string> names;
-  names.reserve(types.size());
-  for (const Type& type : types) names.push_back(name_of(type));
-  return types.empty() ? "nothing" : fmt::format("{}", fmt::join(names, ", "));
 }
 
 }  // namespace
 
+std::shared_ptr<Function> Unit::lower(const language::Function& source) {
+  if (functions_.contains(&source)) return functions_.at(&source);
+  if (values_ > kMaxValuesInFile)
+    lack("the file is too large: its functions have more than {} values", kMaxValuesInFile);
+  std::string symbol = identifier_of(source.name);
+  while (symbols_[symbol]++ > 0) symbol += fmt::format("_v{}", symbols_[symbol]);
+  const auto function = std::make_shared<Function>(Function{.module = {owner_, source.where.file},
+                                                            .name = source.name,
+                                                            .symbol = symbol,
+                                                            .span = source.where,
+                                                            .is_kernel = source.is_kernel});
+  language::at(source.where, source.name, [&] { Lowering(*this, source, *function).run(); });
+  values_ += function->values.size();
+  return functions_[&source] = function;
+}
+
+void Lowering::run() {
+  Function& function = builder_.function();
+  for (size_t i = 0; i < source_.parameters; ++i) {
+    const Operand parameter = builder_.fresh(source_.variables[i].type);
+    set_variable(i, parameter);
+    for (const ValueId id : leaves_of(parameter)) function.block.parameters.push_back(id);
+  }
+  std::map<size_t, uint32_t> last;
+  for (const Statement& outer : source_.body) {
+    outer.for_each([&](const Statement& statement) {
+      if (!statement.value) return;
+      statement.value->has([&](const Node& node) {
+        if (node.is(Node::Kind::variable))
+          last[node.index] = std::max(last[node.index], statement.where.begin);
+        return false;
+      });
+    });
+  }
+  for (const auto& [index, offset] : last)
+    last_mentions_.emplace(offset, source_.variables[index].name);
+  lower(source_.body);
+  builder_.finish(source_.result);
+  if (function.block_size > 1) share_stores(function);
+}
+
+void Lowering::set_variable(size_t index, const Operand& value) {
+  builder_.name(value, source_.variables[index].name);
+  builder_.variables[source_.variables[index].name] = value;
+}
+
 void Lowering::lower(const std::vector<Statement>& body) {
   builder_.sequence(body.size(), [&](size_t i) {
     drop_variables_before(body[i]);
-    at(body[i].span, [&] { lower(body[i]); });
+    language::at(body[i].where, source_.name, [&] { lower(body[i]); });
   });
-}
-
-void Lowering::find_last_mentions() {
-  std::map<std::string, uint32_t> last;
-  syntax::for_each_statement(closure_.definition->body, [&](const Statement& statement) {
-    syntax::for_each_part(statement, [&](const Expression& part) {
-      if (part.kind == Expression::Kind::name) last[part.text] = statement.span.begin;
-    });
-  });
-  for (const auto& [name, offset] : last) last_mentions_.emplace(offset, name);
 }
 
 void Lowering::drop_variables_before(const Statement& next) {
   if (builder_.in_loop() || unrolled_ > 1) return;
-  while (!last_mentions_.empty() && last_mentions_.begin()->first < next.span.begin)
+  while (!last_mentions_.empty() && last_mentions_.begin()->first < next.where.begin)
     builder_.variables.erase(last_mentions_.extract(last_mentions_.begin()).mapped());
 }
 
 void Lowering::lower(const Statement& statement) {
-  builder_.span = builder_.statement = statement.span;
+  builder_.span = builder_.statement = statement.where;
+  const auto lower_body = [&] { lower(statement.body); };
   switch (statement.kind) {
     case Statement::Kind::expression:
       value_of(*statement.value);
       break;
-    case Statement::Kind::assign:
-      lower_assignment(statement);
+    case Statement::Kind::block: {
+      const int64_t outer = std::exchange(unrolled_, unrolled_ * statement.copies);
+      lower_body();
+      unrolled_ = outer;
       break;
-    case Statement::Kind::augmented:
-      lower_update(statement);
-      break;
+    }
     case Statement::Kind::branch:
-      builder_.branch(
-          builder_.truth(value_of(*statement.value)), [&] { lower(statement.body); },
-          [&] { lower(statement.otherwise); });
+      builder_.branch(builder_.truth(value_of(*statement.value)), lower_body,
+                      [&] { lower(statement.otherwise); });
       break;
     case Statement::Kind::for_loop:
+      lower_for(statement);
+      break;
     case Statement::Kind::while_loop:
-      if (!statement.otherwise.empty()) refuse("the else block of a loop is not supported");
-      statement.kind == Statement::Kind::for_loop ? lower_for(statement) : lower_while(statement);
+      lower_loop(statement, builder_.verbatim(Type::of(Scalar::u64), kEndless), [&](auto&) {
+        builder_.branch(builder_.truth(value_of(*statement.value)), lower_body,
+                        [&] { builder_.jump(Exit::breaks); });
+      });
       break;
     case Statement::Kind::break_loop:
+      builder_.jump(Exit::breaks);
+      break;
     case Statement::Kind::continue_loop:
-      if (!builder_.in_loop()) refuse("this is not in a loop");
-      builder_.jump(statement.kind == Statement::Kind::break_loop ? Exit::breaks : Exit::continues);
+      builder_.jump(Exit::continues);
       break;
     case Statement::Kind::return_value:
-      lower_return(statement);
+      builder_.return_with(statement.value ? value_of(*statement.value) : Operand{});
       break;
-    case Statement::Kind::pass:
-    case Statement::Kind::declaration:
-    case Statement::Kind::assertion:  // As in Warp's release mode.
-      break;
-    case Statement::Kind::function:
-      refuse("a nested function is not supported");
-    case Statement::Kind::class_type:
-      refuse("a nested class is not supported");
-    case Statement::Kind::import:
-      refuse("an import within a kernel is not supported");
-    case Statement::Kind::unsupported:
-      refuse("{} is not supported", statement.text);
   }
 }
 
-Lowering::Target Lowering::target_of(const Expression& expression) {
-  return at(expression.span, [&]() -> Target {
-    if (expression.kind != Expression::Kind::attribute &&
-        expression.kind != Expression::Kind::subscript)
-      return {reference_to(expression),
-              expression.kind == Expression::Kind::name ? expression.text : ""};
-    Target target = target_of(expression.operands[0]);
-    target.steps.push_back(step_of(expression));
-    if (target.current.is_value_of(Type::Kind::array) && !target.current.is_place())
-      target.variable.clear();
-    target.current = select(builder_, target.current, target.steps.back());
-    return target;
-  });
-}
-
-void Lowering::write(const Target& target, const Object& value) {
-  if (target.current.is_place()) {
-    store(builder_, target.current, value);
-    return;
-  }
-  const auto variable = builder_.variables.find(target.variable);
-  if (variable == builder_.variables.end())
-    refuse("only a local variable, a part of one, or an element of an array can be assigned to");
-  std::vector<Object> wholes{variable->second};
-  for (const Step& step : target.steps) wholes.push_back(select(builder_, wholes.back(), step));
-  Object changed = value;
-  for (size_t i = target.steps.size(); i-- > 0;)
-    changed = replace(builder_, wholes[i], target.steps[i], changed);
-  builder_.name(changed, target.variable);
-  variable->second = changed;
-}
-
-void Lowering::assign(const Expression& target, const Object& value) {
-  if (target.kind == Expression::Kind::name) {
-    const bool is_static = value.is(Object::Kind::type) || value.is(Object::Kind::function) ||
-                           value.is(Object::Kind::text) ||
-                           (value.is(Object::Kind::path) && value.text.starts_with("warp."));
-    const Object held = is_static ? value : builder_.runtime(shape_as_vector(builder_, value));
-    builder_.name(held, target.text);
-    builder_.variables[target.text] = held;
-  } else if (is_sequence(target)) {
-    if (!value.is(Object::Kind::tuple)) refuse("{} cannot be unpacked", describe(value));
-    if (value.items.size() != target.operands.size())
-      refuse("{} values cannot be unpacked into {}", value.items.size(), target.operands.size());
-    for (size_t i = 0; i < value.items.size(); ++i) assign(target.operands[i], value.items[i]);
-  } else {
-    const Target resolved = target_of(target);
-    builder_.span = target.span;
-    write(resolved, value);
-  }
-}
-
-void Lowering::lower_assignment(const Statement& statement) {
-  const Expression& first = statement.targets[0];
-  Object value = value_of(*statement.value, is_sequence(first) ? first.operands.size() : 1);
-  if (value.is(Object::Kind::tuple) && !is_sequence(first))
-    value = at(statement.value->span,
-               [&] { return builder_.runtime(shape_as_vector(builder_, value)); });
-  for (const Expression& target : statement.targets) assign(target, value);
-}
-
-void Lowering::lower_update(const Statement& statement) {
-  static const std::map<std::string, std::string> kAtomics{
-      {"+", "add"}, {"-", "sub"}, {"&", "and"}, {"|", "or"}, {"^", "xor"}};
-  const Target target = target_of(statement.targets[0]);
-  const Object operand = value_of(*statement.value);
-  builder_.span = statement.targets[0].span;
-  if (target.current.is_place() && kAtomics.contains(statement.text) &&
-      atomic(builder_, kAtomics.at(statement.text), target.current, {operand})) {
-    return;
-  }
-  const Object current = load(builder_, target.current);
-  if (current.is_value_of(Type::Kind::tile)) prepare_update(builder_, current);
-  write(target, require(builder_, binary(statement.text, current, operand), type_of(current),
-                        "the updated value"));
-}
-
-std::set<std::string> Lowering::assigned_in(const Statement& loop) const {
-  std::set<std::string> names;
-  // Writing through an array leaves the variable as it is.
-  const auto add_if_changed = [&](const Expression& target) {
-    const auto variable = builder_.variables.find(root_name(target));
-    if (variable != builder_.variables.end() && variable->second.is_runtime() &&
-        !variable->second.type.is(Type::Kind::array))
-      names.insert(variable->first);
-  };
-  const std::function<void(const Expression&)> add = [&](const Expression& target) {
-    if (target.kind == Expression::Kind::name) names.insert(target.text);
-    is_sequence(target) ? void(std::ranges::for_each(target.operands, add))
-                        : add_if_changed(target);
-  };
-  for_each_statement(loop, [&](const Statement& statement) {
-    if (statement.kind != Statement::Kind::declaration)
-      std::ranges::for_each(statement.targets, add);
-  });
-  for_each_call(loop, [&](const Expression& call) {
-    // Under another name, a builtin cannot be told from a function.
-    const Expression& callee = call.operands[0];
-    if (writes_back(callee.text) || callee.kind != Expression::Kind::attribute)
-      std::for_each(call.operands.begin() + 1, call.operands.end(),
-                    [&](const Expression& argument) {
-                      const auto variable = builder_.variables.find(root_name(argument));
-                      const bool is_index =
-                          variable != builder_.variables.end() && variable->second.type.is_index();
-                      if (!is_index) add_if_changed(argument);
-                    });
-  });
-  return names;
+void Lowering::lower_loop(const Statement& loop, const Operand& limit,
+                          const std::function<void(const Operand&)>& body) {
+  std::map<std::string, Type> assigned;
+  for (const size_t index : loop.assigned())
+    assigned.emplace(source_.variables[index].name, source_.variables[index].type);
+  builder_.include("program/loop.cuh");
+  builder_.loop(limit, assigned, body);
 }
 
 void Lowering::lower_for(const Statement& loop) {
-  const Expression* range = &*loop.value;
-  const auto calls = [&](const char* path) {
-    return range->kind == Expression::Kind::call && range->operands.size() > 1 &&
-           value_of(range->operands[0]) == Object::of_path(path);
-  };
-  const bool reversed = calls("builtins.reversed");
-  if (reversed) range = &range->operands[1];
-  if (!calls("builtins.range") || range->operands.size() > 4) {
-    const Object iterated = value_of(*range);
-    refuse("a loop over {} is not supported; only one over range() is", describe(iterated));
-  }
-  const Type int32 = Type::of(Scalar::i32);
-  std::vector<Object> bounds;
-  for (size_t i = 1; i < range->operands.size(); ++i)
-    bounds.push_back(
-        require(builder_, value_of(range->operands[i]), int32, "an argument of range()"));
-  if (bounds.size() == 1) bounds.insert(bounds.begin(), builder_.index(0));
-  if (bounds.size() == 2) bounds.push_back(builder_.index(1));
-
-  const std::vector<Object> known = builder_.folded(Object::of_items(bounds)).items;
-  if (known[2] == Object::of_integer(0)) refuse("the step of range() must not be 0");
-  if (std::ranges::all_of(known, &Object::is_literal) &&
-      std::ranges::none_of(loop.body, syntax::jumps)) {
-    const Wide step = known[2].integer;
-    const auto count = static_cast<int64_t>(std::max<Wide>(
-        (known[1].integer - known[0].integer + step - (step > 0 ? 1 : -1)) / step, 0));
+  const std::vector<Operand> bounds = value_of(*loop.value).items;
+  const bool reversed = loop.is_reversed();
+  const std::optional<int64_t> start = builder_.integer_of(bounds[0]);
+  const std::optional<int64_t> stop = builder_.integer_of(bounds[1]);
+  const std::optional<int64_t> step = builder_.integer_of(bounds[2]);
+  if (step == 0) refuse("the step of range() must not be 0");
+  if (start && stop && step && std::ranges::none_of(loop.body, &Statement::jumps)) {
+    const int64_t count = (*stop - *start + *step - (*step > 0 ? 1 : -1)) / *step;
     const int64_t copies = count * unrolled_;
-    const bool is_short =
-        unit_.unrolls_as_warp
-            ? count <= unit_.max_unroll && !reversed &&
-                  std::all_of(range->operands.begin() + 1, range->operands.end(), is_plain_limit)
-            : count <= kMaxShortLoop && copies <= kMaxShortCopies;
-    if (count > 0 && copies <= kMaxStaticCopies && (is_short || has_static_call(loop))) {
+    const bool is_short = unit_.max_unroll ? count <= *unit_.max_unroll && loop.has_plain_limits
+                                           : count <= kMaxShortLoop && copies <= kMaxShortCopies;
+    if (count > 0 && copies <= kMaxCopies && is_short) {
       const int64_t outer = std::exchange(unrolled_, copies);
-      builder_.sequence(count, [&](size_t trip) {
-        assign(loop.targets[0],
-               Object::of_integer(known[0].integer + step * (reversed ? count - 1 - trip : trip)));
+      builder_.sequence(count, [&](int64_t trip) {
+        set_variable(loop.variable,
+                     builder_.index(*start + *step * (reversed ? count - 1 - trip : trip)));
         lower(loop.body);
       });
       unrolled_ = outer;
       return;
     }
   }
-  builder_.include("program/loop.cuh");
-  const Object length =
+  const Operand length =
       builder_.emit(Op::compute, {"range_length($0, $1, $2)"}, bounds, Type::of(Scalar::u32));
-  builder_.loop(length, assigned_in(loop), [&](const Object& trip) {
-    std::vector<Object> operands{bounds[0], bounds[2], trip};
+  lower_loop(loop, length, [&](const Operand& trip) {
+    std::vector<Operand> operands{bounds[0], bounds[2], trip};
     if (reversed) operands.push_back(length);
-    assign(loop.targets[0],
-           builder_.emit(Op::compute,
-                         {reversed ? "range_item($0, $1, $3 - 1 - $2)" : "range_item($0, $1, $2)"},
-                         operands, int32));
+    const char* item = reversed ? "range_item($0, $1, $3 - 1 - $2)" : "range_item($0, $1, $2)";
+    set_variable(loop.variable,
+                 builder_.emit(Op::compute, {item}, operands, Type::of(Scalar::i32)));
     lower(loop.body);
   });
-}
-
-void Lowering::lower_while(const Statement& loop) {
-  builder_.include("program/loop.cuh");
-  builder_.loop(builder_.verbatim(Type::of(Scalar::u64), kEndless), assigned_in(loop),
-                [&](const Object&) {
-                  builder_.branch(
-                      builder_.truth(value_of(*loop.value)), [&] { lower(loop.body); },
-                      [&] { builder_.jump(Exit::breaks); });
-                });
-}
-
-void Lowering::lower_return(const Statement& statement) {
-  Function& function = builder_.function();
-  const Object value = statement.value ? value_of(*statement.value) : Object{};
-  const auto items_of = [](const Object& object) {
-    return object.is(Object::Kind::tuple)
-               ? object.items
-               : std::vector<Object>(object.is(Object::Kind::none) ? 0 : 1, object);
-  };
-  std::vector<Object> results = items_of(value);
-  if (function.is_kernel && !results.empty()) refuse("a kernel cannot return a value");
-  std::vector<Type> declared = function.results;
-  const std::optional<Expression>& annotation = closure_.definition->annotation;
-  if (annotation && !has_returned_) {
-    for (const Object& item : items_of(host_.annotation(*annotation, closure_)))
-      declared.push_back(item.is(Object::Kind::type) ? item.type : Type{});
-  }
-  std::vector<Type> types;
-  for (size_t i = 0; i < results.size(); ++i) {
-    const auto adapted =
-        i < declared.size() ? builder_.adapt(results[i], declared[i]) : std::nullopt;
-    results[i] = adapted ? *adapted : builder_.runtime(results[i]);
-    types.push_back(results[i].type);
-  }
-  const bool is_free = !has_returned_ && (!annotation || declared == std::vector<Type>(1));
-  if (!is_free && !std::ranges::equal(declared, types, matches))
-    refuse("this returns {}, but the function returns {}", names_of(types), names_of(declared));
-  function.results = types;
-  has_returned_ = true;
-  builder_.return_with(results);
 }
 
 }  // namespace adjudge::codegen

@@ -9,7 +9,7 @@
 #include <array>
 #include <map>
 
-#include "device/codegen/binding.hpp"
+#include "core/language/binding.hpp"
 #include "device/codegen/reversal.hpp"
 
 namespace adjudge::codegen {
@@ -20,6 +20,7 @@ using ValueSet = std::set<ValueId>;
 /// The operand whose value an adjoint can do without: the only one that has a gradient, if the
 /// builtin is linear in it.
 std::optional<size_t> spared_operand(const Instruction& instruction, const Reversal& plan) {
+  using language::words_of;
   static const std::array<std::vector<std::string>, 2> kLinearIn{
       words_of("mul cw_mul dot ddot cross outer div cw_div lerp transpose trace skew diag get_diag "
                "quat_inverse transform_get_translation transform_get_rotation spatial_top "

@@ -1,243 +1,150 @@
-// Finds a builtin by its name, and holds those that are about threads, memory and math.
+// Finds a primitive by its name, and holds those that are about threads, memory and math.
+#include "core/language/builtins.hpp"
+
 #include <algorithm>
+#include <cmath>
 
 #include "reference/math/definitions.hpp"
-#include "reference/program/names.hpp"
+#include "reference/program/call.hpp"
 #include "reference/program/operators.hpp"
-#include "reference/program/thread.hpp"
 
 namespace adjudge::reference::program {
 namespace {
 
-using Names = std::vector<std::string_view>;
-
-constexpr std::array<std::pair<Kind, math::Kind>, 5> kKinds{
-    {{Kind::scalar, math::Kind::scalar},
-     {Kind::vector, math::Kind::vector},
-     {Kind::matrix, math::Kind::matrix},
-     {Kind::quaternion, math::Kind::quaternion},
-     {Kind::transform, math::Kind::transform}}};
-
 math::Value to_math(const Data& data) {
+  // By Kind, from `scalar` on.
+  constexpr std::array kKinds{math::Kind::scalar, math::Kind::vector, math::Kind::matrix,
+                              math::Kind::quaternion, math::Kind::transform};
   const bool real = is_float(data.type.scalar);
-  const auto kind = std::ranges::find(kKinds, data.type.kind, &std::pair<Kind, math::Kind>::first);
-  math::Value value{{real ? kind->second : math::Kind::integer, data.type.rows, data.type.columns}};
-  for (const Word& word : data.words) {
+  math::Value value{
+      {real ? kKinds.at(static_cast<size_t>(data.type.kind) - 1) : math::Kind::integer,
+       data.type.rows(), data.type.columns()}};
+  for (const Word& word : data.words)
     value.at.push_back(real ? word.real : Number(static_cast<double>(word.integer)));
-  }
   return value;
 }
 
-Data from_math(const math::Value& value, Scalar scalar, std::string_view builtin) {
-  if (value.type.kind == math::Kind::integer) {
-    return Data::integer(floor_to_integer(value[0]),
-                         builtin.starts_with("arg") ? Scalar::u32 : Scalar::boolean);
-  }
-  const auto kind =
-      std::ranges::find(kKinds, value.type.kind, &std::pair<Kind, math::Kind>::second);
-  Data data{{kind->first, scalar, value.type.rows, value.type.columns}};
-  for (const Number number : value.at) {
-    data.words.push_back({number.is_literal() ? convert(number, dtype_of(scalar)) : number});
-  }
+Data from_math(const math::Value& value, const Type& type) {
+  if (value.type.kind == math::Kind::integer)
+    return Data::integer(floor_to_integer(value[0]), type.scalar);
+  Data data{type};
+  for (const Number number : value.at)
+    data.words.push_back({number.is_literal() ? convert(number, dtype_of(type.scalar)) : number});
   return data;
 }
 
-/// The type that a literal takes: that of the first argument of its own sort that has one.
-Scalar scalar_beside(const Literal& literal, const Call& call) {
-  for (const Argument& argument : call.arguments) {
-    const auto* data = argument.value.as<Data>();
-    if (data != nullptr && data->type.scalar != Scalar::boolean &&
-        is_float(data->type.scalar) == literal.is_real) {
-      return data->type.scalar;
-    }
+/// Products of integer vectors and matrices take the formula for floats, as long as that is exact.
+Data through_doubles(const std::string& name, const std::vector<Data>& integers, const Type& type) {
+  std::vector<math::Value> arguments;
+  for (const Data& each : integers) arguments.push_back(to_math(cast(each, Scalar::f64)));
+  const math::Value exact = math::call(name, arguments)[0];
+  Data result{type};
+  for (const Number number : exact.at) {
+    const auto is_too_wide = [](Number x) { return !(std::abs(x.value()) < 0x1p53); };
+    if (number.error() >= 0.5 || is_too_wide(number) ||
+        std::ranges::any_of(arguments,
+                            [&](auto& a) { return std::ranges::any_of(a.at, is_too_wide); }))
+      throw Undetermined(fmt::format("wp.{} meets integers beyond 2^53", name));
+    result.words.push_back({.integer = wrap(std::llround(number.value()), type.scalar)});
   }
-  return literal.is_real ? Scalar::f32 : Scalar::i32;
+  return result;
 }
 
-std::vector<Data> data_of_all(const Call::Bound& given, const Call& call) {
-  std::vector<Data> all;
-  for (const Argument* argument : given) {
-    const auto* literal = argument->value.as<Literal>();
-    if (literal == nullptr && !argument->value.is<Data>()) call.no_overload();
-    all.push_back(literal != nullptr ? literal->as(scalar_beside(*literal, call))
-                                     : *argument->value.as<Data>());
-  }
+Value thread_index(const Call& call) {
+  const Thread& thread = call.thread;
+  const Shape& coordinates = thread.coordinates();
+  // In a launch of tiles, a thread's place within its block is one more axis.
+  const auto along = [&](size_t axis) {
+    return Data::integer(axis < coordinates.size()    ? coordinates[axis]
+                         : axis == coordinates.size() ? thread.lane.value_or(0)
+                                                      : 0);
+  };
+  if (call.node.type.is_number()) return along(0);
+  Record all;
+  while (all.fields.size() < call.node.type.fields().size())
+    all.fields.emplace_back(along(all.fields.size()));
   return all;
 }
 
-/// With `outputs`, the results go to further arguments, as in `wp.svd3(A, U, sigma, V)`.
-std::optional<Value> try_overload(const adjudge::math::Overload& overload, Call& call,
-                                  bool outputs) {
-  Names names;
-  for (const auto& parameter : overload.parameters) names.emplace_back(parameter.name);
-  for (size_t i = 0; outputs && i < overload.results.size(); ++i) {
-    names.emplace_back(overload.results[i].name);
-  }
-  const std::optional<Call::Bound> given = call.try_bind(names, names.size());
-  if (!given) return std::nullopt;
-  std::vector<Data> data = data_of_all(*given, call);
-  data.resize(overload.parameters.size());
-
-  std::vector<math::Value> arguments;
-  std::vector<math::Type> types;
-  std::optional<Scalar> scalar;
-  for (const Data& each : data) {
-    const bool real = is_float(each.type.scalar);
-    if (real ? scalar.value_or(each.type.scalar) != each.type.scalar
-             : each.type.kind != Kind::scalar) {
-      return std::nullopt;
-    }
-    if (real) scalar = each.type.scalar;
-    types.push_back(arguments.emplace_back(to_math(each)).type);
-  }
-  if (!scalar || !resolve(overload, types)) return std::nullopt;
-
-  Tuple results;
-  for (const math::Value& result : math::call(call.name, arguments)) {
-    results.items.emplace_back(from_math(result, *scalar, call.name));
-  }
-  if (!outputs) return results.items.size() == 1 ? results.items[0] : Value(results);
-  for (size_t i = 0; i < results.items.size(); ++i) {
-    (*given)[data.size() + i]->value = results.items[i];
-    (*given)[data.size() + i]->changed = true;
-  }
-  return Value();
+int64_t extent_of(const Call& call) {
+  const auto axis = static_cast<int>(call.node.index);
+  if (const auto* array = call.arguments[0].as<Array>()) return array->axes[axis].extent;
+  const Tensor& texels = call.thread.launch().given.input(call.arguments[0].as<Resource>()->name);
+  return texels.extent(texels.rank() - 2 - axis);
 }
 
-std::optional<Value> try_integers(Call& call) {
-  const auto integral = [](const Argument& argument) {
-    const std::optional<Type> type = type_of(argument.value);
-    return type && type->is_numeric() && !is_float(type->scalar);
-  };
-  if (call.arguments.empty() || !std::ranges::all_of(call.arguments, integral)) return std::nullopt;
-  const size_t count = call.arguments.size();
-  for (const Names& names : {Names{"a", "b"}, Names{"x"}, Names{"a"}, Names{"x", "low", "high"}}) {
-    const std::optional<Call::Bound> given =
-        names.size() == count ? call.try_bind(names, count) : std::nullopt;
-    if (given) return call_on_integers(call.name, data_of_all(*given, call));
-  }
-  return std::nullopt;
-}
-
-Value thread_index(Call& call) {
-  const Thread& thread = call.device();
-  const Shape& coordinates = thread.coordinates();
-  const int count = std::max(call.results, 1);
-  if (count > 4 || !call.arguments.empty()) call.no_overload();
-  if (thread.launch().options.tile_block > 0 && count > std::ssize(coordinates)) {
-    lack("a thread's place within its block of tiles is not supported");
-  }
-  Tuple all;
-  for (int axis = 0; axis < count; ++axis) {
-    all.items.emplace_back(Data::integer(axis < std::ssize(coordinates) ? coordinates[axis] : 0));
-  }
-  return count == 1 ? all.items[0] : Value(all);
-}
-
-Value where(Call& call) {
-  const Call::Bound given = call.bind({"cond", "value_if_true", "value_if_false"}, 3);
-  std::array<Value, 2> sides{given[1]->value, given[2]->value};
-  for (size_t i = 0; i < 2; ++i) {
-    const std::optional<Type> other = type_of(sides[1 - i]);
-    if (sides[i].is<Literal>() && other && other->kind == Kind::scalar) {
-      sides[i] = sides[i].as<Literal>()->as(other->scalar);
-    }
-  }
-  if (type_of(sides[0]) != type_of(sides[1])) call.no_overload();
-  return sides[truth_of(given[0]->value) ? 0 : 1];
-}
-
-Value set_part_of_transform(Call& call, bool rotation) {
-  const Call::Bound given = call.bind({"xform", rotation ? "q" : "p"}, 2);
-  Data* whole = given[0]->value.as<Data>();
-  const Data part = data_of(given[1]->value, "a transform's part");
-  const Scalar scalar = part.type.scalar;
-  if (whole == nullptr || whole->type != Type::transform(scalar) ||
-      part.type != (rotation ? Type::quaternion(scalar) : Type::vector(scalar, 3))) {
-    call.no_overload();
-  }
-  std::ranges::copy(part.words, whole->words.begin() + (rotation ? 3 : 0));
-  given[0]->changed = true;
-  return {};
-}
-
-std::optional<Value> call_other(Call& call) {
-  const std::string& name = call.name;
-  if (name == "tid") return thread_index(call);
-  if (name == "where") return where(call);
-  if (name == "copy") return call.bind({"a"}, 1)[0]->value;
-  if (name == "transform_set_translation" || name == "transform_set_rotation") {
-    return set_part_of_transform(call, name == "transform_set_rotation");
-  }
-  if (name == "print" || name == "printf" || name.starts_with("expect_")) return Value();
-  return std::nullopt;
+Data compose(const Call& call) {
+  Data whole{call.node.type};
+  for (const Value& part : call.arguments)
+    whole.words.insert(whole.words.end(), part.data().words.begin(), part.data().words.end());
+  return whole;
 }
 
 }  // namespace
 
-bool is_math_builtin(std::string_view name) { return adjudge::math::find_builtin(name) != nullptr; }
-
-std::optional<Value> call_atomic(Call& call) {
-  static const std::map<std::string_view, std::string_view> updates{
-      {"atomic_add", "add"},     {"atomic_sub", "add"},     {"atomic_min", "min"},
-      {"atomic_max", "max"},     {"atomic_and", "bit_and"}, {"atomic_or", "bit_or"},
-      {"atomic_xor", "bit_xor"}, {"atomic_exch", ""},       {"atomic_cas", ""}};
-  const auto update = updates.find(call.name);
-  if (update == updates.end()) return std::nullopt;
-
-  const bool compares = call.name == "atomic_cas";
-  const size_t rank = call.arguments.size() - (compares ? 3 : 2);
-  if (rank < 1 || rank > 4) call.no_overload();
-  Names names{"arr", "i", "j", "k", "l"};
-  names.resize(1 + rank);
-  if (compares) names.emplace_back("compare");
-  names.emplace_back("value");
-  const Call::Bound given = call.bind(names, names.size());
-  const auto* array = given[0]->value.as<Array>();
-  if (array == nullptr || !array->element.is_numeric()) call.no_overload();
-
-  Shape indices;
-  for (size_t i = 1; i <= rank; ++i) indices.push_back(integer_of(given[i]->value, "an index"));
-  const Slot slot = element_of(*array, indices);
-  const auto operand = [&](size_t i) {
-    const auto* literal = given[i]->value.as<Literal>();
-    return literal != nullptr ? literal->as(slot.type.scalar) : data_of(given[i]->value, "a value");
-  };
-  Data value = operand(names.size() - 1);
-  Thread& thread = call.device();
-  if (update->second.empty()) {
-    const Data expected = operand(rank + 1);
-    return thread.exchange(slot, compares ? &expected : nullptr, value);
+Value call_math(const std::string& name, const std::vector<Value>& arguments, const Type& result) {
+  if (!is_float(arguments[0].data().type.scalar)) {
+    std::vector<Data> integers;
+    integers.reserve(arguments.size());
+    for (const Value& argument : arguments) integers.push_back(argument.data());
+    if (std::optional<Data> direct = call_on_integers(name, integers)) return std::move(*direct);
+    return through_doubles(name, integers, result);
   }
-  if (call.name == "atomic_sub") {
-    Call negation{"neg", {{"", value}}};
-    value = data_of(call_builtin(negation), "a value");
-  }
-  Value old = call.results > 0 ? thread.load_atomically(slot) : Value();
-  thread.update_in_each_lane(update->second, slot, value);
+  std::vector<math::Value> operands;
+  operands.reserve(arguments.size());
+  for (const Value& argument : arguments) operands.push_back(to_math(argument.data()));
+  const std::vector<math::Value> values = math::call(name, operands);
+  if (values.size() == 1) return from_math(values[0], result);
+  Record all;
+  for (const auto& field : result.fields())
+    all.fields.emplace_back(from_math(values[all.fields.size()], field.second));
+  return all;
+}
+
+Value call_atomic(const Call& call, const Slot& element) {
+  static const std::map<std::string_view, std::string_view> kUpdates{
+      {"atomic_add", "add"},    {"atomic_sub", "add"},     {"atomic_min", "min"},
+      {"atomic_max", "max"},    {"atomic_and", "bit_and"}, {"atomic_or", "bit_or"},
+      {"atomic_xor", "bit_xor"}};
+  Thread& thread = call.thread;
+  const auto update = kUpdates.find(call.name);
+  if (thread.lane && (call.is_used || update == kUpdates.end()))
+    throw Undetermined(fmt::format("the order of a block's threads decides wp.{}", call.name));
+  const Value& value = call.arguments.back();
+  if (update == kUpdates.end())
+    return thread.exchange(element, call.name == "atomic_cas" ? &call.data(1) : nullptr,
+                           value.data());
+  const Value operand = call.name == "atomic_sub" ? call_math("neg", {value}, element.type) : value;
+  Value old = call.is_used ? thread.load_atomically(element) : Value();
+  thread.update_in_each_lane(update->second, element, operand.data());
   return old;
 }
 
-std::optional<Value> call_math(Call& call) {
-  if (std::optional<Value> result = try_integers(call)) return result;
-  const adjudge::math::Builtin* builtin = adjudge::math::find_builtin(call.name);
-  const bool bitwise = call.name.starts_with("bit_") || call.name.ends_with("shift");
-  if (builtin == nullptr && !bitwise && call.name != "invert") return std::nullopt;
-  for (size_t i = 0; builtin != nullptr && i < builtin->overloads.size(); ++i) {
-    const adjudge::math::Overload& overload = builtin->overloads[i];
-    std::optional<Value> result = try_overload(overload, call, false);
-    if (!result && overload.results.size() > 1) result = try_overload(overload, call, true);
-    if (result) return result;
+Value call_primitive(const Call& call) {
+  const std::string& name = call.name;
+  const Type& type = call.node.type;
+  if (language::is_on_tiles(call.node)) {
+    const int block = call.thread.launch().options.tile_block;
+    if (block == 0) {
+      fault({Need::Kind::tiles},
+            "tiles need a launch in blocks, which the param 'tile_block' gives");
+    }
+    if (name == "block_dim") return Data::integer(block);
+    if (std::optional<Value> result = call_tile(call)) return std::move(*result);
+  } else if (call.node.overload != nullptr || language::is_bitwise(name)) {
+    return call_math(name, call.arguments, type);
   }
-  call.no_overload();
-}
-
-Value call_builtin(Call& call) {
-  for (const auto family :
-       {call_other, call_constructor, call_atomic, call_sampling, call_tile, call_math}) {
+  if (name == "tid") return thread_index(call);
+  if (name == "extent") return Data::integer(extent_of(call));
+  if (name == "cast") return cast(call.data(0), type.scalar);
+  if (name == "compose") return compose(call);
+  if (name == "splat") return Data{type, std::vector<Word>(type.count(), call.data(0).words[0])};
+  if (name == "where") return call.arguments[truth_of(call.arguments[0]) ? 1 : 2];
+  if (name == "print" || name == "printf") return Record();
+  for (const auto family : {call_voxels, call_sampling}) {
     if (std::optional<Value> result = family(call)) return std::move(*result);
   }
-  lack("wp.{} is not supported", call.name);
+  lack("wp.{} is not supported", name);
 }
 
 }  // namespace adjudge::reference::program

@@ -1,49 +1,33 @@
-// A call's arguments, and Python's rules for giving them to parameters.
+// A call of a primitive. core/language/builtins.hpp lists them, with their operands, whose types
+// have been checked.
 #pragma once
 
-#include "reference/program/value.hpp"
+#include "reference/program/thread.hpp"
 
 namespace adjudge::reference::program {
 
-class Thread;
-
-struct Argument {
-  std::string keyword;
-  Value value;
-  const syntax::Expression* written = nullptr;
-  bool changed = false;  ///< A builtin has put a result here, for the caller's variable.
-};
-
 struct Call {
-  /// For each parameter its argument, or null where none is given.
-  using Bound = std::vector<Argument*>;
+  const std::string& name;
+  const language::Node& node;  ///< Its type is that of the result.
+  const std::vector<Value>& arguments;
+  Thread& thread;
+  bool is_used = true;  ///< Otherwise its result is dropped.
 
-  std::string name;
-  std::vector<Argument> arguments;
-  int results = 1;           ///< How many the caller unpacks; 0 if it discards them.
-  Thread* thread = nullptr;  ///< Null in host code.
-
-  /// Empty if the arguments do not fit, or one of the first `required` is missing.
-  std::optional<Bound> try_bind(const std::vector<std::string_view>& parameters, size_t required);
-  Bound bind(const std::vector<std::string_view>& parameters, size_t required);
-  /// Removes a keyword argument.
-  std::optional<Value> take(std::string_view keyword);
-  /// Throws the Fault that lists the arguments' types.
-  [[noreturn]] void no_overload() const;
-  /// Throws a Fault in host code.
-  Thread& device() const;
+  const Data& data(size_t argument) const { return arguments[argument].data(); }
+  const Array& array(size_t argument) const { return *arguments[argument].as<Array>(); }
 };
 
-/// Each of these is empty if the builtin is not one of its own.
-std::optional<Value> call_constructor(Call& call);
-std::optional<Value> call_math(Call& call);
-std::optional<Value> call_atomic(Call& call);
-std::optional<Value> call_sampling(Call& call);
-std::optional<Value> call_tile(Call& call);
+Value call_primitive(const Call& call);
+/// An atomic, whose first argument is left out for the element that it works on.
+Value call_atomic(const Call& call, const Slot& element);
+/// A math builtin or a bitwise one, on numbers.
+Value call_math(const std::string& name, const std::vector<Value>& arguments, const Type& result);
 
-/// `wp.NAME(...)`, with NAME as the call's name.
-Value call_builtin(Call& call);
-/// `TYPE(...)`: a cast or a constructor.
-Value construct(const Type& type, Call& call);
+/// Each of these is empty if the primitive is not one of its own.
+std::optional<Value> call_sampling(const Call& call);
+std::optional<Value> call_voxels(const Call& call);
+std::optional<Value> call_tile(const Call& call);
+/// Throws a Fault for a tile that the reference cannot hold.
+void require_supported(const Type& tile);
 
 }  // namespace adjudge::reference::program

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <deque>
 
+#include "reference/program/program.hpp"
+
 namespace adjudge::reference::program {
 namespace {
 
@@ -134,7 +136,7 @@ double seed_at(const Case& c, const Address& address) {
   return seed == nullptr ? 0 : seed->at(address.scalar);
 }
 
-Effects effects_of(const Program& program, const Launch& launch, const Shape& coordinates) {
+Effects effects_of(const Launch& launch, const Shape& coordinates) {
   std::optional<Effects> effects;
   std::optional<Fault> first_fault;
   // A path is the doubts at which it goes the other way. Each later doubt of one starts another.
@@ -144,7 +146,7 @@ Effects effects_of(const Program& program, const Launch& launch, const Shape& co
     traced::Tape tape(launch.profile, flips);
     Thread thread(launch, coordinates, tape, next > 0);
     try {
-      program.run(thread);
+      run_kernel(thread);
       Effects found = effects_on_path(thread, tape);
       if (effects) allow(*effects, found, launch);
       if (!effects) effects = std::move(found);

@@ -1,7 +1,6 @@
 // What one thread does to the arrays and their gradients, on every path that rounding can send it.
 #pragma once
 
-#include "reference/program/program.hpp"
 #include "reference/program/tally.hpp"
 #include "reference/program/thread.hpp"
 
@@ -32,7 +31,7 @@ struct Effect {
 using Effects = std::map<Address, Effect>;
 
 /// Throws a Fault if the thread makes a mistake on every path, or Undetermined.
-Effects effects_of(const Program& program, const Launch& launch, const Shape& coordinates);
+Effects effects_of(const Launch& launch, const Shape& coordinates);
 
 /// The scalar before the launch.
 Expectation initial_value(const Tensor& array, int64_t scalar);

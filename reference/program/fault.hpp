@@ -6,10 +6,13 @@
 #include <optional>
 #include <string>
 
-#include "core/model/error.hpp"
-#include "reference/program/type.hpp"
+#include "core/language/tree.hpp"
 
 namespace adjudge::reference::program {
+
+using language::Scalar;
+using language::Type;
+using Kind = Type::Kind;
 
 /// What a case lacks that its kernel turned out to want. Whoever makes up inputs can supply it.
 struct Need {
@@ -27,18 +30,17 @@ struct Need {
 };
 
 /// A mistake in a program or its inputs. The interpreter adds the place to the message.
-struct Fault : InputError {
-  using InputError::InputError;
+struct Fault : language::Refusal {
+  using Refusal::Refusal;
+  explicit Fault(const Refusal& refusal) : Refusal(refusal) {}
 
   Fault reworded(const std::string& message) const {
     Fault other = *this;
-    static_cast<InputError&>(other) = InputError(message);
+    other.reword(message);
     return other;
   }
 
-  bool placed = false;
   std::shared_ptr<const Need> need;
-  bool is_lack = false;  ///< The program may be right, but the reference cannot follow it.
 };
 
 /// The file's constants keep the `def` of a kernel from running.
@@ -46,15 +48,11 @@ struct RuledOut : InputError {
   using InputError::InputError;
 };
 
-inline Fault lack_of(const std::string& message) {
-  Fault beyond(message);
-  beyond.is_lack = true;
-  return beyond;
-}
-
 template <class... Arguments>
 [[noreturn]] void lack(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw lack_of(fmt::format(format, std::forward<Arguments>(arguments)...));
+  Fault beyond(fmt::format(format, std::forward<Arguments>(arguments)...));
+  beyond.is_lack = true;
+  throw std::move(beyond);
 }
 
 template <class... Arguments>

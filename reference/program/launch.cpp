@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "reference/program/effects.hpp"
+#include "reference/program/program.hpp"
 
 namespace adjudge::reference::program {
 namespace {
@@ -37,7 +38,9 @@ class Run {
   Run(const Case& c, const Profile& profile, const Demands& demands = {})
       : launch_{c, adjudge::program::options_of(c), profile, demands},
         program_(Program::of(c.params)) {
-    program_->check_inputs(c.inputs);
+    const Instance instance = program_->instance_for(c.inputs, launch_.options.tile_block);
+    launch_.kernel = &program_->typed(instance);
+    if (demands.trace != nullptr) demands.trace->add({.instances = {instance}});
     for (const Leaf& leaf : program_->leaves()) prepare(leaf);
     try {
       demands.only_thread ? follow(*demands.only_thread) : run();
@@ -100,7 +103,7 @@ class Run {
   void follow(const Shape& coordinates) {
     traced::Tape tape(launch_.profile);
     Thread thread(launch_, coordinates, tape);
-    program_->run(thread);
+    run_kernel(thread);
   }
 
   void run() {
@@ -185,7 +188,7 @@ class Run {
 
   Effects thread_effects(const Shape& coordinates) const {
     try {
-      return effects_of(*program_, launch_, coordinates);
+      return effects_of(launch_, coordinates);
     } catch (const Fault& mistake) {
       throw mistake.reworded(fmt::format("{}\nin thread {} of {}", mistake.what(),
                                          to_string(coordinates), to_string(launch_.options.dim)));

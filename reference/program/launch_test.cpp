@@ -217,6 +217,56 @@ TEST(Programs, MultiplyTilesThatHangOverTheEnd) {
   EXPECT_THAT(kernel.gradient(), ElementsAre(8, 12, 8, 12));
 }
 
+TEST(Programs, TellTheThreadsOfABlockApart) {
+  const Kernel kernel{.body = R"(
+    i, lane = wp.tid()
+    total = float(0.0)
+    for j in range(2):
+        total += sum_of(x[lane] * x[lane])
+    t = wp.tile(wp.vec2(x[lane], total))
+    if lane == 2:
+        return
+    y[lane] = wp.tile_extract(t, 0, lane + 1) + t[1, 0])",
+                      .outputs = 2,
+                      .before = R"(
+@wp.func
+def sum_of(a: float):
+    t = wp.tile(a)
+    return wp.tile_sum(t)[0] + wp.untile(t) - a)",
+                      .params = {{"tile_block", int64_t{3}}}};
+  EXPECT_THAT(kernel.y(), ElementsAre(61, 62));
+  EXPECT_THAT(kernel.gradient(), ElementsAre(16, 25, 33));
+  Kernel parted = kernel;
+  parted.body.replace(parted.body.find("range(2)"), 8, "range(lane)");
+  EXPECT_THAT(parted.error(), HasSubstr("part ways"));
+}
+
+TEST(Programs, StoreVoxelsAndIndexArraysByThem) {
+  Kernel kernel{.body = R"(
+    wp.volume_store_f(v, 1, 0, 0, x[0])
+    wp.volume_store_f(v, 99, 0, 0, x[0])
+    y[0] = wp.volume_lookup_f(v, 1, 0, 0) + wp.volume_lookup_f(v, 99, 0, 0)
+    y[1] = float(wp.volume_lookup_index(v, 1, 2, 3))
+    y[2] = wp.volume_sample_index(v, wp.vec3(-8.0, 0.0, -0.25), wp.Volume.LINEAR, x, x[1]))",
+                .outputs = 3,
+                .parameters = "v: wp.uint64, x: wp.array[float], y: wp.array[float]",
+                .others = {{"v.ijk", Tensor::of(DType::i32, {2, 3}, {0, 0, 0, -1, 0, 0})},
+                           {"v.values", floats({5, 6})},
+                           {"v.background", floats({10})}}};
+  kernel.x.resize(512);
+  EXPECT_THAT(kernel.y(), ElementsAre(12, 512 + 64 + 16 + 3, 0.75 * 2 + 0.25 * 3));
+  EXPECT_EQ(kernel.gradient()[0], 0.75);
+  EXPECT_EQ(kernel.gradient()[1], 0.25);
+  kernel.threads = 2;
+  EXPECT_THAT(rehearse(kernel.launch()).undetermined, HasSubstr("read while threads store"));
+}
+
+TEST(Programs, EvaluateKeywordArgumentsAsTheyAreWritten) {
+  const Kernel kernel{.body = " y[0] = f(b=wp.atomic_add(x, 0, 1.0), a=wp.atomic_add(x, 0, 1.0))",
+                      .before = "@wp.func\ndef f(a: float, b: float):\n    return 10.0 * a + b"};
+  EXPECT_THAT(kernel.y(), ElementsAre(32));
+}
+
 TEST(Programs, SampleATexture) {
   const Kernel kernel{
       .body = " y[0] = wp.texture_sample(t, x[0], dtype=float)",
@@ -303,15 +353,16 @@ TEST(Programs, TellMistakesAsACompilerDoes) {
               AllOf(HasSubstr("program.py:5:12: error: in 'k': the index 3 is out of range"),
                     HasSubstr("y[0] = x[3]")));
   EXPECT_THAT(Kernel{" y[0] = wp.dot(x[0], 1)"}.error(),
-              HasSubstr("no overload of 'dot' takes (float32, int32)"));
-  EXPECT_THAT(Kernel{" v = wp.vec3f(1.0, length=4)"}.error(), HasSubstr("vec4f of vec3f"));
+              HasSubstr("no overload of 'wp.dot' takes (float32, int32)"));
+  EXPECT_THAT(Kernel{" v = wp.vec3f(1.0, length=4)"}.error(),
+              HasSubstr("contradicts the type vec3f"));
   EXPECT_THAT(Kernel{" y[0] = wp.noise(x[0])"}.error(), HasSubstr("wp.noise is not supported"));
   const Kernel endless{"\n    while True:\n        pass"};
   EXPECT_THAT(testing::message_of([&] { rehearse(endless.launch(), {.most_steps = 1000}); }),
               HasSubstr("does a loop never end?"));
   const Kernel recursive{.body = " y[0] = f(x[0])",
                          .before = "@wp.func\ndef f(a: float):\n    return f(a)"};
-  EXPECT_THAT(recursive.error(), HasSubstr("may not call itself"));
+  EXPECT_THAT(recursive.error(), HasSubstr("'f' calls itself"));
   EXPECT_THAT((Kernel{.body = " pass", .threads = (int64_t{1} << 31) + 1}.error()),
               HasSubstr("an extent may be at most 2^31"));
 }

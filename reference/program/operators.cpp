@@ -1,7 +1,6 @@
 #include "reference/program/operators.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace adjudge::reference::program {
@@ -24,7 +23,7 @@ int64_t divide(int64_t a, int64_t b, Scalar scalar, bool remainder) {
 }
 
 int64_t shift(int64_t a, int64_t by, Scalar scalar, bool left) {
-  if (by < 0 || by >= std::max(bits_of(scalar), 32)) {
+  if (by < 0 || by >= std::max(8 * size_of(scalar), 32)) {
     fault("a shift of {} by {} bits is undefined", Type::of(scalar).name(), by);
   }
   const auto bits = static_cast<uint64_t>(a);
@@ -39,7 +38,8 @@ std::optional<int64_t> on_two(std::string_view name, int64_t a, int64_t b, Scala
   if (name == "add") return x + y;
   if (name == "sub") return x - y;
   if (name == "mul" || name == "cw_mul") return x * y;
-  if (name == "div" || name == "floordiv" || name == "cw_div") return divide(a, b, scalar, false);
+  if (name == "div" || name == "div_approx" || name == "floordiv" || name == "cw_div")
+    return divide(a, b, scalar, false);
   if (name == "mod") return divide(a, b, scalar, true);
   if (name == "bit_and") return x & y;
   if (name == "bit_or") return x | y;
@@ -71,7 +71,7 @@ Data reduce(std::string_view name, const Data& data) {
 }
 
 std::optional<Data> componentwise(std::string_view name, const Data& a, const Data& b) {
-  const bool scales = name == "mul" || name == "div";
+  const bool scales = name == "mul" || name.starts_with("div");
   const bool a_single = a.type.kind == Kind::scalar;
   const bool b_single = b.type.kind == Kind::scalar;
   if (a.type.scalar != b.type.scalar || (scales ? !a_single && !b_single : a.type != b.type)) {
@@ -112,49 +112,13 @@ bool holds(std::string_view symbol, const T& a, const T& b) {
   if (symbol == "<=") return a <= b;
   if (symbol == ">") return a > b;
   if (symbol == ">=") return a >= b;
-  if (symbol == "==") return a == b;
-  if (symbol == "!=") return a != b;
-  lack("the operator '{}' is not supported", symbol);
+  return symbol == "==" ? a == b : a != b;
 }
 
 /// The type in which C compares these two.
 Scalar common_scalar(Scalar a, Scalar b) { return std::max({a, b, Scalar::i32}); }
 
-int64_t python_on_integers(std::string_view symbol, int64_t a, int64_t b) {
-  const double size = symbol == "**"   ? std::pow(a, b)
-                      : symbol == "<<" ? static_cast<double>(a) * std::exp2(b)
-                      : symbol == "*"  ? static_cast<double>(a) * static_cast<double>(b)
-                                       : 0;
-  if (std::abs(size) > 0x1p64) lack("an integer beyond 64 bits is not supported");
-  if (symbol == "**") {
-    uint64_t power = 1;
-    for (int64_t i = b > 64 ? 64 + b % 2 : b; i > 0; --i) power *= static_cast<uint64_t>(a);
-    return static_cast<int64_t>(power);
-  }
-  const std::optional<int64_t> as_in_c = on_two(builtin_of_operator(symbol), a, b, Scalar::i64);
-  const bool divides = symbol == "//" || symbol == "%";
-  if (!divides || (a < 0) == (b < 0) || divide(a, b, Scalar::i64, true) == 0) return *as_in_c;
-  return symbol == "%" ? *as_in_c + b : *as_in_c - 1;
-}
-
 }  // namespace
-
-std::string_view builtin_of_operator(std::string_view symbol) {
-  constexpr std::array<std::array<std::string_view, 2>, 13> kBuiltins{{{"+", "add"},
-                                                                       {"-", "sub"},
-                                                                       {"*", "mul"},
-                                                                       {"@", "mul"},
-                                                                       {"/", "div"},
-                                                                       {"//", "floordiv"},
-                                                                       {"%", "mod"},
-                                                                       {"**", "pow"},
-                                                                       {"&", "bit_and"},
-                                                                       {"|", "bit_or"},
-                                                                       {"^", "bit_xor"},
-                                                                       {"<<", "lshift"},
-                                                                       {">>", "rshift"}}};
-  return (*std::ranges::find(kBuiltins, symbol, [](const auto& row) { return row[0]; }))[1];
-}
 
 std::optional<Data> call_on_integers(std::string_view name, const std::vector<Data>& arguments) {
   const Data& first = arguments.at(0);
@@ -214,25 +178,16 @@ int64_t floor_to_integer(Number x) {
 }
 
 bool truth_of(const Value& value) {
-  if (const auto* literal = value.as<Literal>()) return literal->number() != 0;
   if (const auto* array = value.as<Array>()) {
     // An empty array has no memory, which is how Warp passes None.
     return std::ranges::count(array->axes, 0, &Array::Axis::extent) == 0;
   }
-  if (const auto* text = value.as<std::string>()) return !text->empty();
-  if (value.is<std::monostate>()) return false;
-  const Data data = data_of(value, "a condition");
-  if (data.type.kind != Kind::scalar) fault("a condition is {}", data.type.name());
-  return cast(data, Scalar::boolean).words[0].integer != 0;
+  return cast(value.data(), Scalar::boolean).words[0].integer != 0;
 }
 
-bool compare(std::string_view symbol, const Value& left, const Value& right) {
-  Data a = data_of(left, "an operand");
-  Data b = data_of(right, "an operand");
-  const bool scalars = a.type.kind == Kind::scalar && b.type.kind == Kind::scalar;
-  if (!scalars && (a.type != b.type || (symbol != "==" && symbol != "!="))) {
-    fault("'{}' cannot compare {} with {}", symbol, a.type.name(), b.type.name());
-  }
+bool compare(std::string_view symbol, const Data& left, const Data& right) {
+  Data a = left;
+  Data b = right;
   const Scalar scalar = common_scalar(a.type.scalar, b.type.scalar);
   a.literal = b.literal = std::nullopt;
   a = cast(a, scalar);
@@ -244,29 +199,10 @@ bool compare(std::string_view symbol, const Value& left, const Value& right) {
     return is_signed(scalar) ? holds(test, x.integer, y.integer)
                              : holds<uint64_t>(test, x.integer, y.integer);
   };
-  if (scalars) return at(symbol, 0);
+  if (a.type.is(Kind::scalar)) return at(symbol, 0);
   size_t same = 0;
   while (same < a.words.size() && at("==", same)) ++same;
   return (same == a.words.size()) == (symbol == "==");
-}
-
-Literal python_operator(std::string_view symbol, const Literal& left, const Literal& right) {
-  const bool whole = !left.is_real && !right.is_real;
-  if (whole && symbol != "/" && (symbol != "**" || right.integer >= 0)) {
-    return {.integer = python_on_integers(symbol, left.integer, right.integer)};
-  }
-  const double a = left.number();
-  const double b = right.number();
-  if (symbol == "+") return Literal::of(a + b);
-  if (symbol == "-") return Literal::of(a - b);
-  if (symbol == "*") return Literal::of(a * b);
-  if (symbol == "**") return Literal::of(std::pow(a, b));
-  if (symbol != "/" && symbol != "//" && symbol != "%") fault("'{}' takes integers", symbol);
-  if (b == 0) fault("a number is divided by zero");
-  if (symbol == "/") return Literal::of(a / b);
-  const double rest = std::fmod(a, b);
-  const double floored = rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-  return Literal::of(symbol == "%" ? floored : std::round((a - floored) / b));
 }
 
 }  // namespace adjudge::reference::program

@@ -1,12 +1,9 @@
-// The kernel language's operators and casts, and Python's own for host code.
+// The kernel language's integer arithmetic, casts and comparisons.
 #pragma once
 
 #include "reference/program/value.hpp"
 
 namespace adjudge::reference::program {
-
-/// The builtin that a binary operator stands for: "add" for "+".
-std::string_view builtin_of_operator(std::string_view symbol);
 
 /// `name` is a builtin of integers: an operator's, or one such as min or abs. Empty if it does not
 /// take these arguments.
@@ -16,11 +13,8 @@ std::optional<Data> call_on_integers(std::string_view name, const std::vector<Da
 Data cast(const Data& data, Scalar scalar);
 /// Where rounding could change the answer of these two, the tape counts a doubt.
 bool truth_of(const Value& value);
-bool compare(std::string_view symbol, const Value& left, const Value& right);
+bool compare(std::string_view symbol, const Data& left, const Data& right);
 /// The integer at or below `x`, with doubts likewise.
 int64_t floor_to_integer(Number x);
-
-/// Python's arithmetic on its own numbers.
-Literal python_operator(std::string_view symbol, const Literal& left, const Literal& right);
 
 }  // namespace adjudge::reference::program

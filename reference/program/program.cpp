@@ -1,14 +1,16 @@
 #include "reference/program/program.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <list>
+#include <mutex>
 
 #include "reference/program/interpreter.hpp"
-#include "reference/program/source_file.hpp"
 
 namespace adjudge::reference::program {
 namespace {
+
+/// The block of a launch that has none: the first tile builtin asks for one.
+constexpr int kNoBlock = 32;
 
 /// The fields of an array of structs are arrays themselves.
 void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& leaves,
@@ -16,7 +18,7 @@ void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& le
   const Type& element = type.kind == Kind::array ? *type.element : type;
   const std::string& array = within.empty() ? name : within;
   if (element.kind != Kind::structure) return leaves.push_back({name, type, array});
-  for (const auto& [field, field_type] : element.layout->fields) {
+  for (const auto& [field, field_type] : element.fields()) {
     if (type.kind == Kind::array && field_type.kind > Kind::structure) {
       lack("'{}' holds structs with {} in them, which is not supported", name, field_type.name());
     }
@@ -29,58 +31,28 @@ void add_leaves(const std::string& name, const Type& type, std::vector<Leaf>& le
   }
 }
 
-/// What a generic annotation comes to for this tensor.
-Type concrete(const Type& type, DType dtype, const Shape& shape) {
-  if (type.kind == Kind::array) {
-    const auto rank = std::min<size_t>(type.rank == 0 ? shape.size() : type.rank, shape.size());
-    const Shape trailing(shape.begin() + rank, shape.end());
-    return Type::array(concrete(*type.element, dtype, trailing), type.rank == 0 ? rank : type.rank);
-  }
-  if (!type.is_generic()) return type;
-  auto scalar = Scalar::i8;
-  while (scalar < Scalar::f64 && dtype_of(scalar) != dtype)
-    scalar = Scalar{static_cast<uint8_t>(static_cast<int>(scalar) + 1)};
-  const Type plain = shape.empty()       ? Type::of(scalar)
-                     : shape.size() == 1 ? Type::vector(scalar, shape[0])
-                                         : Type::matrix(scalar, shape[0], shape[1]);
-  return type.kind == Kind::any ? plain : Type{type.kind, scalar, plain.rows, plain.columns};
-}
-
 void check_input(const Leaf& leaf, const Tensor& tensor) {
   if (leaf.type.kind == Kind::texture) {
     if (tensor.rank() == leaf.type.rank + 1 && tensor.count() > 0) return;
     fault("input '{}' has shape {}, but a {} has {} axes, with the channels last, and a texel",
           leaf.name, to_string(tensor.shape()), leaf.type.name(), leaf.type.rank + 1);
   }
-  const Type type = concrete(leaf.type, tensor.dtype(), tensor.shape());
-  const Type& element = type.kind == Kind::array ? *type.element : type;
-  const Shape trailing = element.axes();
-  if (tensor.dtype() == dtype_of(element.scalar) &&
-      tensor.rank() == type.rank + std::ssize(trailing) &&
-      std::equal(trailing.rbegin(), trailing.rend(), tensor.shape().rbegin())) {
-    return;
-  }
-  std::vector<std::string> wanted(type.rank, "any");
-  for (const int64_t extent : trailing) wanted.push_back(std::to_string(extent));
-  fault("input '{}' is {} {}, but {} must be {} [{}]", leaf.name, name_of(tensor.dtype()),
-        to_string(tensor.shape()), type.name(), name_of(dtype_of(element.scalar)),
-        fmt::join(wanted, ","));
+  const std::string mismatch = mismatch_of(leaf.name, instance_for(leaf.type, tensor), tensor);
+  if (!mismatch.empty()) throw Fault(mismatch);
 }
 
-Value argument_of(const std::string& name, const Type& declared, const Case& c) {
-  if (declared.kind == Kind::structure) {
-    Record record{declared};
-    for (const auto& [field, type] : declared.layout->fields) {
-      record.fields.push_back(argument_of(fmt::format("{}.{}", name, field), type, c));
-    }
+Value argument_of(const std::string& name, const Type& type, const Case& c) {
+  if (type.kind == Kind::structure) {
+    Record record;
+    for (const auto& [field, own] : type.fields())
+      record.fields.push_back(argument_of(fmt::format("{}.{}", name, field), own, c));
     return record;
   }
-  if (declared.kind == Kind::texture || c.has_input(name + ".ijk")) return Resource{declared, name};
+  if (type.kind == Kind::texture || c.has_input(name + ".ijk")) return Resource{name};
   std::vector<Leaf> leaves;
-  add_leaves(name, declared, leaves);
-  const Tensor& tensor = c.input(leaves.at(0).name);
-  const Type type =
-      declared.is_generic() ? concrete(declared, tensor.dtype(), tensor.shape()) : declared;
+  add_leaves(name, type, leaves);
+  if (leaves.empty()) lack("an array of empty structs is not supported");
+  const Tensor& tensor = c.input(leaves[0].name);
   if (type.kind == Kind::array) {
     const Shape shape(tensor.shape().begin(), tensor.shape().begin() + type.rank);
     const Shape strides = row_major_strides(shape);
@@ -100,13 +72,45 @@ Value argument_of(const std::string& name, const Type& declared, const Case& c) 
 
 }  // namespace
 
-std::shared_ptr<const Program> Program::of(const Params& params) {
-  return SourceFile::of(params)->select(params.text("kernel"));
+std::shared_ptr<const language::SourceFile> source_of(const Params& params) {
+  using Key = std::tuple<std::string, std::map<std::string, std::string>, std::string>;
+  using Kept = std::pair<Key, std::shared_ptr<const language::SourceFile>>;
+  constexpr size_t kKept = 16;
+  static std::mutex mutex;
+  static std::list<Kept> recent;
+
+  const auto binds = adjudge::program::settings_of(params, "bind");
+  const auto key = std::tie(params.text("name"), binds, params.text("source"));
+  const std::scoped_lock lock(mutex);
+  const auto found =
+      std::ranges::find_if(recent, [&](const Kept& kept) { return kept.first == key; });
+  if (found != recent.end()) {
+    recent.splice(recent.begin(), recent, found);
+  } else {
+    recent.emplace_front(key, std::make_shared<language::SourceFile>(params.text("source"),
+                                                                     params.text("name"), binds));
+  }
+  if (recent.size() > kKept) recent.pop_back();
+  return recent.front().second;
 }
 
-const syntax::Module& Program::module() const { return file_.module(); }
+std::shared_ptr<const Program> Program::of(const Params& params) {
+  return std::make_shared<Program>(source_of(params), params.text("kernel"));
+}
 
-const Statement& Program::definition() const { return *kernel_->definition; }
+Program::Program(std::shared_ptr<const language::SourceFile> file, const std::string& kernel)
+    : file_(std::move(file)) {
+  try {
+    kernel_ = &file_->find(kernel);
+    if (kernel_->state == language::Kernel::State::ruled_out) {
+      throw RuledOut(module().diagnostic("error", definition().span, "",
+                                         "with these constants, the file does not define this"));
+    }
+    parameters_ = file_->parameters_of(*kernel_);
+  } catch (const language::Refusal& refusal) {
+    throw Fault(refusal);
+  }
+}
 
 std::vector<Leaf> Program::leaves() const {
   std::vector<Leaf> all;
@@ -116,7 +120,7 @@ std::vector<Leaf> Program::leaves() const {
   return all;
 }
 
-void Program::check_inputs(const TensorMap& inputs) const {
+Instance Program::instance_for(const TensorMap& inputs, int tile_block) const {
   const std::vector<Leaf> all = leaves();
   for (const Leaf& leaf : all) {
     const auto found = inputs.find(leaf.name);
@@ -140,16 +144,41 @@ void Program::check_inputs(const TensorMap& inputs) const {
       fault("input '{}' is no argument of the kernel '{}'", input.first, definition().text);
     }
   }
+  Instance instance{parameters_, tile_block > 0 ? tile_block : kNoBlock};
+  for (size_t i = 0; Type& type : instance.parameters) {
+    const std::string& name = definition().parameters[i++].name;
+    if (type.is_generic() && inputs.contains(name))
+      type = language::instance_for(type, inputs.at(name));
+  }
+  return instance;
 }
 
-void Program::run(Thread& thread) const {
+Instance Program::example() const {
+  Instance instance{parameters_, kNoBlock};
+  for (Type& type : instance.parameters) type = example_of(type);
+  return instance;
+}
+
+const language::Function& Program::typed(const Instance& instance) const {
+  return file_->check(*kernel_, instance.parameters, instance.block_size);
+}
+
+void run_kernel(Thread& thread) {
+  const Launch& launch = thread.launch();
+  const language::Function& kernel = *launch.kernel;
   std::vector<Value> arguments;
-  arguments.reserve(parameters_.size());
-  for (size_t i = 0; i < parameters_.size(); ++i) {
+  arguments.reserve(kernel.variables.size());
+  for (size_t i = 0; i < kernel.parameters; ++i)
     arguments.push_back(
-        argument_of(definition().parameters[i].name, parameters_[i], thread.launch().given));
-  }
-  Interpreter(module()).run_kernel(*kernel_, std::move(arguments), thread);
+        argument_of(kernel.variables[i].name, kernel.variables[i].type, launch.given));
+  if (launch.options.tile_block > 0 &&
+      (tells_lanes_apart(kernel) || kernel.task_axes > std::ssize(launch.options.dim)))
+    return run_lanes(thread, kernel, arguments);
+  Interpreter(thread, kernel, std::move(arguments)).execute(kernel.body);
+}
+
+bool tells_lanes_apart(const language::Function& kernel) {
+  return kernel.primitives.contains("tile") || kernel.primitives.contains("untile");
 }
 
 }  // namespace adjudge::reference::program

@@ -5,47 +5,53 @@
 #include <string>
 #include <vector>
 
-#include "core/language/syntax/tree.hpp"
+#include "core/language/source_file.hpp"
 #include "core/model/case.hpp"
-#include "reference/program/type.hpp"
+#include "reference/program/fault.hpp"
+#include "reference/program/trace.hpp"
 
 namespace adjudge::reference::program {
 
 class Thread;
-struct Overload;
-class SourceFile;
+
+/// By the params `source`, `name` and `bind`. The last few files are kept. Throws InputError.
+std::shared_ptr<const language::SourceFile> source_of(const Params& params);
 
 /// A kernel's argument, or a field of one that is a struct: what a case gives as one input.
 struct Leaf {
   std::string name;  ///< "s.field"
-  /// Numeric, a texture, or an array of something numeric. It may be generic.
+  /// A number, a texture, or an array of numbers. It may be generic.
   Type type;
   std::string array;  ///< The array of structs that it is a field of, or else its own name.
 };
 
 class Program {
  public:
-  /// The kernel that these params name. Throws InputError.
+  /// These throw a Fault, or RuledOut.
   static std::shared_ptr<const Program> of(const Params& params);
+  Program(std::shared_ptr<const language::SourceFile> file, const std::string& kernel);
 
-  Program(const SourceFile& file, std::shared_ptr<const Overload> kernel,
-          std::vector<Type> parameters)
-      : file_(file), kernel_(std::move(kernel)), parameters_(std::move(parameters)) {}
-
-  const SourceFile& file() const { return file_; }
-  const syntax::Module& module() const;
-  const Overload& kernel() const { return *kernel_; }
-  const syntax::Statement& definition() const;
+  const language::SourceFile& file() const { return *file_; }
+  const syntax::Module& module() const { return file_->module(); }
+  const language::Kernel& kernel() const { return *kernel_; }
+  const syntax::Statement& definition() const { return kernel_->definition(); }
   std::vector<Leaf> leaves() const;
-  /// Throws InputError unless the inputs are the kernel's arguments, in their types.
-  void check_inputs(const TensorMap& inputs) const;
-  /// Runs the kernel as this thread, on the current tape. Many threads may call this at once.
-  void run(Thread& thread) const;
+
+  /// Throws a Fault unless the inputs are the kernel's arguments, in their types.
+  Instance instance_for(const TensorMap& inputs, int tile_block) const;
+  /// For a launch that is not known.
+  Instance example() const;
+  const language::Function& typed(const Instance& instance) const;
 
  private:
-  const SourceFile& file_;
-  std::shared_ptr<const Overload> kernel_;
+  std::shared_ptr<const language::SourceFile> file_;
+  const language::Kernel* kernel_;
   std::vector<Type> parameters_;
 };
+
+/// Runs its launch's kernel as this thread, on the current tape.
+void run_kernel(Thread& thread);
+/// Whether a tile has an element for each thread of a block.
+bool tells_lanes_apart(const language::Function& kernel);
 
 }  // namespace adjudge::reference::program

@@ -81,24 +81,11 @@ Stencil place_in_texture(const std::vector<Word>& coordinates, const Tensor& tex
   return stencil;
 }
 
-Value sample_texture(Call& call) {
-  const std::optional<Value> dtype = call.take("dtype");
-  const std::optional<Value> lod = call.take("lod");
-  const auto* texture = call.arguments.empty() ? nullptr : call.arguments[0].value.as<Resource>();
-  if (texture == nullptr || texture->type.kind != Kind::texture || !dtype) call.no_overload();
-  if (lod) lack("a texture's level of detail is not supported");
-  std::vector<Word> coordinates;
-  for (size_t i = 1; i < call.arguments.size(); ++i) {
-    const Data part = data_of(call.arguments[i].value, "a coordinate");
-    if (part.type.scalar != Scalar::f32) call.no_overload();
-    coordinates.insert(coordinates.end(), part.words.begin(), part.words.end());
-  }
-  Data result{type_named_by(*dtype, "'dtype'")};
-  if (std::ssize(coordinates) != texture->type.rank || result.type.scalar != Scalar::f32) {
-    call.no_overload();
-  }
-
-  const Launch& launch = call.device().launch();
+Value sample_texture(const Call& call) {
+  const auto* texture = call.arguments[0].as<Resource>();
+  const std::vector<Word>& coordinates = call.data(1).words;
+  Data result{call.node.type};
+  const Launch& launch = call.thread.launch();
   const Tensor& texels = launch.given.input(texture->name);
   const adjudge::program::Sampler& sampler = launch.options.samplers.at(texture->name);
   const int64_t channels = texels.shape().back();
@@ -115,7 +102,7 @@ Value sample_texture(Call& call) {
   for (int channel = 0; channel < channels; ++channel) {
     const auto read = [&](const Voxel& at) {
       int64_t texel = 0;
-      for (int axis = texture->type.rank - 1; axis >= 0; --axis) {
+      for (int axis = call.node[0].type.rank - 1; axis >= 0; --axis) {
         const int64_t size = texels.extent(texels.rank() - 2 - axis);
         const int64_t index = addressed(sampler.address.at(axis), at.at(axis), size);
         if (index < 0) return 0.0;
@@ -132,9 +119,8 @@ Value sample_texture(Call& call) {
 class Volume {
  public:
   /// `type` is what the call asks for, or any.
-  Volume(const Call& call, const Value& id, const Type& type) : launch_(call.device().launch()) {
-    if (type_of(id) != Type::of(Scalar::u64)) call.no_overload();
-    if (id.is<Resource>()) name_ = id.as<Resource>()->name;
+  Volume(const Call& call, const Type& type) : launch_(call.thread.launch()) {
+    if (const auto* id = call.arguments[0].as<Resource>()) name_ = id->name;
     if (name_.empty()) fault("a volume must be an argument whose voxels the case lists");
     if (type.kind == Kind::any || (input("background").count() == type.count() &&
                                    input("values").dtype() == dtype_of(type.scalar))) {
@@ -179,12 +165,10 @@ class Volume {
   std::string name_;
 };
 
-Value transform_point(Call& call) {
+Value transform_point(const Call& call) {
   const bool inverts = call.name.starts_with("volume_world");
-  const Call::Bound given = call.bind({"id", inverts ? "xyz" : "uvw"}, 2);
-  const Volume volume(call, given[0]->value, {});
-  const Data point = data_of(given[1]->value, "a point");
-  if (!Type::vector(Scalar::any_float, 3).admits(point.type)) call.no_overload();
+  const Volume volume(call, {});
+  const Data& point = call.data(1);
   const DType dtype = dtype_of(point.type.scalar);
   const auto m = [&](int row, int column) {
     return volume.coefficient("matrix", row % 3 * 3 + column % 3);
@@ -212,13 +196,14 @@ Value transform_point(Call& call) {
   return result;
 }
 
-Value sample_volume(Call& call, const Type& type, const Call::Bound& given, Argument* jacobian) {
-  const Volume volume(call, given[0]->value, type);
-  const Data uvw = data_of(given[1]->value, "'uvw'");
-  if (uvw.type != Type::vector(Scalar::f32, 3)) call.no_overload();
-  const bool linear = is_float(type.scalar) && integer_of(given[2]->value, "a sampling mode") != 0;
+Value sample_volume(const Call& call) {
+  const bool with_jacobian = call.node.type.is(Kind::tuple);
+  const Type& type = with_jacobian ? call.node.type.fields()[0].second : call.node.type;
+  const Volume volume(call, type);
+  const Data& uvw = call.data(1);
+  const bool linear = is_float(type.scalar) && call.arguments[2].integer() != 0;
   const DType dtype = dtype_of(type.scalar);
-  const DType weights = call.device().launch().profile.weights.value_or(dtype);
+  const DType weights = call.thread.launch().profile.weights.value_or(dtype);
   Stencil stencil;
   for (int axis = 0; axis < 3; ++axis) {
     const Number x = uvw.words[axis].real;
@@ -230,7 +215,7 @@ Value sample_volume(Call& call, const Type& type, const Call::Bound& given, Argu
   }
   Data result = volume.look_up(stencil.lowest, type);
   Data slopes = Data::zeros(type.kind == Kind::scalar ? Type::vector(type.scalar, 3)
-                                                      : Type::matrix(type.scalar, type.rows, 3));
+                                                      : Type::matrix(type.scalar, type.rows(), 3));
   const double roundings =
       kBlendRoundings *
       (linear ? format_of(weights).unit_roundoff() / format_of(dtype).unit_roundoff() : 0);
@@ -240,50 +225,25 @@ Value sample_volume(Call& call, const Type& type, const Call::Bound& given, Argu
       return tensor->at(at);
     };
     result.words[channel].real = stencil.blend(read, dtype, roundings);
-    for (int axis = 0; jacobian != nullptr && axis < 3; ++axis) {
+    for (int axis = 0; with_jacobian && axis < 3; ++axis) {
       slopes.words[3 * channel + axis].real = stencil.blend(read, dtype, roundings, axis);
     }
   }
-  if (jacobian != nullptr) {
-    jacobian->value = slopes;
-    jacobian->changed = true;
-  }
-  return result;
+  return with_jacobian ? Value(Record{{result, slopes}}) : Value(result);
 }
 
 }  // namespace
 
-std::optional<Value> call_sampling(Call& call) {
+std::optional<Value> call_sampling(const Call& call) {
   if (call.name == "texture_sample") return sample_texture(call);
   if (call.name.starts_with("volume_index_to_world") ||
       call.name.starts_with("volume_world_to_index")) {
     return transform_point(call);
   }
-  if (!call.name.starts_with("volume_")) return std::nullopt;
-
-  std::optional<Type> type;
-  if (call.name.ends_with("_f")) type = Type::of(Scalar::f32);
-  if (call.name.ends_with("_v")) type = Type::vector(Scalar::f32, 3);
-  if (call.name.ends_with("_i")) type = Type::of(Scalar::i32);
-  const std::string job = call.name.substr(0, call.name.size() - (type ? 2 : 0));
-  std::vector<std::string_view> names{"id", "uvw", "sampling_mode"};
-  if (job == "volume_lookup") {
-    names = {"id", "i", "j", "k"};
-  } else if (job == "volume_sample_grad") {
-    names.emplace_back("grad");
-  } else if (job != "volume_sample") {
-    return std::nullopt;
-  }
-  if (call.name == "volume_sample_i") names.pop_back();
-  if (!type) names.emplace_back("dtype");
-  const Call::Bound given = call.bind(names, names.size());
-  if (!type) type = type_named_by(given.back()->value, "'dtype'");
-  if (type->is_generic() || type->kind > Kind::vector) call.no_overload();
-  if (job != "volume_lookup") {
-    return sample_volume(call, *type, given, job == "volume_sample_grad" ? given[3] : nullptr);
-  }
-  const auto at = [&](size_t i) { return integer_of(given[i]->value, "a voxel's index"); };
-  return Volume(call, given[0]->value, *type).look_up({at(1), at(2), at(3)}, *type);
+  if (call.name == "volume_sample") return sample_volume(call);
+  if (call.name != "volume_lookup") return std::nullopt;
+  const auto at = [&](size_t i) { return call.arguments[i].integer(); };
+  return Volume(call, call.node.type).look_up({at(1), at(2), at(3)}, call.node.type);
 }
 
 }  // namespace adjudge::reference::program

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/language/syntax/walk.hpp"
 #include "reference/program/interpreter.hpp"
 #include "reference/program/operators.hpp"
 
@@ -14,300 +13,198 @@ namespace {
 /// After so many statements, loops are no longer unrolled, nor constants followed into calls.
 constexpr int64_t kMaxVisits = 100'000;
 constexpr int64_t kMaxUnrolled = 256;
-constexpr int kMaxNesting = 700;
+constexpr int64_t kStepsForAConstant = 50'000;
 
-using Known = std::optional<Value>;
+/// A value that is not set is not known.
+using Known = Value;
 
-std::set<std::string> assigned_in(const Statement& outer) {
-  std::set<std::string> names;
-  syntax::for_each_statement(outer, [&](const Statement& statement) {
-    for (const Expression& target : statement.targets)
-      syntax::for_each_bound_name(target, [&](const std::string& name) { names.insert(name); });
+bool has_more_within(const Node& node) {
+  return node.has([](const Node& part) {
+    return part.is_written_as_call || part.is(Node::Kind::call) ||
+           part.is(Node::Kind::conditional) || part.is(Node::Kind::refused);
   });
-  return names;
-}
-
-template <class Test>
-bool has_part(const Expression& expression, const Test& test) {
-  return test(expression) || std::ranges::any_of(expression.operands, [&](const Expression& part) {
-           return has_part(part, test);
-         });
-}
-
-/// Whether the types of a function's arguments decide it.
-bool follows_from_types(const Expression& condition) {
-  if (syntax::calls(condition, "static")) return true;
-  const auto is_type = [](const Expression& side) {
-    return syntax::calls(side, "type") ||
-           (side.kind == Expression::Kind::attribute && side.text == "dtype");
-  };
-  return condition.kind == Expression::Kind::compare &&
-         std::ranges::any_of(condition.operands, is_type);
-}
-
-bool has_no_result(const Statement& statement) {
-  if (statement.kind == Statement::Kind::expression) {
-    return syntax::calls(*statement.value, "print") || syntax::calls(*statement.value, "printf");
-  }
-  return statement.kind == Statement::Kind::pass || statement.kind == Statement::Kind::assertion;
 }
 
 class Surveyor {
  public:
-  Surveyor(const Program& program, const Trace& seen)
-      : program_(program), seen_(seen), interpreter_(program.module()) {}
-
-  Survey run() {
-    enter(program_.kernel(), {});
-    // Those that an operator or a variable stood for.
-    for (const Overload* overload : program_.file().functions_at(seen_.functions)) {
-      if (!survey_.functions.contains(overload->definition)) enter(*overload, {});
+  Survey run(const Program& program, const Trace& seen) {
+    for (const Instance& instance :
+         seen.instances.empty() ? std::vector{program.example()} : seen.instances) {
+      launch_.kernel = &program.typed(instance);
+      enter(*launch_.kernel, {});
     }
     return std::move(survey_);
   }
 
  private:
-  /// One call of a function. Its scope holds the variables whose values are known.
+  /// One call of a function.
   struct Activation {
-    const Statement* definition;
-    Scope scope;
-    std::set<std::string> locals;
+    const language::Function& function;
+    std::vector<Known> variables;
   };
 
-  void enter(const Overload& overload, std::map<std::string, Value, std::less<>> known) {
-    const Statement* definition = overload.definition;
-    if (visits_ > kMaxVisits) known.clear();
-    if (nesting_ > kMaxNesting || running_.contains(definition) || exhausted_.contains(&overload))
-      return;
-    if (known.empty()) exhausted_.insert(&overload);
-    survey_.functions.insert(definition);
-    Activation inner{
-        definition, {overload.closure, true, std::move(known)}, assigned_in(*definition)};
-    for (const syntax::Parameter& parameter : definition->parameters)
-      inner.locals.insert(parameter.name);
+  void enter(const language::Function& function, std::vector<Known> arguments) {
+    if (visits_ > kMaxVisits) arguments.clear();
+    if (exhausted_.contains(&function)) return;
+    if (std::ranges::none_of(arguments, &Value::is_set)) exhausted_.insert(&function);
+    survey_.functions.insert(function.definition);
+    Activation inner{function, std::move(arguments)};
+    inner.variables.resize(function.variables.size());
     Activation* outer = std::exchange(current_, &inner);
-    running_.insert(definition);
-    walk(definition->body);
-    running_.erase(definition);
+    walk(function.body);
     current_ = outer;
   }
 
   void owe(const syntax::Span& span) {
-    survey_.points.try_emplace(site_of(span), span, current_->definition);
+    survey_.points.try_emplace(site_of(span), span, current_->function.definition);
     if (behind_ != nullptr) behind_->insert(site_of(span));
   }
 
   /// Runs `step` for the code behind a turn.
   template <class Step>
-  void behind(const Expression& condition, bool outcome, const Step& step) {
+  void behind(const Node& condition, bool outcome, const Step& step) {
     std::set<Site>* outer =
-        std::exchange(behind_, &survey_.turns[{site_of(condition.span), outcome}]);
+        std::exchange(behind_, &survey_.turns[{site_of(condition.where), outcome}]);
     step();
     behind_ = outer;
   }
 
-  bool is_closed(const Expression& expression) const {
-    return !has_part(expression, [&](const Expression& part) {
-      return syntax::calls(part, "tid") ||
-             (part.kind == Expression::Kind::name && current_->locals.contains(part.text) &&
-              !current_->scope.names.contains(part.text));
+  Known constant(const Node& node) {
+    const bool is_open = node.has([&](const Node& part) {
+      return part.text == "tid" || part.is(Node::Kind::assignment) || part.is(Node::Kind::update) ||
+             (part.is(Node::Kind::variable) && !current_->variables[part.index].is_set());
     });
-  }
-
-  Known constant(const Expression& expression) {
-    if (!is_closed(expression)) return std::nullopt;
+    if (is_open) return {};
     Thread thread(launch_, {0}, tape_);
     try {
-      return interpreter_.evaluate_as(thread, current_->scope, expression);
+      return Interpreter(thread, current_->function, current_->variables).evaluate(node);
     } catch (const Fault&) {
-      return std::nullopt;
+      return {};
     } catch (const Undetermined&) {
-      return std::nullopt;
+      return {};
     }
   }
 
-  std::optional<bool> truth(const Expression& condition) {
+  std::optional<bool> truth(const Node& condition) {
     const Known value = walk(condition);
-    const std::optional<Type> type = value ? type_of(*value) : std::nullopt;
-    if (type && type->kind == Kind::scalar) return truth_of(*value);
-    if (value && (value->is<std::monostate>() || value->is<std::string>())) return truth_of(*value);
-    const bool held = seen_.took({site_of(condition.span), true});
-    if (follows_from_types(condition) && held != seen_.took({site_of(condition.span), false}))
-      return held;
-    survey_.conditions.insert(site_of(condition.span));
+    if (value.as<Data>() != nullptr) return truth_of(value);
+    survey_.conditions.insert(site_of(condition.where));
     return std::nullopt;
   }
 
-  Known walk(const Expression& expression) {
-    if (nesting_ > kMaxNesting) return std::nullopt;
-    ++nesting_;
-    Known value = walk_here(expression);
-    --nesting_;
-    return value;
-  }
-
-  Known walk_here(const Expression& expression) {
-    const std::vector<Expression>& operands = expression.operands;
-    if (expression.kind == Expression::Kind::logical) return walk_logical(expression);
-    if (expression.kind == Expression::Kind::conditional) return walk_conditional(expression);
-    if (expression.kind == Expression::Kind::unary && expression.text == "not") {
-      const std::optional<bool> holds = truth(operands[0]);
-      return holds ? Known(Data::truth(!*holds)) : std::nullopt;
+  Known walk(const Node& node) {
+    if (node.is(Node::Kind::logical)) return walk_logical(node);
+    if (node.is(Node::Kind::conditional)) return walk_conditional(node);
+    if (node.is(Node::Kind::negation)) {
+      const std::optional<bool> holds = truth(node[0]);
+      return holds ? Known(Data::truth(!*holds)) : Known();
     }
-    if (expression.kind == Expression::Kind::call) {
-      if (!syntax::calls(expression, "static")) walk_call(expression);
-    } else {
-      for (const Expression& operand : operands) {
-        if (has_more_within(operand)) walk(operand);
-      }
-    }
-    return constant(expression);
-  }
-
-  static bool has_more_within(const Expression& expression) {
-    return has_part(expression, [](const Expression& part) {
-      return part.kind == Expression::Kind::call || part.kind == Expression::Kind::conditional;
+    const bool is_call = node.is(Node::Kind::call);
+    std::vector<Known> operands = node.map_operands([&](const Node& operand) {
+      return is_call || has_more_within(operand) ? kept(walk(operand), operand) : Known();
     });
+    if (is_call) enter(*node.callee, std::move(operands));
+    return constant(node);
   }
 
-  Known walk_logical(const Expression& logical) {
-    const Expression& right = logical.operands[1];
+  Known walk_logical(const Node& logical) {
+    const Node& right = logical[1];
     const bool decides = logical.text == "or";
-    const std::optional<bool> first = truth(logical.operands[0]);
+    const std::optional<bool> first = truth(logical[0]);
     if (first == decides) return Data::truth(decides);
     std::optional<bool> second;
     const auto rest = [&] {
-      if (has_more_within(right)) owe(right.span);
+      if (has_more_within(right)) owe(right.where);
       second = truth(right);
     };
-    first ? rest() : behind(logical.operands[0], !decides, rest);
-    return second && (first || second == decides) ? Known(Data::truth(*second)) : std::nullopt;
+    first ? rest() : behind(logical[0], !decides, rest);
+    return second && (first || second == decides) ? Known(Data::truth(*second)) : Known();
   }
 
-  Known walk_conditional(const Expression& conditional) {
-    const Expression& condition = conditional.operands[0];
+  Known walk_conditional(const Node& conditional) {
     const auto side = [&](bool outcome) {
-      const Expression& chosen = conditional.operands[outcome ? 1 : 2];
-      owe(chosen.span);
+      const Node& chosen = conditional[outcome ? 1 : 2];
+      owe(chosen.where);
       return walk(chosen);
     };
-    if (const std::optional<bool> holds = truth(condition)) return side(*holds);
-    for (const bool outcome : {true, false}) behind(condition, outcome, [&] { side(outcome); });
-    return std::nullopt;
-  }
-
-  void walk_call(const Expression& call) {
-    const Known callee = constant(call.operands[0]);
-    const Function* function = callee ? callee->as<Function>() : nullptr;
-    std::vector<Known> arguments;
-    for (size_t i = 1; i < call.operands.size(); ++i) {
-      const bool matters = function != nullptr || has_more_within(call.operands[i]);
-      arguments.push_back(matters ? walk(call.operands[i]) : std::nullopt);
-    }
-    if (function == nullptr || function->kind != Function::Kind::device) return;
-    for (const auto& overload : function->overloads) {
-      if (function->overloads.size() == 1 ||
-          seen_.functions.contains(site_of(overload->definition->span)))
-        enter(*overload, known_arguments(*overload, call.words, arguments));
-    }
-  }
-
-  static std::map<std::string, Value, std::less<>> known_arguments(
-      const Overload& overload, const std::vector<std::string>& keywords,
-      const std::vector<Known>& arguments) {
-    std::map<std::string, Value, std::less<>> known;
-    for (size_t i = 0; const syntax::Parameter& parameter : overload.definition->parameters) {
-      size_t at = std::ranges::find(keywords, parameter.name) - keywords.begin();
-      if (i < keywords.size() && keywords[i].empty()) at = i;
-      const Known value = at < arguments.size() ? arguments[at]
-                          : parameter.fallback  ? Known(thawed(overload.fallbacks[i]))
-                                                : std::nullopt;
-      if (is_kept(value)) known[parameter.name] = settled(*value);
-      ++i;
-    }
-    return known;
+    if (const std::optional<bool> holds = truth(conditional[0])) return side(*holds);
+    for (const bool outcome : {true, false})
+      behind(conditional[0], outcome, [&] { side(outcome); });
+    return {};
   }
 
   /// Anything with parts could be changed through one of them.
-  static bool is_kept(const Known& value) {
-    if (!value) return false;
-    const std::optional<Type> type = type_of(*value);
-    return type ? type->kind == Kind::scalar
-                : value->is<Type>() || value->is<Function>() || value->is<std::string>();
+  static Known kept(Known value, const Node& node) {
+    return node.type.is(Kind::scalar) ? std::move(value) : Known();
   }
 
-  void forget(const std::set<std::string>& names) {
-    for (const std::string& name : names) current_->scope.names.erase(name);
+  void forget(const std::set<size_t>& variables) {
+    for (const size_t variable : variables) current_->variables[variable] = {};
   }
 
   /// These give whether the next statement can be reached.
-  bool walk(const Block& block) {
-    ++nesting_;
-    const bool goes_on =
-        std::ranges::all_of(block, [&](const Statement& statement) { return walk(statement); });
-    --nesting_;
-    return goes_on;
+  bool walk(const std::vector<Statement>& block) {
+    return std::ranges::all_of(block, [&](const Statement& statement) { return walk(statement); });
   }
 
   bool walk(const Statement& statement) {
-    using Kind = Statement::Kind;
+    using Is = Statement::Kind;
     ++visits_;
-    if (has_no_result(statement)) return true;
-    owe(statement.span);
-    if (statement.kind == Kind::branch) return walk_branch(statement);
-    if (statement.kind == Kind::for_loop || statement.kind == Kind::while_loop) {
-      statement.kind == Kind::for_loop ? walk_for(statement) : walk_while(statement);
+    if (statement.kind == Is::expression && statement.value->is(Node::Kind::builtin) &&
+        statement.value->text.starts_with("print"))
       return true;
+    owe(statement.where);
+    if (statement.kind == Is::block) return walk(statement.body);
+    if (statement.kind == Is::branch) return walk_branch(statement);
+    if (statement.kind == Is::for_loop) walk_for(statement);
+    if (statement.kind == Is::while_loop) walk_while(statement);
+    if (statement.kind == Is::expression) walk_expression(statement);
+    if (statement.kind == Is::return_value && statement.value) walk(*statement.value);
+    return statement.kind != Is::return_value && !statement.jumps();
+  }
+
+  void walk_expression(const Statement& statement) {
+    const Node& node = *statement.value;
+    const bool assigns = node.is(Node::Kind::assignment);
+    const bool updates = node.is(Node::Kind::update);
+    const Known value = walk(assigns ? node[0] : updates ? node[1] : node);
+    for (size_t i = 1; assigns && i < node.operands.size(); ++i) {
+      if (has_more_within(node[i])) walk(node[i]);
     }
-    Known value = statement.value ? walk(*statement.value) : std::nullopt;
-    if (statement.kind == Kind::augmented && value) {
-      value = constant({.kind = Expression::Kind::binary,
-                        .span = statement.span,
-                        .text = statement.text,
-                        .operands = {statement.targets[0], *statement.value}});
-    }
-    for (const Expression& target : statement.targets) {
-      if (has_more_within(target)) walk(target);
-    }
-    forget(assigned_in(statement));
-    for (const Expression& target : statement.targets) {
-      if (target.kind == Expression::Kind::name && is_kept(value))
-        current_->scope.names[target.text] = settled(*value);
-    }
-    return statement.kind != Kind::return_value && !syntax::jumps(statement);
+    forget(statement.assigned());
+    if (node.is(Node::Kind::refused)) std::ranges::fill(current_->variables, Known());
+    for (const Statement& inner : statement.body) owe(inner.where);
+    if (!assigns && !updates) return;
+    const Node& target = node[assigns ? 1 : 0];
+    if (target.is(Node::Kind::variable)) current_->variables[target.index] = kept(value, target);
   }
 
   bool walk_branch(const Statement& branch) {
     if (const std::optional<bool> holds = truth(*branch.value))
       return walk(*holds ? branch.body : branch.otherwise);
-    const std::set<std::string> assigned = assigned_in(branch);
-    auto& names = current_->scope.names;
-    std::map<std::string, Value, std::less<>> before;
-    for (const std::string& name : assigned) {
-      if (names.contains(name)) before[name] = names.at(name);
-    }
+    const std::vector<Known> before = current_->variables;
     bool goes_on = false;
     behind(*branch.value, true, [&] { goes_on |= walk(branch.body); });
-    forget(assigned);
-    names.merge(before);
+    current_->variables = before;
     behind(*branch.value, false, [&] { goes_on |= walk(branch.otherwise); });
-    forget(assigned);
+    forget(branch.assigned());
     return goes_on;
   }
 
   void walk_for(const Statement& loop) {
-    const Known sequence = walk(*loop.value);
-    const Progression* range = sequence ? sequence->as<Progression>() : nullptr;
-    const std::set<std::string> assigned = assigned_in(loop);
-    if (range == nullptr || range->count > kMaxUnrolled ||
-        (range->count > 0 && visits_ > kMaxVisits)) {
+    const Known range = walk(*loop.value);
+    const std::set<size_t> assigned = loop.assigned();
+    std::optional<Progression> trips;
+    if (range.is_set() && range.as<Record>()->fields[2].integer() != 0)
+      trips = Progression::of(loop, range);
+    if (!trips || trips->count > kMaxUnrolled || (trips->count > 0 && visits_ > kMaxVisits)) {
       forget(assigned);
       behind(*loop.value, true, [&] { walk(loop.body); });
       return forget(assigned);
     }
-    const bool jumps = std::ranges::any_of(loop.body, syntax::jumps);
-    for (int64_t trip = 0; trip < range->count; ++trip) {
-      current_->scope.names[loop.targets[0].text] = Data::integer(range->at(trip));
+    const bool jumps = std::ranges::any_of(loop.body, &Statement::jumps);
+    for (int64_t trip = 0; trip < trips->count; ++trip) {
+      current_->variables[loop.variable] = Data::integer(trips->at(trip));
       walk(loop.body);
       if (jumps) forget(assigned);
     }
@@ -315,30 +212,26 @@ class Surveyor {
 
   void walk_while(const Statement& loop) {
     if (truth(*loop.value) == false) return;
-    const std::set<std::string> assigned = assigned_in(loop);
+    const std::set<size_t> assigned = loop.assigned();
     forget(assigned);
     truth(*loop.value);
     behind(*loop.value, true, [&] { walk(loop.body); });
     forget(assigned);
   }
 
-  const Program& program_;
-  const Trace& seen_;
   traced::Tape tape_;
   const Case no_inputs_;
-  const Launch launch_{no_inputs_};
-  Interpreter interpreter_;
+  Launch launch_{.given = no_inputs_, .demands = {.most_steps = kStepsForAConstant}};
   Survey survey_;
   Activation* current_ = nullptr;
   std::set<Site>* behind_ = nullptr;
-  std::set<const Statement*> running_;
-  std::set<const Overload*> exhausted_;  ///< Walked with no argument known, which covers any call.
+  /// Walked with no argument known, which covers any call.
+  std::set<const language::Function*> exhausted_;
   int64_t visits_ = 0;
-  int nesting_ = 0;
 };
 
 }  // namespace
 
-Survey survey(const Program& program, const Trace& seen) { return Surveyor(program, seen).run(); }
+Survey survey(const Program& program, const Trace& seen) { return Surveyor().run(program, seen); }
 
 }  // namespace adjudge::reference::program

@@ -20,8 +20,7 @@ struct Survey {
   std::set<const syntax::Statement*> functions;  ///< The kernel is one of them.
 };
 
-/// What depends on types is taken from `seen`: which overloads run, and the outcome of a condition
-/// such as `wp.static(x.dtype == float)`.
+/// A generic kernel is taken with the types that it had in `seen`.
 Survey survey(const Program& program, const Trace& seen);
 
 }  // namespace adjudge::reference::program

@@ -8,16 +8,7 @@
 namespace adjudge::reference::program {
 namespace {
 
-/// `value` as the slot holds it. Only a literal changes its type to fit.
-Value fitted(const Slot& slot, const Value& value) {
-  if (value.is<Literal>() && slot.type.kind == Type::Kind::scalar) {
-    return value.as<Literal>()->as(slot.type.scalar);
-  }
-  if (type_of(value) != slot.type) {
-    fault("'{}' holds {}, and cannot take {}", slot.array, slot.type.name(), describe(value));
-  }
-  return value;
-}
+constexpr size_t kMaxNumbers = 2'000'000;
 
 }  // namespace
 
@@ -26,7 +17,7 @@ Slot Slot::whole(std::string array, int64_t element, const Type& type) {
 }
 
 Slot Slot::field(size_t index) const {
-  const auto& [name, field_type] = type.layout->fields[index];
+  const auto& [name, field_type] = type.fields()[index];
   return whole(array + "." + name, element, field_type);
 }
 
@@ -41,9 +32,6 @@ int64_t position_along(const Array& array, size_t axis, int64_t index) {
 }
 
 Slot element_of(const Array& array, const Shape& indices) {
-  if (indices.size() != array.axes.size()) {
-    fault("'{}' takes {} indices here, not {}", array.name, array.axes.size(), indices.size());
-  }
   int64_t element = array.offset;
   for (size_t axis = 0; axis < indices.size(); ++axis) {
     element += position_along(array, axis, indices[axis]) * array.axes[axis].stride;
@@ -63,6 +51,15 @@ Word combine(std::string_view builtin, const Word& old, const Word& operand, Sca
 int64_t Launch::integer_at(const Address& address) const {
   if (integers && integers->contains(address)) return integers->at(address);
   return given.input(address.array).integer_at(address.scalar);
+}
+
+void Thread::count_step() {
+  const Demands& demands = launch_.demands;
+  if (demands.trace != nullptr) ++demands.trace->steps;
+  if (++launch_.steps > demands.most_steps_in_all)
+    throw Undetermined(fmt::format("following it takes more than {} steps", launch_.steps - 1));
+  if (++steps_ > demands.most_steps || tape_.size() > kMaxNumbers)
+    fault("this is still running after {} steps; does a loop never end?", steps_ - 1);
 }
 
 void Thread::enter(const syntax::Span& definition) const {
@@ -92,7 +89,7 @@ void Thread::note_write(const Address& address, Cell& cell) {
 }
 
 std::vector<Address> Thread::addresses_of(const Slot& slot) const {
-  if (!slot.type.is_numeric()) lack("{} within an array is not supported", slot.type.name());
+  if (!slot.type.is_number()) lack("{} within an array is not supported", slot.type.name());
   const std::string_view array = launch_.given.inputs.find(slot.array)->first;
   std::vector<Address> addresses(slot.type.count());
   for (size_t i = 0; i < addresses.size(); ++i) {
@@ -135,8 +132,8 @@ Word Thread::current(const Address& address, Cell& cell) {
 
 Value Thread::load(const Slot& slot) {
   if (slot.type.kind == Type::Kind::structure) {
-    Record record{slot.type};
-    for (size_t i = 0; i < slot.type.layout->fields.size(); ++i) {
+    Record record;
+    for (size_t i = 0; i < slot.type.fields().size(); ++i) {
       record.fields.push_back(load(slot.field(i)));
     }
     return record;
@@ -149,23 +146,31 @@ Value Thread::load(const Slot& slot) {
 }
 
 void Thread::store(const Slot& slot, const Value& value) {
-  const Value stored = fitted(slot, value);
-  if (const auto* record = stored.as<Record>()) {
+  if (const auto* record = value.as<Record>()) {
     for (size_t i = 0; i < record->fields.size(); ++i) store(slot.field(i), record->fields[i]);
     return;
   }
   for (size_t i = 0; const Address& address : addresses_of(slot)) {
     Cell& cell = cell_at(address, slot.type.scalar);
     note_write(address, cell);
-    cell.stored = stored.as<Data>()->words[i++];
+    const Word word = value.data().words[i++];
+    if (lane && cell.lane && cell.lane != lane) {
+      // Any of them may be the last, and take the gradient.
+      gradients_open = gradients_open || is_float(cell.scalar);
+      if (word.integer != cell.stored->integer || word.real.value() != cell.stored->real.value())
+        throw Undetermined(
+            fmt::format("threads of a block store different values to one element "
+                        "of '{}' on line {}",
+                        address.array, line));
+    }
+    cell.stored = word;
+    cell.lane = lane;
     cell.operands.clear();
   }
 }
 
 void Thread::update(std::string_view builtin, const Slot& slot, const Data& operand) {
-  fitted(slot, operand);
   const Scalar scalar = slot.type.scalar;
-  if (is_float(scalar) && builtin.starts_with("bit_")) fault("'{}' takes integers", builtin);
   in_atomic_ = true;
   for (size_t i = 0; const Address& address : addresses_of(slot)) {
     Cell& cell = cell_at(address, scalar);
@@ -193,7 +198,7 @@ Value Thread::load_atomically(const Slot& slot) {
 Value Thread::exchange(const Slot& slot, const Data* expected, const Data& value) {
   Value old = load_atomically(slot);
   in_atomic_ = true;
-  if (expected == nullptr || compare("==", old, *expected)) store_in_each_lane(slot, value);
+  if (expected == nullptr || compare("==", old.data(), *expected)) store_in_each_lane(slot, value);
   in_atomic_ = false;
   // A compare-and-swap loop starts with a plain read, whose value it checks.
   for (const Address& address : expected != nullptr ? addresses_of(slot) : std::vector<Address>())
@@ -202,14 +207,14 @@ Value Thread::exchange(const Slot& slot, const Data* expected, const Data& value
 }
 
 void Thread::store_in_each_lane(const Slot& slot, const Value& value) {
-  gradients_open = gradients_open || (launch_.options.tile_block > 1 && is_float(slot.type.scalar));
+  gradients_open =
+      gradients_open || (!lane && launch_.options.tile_block > 1 && is_float(slot.type.scalar));
   store(slot, value);
 }
 
 void Thread::update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand) {
-  for (int lane = 0; lane < std::max(launch_.options.tile_block, 1); ++lane) {
-    update(builtin, slot, operand);
-  }
+  const int lanes = lane ? 1 : std::max(launch_.options.tile_block, 1);
+  for (int i = 0; i < lanes; ++i) update(builtin, slot, operand);
 }
 
 }  // namespace adjudge::reference::program

@@ -42,6 +42,7 @@ struct Cell {
   std::vector<Word> operands;
   int atomics = 0;
   int overwritten_on_line = 0;  ///< Where it was written after being read.
+  std::optional<int> lane;      ///< Which stored it, where a block's threads run one by one.
 };
 
 /// Some scalars of one element of an array.
@@ -65,16 +66,27 @@ int64_t position_along(const Array& array, size_t axis, int64_t index);
 struct Launch {
   using Voxel = std::array<int64_t, 3>;
 
+  /// What threads have done with one volume so far.
+  struct Voxels {
+    std::set<std::array<int64_t, 9>> leaves;  ///< In the grid's order, once they are needed.
+    bool is_sampled = false;
+    bool is_changed = false;
+    /// Those that looked each voxel up, and those that stored to it.
+    std::map<Voxel, std::pair<std::set<Shape>, std::set<Shape>>> threads;
+  };
+
   const Case& given;
   Options options;
   Profile profile;
   Demands demands;
+  const language::Function* kernel = nullptr;
   /// For each volume, the row of each listed voxel.
   std::map<std::string, std::map<Voxel, int64_t>, std::less<>> volumes;
   /// The scalars that one thread reads while another writes them.
   std::set<Address> contested;
   /// If the threads run one after another: the integers that earlier ones have written.
   std::optional<std::map<Address, int64_t>> integers;
+  mutable std::map<std::string, Voxels> voxels;
   mutable int64_t steps = 0;  ///< So far, of all threads on all their paths.
 
   /// What a thread finds there when it starts.
@@ -90,13 +102,15 @@ class Thread {
   const Launch& launch() const { return launch_; }
   const Shape& coordinates() const { return coordinates_; }
   const std::map<Address, Cell>& cells() const { return cells_; }
-  size_t numbers() const { return tape_.size(); }
+  /// Throws beyond the launch's demands.
+  void count_step();
 
   Value load(const Slot& slot);
   void store(const Slot& slot, const Value& value);
   /// `builtin` must not depend on order: add, min, max, bit_and, bit_or or bit_xor.
   void update(std::string_view builtin, const Slot& slot, const Data& operand);
-  /// In a launch of tiles one Thread stands for a whole block, where every thread does these two.
+  /// In a launch of tiles one Thread stands for a whole block. Unless `lane` is set, every thread
+  /// of that does these two.
   void store_in_each_lane(const Slot& slot, const Value& value);
   void update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand);
 
@@ -113,6 +127,8 @@ class Thread {
 
   int line = 0;                 ///< Of the statement being run.
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
+  std::optional<int> lane;      ///< The one thread of its block that is running.
+  std::map<std::pair<std::string, Launch::Voxel>, Data> stored_voxels;
 
  private:
   std::vector<Address> addresses_of(const Slot& slot) const;
@@ -125,6 +141,7 @@ class Thread {
   traced::Tape& tape_;
   bool rounded_;
   bool in_atomic_ = false;
+  int64_t steps_ = 0;
   std::map<Address, Cell> cells_;
 };
 

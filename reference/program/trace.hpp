@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/language/syntax/tree.hpp"
-#include "core/model/tensor.hpp"
+#include "core/language/tree.hpp"
 
 namespace adjudge::reference::program {
 
@@ -37,7 +36,15 @@ struct Approach {
   size_t reads = 0;  ///< How many of Trace::reads came before.
 };
 
+/// What a launch decides of its kernel's typed tree.
+struct Instance {
+  std::vector<language::Type> parameters;
+  int block_size = 0;
+  bool operator==(const Instance&) const = default;
+};
+
 struct Trace {
+  std::vector<Instance> instances;  ///< Those that ran, each once.
   /// Statements, the sides of conditional expressions, and the right sides of `and` and `or`.
   std::set<Site> reached;
   /// The same, on the paths where only rounding sends a thread.
@@ -56,6 +63,9 @@ struct Trace {
   }
   /// Adds where another launch went.
   void add(const Trace& other) {
+    for (const Instance& instance : other.instances) {
+      if (std::ranges::count(instances, instance) == 0) instances.push_back(instance);
+    }
     reached.insert(other.reached.begin(), other.reached.end());
     reached_by_rounding.insert(other.reached_by_rounding.begin(), other.reached_by_rounding.end());
     functions.insert(other.functions.begin(), other.functions.end());

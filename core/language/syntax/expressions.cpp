@@ -286,16 +286,18 @@ Expression ExpressionParser::bracketed(std::string_view closing, Kind kind) {
 Expression ExpressionParser::braced() {
   const Span first = in_.take().span;
   bool dictionary = in_.at("}") || in_.at("**");
+  std::vector<Expression> items;
+  bool is_plain = true;
   while (!in_.at("}")) {
-    starred();
-    if (in_.accept(":")) {
-      dictionary = true;
-      single();
-    }
-    skip_comprehension();
+    items.push_back(starred());
+    const bool has_value = in_.accept(":");
+    if (has_value) items.push_back(single());
+    dictionary = dictionary || has_value;
+    is_plain = !skip_comprehension() && is_plain && has_value;
     if (!in_.accept(",")) break;
   }
   in_.expect("}");
+  if (is_plain) return node(Kind::dictionary, first, "a dictionary", std::move(items));
   return unsupported(first, dictionary ? "a dictionary" : "a set");
 }
 

@@ -22,6 +22,8 @@ class ExpressionParser {
   Expression annotation();
   /// Up to `closing`, which is ")" for a function and ":" for a lambda.
   std::vector<Parameter> parameters(std::string_view closing);
+  /// The arguments, from after the opening bracket.
+  Expression call(const Span& first, Expression function);
   bool at_start() const;
 
  private:
@@ -40,7 +42,6 @@ class ExpressionParser {
   Expression atom();
   Expression bracketed(std::string_view closing, Expression::Kind kind);
   Expression braced();
-  Expression call(const Span& first, Expression function);
   Expression subscript(const Span& first, Expression base);
   Expression index();
   bool skip_comprehension();

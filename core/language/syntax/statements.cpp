@@ -104,7 +104,7 @@ class StatementParser {
       result.parameters = expressions_.parameters(")");
       if (in_.accept("->")) result.annotation = expressions_.annotation();
     } else if (in_.at("(")) {
-      skip_brackets();
+      result.value = expressions_.call(in_.take().span, {});
     }
     block(result.body);
     in_.function = outer;

@@ -36,6 +36,7 @@ struct Expression {
     conditional,  ///< operands[1] if operands[0] else operands[2]
     tuple,        ///< (operands...)
     list,         ///< [operands...]
+    dictionary,   ///< {operands[0]: operands[1], operands[2]: ...}; `text` is "a dictionary"
     unsupported,  ///< Valid Python that the tree does not keep. `text` names it: "a lambda".
   };
 
@@ -86,7 +87,7 @@ struct Statement {
     pass,
     assertion,    ///< assert value
     function,     ///< @decorators def text(parameters) -> annotation: body
-    class_type,   ///< @decorators class text: body
+    class_type,   ///< @decorators class text: body. Its bases are the arguments of `value`.
     import,       ///< imports
     unsupported,  ///< `text` names it: "a with statement". `body` holds all of its blocks.
   };

@@ -30,11 +30,23 @@ void for_each_statement(const std::vector<Statement>& block, const Visit& visit)
   for (const Statement& statement : block) for_each_statement(statement, visit);
 }
 
+/// Whether it is written as a tuple or a list.
+inline bool is_sequence(const Expression& expression) {
+  return expression.kind == Expression::Kind::tuple || expression.kind == Expression::Kind::list;
+}
+
+/// The variable that an assignment to `target` changes or reaches through; empty if none.
+inline std::string root_name(const Expression& target) {
+  if (target.kind == Expression::Kind::attribute || target.kind == Expression::Kind::subscript)
+    return root_name(target.operands[0]);
+  return target.kind == Expression::Kind::name ? target.text : "";
+}
+
 /// The names that an assignment to `target` binds: none for `a.b` or `a[i]`.
 template <class Visit>
 void for_each_bound_name(const Expression& target, const Visit& visit) {
   if (target.kind == Expression::Kind::name) visit(target.text);
-  if (target.kind != Expression::Kind::tuple && target.kind != Expression::Kind::list) return;
+  if (!is_sequence(target)) return;
   for (const Expression& item : target.operands) for_each_bound_name(item, visit);
 }
 

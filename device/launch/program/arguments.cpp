@@ -20,10 +20,6 @@ using codegen::Scalar;
 using codegen::Type;
 using kernels::program::Layout;
 
-/// By Scalar. Cases have no bool or u64, so these travel as u8 and i64.
-constexpr std::array kDTypes{DType::u8,  DType::i8,  DType::u8,  DType::i16,
-                             DType::u16, DType::i32, DType::u32, DType::i64,
-                             DType::i64, DType::f16, DType::f32, DType::f64};
 /// By TexelFormat.
 constexpr std::array kTexelTypes{DType::u8,  DType::i8,  DType::u16,
                                  DType::i16, DType::f16, DType::f32};
@@ -76,7 +72,7 @@ class Stager {
   const Tensor& input(const Parameter& parameter) {
     if (!case_.has_input(parameter.name)) {
       throw InputError(fmt::format("the case needs the input '{}', which is {}", parameter.name,
-                                   name_of(parameter.type)));
+                                   parameter.type.name()));
     }
     used_.insert(parameter.name);
     return case_.input(parameter.name);
@@ -85,21 +81,9 @@ class Stager {
   /// The array's own axes come first, and then those of an element.
   const Tensor& fitting_input(const Parameter& parameter) {
     const Tensor& tensor = input(parameter);
-    const Type& type = parameter.type;
-    const Type& element = type.is(Type::Kind::array) ? type.element() : type;
-    if (!element.is_number())
-      throw InputError(
-          fmt::format("no input can stand for '{}', which is {}", parameter.name, name_of(type)));
-    const DType dtype = kDTypes.at(static_cast<size_t>(element.scalar));
-    if (tensor.dtype() == dtype && tensor.rank() == type.rank + std::ssize(element.shape) &&
-        std::equal(element.shape.rbegin(), element.shape.rend(), tensor.shape().rbegin())) {
-      return tensor;
-    }
-    std::vector<std::string> extents(type.rank, "any");
-    for (const int extent : element.shape) extents.push_back(std::to_string(extent));
-    throw InputError(fmt::format("input '{}' is {} {}, but {} must be {} [{}]", parameter.name,
-                                 name_of(tensor.dtype()), to_string(tensor.shape()), name_of(type),
-                                 name_of(dtype), fmt::join(extents, ",")));
+    const std::string mismatch = mismatch_of(parameter.name, parameter.type, tensor);
+    if (!mismatch.empty()) throw InputError(mismatch);
+    return tensor;
   }
 
   Buffer values(const std::string& name, const Tensor& given, int rank) {
@@ -153,7 +137,7 @@ class Stager {
       throw InputError(fmt::format(
           "input '{}' is {} {}, but a {} has {} axes, with the channels last, and a texel of u8, "
           "i8, u16, i16, f16 or f32",
-          name, name_of(texels.dtype()), to_string(texels.shape()), name_of(parameter.type),
+          name, name_of(texels.dtype()), to_string(texels.shape()), parameter.type.name(),
           dims + 1));
     }
     const auto sampler = options_.samplers.find(name);
@@ -217,28 +201,7 @@ class Stager {
   std::set<std::string> used_;
 };
 
-Type number_like(const Type& annotation, DType dtype, const Shape& shape) {
-  // The search starts past bool, and finds int64 before uint64.
-  const auto* found = std::find(kDTypes.begin() + 1, kDTypes.end(), dtype);
-  Type type = Type::of(static_cast<Scalar>(found - kDTypes.begin()));
-  if (shape.empty()) return type;
-  type.shape.assign(shape.begin(), shape.end());
-  type.kind = shape.size() > 1 ? Type::Kind::matrix : Type::Kind::vector;
-  if (annotation.is_composite() && annotation.shape.size() == shape.size())
-    type.kind = annotation.kind;
-  return type;
-}
-
 }  // namespace
-
-Type type_in_case(const Case& c, const std::string& name, const Type& annotation) {
-  const Tensor& tensor = c.input(name);
-  if (!annotation.is(Type::Kind::array))
-    return number_like(annotation, tensor.dtype(), tensor.shape());
-  const Shape inner(tensor.shape().begin() + std::min(annotation.rank, tensor.rank()),
-                    tensor.shape().end());
-  return Type::array(number_like(annotation.element(), tensor.dtype(), inner), annotation.rank);
-}
 
 Bytes stage_arguments(const codegen::Kernel& kernel, const Options& options, Staging& staging) {
   Bytes bytes = argument(kernels::program::tasks_of(options.dim, options.tile_block));

@@ -7,9 +7,6 @@
 
 namespace adjudge::device::program {
 
-/// What a generic parameter is, by the case's input of that name.
-codegen::Type type_in_case(const Case& c, const std::string& name, const codegen::Type& annotation);
-
 /// Stages the inputs and returns the kernel's struct of arguments. Throws InputError for an input
 /// that is missing, or does not fit its parameter, or has none.
 Bytes stage_arguments(const codegen::Kernel& kernel, const adjudge::program::Options& options,

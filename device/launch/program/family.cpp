@@ -16,7 +16,7 @@ constexpr int kBlock = 256;
 
 codegen::Kernel compile_kernel(const Case& c, const Options& options) {
   const auto guess = [&](const std::string& name, const codegen::Type& annotation) {
-    return type_in_case(c, name, annotation);
+    return instance_for(annotation, c.input(name));
   };
   codegen::Kernel kernel =
       codegen::Compiler(options.source, options.file,

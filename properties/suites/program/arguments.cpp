@@ -7,8 +7,6 @@
 namespace adjudge::properties::program {
 namespace {
 
-using reference::program::Scalar;
-
 std::vector<int64_t> integers_of(Random& random, int64_t count, Integers style) {
   std::vector<int64_t> values(count);
   std::iota(values.begin(), values.end(), style == Integers::from_one ? 1 : 0);
@@ -61,7 +59,7 @@ void make_typical(Tensor& tensor, const Type& element, const Recipe& recipe) {
   const int width = element.count();
   const bool rotates =
       element.kind == Type::Kind::quaternion || element.kind == Type::Kind::transform;
-  const bool square = element.kind == Type::Kind::matrix && element.rows == element.columns;
+  const bool square = element.kind == Type::Kind::matrix && element.rows() == element.columns();
   for (int64_t first = 0; first < tensor.count(); first += width) {
     if (rotates && recipe.reals != Reals::small_integers) {
       const int64_t q = first + width - 4;
@@ -69,8 +67,9 @@ void make_typical(Tensor& tensor, const Type& element, const Recipe& recipe) {
                                        std::hypot(tensor.at(q + 2), tensor.at(q + 3)));
       for (int64_t i = q; length > 0 && i < q + 4; ++i) tensor.set(i, tensor.at(i) / length);
     }
-    for (int i = 0; square && recipe.reals == Reals::positive && i < width; i += element.rows + 1) {
-      tensor.set(first + i, tensor.at(first + i) + element.rows - 1);
+    for (int i = 0; square && recipe.reals == Reals::positive && i < width;
+         i += element.rows() + 1) {
+      tensor.set(first + i, tensor.at(first + i) + element.rows() - 1);
     }
   }
 }

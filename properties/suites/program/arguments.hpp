@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "core/model/tensor.hpp"
+#include "core/language/type.hpp"
 #include "properties/suites/draw.hpp"
-#include "reference/program/type.hpp"
 
 namespace adjudge::properties::program {
 
-using reference::program::Type;
+using language::Scalar;
+using language::Type;
 
 /// Both ends are included.
 struct Interval {

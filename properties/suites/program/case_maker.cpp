@@ -9,8 +9,7 @@
 #include "core/ops/op.hpp"
 #include "core/ops/program/options.hpp"
 #include "properties/suites/data.hpp"
-#include "reference/program/fault.hpp"
-#include "reference/program/source_file.hpp"
+#include "reference/program/program.hpp"
 
 namespace adjudge::properties::program {
 namespace {
@@ -18,14 +17,11 @@ namespace {
 using reference::program::Fault;
 using reference::program::Need;
 using reference::program::Program;
-using reference::program::Scalar;
 using syntax::Expression;
 using syntax::Statement;
 
 constexpr uint64_t kLargestThreshold = 4096;
 constexpr int kBlock = 32;
-
-bool is_tid(const Expression& expression) { return syntax::calls(expression, "tid"); }
 
 /// Lower is better.
 int flaw_of(const Rehearsal& found) {
@@ -133,18 +129,29 @@ void CaseMaker::prefer(const Fitted& writing) {
 }
 
 void CaseMaker::survey_source(const Program& program) {
-  const reference::program::SourceFile::Literals& literals = program.file().literals();
-  real_literals_ = literals.reals;
+  const std::vector<Statement>& file = program.module().body;
+  for_each_statement(file, [&](const Statement& statement) {
+    if (!statement.value) return;
+    for_each_part(*statement.value, [&](const Expression& part) {
+      if (part.real > 0 && part.real < 0x1p30) real_literals_.push_back(part.real);
+    });
+  });
+  std::map<std::string, uint64_t> constants;  // The largest integer in the value of each.
+  for (const Statement& top : file) {
+    if (top.kind != Statement::Kind::assign) continue;
+    uint64_t& largest = constants[top.targets[0].text];
+    for_each_part(*top.value,
+                  [&](const Expression& part) { largest = std::max(largest, part.integer); });
+  }
   for_each_statement(program.definition().body, [&](const Statement& statement) {
     const auto note = [&](const Expression& part) {
-      if (is_tid(part)) rank_ = std::max(rank_, 1);
+      if (syntax::calls(part, "tid")) rank_ = std::max(rank_, 1);
       if (part.kind == Expression::Kind::integer && part.integer <= 16) {
         integer_literals_.push_back(static_cast<int64_t>(part.integer));
       }
       for (const Expression& side : part.operands) {
-        const bool named =
-            side.kind == Expression::Kind::name && literals.integers.contains(side.text);
-        const uint64_t limit = named ? literals.integers.at(side.text)
+        const bool named = side.kind == Expression::Kind::name && constants.contains(side.text);
+        const uint64_t limit = named                                    ? constants.at(side.text)
                                : side.kind == Expression::Kind::integer ? side.integer
                                                                         : 0;
         if (part.kind != Expression::Kind::compare || limit > kLargestThreshold) continue;
@@ -152,11 +159,13 @@ void CaseMaker::survey_source(const Program& program) {
       }
     };
     for_each_part(statement, note);
-    if (statement.value && is_tid(*statement.value) && !statement.targets.empty() &&
+    if (statement.value && syntax::calls(*statement.value, "tid") && !statement.targets.empty() &&
         statement.targets[0].kind == Expression::Kind::tuple) {
       rank_ = std::clamp(static_cast<int>(statement.targets[0].operands.size()), rank_, 4);
     }
   });
+  // The last index is then a thread's place within its block.
+  if (rank_ > 1 && reference::program::tells_lanes_apart(program.typed(program.example()))) --rank_;
 }
 
 /// The launches to try. Beside fixed arrays it is the largest that stays within them.

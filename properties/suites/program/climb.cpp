@@ -13,7 +13,6 @@ namespace {
 using reference::program::Fault;
 using reference::program::kTaken;
 using reference::program::Margin;
-using reference::program::Scalar;
 using reference::program::Trace;
 using reference::program::Turn;
 
@@ -46,7 +45,7 @@ Interval limits_of(Scalar scalar) {
   if (scalar == Scalar::boolean) return {0, 1};
   if (scalar == Scalar::f16) return {-0x1p15, 0x1p15};
   if (is_float(scalar)) return {-0x1p100, 0x1p100};
-  const double size = std::ldexp(1, std::min(bits_of(scalar), 53));
+  const double size = std::ldexp(1, std::min(8 * size_of(scalar), 53));
   return is_signed(scalar) ? Interval{-size / 2, size / 2 - 1} : Interval{0, size - 1};
 }
 
@@ -137,7 +136,7 @@ class Climber {
     const Type element = element_of(leaf);
     const bool is_real = is_float(element.scalar);
     if (how_.given.partial.has_input(leaf.name) || !best_.launch.has_input(leaf.name) ||
-        !element.is_numeric() || kept_.contains({leaf.name, scalar}) ||
+        !element.is_number() || kept_.contains({leaf.name, scalar}) ||
         (how_.beside && (!is_real || leaf.type.kind != Type::Kind::array)))
       return std::nullopt;
     return Knob{Knob::Kind::input, leaf.name, scalar, !is_real,

@@ -11,7 +11,6 @@
 #include "device/codegen/compiler.hpp"
 #include "device/codegen/overwrites.hpp"
 #include "device/codegen/warp_defects.hpp"
-#include "device/launch/program/arguments.hpp"
 #include "properties/suites/program/coverage.hpp"
 #include "properties/suites/program/text.hpp"
 #include "reference/program/launch.hpp"
@@ -98,7 +97,7 @@ class Explanation {
     const bool is_custom = blame_custom_gradients();
     try {
       const auto guess = [&](const std::string& name, const codegen::Type& annotation) {
-        return device::program::type_in_case(case_, name, annotation);
+        return instance_for(annotation, case_.input(name));
       };
       const codegen::Kernel kernel =
           codegen::Compiler(options_.source, options_.file,

@@ -16,7 +16,6 @@ namespace {
 using reference::program::Demands;
 using reference::program::Fault;
 using reference::program::Need;
-using reference::program::Scalar;
 using Kind = Type::Kind;
 
 constexpr int64_t kMaxElements = 1 << 20;
@@ -253,13 +252,7 @@ class Fitting {
 }  // namespace
 
 Type element_of(const Leaf& leaf) {
-  Type type = leaf.type.kind == Kind::array ? *leaf.type.element : leaf.type;
-  if (type.kind == Kind::any) return Type::of(Scalar::f32);
-  if (type.scalar == Scalar::any_integer) type.scalar = Scalar::i32;
-  if (type.scalar >= Scalar::any) type.scalar = Scalar::f32;
-  if (type.rows == 0) type.rows = 3;
-  if (type.columns == 0) type.columns = 3;
-  return type;
+  return example_of(leaf.type.kind == Kind::array ? *leaf.type.element : leaf.type);
 }
 
 std::optional<Interval> range_of(const Given& given, const Leaf& leaf) {

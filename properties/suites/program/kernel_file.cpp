@@ -12,13 +12,13 @@
 #include "properties/suites/program/case_maker.hpp"
 #include "properties/suites/program/coverage.hpp"
 #include "properties/suites/program/kernel_suites.hpp"
-#include "reference/program/fault.hpp"
-#include "reference/program/source_file.hpp"
+#include "reference/program/program.hpp"
 
 namespace adjudge::properties::program {
 namespace {
 
-using reference::program::SourceFile;
+using language::SourceFile;
+using reference::program::source_of;
 using KernelNames = std::vector<std::string>;
 
 /// The file's source and the user's choices, put over those of `partial`.
@@ -42,7 +42,7 @@ Given given_of(const KernelFile& file, Case partial) {
 /// Empty if the kernel has an error, which is told elsewhere.
 std::optional<std::vector<Leaf>> leaves_of(const SourceFile& source, const std::string& kernel) {
   try {
-    return source.select(kernel)->leaves();
+    return reference::program::Program(source.shared_from_this(), kernel).leaves();
   } catch (const reference::program::RuledOut&) {
     return std::vector<Leaf>();
   } catch (const InputError&) {
@@ -53,8 +53,8 @@ std::optional<std::vector<Leaf>> leaves_of(const SourceFile& source, const std::
 syntax::Definitions definitions_of(const SourceFile& source, const KernelNames& kernels) {
   syntax::Definitions all;
   for (const std::string& kernel : kernels) {
-    for (const syntax::Statement* definition : source.definitions_of(kernel))
-      all.insert(definition);
+    for (const language::Kernel* each : source.definitions_of(kernel))
+      all.insert(&each->definition());
   }
   return all;
 }
@@ -69,7 +69,7 @@ void check_names(const KernelFile& file, const SourceFile& source, const KernelN
       arguments.insert({leaf.name, leaf.array});
       if (leaf.type.kind >= Type::Kind::array) arrays.insert(leaf.array);
     }
-    for (const syntax::Parameter& parameter : source.definitions_of(kernel).back()->parameters) {
+    for (const syntax::Parameter& parameter : source.find(kernel).definition().parameters) {
       if (!leaves) arguments.insert(parameter.name);
       if (!leaves) arrays.insert(parameter.name);
     }
@@ -135,10 +135,10 @@ class Selection {
 
 std::vector<Property> strays_of(const SourceFile& source, Selection& selection) {
   const syntax::Module& module = source.module();
-  const std::vector<syntax::StrayKernel> strays =
-      stray_kernels(module, definitions_of(source, source.kernels()));
+  const std::vector<syntax::StrayKernel> strays = source.strays();
   if (strays.empty() && source.kernels().empty()) refuse_as_empty(source);
-  std::set<std::string> taken(source.kernels().begin(), source.kernels().end());
+  std::set<std::string> taken;
+  for (const language::Kernel& kernel : source.kernels()) taken.insert(kernel.name);
   std::vector<Property> all;
   for (const syntax::StrayKernel& stray : strays) {
     std::string name = stray.name;
@@ -153,7 +153,7 @@ std::vector<Property> strays_of(const SourceFile& source, Selection& selection) 
 }
 
 std::string kernel_taking(const TensorMap& inputs, const SourceFile& source) {
-  const KernelNames& all = source.kernels();
+  const KernelNames all = source.kernel_names();
   if (all.empty()) refuse_as_empty(source);
   if (all.size() == 1) return all[0];
   KernelNames fitting;
@@ -191,11 +191,11 @@ std::vector<Gap> gaps_of_case(const Case& c, const std::vector<Case>& all_if_fir
 std::vector<Property> properties_of(const KernelFile& file,
                                     const std::vector<std::string>& patterns) {
   Given given = given_of(file, {});
-  const std::shared_ptr<const SourceFile> source = SourceFile::of(given.partial.params);
+  const std::shared_ptr<const SourceFile> source = source_of(given.partial.params);
   Selection selection(patterns);
   KernelNames kernels;
   std::vector<std::vector<Property>> suites;
-  for (const std::string& kernel : source->kernels()) {
+  for (const std::string& kernel : source->kernel_names()) {
     std::vector<Property> chosen = selection.suites_for(kernel);
     if (chosen.empty()) continue;
     kernels.push_back(kernel);
@@ -230,7 +230,7 @@ Case complete(const KernelFile& file, Case partial) {
   Given given = given_of(file, std::move(partial));
   Params& params = given.partial.params;
   if (!params.has("kernel"))
-    params.set("kernel", kernel_taking(given.partial.inputs, *SourceFile::of(params)));
+    params.set("kernel", kernel_taking(given.partial.inputs, *source_of(params)));
   Case c;
   try {
     c = CaseMaker(given).plain().launch;

@@ -147,6 +147,8 @@ TEST_F(UsersFile, ListsFastMathAsLeftOut) {
   EXPECT_THAT(gaps(kernel_with("y[i] = 1.0", option + "True})")),
               ElementsAre(StartsWith("2 (declined): ")));
   EXPECT_THAT(gaps(kernel_with("y[i] = 1.0", option + "False})")), IsEmpty());
+  EXPECT_THAT(gaps(kernel_with("y[i] = 1.0", "fast_math = True\n" + option + "fast_math})")),
+              ElementsAre(StartsWith("3 (declined): ")));
 }
 
 TEST_F(UsersFile, ShowsRacesInRareCodeAndBesideACounter) {

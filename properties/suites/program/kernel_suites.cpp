@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/ops/program/options.hpp"
 #include "properties/suites/program/search.hpp"
-#include "reference/program/fault.hpp"
-#include "reference/program/source_file.hpp"
+#include "reference/program/program.hpp"
 
 namespace adjudge::properties::program {
 namespace {
@@ -23,15 +21,15 @@ std::string whole_of(const syntax::Module& module, const syntax::Statement& defi
   return lines_in(module, definition.span.line, syntax::last_line_of(module, definition));
 }
 
-/// The other definitions of a kernel's name, and all of them if `standing` is null.
-std::vector<Gap> other_definitions(const Params& params, const syntax::Statement* standing) {
-  const auto file = reference::program::SourceFile::of(params);
+/// The definitions of a kernel's name that do not stand.
+std::vector<Gap> other_definitions(const Params& params) {
+  const auto file = reference::program::source_of(params);
   const std::string& kernel = params.text("kernel");
   std::vector<Gap> gaps;
-  for (const syntax::Statement* other : file->definitions_of(kernel)) {
-    if (other == standing) continue;
-    Gap& gap = gaps.emplace_back(whole_of(file->module(), *other));
-    gap.declined = standing == nullptr || !file->defines(*other);
+  for (const language::Kernel* other : file->definitions_of(kernel)) {
+    if (other->state == language::Kernel::State::standing) continue;
+    Gap& gap = gaps.emplace_back(whole_of(file->module(), other->definition()));
+    gap.declined = other->state == language::Kernel::State::ruled_out;
     gap.why = gap.declined
                   ? fmt::format(
                         "the file's constants rule out this definition of '{}'; --bind "
@@ -40,21 +38,17 @@ std::vector<Gap> other_definitions(const Params& params, const syntax::Statement
                   : fmt::format(
                         "the definition of '{}' on line {} replaces this one; give each its "
                         "own name, choose one with --bind, or accept this in a waiver",
-                        kernel, standing->span.line);
+                        kernel, file->find(kernel).definition().span.line);
   }
   return gaps;
 }
 
-std::optional<Gap> gap_for_fast_math(const syntax::Module& module) {
-  for (size_t at = 0; (at = module.source.find("fast_math", at)) != std::string::npos; ++at) {
-    const size_t value = module.source.find_first_not_of("\"': ", at + std::strlen("fast_math"));
-    if (value == std::string::npos || module.source.compare(value, 4, "True") != 0) continue;
-    const int line = syntax::last_line_of(module, {1, 0, static_cast<uint32_t>(at)});
-    return Gap{lines_in(module, line, line),
-               "kernels are judged with fast_math off, since its approximations have no bound here",
-               true};
-  }
-  return std::nullopt;
+std::optional<Gap> gap_for_fast_math(const Program& program) {
+  const auto setting = program.file().option(program.kernel(), "fast_math");
+  if (!setting || setting->value.number() == 0) return std::nullopt;
+  return Gap{lines_in(*setting->where.file, setting->where.line, setting->where.line),
+             "kernels are judged with fast_math off, since its approximations have no bound here",
+             true};
 }
 
 class KernelSuites {
@@ -98,9 +92,8 @@ class KernelSuites {
     std::vector<Gap> gaps =
         unreached_lines(*program_, trace_of(judged), reach_.obstacles,
                         fmt::format("no generated input reached it; {}", kWaysForward));
-    std::ranges::move(other_definitions(maker_.given().partial.params, &definition),
-                      std::back_inserter(gaps));
-    if (const std::optional<Gap> gap = gap_for_fast_math(program_->module())) gaps.push_back(*gap);
+    std::ranges::move(other_definitions(maker_.given().partial.params), std::back_inserter(gaps));
+    if (const std::optional<Gap> gap = gap_for_fast_math(*program_)) gaps.push_back(*gap);
     if (!maker_.why_one_thread().empty() && reach_.crowds.empty()) {
       gaps.push_back(
           {whole_of(program_->module(), definition),
@@ -163,15 +156,14 @@ std::string fill_suites(std::vector<Property>& suites, const Given& given) {
   try {
     kernel = std::make_shared<const KernelSuites>(given);
   } catch (const reference::program::RuledOut&) {
-    drop_suites(suites, other_definitions(params, nullptr));
+    drop_suites(suites, other_definitions(params));
     return "";
   } catch (const reference::program::Fault& mistake) {
     if (!mistake.is_lack) throw;
-    const auto file = reference::program::SourceFile::of(params);
-    drop_suites(suites,
-                {{whole_of(file->module(), *file->definitions_of(params.text("kernel")).back()),
-                  fmt::format("the reference cannot follow this kernel: {}; {}",
-                              cause_in(mistake.what()), kOnlyAWaiver)}});
+    const auto file = reference::program::source_of(params);
+    drop_suites(suites, {{whole_of(file->module(), file->find(params.text("kernel")).definition()),
+                          fmt::format("the reference cannot follow this kernel: {}; {}",
+                                      cause_in(mistake.what()), kOnlyAWaiver)}});
     return "";
   }
   if (!kernel->writes()) {

@@ -1,0 +1,201 @@
+#include "core/language/source_file.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "core/language/checker.hpp"
+#include "core/language/python.hpp"
+
+namespace adjudge::language {
+namespace {
+
+/// Finds the last setting of one option. What only running the file would tell is passed over.
+class OptionReader {
+ public:
+  OptionReader(Host& host, const std::string& name) : host_(host), name_(name) {}
+
+  void read_module(const std::vector<syntax::Statement>& body) {
+    using Source = syntax::Statement::Kind;
+    for (const syntax::Statement& statement : body) {
+      if (statement.kind == Source::function || statement.kind == Source::class_type) continue;
+      const Context context{host_.globals(), statement.span.begin};
+      if (statement.kind == Source::assign && statement.targets[0].text == name_ &&
+          value_of(statement.targets[0], context).is_path("warp.config." + name_))
+        note(value_of(*statement.value, context), statement.span, context);
+      if (statement.kind == Source::expression && statement.value->operands.size() > 1 &&
+          value_of(statement.value->operands[0], context).is_path("warp.set_module_options"))
+        read_dictionary(statement.value->operands[1], context);
+      if (statement.body.empty()) continue;
+      const std::optional<bool> taken =
+          statement.kind == Source::branch ? host_.decide(statement, context.scope) : std::nullopt;
+      if (taken != false) read_module(statement.body);
+      if (taken != true) read_module(statement.otherwise);
+    }
+  }
+
+  void read_decorator(const Closure& kernel) {
+    const syntax::Expression& call = *host_.decorator(kernel, "warp.kernel");
+    const Context context{kernel.scope, call.span.begin};
+    for (size_t i = 0; i < call.words.size(); ++i) {
+      const syntax::Expression& argument = call.operands[i + 1];
+      if (call.words[i] == "module_options") read_dictionary(argument, context);
+      if (call.words[i] == name_) note(host_.evaluate(argument, context), argument.span, context);
+    }
+  }
+
+  std::optional<SourceFile::Setting> found;
+
+ private:
+  Object value_of(const syntax::Expression& expression, const Context& context) {
+    try {
+      return host_.evaluate(expression, context);
+    } catch (const Refusal&) {
+      return {};
+    }
+  }
+
+  void read_dictionary(const syntax::Expression& written, const Context& context) {
+    const Object options = value_of(written, context);
+    for (size_t i = 0; options.is(Kind::dictionary) && i < options.items.size(); i += 2) {
+      if (options.items[i] != Object::of_text(name_)) continue;
+      const bool is_spelled = written.kind == syntax::Expression::Kind::dictionary;
+      note(options.items[i + 1], (is_spelled ? written.operands[i] : written).span, context);
+    }
+  }
+
+  void note(const Object& value, const syntax::Span& span, const Context& context) {
+    if (folded(value).is_literal()) found = {folded(value), {span, context.scope->file}};
+  }
+
+  Host& host_;
+  const std::string& name_;
+};
+
+}  // namespace
+
+SourceFile::SourceFile(std::string_view source, const std::string& file, const Binds& binds)
+    : module_(syntax::parse(source, file)),
+      host_(std::make_unique<Host>(module_, binds)),
+      functions_(std::make_unique<Functions>(*host_)) {
+  find_kernels(host_->globals(), "", false);
+  std::set<std::string> taken;
+  for (Kernel& kernel : kernels_ | std::views::reverse) {
+    if (kernel.state == Kernel::State::standing && !taken.insert(kernel.name).second)
+      kernel.state = Kernel::State::replaced;
+  }
+}
+
+SourceFile::~SourceFile() = default;
+
+void SourceFile::find_kernels(const Scope* scope, const std::string& factory, bool is_script) {
+  for (const syntax::Statement& statement : *scope->body) {
+    const bool is_function = statement.kind == syntax::Statement::Kind::function;
+    if (is_function && host_->decorator({&statement, scope}, "warp.kernel") != nullptr) {
+      const std::string name = factory + statement.text;
+      // A file is taken as it is when imported, but what only its script defines is judged too.
+      const bool is_hidden = is_script && std::ranges::count(kernels_, name, &Kernel::name) > 0;
+      kernels_.push_back({name,
+                          {&statement, scope},
+                          is_hidden ? Kernel::State::ruled_out : Kernel::State::standing});
+      continue;
+    }
+    for (const auto* body : {&statement.body, &statement.otherwise}) {
+      if (body->empty()) continue;
+      const size_t before = kernels_.size();
+      const bool is_guarded = is_main_guard(statement) && body == &statement.body;
+      find_kernels(host_->enter(scope, statement, *body),
+                   is_function ? statement.text + "." : factory, is_script || is_guarded);
+      if (kernels_.size() == before || statement.kind != syntax::Statement::Kind::branch ||
+          is_guarded || host_->decide(statement, scope) != (body == &statement.otherwise))
+        continue;
+      for (size_t i = before; i < kernels_.size(); ++i)
+        kernels_[i].state = Kernel::State::ruled_out;
+    }
+  }
+}
+
+std::vector<std::string> SourceFile::kernel_names() const {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const Kernel& kernel : kernels_) {
+    if (seen.insert(kernel.name).second) names.push_back(kernel.name);
+  }
+  return names;
+}
+
+std::vector<syntax::StrayKernel> SourceFile::strays() const {
+  syntax::Definitions known;
+  for (const Kernel& kernel : kernels_) known.insert(&kernel.definition());
+  return syntax::stray_kernels(module_, known);
+}
+
+std::vector<const Kernel*> SourceFile::definitions_of(const std::string& name) const {
+  std::vector<const Kernel*> exact;
+  std::vector<const Kernel*> partial;
+  for (const Kernel& kernel : kernels_) {
+    if (kernel.name == name) exact.push_back(&kernel);
+    if (kernel.name.ends_with("." + name)) partial.push_back(&kernel);
+  }
+  if (!exact.empty()) return exact;
+  const auto is_other = [&](const Kernel* kernel) { return kernel->name != partial[0]->name; };
+  if (partial.empty() || std::ranges::any_of(partial, is_other)) {
+    refuse("{}: no kernel is called '{}'; the file has {}", module_.file, name,
+           kernels_.empty() ? "none" : fmt::to_string(fmt::join(kernel_names(), ", ")));
+  }
+  return partial;
+}
+
+const Kernel& SourceFile::find(const std::string& name) const {
+  const std::vector<const Kernel*> all = definitions_of(name);
+  const auto standing = std::ranges::find(all, Kernel::State::standing, &Kernel::state);
+  return standing != all.end() ? **standing : *all.back();
+}
+
+std::vector<Type> SourceFile::parameters_of(const Kernel& kernel) const {
+  const std::scoped_lock lock(mutex_);
+  if (parameters_.contains(&kernel)) return parameters_.at(&kernel);
+  std::vector<Type> types;
+  for (const syntax::Parameter& parameter : kernel.definition().parameters) {
+    at({parameter.span, kernel.closure.scope->file}, kernel.name, [&] {
+      if (parameter.kind >= syntax::Parameter::Kind::star)
+        lack("variadic parameters are not supported");
+      if (!parameter.annotation)
+        refuse("the parameter '{}' needs a type annotation", parameter.name);
+      types.push_back(host_->annotated_type(*parameter.annotation, kernel.closure));
+      if (types.back().is(Type::Kind::tile)) refuse("a kernel cannot take a tile");
+    });
+  }
+  return parameters_[&kernel] = types;
+}
+
+const Function& SourceFile::check(const Kernel& kernel, const std::vector<Type>& types,
+                                  int block_size) const {
+  std::vector<Object> arguments;
+  arguments.reserve(types.size());
+  for (const Type& type : types) arguments.push_back({.kind = Kind::value, .type = type});
+  const std::scoped_lock lock(mutex_);
+  functions_->statements = 0;
+  return functions_->instance(kernel.closure, kernel.name, std::move(arguments), block_size);
+}
+
+std::optional<Object> SourceFile::bound(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  return host_->bound(name);
+}
+
+bool SourceFile::was_asked_for(const std::string& bind) const {
+  const std::scoped_lock lock(mutex_);
+  return host_->was_asked_for(bind);
+}
+
+std::optional<SourceFile::Setting> SourceFile::option(const Kernel& kernel,
+                                                      const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  OptionReader reader(*host_, name);
+  reader.read_module(module_.body);
+  reader.read_decorator(kernel.closure);
+  return reader.found;
+}
+
+}  // namespace adjudge::language

@@ -1,0 +1,163 @@
+// Every builtin that a kernel may call must both compile and have a reference.
+#include "core/language/builtins.hpp"
+
+#include <fmt/ranges.h>
+#include <gmock/gmock.h>
+
+#include "core/ops/op.hpp"
+#include "device/codegen/compiler.hpp"
+#include "reference/program/launch.hpp"
+#include "testing/errors.hpp"
+
+namespace adjudge::codegen {
+namespace {
+
+constexpr const char* kNoError = "(nothing was thrown)";
+
+/// A kernel's last line, after which every kind of operand is at hand.
+std::string source_ending_in(const std::string& line) {
+  return R"(import warp as wp
+@wp.kernel
+def k(x: wp.array[float], n: wp.array[int], tex: wp.Texture1D, f: wp.uint64, v: wp.uint64, i: wp.uint64):
+    p = wp.vec3(x[0])
+    g = wp.vec3()
+    q = wp.transform()
+    t = wp.tile_ones((2, 2), float)
+    )" + line +
+         "\n";
+}
+
+std::string error_in_compiler(const std::string& line) {
+  return testing::message_of(
+      [&] { Compiler(source_ending_in(line), "a.py", {.block_size = 2}).compile("k"); });
+}
+
+std::string error_in_reference(const std::string& line) {
+  Case c{.op = "program.run",
+         .params = {{"source", source_ending_in(line)},
+                    {"kernel", std::string("k")},
+                    {"dim", int64_t{1}},
+                    {"tile_block", int64_t{2}},
+                    {"samplers", Params::Words{"tex=linear,clamp"}}},
+         .inputs = {{"x", Tensor::zeros(DType::f32, {512})},
+                    {"n", Tensor::zeros(DType::i32, {1})},
+                    {"tex", Tensor::zeros(DType::f32, {2, 1})}}};
+  for (const auto& [name, dtype, width] :
+       {std::tuple("f.", DType::f32, 1), {"v.", DType::f32, 3}, {"i.", DType::i32, 1}}) {
+    c.inputs[name + std::string("ijk")] = Tensor::zeros(DType::i32, {1, 3});
+    c.inputs[name + std::string("values")] = Tensor::zeros(dtype, {1, width});
+    c.inputs[name + std::string("background")] = Tensor::zeros(dtype, {width});
+  }
+  return testing::message_of([&] {
+    validate(c);
+    reference::program::rehearse(c);
+  });
+}
+
+/// The arguments of one call, for the builtins that are not called as their math row says.
+const std::map<std::string, std::string> kSampleArguments{
+    {"tid block_dim quat_identity transform_identity transformation", ""},
+    {"atomic_add atomic_sub atomic_min atomic_max atomic_exch atomic_and atomic_or atomic_xor",
+     "n, 0, 1"},
+    {"atomic_cas", "n, 0, 1, 2"},
+    {"bit_and bit_or bit_xor lshift rshift expect_eq expect_neq vector range", "n[0], 1"},
+    {"invert print copy tile", "n[0]"},
+    {"where", "n[0], p, g"},
+    {"len", "x"},
+    {"reversed", "range(n[0])"},
+    {"printf", "'%d', 1"},
+    {"matrix", "1.0, shape=(2, 2)"},
+    {"quaternion", "p, 1.0"},
+    {"identity", "3, float"},
+    {"matrix_from_rows matrix_from_cols expect_near", "p, g"},
+    {"transform_set_translation", "q, p"},
+    {"transform_set_rotation", "q, wp.quat()"},
+    {"tile_zeros tile_ones", "2"},
+    {"tile_full", "2, x[0]"},
+    {"tile_load", "x, 2"},
+    {"tile_store tile_atomic_add", "x, wp.tile_ones(2)"},
+    {"tile_sum tile_min tile_max tile_transpose untile", "t"},
+    {"tile_matmul", "t, t"},
+    {"tile_extract", "t, 0, 1"},
+    {"texture_sample", "tex, x[0], dtype=float"},
+    {"volume_sample", "f, p, 1, float"},
+    {"volume_sample_f", "f, p, 1"},
+    {"volume_sample_v", "v, p, 1"},
+    {"volume_sample_i", "i, p"},
+    {"volume_sample_grad", "f, p, 1, g, float"},
+    {"volume_sample_grad_f", "f, p, 1, g"},
+    {"volume_sample_index", "f, p, 1, x, 0.0"},
+    {"volume_sample_grad_index", "f, p, 1, x, 0.0, g"},
+    {"volume_lookup", "f, 0, 0, 0, float"},
+    {"volume_lookup_f volume_lookup_index", "f, 0, 0, 0"},
+    {"volume_lookup_v", "v, 0, 0, 0"},
+    {"volume_lookup_i", "i, 0, 0, 0"},
+    {"volume_store volume_store_f", "f, 0, 0, 0, 1.0"},
+    {"volume_store_v", "v, 0, 0, 0, p"},
+    {"volume_store_i", "i, 0, 0, 0, 1"},
+    {"volume_index_to_world volume_index_to_world_dir volume_world_to_index "
+     "volume_world_to_index_dir",
+     "f, p"}};
+
+std::string sample_of(const math::Parameter& parameter, const std::string& scalar,
+                      size_t position) {
+  const math::Type type = math::instance_of(parameter, 3, 2, 4, 2);
+  const std::string value = fmt::format("{}(n[0] + 1)", scalar);
+  switch (type.kind) {
+    case math::Kind::scalar:
+      return value;
+    case math::Kind::integer:
+      return std::to_string(position % 3);
+    case math::Kind::vector:
+      return fmt::format("wp.vector({}, length={})", value, type.rows);
+    case math::Kind::matrix:
+      return fmt::format("wp.matrix({}, shape=({}, {}))", value, type.rows, type.columns);
+    default:
+      return fmt::format("wp.{}({})",
+                         type.kind == math::Kind::quaternion ? "quaternion" : "transformation",
+                         value);
+  }
+}
+
+std::vector<std::string> sample_calls(const std::string& name) {
+  for (const auto& [names, arguments] : kSampleArguments) {
+    if (std::ranges::count(language::words_of(names), name) > 0)
+      return {fmt::format("wp.{}({})", name, arguments)};
+  }
+  std::vector<std::string> calls;
+  const math::Builtin* builtin = math::find_builtin(name);
+  for (size_t i = 0; builtin != nullptr && i < builtin->overloads.size(); ++i) {
+    const math::Overload& overload = builtin->overloads[i];
+    for (const std::string scalar : {"float", "int"}) {
+      if (scalar == "int" && !overload.traits.has(math::kIntegers)) continue;
+      std::vector<std::string> arguments;
+      for (const math::Parameter& parameter : overload.parameters)
+        arguments.push_back(sample_of(parameter, scalar, arguments.size()));
+      calls.push_back(fmt::format("wp.{}({})", name, fmt::join(arguments, ", ")));
+    }
+  }
+  return calls;
+}
+
+TEST(Builtins, EachCompilesAndHasAReference) {
+  for (const std::string& name : language::builtin_names()) {
+    const std::vector<std::string> calls = sample_calls(name);
+    EXPECT_THAT(calls, ::testing::Not(::testing::IsEmpty())) << name << " needs sample arguments";
+    for (const std::string& call : calls) {
+      EXPECT_EQ(error_in_compiler(call), kNoError) << call;
+      EXPECT_EQ(error_in_reference(call), kNoError) << call;
+    }
+  }
+}
+
+TEST(Builtins, TheCheckSeesWhatOnlyOneSideLacks) {
+  const std::string no_reference = "wp.tile_ones((2, 2, 2))";
+  EXPECT_EQ(error_in_compiler(no_reference), kNoError);
+  EXPECT_THAT(error_in_reference(no_reference), ::testing::HasSubstr("is not supported"));
+  const std::string no_code = "wp.atomic_cas(x, 0, 1.0, 2.0)";
+  EXPECT_THAT(error_in_compiler(no_code), ::testing::HasSubstr("is not supported"));
+  EXPECT_EQ(error_in_reference(no_code), kNoError);
+}
+
+}  // namespace
+}  // namespace adjudge::codegen
