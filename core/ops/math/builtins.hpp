@@ -64,7 +64,7 @@ enum Flag : uint32_t {
   // The function.
   kFlat = 1 << 0,         ///< Its gradient is 0 wherever it has one.
   kLinear = 1 << 1,       ///< In its float arguments together.
-  kExact = 1 << 2,        ///< Its results are never rounded.
+  kExact = 1 << 2,        ///< Its forward results are never rounded.
   kKinks = 1 << 3,        ///< Somewhere it has more than one subgradient.
   kDivides = 1 << 4,      ///< It or its adjoint divides by an operand, or by its length.
   kByComponent = 1 << 5,  ///< For its degrees, each component is an operand of its own.
@@ -80,8 +80,8 @@ enum Flag : uint32_t {
   kAdjointWidens = 1 << 12,
   kStaysNarrow = 1 << 13,
   kUsesDiagonal = 1 << 14,     ///< Other components are not looked at.
-  kUsesRotation = 1 << 15,     ///< A translation is only copied...
-  kUsesTranslation = 1 << 16,  ///< ...but for the forward direction.
+  kUsesRotation = 1 << 15,     ///< A translation is only copied.
+  kUsesTranslation = 1 << 16,  ///< But the forward formula has it.
   // The quick tier has its first overload in f32, and also:
   kEveryOverload = 1 << 17,
   kEveryDType = 1 << 18,

@@ -25,7 +25,8 @@ using adjudge::math::Kind;
 using T = const at::Tensor&;
 /// Each is [n,R,C], so that scalars and vectors broadcast.
 using Arguments = std::vector<at::Tensor>;
-using Function = std::function<at::Tensor(const Arguments&)>;
+using X = const Arguments&;
+using Function = std::function<at::Tensor(X)>;
 
 /// Calls the overload for tensors, with the defaults of its other parameters.
 at::Tensor call_operator(const std::string& name, const Arguments& arguments) {
@@ -40,8 +41,6 @@ at::Tensor call_operator(const std::string& name, const Arguments& arguments) {
   }
   throw CannotRun("LibTorch has no operator " + name);
 }
-
-at::Tensor total(T x) { return x.sum({1, 2}); }
 
 /// By minors: LibTorch's own pivots, which no bound on single entries holds for.
 at::Tensor determinant(T a);
@@ -61,7 +60,7 @@ at::Tensor determinant(T a) {
   return at::stack(terms).sum(0);
 }
 
-at::Tensor inverse(T a) {
+at::Tensor inverse_by_minors(T a) {
   const int64_t n = a.size(1);
   std::vector<at::Tensor> entries(n * n);
   for (int64_t i = 0; i < n * n; ++i) entries[i] = cofactor(a, i % n, i / n);
@@ -82,39 +81,6 @@ at::Tensor blend(T a, T b, T t) {
   return (a * (1 - t) + b * t).where(t.lt(0).logical_or(t.gt(0x1p53)), a.lerp(b, t));
 }
 
-std::map<std::string, at::Tensor (*)(T)> of_one_argument() {
-  return {
-      {"isfinite", [](T x) { return x.isfinite().flatten(1).all(1); }},
-      {"isnan", [](T x) { return x.isnan().flatten(1).any(1); }},
-      {"isinf", [](T x) { return x.isinf().flatten(1).any(1); }},
-      {"asin", [](T x) { return within_one(x).asin(); }},
-      {"acos", [](T x) { return within_one(x).acos(); }},
-      {"sinh", [](T x) { return spaced(x).sinh(); }},
-      {"cosh", [](T x) { return spaced(x).cosh(); }},
-      {"length", [](T a) { return at::linalg_vector_norm(a, 2, {1}); }},
-      {"length_sq", [](T a) { return total(a.square()); }},
-      {"norm_l1", [](T v) { return at::linalg_vector_norm(v, 1, {1}); }},
-      {"norm_l2", [](T v) { return at::linalg_vector_norm(v, 2, {1}); }},
-      {"trace", [](T a) { return a.diagonal(0, 1, 2).sum(1); }},
-      {"diag", [](T vec) { return vec.squeeze(2).diag_embed(); }},
-      {"get_diag", [](T mat) { return mat.diagonal(0, 1, 2); }},
-      {"determinant", determinant},
-      {"inverse", inverse},
-  };
-}
-
-std::map<std::string, at::Tensor (*)(T, T)> of_two_arguments() {
-  return {
-      {"mod", [](T a, T b) { return spaced(a).fmod(b); }},
-      {"floordiv", [](T a, T b) { return (a / b).floor(); }},
-      {"dot", [](T a, T b) { return a.mT().bmm(b); }},
-      {"ddot", [](T a, T b) { return total(a * b); }},
-      {"spatial_dot", [](T a, T b) { return a.mT().bmm(b); }},
-      {"cross", [](T a, T b) { return at::linalg_cross(a, b, 1); }},
-      {"outer", [](T a, T b) { return a.bmm(b.mT()); }},
-  };
-}
-
 Tensors apply(const Function& function, const Case& c, Graph& graph) {
   const Call call = adjudge::math::call_of(c);
   const int64_t count = adjudge::math::count_of(c);
@@ -133,14 +99,14 @@ Tensors mul(const Case& c, Graph& graph) {
   if (!scales && left != Kind::vector && left != Kind::matrix)
     throw Unsupported("LibTorch has no product of quaternions or transforms");
   return apply(
-      [=](const Arguments& x) {
+      [=](X x) {
         return scales ? x[0] * x[1] : (left == Kind::vector ? x[0].mT() : x[0]).bmm(x[1]);
       },
       c, graph);
 }
 
 template <bool kLeast>
-at::Tensor extreme(const Arguments& x) {
+at::Tensor extreme(X x) {
   const auto choose = [](T a, T b) { return kLeast ? a.fmin(b) : a.fmax(b); };
   if (x.size() == 2) return choose(x[1], x[0]);
   at::Tensor chosen = x[0].select(1, 0);
@@ -178,22 +144,42 @@ Tensors factorise(const Case& c, Graph& graph) {
 }  // namespace
 
 void add_forwards(Forwards& forwards) {
-  const auto add = [&](const std::string& name, const Function& function) {
-    forwards.emplace("math." + name,
-                     [function](const Case& c, Graph& graph) { return apply(function, c, graph); });
+  std::map<std::string, Function> functions{
+      {"isfinite", [](X x) { return x[0].isfinite().flatten(1).all(1); }},
+      {"isnan", [](X x) { return x[0].isnan().flatten(1).any(1); }},
+      {"isinf", [](X x) { return x[0].isinf().flatten(1).any(1); }},
+      {"asin", [](X x) { return within_one(x[0]).asin(); }},
+      {"acos", [](X x) { return within_one(x[0]).acos(); }},
+      {"sinh", [](X x) { return spaced(x[0]).sinh(); }},
+      {"cosh", [](X x) { return spaced(x[0]).cosh(); }},
+      {"mod", [](X x) { return spaced(x[0]).fmod(x[1]); }},
+      {"floordiv", [](X x) { return (x[0] / x[1]).floor(); }},
+      {"min", extreme<true>},
+      {"max", extreme<false>},
+      {"clamp", [](X x) { return x[2].fmin(x[0].fmax(x[1])); }},
+      {"where", [](X x) { return x[1].where(x[0].ne(0), x[2]); }},
+      {"lerp", [](X x) { return blend(x[0], x[1], x[2]); }},
+      {"length", [](X x) { return at::linalg_vector_norm(x[0], 2, {1}); }},
+      {"length_sq", [](X x) { return x[0].square().sum({1, 2}); }},
+      {"norm_l1", [](X x) { return at::linalg_vector_norm(x[0], 1, {1}); }},
+      {"norm_l2", [](X x) { return at::linalg_vector_norm(x[0], 2, {1}); }},
+      {"dot", [](X x) { return x[0].mT().bmm(x[1]); }},
+      {"spatial_dot", [](X x) { return x[0].mT().bmm(x[1]); }},
+      {"ddot", [](X x) { return (x[0] * x[1]).sum({1, 2}); }},
+      {"cross", [](X x) { return at::linalg_cross(x[0], x[1], 1); }},
+      {"outer", [](X x) { return x[0].bmm(x[1].mT()); }},
+      {"trace", [](X x) { return x[0].diagonal(0, 1, 2).sum(1); }},
+      {"diag", [](X x) { return x[0].squeeze(2).diag_embed(); }},
+      {"get_diag", [](X x) { return x[0].diagonal(0, 1, 2); }},
+      {"determinant", [](X x) { return determinant(x[0]); }},
+      {"inverse", [](X x) { return inverse_by_minors(x[0]); }},
   };
   for (const adjudge::math::Builtin& builtin : adjudge::math::builtins()) {
-    if (!builtin.torch.empty()) add(builtin.name, std::bind_front(call_operator, builtin.torch));
+    if (!builtin.torch.empty())
+      functions[builtin.name] = std::bind_front(call_operator, builtin.torch);
   }
-  for (const auto& [name, f] : of_one_argument())
-    add(name, [f](const Arguments& x) { return f(x[0]); });
-  for (const auto& [name, f] : of_two_arguments())
-    add(name, [f](const Arguments& x) { return f(x[0], x[1]); });
-  add("min", extreme<true>);
-  add("max", extreme<false>);
-  add("clamp", [](const Arguments& x) { return x[2].fmin(x[0].fmax(x[1])); });
-  add("where", [](const Arguments& x) { return x[1].where(x[0].ne(0), x[2]); });
-  add("lerp", [](const Arguments& x) { return blend(x[0], x[1], x[2]); });
+  for (const auto& [name, function] : functions)
+    forwards.emplace("math." + name, std::bind_front(apply, function));
   forwards.emplace("math.mul", mul);
   for (const char* op : {"math.svd2", "math.svd3", "math.qr3", "math.eig3"})
     forwards.emplace(op, factorise);

@@ -135,23 +135,16 @@ std::vector<Entry> compound_entries() {
 }
 
 Case case_of(const Entry& entry) {
-  Call call{find_builtin(entry.builtin)};
-  call.dtype = entry.dtype;
-  for (const Argument& argument : entry.arguments) call.arguments.push_back(argument.type);
-  const Resolution resolution = resolve(*call.builtin, call.arguments).value();
-  call.overload = resolution.overload;
-  Case c = call.blank_case();
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    c.inputs[call.overload->parameters[i].name] =
-        Tensor::of(entry.dtype, shape_of(call.arguments[i], 1), entry.arguments[i].values);
+  std::vector<Type> types;
+  std::vector<Operand> columns;
+  for (const Argument& argument : entry.arguments) {
+    types.push_back(argument.type);
+    columns.push_back(argument.values);
   }
-  if (!entry.seeds.empty()) c.seeds.emplace();
-  for (size_t i = 0; i < entry.seeds.size(); ++i) {
-    if (entry.seeds[i].empty()) continue;
-    (*c.seeds)[call.overload->results[i].name] =
-        Tensor::of(entry.dtype, shape_of(resolution.results[i], 1), entry.seeds[i]);
-  }
-  return c;
+  columns.insert(columns.end(), entry.seeds.begin(), entry.seeds.end());
+  const Builtin* builtin = find_builtin(entry.builtin);
+  const auto [overload, results] = resolve(*builtin, types).value();
+  return math::case_of({builtin, overload, entry.dtype, types, results}, columns, 1);
 }
 
 }  // namespace

@@ -156,6 +156,15 @@ TEST(MathHeaders, PassTheirSuitesOnTheHost) {
                  "math.quat_slerp/f32.quat-quat-scalar");
 }
 
+TEST(MathFactors, ALargerBackwardErrorCanBeDeclared) {
+  const Tensor identity = one_item({2, 2}, {1, 0, 0, 1});
+  const Case c{.op = "math.svd2", .inputs = {{"A", identity}}};
+  const Outputs got{
+      .outputs = {{"U", identity}, {"sigma", one_item({2}, {1 + 0x1p-16, 1})}, {"V", identity}}};
+  EXPECT_EQ(judge(reference::expect(c), got).verdict, Verdict::fail);
+  EXPECT_EQ(judge(reference::expect(c, {.library_ulp = 128}), got).verdict, Verdict::pass);
+}
+
 TEST(MathFactors, AGradientNeedNotComeFromTheVeryFactorsThatAreReturned) {
   using Wide = host::Mat<double, 3, 3>;
   using Mat = host::Mat<float, 3, 3>;

@@ -172,6 +172,22 @@ void make_symmetric(Case& c, const Call& call) {
   }
 }
 
+Case case_of(const Call& call, const std::vector<Operand>& columns, int64_t items) {
+  Case c = call.blank_case();
+  const size_t count = call.arguments.size();
+  for (size_t i = 0; i < count; ++i) {
+    c.inputs[call.overload->parameters[i].name] =
+        Tensor::of(call.dtype_of_argument(i), shape_of(call.arguments[i], items), columns[i]);
+  }
+  if (columns.size() > count) c.seeds.emplace();
+  for (size_t i = 0; count + i < columns.size(); ++i) {
+    if (columns[count + i].empty()) continue;
+    (*c.seeds)[call.overload->results[i].name] =
+        Tensor::of(call.dtype_of_result(i), shape_of(call.results[i], items), columns[count + i]);
+  }
+  return c;
+}
+
 Case make_case(Random& random, const Call& call, Aim aim, int64_t items) {
   std::vector<Operand> columns(call.arguments.size() + call.results.size());
   for (int64_t index = 0; index < items; ++index) {
@@ -179,19 +195,9 @@ Case make_case(Random& random, const Call& call, Aim aim, int64_t items) {
     for (size_t i = 0; i < item.size(); ++i)
       columns[i].insert(columns[i].end(), item[i].begin(), item[i].end());
   }
-  Case c = call.blank_case();
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    c.inputs[call.overload->parameters[i].name] =
-        Tensor::of(call.dtype_of_argument(i), shape_of(call.arguments[i], items), columns[i]);
-  }
+  if (!call.builtin->differentiable) columns.resize(call.arguments.size());
+  Case c = case_of(call, columns, items);
   make_symmetric(c, call);
-  if (!call.builtin->differentiable) return c;
-  c.seeds.emplace();
-  for (size_t i = 0; i < call.results.size(); ++i) {
-    (*c.seeds)[call.overload->results[i].name] =
-        Tensor::of(call.dtype_of_result(i), shape_of(call.results[i], items),
-                   columns[call.arguments.size() + i]);
-  }
   return c;
 }
 

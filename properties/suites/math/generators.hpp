@@ -22,6 +22,8 @@ enum class Aim : uint8_t {
   non_finite,  ///< A NaN or an infinity in each operand in turn.
 };
 
+/// `columns` are the arguments of all items, and then any seeds. An empty seed is left out.
+Case case_of(const Call& call, const std::vector<Operand>& columns, int64_t items);
 /// It has seeds if the builtin has an adjoint.
 Case make_case(Random& random, const Call& call, Aim aim, int64_t items);
 
