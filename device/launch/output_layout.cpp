@@ -30,4 +30,18 @@ Buffer output_like(Staging& staging, const std::string& name, const std::string&
   return staging.output(name, poisoned.with_layout(strides, like.offset() % kAlignment));
 }
 
+Buffer in_windows(Staging& staging, const Buffer& result, int axis) {
+  const std::vector<Range>& windows = staging.the_case().launch.windows;
+  if (windows.empty() || result.address == 0) return result;
+  const int64_t width = count_of({result.shape.begin() + axis + 1, result.shape.end()});
+  const int64_t count = count_of(result.shape);
+  std::vector<Range> elements;
+  for (int64_t first = 0; first < count; first += result.shape[axis] * width) {
+    for (const Range& window : windows)
+      elements.push_back({first + window.begin * width, first + window.end * width});
+  }
+  staging.read_back_only(result, std::move(elements));
+  return result;
+}
+
 }  // namespace adjudge::device

@@ -86,17 +86,17 @@ class BeamLauncher {
 
   void forward() {
     over_pixels("forward",
-                rows_of<void>(in_windows(output_like(staging_, "out", "paths")), Lies::across));
+                rows_of<void>(by_pixels(output_like(staging_, "out", "paths")), Lies::across));
   }
 
   void adjoint() {
     const auto seeds = rows_of<const void>(staging_.seed("out"), Lies::across);
-    arguments::PixelGradients<void> pixel{rows_of<void>(in_windows(staging_.gradient("paths")))};
+    arguments::PixelGradients<void> pixel{rows_of<void>(by_pixels(staging_.gradient("paths")))};
     arguments::SharedGradients<void> shared{rows_of<void>(staging_.gradient("coefficients"))};
     const auto place = [&](const char* name, auto& per_pixel, auto& summed) {
       const Buffer gradient = staging_.gradient(name);
       if (gradient.shape.size() == 2) {
-        per_pixel = rows_of<float>(in_windows(gradient));
+        per_pixel = rows_of<float>(by_pixels(gradient));
       } else {
         summed = rows_of<void>(gradient);
       }
@@ -112,16 +112,8 @@ class BeamLauncher {
   }
 
  private:
-  /// Has only the windows' pixels of a result read back.
-  Buffer in_windows(const Buffer& result) {
-    if (case_.launch.windows.empty() || result.address == 0) return result;
-    std::vector<Range> elements;
-    for (int64_t first = 0; first < count_of(result.shape); first += sizes_.pixels) {
-      for (const Range& window : case_.launch.windows)
-        elements.push_back({first + window.begin, first + window.end});
-    }
-    staging_.read_back_only(result, std::move(elements));
-    return result;
+  Buffer by_pixels(const Buffer& result) {
+    return in_windows(staging_, result, static_cast<int>(result.shape.size()) - 1);
   }
 
   template <class... Rest>

@@ -115,13 +115,7 @@ arguments::Batch Plan::gradient(const std::string& input) const {
 }
 
 arguments::Batch Plan::result(const Buffer& buffer) const {
-  std::vector<Range> elements = staging_.the_case().launch.windows;
-  if (!elements.empty() && buffer.shape.front() == batches()) {
-    const int64_t size = count_of(buffer.shape) / batches();
-    for (Range& range : elements) range = {range.begin * size, range.end * size};
-    staging_.read_back_only(buffer, elements);
-  }
-  return batch_of(buffer);
+  return batch_of(buffer.shape.front() == batches() ? in_windows(staging_, buffer) : buffer);
 }
 
 arguments::Batch batch_of(const Buffer& buffer) {

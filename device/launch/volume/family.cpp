@@ -96,15 +96,7 @@ class Call {
 
   arguments::Grid grid() const { return {std::bit_cast<unsigned*>(address_)}; }
 
-  /// For a result with a row for each item: only the judged rows are read back.
-  Buffer windowed(const Buffer& result) {
-    if (case_.launch.windows.empty()) return result;
-    std::vector<Range> elements = case_.launch.windows;
-    const int64_t width = count_of(result.shape) / count_;
-    for (Range& range : elements) range = {range.begin * width, range.end * width};
-    staging_.read_back_only(result, elements);
-    return result;
-  }
+  Buffer windowed(const Buffer& result) { return in_windows(staging_, result); }
 
   template <class T>
   static kernels::Rows<T> one_row(const Buffer& vector) {
