@@ -12,10 +12,6 @@ Case positive_case(const Setting& setting, int64_t pixels) {
   return setting.styled_case(random, pixels, Style::positive);
 }
 
-void fill(Tensor& tensor, double value) {
-  for (int64_t i = 0; i < tensor.count(); ++i) tensor.set(i, value);
-}
-
 /// One pixel for each depth, which all its energies have exactly.
 Case at_depths(const Setting& setting, const std::vector<double>& depths) {
   Case c = positive_case(setting, std::ssize(depths));
@@ -117,29 +113,29 @@ void add_boundary_cases(Catalogue& catalogue, const Setting& setting) {
   add("no-pixels", positive_case(setting, 0));
 }
 
+void add_far_case(Catalogue& catalogue, const char* name, const Case& c, Tier tier) {
+  Property property = property_of_case(name, c);
+  property.suite = "boundary";
+  property.tier = tier;
+  property.needs = {.buffers = true, .launch = true};
+  catalogue.add(std::move(property));
+}
+
 void add_far_cases(Catalogue& catalogue) {
-  const auto add = [&](const char* name, const Case& c, Tier tier) {
-    Property property = property_of_case(name, c);
-    property.suite = "boundary";
-    property.tier = tier;
-    property.needs = {.buffers = true, .launch = true};
-    catalogue.add(std::move(property));
-  };
   constexpr int64_t k2To31 = int64_t{1} << 31;
   const auto last = [](int64_t count) { return std::vector<Range>{{count - 3, count}}; };
   // The last stride starts below 2^31 and ends beyond it.
-  add("2^31-1-pixels", far_case({{}, 1, 1}, k2To31 - 1, last(k2To31 - 1)), Tier::quick);
+  add_far_case(catalogue, "2^31-1-pixels", far_case({{}, 1, 1}, k2To31 - 1, last(k2To31 - 1)));
   // Few enough pixels for 32 bits, but not the elements or bytes of their rows.
   const int64_t long_row = k2To31 / 2 + 77;
-  add("far-rows",
-      far_case({{.bins = true, .pixel_weights = true, .pixel_response = true}, 1, 3}, long_row,
-               last(long_row)),
-      Tier::quick);
+  add_far_case(catalogue, "far-rows",
+               far_case({{.bins = true, .pixel_weights = true, .pixel_response = true}, 1, 3},
+                        long_row, last(long_row)));
   const int64_t beyond = 2 * k2To31 + 300;
-  add("2^32+300-pixels",
-      far_case({{.wide = true, .shared_grads_f64 = true}, 2, 1}, beyond,
-               {{0, 2}, {k2To31 - 1, k2To31 + 1}, {beyond - 2, beyond}}),
-      Tier::full);
+  add_far_case(catalogue, "2^32+300-pixels",
+               far_case({{.wide = true, .shared_grads_f64 = true}, 2, 1}, beyond,
+                        {{0, 2}, {k2To31 - 1, k2To31 + 1}, {beyond - 2, beyond}}),
+               Tier::full);
 }
 
 }  // namespace adjudge::properties::spectral

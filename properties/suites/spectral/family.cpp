@@ -6,6 +6,7 @@
 #include "properties/suites/laws.hpp"
 #include "properties/suites/pairwise.hpp"
 #include "properties/suites/spectral/generators.hpp"
+#include "properties/suites/variant_suites.hpp"
 
 namespace adjudge::properties::spectral {
 namespace {
@@ -13,21 +14,12 @@ namespace {
 constexpr Options kPlainNarrow{};
 constexpr Options kPlainWide{.wide = true, .shared_grads_f64 = true};
 
-Property property_of(const Options& options, const char* suite, const std::string& name, int cases,
-                     Tier tier, Generator generate) {
-  return {.op = std::string(options.op()),
-          .variant = options.name(),
-          .suite = suite,
-          .name = name,
-          .tier = tier,
-          .cases = cases,
-          .generate = std::move(generate)};
-}
-
-Property property_of(const Setting& setting, const char* suite, const std::string& name, int cases,
-                     Tier tier, Case (*generator)(const Setting&, Draw&)) {
-  return property_of(setting.options, suite, name, cases, tier,
-                     [setting, generator](Draw& draw) { return generator(setting, draw); });
+VariantSuites<Setting> suites_of(Catalogue& catalogue, const Setting& setting,
+                                 Tier tier = Tier::quick) {
+  const Options& options = setting.options;
+  return {catalogue,
+          setting,
+          {.op = std::string(options.op()), .variant = options.name(), .tier = tier}};
 }
 
 /// Each size is a new set of kernels, so one configuration keeps to one, and they differ. With
@@ -41,16 +33,15 @@ Setting setting_of(const Options& options) {
   return {options, materials, energies};
 }
 
-using Make = Case (*)(const Setting&, Draw&);
-
 /// A status speaks for a whole case, so each product that a kernel watches needs a case of its own.
-void add_underflow_sweeps(std::vector<Property>& suites, const Setting& setting, const char* wanted,
-                          Tier tier) {
+void add_underflow_sweeps(const VariantSuites<Setting>& suites, const char* wanted) {
+  const Setting& setting = suites.options;
   const auto add = [&](const char* name, int64_t cases, auto make) {
-    suites.push_back(property_of(setting.options, "random", fmt::format("{}-{}", name, wanted),
-                                 static_cast<int>(cases), tier,
-                                 [=](Draw& draw) { return make(setting, draw, wanted); }));
-    suites.back().forward = std::string_view(wanted) == "paths";
+    Property& sweep = suites.add("random", fmt::format("{}-{}", name, wanted), cases,
+                                 [=](const Setting& s, Draw& draw, Random& random) {
+                                   return make(s, draw, random, wanted);
+                                 });
+    sweep.forward = std::string_view(wanted) == "paths";
   };
   add("each-underflow", underflow_places(setting), each_underflow);
   add("barely-normal", setting.places() * (setting.materials + 2), barely_normal);
@@ -59,17 +50,16 @@ void add_underflow_sweeps(std::vector<Property>& suites, const Setting& setting,
 }
 
 /// The suites that aim at one step of the arithmetic. Every kernel has its own copy of each.
-std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
+void add_aimed_suites(const VariantSuites<Setting>& suites) {
+  const Setting& setting = suites.options;
   const Options& options = setting.options;
-  std::vector<Property> suites;
-  const auto add = [&](const char* name, int64_t cases, Make make) -> Property& {
-    return suites.emplace_back(
-        property_of(setting, "random", name, static_cast<int>(cases), tier, make));
+  const auto add = [&](const char* name, int64_t cases, auto make) -> Property& {
+    return suites.add("random", name, cases, make);
   };
   Property& prior = add("non-finite-prior", 2 * (setting.materials + 3), non_finite_prior);
   prior.forward = false;
   prior.needs.buffers = true;
-  if (setting.energies == 0) return suites;
+  if (setting.energies == 0) return;
   if (options.pixel_weights || options.pixel_response) {
     Property& each = add("each-infinite-prior", 2 * setting.places(), each_infinite_prior);
     each.forward = false;
@@ -81,7 +71,7 @@ std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   add("split-sums", 2, split_sums).forward = false;
   if (setting.energies < 64) add("cancelling", 4, cancelling);
   add("subnormal-results", setting.energies < 1000 ? 4 : 1, subnormal_results);
-  if (setting.materials == 0) return suites;
+  if (setting.materials == 0) return;
   add("overflow", 12, overflow);
   if (options.bins) add("each-overflow", setting.places(), each_overflow);
   if (setting.energies >= 3) add("full-width", 2 * setting.places(), full_width);
@@ -101,49 +91,54 @@ std::vector<Property> aimed_suites(const Setting& setting, Tier tier) {
   add("in-range", 9, in_range);
   // Without an f64 result there is no flag to get right, only its absence.
   add("underflow", options.wide || options.shared_grads_f64 ? 64 : 8, underflow);
-  if (setting.energies > 1000) return suites;
-  if (options.wide) add_underflow_sweeps(suites, setting, "paths", tier);
-  if (!options.shared_grads_f64) return suites;
+  if (setting.energies > 1000) return;
+  if (options.wide) add_underflow_sweeps(suites, "paths");
+  if (!options.shared_grads_f64) return;
   // The split sums are not specialised on the energies, and take two at a time.
-  const Setting pair{options, setting.materials, 2};
-  add_underflow_sweeps(suites, pair, "coefficients", tier);
-  if (!options.pixel_weights) add_underflow_sweeps(suites, pair, "weights", tier);
-  if (!options.pixel_response) add_underflow_sweeps(suites, pair, "response", tier);
-  return suites;
+  VariantSuites<Setting> pair = suites;
+  pair.options.energies = 2;
+  add_underflow_sweeps(pair, "coefficients");
+  if (!options.pixel_weights) add_underflow_sweeps(pair, "weights");
+  if (!options.pixel_response) add_underflow_sweeps(pair, "response");
 }
 
 void add_configuration(Catalogue& catalogue, const Options& options, Tier tier) {
-  const Setting setting = setting_of(options);
-  const auto random = [&](const char* name, int cases, Case (*generator)(const Setting&, Draw&)) {
-    return property_of(setting, "random", name, cases, tier, generator);
-  };
-  catalogue.add(random("typical", 5, typical));
-  catalogue.add(random("scales", 10, scales));
-  catalogue.add(random("groups", 2, groups));
-  catalogue.add(random("non-finite", 5, non_finite));
-  for (Property& property : aimed_suites(setting, tier)) catalogue.add(std::move(property));
-  catalogue.add(property_of(setting, "exact", "integers", 2, tier, integers));
-  catalogue.add_laws(property_of(setting, "", "", 2, tier, typical), {32, 1, 48, 64, 100, 256});
-  if (tier == Tier::quick) add_boundary_cases(catalogue, setting);
+  const VariantSuites suites = suites_of(catalogue, setting_of(options), tier);
+  suites.add("random", "typical", 5, typical);
+  suites.add("random", "scales", 10, scales);
+  suites.add("random", "groups", 2, groups);
+  suites.add("random", "non-finite", 5, non_finite);
+  add_aimed_suites(suites);
+  suites.add("exact", "integers", 2, integers);
+  catalogue.add_laws(suites.cases_of(typical, 2), {32, 1, 48, 64, 100, 256});
+  if (tier == Tier::quick) add_boundary_cases(catalogue, suites.options);
 }
 
 void add_size(Catalogue& catalogue, const Setting& setting, Tier tier) {
-  catalogue.add(property_of(setting, "sizes",
-                            fmt::format("{}x{}", setting.materials, setting.energies), 2, tier,
-                            typical));
+  suites_of(catalogue, setting, tier)
+      .add("sizes", fmt::format("{}x{}", setting.materials, setting.energies), 2, typical);
+}
+
+Case all_positive(const Setting& setting, Draw& draw, Random& random) {
+  const int64_t pixels = setting.energies > 8 ? 3 : draw.number() % 4 == 1 ? 600 : 7;
+  return setting.styled_case(random, pixels, Style::positive);
+}
+
+/// More energies than a block has threads, so that staging goes round again.
+Case narrow_block(const Setting& setting, Draw& draw, Random& random) {
+  Case c = setting.styled_case(random, draw.integer(1, 40), Style::positive);
+  c.launch.block = 32;
+  return c;
 }
 
 /// A size has kernels of its own, so one that the quick tier compiles gets the suites in brief.
 void add_quick_size(Catalogue& catalogue, const Setting& setting) {
-  const auto positive = [setting](Draw& draw) {
-    Random random = draw.stream();
-    const int64_t pixels = setting.energies > 8 ? 3 : draw.number() % 4 == 1 ? 600 : 7;
-    return setting.styled_case(random, pixels, Style::positive);
-  };
-  std::vector<Property> suites = aimed_suites(setting, Tier::quick);
-  suites.push_back(laws_at_once(property_of(setting.options, "", "", 0, Tier::quick, positive), 1));
-  suites.back().name = "laws";
-  for (Property& property : suites) {
+  Catalogue brief;
+  const VariantSuites suites = suites_of(brief, setting);
+  add_aimed_suites(suites);
+  brief.add(laws_at_once(suites.cases_of(all_positive), 1));
+  brief.properties.back().name = "laws";
+  for (Property& property : brief.properties) {
     if (setting.energies > 1000) {
       if (property.name == "long-rows" || property.name == "split-sums" || property.name == "deep")
         continue;
@@ -164,31 +159,26 @@ void add_quick_size(Catalogue& catalogue, const Setting& setting) {
 }
 
 /// Pixel counts around multiples of a group's lanes, and each number of groups that they allow.
-void add_pixel_counts(Catalogue& catalogue, const Options& options) {
+void add_pixel_counts(const VariantSuites<Setting>& suites) {
   for (const int64_t pixels : {255, 256, 257, 511, 512, 513, 2049}) {
-    Property property = property_of(
-        options, "boundary", fmt::format("{}-pixels", pixels),
-        static_cast<int>(std::min<int64_t>((pixels + 255) / 256, 3)), Tier::quick,
-        [options, pixels](Draw& draw) {
-          Random random(pixels);
-          Case c = setting_of(options).styled_case(random, pixels, Style::positive);
-          // First the launcher's own choice, which is two groups from 2049 pixels on.
-          c.launch.grid = draw.number() == 0 ? 0 : (pixels + 255) / 256 + 1 - draw.number();
-          return c;
-        });
-    property.fixed = true;
-    catalogue.add(std::move(property));
+    const int64_t most_groups = (pixels + 255) / 256;
+    const auto generate = [=](const Setting& setting, Draw& draw) {
+      Random random(pixels);
+      Case c = setting.styled_case(random, pixels, Style::positive);
+      // First the launcher's own choice, which is two groups from 2049 pixels on.
+      c.launch.grid = draw.number() == 0 ? 0 : most_groups + 1 - draw.number();
+      return c;
+    };
+    const std::string name = fmt::format("{}-pixels", pixels);
+    suites.add("boundary", name, std::min<int64_t>(most_groups, 3), generate).fixed = true;
   }
 }
 
 void add_realistic(Catalogue& catalogue, const Options& options) {
-  Property property =
-      property_of(options, "realistic", "256x256", 1, Tier::full, [options](Draw& draw) {
-        Random random = draw.stream();
-        return realistic(options, int64_t{256} * 256, random);
-      });
-  property.fixed = true;
-  catalogue.add(std::move(property));
+  const auto generate = [](const Setting& setting, Draw& /*draw*/, Random& random) {
+    return realistic(setting.options, int64_t{256} * 256, random);
+  };
+  suites_of(catalogue, {options}, Tier::full).add("realistic", "256x256", 1, generate).fixed = true;
 }
 
 std::vector<SharedAxis> shared_axes(const Case& c) {
@@ -224,11 +214,9 @@ void add_properties(Catalogue& catalogue) {
   }
 
   for (const Options& options : {kPlainNarrow, kPlainWide}) {
-    add_pixel_counts(catalogue, options);
-    Property last_pass =
-        property_of(setting_of(options), "random", "many-groups", 4, Tier::quick, many_groups);
-    last_pass.forward = false;
-    catalogue.add(std::move(last_pass));
+    const VariantSuites suites = suites_of(catalogue, setting_of(options));
+    add_pixel_counts(suites);
+    suites.add("random", "many-groups", 4, many_groups).forward = false;
     add_realistic(catalogue, options);
   }
   add_realistic(catalogue, {.bins = true, .pixel_response = true});
@@ -236,14 +224,7 @@ void add_properties(Catalogue& catalogue) {
   add_size(catalogue, {kPlainNarrow, 0, 2}, Tier::quick);
   add_size(catalogue, {kPlainNarrow, 3, 0}, Tier::quick);
   add_size(catalogue, {kPlainWide, 33, 2}, Tier::full);
-  // More energies than a block has threads, so that staging goes round again.
-  Property many_energies = property_of(kPlainWide, "sizes", "2x70", 1, Tier::quick, [](Draw& draw) {
-    Random random = draw.stream();
-    Case c = Setting{kPlainWide, 2, 70}.styled_case(random, draw.integer(1, 40), Style::positive);
-    c.launch.block = 32;
-    return c;
-  });
-  catalogue.add(std::move(many_energies));
+  suites_of(catalogue, {kPlainWide, 2, 70}).add("sizes", "2x70", 1, narrow_block);
   add_far_cases(catalogue);
   constexpr Options kPerPixel{.bins = true, .pixel_weights = true, .pixel_response = true};
   // The last has too many energies for shared memory.

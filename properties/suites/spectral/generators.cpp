@@ -52,6 +52,10 @@ void restyle(Case& c, std::string_view name, Random& random, Style style) {
   tensor = make_tensor(random, tensor.dtype(), tensor.shape(), style);
 }
 
+void fill(Tensor& tensor, double value) {
+  for (int64_t i = 0; i < tensor.count(); ++i) tensor.set(i, value);
+}
+
 void transform(Tensor& tensor, const std::function<double(double)>& change) {
   for (int64_t i = 0; i < tensor.count(); ++i) tensor.set(i, change(tensor.at(i)));
 }
@@ -93,8 +97,7 @@ void set_depth(Case& c, int64_t pixel, double depth) {
     paths.set(m * pixels + pixel, paths.at(m * pixels + pixel) * (depth / now));
 }
 
-Case typical(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case typical(const Setting& setting, Draw& draw, Random& random) {
   Case c = setting.styled_case(random, draw_pixels(draw), Style::positive);
   // The first case has nothing that cancels or vanishes, and so the tightest bounds.
   if (draw.number() == 0) return c;
@@ -105,8 +108,7 @@ Case typical(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case integers(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case integers(const Setting& setting, Draw& draw, Random& random) {
   const int64_t count = draw_pixels(draw);
   Case c = setting.styled_case(random, count, Style::small_integers);
   // In pairs, one material undoes the other. A material left over has no paths or no coefficients.
@@ -126,8 +128,7 @@ Case integers(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case deep(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case deep(const Setting& setting, Draw& draw, Random& random) {
   const int64_t pixels = draw.pick({1, 3, 40});
   Case c = setting.styled_case(random, pixels, Style::positive);
   transform(c.inputs.at("coefficients"), [](double value) { return 0.8 + value / 5; });
@@ -142,8 +143,7 @@ Case deep(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case scales(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case scales(const Setting& setting, Draw& draw, Random& random) {
   Case c = setting.styled_case(random, draw.pick({1, 4, 12}), Style::positive);
   restyle(c, kFactors.at(draw.number() % kFactors.size()), random,
           draw.pick({Style::scaled, Style::mixed_scales, Style::extremes}));
@@ -151,8 +151,7 @@ Case scales(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case cancelling(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case cancelling(const Setting& setting, Draw& draw, Random& random) {
   const int64_t turn = draw.number() % 4;
   Case c =
       setting.styled_case(random, turn == 3 ? 256 : draw.pick({2, 34}), Style::nearly_constant);
@@ -169,8 +168,7 @@ Case cancelling(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case groups(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case groups(const Setting& setting, Draw& draw, Random& random) {
   const int64_t blocks = draw.integer(2, 4);
   Case c = setting.styled_case(random, 256 * blocks + draw.pick({1, 0, -1, 33, -100}),
                                draw.pick({Style::positive, Style::uniform}));
@@ -178,8 +176,7 @@ Case groups(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case split_sums(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case split_sums(const Setting& setting, Draw& draw, Random& random) {
   Case c = Setting{setting.options, setting.materials, 3}.styled_case(random, 600, Style::positive);
   want_shared_gradients(c, setting.options);
   c.launch.grid = 1 + draw.number() % 2;

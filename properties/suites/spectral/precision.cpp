@@ -105,8 +105,7 @@ Case along_one_lane(const Setting& setting, const LossySum& sum, Random& random)
   // The split sums are not specialised on the energies, and take two at a time.
   const int64_t energies = std::min<int64_t>(setting.energies, 2);
   Case c = Setting{setting.options, setting.materials, energies}.filled_case(pixels, 1);
-  for (const char* name : {"paths", "coefficients", "seed"})
-    factor(c, name) = Tensor::zeros(factor(c, name).dtype(), factor(c, name).shape());
+  for (const char* name : {"paths", "coefficients", "seed"}) fill(factor(c, name), 0);
   for (int64_t k = 0; k < energies; ++k) {
     if (setting.materials > 0) factor(c, "coefficients").set(k, sum.depth);
     for (int64_t pixel = lane; pixel < pixels; pixel += 256) {
@@ -120,8 +119,7 @@ Case along_one_lane(const Setting& setting, const LossySum& sum, Random& random)
 
 }  // namespace
 
-Case hard_to_round(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case hard_to_round(const Setting& setting, Draw& draw, Random& random) {
   const bool by_paths = draw.number() % 2 == 0;
   double depth = 0;
   double tuned = 0;
@@ -146,9 +144,8 @@ Case hard_to_round(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case between_entries(const Setting& setting, Draw& draw) {
+Case between_entries(const Setting& setting, Draw& draw, Random& random) {
   constexpr int64_t kPixels = 24;
-  Random random = draw.stream();
   Case c = setting.filled_case(kPixels, 0);
   const int64_t energy = setting.energy_in_place(draw.number());
   factor(c, "coefficients").set(energy, 1);
@@ -160,9 +157,8 @@ Case between_entries(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case shared_between_entries(const Setting& setting, Draw& draw) {
+Case shared_between_entries(const Setting& setting, Draw& /*draw*/, Random& random) {
   constexpr int64_t kEnergies = 32;
-  Random random = draw.stream();
   Case c = Setting{setting.options, setting.materials, kEnergies}.filled_case(1, 1);
   for (int64_t m = 1; m < setting.materials; ++m) factor(c, "paths").set(m, 0);
   for (int64_t k = 0; k < kEnergies; ++k)
@@ -171,8 +167,8 @@ Case shared_between_entries(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case beside_opaque(const Setting& setting, Draw& draw) {
-  Case c = hard_to_round(setting, draw);
+Case beside_opaque(const Setting& setting, Draw& draw, Random& random) {
+  Case c = hard_to_round(setting, draw, random);
   Tensor& coefficients = factor(c, "coefficients");
   for (int64_t k = 0; k < setting.energies; ++k) {
     if (coefficients.at(k) == 0) coefficients.set(k, 1e4);
@@ -180,8 +176,7 @@ Case beside_opaque(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case barely_normal(const Setting& setting, Draw& draw, const char* wanted) {
-  Random random = draw.stream();
+Case barely_normal(const Setting& setting, Draw& draw, Random& random, const char* wanted) {
   double depth = 0;
   double tuned = 0;
   for (double gap = 1; gap < 0x1p-30 || gap > 0x1p-26;) {
@@ -213,7 +208,8 @@ Case barely_normal(const Setting& setting, Draw& draw, const char* wanted) {
   return c;
 }
 
-Case barely_normal_layer(const Setting& setting, Draw& draw, const char* wanted) {
+Case barely_normal_layer(const Setting& setting, Draw& draw, Random& /*random*/,
+                         const char* wanted) {
   const int64_t material = draw.number() / setting.places() % setting.materials;
   Case c = setting.filled_case(1, 1);
   c.wants = {wanted};
@@ -223,13 +219,11 @@ Case barely_normal_layer(const Setting& setting, Draw& draw, const char* wanted)
   return c;
 }
 
-Case long_spectrum(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case long_spectrum(const Setting& setting, Draw& draw, Random& random) {
   return along_spectrum(setting, lossy_sum(draw.number() % 4, setting.energies, random));
 }
 
-Case spaced_spectrum(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case spaced_spectrum(const Setting& setting, Draw& draw, Random& random) {
   LossySum sum = lossy_sum(0, setting.energies, random);
   for (int64_t k = 2; k < setting.energies; ++k) {
     if (k % 4 != draw.number() % 4) sum.factors[k] = 0;
@@ -251,16 +245,14 @@ Case full_width(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case long_rows(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case long_rows(const Setting& setting, Draw& draw, Random& random) {
   constexpr int64_t kRows = 32;
   Case c = along_one_lane(setting, lossy_sum(draw.number() % 3, kRows, random), random);
   c.launch.grid = draw.number() % 6 < 3 ? 1 : kRows;
   return c;
 }
 
-Case many_groups(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case many_groups(const Setting& setting, Draw& draw, Random& random) {
   const int64_t groups = draw.number() < 3 ? 63 : 31;
   LossySum sum = lossy_sum(draw.number() % 3, groups, random);
   if (draw.number() >= 3) {

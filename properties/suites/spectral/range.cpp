@@ -56,7 +56,7 @@ void plant_underflow(Spot& spot, Random& random, int64_t culprit, int drop) {
     for (const char* name : {"weights", "response", "seed"}) spot.set(name, random.sign() * 0x1p40);
   } else if (culprit == std::ssize(kFactors) + 1) {
     // At a depth that gives no warning.
-    transform(factor(spot.c, "coefficients"), [](double) { return 1; });
+    fill(factor(spot.c, "coefficients"), 1);
     set_depth(spot.c, spot.pixel, 100 * std::numbers::ln2);
     spot.set("seed", std::ldexp(random.sign(), -900 - drop));
   } else {
@@ -69,8 +69,7 @@ void plant_underflow(Spot& spot, Random& random, int64_t culprit, int drop) {
 
 }  // namespace
 
-Case underflow(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case underflow(const Setting& setting, Draw& draw, Random& random) {
   const int64_t round = draw.number() / (kCulprits * std::ssize(kInputs));
   Spot spot(setting, random, round == 0 ? 1 : draw.pick({1, 2, 35}));
   spot.c.wants = {kInputs.at(draw.number() / kCulprits % kInputs.size())};
@@ -83,8 +82,7 @@ int64_t underflow_places(const Setting& setting) {
   return setting.places() * (kCulprits - kMaterialCulprits + kMaterialCulprits * setting.materials);
 }
 
-Case each_underflow(const Setting& setting, Draw& draw, const char* wanted) {
-  Random random = draw.stream();
+Case each_underflow(const Setting& setting, Draw& draw, Random& random, const char* wanted) {
   Spot spot(setting, random, 1);
   spot.c.wants = {wanted};
   spot.energy = setting.energy_in_place(draw.number());
@@ -97,8 +95,7 @@ Case each_underflow(const Setting& setting, Draw& draw, const char* wanted) {
   return spot.c;
 }
 
-Case overflow(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case overflow(const Setting& setting, Draw& draw, Random& random) {
   Spot spot(setting, random, draw.pick({1, 2, 35}));
   spot.c.wants = {kInputs.at(draw.number() % kInputs.size())};
   const int64_t round = draw.number() / std::ssize(kInputs);
@@ -122,8 +119,7 @@ Case each_overflow(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case subnormal_results(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case subnormal_results(const Setting& setting, Draw& draw, Random& random) {
   Case c = setting.styled_case(random, 24, Style::positive);
   transform(factor(c, "paths"), [](double value) { return value / 8; });
   // A sum over the energies is that much larger than its terms.
@@ -133,14 +129,13 @@ Case subnormal_results(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case exponents(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case exponents(const Setting& setting, Draw& draw, Random& random) {
   // exp takes another path from 708.4 on, either way. Only the bright side has normal results
   // there.
   const double depth = std::array{-709.0, 730.0, 800.0, -800.0, 708.0}.at(draw.number() % 5);
   constexpr int64_t kPixels = 6;
   Case c = setting.styled_case(random, kPixels, Style::positive);
-  transform(factor(c, "coefficients"), [](double) { return 1; });
+  fill(factor(c, "coefficients"), 1);
   for (int64_t pixel = 0; pixel < kPixels; ++pixel)
     set_depth(c, pixel, depth + random.real(-0.3, 0.3));
   // At 708 every product is among the least normal numbers, which must raise no flag.
@@ -176,22 +171,20 @@ Case in_range(const Setting& setting, Draw& draw) {
   Case c = setting.filled_case(2, 1);
   const int64_t turn = draw.number() % (kFactors.size() + 4);
   if (turn < std::ssize(kFactors)) {
-    for (const char* name : kFactors)
-      transform(factor(c, name), [&](double) { return name == kFactors.at(turn) ? 0 : 0.75; });
+    for (const char* name : kFactors) fill(factor(c, name), name == kFactors.at(turn) ? 0 : 0.75);
   } else if (turn >= std::ssize(kFactors) + 2) {
     // The transmission is 1.5 times the least normal number, and so is each product with a 1.
-    transform(factor(c, turn % 2 == 0 ? "paths" : "coefficients"),
-              [&](double) { return 708.0 / static_cast<double>(setting.materials); });
+    fill(factor(c, turn % 2 == 0 ? "paths" : "coefficients"),
+         708.0 / static_cast<double>(setting.materials));
   } else {
     Tensor& least = factor(c, turn % 2 == 0 ? "paths" : "seed");
-    transform(least, [&](double) { return 1.5 * format_of(least.dtype()).min_normal(); });
-    if (turn % 2 == 1) transform(factor(c, "paths"), [](double) { return 0; });
+    fill(least, 1.5 * format_of(least.dtype()).min_normal());
+    if (turn % 2 == 1) fill(factor(c, "paths"), 0);
   }
   return c;
 }
 
-Case non_finite_prior(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case non_finite_prior(const Setting& setting, Draw& draw, Random& random) {
   Case c = setting.styled_case(random, 2, Style::positive);
   // Each material's paths have a store of their own, and so has each other input.
   const int64_t place = draw.number() / 2 % (setting.materials + 3);
@@ -205,8 +198,7 @@ Case non_finite_prior(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case each_infinite_prior(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case each_infinite_prior(const Setting& setting, Draw& draw, Random& random) {
   Case c = setting.styled_case(random, 1, Style::positive);
   const char* name = draw.number() / setting.places() % 2 == 0 ? "weights" : "response";
   c.wants = {name};
@@ -216,8 +208,7 @@ Case each_infinite_prior(const Setting& setting, Draw& draw) {
   return c;
 }
 
-Case non_finite(const Setting& setting, Draw& draw) {
-  Random random = draw.stream();
+Case non_finite(const Setting& setting, Draw& draw, Random& random) {
   Spot spot(setting, random, draw.pick({2, 35}));
   if (draw.one_in(3)) restyle(spot.c, draw.pick(kFactors), random, Style::sparse);
   spot.set(kFactors.at(draw.number() % kFactors.size()),

@@ -54,10 +54,7 @@ void add_far_value(Catalogue& catalogue, DType dtype) {
   values.set(count - 1, NAN);
   Case c = validation("finite", values);
   c.launch.windows = {{count - 1, count}};
-  Property property = property_of_case("2^32+5-values", c);
-  property.suite = "boundary";
-  property.needs = {.buffers = true, .launch = true};
-  catalogue.add(std::move(property));
+  add_far_case(catalogue, "2^32+5-values", c);
 }
 
 }  // namespace

@@ -7,30 +7,24 @@
 #include "properties/suites/laws.hpp"
 #include "properties/suites/pairwise.hpp"
 #include "properties/suites/texture/generators.hpp"
+#include "properties/suites/variant_suites.hpp"
 
 namespace adjudge::properties::texture {
 namespace {
 
 using adjudge::texture::kSample;
 
-using Generate = Case (*)(const Options&, Draw&);
-
-Property property_of(const Options& options, const char* suite, const char* name, int cases,
-                     Generate generate, Tier tier = Tier::quick) {
-  return {.op = std::string(kSample),
-          .variant = options.name(),
-          .suite = suite,
-          .name = name,
-          .tier = tier,
-          .cases = cases,
-          .generate = [options, generate](Draw& draw) { return generate(options, draw); }};
+VariantSuites<Options> suites_of(Catalogue& catalogue, const Options& options,
+                                 Tier tier = Tier::quick) {
+  return {
+      catalogue, options, {.op = std::string(kSample), .variant = options.name(), .tier = tier}};
 }
 
 /// Plain calls of `linear` have kernels of their own, and an aimed suite must reach both kinds.
-void add_in_both_forms(Catalogue& catalogue, const Property& property) {
+void add_in_both_forms(const VariantSuites<Options>& suites, const char* name, int cases,
+                       auto generate) {
   constexpr int kWarp = 32;
-  catalogue.add(property);
-  catalogue.add(in_general_form(property, kWarp));
+  suites.catalogue.add(in_general_form(suites.add("random", name, cases, generate), kWarp));
 }
 
 /// All 6,048 of them.
@@ -105,41 +99,37 @@ void add_address_modes(Catalogue& catalogue, Options options) {
     // Unnormalized positions are exact, but the texture unit cannot repeat them.
     options.normalized = false;
     options.normalized = !can_run(options);
-    const Property cells = property_of(options, "random", "every-cell", 1, every_cell);
+    const VariantSuites suites = suites_of(catalogue, options);
     if (options.linear) {
-      add_in_both_forms(catalogue, cells);
+      add_in_both_forms(suites, "every-cell", 1, every_cell);
       continue;
     }
-    catalogue.add(cells);
-    catalogue.add(property_of(options, "random", "past-int", 1, past_int));
+    suites.add("random", "every-cell", 1, every_cell);
+    suites.add("random", "past-int", 1, past_int);
     if (!options.normalized) continue;
-    Property exact =
-        property_of(options, "random", "past-int-normalized", options.dims(), past_int_normalized);
     // Nothing is documented of the texture unit that far out, and the adjoint does not use it.
-    exact.forward = false;
-    catalogue.add(std::move(exact));
+    suites.add("random", "past-int-normalized", options.dims(), past_int_normalized).forward =
+        false;
   }
 }
 
 void add_configuration(Catalogue& catalogue, const Options& options, bool quick) {
-  const auto property = [&](const char* suite, const char* name, int cases, Generate generate) {
-    return property_of(options, suite, name, cases, generate, quick ? Tier::quick : Tier::full);
-  };
-  catalogue.add(property("random", "typical", quick ? 5 : 2, typical));
+  const VariantSuites suites = suites_of(catalogue, options, quick ? Tier::quick : Tier::full);
+  suites.add("random", "typical", quick ? 5 : 2, typical);
   if (!quick) return;
-  add_in_both_forms(catalogue, property("random", "edges", 4, edges));
-  add_in_both_forms(catalogue, property("random", "spikes", 2, spikes));
-  add_in_both_forms(catalogue, property("random", "neighbours", 2, neighbours));
+  add_in_both_forms(suites, "edges", 4, edges);
+  add_in_both_forms(suites, "spikes", 2, spikes);
+  add_in_both_forms(suites, "neighbours", 2, neighbours);
   if (options.dtype == DType::i8 || options.dtype == DType::i16)
-    add_in_both_forms(catalogue, property("random", "least-texels", 1, least_texels));
-  catalogue.add(property("random", "scales", 4, scales));
-  catalogue.add(property("random", "crowded", 3, crowded));
-  add_in_both_forms(catalogue, property("random", "long-axis", options.dims(), long_axis));
-  catalogue.add(property("random", "far", 4, far));
-  add_in_both_forms(catalogue, property("random", "non-finite", 3, non_finite));
-  catalogue.add(property("exact", "dyadic", 4, dyadic));
-  if (options.linear) catalogue.add(laws_at_once(property("", "", 0, typical), 32));
-  catalogue.add_laws(property("", "", 2, typical), {32, 1, 48, 64, 100, 256, 512});
+    add_in_both_forms(suites, "least-texels", 1, least_texels);
+  suites.add("random", "scales", 4, scales);
+  suites.add("random", "crowded", 3, crowded);
+  add_in_both_forms(suites, "long-axis", options.dims(), long_axis);
+  suites.add("random", "far", 4, far);
+  add_in_both_forms(suites, "non-finite", 3, non_finite);
+  suites.add("exact", "dyadic", 4, dyadic);
+  if (options.linear) catalogue.add(laws_at_once(suites.cases_of(typical), 32));
+  catalogue.add_laws(suites.cases_of(typical, 2), {32, 1, 48, 64, 100, 256, 512});
   add_boundary_sweeps(catalogue, options);
 }
 
@@ -190,8 +180,8 @@ void add_properties(Catalogue& catalogue) {
       for (const Options& options : configurations(hardware)) {
         if (options.name() != variant) continue;
         add_configuration(deeper, options, true);
-        deeper.add(property_of(options, "random", "every-cell", 1, every_cell));
-        deeper.add(property_of(options, "random", "past-int", 1, past_int));
+        suites_of(deeper, options).add("random", "every-cell", 1, every_cell);
+        suites_of(deeper, options).add("random", "past-int", 1, past_int);
       }
     }
   });

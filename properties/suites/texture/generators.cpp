@@ -86,15 +86,13 @@ double coordinate_of(const Options& options, double x, int64_t size, int steps) 
   return nudge(DType::f32, options.normalized ? x / static_cast<double>(size) : x, steps);
 }
 
-Case typical(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case typical(const Options& options, Draw& draw, Random& random) {
   const Recipe recipe{draw_sizes(options, draw), draw_samples(draw), draw.pick(kOrdinaryStyles),
                       draw.pick(kOrdinaryStyles)};
   return build(options, random, recipe, around(options));
 }
 
-Case dyadic(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case dyadic(const Options& options, Draw& draw, Random& random) {
   Sizes sizes(options.dims());
   for (int64_t& size : sizes)
     size =
@@ -109,8 +107,7 @@ Case dyadic(const Options& options, Draw& draw) {
   });
 }
 
-Case edges(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case edges(const Options& options, Draw& draw, Random& random) {
   const Recipe recipe{draw_sizes(options, draw), draw.pick({8, 40}),
                       draw.pick({Style::uniform, Style::positive}), Style::uniform};
   return build(options, random, recipe, [&](Random& stream, int /*axis*/, int64_t size) {
@@ -124,8 +121,7 @@ Case edges(const Options& options, Draw& draw) {
   });
 }
 
-Case spikes(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case spikes(const Options& options, Draw& draw, Random& random) {
   // Scaling by a power of two is exact, so the coordinates add nothing to the bound.
   const Recipe recipe{Sizes(options.dims(), draw.pick({2, 4})), 48, Style::positive,
                       Style::positive};
@@ -147,16 +143,14 @@ Case spikes(const Options& options, Draw& draw) {
   return c;
 }
 
-Case scales(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case scales(const Options& options, Draw& draw, Random& random) {
   const Recipe recipe{draw_sizes(options, draw), draw.pick({4, 24}),
                       draw.pick({Style::scaled, Style::scaled, Style::extremes}),
                       draw.pick({Style::uniform, Style::scaled, Style::extremes})};
   return build(options, random, recipe, around(options));
 }
 
-Case crowded(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case crowded(const Options& options, Draw& draw, Random& random) {
   const Recipe recipe{draw_sizes(options, draw), draw.pick({3, 32, 70, 130}), Style::uniform,
                       draw.pick({Style::positive, Style::uniform})};
   const int64_t spots = draw.pick({1, 2, 3});
@@ -168,8 +162,7 @@ Case crowded(const Options& options, Draw& draw) {
   });
 }
 
-Case neighbours(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case neighbours(const Options& options, Draw& draw, Random& random) {
   // An odd count leaves the last lane without a partner.
   const Recipe recipe{Sizes(options.dims(), 4), 301, Style::uniform, Style::positive};
   int64_t placed = 0;
@@ -183,8 +176,7 @@ Case neighbours(const Options& options, Draw& draw) {
   return c;
 }
 
-Case least_texels(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case least_texels(const Options& options, Draw& /*draw*/, Random& random) {
   Case c = build(options, random, {Sizes(options.dims(), 4), 40, Style::uniform, Style::uniform},
                  around(options));
   Tensor& texels = c.inputs.at("texels");
@@ -194,8 +186,7 @@ Case least_texels(const Options& options, Draw& draw) {
   return c;
 }
 
-Case long_axis(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case long_axis(const Options& options, Draw& draw, Random& random) {
   Sizes sizes(options.dims());
   for (int64_t& size : sizes) size = draw.pick({1, 2});
   // 16384 is the texture unit's limit in 3D, and 65536 its limit for height.
@@ -204,8 +195,7 @@ Case long_axis(const Options& options, Draw& draw) {
   return build(options, random, {sizes, 32, Style::uniform, Style::uniform}, around(options));
 }
 
-Case far(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case far(const Options& options, Draw& draw, Random& random) {
   // One sample that could be anywhere loosens the whole texel gradient, so the reach varies by
   // case.
   const int reach = std::array{12, 21, 34, 127}.at(draw.number() % 4);
@@ -234,8 +224,7 @@ Case past_int(const Options& options, Draw& draw) {
       });
 }
 
-Case past_int_normalized(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case past_int_normalized(const Options& options, Draw& draw, Random& random) {
   const auto moving = static_cast<int>(draw.number() % options.dims());
   Sizes sizes(options.dims(), 1);
   sizes[moving] = 2048;
@@ -248,8 +237,7 @@ Case past_int_normalized(const Options& options, Draw& draw) {
   });
 }
 
-Case non_finite(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case non_finite(const Options& options, Draw& draw, Random& random) {
   const int64_t where = draw.number() % 3;
   const Recipe recipe{draw_sizes(options, draw), draw.pick({8, 36}),
                       where == 0 ? Style::non_finite : Style::uniform,

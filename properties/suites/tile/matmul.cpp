@@ -4,6 +4,7 @@
 
 #include "properties/suites/laws.hpp"
 #include "properties/suites/tile/suites.hpp"
+#include "properties/suites/variant_suites.hpp"
 
 namespace adjudge::properties::tile {
 namespace {
@@ -25,8 +26,7 @@ void choose_launch(Case& c, Draw& draw) {
   c.params.set("steps", draw.pick<int64_t>({1, 1, 2, 3, 5}));
 }
 
-Case typical(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case typical(const ProductTypes& types, Draw& draw, Random& random) {
   const Extents extents{draw.integer(1, 3), draw.integer(1, 12), draw.integer(1, 12),
                         draw.integer(1, 12)};
   Case c = product_case(types, extents, draw.pick(kOrdinaryStyles), random);
@@ -36,8 +36,7 @@ Case typical(const ProductTypes& types, Draw& draw) {
 }
 
 /// Every input is present, for the laws.
-Case small(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case small(const ProductTypes& types, Draw& draw, Random& random) {
   const Extents extents{draw.integer(2, 4), draw.integer(1, 5), draw.integer(1, 5),
                         draw.integer(1, 9)};
   Case c = product_case(types, extents, draw.pick({Style::uniform, Style::positive}), random);
@@ -46,8 +45,7 @@ Case small(const ProductTypes& types, Draw& draw) {
 }
 
 /// Sums of one or two terms, whose bounds are a few roundings wide.
-Case short_sums(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case short_sums(const ProductTypes& types, Draw& draw, Random& random) {
   const int64_t most = 1 + draw.number() % 2;
   const Extents extents{draw.number() % 4 < 2 ? 1 : 6, draw.integer(1, most), draw.integer(1, most),
                         most};
@@ -55,8 +53,7 @@ Case short_sums(const ProductTypes& types, Draw& draw) {
 }
 
 /// K in each octave from 64 to 2048 in turn.
-Case long_sums(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case long_sums(const ProductTypes& types, Draw& draw, Random& random) {
   const int64_t least = int64_t{64} << draw.number() % 5;
   const Extents extents{1, draw.integer(1, 2), 1, draw.integer(least + 1, 2 * least)};
   Case c = product_case(types, extents, draw.pick({Style::positive, Style::uniform}), random);
@@ -81,8 +78,7 @@ void choose_general_launch(Case& c, Draw& draw) {
   if (c.launch.block == 0 && c.input("b").count() % 256 == 0) c.launch.block = 128;
 }
 
-Case patches(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case patches(const ProductTypes& types, Draw& draw, Random& random) {
   Case c =
       product_case(types, around_patches(draw), draw.pick({Style::uniform, Style::sparse}), random);
   choose_general_launch(c, draw);
@@ -92,8 +88,7 @@ Case patches(const ProductTypes& types, Draw& draw) {
 /// Inexact data in every register of a patch, in the product and in both of its adjoint's. Each sum
 /// ends in part of a chunk. The later cases have a slice that starts in one, two rows of patches in
 /// b's gradient, and alpha's gradient without a's.
-Case full_patches(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case full_patches(const ProductTypes& types, Draw& draw, Random& random) {
   constexpr std::array<Extents, 4> kExtents{
       {{1, 35, 19, 27}, {1, 27, 15, 13}, {1, 3, 19, 35}, {1, 27, 3, 15}}};
   const int64_t turn = draw.number() % 4;
@@ -110,8 +105,7 @@ Case full_patches(const ProductTypes& types, Draw& draw) {
 /// One of the three products in turn fills a patch with sums of a chunk and one term more, whose
 /// bounds are tight. Rounding to 16 bits hides an error more often than not, so such results get
 /// many matrices. The last case has one, or the bound of alpha's gradient would be wide.
-Case thin_patches(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case thin_patches(const ProductTypes& types, Draw& draw, Random& random) {
   const int64_t depth = 1 + std::max<int64_t>(16 / size_of(types.accumulator()), 1);
   const auto batches = [](DType result) { return size_of(scalar_type(result)) == 2 ? 8 : 1; };
   const std::array<Extents, 4> extents{{{batches(types.out), 32, 16, depth},
@@ -126,8 +120,7 @@ Case thin_patches(const ProductTypes& types, Draw& draw) {
 }
 
 /// Slices of whole fragments and a shorter last one, in rows that can move as chunks.
-Case slices(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case slices(const ProductTypes& types, Draw& draw, Random& random) {
   const bool whole = draw.number() % 2 == 0;
   Case c = product_case(types, {1, 17, 17, whole ? 47 : 33}, Style::small_integers, random);
   c.params.set("steps", int64_t{whole ? 3 : 2});
@@ -136,28 +129,24 @@ Case slices(const ProductTypes& types, Draw& draw) {
 }
 
 /// More chunks than threads, in rows whose length divides neither the block nor a warp.
-Case many_chunks(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case many_chunks(const ProductTypes& types, Draw& /*draw*/, Random& random) {
   Case c = product_case(types, {1, 14, 27, 27}, Style::small_integers, random);
   c.launch.block = 34;
   return misaligned(c, 0);
 }
 
 /// Each extent in turn is 0.
-Case empty(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case empty(const ProductTypes& types, Draw& draw, Random& random) {
   const auto extent = [&](int64_t turn) { return draw.number() % 4 == turn ? 0 : 3; };
   return product_case(types, {extent(3), extent(0), extent(1), extent(2)}, Style::small_integers,
                       random);
 }
 
-Case aligned_or_not(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case aligned_or_not(const ProductTypes& types, Draw& draw, Random& random) {
   return misaligned(product_case(types, {2, 3, 9, 9}, Style::uniform, random), draw.number());
 }
 
-Case integers(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case integers(const ProductTypes& types, Draw& draw, Random& random) {
   Case c = product_case(types, around_patches(draw), Style::small_integers, random);
   choose_form(c, types, draw.integer(0, 3));
   choose_general_launch(c, draw);
@@ -165,8 +154,7 @@ Case integers(const ProductTypes& types, Draw& draw) {
 }
 
 /// Several matrices a block, in rows long enough for asynchronous copies, and in every layout.
-Case layouts(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case layouts(const ProductTypes& types, Draw& draw, Random& random) {
   const auto extent = [&] { return draw.pick<int64_t>({8, 9, 11, 16}); };
   Case c = product_case(types, {2, draw.integer(2, 5), extent(), extent()}, Style::small_integers,
                         random);
@@ -183,8 +171,7 @@ Case layouts(const ProductTypes& types, Draw& draw) {
   return c;
 }
 
-Case scales(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case scales(const ProductTypes& types, Draw& draw, Random& random) {
   const Extents extents{draw.integer(1, 3), draw.integer(1, 4), draw.integer(1, 4),
                         draw.integer(1, 4)};
   Case c = product_case(types, extents, Style::uniform, random);
@@ -198,8 +185,7 @@ Case scales(const ProductTypes& types, Draw& draw) {
   return c;
 }
 
-Case non_finite(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case non_finite(const ProductTypes& types, Draw& draw, Random& random) {
   const Extents extents{2, draw.integer(2, 6), draw.integer(2, 6), draw.integer(1, 4)};
   Case c = product_case(types, extents, Style::uniform, random);
   const auto spoil = [&](Tensor& tensor) {
@@ -213,8 +199,8 @@ Case non_finite(const ProductTypes& types, Draw& draw) {
 }
 
 /// Scalars at which an implementation may take a short cut, and in one part only.
-Case special_scalars(const ProductTypes& types, Draw& draw) {
-  Case c = small(types, draw);
+Case special_scalars(const ProductTypes& types, Draw& draw, Random& random) {
+  Case c = small(types, draw, random);
   constexpr std::array<std::array<double, 2>, 5> kSpecial{
       {{0, 0}, {1, 0}, {0, 1}, {-1, 0}, {1, -1}}};
   const auto beta = kSpecial.at(draw.number() % kSpecial.size());
@@ -224,16 +210,14 @@ Case special_scalars(const ProductTypes& types, Draw& draw) {
   return c;
 }
 
-Case far(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case far(const ProductTypes& types, Draw& draw, Random& random) {
   const int64_t n = draw.pick({8, 7});
   return product_case(types, {2, n, n, n}, Style::small_integers, random);
 }
 
 /// Contiguous matrices in whole patches, for which an implementation may have kernels of its own.
 /// Each shape gets every form, a spoilt old output, and several matrices a block.
-Case whole_patches(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case whole_patches(const ProductTypes& types, Draw& draw, Random& random) {
   constexpr std::array<Extents, 6> kExtents{{{3, 48, 32, 16},
                                              {2, 16, 48, 32},
                                              {2, 32, 16, 48},
@@ -253,8 +237,7 @@ Case whole_patches(const ProductTypes& types, Draw& draw) {
 }
 
 /// It shares its shape, and so its kernel, with the first cases of `whole_patches`.
-Case far_patches(const ProductTypes& types, Draw& draw) {
-  Random random = draw.stream();
+Case far_patches(const ProductTypes& types, Draw& /*draw*/, Random& random) {
   return product_case(types, {2, 48, 32, 16}, Style::small_integers, random);
 }
 
@@ -262,72 +245,53 @@ Case far_patches(const ProductTypes& types, Draw& draw) {
 enum class Depth : uint8_t { full_tier, precision, generators, everything };
 
 void add_configuration(Catalogue& catalogue, const ProductTypes& types, Depth depth) {
-  const auto property = [&](const char* suite, const char* name, int cases,
-                            Case (*generator)(const ProductTypes&, Draw&)) {
-    return Property{.op = kMatmul,
-                    .variant = types.name(),
-                    .suite = suite,
-                    .name = name,
-                    .tier = depth == Depth::full_tier ? Tier::full : Tier::quick,
-                    .cases = cases,
-                    .generate = [types, generator](Draw& draw) { return generator(types, draw); }};
-  };
-  catalogue.add(property("random", "typical", 8, typical));
-  catalogue.add(property("random", "short-sums", 4, short_sums));
-  catalogue.add(property("random", "scales", 8, scales));
+  const Tier tier = depth == Depth::full_tier ? Tier::full : Tier::quick;
+  const VariantSuites<ProductTypes> suites{
+      catalogue, types, {.op = kMatmul, .variant = types.name(), .tier = tier}};
+  suites.add("random", "typical", 8, typical);
+  suites.add("random", "short-sums", 4, short_sums);
+  suites.add("random", "scales", 8, scales);
   if (depth == Depth::full_tier) return;
-  catalogue.add(property("random", "thin-patches", 4, thin_patches));
+  suites.add("random", "thin-patches", 4, thin_patches);
   if (depth == Depth::precision) return;
-  catalogue.add(property("exact", "empty", 4, empty));
-  catalogue.add(property("exact", "slices", 2, slices));
-  catalogue.add(property("exact", "many-chunks", 1, many_chunks));
-  catalogue.add(property("random", "non-finite", 4, non_finite));
-  catalogue.add(property("random", "special-scalars", 5, special_scalars));
-  catalogue.add(property("random", "full-patches", 4, full_patches));
-  catalogue.add(property("random", "alignments", kAlignments, aligned_or_not));
-  catalogue.add(property("exact", "layouts", 2, layouts));
-  catalogue.add(property("exact", "integers", depth == Depth::everything ? 6 : 1, integers));
-  add_far(catalogue, property("", "", 0, far), "a");
-  if (depth == Depth::generators)
-    return catalogue.add(laws_at_once(property("", "", 0, small), 32));
+  suites.add("exact", "empty", 4, empty);
+  suites.add("exact", "slices", 2, slices);
+  suites.add("exact", "many-chunks", 1, many_chunks);
+  suites.add("random", "non-finite", 4, non_finite);
+  suites.add("random", "special-scalars", 5, special_scalars);
+  suites.add("random", "full-patches", 4, full_patches);
+  suites.add("random", "alignments", kAlignments, aligned_or_not);
+  suites.add("exact", "layouts", 2, layouts);
+  suites.add("exact", "integers", depth == Depth::everything ? 6 : 1, integers);
+  add_far(catalogue, suites.cases_of(far), "a");
+  if (depth == Depth::generators) return catalogue.add(laws_at_once(suites.cases_of(small), 32));
   if (types.a == types.b && !is_complex(types.a) && !types.tf32) {
-    Property whole = property("random", "whole-patches", 10, whole_patches);
+    Property& whole = suites.add("random", "whole-patches", 10, whole_patches);
     whole.adjoint = false;
-    catalogue.add(whole);
-    whole.generate = [types](Draw& draw) { return far_patches(types, draw); };
-    add_far(catalogue, whole, "a");
+    Property far_whole = whole;
+    far_whole.generate = suites.cases_of(far_patches).generate;
+    add_far(catalogue, far_whole, "a");
   }
-  catalogue.add(property("random", "long-sums", 5, long_sums));
-  catalogue.add(property("random", "patches", 2, patches));
-  catalogue.add_laws(property("", "", 2, small), kBlocks);
+  suites.add("random", "long-sums", 5, long_sums);
+  suites.add("random", "patches", 2, patches);
+  catalogue.add_laws(suites.cases_of(small, 2), kBlocks);
 }
 
 /// Each kernel runs in the quick tier, and each format is read and written at run time. A
 /// kernel for mixed types shows its precision only in results as wide as its accumulator.
 Depth depth_of(const ProductTypes& types) {
-  static const std::map<std::string, Depth> quick{{"f16", Depth::everything},
-                                                  {"bf16", Depth::everything},
-                                                  {"f32", Depth::everything},
-                                                  {"f64", Depth::everything},
-                                                  {"cf32", Depth::everything},
-                                                  {"f16xf32-f64", Depth::everything},
-                                                  {"cf16", Depth::generators},
-                                                  {"cf64", Depth::generators},
-                                                  {"f16xf16-f32", Depth::generators},
-                                                  {"bf16xbf16-f32", Depth::generators},
-                                                  {"f64xbf16-f16", Depth::generators},
-                                                  {"f32xf16-bf16", Depth::generators},
-                                                  {"cf32xcf16-cf32", Depth::generators},
-                                                  {"cf16xcf64-cf32", Depth::generators},
-                                                  {"f32xf32-f16", Depth::precision},
-                                                  {"f16xf32-f32", Depth::precision},
-                                                  {"f64xf64-bf16", Depth::precision},
-                                                  {"f64xf64-f32", Depth::precision},
-                                                  {"cf32xcf32-cf16", Depth::precision},
-                                                  {"cf64xcf64-cf32", Depth::precision},
-                                                  {"cf32xcf16-cf64", Depth::precision}};
-  const auto found = quick.find(types.name());
-  return found == quick.end() ? Depth::full_tier : found->second;
+  const auto is_among = [name = types.name()](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, name) > 0;
+  };
+  if (is_among({"f16", "bf16", "f32", "f32.tf32", "f64", "cf32", "f16xf32-f64"}))
+    return Depth::everything;
+  if (is_among({"cf16", "cf64", "f16xf16-f32", "bf16xbf16-f32", "f64xbf16-f16", "f32xf16-bf16",
+                "cf32xcf16-cf32", "cf16xcf64-cf32"}))
+    return Depth::generators;
+  if (is_among({"f32xf32-f16", "f16xf32-f32", "f64xf64-bf16", "f64xf64-f32", "cf32xcf32-cf16",
+                "cf64xcf64-cf32", "cf32xcf16-cf64"}))
+    return Depth::precision;
+  return Depth::full_tier;
 }
 
 std::vector<ProductTypes> configurations() {
@@ -379,7 +343,7 @@ void set_scalar(Case& c, const std::string& name, double re, double im) {
 
 void add_matmul(Catalogue& catalogue) {
   for (const ProductTypes& types : configurations())
-    add_configuration(catalogue, types, types.tf32 ? Depth::everything : depth_of(types));
+    add_configuration(catalogue, types, depth_of(types));
   catalogue.in_depth.emplace(kMatmul, [](Catalogue& deeper, const std::string& variant) {
     for (const ProductTypes& types : configurations()) {
       if (types.name() == variant) add_configuration(deeper, types, Depth::everything);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "properties/suites/tile/suites.hpp"
+#include "properties/suites/variant_suites.hpp"
 
 namespace adjudge::properties::tile {
 namespace {
@@ -19,8 +20,7 @@ struct Reduction {
   }
 };
 
-Case typical_rows(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case typical_rows(const Reduction& reduction, Draw& draw, Random& random) {
   const int64_t n = draw.integer(1, draw.number() % 2 == 0 ? 3 : 300);
   Case c = reduction.with(random, draw.integer(2, 4), n, draw.pick(kOrdinaryStyles));
   c.launch.block = draw_block(draw);
@@ -29,8 +29,7 @@ Case typical_rows(const Reduction& reduction, Draw& draw) {
 
 /// Live lanes around a warp, in a block with more. All numbers have one sign, so that the 0 of an
 /// idle lane would win, and in the first row the last live lane holds the winner.
-Case live_lanes(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case live_lanes(const Reduction& reduction, Draw& draw, Random& random) {
   constexpr std::array<int64_t, 8> kCounts{3, 33, 31, 65, 32, 97, 64, 257};
   const int64_t n = kCounts.at(draw.number() % kCounts.size());
   Case c = reduction.with(random, 3, n, Style::small_integers);
@@ -42,35 +41,30 @@ Case live_lanes(const Reduction& reduction, Draw& draw) {
 }
 
 /// Few values in a long row, so that they tie within a thread, a warp and a block.
-Case ties(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case ties(const Reduction& reduction, Draw& draw, Random& random) {
   Case c = reduction.with(random, 4, 200, Style::small_integers);
   c.launch.block = draw.number() % 2 == 0 ? 32 : 100;
   return c;
 }
 
-Case aligned_or_not_rows(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case aligned_or_not_rows(const Reduction& reduction, Draw& draw, Random& random) {
   return misaligned(reduction.with(random, 4, 19, Style::uniform), draw.number());
 }
 
 /// Each thread takes several chunks of a row.
-Case many_chunks_in_rows(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case many_chunks_in_rows(const Reduction& reduction, Draw& /*draw*/, Random& random) {
   Case c = reduction.with(random, 4, 603, Style::uniform);
   c.launch.block = 34;
   return misaligned(c, 0);
 }
 
-Case extremes(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case extremes(const Reduction& reduction, Draw& draw, Random& random) {
   constexpr std::array kStyles{Style::non_finite, Style::extremes, Style::scaled};
   return reduction.with(random, 6, draw.integer(1, draw.number() < 3 ? 6 : 70),
                         kStyles.at(draw.number() % kStyles.size()));
 }
 
-Case far_rows(const Reduction& reduction, Draw& draw) {
-  Random random = draw.stream();
+Case far_rows(const Reduction& reduction, Draw& draw, Random& random) {
   return reduction.with(random, 2, draw.pick({40, 37}), Style::small_integers);
 }
 
@@ -95,27 +89,20 @@ void add_boundary_rows(Catalogue& catalogue, const Reduction& reduction, Tier ti
 }
 
 void add_reduction(Catalogue& catalogue, const Reduction& reduction, Tier tier) {
-  const auto property = [&](const char* suite, const char* name, int cases,
-                            Case (*generator)(const Reduction&, Draw&)) {
-    return Property{
-        .op = reduction.op,
-        .variant = std::string(name_of(reduction.dtype)),
-        .suite = suite,
-        .name = name,
-        .tier = tier,
-        .cases = cases,
-        .generate = [reduction, generator](Draw& draw) { return generator(reduction, draw); },
-        .adjoint = !is_integer(reduction.dtype)};
-  };
+  const Property common{.op = reduction.op,
+                        .variant = std::string(name_of(reduction.dtype)),
+                        .tier = tier,
+                        .adjoint = !is_integer(reduction.dtype)};
+  const VariantSuites<Reduction> suites{catalogue, reduction, common};
   add_boundary_rows(catalogue, reduction, tier);
-  catalogue.add(property("random", "typical", 6, typical_rows));
-  catalogue.add(property("random", "extremes", 6, extremes));
-  catalogue.add(property("random", "alignments", kAlignments, aligned_or_not_rows));
-  catalogue.add(property("random", "many-chunks", 1, many_chunks_in_rows));
-  catalogue.add(property("exact", "ties", 2, ties));
-  catalogue.add(property("exact", "live-lanes", 8, live_lanes));
-  add_far(catalogue, property("", "", 0, far_rows), "a");
-  catalogue.add_laws(property("", "", 2, typical_rows), kBlocks);
+  suites.add("random", "typical", 6, typical_rows);
+  suites.add("random", "extremes", 6, extremes);
+  suites.add("random", "alignments", kAlignments, aligned_or_not_rows);
+  suites.add("random", "many-chunks", 1, many_chunks_in_rows);
+  suites.add("exact", "ties", 2, ties);
+  suites.add("exact", "live-lanes", 8, live_lanes);
+  add_far(catalogue, suites.cases_of(far_rows), "a");
+  catalogue.add_laws(suites.cases_of(typical_rows, 2), kBlocks);
 }
 
 std::vector<SharedAxis> shared_axis_rows(const Case& /*failing*/) {

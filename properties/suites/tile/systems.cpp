@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "properties/suites/tile/suites.hpp"
+#include "properties/suites/variant_suites.hpp"
 
 namespace adjudge::properties::tile {
 namespace {
@@ -118,8 +119,7 @@ Case aligned_or_not_systems(const System& system, Draw& draw) {
 }
 
 /// Conditions from u^-1/4 to 1/u in turn.
-Case ill_conditioned(const System& system, Draw& draw) {
-  Random random = draw.stream();
+Case ill_conditioned(const System& system, Draw& draw, Random& random) {
   const double condition =
       std::pow(system.unit_roundoff(), -static_cast<double>(1 + draw.number() % 4) / 4);
   return system.with(system.conditioned(random, 2, draw.integer(2, 8), condition), 2, random);
@@ -127,8 +127,7 @@ Case ill_conditioned(const System& system, Draw& draw) {
 
 /// Rows scaled by powers of two, and for a factorisation the columns too: that changes the
 /// condition, and must not change the error. Every other case goes to the ends of the range.
-Case graded(const System& system, Draw& draw) {
-  Random random = draw.stream();
+Case graded(const System& system, Draw& draw, Random& random) {
   const int64_t n = draw.integer(1, 5);
   const int range = format_of(system.dtype).max_exponent;
   const auto common =
@@ -144,8 +143,7 @@ Case graded(const System& system, Draw& draw) {
 }
 
 /// A factor and a solution of small integers.
-Case integer_systems(const System& system, Draw& draw) {
-  Random random = draw.stream();
+Case integer_systems(const System& system, Draw& draw, Random& random) {
   const int64_t n = draw.number() % 2 == 0 ? draw.integer(2, 4) : draw.integer(9, 17);
   const Tensor l = integer_triangles(random, system.dtype, 2, n);
   const Tensor square = multiplied(l, flipped(l));
@@ -158,8 +156,7 @@ Case integer_systems(const System& system, Draw& draw) {
 }
 
 /// The first matrix has no answer: a pivot is negative, zero or NaN. The second must not suffer.
-Case no_answer(const System& system, Draw& draw) {
-  Random random = draw.stream();
+Case no_answer(const System& system, Draw& draw, Random& random) {
   const int64_t n = draw.integer(1, 7);
   Case c = system.with(system.conditioned(random, 2, n, 1), 2, random);
   const int64_t pivot = (draw.number() % 2 == 0 ? n - 1 : draw.integer(0, n - 1)) * (n + 1);
@@ -219,31 +216,23 @@ void add_boundary_systems(Catalogue& catalogue, const System& system) {
 }
 
 void add_system(Catalogue& catalogue, const System& system) {
-  const auto property = [&](const char* suite, const char* name, int cases,
-                            Case (*generator)(const System&, Draw&)) {
-    return Property{
-        .op = system.op,
-        .variant = std::string(name_of(system.dtype)),
-        .suite = suite,
-        .name = name,
-        .cases = cases,
-        .generate = [system, generator](Draw& draw) { return generator(system, draw); }};
-  };
+  const VariantSuites<System> suites{
+      catalogue, system, {.op = system.op, .variant = std::string(name_of(system.dtype))}};
   add_boundary_systems(catalogue, system);
-  catalogue.add(property("random", "typical", 4, typical_systems));
-  catalogue.add(property("random", "tiny", 2, tiny));
-  catalogue.add(property("random", "several-warps", 2, several_warps));
+  suites.add("random", "typical", 4, typical_systems);
+  suites.add("random", "tiny", 2, tiny);
+  suites.add("random", "several-warps", 2, several_warps);
   const bool blocked = system.op == kBlockCholesky;
-  catalogue.add(property("random", "full-patches", blocked ? 2 : 1, full_patch_systems));
-  if (blocked) catalogue.add(property("random", "three-large-tiles", 1, three_large_tiles));
+  suites.add("random", "full-patches", blocked ? 2 : 1, full_patch_systems);
+  if (blocked) suites.add("random", "three-large-tiles", 1, three_large_tiles);
   // The others' tiles never move as chunks.
-  if (blocked) catalogue.add(property("random", "alignments", kAlignments, aligned_or_not_systems));
-  catalogue.add(property("random", "ill-conditioned", 4, ill_conditioned));
-  catalogue.add(property("random", "graded", 6, graded));
-  catalogue.add(property("random", "no-answer", 6, no_answer));
-  catalogue.add(property("exact", "integers", 2, integer_systems));
-  add_far(catalogue, property("", "", 0, far_systems), matrix_name(system.op));
-  catalogue.add_laws(property("", "", 2, small_systems), kBlocks);
+  if (blocked) suites.add("random", "alignments", kAlignments, aligned_or_not_systems);
+  suites.add("random", "ill-conditioned", 4, ill_conditioned);
+  suites.add("random", "graded", 6, graded);
+  suites.add("random", "no-answer", 6, no_answer);
+  suites.add("exact", "integers", 2, integer_systems);
+  add_far(catalogue, suites.cases_of(far_systems), matrix_name(system.op));
+  catalogue.add_laws(suites.cases_of(small_systems, 2), kBlocks);
 }
 
 /// The rows and columns of the matrix are cut together, and a principal part of a positive definite

@@ -2,56 +2,44 @@
 #include <algorithm>
 
 #include "properties/suites/laws.hpp"
+#include "properties/suites/variant_suites.hpp"
 #include "properties/suites/volume/generators.hpp"
 
 namespace adjudge::properties::volume {
 namespace {
 
-using Maker = Case (*)(const Options&, Draw&);
-
-Property property_of(const Options& options, Tier tier, const char* suite, const char* name,
-                     int cases, Maker make) {
-  return {.op = options.op(),
-          .variant = options.name(),
-          .suite = suite,
-          .name = name,
-          .tier = tier,
-          .cases = cases,
-          .generate = [options, make](Draw& draw) { return make(options, draw); }};
+VariantSuites<Options> suites_of(Catalogue& catalogue, const Options& options,
+                                 Tier tier = Tier::quick) {
+  return {catalogue, options, {.op = options.op(), .variant = options.name(), .tier = tier}};
 }
 
 /// Every configuration gets the first suites, in `tier`, and the rest in `thorough`.
 void add_configuration(Catalogue& catalogue, const Options& options, Tier tier, Tier thorough) {
-  catalogue.add(
-      property_of(options, tier, "random", "typical", thorough == Tier::quick ? 8 : 4, typical));
-  catalogue.add(property_of(options, tier, "random", "junction", 3, junction));
-  catalogue.add(property_of(options, tier, "random", "far", thorough == Tier::quick ? 9 : 6, far));
-  catalogue.add(property_of(options, tier, "exact", "no-voxels", 1, no_voxels));
-  if (options.linear) catalogue.add(property_of(options, tier, "random", "spikes", 2, spikes));
+  const VariantSuites first = suites_of(catalogue, options, tier);
+  first.add("random", "typical", thorough == Tier::quick ? 8 : 4, typical);
+  first.add("random", "junction", 3, junction);
+  first.add("random", "far", thorough == Tier::quick ? 9 : 6, far);
+  first.add("exact", "no-voxels", 1, no_voxels);
+  if (options.linear) first.add("random", "spikes", 2, spikes);
   if (options.samples()) {
-    catalogue.add(property_of(options, tier, "exact", "dyadic", 2, dyadic));
-    catalogue.add(property_of(options, tier, "random", "edges", 3, edges));
+    first.add("exact", "dyadic", 2, dyadic);
+    first.add("random", "edges", 3, edges);
   }
   // Each kernel has its own copy of every path, so one that waits for the other suites gets these.
   if (thorough == Tier::full) {
-    catalogue.add(laws_at_once(property_of(options, tier, "", "", 0, tour), 1));
-    if (options.reads_array())
-      catalogue.add(property_of(options, tier, "random", "crowded", 3, crowded));
+    catalogue.add(laws_at_once(first.cases_of(tour), 1));
+    if (options.reads_array()) first.add("random", "crowded", 3, crowded);
   }
   // The kinds of index grid share a kernel, but not its paths.
-  if (options.reads_array() || options.job == Job::lookup_index)
-    catalogue.add(property_of(options, Tier::quick, "random", "tour", 1, tour));
-  if (options.kind == Kind::value)
-    catalogue.add(property_of(options, Tier::quick, "random", "levels", 1, levels));
-  const auto add = [&](const char* name, int cases, Maker make) {
-    catalogue.add(property_of(options, thorough, "random", name, cases, make));
-  };
+  if (options.uses_indices()) first.add("random", "tour", 1, tour).tier = Tier::quick;
+  if (options.kind == Kind::value) first.add("random", "levels", 1, levels).tier = Tier::quick;
 
-  if (options.job != Job::lookup_index) add("scales", 3, scales);
+  const VariantSuites rest = suites_of(catalogue, options, thorough);
+  if (options.job != Job::lookup_index) rest.add("random", "scales", 3, scales);
   if (options.job != Job::lookup_index && !is_integer(options.type.dtype))
-    add("non-finite", 3, non_finite);
-  if (options.reads_array() && thorough != Tier::full) add("crowded", 3, crowded);
-  catalogue.add_laws(property_of(options, thorough, "", "", 3, typical), {32, 1, 48, 64, 100, 256});
+    rest.add("random", "non-finite", 3, non_finite);
+  if (options.reads_array() && thorough != Tier::full) rest.add("random", "crowded", 3, crowded);
+  catalogue.add_laws(rest.cases_of(typical, 3), {32, 1, 48, 64, 100, 256});
 }
 
 /// The quick tier runs every op on every type and mode. The kind of index grid is no template
@@ -86,17 +74,17 @@ void add_wrong_types(Catalogue& catalogue) {
     for (const ValueType type : nanovdb::kValueTypes) {
       const Options options{job, type, job == Job::sample_grad && !is_integer(type.dtype),
                             Kind::value, true};
-      catalogue.add(property_of(options, Tier::quick, "boundary", "wrong-type", 1, wrong_type));
+      suites_of(catalogue, options).add("boundary", "wrong-type", 1, wrong_type);
     }
   }
 }
 
 void add_transform(Catalogue& catalogue, const Options& options) {
-  catalogue.add(property_of(options, Tier::quick, "random", "typical", 8, typical_transform));
-  catalogue.add(property_of(options, Tier::quick, "random", "extremes", 3, extreme_transform));
-  catalogue.add(property_of(options, Tier::quick, "exact", "dyadic", 3, dyadic_transform));
-  catalogue.add_laws(property_of(options, Tier::quick, "", "", 1, typical_transform),
-                     {32, 1, 48, 256});
+  const VariantSuites suites = suites_of(catalogue, options);
+  suites.add("random", "typical", 8, typical_transform);
+  suites.add("random", "extremes", 3, extreme_transform);
+  suites.add("exact", "dyadic", 3, dyadic_transform);
+  catalogue.add_laws(suites.cases_of(typical_transform), {32, 1, 48, 256});
 }
 
 std::vector<SharedAxis> shared_axes(const Case& c) {

@@ -231,22 +231,19 @@ Tensor tensor_of(const std::vector<Coord>& voxels) {
   return Tensor::of(DType::i32, {std::ssize(voxels), 3}, flat);
 }
 
-Case typical(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case typical(const Options& options, Draw& draw, Random& random) {
   const Style values = draw.pick(kOrdinaryStyles);
   const Style seeds = draw.pick(kOrdinaryStyles);
   return build(options, random, draw_recipe(draw, random, values, seeds), around, true);
 }
 
-Case dyadic(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case dyadic(const Options& options, Draw& draw, Random& random) {
   Recipe recipe = draw_recipe(draw, random, Style::small_integers, Style::small_integers);
   recipe.items = std::min<int64_t>(recipe.items, 12);
   return build(options, random, recipe, on_quarters);
 }
 
-Case junction(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case junction(const Options& options, Draw& draw, Random& random) {
   const int32_t edge = nanovdb::kEdges.at(draw.number() % 3);
   const Recipe recipe{{border(random, edge), border(random, edge), border(random, edge)},
                       32,
@@ -257,8 +254,7 @@ Case junction(const Options& options, Draw& draw) {
   return build(options, random, recipe, around, true);
 }
 
-Case tour(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case tour(const Options& options, Draw& /*draw*/, Random& random) {
   const Recipe recipe{{border(random, 8), border(random, 8), border(random, 128)},
                       32,
                       Style::uniform,
@@ -268,8 +264,7 @@ Case tour(const Options& options, Draw& draw) {
   return build(options, random, recipe, around, true);
 }
 
-Case levels(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case levels(const Options& options, Draw& draw, Random& random) {
   Recipe recipe{{}, 32, Style::uniform, Style::uniform, 4, 0, false};
   const auto edge_on = [&](int axis) { return nanovdb::kEdges.at((axis + draw.number()) % 3); };
   for (int axis = 0; axis < 3; ++axis) recipe.anchor[axis] = border(random, edge_on(axis));
@@ -282,8 +277,7 @@ Case levels(const Options& options, Draw& draw) {
   return build(options, random, recipe, around);
 }
 
-Case far(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case far(const Options& options, Draw& draw, Random& random) {
   Recipe recipe{{4, 4, 4}, 24, Style::uniform, Style::uniform, 4};
   const auto moving = static_cast<int>(draw.number() % 3);
   // Floats have fractions below 2^23, and are all integers to 2^24. The ends come up in turn.
@@ -298,15 +292,13 @@ Case far(const Options& options, Draw& draw) {
   });
 }
 
-Case scales(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case scales(const Options& options, Draw& draw, Random& random) {
   const Style values = draw.pick({Style::scaled, Style::scaled, Style::extremes});
   const Style seeds = draw.pick({Style::uniform, Style::scaled, Style::extremes});
   return build(options, random, {draw_anchor(draw, random), 12, values, seeds}, around);
 }
 
-Case non_finite(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case non_finite(const Options& options, Draw& draw, Random& random) {
   const int64_t where = draw.number() % 3;
   const Recipe recipe{draw_anchor(draw, random), 20,
                       where == 0 ? Style::non_finite : Style::uniform,
@@ -317,8 +309,7 @@ Case non_finite(const Options& options, Draw& draw) {
   });
 }
 
-Case edges(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case edges(const Options& options, Draw& draw, Random& random) {
   Recipe recipe{draw_anchor(draw, random), 20, Style::uniform, Style::uniform, 3};
   // Just below 0, a fraction rounds up to 1.
   recipe.anchor.at(draw.number() % 3) = 0;
@@ -335,8 +326,7 @@ Case edges(const Options& options, Draw& draw) {
   });
 }
 
-Case spikes(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case spikes(const Options& options, Draw& draw, Random& random) {
   // Small coordinates leave the fractions their bits.
   const Recipe recipe{{1, 1, 1}, 48, Style::positive, Style::positive, 0, 0, false};
   Case c = build(options, random, recipe, [](Random& stream, int) {
@@ -353,8 +343,7 @@ Case spikes(const Options& options, Draw& draw) {
   return c;
 }
 
-Case crowded(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case crowded(const Options& options, Draw& draw, Random& random) {
   const Recipe recipe{draw_anchor(draw, random), draw.pick({3, 32, 70}), Style::uniform,
                       draw.pick({Style::positive, Style::uniform}), 3};
   // The cells differ along one axis alone, so that lanes must compare all three.
@@ -364,8 +353,7 @@ Case crowded(const Options& options, Draw& draw) {
   });
 }
 
-Case no_voxels(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case no_voxels(const Options& options, Draw& /*draw*/, Random& random) {
   Case c = build(options, random, {{0, 0, 0}, 8, Style::small_integers, Style::small_integers},
                  on_quarters);
   c.params = options.blank_case().params;
@@ -374,8 +362,7 @@ Case no_voxels(const Options& options, Draw& draw) {
   return c;
 }
 
-Case wrong_type(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case wrong_type(const Options& options, Draw& draw, Random& random) {
   Options held = options;
   while (held.type == options.type) held.type = random.pick(nanovdb::kValueTypes);
   Case c =
@@ -391,8 +378,7 @@ Case wrong_type(const Options& options, Draw& draw) {
   return c;
 }
 
-Case typical_transform(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case typical_transform(const Options& options, Draw& draw, Random& random) {
   const Square matrix = draw_matrix(draw, random);
   const Style translation = draw.pick({Style::uniform, Style::sparse, Style::nearly_constant});
   const int64_t count = draw.one_in(12) ? 260 : draw.pick({1, 7, 33});
@@ -401,8 +387,7 @@ Case typical_transform(const Options& options, Draw& draw) {
                         draw.pick(kOrdinaryStyles));
 }
 
-Case dyadic_transform(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case dyadic_transform(const Options& options, Draw& /*draw*/, Random& random) {
   const Square matrix =
       compose([&] { return random.pick({1.0, -1.0, 0.5, 2.0}); },
               [&] { return random.pick({0.0, 1.0, -2.0, 0.5}); },
@@ -411,8 +396,7 @@ Case dyadic_transform(const Options& options, Draw& draw) {
                         Style::small_integers);
 }
 
-Case extreme_transform(const Options& options, Draw& draw) {
-  Random random = draw.stream();
+Case extreme_transform(const Options& options, Draw& draw, Random& random) {
   const Style style =
       std::array{Style::scaled, Style::extremes, Style::non_finite}.at(draw.number() % 3);
   return transform_case(options, random, draw_matrix(draw, random), Style::sparse, 12, style,
