@@ -22,6 +22,8 @@ if(ADJUDGE_TESTS)
     # Without ccache, each fetched project compiles the library anew.
     set_tests_properties(Package.${way} PROPERTIES TIMEOUT 3600)
   endforeach()
+  add_test(NAME Docs.tutorial
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/tutorial.sh" "${PROJECT_BINARY_DIR}/bin")
   # The recipe names the pinned environment and its build folder.
   if(DEFINED ENV{ADJUDGE_ENV} AND PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
     add_test(NAME Package.recipe COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/recipe.sh")
