@@ -126,6 +126,19 @@ TEST_F(Excuses, ARunThatCannotStartLeavesNoOldReport) {
   }
 }
 
+TEST_F(Excuses, ATighterBoundDoesNotFailABaselineOfSchemaOne) {
+  const auto against = [&](const std::string& schema) {
+    scratch_.write("old.json", R"({"schema":)" + schema + R"(,"implementation":"cuda",
+        "device":"emulator","seed":1,"tier":"quick","baseline":{"tile.sum/f32":[
+        ["case/case","forward","pass",1,1,{"out":[1e-6,1e-6,1e-12]}]]}})");
+    return check({"--case", sum_case("[[0.1, 0.7, 1.3]]", kSeedOfOne), "--baseline", "old.json"});
+  };
+  const Finished old = against("1");
+  EXPECT_EQ(old.status, 0) << old.out;
+  EXPECT_THAT(old.out, HasSubstr("not compared"));
+  EXPECT_THAT(against("2").out, HasSubstr("has a worst error"));
+}
+
 TEST_F(Excuses, ABaselineOfSchemaOneStillPassesWhatItPassed) {
   const auto old = [&](const std::string& implementation, const std::string& device,
                        const std::string& variant, const std::string& rows) {

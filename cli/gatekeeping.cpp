@@ -108,7 +108,8 @@ void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned
     });
     if (const int changed = reports::compare(*baseline_, planned, run); changed > 0) {
       fmt::print(
-          "The accuracy of {} results was not compared: their cases are not the baseline's. "
+          "The accuracy of {} results was not compared in full: their cases or bounds are not the "
+          "baseline's. "
           "--update-baseline mends that.\n",
           changed);
     }

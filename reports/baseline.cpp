@@ -178,7 +178,7 @@ int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& r
     }
   }
   ErrorLedger ledger;
-  int changed_cases = 0;
+  int not_compared = 0;
   for (Record& record : run.records) {
     const auto found = baseline.results.find({record.id, record.direction});
     if (found == baseline.results.end()) continue;
@@ -193,14 +193,12 @@ int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& r
           {"weaker", record.id, fmt::format("{} {}", name_of(record.direction), how)});
     }
     if (!before.errors || !ran_through(record.verdict)) continue;
-    if (before.elements == total_of(record.tensors).elements) {
-      ledger.add(record, *before.errors);
-    } else {
-      ++changed_cases;
-    }
+    const bool same_cases = before.elements == total_of(record.tensors).elements;
+    if (same_cases) ledger.add(record, *before.errors);
+    if (!same_cases || std::isinf(total_of(*before.errors).max_ratio)) ++not_compared;
   }
   ledger.object(run);
-  return changed_cases;
+  return not_compared;
 }
 
 }  // namespace adjudge::reports

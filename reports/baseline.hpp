@@ -61,7 +61,7 @@ bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& r
 
 /// Excuses the failures and gaps that the baseline has too, and objects to what is worse than
 /// there. `planned` are the results of all shards together. Returns how many results could not have
-/// their accuracy compared, because their cases are not those of the baseline.
+/// their accuracy compared, because their cases or bounds are not those of the baseline.
 int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run);
 
 }  // namespace adjudge::reports

@@ -11,6 +11,7 @@
 #include "core/model/pattern.hpp"
 #include "reports/baseline.hpp"
 #include "reports/json.hpp"
+#include "reports/tightened.hpp"
 
 namespace adjudge::reports {
 
@@ -109,11 +110,13 @@ Baseline load_baseline(const fs::path& path) {
       file.fail("is only part of a run, so it cannot be a baseline");
     Baseline baseline = baseline_of(run);
     baseline.lists_gaps = file.find("account").has_value();
+    if (!baseline.lists_gaps) forget_tightened_errors(baseline);
     return baseline;
   }
   if (!file.find("baseline")) file.fail("is neither a baseline nor a report");
   auto baseline = file.as<Baseline>();
   baseline.lists_gaps = file.at("schema").integer() > 1;
+  if (!baseline.lists_gaps) forget_tightened_errors(baseline);
   return baseline;
 }
 
