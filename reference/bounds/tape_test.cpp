@@ -122,6 +122,15 @@ TEST(Tape, UnderflowGrowsByLaterFactors) {
   EXPECT_TRUE(allows(tape.expect(tiny * tiny * tape.input(0x1p100, kF32)), 0));
 }
 
+TEST(Tape, AnUnderflowGrowsByFactorsThatAnotherOrderAppliesLater) {
+  Tape tape;
+  const float least = 0x1p-149F;
+  const Expectation product =
+      tape.expect(tape.input(16, kF32) * tape.input(1.25, kF32) * tape.input(least, kF32));
+  EXPECT_TRUE(allows(product, 16 * (1.25F * least)));
+  EXPECT_FALSE(allows(product, 0));
+}
+
 TEST(Tape, AComparisonThatRoundingCouldFlipIsADoubt) {
   for (const bool flipped : {false, true}) {
     Tape tape({}, flipped ? std::vector{0} : std::vector<int>{});
