@@ -1,7 +1,7 @@
 // The stand-in driver answers as the emulator does. That tests the command, and confirms nothing.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "core/io/files.hpp"
 #include "testing/user.hpp"
 
 namespace adjudge::testing {
@@ -11,36 +11,31 @@ namespace fs = std::filesystem;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
-fs::path stand_in_driver() { return installation_root() / "tests/libstand_in_driver.so"; }
-
 class Calibrate : public UsersFolder {
  protected:
-  Finished with_driver(const fs::path& driver) const {
-    return run_program({"env", "ADJUDGE_CUDA_DRIVER=" + driver.string(),
-                        installation_root() / "bin/adjudge", "calibrate"},
-                       scratch_.path());
+  Finished with_driver(const std::string& file) const {
+    const Variable driver("ADJUDGE_CUDA_DRIVER", file);
+    return adjudge({"calibrate"});
   }
   /// Replays the stand-in's answers, with the first answer of one probe changed to these bits.
   Finished replay_with(const std::string& probe, const std::function<uint32_t(uint32_t)>& change,
                        int architecture = 80) const {
-    EXPECT_EQ(with_driver(stand_in_driver()).status, 0);
+    EXPECT_THAT(with_driver(stand_in_driver()), Exits(0));
     std::string text = text_of("out/answers.json");
     const size_t at = text.find(": \"", text.find('"' + probe + '#')) + 3;
-    std::array<char, 9> digits{};
-    std::snprintf(digits.data(), digits.size(), "%08x",
-                  change(std::stoul(text.substr(at, 8), nullptr, 16)));
-    text.replace(at, 8, digits.data());
+    text.replace(at, 8, fmt::format("{:08x}", change(std::stoul(text.substr(at, 8), nullptr, 16))));
     text.replace(text.find("\": 80"), 5, "\": " + std::to_string(architecture));
     return adjudge({"calibrate", "--replay", scratch_.write("changed.json", text)});
   }
 };
 
-TEST_F(Calibrate, CannotRunWithoutAGpu) { EXPECT_EQ(with_driver("/no/such/libcuda.so").status, 3); }
+TEST_F(Calibrate, CannotRunWithoutAGpu) {
+  EXPECT_THAT(with_driver("/no/such/libcuda.so"), Exits(3));
+}
 
 TEST_F(Calibrate, TheEmulatorKeepsEveryAssumptionAndTheStandInIsNamed) {
-  const Finished finished = with_driver(stand_in_driver());
-  EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
-  const JsonNode report = JsonNode::load(scratch_.path() / "out/calibration.json");
+  EXPECT_THAT(with_driver(stand_in_driver()), Exits(0));
+  const JsonNode report = json_of("out/calibration.json");
   EXPECT_THAT(report.at("device").text(), HasSubstr("stand-in"));
   for (const JsonNode& probe : report.at("probes").items())
     EXPECT_EQ(probe.at("status").text(), "confirmed") << probe.at("probe").text();
@@ -48,24 +43,22 @@ TEST_F(Calibrate, TheEmulatorKeepsEveryAssumptionAndTheStandInIsNamed) {
 
 TEST_F(Calibrate, OneOtherBitRefutesAnExactModel) {
   const Finished finished = replay_with("filter-f16", [](uint32_t bits) { return bits ^ 1; });
-  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished, Exits(1));
   EXPECT_THAT(finished.out, ContainsRegex("refuted +filter-f16"));
 }
 
 TEST_F(Calibrate, AnApproximationMayDifferOnlyWithinItsError) {
   const Finished near = replay_with("ex2.approx", [](uint32_t bits) { return bits + 1; });
-  EXPECT_EQ(near.status, 0);
-  EXPECT_THAT(near.out, HasSubstr("1 of 1024 answers differ"));
-  EXPECT_EQ(replay_with("ex2.approx", [](uint32_t bits) { return bits + 4; }).status, 1);
+  EXPECT_THAT(near, Exits(0, Prints("1 of 1024 answers differ")));
+  EXPECT_THAT(replay_with("ex2.approx", [](uint32_t bits) { return bits + 4; }), Exits(1));
 }
 
 TEST_F(Calibrate, ALaterTensorCoreIsHeldToTheBoundAlone) {
-  EXPECT_EQ(
-      replay_with("tensor-core-f16-bits", [](uint32_t bits) { return bits ^ 1; }, 100).status, 0);
-  EXPECT_EQ(replay_with(
-                "tensor-core-f16-bound", [](uint32_t bits) { return bits ^ 1 << 20; }, 100)
-                .status,
-            1);
+  EXPECT_THAT(
+      replay_with("tensor-core-f16-bits", [](uint32_t bits) { return bits ^ 1; }, 100), Exits(0));
+  EXPECT_THAT(replay_with(
+                  "tensor-core-f16-bound", [](uint32_t bits) { return bits ^ 1 << 20; }, 100),
+              Exits(1));
 }
 
 TEST_F(Calibrate, TheEmulatorAgreesWithEveryRecordedGpu) {
@@ -73,8 +66,7 @@ TEST_F(Calibrate, TheEmulatorAgreesWithEveryRecordedGpu) {
   for (const auto& entry : fs::directory_iterator(source_root() / "ci/hardware")) {
     const fs::path& file = entry.path();
     if (file.extension() != ".json") continue;
-    const Finished finished = adjudge({"calibrate", "--replay", file});
-    EXPECT_EQ(finished.status, 0) << file << finished.out;
+    EXPECT_THAT(adjudge({"calibrate", "--replay", file}), Exits(0)) << file;
     ++recorded;
   }
   EXPECT_GT(recorded, 0);

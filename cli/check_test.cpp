@@ -3,31 +3,20 @@
 #include <cmath>
 #include <set>
 
-#include "core/io/files.hpp"
 #include "core/io/npy.hpp"
 #include "testing/gate.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::HasSubstr;
-
 constexpr const char* kRamp = "texture.sample/1d.f32x1.linear.border/";
 
-std::string report_text(const std::vector<std::string>& arguments) {
-  const Scratch scratch;
-  std::vector<std::string> all{"check", kRamp, "--device", "emulator"};
-  all.insert(all.end(), arguments.begin(), arguments.end());
-  run_adjudge(all, scratch.path());
-  return read_file(scratch.path() / "out/report.json");
-}
+using Check = UsersFolder;
 
-TEST(Check, WritesTheReportAndSaysWhichDeviceRan) {
+TEST_F(Check, WritesTheReportAndSaysWhichDeviceRan) {
   const Gate gate({"*/1d.f32x1.linear.border/boundary/border-half-texel", "--seed", "9"});
-  EXPECT_EQ(gate.finished().status, 0);
-  EXPECT_THAT(gate.finished().out,
-              AllOf(HasSubstr("emulator"), HasSubstr("Seed 9"), HasSubstr("2 passed, 0 failed")));
+  EXPECT_THAT(gate.finished(), Exits(0, Prints("emulator", "Seed 9", "2 passed, 0 failed")));
   const JsonNode report = gate.report();
   EXPECT_EQ(report.at("schema").integer(), 1);
   EXPECT_EQ(report.at("device").text(), "emulator");
@@ -40,14 +29,18 @@ TEST(Check, WritesTheReportAndSaysWhichDeviceRan) {
   EXPECT_EQ(adjoint.at("max_ratio").number(), 0);
 }
 
-TEST(Check, ASeedGivesTheSameReportAtAnyJobCount) {
+TEST_F(Check, ASeedGivesTheSameReportAtAnyJobCount) {
+  const auto report_text = [&](const Words& arguments) {
+    EXPECT_THAT(check(joined({kRamp}, arguments)), Exits(0));
+    return text_of("out/report.json");
+  };
   const std::string one = report_text({"--jobs", "1", "--seed", "5"});
   EXPECT_EQ(one, report_text({"--jobs", "3", "--seed", "5"}));
   const std::string other = report_text({"--seed", "6"});
   EXPECT_NE(one.substr(one.find("results")), other.substr(other.find("results")));
 }
 
-TEST(Check, ShardsSplitTheResults) {
+TEST_F(Check, ShardsSplitTheResults) {
   std::multiset<std::string> whole;
   std::multiset<std::string> parts;
   const auto collect = [](const Gate& gate, std::multiset<std::string>& into) {
@@ -59,78 +52,65 @@ TEST(Check, ShardsSplitTheResults) {
   EXPECT_EQ(parts, whole);
 }
 
-TEST(Check, TheEmulatorCanModelHopperAndRunItsOwnCode) {
-  const Scratch scratch;
+TEST_F(Check, TheEmulatorCanModelHopperAndRunItsOwnCode) {
   const std::string swapped =
-      changed_kernels(scratch, {{"texture/scatter.cuh", "{%1, %2, %3, %4}", "{%2, %1, %3, %4}"}});
+      changed_kernels(scratch_, {{"texture/scatter.cuh", "{%1, %2, %3, %4}", "{%2, %1, %3, %4}"}});
   const std::string vectors = "texture.sample/2d.f32x4.linear.border/random/typical";
-  EXPECT_EQ(Gate({vectors, "--kernels", swapped}).finished().status, 0);
+  EXPECT_THAT(Gate({vectors, "--kernels", swapped}).finished(), Exits(0));
   const Variable hopper("ADJUDGE_EMULATE", "sm_90");
-  EXPECT_EQ(Gate({vectors, "--kernels", swapped}).finished().status, 1);
+  EXPECT_THAT(Gate({vectors, "--kernels", swapped}).finished(), Exits(1));
   const Gate right({vectors, "*x2.linear*/random/crowded", "tile.matmul/f16/random"});
-  EXPECT_EQ(right.finished().status, 0);
-  EXPECT_THAT(right.finished().out, HasSubstr("(sm_90)"));
+  EXPECT_THAT(right.finished(), Exits(0, Prints("(sm_90)")));
   const Variable unknown("ADJUDGE_EMULATE", "sm_75");
-  EXPECT_EQ(Gate({vectors}).finished().status, 2);
+  EXPECT_THAT(Gate({vectors}).finished(), Exits(2));
 }
 
-TEST(Check, AnIdOfALaterTierStillRuns) {
+TEST_F(Check, AnIdOfALaterTierStillRuns) {
   EXPECT_EQ(Gate({"texture.sample/3d.f32x1.linear.mirror-border-wrap/random/typical"})
                 .results("pass")
                 .size(),
             2U);
 }
 
-TEST(Check, CannotRunWhenNothingIsSelectedOrPasses) {
-  const Gate typo({kRamp, "textrue"});
-  EXPECT_EQ(typo.finished().status, 3);
-  EXPECT_THAT(typo.finished().err, HasSubstr("nothing matches 'textrue'"));
+TEST_F(Check, CannotRunWhenNothingIsSelectedOrPasses) {
+  EXPECT_THAT(check({kRamp, "textrue"}), Exits(3, Complains("nothing matches 'textrue'")));
   const Gate declined({"*/1d.f32x1.linear.wrap.hardware/boundary/wrap-seam"});
-  EXPECT_EQ(declined.finished().status, 3);
+  EXPECT_THAT(declined.finished(), Exits(3));
   EXPECT_EQ(declined.results("unsupported").size(), 2U);
 }
 
-TEST(Check, CannotRunWithoutAGpuWhenAskedForOne) {
-  const Scratch scratch;
-  const Finished finished =
-      run_program({"env", "ADJUDGE_CUDA_DRIVER=/no/such/libcuda.so",
-                   installation_root() / "bin/adjudge", "check", "--device", "gpu"},
-                  scratch.path());
-  EXPECT_EQ(finished.status, 3);
-  EXPECT_THAT(finished.err, HasSubstr("/no/such/libcuda.so"));
+TEST_F(Check, CannotRunWithoutAGpuWhenAskedForOne) {
+  const Variable driver("ADJUDGE_CUDA_DRIVER", "/no/such/libcuda.so");
+  EXPECT_THAT(adjudge({"check", "--device", "gpu"}), Exits(3, Complains("/no/such/libcuda.so")));
 }
 
-TEST(Check, RefusesBadUsage) {
-  const std::vector<std::vector<std::string>> uses{{"--shard", "0/2"},
-                                                   {"--shard", "3/2"},
-                                                   {"--shard", "1"},
-                                                   {"--seed", "-1"},
-                                                   {"--tier", "slow"},
-                                                   {"--kernels", "/no/such/folder"},
-                                                   {"--case", "/no/such/case.json"},
-                                                   {"--impl", "torch", "--kernels", "."}};
+TEST_F(Check, RefusesBadUsage) {
+  const std::vector<Words> uses{{"--shard", "0/2"},
+                                {"--shard", "3/2"},
+                                {"--shard", "1"},
+                                {"--seed", "-1"},
+                                {"--tier", "slow"},
+                                {"--kernels", "/no/such/folder"},
+                                {"--case", "/no/such/case.json"},
+                                {"--impl", "torch", "--kernels", "."}};
   for (const auto& arguments : uses) {
     const Gate gate(arguments);
-    EXPECT_EQ(gate.finished().status, 2) << arguments[1];
+    EXPECT_THAT(gate.finished(), Exits(2)) << arguments[1];
     EXPECT_NE(gate.finished().err, "");
   }
 }
 
-TEST(Check, ShowsTheCompilersMessageAndLeavesNoOldReport) {
-  const Scratch scratch;
+TEST_F(Check, ShowsTheCompilersMessageAndLeavesNoOldReport) {
   const std::string kernels =
-      changed_kernels(scratch, {{"texture/address.cuh", "const float whole = floorf(position);",
-                                 "const float whole = flor(position);"}});
-  ASSERT_EQ(run_adjudge({"check", kRamp, "--device", "emulator"}, scratch.path()).status, 0);
-  const auto old_report = scratch.path() / "out/report.json";
-  const Finished finished =
-      run_adjudge({"check", kRamp, "--kernels", kernels, "--device", "emulator"}, scratch.path());
-  EXPECT_EQ(finished.status, 2);
-  EXPECT_THAT(finished.err, AllOf(HasSubstr("address.cuh"), HasSubstr("\"flor\" is undefined")));
-  EXPECT_FALSE(std::filesystem::exists(old_report));
+      changed_kernels(scratch_, {{"texture/address.cuh", "const float whole = floorf(position);",
+                                  "const float whole = flor(position);"}});
+  ASSERT_THAT(check({kRamp}), Exits(0));
+  EXPECT_THAT(check({kRamp, "--kernels", kernels}),
+              Exits(2, Complains("address.cuh", "\"flor\" is undefined")));
+  EXPECT_FALSE(exists("out/report.json"));
 }
 
-TEST(Check, JudgesARealImageAtManyCoordinates) {
+TEST_F(Check, JudgesARealImageAtManyCoordinates) {
   const auto image = public_file("data/pnoise_golden.npy");
   if (!image) GTEST_SKIP() << "no public test data";
   constexpr int64_t kSamples = 100'000;
@@ -139,12 +119,11 @@ TEST(Check, JudgesARealImageAtManyCoordinates) {
     coords.set(
         i,
         std::fmod(static_cast<double>(i) * (i % 2 == 0 ? 0.7548776662 : 0.5698402910), 1.2) - 0.1);
-  const Scratch scratch;
-  save_npy(coords, scratch.path() / "coords.npy");
-  const auto file = scratch.write("noise.json", R"({"op": "texture.sample",
+  save_npy(coords, path("coords.npy"));
+  const auto file = scratch_.write("noise.json", R"({"op": "texture.sample",
     "params": {"filter": "linear", "address": ["border", "mirror"], "normalized": true},
     "inputs": {"texels": {"file": )" + Json(*image).text() +
-                                                    R"(}, "coords": {"file": "coords.npy"}},
+                                                     R"(}, "coords": {"file": "coords.npy"}},
     "seeds": {"out": {"dtype": "f32", "shape": [100000, 1], "fill": 1.5}}})");
   const Gate gate({"--case", file});
   const std::vector<JsonNode> passed = gate.results("pass");

@@ -6,14 +6,13 @@
 #include "core/io/case_file.hpp"
 #include "core/io/json.hpp"
 #include "core/ops/op.hpp"
-#include "testing/scratch.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
 
 namespace fs = std::filesystem;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 
 constexpr const char* kRampCase =
     R"({"op": "texture.sample", "params": {"filter": "linear", "address": ["border"]},
@@ -23,25 +22,24 @@ constexpr const char* kSeeds =
     R"(, "seeds": {"out": {"dtype": "f32", "shape": [2, 1], "data": [1, 2]}})";
 
 std::vector<double> numbers(const JsonNode& tensor) {
-  std::vector<double> values(tensor.at("data").size());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.at("data")[i].number();
-  return values;
+  return tensor.at("data").as<std::vector<double>>();
 }
 
-JsonNode eval(const fs::path& file, const std::string& impl) {
-  const Finished finished = run_adjudge({"eval", file, "--impl", impl, "--device", "emulator"});
-  EXPECT_EQ(finished.status, 0) << finished.err;
-  return JsonNode::parse(finished.out);
-}
-
-class Eval : public ::testing::TestWithParam<std::string> {
+class Eval : public UsersFolder, public ::testing::WithParamInterface<std::string> {
  protected:
-  Scratch scratch_;
+  JsonNode eval(const fs::path& file) const {
+    const Finished finished = adjudge({"eval", file, "--impl", GetParam(), "--device", "emulator"});
+    EXPECT_THAT(finished, Exits(0));
+    return JsonNode::parse(finished.out);
+  }
+  /// `more` is further members of the case.
+  JsonNode eval_ramp(const std::string& more) const {
+    return eval(scratch_.write("ramp.json", kRampCase + more + "}"));
+  }
 };
 
 TEST_P(Eval, GivesOutputsAndEveryGradient) {
-  const JsonNode printed =
-      eval(scratch_.write("ramp.json", std::string(kRampCase) + kSeeds + "}"), GetParam());
+  const JsonNode printed = eval_ramp(kSeeds);
   EXPECT_THAT(numbers(printed.at("outputs").at("out")), ElementsAre(7.5, 30));
   EXPECT_THAT(numbers(printed.at("grads").at("coords")), ElementsAre(10, -80));
   EXPECT_THAT(numbers(printed.at("grads").at("texels")), ElementsAre(0.75, 0, 0, 1.5));
@@ -50,18 +48,13 @@ TEST_P(Eval, GivesOutputsAndEveryGradient) {
 }
 
 TEST_P(Eval, GivesNoGradientWithoutSeeds) {
-  EXPECT_TRUE(eval(scratch_.write("ramp.json", std::string(kRampCase) + "}"), GetParam())
-                  .at("grads")
-                  .members()
-                  .empty());
+  EXPECT_TRUE(eval_ramp("").at("grads").members().empty());
 }
 
 TEST_P(Eval, AddsTheWantedGradientToItsPrior) {
   const std::string rest =
-      R"(, "wants": ["coords"], "initial_grads": {"coords": {"dtype": "f32", "shape": [2, 1], "data": [5, 6]}}})";
-  const JsonNode grads =
-      eval(scratch_.write("ramp.json", std::string(kRampCase) + kSeeds + rest), GetParam())
-          .at("grads");
+      R"(, "wants": ["coords"], "initial_grads": {"coords": {"dtype": "f32", "shape": [2, 1], "data": [5, 6]}})";
+  const JsonNode grads = eval_ramp(kSeeds + rest).at("grads");
   EXPECT_THAT(numbers(grads.at("coords")), ElementsAre(15, -74));
   EXPECT_FALSE(grads.find("texels"));
 }
@@ -74,7 +67,7 @@ TEST_P(Eval, JoinsTheFlagsOfBothDirections) {
                "weights": {"dtype": "f32", "shape": [1], "data": [1e30]},
                "response": {"dtype": "f32", "shape": [1], "data": [1e30]}},
     "seeds": {"out": {"dtype": "f32", "shape": [1], "data": [1e-30]}}})");
-  EXPECT_THAT(numbers(eval(file, GetParam()).at("outputs").at("status")), ElementsAre(2));
+  EXPECT_THAT(numbers(eval(file).at("outputs").at("status")), ElementsAre(2));
 }
 
 TEST_P(Eval, GivesThePublishedAnswers) {
@@ -89,7 +82,7 @@ TEST_P(Eval, GivesThePublishedAnswers) {
         std::ranges::count(all_ops(), JsonNode::load(file).at("op").text(), &Op::name) == 0)
       continue;
     const CaseFile known = load_case(file);
-    const JsonNode printed = eval(file, GetParam());
+    const JsonNode printed = eval(file);
     for (const auto& [part, tensors] :
          {std::pair{"outputs", known.expected_outputs}, {"grads", known.expected_grads}}) {
       for (const auto& [name, tensor] : tensors) {
@@ -113,9 +106,7 @@ TEST(EvalErrors, NameTheFileAndTheCause) {
   std::string text = std::string(kRampCase) + "}";
   const Finished finished = run_adjudge(
       {"eval", scratch.write("bad.json", text.replace(text.find("border"), 6, "zeros"))});
-  EXPECT_EQ(finished.status, 2);
-  EXPECT_THAT(finished.err, ::testing::AllOf(HasSubstr("bad.json"), HasSubstr("'zeros'"),
-                                             HasSubstr("wrap, clamp, mirror, border")));
+  EXPECT_THAT(finished, Exits(2, Complains("bad.json", "'zeros'", "wrap, clamp, mirror, border")));
   EXPECT_EQ(finished.out, "");
 }
 

@@ -32,37 +32,33 @@ class Gatekeeping : public UsersFolder {
 };
 
 TEST_F(Gatekeeping, AnUnchangedKernelPassesItsBaselineOrItsReport) {
-  EXPECT_EQ(check({kGatedRamp, "--baseline", "base.json"}).status, 2);
-  ASSERT_EQ(
-      check({kGatedRamp, "--baseline", "base.json", "--update-baseline", "--out", "first"}).status,
-      0);
-  EXPECT_EQ(check({kGatedRamp, "--baseline", "base.json"}).status, 0);
-  EXPECT_EQ(check({kGatedRamp, "--baseline", "first/report.json"}).status, 0);
-  EXPECT_EQ(check({std::string(kGatedRamp) + "random", "--baseline", "base.json"}).status, 0);
+  EXPECT_THAT(against_baseline({kGatedRamp}), Exits(2));
+  ASSERT_THAT(update_baseline({kGatedRamp, "--out", "first"}), Exits(0));
+  EXPECT_THAT(against_baseline({kGatedRamp}), Exits(0));
+  EXPECT_THAT(check({kGatedRamp, "--baseline", "first/report.json"}), Exits(0));
+  EXPECT_THAT(against_baseline({std::string(kGatedRamp) + "random"}), Exits(0));
 }
 
 TEST_F(Gatekeeping, ALargerErrorInsideTheBoundFailsTheBaseline) {
-  ASSERT_EQ(check({kPlane, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  ASSERT_THAT(update_baseline({kPlane}), Exits(0));
   // Rounding toward zero doubles each lerp's error, and keeps exact cases exact.
   const std::string kernels =
       changed_kernels(scratch_, {{"texture/cell.cuh", kLerp,
                                   "__fmaf_rz(taps[axis].fraction, __fsub_rz(values[corner + (1 << "
                                   "axis)], values[corner]), values[corner]);"}});
-  EXPECT_EQ(check({kPlane, "--kernels", kernels}).status, 0);
-  const Finished gated = check({kPlane, "--kernels", kernels, "--baseline", "base.json"});
-  EXPECT_EQ(gated.status, 1);
-  EXPECT_THAT(gated.out, HasSubstr("times the mean error"));
+  EXPECT_THAT(check({kPlane, "--kernels", kernels}), Exits(0));
+  EXPECT_THAT(against_baseline({kPlane, "--kernels", kernels}),
+              Exits(1, Prints("times the mean error")));
 }
 
 TEST_F(Gatekeeping, AnEquallyGoodFormulaPassesTheBaseline) {
-  ASSERT_EQ(check({kPlane, "--baseline", "base.json", "--update-baseline"}).status, 0);
+  ASSERT_THAT(update_baseline({kPlane}), Exits(0));
   const std::string before = text_of("out/report.json");
   const std::string kernels =
       changed_kernels(scratch_, {{"texture/cell.cuh", kLerp,
                                   "fmaf(taps[axis].fraction, values[corner + (1 << axis)], "
                                   "fmaf(-taps[axis].fraction, values[corner], values[corner]));"}});
-  const Finished gated = check({kPlane, "--kernels", kernels, "--baseline", "base.json"});
-  EXPECT_EQ(gated.status, 0) << gated.out;
+  EXPECT_THAT(against_baseline({kPlane, "--kernels", kernels}), Exits(0));
   EXPECT_NE(text_of("out/report.json").substr(text_of("out/report.json").find("\"results\"")),
             before.substr(before.find("\"results\"")));
 }
@@ -70,64 +66,55 @@ TEST_F(Gatekeeping, AnEquallyGoodFormulaPassesTheBaseline) {
 TEST_F(Gatekeeping, OnlyNewFailuresFailTheBaseline) {
   const std::string kernels = broken();
   const std::string typical = std::string(kGatedRamp) + "random/typical";
-  ASSERT_EQ(check({kGatedRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
-  EXPECT_EQ(check({typical, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
-  ASSERT_EQ(
-      check({typical, "--kernels", kernels, "--baseline", "base.json", "--update-baseline"}).status,
-      0);
-  EXPECT_EQ(check({typical, "--kernels", kernels, "--baseline", "base.json"}).status, 0);
+  ASSERT_THAT(update_baseline({kGatedRamp}), Exits(0));
+  EXPECT_THAT(against_baseline({typical, "--kernels", kernels}), Exits(1));
+  ASSERT_THAT(update_baseline({typical, "--kernels", kernels}), Exits(0));
+  EXPECT_THAT(against_baseline({typical, "--kernels", kernels}), Exits(0));
   EXPECT_THAT(text_of("base.json"), HasSubstr("random/edges"));
-  EXPECT_EQ(check({kGatedRamp, "--kernels", kernels, "--baseline", "base.json"}).status, 1);
+  EXPECT_THAT(against_baseline({kGatedRamp, "--kernels", kernels}), Exits(1));
 }
 
 TEST_F(Gatekeeping, AVanishedOrWeakerResultFailsTheBaseline) {
   const std::string declined = "*/1d.f32x1.linear.wrap.hardware/boundary/wrap-seam";
-  ASSERT_EQ(check({kGatedRamp, declined, "--baseline", "base.json", "--update-baseline"}).status,
-            0);
+  ASSERT_THAT(update_baseline({kGatedRamp, declined}), Exits(0));
   replace_in("base.json", "random/edges", "random/gone");
   replace_in("base.json", "\"unsupported\"", "\"pass\"");
-  const Finished gated = check({kGatedRamp, declined, "--baseline", "base.json"});
-  EXPECT_EQ(gated.status, 1);
-  EXPECT_THAT(gated.out, AllOf(HasSubstr("random/gone"), HasSubstr("no longer runs"),
-                               HasSubstr("was pass and is now unsupported")));
+  EXPECT_THAT(against_baseline({kGatedRamp, declined}),
+              Exits(1, Prints("random/gone", "no longer runs", "was pass and is now unsupported")));
 }
 
 TEST_F(Gatekeeping, SaysWhyABaselineIsNotAlike) {
-  ASSERT_EQ(check({kGatedRamp, "--baseline", "base.json", "--update-baseline"}).status, 0);
-  const Finished gated =
-      check({kGatedRamp, "--baseline", "base.json", "--seed", "2", "--tier", "full"});
-  EXPECT_EQ(gated.status, 2);
-  EXPECT_THAT(gated.err, HasSubstr("seed 1, not 2; tier quick, not full"));
+  ASSERT_THAT(update_baseline({kGatedRamp}), Exits(0));
+  EXPECT_THAT(against_baseline({kGatedRamp, "--seed", "2", "--tier", "full"}),
+              Exits(2, Complains("seed 1, not 2; tier quick, not full")));
 }
 
 TEST_F(Gatekeeping, AWaiverExcusesOnlyWhatItNames) {
   const std::string kernels = broken();
   const std::string typical = std::string(kGatedRamp) + "random/typical";
-  EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/random")}).status, 0);
+  EXPECT_THAT(check({typical, "--kernels", kernels, "--waivers", waivers("*/random")}), Exits(0));
   EXPECT_THAT(text_of("out/report.json"),
               AllOf(HasSubstr("\"verdict\":\"waived\""), HasSubstr("known slope")));
-  EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/exact")}).status, 1);
-  EXPECT_EQ(check({typical, "--kernels", kernels, "--waivers", waivers("*/random", "gpu")}).status,
-            1);
+  EXPECT_THAT(check({typical, "--kernels", kernels, "--waivers", waivers("*/exact")}), Exits(1));
+  EXPECT_THAT(check({typical, "--kernels", kernels, "--waivers", waivers("*/random", "gpu")}),
+              Exits(1));
 }
 
 TEST_F(Gatekeeping, AWaiverThatIsNoLongerNeededFails) {
   const std::string random = std::string(kGatedRamp) + "random";
-  const Finished stale = check({kGatedRamp, "--waivers", waivers(random)});
-  EXPECT_EQ(stale.status, 1);
-  EXPECT_THAT(stale.out, HasSubstr("remove the waiver"));
-  EXPECT_EQ(check({kGatedRamp, "--waivers", waivers("volume")}).status, 0);
+  EXPECT_THAT(check({kGatedRamp, "--waivers", waivers(random)}),
+              Exits(1, Prints("remove the waiver")));
+  EXPECT_THAT(check({kGatedRamp, "--waivers", waivers("volume")}), Exits(0));
   // What the run left out may still need it.
-  EXPECT_EQ(check({random + "/typical", "--waivers", waivers(random)}).status, 0);
-  EXPECT_EQ(check({random, "--waivers", waivers("*/1d.f32x1.linear.border/random/typical")}).status,
-            1);
+  EXPECT_THAT(check({random + "/typical", "--waivers", waivers(random)}), Exits(0));
+  EXPECT_THAT(check({random, "--waivers", waivers("*/1d.f32x1.linear.border/random/typical")}),
+              Exits(1));
   // Only the merge sees all of a waiver's results.
   for (const char* shard : {"1", "2"})
-    EXPECT_EQ(check({kGatedRamp, "--waivers", waivers(random), "--shard", std::string(shard) + "/2",
-                     "--out", shard})
-                  .status,
-              0);
-  EXPECT_EQ(adjudge({"report", "1", "2"}).status, 1);
+    EXPECT_THAT(check({kGatedRamp, "--waivers", waivers(random), "--shard",
+                       std::string(shard) + "/2", "--out", shard}),
+                Exits(0));
+  EXPECT_THAT(adjudge({"report", "1", "2"}), Exits(1));
 }
 
 TEST_F(Gatekeeping, RefusesAWaiverWithoutAReasonOrADevice) {
@@ -136,22 +123,21 @@ TEST_F(Gatekeeping, RefusesAWaiverWithoutAReasonOrADevice) {
              scratch_.write(
                  "w.json",
                  R"([{"pattern": "*", "implementation": "*", "device": "*", "reason": " "}])")});
-  EXPECT_EQ(blank.status, 2);
-  EXPECT_THAT(blank.err, AllOf(HasSubstr("w.json"), HasSubstr("reason")));
-  EXPECT_THAT(check({kGatedRamp, "--waivers", waivers("*", "cuda")}).err,
-              HasSubstr("matches no device"));
+  EXPECT_THAT(blank, Exits(2, Complains("w.json", "reason")));
+  EXPECT_THAT(check({kGatedRamp, "--waivers", waivers("*", "cuda")}),
+              Complains("matches no device"));
 }
 
 TEST_F(Gatekeeping, MergedShardsEqualOneRun) {
   const std::string kernels = broken();
-  ASSERT_EQ(check({kGatedRamp, "--kernels", kernels, "--out", "whole"}).status, 1);
+  ASSERT_THAT(check({kGatedRamp, "--kernels", kernels, "--out", "whole"}), Exits(1));
   for (const char* shard : {"1", "2", "3"})
     check({kGatedRamp, "--kernels", kernels, "--shard", std::string(shard) + "/3", "--out", shard});
-  ASSERT_EQ(adjudge({"report", "3/report.json", "1/report.json", "2", "--out", "merged"}).status,
-            1);
+  ASSERT_THAT(adjudge({"report", "3/report.json", "1/report.json", "2", "--out", "merged"}),
+              Exits(1));
   for (const char* file : {"report.json", "results.csv"})
     EXPECT_EQ(text_of(std::string("merged/") + file), text_of(std::string("whole/") + file));
-  for (const auto& saved : fs::directory_iterator(scratch_.path() / "whole/cases")) {
+  for (const auto& saved : fs::directory_iterator(path("whole/cases"))) {
     EXPECT_EQ(text_of("merged/cases/" + saved.path().filename().string()), read_file(saved.path()));
   }
 }
@@ -160,14 +146,12 @@ TEST_F(Gatekeeping, AMissingRepeatedOrForeignShardIsAnError) {
   for (const char* shard : {"1", "2"})
     check({kGatedRamp, "--shard", std::string(shard) + "/2", "--out", shard});
   check({kGatedRamp, "--shard", "2/2", "--seed", "3", "--out", "other"});
-  const std::vector<std::pair<std::vector<std::string>, std::string>> uses{
+  const std::vector<std::pair<Words, std::string>> uses{
       {{"report", "1"}, "shard 2/2 is missing"},
       {{"report", "1", "2", "1"}, "shard 1/2 is given twice"},
       {{"report", "1", "other"}, "seeds differ"}};
   for (const auto& [arguments, cause] : uses) {
-    const Finished finished = adjudge(arguments);
-    EXPECT_EQ(finished.status, 2);
-    EXPECT_THAT(finished.err, HasSubstr(cause));
+    EXPECT_THAT(adjudge(arguments), Exits(2, Complains(cause)));
   }
   EXPECT_FALSE(exists("out/report.json"));
 }
@@ -175,7 +159,7 @@ TEST_F(Gatekeeping, AMissingRepeatedOrForeignShardIsAnError) {
 class Interruption : public Gatekeeping, public ::testing::WithParamInterface<std::string> {};
 
 TEST_P(Interruption, KeepsFinishedRecordsAndLeavesNoPass) {
-  ASSERT_EQ(check({kGatedRamp}).status, 0);
+  ASSERT_THAT(check({kGatedRamp}), Exits(0));
   // A limit on file size stands in for a full disk.
   const std::string start = "\"$0\" check texture --tier soak --device emulator";
   const std::string script = GetParam() == "FULL"
@@ -184,20 +168,19 @@ TEST_P(Interruption, KeepsFinishedRecordsAndLeavesNoPass) {
                                        " & until [ \"$(cat out/unfinished.jsonl 2>&- | wc -l)\" "
                                        "-gt 3 ]; do sleep 0.05; done; kill -" +
                                        GetParam() + " $!; wait $!";
-  const Finished stopped =
-      run_program({"bash", "-c", script, installation_root() / "bin/adjudge"}, scratch_.path());
+  const Finished stopped = shell(script);
   EXPECT_GE(stopped.status, 3);
   if (GetParam() != "KILL") {
-    EXPECT_THAT(stopped.err, HasSubstr("unfinished.jsonl"));
+    EXPECT_THAT(stopped, Complains("unfinished.jsonl"));
   }
   for (const char* report : {"report.json", "junit.xml", "report.html", "summary.md"})
     EXPECT_FALSE(exists(std::string("out/") + report)) << report;
 
-  EXPECT_EQ(adjudge({"report", "out", "--out", "partial"}).status, 3);
-  const JsonNode partial = JsonNode::load(scratch_.path() / "partial/report.json");
+  EXPECT_THAT(adjudge({"report", "out", "--out", "partial"}), Exits(3));
+  const JsonNode partial = report("partial");
   EXPECT_EQ(partial.at("outcome").text(), "incomplete");
   EXPECT_GE(partial.at("results").size(), 3U);
-  EXPECT_EQ(adjudge({"report", "partial/report.json", "--out", "again"}).status, 3);
+  EXPECT_THAT(adjudge({"report", "partial/report.json", "--out", "again"}), Exits(3));
 }
 
 INSTANTIATE_TEST_SUITE_P(By, Interruption, ::testing::Values("INT", "KILL", "FULL"),
@@ -206,11 +189,8 @@ INSTANTIATE_TEST_SUITE_P(By, Interruption, ::testing::Values("INT", "KILL", "FUL
 TEST_F(Gatekeeping, TwoRunsShareAColdCache) {
   const std::string start =
       std::string("\"$0\" check --device emulator ") + kGatedRamp + " " + kPlane;
-  const Finished both = run_program(
-      {"env", "ADJUDGE_CACHE=cache", "bash", "-c",
-       start + " --out a & " + start + " --out b && wait $!", installation_root() / "bin/adjudge"},
-      scratch_.path());
-  EXPECT_EQ(both.status, 0) << both.err;
+  const Variable cache("ADJUDGE_CACHE", "cache");
+  EXPECT_THAT(shell(start + " --out a & " + start + " --out b && wait $!"), Exits(0));
   EXPECT_EQ(text_of("a/report.json"), text_of("b/report.json"));
 }
 
@@ -230,7 +210,7 @@ echo 17
                    "PATH=$PWD/bin:$PATH \"$@\"", "bash", source_root() / "ci/templates/slurm.sh",
                    "3", "array", kGatedRamp, "--device", "emulator"},
                   scratch_.path());
-  ASSERT_EQ(finished.status, 0) << finished.err;
+  ASSERT_THAT(finished, Exits(0));
   check({kGatedRamp});
   EXPECT_EQ(text_of("array/merged/report.json"), text_of("out/report.json"));
 
@@ -241,10 +221,8 @@ echo 17
        {scratch_.write("top/bin/adjudge", "#!/bin/sh\necho portable $1\n"),
         scratch_.write("ci/package", "#!/bin/sh\ntar -cf all.tar top && echo all.tar\n")})
     fs::permissions(script, fs::perms::owner_all);
-  EXPECT_THAT(run_program({"bash", "-c", "PATH=$PWD/bin:$PATH ci/templates/slurm.sh 1 portable"},
-                          scratch_.path())
-                  .err,
-              AllOf(HasSubstr("portable check"), HasSubstr("portable report")));
+  EXPECT_THAT(shell("PATH=$PWD/bin:$PATH ci/templates/slurm.sh 1 portable"),
+              Complains("portable check", "portable report"));
 }
 
 }  // namespace

@@ -1,14 +1,14 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <sstream>
 
-#include "core/io/files.hpp"
 #include "core/io/npy.hpp"
 #include "core/io/tensor_file.hpp"
-#include "testing/scratch.hpp"
+#include "core/io/text.hpp"
+#include "testing/user.hpp"
 
-namespace adjudge {
+namespace adjudge::testing {
 namespace {
 
 using ::testing::AllOf;
@@ -36,7 +36,7 @@ extern "C" __global__ void race(int* out) {
   out[threadIdx.x] = slots[63 - threadIdx.x];
 })";
 
-class Launch : public ::testing::Test {
+class Launch : public UsersFolder {
  protected:
   Launch() {
     scratch_.write("k.cu", kKernels);
@@ -44,37 +44,30 @@ class Launch : public ::testing::Test {
   }
 
   /// `line` is split at spaces.
-  testing::Finished launch(const std::string& line, const std::string& device = "emulator") const {
-    std::vector<std::string> words{"launch", "--device", device};
-    std::istringstream stream(line);
-    for (std::string word; stream >> word;) words.push_back(word);
-    return testing::run_adjudge(words, scratch_.path());
+  Finished launch(const std::string& line, const std::string& device = "emulator") const {
+    return adjudge(joined({"launch", "--device", device}, split(line, " ")));
   }
 
   /// What the launch wrote to out.npy.
   Tensor output_of(const std::string& line) const {
-    const testing::Finished run = launch(line);
-    EXPECT_EQ(run.status, 0) << run.out << run.err;
+    EXPECT_THAT(launch(line), Exits(0));
     return load("out.npy");
   }
 
-  void save(const char* name, const Tensor& tensor) const {
-    save_npy(tensor, scratch_.path() / name);
-  }
-  Tensor load(const char* name) const { return load_tensor(scratch_.path() / name); }
+  void save(const char* name, const Tensor& tensor) const { save_npy(tensor, path(name)); }
+  Tensor load(const char* name) const { return load_tensor(path(name)); }
 
   static std::string saxpy(const std::string& count = "i32:4", const std::string& x = "in:x.npy") {
     return "k.cu --entry saxpy --grid 2 --block 3 --arg " + count + " --arg f32:0.5 --arg " + x +
            " --arg inout:x.npy:out.npy";
   }
 
-  testing::Scratch scratch_;
   const Tensor saxpy_result_ = Tensor::of(DType::f32, {2, 2}, {1.5, 3, 4.5, 6});
 };
 
 TEST_F(Launch, RunsAKernelAndSaysWhere) {
-  const testing::Finished run = launch(saxpy());
-  EXPECT_EQ(run.status, 0);
+  const Finished run = launch(saxpy());
+  EXPECT_THAT(run, Exits(0));
   EXPECT_EQ(run.err,
             "adjudge: saxpy(int, float, float const*, float*) on the emulator, checkers on\n");
   EXPECT_TRUE(load("out.npy") == saxpy_result_);
@@ -124,11 +117,10 @@ TEST_F(Launch, RunsPtxByItsCppName) {
 
 TEST_F(Launch, RefusesNumPysDefaultTypeAndConvertsOnRequest) {
   save("wide.npy", Tensor::of(DType::f64, {4}, {1, 2, 3, 4}));
-  const testing::Finished refused = launch(saxpy("i32:4", "in:wide.npy"));
-  EXPECT_EQ(refused.status, 2);
-  EXPECT_THAT(refused.err, HasSubstr("is f64, but parameter 3 is float const*"));
-  EXPECT_THAT(launch("k.cu --entry race --grid 1 --block 1 --arg out:out.npy:f32:1").err,
-              HasSubstr("is f32, but parameter 1 is int*"));
+  EXPECT_THAT(launch(saxpy("i32:4", "in:wide.npy")),
+              Exits(2, Complains("is f64, but parameter 3 is float const*")));
+  EXPECT_THAT(launch("k.cu --entry race --grid 1 --block 1 --arg out:out.npy:f32:1"),
+              Complains("is f32, but parameter 1 is int*"));
   save("bits.npy", Tensor::of(DType::u32, {4}, {0x3f800000, 0x40000000, 0x40400000, 0x40800000}));
   EXPECT_TRUE(output_of(saxpy("i32:4", "in:bits.npy:raw")) == saxpy_result_);
   EXPECT_TRUE(output_of(saxpy("i32:4", "in:wide.npy:f32")) == saxpy_result_);
@@ -143,17 +135,17 @@ TEST_F(Launch, TakesSourcesAsEditorsSaveThem) {
                  "__global__ void k(int* p) { p[threadIdx.x] = a + B; }\r");
   const std::string line = "5\"disk/k.cu --entry k --grid 1 --arg out:out.npy:i32:1 --block ";
   EXPECT_THAT(output_of(line + "1").scalars(), ElementsAre(21));
-  EXPECT_THAT(launch(line + "2").out, HasSubstr("k.cu:4: out-of-bounds"));
+  EXPECT_THAT(launch(line + "2"), Prints("k.cu:4: out-of-bounds"));
 }
 
 TEST_F(Launch, TakesColonsInPaths) {
   save("12:30.npy", load("x.npy"));
   const std::string start =
       "k.cu --entry saxpy --grid 2 --block 3 --arg i32:4 --arg f32:0.5 --arg in:12:30.npy";
-  EXPECT_EQ(launch(start + ":f32 --arg inout:12:30.npy:12:31.npy").status, 0);
+  EXPECT_THAT(launch(start + ":f32 --arg inout:12:30.npy:12:31.npy"), Exits(0));
   EXPECT_TRUE(load("12:31.npy") == saxpy_result_);
-  EXPECT_THAT(launch(start + ":float").err, HasSubstr("unknown dtype 'float'"));
-  EXPECT_THAT(launch(start + " --arg inout:x.npy:f32").err, HasSubstr("inout:FILE:FILE"));
+  EXPECT_THAT(launch(start + ":float"), Complains("unknown dtype 'float'"));
+  EXPECT_THAT(launch(start + " --arg inout:x.npy:f32"), Complains("inout:FILE:FILE"));
 }
 
 TEST_F(Launch, KeepsUnsignedAndBooleanBuffersAsTheyAre) {
@@ -169,38 +161,33 @@ TEST_F(Launch, KeepsUnsignedAndBooleanBuffersAsTheyAre) {
 
 TEST_F(Launch, NeverSavesOverASource) {
   scratch_.write("h.cuh", "mine");
-  std::filesystem::create_symlink("x.npy", scratch_.path() / "link.npy");
+  std::filesystem::create_symlink("x.npy", path("link.npy"));
   const std::string start =
       "k.cu --entry saxpy --grid 2 --block 3 --arg i32:4 --arg f32:0.5 --arg ";
   for (const char* rest :
        {"in:x.npy --arg inout:x.npy:./x.npy", "in:x.npy --arg inout:x.npy:link.npy",
         "in:x.npy --arg inout:x.npy:k.cu", "in:x.npy --arg inout:x.npy:h.cuh",
         "inout:x.npy:y.npy --arg inout:x.npy:y.npy"})
-    EXPECT_EQ(launch(start + rest).status, 2) << rest;
-  EXPECT_EQ(read_file(scratch_.path() / "k.cu"), kKernels);
-  EXPECT_EQ(read_file(scratch_.path() / "h.cuh"), "mine");
+    EXPECT_THAT(launch(start + rest), Exits(2)) << rest;
+  EXPECT_EQ(text_of("k.cu"), kKernels);
+  EXPECT_EQ(text_of("h.cuh"), "mine");
   EXPECT_THAT(load("x.npy").scalars(), ElementsAre(1, 2, 3, 4));
 }
 
 TEST_F(Launch, RefusesWhatIsBeyondTheDeviceAtOnce) {
   for (const char* shape :
        {"--grid 2147483647,65535 --block 1", "--grid 1 --block 1 --shared 999999"})
-    EXPECT_EQ(launch(std::string("k.cu --entry race --arg out:out.npy:i32:1 ") + shape).status, 3)
+    EXPECT_THAT(launch(std::string("k.cu --entry race --arg out:out.npy:i32:1 ") + shape), Exits(3))
         << shape;
 }
 
 TEST_F(Launch, AFindingIsExitOneAndNamesItsLine) {
-  const testing::Finished beyond = launch(saxpy("i32:5"));
-  EXPECT_EQ(beyond.status, 1);
-  EXPECT_THAT(beyond.out,
-              AllOf(HasSubstr("k.cu:4"), HasSubstr("out-of-bounds"), HasSubstr("x.npy")));
+  EXPECT_THAT(launch(saxpy("i32:5")), Exits(1, Prints("k.cu:4", "out-of-bounds", "x.npy")));
 
   const std::string race =
       "k.cu --entry race --grid 1 --block 64 --shared 256 --arg out:out.npy:i32:64";
-  EXPECT_EQ(launch(race).status, 1);
-  const testing::Finished unchecked = launch(race + " --checks none");
-  EXPECT_EQ(unchecked.status, 0);
-  EXPECT_THAT(unchecked.err, HasSubstr("checkers off"));
+  EXPECT_THAT(launch(race), Exits(1));
+  EXPECT_THAT(launch(race + " --checks none"), Exits(0, Complains("checkers off")));
 }
 
 TEST_F(Launch, PassesStructsAndSetsVariables) {
@@ -226,9 +213,7 @@ TEST_F(Launch, PassesStructsAndSetsVariables) {
       {";i16:0} --symbol tap=f32:1", "no __device__ or __constant__ variable has that name"},
       {";i16:0} --symbol taps=in:x.npy:f64", "32 bytes, and the variable has 16"}};
   for (const auto& [rest, cause] : mistakes) {
-    const testing::Finished run = launch(start + rest);
-    EXPECT_EQ(run.status, 2) << rest;
-    EXPECT_THAT(run.err, HasSubstr(cause));
+    EXPECT_THAT(launch(start + rest), Exits(2, Complains(cause))) << rest;
   }
 }
 
@@ -242,9 +227,9 @@ TEST_F(Launch, FindsAnOffsetThatWrapsInALazyBuffer) {
       " --grid 262145 --block 2 --blocks last --arg i32:8192 --arg lazy:f32:262145,8192:1.5 --arg "
       "out:out.npy:f32:2";
   EXPECT_THAT(output_of("w.cu --entry rows<long>" + rest).scalars(), ElementsAre(1.5, 1.5));
-  EXPECT_THAT(launch("w.cu --entry rows<int>" + rest).out,
-              AllOf(HasSubstr("w.cu:3: out-of-bounds read"), HasSubstr("block (262144,0,0)")));
-  EXPECT_THAT(launch(saxpy() + " --blocks 1-2").err, HasSubstr("not a whole number from 0 to 1"));
+  EXPECT_THAT(launch("w.cu --entry rows<int>" + rest),
+              Prints("w.cu:3: out-of-bounds read", "block (262144,0,0)"));
+  EXPECT_THAT(launch(saxpy() + " --blocks 1-2"), Complains("not a whole number from 0 to 1"));
 }
 
 TEST_F(Launch, AnOutputMayLackOnlyItsPadding) {
@@ -262,13 +247,13 @@ TEST_F(Launch, AnOutputMayLackOnlyItsPadding) {
     __global__ void full(Full* p) { p[threadIdx.x].a = 1; })");
   const std::string padded = "p.cu --entry padded --grid 1 --block 2 --arg {i32:";
   EXPECT_EQ(launch(padded + "1;out:out.npy:u8:48}").out, "");
-  EXPECT_THAT(launch(padded + "0;out:out.npy:u8:48}").out,
-              HasSubstr("out.npy: uninitialised output: 4 of its 48 elements are unwritten or "
-                        "undefined: 20, 21, 44, 45"));
+  EXPECT_THAT(launch(padded + "0;out:out.npy:u8:48}"),
+              Prints("out.npy: uninitialised output: 4 of its 48 elements are unwritten or "
+                     "undefined: 20, 21, 44, 45"));
   const std::string full = "p.cu --entry full --grid 1 --block 2 --arg ";
-  EXPECT_EQ(launch(full + "out:out.npy:i64:2").status, 1);
-  EXPECT_EQ(launch(full + "scratch:i64:2").status, 0);
-  EXPECT_EQ(launch(full + "inout:x.npy:out.npy").status, 0);
+  EXPECT_THAT(launch(full + "out:out.npy:i64:2"), Exits(1));
+  EXPECT_THAT(launch(full + "scratch:i64:2"), Exits(0));
+  EXPECT_THAT(launch(full + "inout:x.npy:out.npy"), Exits(0));
 }
 
 TEST_F(Launch, ALongLoopIsNotJudgedUntilItsBudgetIsRaised) {
@@ -276,10 +261,8 @@ TEST_F(Launch, ALongLoopIsNotJudgedUntilItsBudgetIsRaised) {
                  "__global__ void k(float* y) { float a = 0; for (int i = 0; i < 99999; ++i) a = a "
                  "/ 2 + i; *y = a; }");
   const std::string line = "l.cu --entry k --grid 1 --block 1 --arg out:out.npy:f32:1 --budget ";
-  const testing::Finished run = launch(line + "1000");
-  EXPECT_EQ(run.status, 3);
-  EXPECT_THAT(run.err, AllOf(HasSubstr("l.cu:1"), HasSubstr("--budget")));
-  EXPECT_EQ(launch(line + "10000000").status, 0);
+  EXPECT_THAT(launch(line + "1000"), Exits(3, Complains("l.cu:1", "--budget")));
+  EXPECT_THAT(launch(line + "10000000"), Exits(0));
 }
 
 TEST_F(Launch, WritesReportsAndWaivesOneKindOfFindingAtOnePlace) {
@@ -297,25 +280,22 @@ TEST_F(Launch, WritesReportsAndWaivesOneKindOfFindingAtOnePlace) {
         "--arg i32:" +
         std::to_string(n));
   };
-  const testing::Finished waived = waive("launch/k/race/r.cu:2", 1);
-  EXPECT_EQ(waived.status, 0);
-  EXPECT_THAT(waived.err, AllOf(HasSubstr("waived (Known.): r.cu:2: data race"),
-                                HasSubstr("note: r.cu:4: harmless race")));
-  EXPECT_EQ(waive("launch/k/uninitialised/r.cu:2", 1).status, 1);
+  EXPECT_THAT(
+      waive("launch/k/race/r.cu:2", 1),
+      Exits(0, Complains("waived (Known.): r.cu:2: data race", "note: r.cu:4: harmless race")));
+  EXPECT_THAT(waive("launch/k/uninitialised/r.cu:2", 1), Exits(1));
   EXPECT_THAT(waive("launch/k/race/r.cu:2", 2).out, ::testing::StartsWith("r.cu:3: data race"));
-  EXPECT_THAT(read_file(scratch_.path() / "reports/junit.xml"),
-              AllOf(HasSubstr("race/r.cu:3"), HasSubstr("<failure")));
-  EXPECT_EQ(testing::run_adjudge({"report", "reports", "--out", "again"}, scratch_.path()).status,
-            1);
-  EXPECT_THAT(waive("launch/k", 0).out, HasSubstr("stale-waiver"));
-  EXPECT_EQ(waive("launch/k/[ro]*/r.cu:*", 3).status, 3);
+  EXPECT_THAT(text_of("reports/junit.xml"), AllOf(HasSubstr("race/r.cu:3"), HasSubstr("<failure")));
+  EXPECT_THAT(adjudge({"report", "reports", "--out", "again"}), Exits(1));
+  EXPECT_THAT(waive("launch/k", 0), Prints("stale-waiver"));
+  EXPECT_THAT(waive("launch/k/[ro]*/r.cu:*", 3), Exits(3));
 }
 
 TEST_F(Launch, BadInputIsExitTwoAndNamesItsCause) {
   scratch_.write("bad.cu", "__global__ void k() { oops; }");
   scratch_.write("bad.ptx",
                  ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { frobnicate; }");
-  scratch_.write("cut.npy", read_file(scratch_.path() / "x.npy").substr(0, 130));
+  scratch_.write("cut.npy", text_of("x.npy").substr(0, 130));
   const std::pair<std::string, const char*> lines[] = {
       {"bad.cu --entry k --grid 1 --block 1", "bad.cu(1): error: identifier \"oops\" is undefined"},
       {"bad.ptx --entry k --grid 1 --block 1", "frobnicate"},
@@ -333,30 +313,24 @@ TEST_F(Launch, BadInputIsExitTwoAndNamesItsCause) {
       {saxpy("i32:4", "out:y.npy:f32"), "out:FILE:DTYPE:SHAPE"},
       {saxpy("i32:4", "out:y.npy:f32:100000,100000"), "2 GiB"}};
   for (const auto& [line, cause] : lines) {
-    const testing::Finished run = launch(line);
-    EXPECT_EQ(run.status, 2) << line;
-    EXPECT_THAT(run.err, HasSubstr(cause));
+    EXPECT_THAT(launch(line), Exits(2, Complains(cause))) << line;
   }
 }
 
 TEST_F(Launch, TakesTheDriversDeviceIfThereIsOne) {
-  const testing::Variable driver("ADJUDGE_CUDA_DRIVER",
-                                 installation_root() / "tests/libstand_in_driver.so");
-  EXPECT_THAT(launch(saxpy(), "auto").err,
-              AllOf(HasSubstr("on stand-in driver"), HasSubstr("checkers on")));
+  const Variable driver("ADJUDGE_CUDA_DRIVER", stand_in_driver());
+  EXPECT_THAT(launch(saxpy(), "auto"), Complains("on stand-in driver", "checkers on"));
   const std::string race =
       "k.cu --entry race --grid 1 --block 64 --shared 256 --arg out:race.npy:i32:64";
-  EXPECT_THAT(launch(race, "auto").out, HasSubstr("data race"));
-  EXPECT_EQ(launch(race + " --checks none", "auto").status, 0);
+  EXPECT_THAT(launch(race, "auto"), Prints("data race"));
+  EXPECT_THAT(launch(race + " --checks none", "auto"), Exits(0));
   EXPECT_TRUE(load("out.npy") == saxpy_result_);
-  EXPECT_EQ(launch(saxpy("i32:4", "u64:0"), "gpu").status, 1);
+  EXPECT_THAT(launch(saxpy("i32:4", "u64:0"), "gpu"), Exits(1));
 
-  const testing::Variable empty("ADJUDGE_STAND_IN", "no-device");
+  const Variable empty("ADJUDGE_STAND_IN", "no-device");
   EXPECT_THAT(launch(saxpy(), "auto").err,
               AllOf(HasSubstr("on the emulator"), Not(HasSubstr("stand-in"))));
-  const testing::Finished insisted = launch(saxpy(), "gpu");
-  EXPECT_EQ(insisted.status, 3);
-  EXPECT_THAT(insisted.err, HasSubstr("no GPU"));
+  EXPECT_THAT(launch(saxpy(), "gpu"), Exits(3, Complains("no GPU")));
 }
 
 TEST_F(Launch, CubsBlockReduceAndScanAreExact) {
@@ -381,14 +355,14 @@ TEST_F(Launch, CubsBlockReduceAndScanAreExact) {
       prefixes.push_back(totals[i / threads] += values.back());
     }
     save("in.npy", Tensor::of(DType::i32, {3, threads}, values));
-    const std::string n = std::to_string(threads);
-    std::ostringstream line;
-    line << "cub.cu --entry sums<" << n << "> --grid 3 --block " << n
-         << " --arg in:in.npy --arg out:out.npy:i32:3 --arg out:prefixes.npy:i32:3," << n;
-    EXPECT_EQ(output_of(line.str()).scalars(), totals);
+    const std::string line = fmt::format(
+        "cub.cu --entry sums<{0}> --grid 3 --block {0} --arg in:in.npy --arg out:out.npy:i32:3 "
+        "--arg out:prefixes.npy:i32:3,{0}",
+        threads);
+    EXPECT_EQ(output_of(line).scalars(), totals);
     EXPECT_EQ(load("prefixes.npy").scalars(), prefixes);
   }
 }
 
 }  // namespace
-}  // namespace adjudge
+}  // namespace adjudge::testing

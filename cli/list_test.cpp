@@ -1,19 +1,15 @@
 #include <gmock/gmock.h>
 
 #include "core/io/json.hpp"
-#include "testing/scratch.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
 
-using ::testing::HasSubstr;
-
 TEST(List, ShowsInputsOutputsAndSuites) {
-  const Finished finished = run_adjudge({"list", "texture"});
-  EXPECT_EQ(finished.status, 0);
-  for (const char* word :
-       {"texture.sample", "coords", "out", "closest | linear", "border-half-texel"})
-    EXPECT_THAT(finished.out, HasSubstr(word));
+  EXPECT_THAT(
+      run_adjudge({"list", "texture"}),
+      Exits(0, Prints("texture.sample", "coords", "out", "closest | linear", "border-half-texel")));
 }
 
 TEST(List, JsonHasEveryConfigurationForBothKernelVariants) {
@@ -30,12 +26,11 @@ TEST(List, PrintsIds) {
 
 TEST(Help, OfEachCommandHasExamples) {
   for (const char* command : {"check", "list", "eval", "launch"}) {
-    const Finished finished = run_adjudge({command, "--help"});
-    EXPECT_EQ(finished.status, 0);
-    EXPECT_THAT(finished.out, HasSubstr(std::string("  adjudge ") + command + " "));
+    EXPECT_THAT(run_adjudge({command, "--help"}),
+                Exits(0, Prints(std::string("  adjudge ") + command + " ")));
   }
-  EXPECT_EQ(run_adjudge({}).status, 2);
-  EXPECT_EQ(run_adjudge({"chekc"}).status, 2);
+  EXPECT_THAT(run_adjudge({}), Exits(2));
+  EXPECT_THAT(run_adjudge({"chekc"}), Exits(2));
 }
 
 }  // namespace

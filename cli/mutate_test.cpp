@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/io/files.hpp"
 #include "testing/gate.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
@@ -20,14 +20,10 @@ const std::string kMutatedRamp = "texture.sample/1d.f32x1.linear.border/";
 /// Zero seeds hide nearly every fault of the adjoint, and no sample is on a repeating axis.
 const std::string kWeakGate = kMutatedRamp + "laws/zero-seed";
 
-class Mutate : public ::testing::Test {
+class Mutate : public UsersFolder {
  protected:
-  Finished mutate(std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), {"mutate", "--out", out_.path()});
-    return run_adjudge(arguments);
-  }
-  fs::path path() const { return out_.path() / "mutation.json"; }
-  JsonNode report() const { return JsonNode::load(path()); }
+  Finished mutate(const Words& arguments) const { return adjudge(joined({"mutate"}, arguments)); }
+  JsonNode report() const { return json_of("out/mutation.json"); }
   int64_t figure(const char* name) const { return report().at(name).integer(); }
   std::set<std::string> values(const char* list, const char* key) const {
     std::set<std::string> found;
@@ -37,19 +33,14 @@ class Mutate : public ::testing::Test {
 
   /// A copy of the kernels with one more reason.
   fs::path with_reason(const std::string& reason) {
-    const fs::path kernels = changed_kernels(copy_, {});
-    write_file_atomically(kernels / "mine" / "equivalents.json",
-                          R"({"reasons": [)" + reason + "]}");
+    const fs::path kernels = changed_kernels(scratch_, {});
+    scratch_.write("kernels/mine/equivalents.json", R"({"reasons": [)" + reason + "]}");
     return kernels;
   }
-
-  Scratch out_;
-  Scratch copy_;
 };
 
 TEST_F(Mutate, KillsWithTheJudgeAndTheCheckers) {
-  const Finished finished = mutate({kMutatedRamp, "--sample", "200", "--require", "50"});
-  EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
+  EXPECT_THAT(mutate({kMutatedRamp, "--sample", "200", "--require", "50"}), Exits(0));
   EXPECT_EQ(figure("total"), 200);
   EXPECT_EQ(figure("killed") + figure("survived") + figure("equivalent"), 200);
   EXPECT_EQ(report().at("families").at("texture").at("killed").integer(), figure("killed"));
@@ -60,18 +51,17 @@ TEST_F(Mutate, KillsWithTheJudgeAndTheCheckers) {
 
 TEST_F(Mutate, AWeakGateLeavesSurvivorsAndLinesThatNeverRan) {
   const Finished finished = mutate({kWeakGate, "--sample", "100"});
-  EXPECT_EQ(finished.status, 1) << finished.err;
+  EXPECT_THAT(finished, Exits(1));
   EXPECT_LT(report().at("kill_rate").number(), 0.6);
   EXPECT_THAT(values("survivors", "how"), IsSupersetOf({"unreached", "same-bits"}));
   EXPECT_THAT(values("lines_not_run", "source"), Contains("const int remainder = index % period;"));
-  EXPECT_THAT(finished.out, HasSubstr("SURVIVED texture/address.cuh:"));
-  EXPECT_THAT(finished.out, HasSubstr("NOT RUN texture/address.cuh:"));
+  EXPECT_THAT(finished, Prints("SURVIVED texture/address.cuh:", "NOT RUN texture/address.cuh:"));
 }
 
 TEST_F(Mutate, TheSeedChoosesTheSampleAndTheJobsChangeNothing) {
   const auto run = [&](const char* seed, const char* jobs) {
     mutate({kMutatedRamp, "--sample", "40", "--seed", seed, "--jobs", jobs});
-    return read_file(path());
+    return text_of("out/mutation.json");
   };
   const std::string first = run("1", "1");
   const std::set<std::string> drawn = values("kills", "after");
@@ -106,10 +96,8 @@ TEST_F(Mutate, AMutantWithinBoundsIsStillASurvivor) {
 TEST_F(Mutate, AReasonThatAKillRefutesExcusesNothing) {
   const fs::path kernels = with_reason(
       R"({"file": "*", "sources": ["*"], "mutations": ["*"], "reason": "All is well."})");
-  const Finished finished =
-      mutate({kWeakGate, "--sample", "50", "--kernels", kernels, "--require", "0"});
-  EXPECT_EQ(finished.status, 1);
-  EXPECT_THAT(finished.out, HasSubstr("against the reason: All is well."));
+  EXPECT_THAT(mutate({kWeakGate, "--sample", "50", "--kernels", kernels, "--require", "0"}),
+              Exits(1, Prints("against the reason: All is well.")));
   EXPECT_THAT(values("equivalents", "reason"), Not(Contains("All is well.")));
 }
 
@@ -117,31 +105,27 @@ TEST_F(Mutate, LabelledDrawsWhatEachReasonCoversByItsNeighbours) {
   const fs::path kernels = with_reason(R"({"file": "*", "entry": ["none", "*::forward<*"],
       "sources": ["*"], "mutations": ["sub.f32 *"], "reads": ["cvt.rmi.*"], "feeds": ["cvt.sat.*"],
       "reason": "No fraction matters."})");
-  const Finished finished =
-      mutate({kMutatedRamp, "--labelled", "--sample", "30", "--kernels", kernels});
-  EXPECT_EQ(finished.status, 1) << finished.err;
-  EXPECT_THAT(finished.out, HasSubstr("against the reason: No fraction matters."));
+  EXPECT_THAT(mutate({kMutatedRamp, "--labelled", "--sample", "30", "--kernels", kernels}),
+              Exits(1, Prints("against the reason: No fraction matters.")));
   EXPECT_THAT(values("kills", "source"), ::testing::ElementsAre(HasSubstr("fraction =")));
   EXPECT_GT(figure("equivalent"), 10);
 }
 
 TEST_F(Mutate, RefusesKernelsThatAlreadyFail) {
-  const fs::path kernels = changed_kernels(copy_, {{"texture/address.cuh", "-0.5F", "-0.25F"}});
-  ASSERT_EQ(mutate({kMutatedRamp, "--sample", "1", "--require", "0"}).status, 0);
-  const Finished finished = mutate({kMutatedRamp, "--kernels", kernels});
-  EXPECT_EQ(finished.status, 3);
-  EXPECT_THAT(finished.err, HasSubstr("fail before any is mutated"));
-  EXPECT_FALSE(fs::exists(path()));
+  const fs::path kernels = changed_kernels(scratch_, {{"texture/address.cuh", "-0.5F", "-0.25F"}});
+  ASSERT_THAT(mutate({kMutatedRamp, "--sample", "1", "--require", "0"}), Exits(0));
+  EXPECT_THAT(mutate({kMutatedRamp, "--kernels", kernels}),
+              Exits(3, Complains("fail before any is mutated")));
+  EXPECT_FALSE(exists("out/mutation.json"));
 }
 
 TEST_F(Mutate, RefusesBadInput) {
-  EXPECT_EQ(mutate({"--sample", "0"}).status, 2);
-  EXPECT_EQ(mutate({"--require", "101"}).status, 2);
-  EXPECT_EQ(mutate({"--kernels", "no-such-folder"}).status, 2);
-  EXPECT_EQ(mutate({"no-such-op"}).status, 3);
-  const Finished finished = mutate({"--kernels", with_reason(R"({"file": "*"})")});
-  EXPECT_EQ(finished.status, 2);
-  EXPECT_THAT(finished.err, HasSubstr("equivalents.json"));
+  EXPECT_THAT(mutate({"--sample", "0"}), Exits(2));
+  EXPECT_THAT(mutate({"--require", "101"}), Exits(2));
+  EXPECT_THAT(mutate({"--kernels", "no-such-folder"}), Exits(2));
+  EXPECT_THAT(mutate({"no-such-op"}), Exits(3));
+  EXPECT_THAT(mutate({"--kernels", with_reason(R"({"file": "*"})")}),
+              Exits(2, Complains("equivalents.json")));
 }
 
 }  // namespace

@@ -8,8 +8,6 @@
 namespace adjudge::testing {
 namespace {
 
-using ::testing::HasSubstr;
-
 class Outputs : public UsersFolder {
  protected:
   std::string saved_case(const std::string& out = "out") const {
@@ -18,7 +16,7 @@ class Outputs : public UsersFolder {
 };
 
 TEST_F(Outputs, EachCommandReplacesItsOwnFilesAndNoOthers) {
-  const std::vector<std::pair<std::vector<std::string>, std::vector<std::string>>> commands{
+  const std::vector<std::pair<Words, Words>> commands{
       {{"check", "--device", "emulator", "--case", sum_case()},
        {"report.json", "report.html", "junit.xml", "summary.md", "results.csv",
         "unfinished.jsonl"}},
@@ -29,14 +27,13 @@ TEST_F(Outputs, EachCommandReplacesItsOwnFilesAndNoOthers) {
       {{"bench", "tile.matmul/f32.16/counts"}, {"bench.json", "bench.md"}},
       {{"calibrate", "--replay", source_root() / "ci/hardware/h200.json"}, {"calibration.json"}}};
   for (const auto& [command, files] : commands) {
-    for (int run = 0; run < 2; ++run) ASSERT_EQ(adjudge(command).status, 0) << command[0];
+    for (int run = 0; run < 2; ++run) ASSERT_THAT(adjudge(command), Exits(0)) << command[0];
     for (const std::string& file : files) {
       scratch_.write("out/" + file, "{\"mine\": 1}\n");
-      const Finished refused = adjudge(command);
-      EXPECT_EQ(refused.status, 2) << file;
-      EXPECT_THAT(refused.err, HasSubstr(file + ", which adjudge did not write"));
+      EXPECT_THAT(adjudge(command), Exits(2, Complains(file + ", which adjudge did not write")))
+          << file;
       EXPECT_EQ(text_of("out/" + file), "{\"mine\": 1}\n");
-      std::filesystem::remove(scratch_.path() / "out" / file);
+      std::filesystem::remove(path("out/" + file));
     }
   }
 }
@@ -45,30 +42,28 @@ TEST_F(Outputs, CompileDoesNotWriteOverItsSource) {
   const std::string source =
       "import warp as wp\n@wp.kernel\ndef k(y: wp.array(dtype=float)):\n    y[0] = 1.0\n";
   scratch_.write("k.py", source);
-  EXPECT_EQ(adjudge({"compile", "k.py", "-o", "./k.py"}).status, 2);
+  EXPECT_THAT(adjudge({"compile", "k.py", "-o", "./k.py"}), Exits(2));
   EXPECT_EQ(text_of("k.py"), source);
 }
 
 TEST_F(Outputs, OneRunAtATimeHoldsAFolder) {
-  ASSERT_EQ(check({"--case", sum_case()}).status, 0);
+  ASSERT_THAT(check({"--case", sum_case()}), Exits(0));
   {
-    const OutputFolder held(scratch_.path() / "out", {});
-    const Finished second = check({"--case", "case.json"});
-    EXPECT_EQ(second.status, 3);
-    EXPECT_THAT(second.err, HasSubstr("another run"));
+    const OutputFolder held(path("out"), {});
+    EXPECT_THAT(check({"--case", "case.json"}), Exits(3, Complains("another run")));
     EXPECT_TRUE(exists("out/report.json"));
   }
-  EXPECT_EQ(adjudge({"report", "out"}).status, 0);
+  EXPECT_THAT(adjudge({"report", "out"}), Exits(0));
 }
 
 TEST_F(Outputs, AnEditedCounterexampleSurvivesTheNextRun) {
-  const std::vector<std::string> command{"--case", sum_case(), "--impl", python_sum("out + 1")};
-  ASSERT_EQ(check(command).status, 1);
+  const Words command{"--case", sum_case(), "--impl", python_sum("out + 1")};
+  ASSERT_THAT(check(command), Exits(1));
   const std::string first = saved_case();
-  ASSERT_EQ(check(command).status, 1);
+  ASSERT_THAT(check(command), Exits(1));
   EXPECT_EQ(saved_case(), first);
   const std::string edited = text_of(sum_case("[[4, 5]]", "", first));
-  ASSERT_EQ(check(command).status, 1);
+  ASSERT_THAT(check(command), Exits(1));
   EXPECT_NE(saved_case(), first);
   EXPECT_EQ(text_of(first), edited);
 }
@@ -83,31 +78,27 @@ TEST_F(Outputs, AFailureOnAGridReplaysFromAMovedFolderWithoutTheGrid) {
   scratch_.write("m.py",
                  "OPS = ['volume.sample']\ndef run(op, params, inputs, seeds):\n    return {'out': "
                  "[[7.0]] * len(inputs['uvw'])}, {}\n");
-  ASSERT_EQ(check({"--case", "data/v.json", "--impl", "python:m.py"}).status, 1);
-  std::filesystem::remove_all(scratch_.path() / "data");
-  std::filesystem::rename(scratch_.path() / "out", scratch_.path() / "moved");
-  EXPECT_EQ(adjudge({"report", "moved", "--out", "merged"}).status, 1);
-  std::filesystem::remove_all(scratch_.path() / "moved");
-  EXPECT_EQ(check({"--case", saved_case("merged"), "--impl", "python:m.py"}).status, 1);
-  EXPECT_EQ(check({"--case", saved_case("merged")}).status, 0);
+  ASSERT_THAT(check({"--case", "data/v.json", "--impl", "python:m.py"}), Exits(1));
+  std::filesystem::remove_all(path("data"));
+  std::filesystem::rename(path("out"), path("moved"));
+  EXPECT_THAT(adjudge({"report", "moved", "--out", "merged"}), Exits(1));
+  std::filesystem::remove_all(path("moved"));
+  EXPECT_THAT(check({"--case", saved_case("merged"), "--impl", "python:m.py"}), Exits(1));
+  EXPECT_THAT(check({"--case", saved_case("merged")}), Exits(0));
 }
 
 TEST_F(Outputs, AFaultThatNeedsTheSignOfANanReplays) {
   const std::string blind = python_sum("np.where(np.signbit(a) & np.isnan(a), 0, a).sum(axis=1)");
-  ASSERT_EQ(check({"--case", sum_case(R"([[1, "nan"]])"), "--impl", blind}).status, 0);
-  ASSERT_EQ(
-      check({"--case", sum_case(R"([[1, "-nan"]])"), "--impl", blind, "--out", "first"}).status, 1);
-  EXPECT_EQ(check({"--case", saved_case("first"), "--impl", blind}).status, 1);
+  ASSERT_THAT(check({"--case", sum_case(R"([[1, "nan"]])"), "--impl", blind}), Exits(0));
+  ASSERT_THAT(check({"--case", sum_case(R"([[1, "-nan"]])"), "--impl", blind, "--out", "first"}),
+              Exits(1));
+  EXPECT_THAT(check({"--case", saved_case("first"), "--impl", blind}), Exits(1));
 }
 
 TEST_F(Outputs, AFullDiskOnStandardOutputIsExitThree) {
   for (const char* command : {"list --ids", "list", "--help", "eval case.json"}) {
     sum_case();
-    const Finished run =
-        run_program({"bash", "-c", std::string("exec \"$0\" >/dev/full ") + command,
-                     installation_root() / "bin/adjudge"},
-                    scratch_.path());
-    EXPECT_EQ(run.status, 3) << command << run.err;
+    EXPECT_THAT(shell(std::string("exec \"$0\" >/dev/full ") + command), Exits(3)) << command;
   }
 }
 
@@ -125,7 +116,7 @@ TEST_F(Outputs, ACaseSaysWhetherItsKernelIsTheUsersWhateverItsFileIsCalled) {
                                       R"(}, "inputs": {"y": {"dtype": "f32", "data": [1]}}})");
     const Finished run = check({"--case", "kernel.json", "--case", sum_case()});
     const bool refused = run.err.find("mix Warp kernels") != std::string::npos;
-    EXPECT_EQ(run.status, refused ? 2 : 0) << run.err;
+    EXPECT_THAT(run, Exits(refused ? 2 : 0));
     return refused;
   };
   EXPECT_TRUE(is_users("loops", "file"));

@@ -2,6 +2,7 @@
 
 #include "core/io/case_file.hpp"
 #include "testing/gate.hpp"
+#include "testing/user.hpp"
 
 namespace adjudge::testing {
 namespace {
@@ -49,13 +50,12 @@ def make(power):
 
 class KernelFiles : public ::testing::Test {
  protected:
-  Gate check(std::string_view source, std::vector<std::string> more = {}) {
-    more.insert(more.end(),
-                {"--impl", "cuda", "--kernel", scratch_.write("my kernels.py", source)});
-    return Gate(more);
+  Gate check(std::string_view source, const Words& more = {}) {
+    return Gate(
+        joined(more, {"--impl", "cuda", "--kernel", scratch_.write("my kernels.py", source)}));
   }
   /// Of a kernel with these statements.
-  Gate check_body(const std::string& body, const std::vector<std::string>& more = {}) {
+  Gate check_body(const std::string& body, const Words& more = {}) {
     return check(
         "import warp as wp\n@wp.kernel\ndef k(x: wp.array(dtype=float), n: int, "
         "y: wp.array(dtype=float)):\n    i = wp.tid()\n    " +
@@ -63,7 +63,7 @@ class KernelFiles : public ::testing::Test {
         more);
   }
   static std::string refusal(const Gate& gate) {
-    EXPECT_EQ(gate.finished().status, 2) << gate.finished().out;
+    EXPECT_THAT(gate.finished(), Exits(2));
     return gate.finished().err;
   }
 
@@ -72,7 +72,7 @@ class KernelFiles : public ::testing::Test {
 
 TEST_F(KernelFiles, PassInBothDirectionsOnInferredInputs) {
   const Gate gate = check(kOrdinaryFile);
-  ASSERT_EQ(gate.finished().status, 0) << gate.finished().out << gate.finished().err;
+  ASSERT_THAT(gate.finished(), Exits(0));
   EXPECT_EQ(gate.results("pass").size(), 3 * 2 * 2);
   for (const JsonNode& result : gate.results()) EXPECT_GT(result.at("elements").integer(), 0);
   EXPECT_EQ(check(kOrdinaryFile, {"scatter"}).results().size(), 4);
@@ -88,28 +88,26 @@ TEST_F(KernelFiles, MayHaveAByteOrderMarkAndWindowsLineEnds) {
 
 TEST_F(KernelFiles, FailAnOverwriteWithACaseThatReplaysUntilItIsMended) {
   const Gate gate = check_body("y[i] = x[i] * x[i]\n    x[i] = 5.0");
-  ASSERT_EQ(gate.finished().status, 1);
-  EXPECT_THAT(gate.finished().out, HasSubstr("kernels.py:6 writes 'x' after reading it"));
+  ASSERT_THAT(gate.finished(), Exits(1, Prints("kernels.py:6 writes 'x' after reading it")));
   for (const JsonNode& failure : gate.results("fail")) {
     EXPECT_EQ(failure.at("direction").text(), "adjoint");
   }
   const std::string saved = gate.counterexample(gate.results("fail").at(0));
   EXPECT_EQ(load_case(saved).value.input("x").count(), 1);
-  EXPECT_EQ(Gate({"--case", saved, "--impl", "cuda"}).finished().status, 1);
-  EXPECT_EQ(check_body("y[i] = x[i] * x[i]", {"--case", saved}).finished().status, 0);
+  EXPECT_THAT(Gate({"--case", saved, "--impl", "cuda"}).finished(), Exits(1));
+  EXPECT_THAT(check_body("y[i] = x[i] * x[i]", {"--case", saved}).finished(), Exits(0));
 }
 
 TEST_F(KernelFiles, FailARaceThatAGuardCouldHide) {
   const Gate gate = check_body("if i < n:\n        y[0] = y[0] + x[i]");
-  EXPECT_EQ(gate.finished().status, 1);
-  EXPECT_THAT(gate.finished().out, HasSubstr("data race"));
+  EXPECT_THAT(gate.finished(), Exits(1, Prints("data race")));
 }
 
 TEST_F(KernelFiles, GetArraysThatReachWhereOnlyRoundingLeads) {
   // Exactly, the two are equal. In f32 they often differ.
   const Gate gate = check_body(
       "if x[i] / 7.0 * 7.0 != x[i]:\n        y[i + 40] = x[i]\n    y[i] += 0.0", {"--dim", "30"});
-  EXPECT_EQ(gate.finished().status, 0) << gate.finished().out << gate.finished().err;
+  EXPECT_THAT(gate.finished(), Exits(0));
 }
 
 TEST_F(KernelFiles, AskByNameForWhatCannotBeInferred) {
@@ -117,8 +115,8 @@ TEST_F(KernelFiles, AskByNameForWhatCannotBeInferred) {
               AllOf(HasSubstr("out of range"), HasSubstr("--shape x="), HasSubstr("--range n=")));
   const std::string needs_twenty = "y[i] = wp.vec2(x[i], 1.0)[n - 20]";
   EXPECT_THAT(refusal(check_body(needs_twenty)), HasSubstr("--range n=LOW:HIGH"));
-  EXPECT_EQ(check_body(needs_twenty, {"--range", "n=20:21", "--shape", "x=3"}).finished().status,
-            0);
+  EXPECT_THAT(check_body(needs_twenty, {"--range", "n=20:21", "--shape", "x=3"}).finished(),
+              Exits(0));
 }
 
 TEST_F(KernelFiles, TakeTheInputsOfACaseAndMakeUpTheRest) {
@@ -146,24 +144,21 @@ TEST_F(KernelFiles, TellErrorsAsACompilerDoes) {
 
 TEST_F(KernelFiles, DoNotPassAKernelThatWritesNothing) {
   const Gate gate = check_body("pass");
-  EXPECT_EQ(gate.finished().status, 3);
-  EXPECT_THAT(gate.finished().out, HasSubstr("wrote to no array"));
+  EXPECT_THAT(gate.finished(), Exits(3, Prints("wrote to no array")));
 }
 
 TEST_F(KernelFiles, DoNotPassALineThatNothingReachesUnlessAWaiverAcceptsIt) {
   const std::string body = "y[i] = x[i]\n    if i < 0:\n        y[i] = 0.0";
   const Gate gate = check_body(body);
-  EXPECT_EQ(gate.finished().status, 3);
-  EXPECT_THAT(gate.finished().out, HasSubstr("kernels.py:7 in program.run/k/"));
+  EXPECT_THAT(gate.finished(), Exits(3, Prints("kernels.py:7 in program.run/k/")));
   const std::string waivers = scratch_.write("waivers.json", R"([{"pattern": "program.run/k",
       "implementation": "*", "device": "*", "saying": "kernels.py:7", "reason": "A guard."}])");
-  EXPECT_EQ(check_body(body, {"--waivers", waivers}).finished().status, 0);
+  EXPECT_THAT(check_body(body, {"--waivers", waivers}).finished(), Exits(0));
 }
 
 TEST_F(KernelFiles, DoNotPassAnAdjointThatOurCompilerCannotWrite) {
   const Gate gate = check_body("y[i] = x[i] * wp.atomic_add(x, i + 100, 1.0)");
-  EXPECT_EQ(gate.finished().status, 3);
-  EXPECT_THAT(gate.finished().out, HasSubstr("kernel has no adjoint"));
+  EXPECT_THAT(gate.finished(), Exits(3, Prints("kernel has no adjoint")));
 }
 
 }  // namespace

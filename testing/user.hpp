@@ -1,8 +1,9 @@
 // A user's folder, in which tests run the built program.
 #pragma once
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -10,29 +11,70 @@
 #include "core/io/json.hpp"
 #include "testing/scratch.hpp"
 
+namespace adjudge {
+
+inline void PrintTo(const Finished& run, std::ostream* stream) {
+  *stream << "exit status " << run.status << ", after\n" << run.out << run.err;
+}
+
+}  // namespace adjudge
+
 namespace adjudge::testing {
+
+using Words = std::vector<std::string>;
+using RunMatcher = ::testing::Matcher<Finished>;
+
+/// Each of the texts is somewhere in the standard output.
+RunMatcher Prints(const auto&... texts) {
+  return ::testing::Field("out", &Finished::out, ::testing::AllOf(::testing::HasSubstr(texts)...));
+}
+
+/// The same for standard error.
+RunMatcher Complains(const auto&... texts) {
+  return ::testing::Field("err", &Finished::err, ::testing::AllOf(::testing::HasSubstr(texts)...));
+}
+
+inline RunMatcher Exits(int status, const RunMatcher& also = ::testing::_) {
+  return ::testing::AllOf(::testing::Field("status", &Finished::status, status), also);
+}
+
+inline Words joined(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+/// For $ADJUDGE_CUDA_DRIVER: a "GPU" that answers as the emulator does.
+inline std::string stand_in_driver() { return installation_root() / "tests/libstand_in_driver.so"; }
 
 class UsersFolder : public ::testing::Test {
  protected:
-  Finished adjudge(const std::vector<std::string>& arguments) const {
-    return run_adjudge(arguments, scratch_.path());
+  Finished adjudge(const Words& arguments) const { return run_adjudge(arguments, scratch_.path()); }
+  /// A bash script, in which "$0" is adjudge.
+  Finished shell(const std::string& script) const {
+    return run_program({"bash", "-c", script, installation_root() / "bin/adjudge"},
+                       scratch_.path());
   }
-  Finished check(std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), {"check", "--device", "emulator"});
-    return adjudge(arguments);
+  Finished check(const Words& arguments) const {
+    return adjudge(joined({"check", "--device", "emulator"}, arguments));
   }
-  std::string text_of(const std::string& name) const { return read_file(scratch_.path() / name); }
-  bool exists(const std::string& name) const {
-    return std::filesystem::exists(scratch_.path() / name);
+  /// These two are `check` with base.json.
+  Finished against_baseline(const Words& arguments) const {
+    return check(joined(arguments, {"--baseline", "base.json"}));
   }
+  Finished update_baseline(const Words& arguments) const {
+    return against_baseline(joined(arguments, {"--update-baseline"}));
+  }
+
+  std::filesystem::path path(const std::string& name) const { return scratch_.path() / name; }
+  std::string text_of(const std::string& name) const { return read_file(path(name)); }
+  JsonNode json_of(const std::string& name) const { return JsonNode::load(path(name)); }
+  bool exists(const std::string& name) const { return std::filesystem::exists(path(name)); }
   void replace_in(const std::string& name, const std::string& before,
                   const std::string& after) const {
     std::string text = text_of(name);
     scratch_.write(name, text.replace(text.find(before), before.size(), after));
   }
-  JsonNode report(const std::string& out = "out") const {
-    return JsonNode::load(scratch_.path() / out / "report.json");
-  }
+  JsonNode report(const std::string& out = "out") const { return json_of(out + "/report.json"); }
 
   /// Writes tile.sum in Python, and gives the value of --impl. The two are expressions in the input
   /// `a`, the right sum `out` and the right gradient `grad`.
