@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 
+#include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "examples/recover_phantom/picture.hpp"
@@ -29,9 +29,8 @@ struct Arguments {
 };
 
 int whole_number(std::string_view flag, std::string_view text, int least, int most) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error == std::errc() && end == text.end() && value >= least && value <= most) return value;
+  const std::optional<int> value = number_from<int>(text);
+  if (value && *value >= least && *value <= most) return *value;
   throw InputError(fmt::format("{} is '{}'; expected {} to {}", flag, text, least, most));
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import mmap
 import os
 import signal
@@ -66,40 +67,35 @@ def _encode(case: Case, result: Result, payload: bytearray) -> Json:
     return {"result": reply}
 
 
-class _Server:
-    def __init__(self, channel: Channel, opener: Opener) -> None:
-        self._channel = channel
-        self._opener = opener
-        self._implementation: Implementation | None = None
-
-    def answer(self, request: Json, payload: bytearray) -> tuple[Json, bytearray]:
-        reply = bytearray()
-        try:
-            if self._implementation is None:
-                self._implementation = self._opener(self._channel)
-            if "describe" in request:
-                return {"description": self._implementation.describe()}, reply
-            op = request["run"]["op"]
-            if op not in self._implementation.ops:
-                raise Declined(f"it does not implement {op}")
-            case = Case(self._channel, request["run"], payload)
-            return _encode(case, self._implementation.run(case), reply), reply
-        except Refusal as refusal:
-            return _error(refusal.kind, str(refusal)), bytearray()
-        except (Exception, SystemExit, KeyboardInterrupt) as error:  # noqa: BLE001
-            return _error("exception", explain(error)), bytearray()
+def _answer(
+    channel: Channel, opener: Opener, request: Json, payload: bytearray
+) -> tuple[Json, bytearray]:
+    reply = bytearray()
+    try:
+        implementation = opener(channel)
+        if "describe" in request:
+            return {"description": implementation.describe()}, reply
+        op = request["run"]["op"]
+        if op not in implementation.ops:
+            raise Declined(f"it does not implement {op}")
+        case = Case(channel, request["run"], payload)
+        return _encode(case, implementation.run(case), reply), reply
+    except Refusal as refusal:
+        return _error(refusal.kind, str(refusal)), bytearray()
+    except (Exception, SystemExit, KeyboardInterrupt) as error:  # noqa: BLE001
+        return _error("exception", explain(error)), bytearray()
 
 
 def _answer_requests(
     channel: Channel, opener: Opener, owes_reply: mmap.mmap
 ) -> NoReturn:
-    server = _Server(channel, opener)
+    open_once = functools.cache(opener)
     clock.tell_through(channel)
     try:
         while True:
             request = channel.receive()
             owes_reply[0] = 1
-            reply = server.answer(*request)
+            reply = _answer(channel, open_once, *request)
             sys.stdout.flush()
             owes_reply[0] = 0
             channel.send(*reply)

@@ -32,21 +32,28 @@ def _blocks(node: ast.stmt) -> Iterator[Block]:
         yield handler.body
 
 
-def _with_blocks(node: ast.stmt, change: Callable[[Block], Block]) -> Block:
-    """A copy of a compound statement with its blocks changed; nothing if all are then empty."""
-    whole = copy.copy(node)
-    holders: list[ast.AST] = [whole]
-    if isinstance(whole, ast.Try):
-        whole.handlers = [copy.copy(handler) for handler in whole.handlers]
-        holders += whole.handlers
-    found = False
-    for holder in holders:
-        for field in ("body", "orelse", "finalbody"):
-            if getattr(holder, field, None):
-                parts = change(getattr(holder, field))
-                found = found or bool(parts)
-                setattr(holder, field, parts or [ast.Pass()])
-    return [whole] if found else []
+def _rewritten(block: Block, change: Callable[[ast.stmt], Block]) -> Block:
+    """With what `change` makes of each simple statement. An emptied compound one is dropped."""
+    kept: Block = []
+    for node in block:
+        if not isinstance(node, _COMPOUND):
+            kept += change(node)
+            continue
+        whole = copy.copy(node)
+        holders: list[ast.AST] = [whole]
+        if isinstance(whole, ast.Try):
+            whole.handlers = [copy.copy(handler) for handler in whole.handlers]
+            holders += whole.handlers
+        found = False
+        for holder in holders:
+            for field in ("body", "orelse", "finalbody"):
+                if getattr(holder, field, None):
+                    parts = _rewritten(getattr(holder, field), change)
+                    found = found or bool(parts)
+                    setattr(holder, field, parts or [ast.Pass()])
+        if found:
+            kept.append(whole)
+    return kept
 
 
 def _last_name(node: ast.expr) -> str:
@@ -174,13 +181,9 @@ def _trimmed(node: ast.stmt, wanted: set[str]) -> ast.stmt:
 
 
 def _kept(block: Block, wanted: set[str]) -> Block:
-    kept: Block = []
-    for node in block:
-        if isinstance(node, _COMPOUND):
-            kept += _with_blocks(node, lambda inner: _kept(inner, wanted))
-        elif _matters(node, wanted):
-            kept.append(_trimmed(node, wanted))
-    return kept
+    return _rewritten(
+        block, lambda n: [_trimmed(n, wanted)] if _matters(n, wanted) else []
+    )
 
 
 def _needed(block: Block, name: str) -> Block:
@@ -238,13 +241,9 @@ def _defining(block: Block, path: Block, binds: Mapping[str, str]) -> Block:
 
 def _only_new(block: Block, known: set[str]) -> Block:
     """What a script defines, and the module as it is imported does not."""
-    kept: Block = []
-    for node in block:
-        if isinstance(node, _COMPOUND):
-            kept += _with_blocks(node, lambda inner: _only_new(inner, known))
-        elif _is_marked(node, "kernel") or _stored(node) - known:
-            kept.append(node)
-    return kept
+    return _rewritten(
+        block, lambda n: [n] if _is_marked(n, "kernel") or _stored(n) - known else []
+    )
 
 
 def _without_main_guard(block: Block) -> Block:
@@ -265,17 +264,13 @@ def _without_main_guard(block: Block) -> Block:
     return flat
 
 
-def _without_binding(block: Block, binds: Mapping[str, str]) -> Block:
-    kept: Block = []
-    for node in block:
-        bound = [name for name in binds if name in _stored(node)]
-        if not bound:
-            kept.append(node)
-        elif isinstance(node, _COMPOUND):
-            kept += _with_blocks(node, lambda inner: _without_binding(inner, binds))
-        elif others := _stored(node) - set(bound):
-            kept += [_trimmed(node, others), *(_assignment(n, binds[n]) for n in bound)]
-    return kept
+def _without_binding(node: ast.stmt, binds: Mapping[str, str]) -> Block:
+    bound = [name for name in binds if name in _stored(node)]
+    if not bound:
+        return [node]
+    if others := _stored(node) - set(bound):
+        return [_trimmed(node, others), *(_assignment(n, binds[n]) for n in bound)]
+    return []
 
 
 @functools.lru_cache(maxsize=8)
@@ -287,7 +282,7 @@ def _module(source: str, binds: tuple[tuple[str, str], ...]) -> Block:
     for node in _without_main_guard(ast.parse(source.removeprefix("\ufeff")).body):
         first = [name for name in waiting if name in _stored(node)]
         block += [_assignment(name, waiting.pop(name).strip()) for name in first]
-        block += _without_binding([node], values)
+        block += _rewritten([node], lambda each: _without_binding(each, values))
     return block
 
 
