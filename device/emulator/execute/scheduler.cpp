@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
 
 namespace adjudge::emulator {

@@ -1,7 +1,7 @@
 // The arithmetic of a tensor core, on whole matrices.
 #pragma once
 
-#include "device/ptx/syntax.hpp"
+#include "device/emulator/program.hpp"
 
 namespace adjudge::emulator {
 
