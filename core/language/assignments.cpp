@@ -10,7 +10,7 @@ size_t Checker::declare(const std::string& name, const Type& type) {
   std::string unique = name;
   if (const auto earlier = locals_.find(name); earlier != locals_.end() && earlier->second.variable)
     unique += fmt::format("#{}", function_.variables.size());
-  locals_[name] = {.variable = function_.variables.size()};
+  locals_[name] = {.variable = function_.variables.size(), .region = region_};
   function_.variables.push_back({unique, type});
   return function_.variables.size() - 1;
 }
@@ -27,7 +27,13 @@ Object Checker::bind_name(const std::string& name, Object& value) {
     local = {.object = std::exchange(value, {}), .region = region_};
     return {};
   }
-  if (!local.variable) declare(name, runtime(value).type);
+  // Warp lets a name go on to a view of another rank.
+  const auto is_other_view = [&](const Type& old) {
+    return old.is(Type::Kind::array) && value.is_value_of(Type::Kind::array) &&
+           old.rank != value.type.rank && local.region == region_;
+  };
+  if (!local.variable || is_other_view(function_.variables[*local.variable].type))
+    declare(name, runtime(value).type);
   const Type& type = function_.variables[*local.variable].type;
   if (!adapt(value, type))
     refuse("'{}' is {}, and cannot take {}", name, type.name(), describe(runtime(value)));

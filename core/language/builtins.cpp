@@ -205,9 +205,11 @@ const std::set<std::string, std::less<>>& builtin_names() {
 
 Object call_builtin(const Call& call) {
   const auto row = rows_by_name().find(call.name);
-  if (row != rows_by_name().end()) return call_row(*row->second, call);
-  if (Checked result = tile_arithmetic(call)) return *result;
-  return call_math(call);
+  const bool has_row = row != rows_by_name().end();
+  if (!has_row || is_bitwise(call.name)) {
+    if (Checked result = tile_arithmetic(call)) return *result;
+  }
+  return has_row ? call_row(*row->second, call) : call_math(call);
 }
 
 void refuse_arguments(const Call& call, std::string_view takes) {

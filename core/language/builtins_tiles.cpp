@@ -10,10 +10,6 @@ using Checked = std::optional<Object>;
 
 bool is_tile(const Object& object) { return object.is_value_of(Type::Kind::tile); }
 
-bool is_array_of_numbers(const Object& object) {
-  return object.is_value_of(Type::Kind::array) && object.type.element->is_number();
-}
-
 Type tile_type(const Type& element, const Object& shape) {
   Type type = Type::tile(element, python::extents_of(shape));
   if (type.is_generic() || !element.is_number()) lack("{} is not supported", type.name());
@@ -45,7 +41,7 @@ Checked filled_tile(const Call& call, const Binding& given) {
 
 Checked load_tile(const Call& call, const Binding& given) {
   const Object& array = given["a"];
-  if (!is_array_of_numbers(array)) return std::nullopt;
+  if (!array.is_value_of(Type::Kind::array)) return std::nullopt;
   const Type type = tile_type(*array.type.element, given["shape"]);
   return primitive(call.name, type, {array, offset_in(array.type, type, given["offset"])});
 }
@@ -54,7 +50,7 @@ Checked store_tile(const Call& call, const Binding& given) {
   const Object& array = given["a"];
   const Object& tile = given["t"];
   const bool adds = call.name == "tile_atomic_add";
-  if (!is_array_of_numbers(array) || !is_tile(tile) ||
+  if (!array.is_value_of(Type::Kind::array) || !is_tile(tile) ||
       (adds && !has_atomic("add", *tile.type.element)))
     return std::nullopt;
   return primitive(call.name, adds ? tile.type : Type::nothing(),
@@ -172,6 +168,8 @@ std::optional<Object> tile_arithmetic(const Call& call) {
   std::vector<Object> operands;
   for (const Argument& argument : call.arguments) {
     const bool is_factor = scales && !is_tile(argument.object);
+    if (is_factor && type_of(argument.object).is_composite())
+      lack("wp.{} of a tile and {} is not supported", name, describe(argument.object));
     const Checked operand = adapt(argument.object, is_factor ? Type::of(type.scalar) : type);
     if (!operand) return std::nullopt;
     operands.push_back(*operand);

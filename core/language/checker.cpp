@@ -33,15 +33,6 @@ bool has_static_call(const syntax::Statement& loop) {
   return found;
 }
 
-/// What an annotation of a result admits.
-Type result_pattern(const Object& annotation) {
-  if (annotation.is(Kind::none)) return Type::nothing();
-  if (!annotation.is(Kind::tuple)) return annotation.is(Kind::type) ? annotation.type : Type{};
-  std::vector<Type> items;
-  for (const Object& item : annotation.items) items.push_back(result_pattern(item));
-  return Type::tuple(items);
-}
-
 }  // namespace
 
 const Function& Functions::instance(const Closure& closure, const std::string& name,
@@ -298,7 +289,7 @@ Object Checker::check_return(const syntax::Statement& source) {
   const std::optional<syntax::Expression>& annotation = closure_.definition->annotation;
   Type declared = result_.value_or(Type{});
   try {
-    if (!result_ && annotation) declared = result_pattern(host_.annotation(*annotation, closure_));
+    if (!result_ && annotation) declared = host_.annotated_type(*annotation, closure_);
   } catch (const Refusal&) {
     declared = {};  // The first `return` tells the type just as well.
   }

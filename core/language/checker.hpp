@@ -49,7 +49,7 @@ class Checker {
     std::optional<size_t> variable;
     /// The variable's value if that is known; without one, a type, a function or the like.
     std::optional<Object> object;
-    int region = 0;                  ///< The block of a branch or loop in which `object` was set.
+    int region = 0;                  ///< The block of a branch or loop in which the name was bound.
     std::optional<Refusal> refusal;  ///< Why the assignment that would declare it failed.
   };
 

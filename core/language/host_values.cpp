@@ -213,7 +213,8 @@ Object Host::call_factory(const Closure& closure, const Arguments& arguments,
     for (const syntax::Statement& statement : body) {
       if (!has_return(statement)) continue;
       if (statement.kind == syntax::Statement::Kind::return_value)
-        return statement.value ? evaluate(*statement.value, {scope, statement.span.begin})
+        return statement.value ? evaluate(*statement.value,
+                                          {scope, statement.span.begin, false, definition.text})
                                : Object{};
       const auto taken = statement.kind == syntax::Statement::Kind::branch
                              ? decide(statement, scope)

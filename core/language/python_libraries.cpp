@@ -243,7 +243,11 @@ Object subscript(const Object& base, const std::vector<Object>& indices) {
     if (const int rank = array_rank(base.text); rank > 0 && indices.size() <= 2)
       return array_type(indices[0], indices.size() == 2 ? indices[1] : Object{}, rank);
     if (base.text == "typing.Literal") return indices[0];
-    if (base.text == "builtins.tuple" || base.text == "typing.Tuple") return tuple(indices);
+    if (base.text == "builtins.tuple" || base.text == "typing.Tuple") {
+      std::vector<Type> items;
+      std::ranges::transform(indices, std::back_inserter(items), type_named_by);
+      return Object::of_type(Type::tuple(items));
+    }
     if (base.text.ends_with(".Callable")) return base;
     static const std::map<std::string, std::pair<const char*, const char*>> kMakers{
         {"warp.tile", {"warp.tile", "shape"}},

@@ -163,7 +163,8 @@ std::vector<Type> SourceFile::parameters_of(const Kernel& kernel) const {
       if (!parameter.annotation)
         refuse("the parameter '{}' needs a type annotation", parameter.name);
       types.push_back(host_->annotated_type(*parameter.annotation, kernel.closure));
-      if (types.back().is(Type::Kind::tile)) refuse("a kernel cannot take a tile");
+      if (types.back().is(Type::Kind::tile) || types.back().is(Type::Kind::tuple))
+        refuse("a kernel cannot take a tile or a tuple");
     });
   }
   return parameters_[&kernel] = types;

@@ -123,6 +123,23 @@ TEST(TypedTree, KeepsARefusalWhereItArises) {
   EXPECT_THAT(mistake.what(), HasSubstr("'a' is float32, and cannot take int32"));
 }
 
+TEST(TypedTree, TakesWhatWarpTakes) {
+  const Checked checked(R"(@wp.func
+def f(t: tuple[float, int], m: wp.array2d[float]) -> tuple[wp.float64, float]:
+    view = m[1:]
+    view = view[0]
+    return 0.1, view[t[1]]
+@wp.kernel
+def other(m: wp.array2d[float]):
+    a, b = f((1.0, 2), m))",
+                        "pass");
+  const Kernel& other = checked.file.find("other");
+  const Function& typed = checked.file.check(other, checked.file.parameters_of(other), 1);
+  const Function& callee = *(*typed.body.at(0).value)[0].callee;
+  EXPECT_EQ(callee.result.name(), "tuple[float64, float32]");
+  EXPECT_EQ(callee.variables.back().type.name(), "array[float32]");
+}
+
 TEST(TypedTree, UnrollsOnlyALoopThatNeedsItsIndexAsAConstant) {
   const auto copies = [](const std::string& value) {
     return Checked("T = (1.0, 2.0)", "for j in range(2):\n        x[j] = " + value)

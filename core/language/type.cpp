@@ -103,6 +103,8 @@ Type Type::tuple(const std::vector<Type>& items, std::string name) {
 
 bool Type::is_generic() const {
   if (element && (rank == 0 || element->is_generic())) return true;
+  if (is(Kind::tuple))
+    return std::ranges::any_of(fields(), [](auto& field) { return field.second.is_generic(); });
   return is(Kind::any) || (is_number() && scalar >= Scalar::any) || count() == 0;
 }
 

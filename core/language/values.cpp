@@ -49,6 +49,7 @@ Object index_of(const Object& index) {
     return make({Node::Kind::slice}, parts);
   }
   Object value = runtime(index);
+  if (value.type.is(Type::Kind::tile)) lack("a tile as an index is not supported");
   if (!value.type.is_index()) refuse("an index must be an integer, not {}", describe(index));
   return value;
 }

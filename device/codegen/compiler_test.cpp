@@ -102,10 +102,10 @@ TEST(Compiler, BindsCallsAsPythonDoes) {
   EXPECT_THAT(code_of(with_body("x[i] = scaled(by=3.0, x=4.0) + scaled(5.0)")),
               ::testing::AllOf(HasSubstr("forward_scaled(4.0f, 3.0f)"),
                                HasSubstr("forward_scaled(5.0f, 2.0f)")));
-  for (const char* body :
-       {"x[i] = wp.vec3f(1.0, 2.0, 3.0, length=3, dtype=wp.float32).y",
-        "x[i] = Body(at=wp.vec3(1.0), mass=2.0).at.z", "x[i] = wp.float(wp.int(first(x)))",
-        "x[i] = first(n).y", "x[i] = wp.clamp(high=1.0, x=x[i], low=0.0)"})
+  for (const char* body : {"x[i] = wp.vec3f(1.0, 2.0, 3.0, length=3, dtype=wp.float32).y",
+                           "x[i] = Body(at=wp.vec3(1.0), mass=2.0).at.z",
+                           "x[i] = wp.float(wp.int(first(x)))", "t = (x[i], 1)\n    x[t[1]] = t[0]",
+                           "x[i] = first(n).y", "x[i] = wp.clamp(high=1.0, x=x[i], low=0.0)"})
     EXPECT_NO_THROW(code_of(with_body(body))) << body;
 }
 

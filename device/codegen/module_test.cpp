@@ -61,7 +61,9 @@ using NamedOverloads = std::vector<std::pair<std::string, math::Overload>>;
 std::map<std::string, NamedOverloads> overloads_by_header() {
   std::map<std::string, NamedOverloads> headers;
   for (const math::Builtin& builtin : math::builtins()) {
-    if (builtin.traits().has(math::kConstructs) || builtin.traits().has(math::kInPlace)) continue;
+    if (!language::is_builtin(builtin.name) || builtin.traits().has(math::kConstructs) ||
+        builtin.traits().has(math::kInPlace))
+      continue;
     for (const math::Overload& overload : builtin.overloads)
       headers[overload.header].emplace_back(builtin.name, overload);
   }
