@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "api/judging.hpp"
 #include "core/io/case_file.hpp"
@@ -15,6 +16,7 @@
 #include "device/runtime/compiler.hpp"
 #include "properties/judge/runner.hpp"
 #include "properties/suites/case_files.hpp"
+#include "properties/suites/generate.hpp"
 #include "reference/reference.hpp"
 #include "reports/account.hpp"
 #include "reports/progress.hpp"
@@ -111,11 +113,8 @@ void fit(Property& property, const CudaKernel& kernel) {
   property.generate = [generate = property.generate, &kernel](properties::Draw& draw) {
     Case c = generate(draw);
     if (!kernel.adds_to_gradients) c.initial_grads.clear();
-    for (TensorMap* tensors : {&c.inputs, c.seeds ? &*c.seeds : nullptr, &c.initial_grads}) {
-      if (tensors == nullptr || kernel.strided) continue;
-      for (auto& [name, tensor] : *tensors) {
-        if (!tensor.is_contiguous()) tensor = tensor.contiguous();
-      }
+    for (Tensor* tensor : properties::tensors_of(c)) {
+      if (!kernel.strided && !tensor->is_contiguous()) *tensor = tensor->contiguous();
     }
     return c;
   };
@@ -149,11 +148,11 @@ std::string lines_of(const TensorMap& tensors, std::string_view prefix) {
   return text;
 }
 
-Failure failure_of(Record record, const fs::path& out) {
-  const fs::path file = fs::absolute(out / std::exchange(record.counterexample, ""));
+Failure failure_of(const Record& record, const fs::path& out) {
+  const fs::path file = fs::absolute(out / record.counterexample);
   const Case c = load_case(file).value;
   return {record.id, record.direction,
-          reports::diagnostic_of(record, {}, out) + lines_of(c.inputs, "") +
+          reports::diagnostic_of(record) + lines_of(c.inputs, "") +
               lines_of(c.seeds.value_or(TensorMap{}), "seed of ") +
               lines_of(c.initial_grads, "initial d ") +
               fmt::format("  replay it with the options {{.cases = {{{}}}}}\n", Json(file).text()),
@@ -161,40 +160,43 @@ Failure failure_of(Record record, const fs::path& out) {
 }
 
 CheckResult result_of(const Run& run, const CudaKernel& kernel, const fs::path& out) {
-  CheckResult result{.passed = reports::Summary(run.records).count(Verdict::pass)};
-  const std::vector<const Record*> shown =
-      reports::telling_failures(run.records, kMostFailuresShown);
+  const reports::Report report(run);
+  CheckResult result{.passed = report.total.count(Verdict::pass)};
+  const auto shown = report.failures | std::views::take(kMostFailuresShown);
   for (const Record& record : run.records) {
     if (!record.fails_gate()) continue;
     result.failures.push_back(failure_of(record, out));
     if (std::ranges::count(shown, &record) > 0) result.summary += result.failures.back().message;
   }
-  const reports::Account account(run);
-  for (const reports::Account::Entry* entry : account.in(reports::Account::State::not_judged))
-    result.not_judged.push_back(entry->subject() + ": " + entry->why);
-  result.summary += reports::account_text(run);
+  for (const reports::Account::Entry& entry : report.account.open())
+    result.not_judged.push_back(entry.subject() + ": " + entry.why);
+  result.summary += reports::gaps_text(report) + reports::account_text(report);
+  for (const auto& [name, parts] : report.total.sharpness) result.sharpness[name] = pooled(parts);
+  if (!result.sharpness.empty()) {
+    result.summary += fmt::format("Sharpness ({}): {}\n", reports::kSharpnessTitle,
+                                  report.total.sharpness_text());
+  }
   if (!kernel.forward || !kernel.adjoint)
     result.summary += fmt::format("DECLINED the {} direction, which has no launcher\n",
                                   kernel.forward ? "adjoint" : "forward");
-  result.summary += fmt::format("{}: {}. Seed {}, on: {}\n", reports::headline_of(run),
-                                reports::tally_of(run), run.seed, run.implementation.device_detail);
+  result.summary += fmt::format("{}: {}. Seed {}, on: {}\n", report.headline, report.tally,
+                                run.seed, run.implementation.device_detail);
   return result;
 }
 
 }  // namespace
 
 CheckResult api::judge_kernel(const CudaKernel& kernel, std::vector<Property> suites,
-                              const CheckOptions& options, const properties::Shrinker& shrinker) {
+                              const CheckOptions& options) {
   if (!kernel.forward && !kernel.adjoint)
     throw InputError("the kernel has neither a forward nor an adjoint launcher");
   if (options.out.empty()) throw InputError("the option `out` is empty; it must name a folder");
   if (options.jobs < 0) throw InputError(fmt::format("the option `jobs` is {}", options.jobs));
   const reports::Heartbeat heartbeat;
-  const properties::RunOptions how{.tier = properties::parse_tier(options.tier),
-                                   .seed = options.seed,
-                                   .jobs = options.jobs,
-                                   .out = options.out,
-                                   .shrinker = shrinker};
+  properties::RunOptions how{.tier = properties::parse_tier(options.tier),
+                             .seed = options.seed,
+                             .jobs = options.jobs,
+                             .out = options.out};
   check_declined(kernel, suites);
   if (!options.cases.empty()) suites = load_cases(options.cases, suites);
   for (Property& property : suites) fit(property, kernel);
@@ -202,6 +204,8 @@ CheckResult api::judge_kernel(const CudaKernel& kernel, std::vector<Property> su
   Run run{.implementation = implementation->describe(), .seed = options.seed};
   if (!options.waivers.empty())
     run.waivers = reports::load_waivers(options.waivers, run.implementation);
+  reports::Progress progress;
+  how.on_failure = [&](const Record& record) { progress.announce(record, run.waivers); };
   run.records = properties::run(*implementation, suites, how);
   run.planned = run.records.size();
   reports::note_vacuous_results(run);

@@ -6,10 +6,12 @@
 #include <cstring>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "core/model/accuracy.hpp"
 #include "core/model/case.hpp"
 #include "core/model/error.hpp"
 #include "core/model/profile.hpp"
@@ -138,6 +140,8 @@ struct CheckResult {
   std::string summary;  ///< For people: the first failures, the account and the totals.
   /// What was asked for and not judged, such as a gradient that no bound constrains, and why.
   std::vector<std::string> not_judged;
+  /// By output or gradient ("y", "d x"): how small a relative error would have failed.
+  std::map<std::string, Sharpness> sharpness;
 
   bool ok() const { return failures.empty() && not_judged.empty() && passed > 0; }
 };

@@ -25,8 +25,7 @@ class IeeeArithmetic {
 };
 
 /// Runs `suites`, or the options' case files, which must be of the same ops and variants.
-/// `shrinker` is for an op that the catalogue lacks.
 CheckResult judge_kernel(const CudaKernel& kernel, std::vector<properties::Property> suites,
-                         const CheckOptions& options, const properties::Shrinker& shrinker = {});
+                         const CheckOptions& options);
 
 }  // namespace adjudge::api

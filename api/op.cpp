@@ -1,4 +1,4 @@
-// Makes of a user's op what a family makes of its own: a signature, suites, and axes to shrink.
+// Makes of a user's op what a family makes of its own: a signature and suites.
 #include "api/op.hpp"
 
 #include <fmt/format.h>
@@ -14,10 +14,8 @@
 namespace adjudge {
 namespace {
 
-using properties::SharedAxis;
-
 constexpr const char* kVariant = "default";
-/// Two axes whose extents agree in so many cases are taken to be one.
+/// So many cases are validated first, so that a mistake in the op is an InputError.
 constexpr int kExamples = 24;
 
 /// Case number 0 takes the simplest of every choice.
@@ -69,28 +67,6 @@ Op op_from(const UserOp& user, const Case& example) {
   return op;
 }
 
-/// The axes that always have the same extent. Those that the generator never takes down to 1 are
-/// left out: a kernel may rely on that, and a cut would then show a fault that is not there.
-std::vector<SharedAxis> shared_axes(const std::vector<Case>& examples) {
-  std::map<std::pair<std::string, int>, Shape> inputs;
-  std::map<std::pair<std::string, int>, Shape> outputs;
-  const auto note = [](auto& axes, const std::string& name, const Shape& shape) {
-    for (int axis = 0; axis < std::ssize(shape); ++axis) axes[{name, axis}].push_back(shape[axis]);
-  };
-  for (const Case& c : examples) {
-    for (const auto& [name, tensor] : c.inputs) note(inputs, name, tensor.shape());
-    for (const auto& [name, type] : signature_of(c).outputs) note(outputs, name, type.shape);
-  }
-  std::map<Shape, SharedAxis> by_extents;
-  for (const auto& [member, extents] : inputs) by_extents[extents].inputs.push_back(member);
-  for (const auto& [member, extents] : outputs) by_extents[extents].outputs.push_back(member);
-  std::vector<SharedAxis> axes;
-  for (const auto& [extents, axis] : by_extents) {
-    if (extents.size() == examples.size() && std::ranges::min(extents) <= 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 }  // namespace
 
 CheckResult check(const CudaKernel& kernel, const UserOp& op, const CheckOptions& options) {
@@ -119,8 +95,7 @@ CheckResult check(const CudaKernel& kernel, const UserOp& op, const CheckOptions
   suites.add(typical);
   typical.cases = std::min(op.cases, 4);
   suites.add_laws(typical);
-  return api::judge_kernel(kernel, suites.properties, options,
-                           [axes = shared_axes(examples)](const Case&) { return axes; });
+  return api::judge_kernel(kernel, suites.properties, options);
 }
 
 }  // namespace adjudge

@@ -146,6 +146,9 @@ ExitStatus check(CheckArguments& arguments) {
       journal.append(record);
       progress.update(record, done, total);
     };
+    options.on_failure = [&](const Record& record) {
+      if (!arguments.gatekeeping.expects_failure(record)) progress.announce(record, run.waivers);
+    };
     run.records = properties::run(*implementation, share, options);
   }
   if (arguments.setup.is_warp())

@@ -75,10 +75,10 @@ ExitStatus try_every_input(const Setup& setup, const std::vector<std::string>& p
     });
   }
   reports::sort_run(run);
-  reports::write_reports(run, folder);
+  const reports::Report report = reports::write_reports(run, folder);
   journal.remove();
   print_largest_errors(results);
-  fmt::print("\n{}", reports::summary_of(run, out, reports::wants_colour()));
+  fmt::print("\n{}", reports::summary_of(report, reports::wants_colour()));
   return exit_status(run);
 }
 

@@ -91,12 +91,17 @@ void Gatekeeping::prepare(Run& run) {
   }
 }
 
+bool Gatekeeping::expects_failure(const Record& record) const {
+  if (update_baseline_ || !baseline_) return update_baseline_;
+  const auto known = baseline_->results.find({record.id, record.direction});
+  return known != baseline_->results.end() && fails_gate(known->second.verdict);
+}
+
 void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned) {
   reports::note_vacuous_results(run);
   reports::apply_waivers(run, [&](const Waiver& waiver) { return ran_in_full(run, waiver); });
   if (update_baseline_) {
-    if (run.records.size() < run.planned)
-      throw InputError("an unfinished run cannot be a baseline");
+    if (run.is_cut_short()) throw InputError("an unfinished run cannot be a baseline");
     reports::update_baseline(run, baseline_, baseline_file_);
     baseline_ = reports::baseline_of(run);
     fmt::print("Updated {} with {} results.\n", baseline_file_, run.records.size());
@@ -115,8 +120,8 @@ void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned
     }
   }
   reports::sort_run(run);
-  reports::write_reports(run, *folder_);
-  fmt::print("{}", reports::summary_of(run, out_, reports::wants_colour()));
+  const reports::Report report = reports::write_reports(run, *folder_);
+  fmt::print("{}", reports::summary_of(report, reports::wants_colour()));
 }
 
 ExitStatus exit_status(const Run& run) {

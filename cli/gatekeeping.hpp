@@ -30,6 +30,8 @@ class Gatekeeping {
   /// Reads the baseline and waivers, so that a mistake costs no run. If there is either, it takes
   /// the place of every excuse that `run` has. `run` needs no records yet. Throws InputError.
   void prepare(Run& run);
+  /// Whether the baseline has this result as a failure, or is about to.
+  bool expects_failure(const Record& record) const;
   /// Applies them, writes the reports and prints the summary. `planned` are all shards' results.
   void conclude(Run& run, const std::set<reports::ResultKey>& planned);
 

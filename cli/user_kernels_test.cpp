@@ -98,6 +98,16 @@ TEST_F(KernelFiles, FailAnOverwriteWithACaseThatReplaysUntilItIsMended) {
   EXPECT_THAT(check_body("y[i] = x[i] * x[i]", {"--case", saved}).finished(), Exits(0));
 }
 
+TEST_F(KernelFiles, ShowAFailureAndThenShrinkItWithinWhatIsGiven) {
+  const Gate gate = check_body("y[i] = x[i] * x[i]\n    x[i] = 5.0",
+                               {"--range", "x=0.8:0.9", "--shape", "x=6", "--dim", "3"});
+  EXPECT_THAT(gate.finished().err, AllOf(HasSubstr("FAIL "), HasSubstr("shrinking it")));
+  const Case saved = load_case(gate.counterexample(gate.results("fail").at(0))).value;
+  EXPECT_THAT(saved.params.words("dim"), ::testing::ElementsAre("3"));
+  EXPECT_EQ(saved.input("x").count(), 6);
+  EXPECT_THAT(saved.input("x").scalars(), ::testing::Each(::testing::DoubleNear(0.85, 0.0501)));
+}
+
 TEST_F(KernelFiles, FailARaceThatAGuardCouldHide) {
   const Gate gate = check_body("if i < n:\n        y[0] = y[0] + x[i]");
   EXPECT_THAT(gate.finished(), Exits(1, Prints("data race")));

@@ -17,8 +17,7 @@ namespace {
 
 constexpr const char* kVacuous =
     "every element that it computes is open or has a bound above its value, so any result would "
-    "pass; use smaller or better conditioned inputs, or claim a tighter precision profile, such as "
-    "a wider accumulator";
+    "pass";
 
 bool is_of_suite(const Record& record, std::string_view suite) {
   return record.id.starts_with(fmt::format("{}/{}/", variant_of(record.id), suite));
@@ -51,24 +50,26 @@ void note_vacuous_results(Run& run) {
     for (const auto& [name, accuracy] : record.tensors) {
       const Accuracy counts{.elements = accuracy.elements,
                             .vacuous = accuracy.vacuous,
-                            .evidence = accuracy.evidence};
+                            .evidence = accuracy.evidence,
+                            .why_vacuous = accuracy.why_vacuous};
       for (const std::string& scope : {record.op, variant_of(record.id), record.id})
         totals[{scope, record.direction, name}].merge(counts);
     }
   }
-  const bool whole = run.shards == 1 && run.records.size() >= run.planned;
   for (Record& record : run.records) {
     const bool is_case = is_of_suite(record, "case");
     if (record.verdict >= Verdict::unsupported || is_of_suite(record, "laws") ||
-        !(whole || is_case))
+        !(run.is_whole() || is_case))
       continue;
     if (is_case && !record.tensors.empty() && total_of(record.tensors).elements == 0)
       add_once(record,
                {"the case", "its results have no elements; give it inputs that are not empty"});
     for (const auto& [name, accuracy] : record.tensors) {
-      if (accuracy.vacuous > 0 &&
-          totals.at({scope_of(record), record.direction, name}).is_wholly_vacuous())
-        add_once(record, {name, kVacuous});
+      const Accuracy& total = totals.at({scope_of(record), record.direction, name});
+      if (accuracy.vacuous == 0 || !total.is_wholly_vacuous()) continue;
+      const std::string& why = (accuracy.why_vacuous.empty() ? total : accuracy).why_vacuous;
+      add_once(record, {name, why.empty() ? fmt::format("{}; use other inputs", kVacuous)
+                                          : fmt::format("{}\n{}", why, kVacuous)});
     }
   }
 }
@@ -88,12 +89,14 @@ Account::Account(const Run& run) {
   const auto add = [&](const Record& record, Entry entry) {
     const std::string gist =
         entry.state == State::declined ? gist_of(entry.why, record.op) : entry.why;
+    std::vector<Entry>& alike = entries.at(entry.state);
     const auto [place, is_new] =
-        places.try_emplace({entry.state, entry.what, gist, entry.excuse}, entries.size());
-    if (is_new) entries.push_back(std::move(entry));
-    entries[place->second].results.push_back(&record);
+        places.try_emplace({entry.state, entry.what, gist, entry.excuse}, alike.size());
+    if (is_new) alike.push_back(std::move(entry));
+    alike[place->second].results.push_back(&record);
   };
   std::set<std::string> judged_ops;
+  int64_t cases = 0;
   for (const Record& record : run.records) {
     if (record.verdict != Verdict::unsupported && record.verdict != Verdict::unconstrained) {
       ++judged;
@@ -111,20 +114,8 @@ Account::Account(const Run& run) {
       add(record, {state_of(gap), partly ? "some cases" : gap.what, gap.why, gap.excuse});
     }
   }
-  ops = std::ssize(judged_ops);
-}
-
-std::vector<const Account::Entry*> Account::in(State state) const {
-  std::vector<const Entry*> chosen;
-  for (const Entry& entry : entries) {
-    if (entry.state == state) chosen.push_back(&entry);
-  }
-  return chosen;
-}
-
-std::string Account::judged_text() const {
-  return fmt::format("{} of {}, in {}", counted(judged, "result"), counted(ops, "op"),
-                     counted(cases, "case"));
+  judged_text = fmt::format("{} of {}, in {}", counted(judged, "result"),
+                            counted(std::ssize(judged_ops), "op"), counted(cases, "case"));
 }
 
 std::string Account::Entry::subject() const {

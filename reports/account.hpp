@@ -1,6 +1,7 @@
 // The account of a run: of all that it was asked to judge, what it did not, and why.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -33,24 +34,17 @@ struct Account {
   /// It points into `run`.
   explicit Account(const Run& run);
 
-  std::vector<const Entry*> in(State state) const;
-  /// "1200 results of 3 ops, in 9000 cases"
-  std::string judged_text() const;
+  /// What keeps the run from passing.
+  const std::vector<Entry>& open() const { return entries.at(State::not_judged); }
 
-  int64_t judged = 0;  ///< The results in which something was held against a bound.
-  int64_t ops = 0;
-  int64_t cases = 0;
-  std::vector<Entry> entries;
+  int64_t judged = 0;       ///< The results in which something was held against a bound.
+  std::string judged_text;  ///< "1200 results of 3 ops, in 9000 cases"
+  std::map<State, std::vector<Entry>> entries{
+      {State::not_judged, {}}, {State::excused, {}}, {State::declined, {}}};
 };
 
-inline constexpr std::array kAccountStates{Account::State::not_judged, Account::State::excused,
-                                           Account::State::declined};
 /// "not judged"
 std::string_view name_of(Account::State state);
 Account::State state_of(const Gap& gap);
-
-/// What a reader can do about any gap, beside the way that it names itself.
-inline constexpr std::string_view kHowToAccept =
-    R"(A waiver with "saying": "not judged" accepts these, and so does --update-baseline.)";
 
 }  // namespace adjudge::reports

@@ -169,7 +169,7 @@ bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& r
 
 int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run) {
   // The first shard speaks for all of them. An unfinished run cannot tell what has vanished.
-  const bool knows_plan = run.shard == 1 && run.records.size() >= run.planned;
+  const bool knows_plan = run.shard == 1 && !run.is_cut_short();
   for (const auto& [key, result] : baseline.results) {
     if (knows_plan && !planned.contains(key) && answers_for(run, key, result)) {
       run.objections.push_back({"vanished", key.first,

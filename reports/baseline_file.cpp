@@ -106,8 +106,7 @@ Baseline load_baseline(const fs::path& path) {
   const JsonNode file = JsonNode::load(path);
   if (file.find("results")) {
     const Run run = run_from_json(file);
-    if (run.shards > 1 || run.records.size() < run.planned)
-      file.fail("is only part of a run, so it cannot be a baseline");
+    if (!run.is_whole()) file.fail("is only part of a run, so it cannot be a baseline");
     Baseline baseline = baseline_of(run);
     baseline.lists_gaps = file.find("account").has_value();
     if (!baseline.lists_gaps) forget_tightened_errors(baseline);

@@ -2,9 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "reports/account.hpp"
 #include "reports/formats.hpp"
-#include "reports/summary.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -41,11 +39,11 @@ std::string measures_of(int64_t cases, const Accuracy& accuracy) {
 
 }  // namespace
 
-std::string to_csv(const Run& run) {
+std::string to_csv(const Report& report) {
+  const Run& run = report.run;
   // Every row carries these, since rows get sorted, filtered and pasted elsewhere.
-  const std::string outcome = outcome_of(run);
   const std::string context =
-      fmt::format("{},{},{},{}", outcome, csv_field(run.implementation.name),
+      fmt::format("{},{},{},{}", report.outcome, csv_field(run.implementation.name),
                   csv_field(run.implementation.device), run.seed);
   std::string text =
       "outcome,implementation,device,seed,kind,id,op,direction,verdict,fails_gate,cases,elements,"
@@ -56,12 +54,11 @@ std::string to_csv(const Run& run) {
                         row.fails_gate, row.measures, csv_field(row.where), csv_field(row.message),
                         csv_field(row.excuse), csv_field(row.counterexample));
   };
-  const Summary summary(run.records);
   add({.kind = "run",
-       .verdict = outcome,
+       .verdict = report.outcome,
        .fails_gate = run.outcome() != Run::Outcome::passed,
-       .measures = measures_of(summary.cases, summary.accuracy),
-       .message = headline_of(run) + ": " + tally_of(run)});
+       .measures = measures_of(report.total.cases, report.total.accuracy),
+       .message = report.headline + ": " + report.tally});
   for (const Objection& objection : run.objections) {
     add({.kind = "objection",
          .id = objection.id,

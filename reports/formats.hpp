@@ -1,19 +1,18 @@
 // A run as each file that people and their tools read. docs/reports.md describes them.
-// `out` is the folder that counterexamples are relative to.
 #pragma once
 
-#include <filesystem>
 #include <string>
 
-#include "core/model/record.hpp"
+#include "core/io/json.hpp"
+#include "reports/summary.hpp"
 
 namespace adjudge::reports {
 
-/// One file that works offline. It reads the counterexamples, to show their inputs.
-std::string to_html(const Run& run, const std::filesystem::path& out);
-std::string to_junit(const Run& run, const std::filesystem::path& out);
+/// One file that works offline. It holds `json`, the report as that, and reads the counterexamples.
+std::string to_html(const Report& report, const Json& json);
+std::string to_junit(const Report& report);
 /// Short enough for a pull request's comment.
-std::string to_markdown(const Run& run, const std::filesystem::path& out);
-std::string to_csv(const Run& run);
+std::string to_markdown(const Report& report);
+std::string to_csv(const Report& report);
 
 }  // namespace adjudge::reports

@@ -10,10 +10,7 @@
 
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
-#include "reports/account.hpp"
 #include "reports/formats.hpp"
-#include "reports/json.hpp"
-#include "reports/summary.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -69,23 +66,27 @@ std::optional<std::string> read_case(const fs::path& out, const fs::path& counte
 }
 
 /// The report, and its failures in the order to show them, with their commands and inputs.
-std::string data_of(const Run& run, const fs::path& out) {
-  std::vector<const Record*> ordered = telling_failures(run.records, run.records.size());
-  for (const auto& group : excused_failures(run.records))
-    ordered.insert(ordered.end(), group.second.begin(), group.second.end());
+std::string data_of(const Report& report, const Json& json) {
+  const Run& run = report.run;
+  std::vector<const Record*> ordered;
+  for (const Record& record : run.records) {
+    if (is_excused(record)) ordered.push_back(&record);
+  }
+  std::ranges::stable_sort(ordered, {}, &Record::excuse);
+  ordered.insert(ordered.begin(), report.failures.begin(), report.failures.end());
   Json failures = Json::list();
   Json cases = Json::list();
   for (const Record* record : ordered) {
     const auto index = record - run.records.data();
-    failures.push(Json::object({{"index", index}, {"command", replay_command(*record, run, out)}}));
+    failures.push(Json::object({{"index", index}, {"command", report.replay_of(*record)}}));
     if (cases.text().size() >= kAllCasesBytes) continue;
-    const auto text = read_case(out, record->counterexample);
+    const auto text = read_case(report.out, record->counterexample);
     if (!text) continue;
     const bool whole = text->size() <= kCaseBytes && text->find("\"file\":") == std::string::npos;
     cases.push(
         Json::object({{"index", index}, {"text", shortened(*text, kCaseBytes)}, {"whole", whole}}));
   }
-  return Json::object({{"failures", failures}, {"cases", cases}}).add("report", run).text();
+  return Json::object({{"failures", failures}, {"cases", cases}}).add("report", json).text();
 }
 
 std::string facts_of(const Run& run) {
@@ -107,19 +108,18 @@ std::string facts_of(const Run& run) {
 }
 
 /// Only what keeps the run from passing starts unfolded.
-std::string account_html(const Run& run) {
-  const Account account(run);
-  std::string text = fmt::format("<p>Judged {}.</p>", account.judged_text());
-  for (const Account::State state : kAccountStates) {
-    std::string items;
-    for (const Account::Entry* entry : account.in(state)) {
-      items += fmt::format("<li><code>{}</code><pre>{}</pre></li>", markup_text(entry->subject()),
-                           markup_text(entry->reason()));
+std::string account_html(const Account& account) {
+  std::string text = fmt::format("<p>Judged {}.</p>", account.judged_text);
+  for (const auto& [state, entries] : account.entries) {
+    if (entries.empty()) continue;
+    text += fmt::format("<details{}><summary>{} {}</summary><ul>",
+                        state == Account::State::not_judged ? " open" : "", entries.size(),
+                        name_of(state));
+    for (const Account::Entry& entry : entries) {
+      text += fmt::format("<li><code>{}</code><pre>{}</pre></li>", markup_text(entry.subject()),
+                          markup_text(entry.reason()));
     }
-    if (items.empty()) continue;
-    text += fmt::format("<details{}><summary>{} {}</summary><ul>{}</ul></details>",
-                        state == Account::State::not_judged ? " open" : "",
-                        account.in(state).size(), name_of(state), items);
+    text += "</ul></details>";
   }
   return text;
 }
@@ -137,17 +137,18 @@ std::string filled(std::string_view page, const std::map<std::string_view, std::
 
 }  // namespace
 
-std::string to_html(const Run& run, const fs::path& out) {
-  const std::string title = fmt::format("{}: {} on {} (adjudge)", headline_of(run),
+std::string to_html(const Report& report, const Json& json) {
+  const Run& run = report.run;
+  const std::string title = fmt::format("{}: {} on {} (adjudge)", report.headline,
                                         run.implementation.name, run.implementation.device);
   return filled(kPage, {{"title", markup_text(title)},
-                        {"outcome", outcome_of(run)},
-                        {"headline", headline_of(run)},
-                        {"tally", tally_of(run)},
-                        {"caveat", caveat_of(run)},
+                        {"outcome", report.outcome},
+                        {"headline", report.headline},
+                        {"tally", report.tally},
+                        {"caveat", report.caveat},
                         {"facts", facts_of(run)},
-                        {"account", account_html(run)},
-                        {"data", base64(deflated(data_of(run, out)))}});
+                        {"account", account_html(report.account)},
+                        {"data", base64(deflated(data_of(report, json)))}});
 }
 
 }  // namespace adjudge::reports

@@ -15,7 +15,7 @@ namespace adjudge::reports {
 
 Journal::Journal(const std::filesystem::path& out, const Run& header)
     : path_(out / kJournalName), file_(path_) {
-  std::string line = to_json(header);
+  std::string line = json_of(Report(header)).document();
   std::erase(line, '\n');
   write_line(line);
 }

@@ -7,8 +7,6 @@
 
 #include "core/io/description_json.hpp"
 #include "core/io/text.hpp"
-#include "reports/account.hpp"
-#include "reports/summary.hpp"
 
 namespace adjudge {
 namespace {
@@ -97,28 +95,27 @@ void json_fields(JsonFields& field, Accuracy& accuracy, const AxisTable& table) 
   field.always("ratio_sum", accuracy.ratio_sum);
   field.always("ratio_square_sum", accuracy.ratio_square_sum);
   field.always("evidence", accuracy.evidence, kEvidences);
+  field.optional("why_vacuous", accuracy.why_vacuous);
   field.always("ulps", accuracy.ulps, Trimmed());
   field.always("ratios", accuracy.ratios, Trimmed());
   field.optional("plots", accuracy.plots, table);
 }
 
-Json account_json(const Run& run) {
-  const reports::Account account(run);
-  const auto entry_json = [](const reports::Account::Entry* entry) {
-    return Json::object({{"what", entry->what}, {"why", entry->why}})
-        .add_if_any("excuse", entry->excuse)
-        .add("results", entry->results.size())
-        .add("example", entry->results.front()->id);
+Json account_json(const reports::Account& account) {
+  const auto entry_json = [](const reports::Account::Entry& entry) {
+    return Json::object({{"what", entry.what}, {"why", entry.why}})
+        .add_if_any("excuse", entry.excuse)
+        .add("results", entry.results.size())
+        .add("example", entry.results.front()->id);
   };
   Json json = Json::object({{"judged", account.judged}});
-  for (const reports::Account::State state : reports::kAccountStates) {
-    json.add(replace_all(name_of(state), " ", "_"), Json::list_of(account.in(state), entry_json));
+  for (const auto& [state, entries] : account.entries) {
+    json.add(replace_all(name_of(state), " ", "_"), Json::list_of(entries, entry_json));
   }
   return json;
 }
 
-Json verdicts_json(const Run& run) {
-  const reports::Summary summary(run.records);
+Json verdicts_json(const reports::Summary& summary) {
   Json json = Json::object();
   for (int verdict = 0; verdict < kVerdicts; ++verdict)
     json.add(name_of(static_cast<Verdict>(verdict)), summary.verdicts.at(verdict));
@@ -130,6 +127,12 @@ Json verdicts_json(const Run& run) {
 void json_fields(JsonFields& field, PlotAxis& axis) {
   field.required("name", axis.name);
   field.always("labels", axis.labels);
+}
+
+void json_fields(JsonFields& field, Sharpness& sharpness) {
+  field.required("best", sharpness.best);
+  field.required("typical", sharpness.typical);
+  field.required("elements", sharpness.elements);
 }
 
 void json_fields(JsonFields& field, Gap& gap) {
@@ -177,6 +180,7 @@ void json_fields(JsonFields& field, Record& record, const AxisTable& table) {
   if (source != nullptr && !fails_gate(record.unwaived)) record.unwaived = Verdict::fail;
   field.optional("gaps", record.gaps);
   field.optional("deterministic", record.deterministic);
+  field.always("sharpness", record.sharpness);
   field.always("tensors", record.tensors, table);
 }
 
@@ -187,12 +191,13 @@ void json_fields(JsonFields& field, Record& record) {
   json_fields(field, record, table);
 }
 
-void json_fields(JsonFields& field, Run& run) {
-  const bool writing = field.source() == nullptr;
+/// `report` is null while reading.
+void json_fields(JsonFields& field, Run& run, const reports::Report* report) {
+  const bool writing = report != nullptr;
   field.schema(reports::kSchema);
-  if (writing) field.derived("outcome", reports::outcome_of(run));
+  if (writing) field.derived("outcome", report->outcome);
   json_fields(field, run.implementation, "implementation");
-  if (writing) field.derived("account", account_json(run));
+  if (writing) field.derived("account", account_json(report->account));
   field.required("seed", run.seed);
   field.always("tier", run.tier);
   field.always("patterns", run.patterns);
@@ -202,7 +207,7 @@ void json_fields(JsonFields& field, Run& run) {
   field.always("shard", run.shard, Within{1, static_cast<int64_t>(run.shards)});
   field.always("selection", run.selection);
   field.always("planned", run.planned, Within());
-  if (writing) field.derived("verdicts", verdicts_json(run));
+  if (writing) field.derived("verdicts", verdicts_json(report->total));
   field.always("waivers", run.waivers);
   field.always("objections", run.objections);
   AxisTable table(run.records);
@@ -214,7 +219,7 @@ namespace reports {
 
 std::string to_json(const Record& record) { return Json(record).text(); }
 
-std::string to_json(const Run& run) { return Json(run).document(); }
+Json json_of(const Report& report) { return Json::of(report.run, &report); }
 
 Record record_from_json(const JsonNode& node) { return node.as<Record>(); }
 
@@ -222,7 +227,7 @@ Run run_from_json(const JsonNode& node) {
   if (node.is_object()) node.schema(kSchema);
   if (!node.is_object() || !node.find("schema") || !node.find("results"))
     node.fail(R"(this is not a report of `adjudge check`, which has "schema" and "results")");
-  Run run = node.as<Run>();
+  Run run = node.as<Run>(nullptr);
   if (!node.find("planned")) run.planned = run.records.size();
   return run;
 }

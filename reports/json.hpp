@@ -4,11 +4,10 @@
 #include <string>
 
 #include "core/io/json.hpp"
-#include "core/model/record.hpp"
+#include "reports/summary.hpp"
 
 namespace adjudge {
 
-void json_fields(JsonFields& field, Run& run);
 /// As in a report and in a file of waivers.
 void json_fields(JsonFields& field, Waiver& waiver);
 
@@ -20,7 +19,7 @@ inline constexpr int kSchema = 1;
 
 /// One result a line, so that two reports can be compared with diff. Nothing is lost, and nothing
 /// depends on when or how fast the run was.
-std::string to_json(const Run& run);
+Json json_of(const Report& report);
 /// On one line, with no newline.
 std::string to_json(const Record& record);
 

@@ -18,7 +18,8 @@ Record full_record() {
                     .max_ratio = 0.1 + 0.2,
                     .ratio_sum = 5e-324,
                     .ratio_square_sum = 1.2345678901234567e19,
-                    .ulps = {3, 0, 4}};
+                    .ulps = {3, 0, 4},
+                    .why_vacuous = "it may overflow"};
   accuracy.ratios.back() = 9;
   accuracy.plots[{{.name = "K"}}][{7, 0}] = {3, 0.25, INFINITY};
   accuracy.plots[{{"u", {"in", "out"}}, {.name = "K"}}][{1, 2}] = {6, 0, 12};
@@ -31,7 +32,8 @@ Record full_record() {
           .diagnostic = {"d x[0]", {"one", "two"}},
           .counterexample = "cases/a.json",
           .deterministic = true,
-          .excuse = "known"};
+          .excuse = "known",
+          .sharpness = {{"d x", {1.2e-7, INFINITY, 7}}}};
 }
 
 std::string refusal_of(const std::string& text) {
@@ -58,8 +60,8 @@ TEST(ReportJson, ARunLosesNothing) {
       .waivers = {{"p", "i", "d", "r"}},
       .records = {full_record(), {.id = "other"}},
       .objections = {{"kind", "id", "message"}}};
-  const adjudge::Run back = run_from_json(JsonNode::parse(to_json(run)));
-  EXPECT_EQ(to_json(back), to_json(run));
+  const adjudge::Run back = run_from_json(JsonNode::parse(json_of(Report(run)).text()));
+  EXPECT_EQ(json_of(Report(back)).text(), json_of(Report(run)).text());
   EXPECT_EQ(back.records, run.records);
   EXPECT_EQ(back.waivers, run.waivers);
   EXPECT_EQ(back.objections, run.objections);

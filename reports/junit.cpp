@@ -3,9 +3,7 @@
 
 #include <map>
 
-#include "reports/account.hpp"
 #include "reports/formats.hpp"
-#include "reports/summary.hpp"
 #include "reports/terminal.hpp"
 #include "reports/text.hpp"
 
@@ -48,27 +46,28 @@ struct Suite {
   }
 };
 
-Remark remark_on(const Record& record, const Run& run, const std::filesystem::path& out) {
+Remark remark_on(const Record& record, const Report& report) {
   if (record.verdict == Verdict::pass) return {};
   const std::string_view verdict = name_of(record.verdict);
   if (is_excused(record))
-    return {"skipped", verdict, "excused: " + record.excuse, diagnostic_of(record, run, out)};
+    return {"skipped", verdict, "excused: " + record.excuse, diagnostic_of(record, report)};
   const Diagnostic& diagnostic = record.diagnostic;
   std::string message(diagnostic.where.empty() ? verdict : diagnostic.where);
   if (!diagnostic.lines.empty()) message += ": " + diagnostic.lines.front();
   if (!record.fails_gate()) return {"skipped", verdict, message};
   return {record.verdict == Verdict::crash ? "error" : "failure", verdict, message,
-          diagnostic_of(record, run, out)};
+          diagnostic_of(record, report)};
 }
 
-std::string properties_of(const Run& run, const Account& account) {
+std::string properties_of(const Report& report) {
+  const Run& run = report.run;
   const Description& implementation = run.implementation;
   std::string text = "    <properties>\n";
   const auto add = [&](std::string_view name, std::string_view value) {
     text +=
         fmt::format("      <property{}{}/>\n", attribute("name", name), attribute("value", value));
   };
-  add("outcome", outcome_of(run));
+  add("outcome", report.outcome);
   add("implementation", implementation.name);
   add("device", implementation.device);
   add("device_detail", implementation.device_detail);
@@ -76,32 +75,34 @@ std::string properties_of(const Run& run, const Account& account) {
   add("seed", std::to_string(run.seed));
   add("tier", run.tier);
   add("shard", fmt::format("{}/{}", run.shard, run.shards));
-  add("judged", account.judged_text());
-  for (const Account::Entry& entry : account.entries)
-    add(name_of(entry.state), entry.subject() + ": " + entry.reason());
+  add("judged", report.account.judged_text);
+  for (const auto& [state, entries] : report.account.entries) {
+    for (const Account::Entry& entry : entries)
+      add(name_of(state), entry.subject() + ": " + entry.reason());
+  }
   for (const std::string& assumption : implementation.assumptions) add("assumption", assumption);
   return text + "    </properties>\n";
 }
 
 /// Viewers show little but test cases, so what is wrong with the run as a whole has to be one.
-Suite gate_suite(const Run& run) {
-  const Account account(run);
-  Suite suite{.content = properties_of(run, account)};
+Suite gate_suite(const Report& report) {
+  const Run& run = report.run;
+  Suite suite{.content = properties_of(report)};
   Remark remark;
-  if (run.planned > run.records.size()) {
-    remark = {"error", "incomplete", caveat_of(run)};
+  if (run.is_cut_short()) {
+    remark = {"error", "incomplete", report.caveat};
   } else if (run.outcome() == Run::Outcome::nothing_passed) {
     remark = {"error", "nothing-passed", "Nothing passed, so nothing is shown to be right."};
   } else if (run.shards > 1) {
-    remark = {"skipped", "shard", caveat_of(run)};
+    remark = {"skipped", "shard", report.caveat};
   }
   suite.add("adjudge.gate",
             fmt::format("the run of {} on {} is complete", run.implementation.name,
                         run.implementation.device),
             remark);
-  for (const Account::Entry* entry : account.in(Account::State::not_judged))
-    suite.add("adjudge.gate", "not judged: " + entry->subject(),
-              {"error", "not-judged", entry->why, entry->why});
+  for (const Account::Entry& entry : report.account.open())
+    suite.add("adjudge.gate", "not judged: " + entry.subject(),
+              {"error", "not-judged", entry.why, entry.why});
   for (const Objection& objection : run.objections) {
     suite.add("adjudge.gate", objection.kind + " " + objection.id,
               {"failure", objection.kind, objection.message, objection.message});
@@ -111,11 +112,12 @@ Suite gate_suite(const Run& run) {
 
 }  // namespace
 
-std::string to_junit(const Run& run, const std::filesystem::path& out) {
+std::string to_junit(const Report& report) {
+  const Run& run = report.run;
   std::map<std::string, Suite> ops;
   for (const Record& record : run.records) {
     ops[record.op].add(record.op, fmt::format("{} {}", record.id, name_of(record.direction)),
-                       remark_on(record, run, out));
+                       remark_on(record, report));
   }
   Suite all;
   const auto include = [&](const std::string& name, Suite suite) {
@@ -127,9 +129,9 @@ std::string to_junit(const Run& run, const std::filesystem::path& out) {
     all.tests += suite.tests;
     for (const auto& [element, count] : suite.remarks) all.remarks[element] += count;
   };
-  include("gate", gate_suite(run));
+  include("gate", gate_suite(report));
   for (auto& [op, suite] : ops) include(op, std::move(suite));
-  const std::string name = fmt::format("adjudge {}: {} on {}", headline_of(run),
+  const std::string name = fmt::format("adjudge {}: {} on {}", report.headline,
                                        run.implementation.name, run.implementation.device);
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites{}{}>\n{}</testsuites>\n",

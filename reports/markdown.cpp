@@ -1,26 +1,21 @@
 // summary.md. Whatever a user named is in a code span or block, where it cannot be markup.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
-#include "reports/account.hpp"
 #include "reports/formats.hpp"
-#include "reports/summary.hpp"
 #include "reports/terminal.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
 namespace {
 
-// GitHub refuses a comment of over 65,536 characters. Five sections and the head stay below that.
-constexpr size_t kSectionBytes = 11'000;
-constexpr size_t kNameBytes = 300;
+// GitHub refuses a comment of over 65,536 characters. Six sections and the head stay below that.
+constexpr size_t kSectionBytes = 9'500;
 constexpr size_t kBlockBytes = 2'000;
 constexpr size_t kMostFailures = 10;
-
-std::string code(std::string_view text, bool in_table = false) {
-  return markdown_code(shortened(one_line(text), kNameBytes), in_table);
-}
 
 std::string block(const std::string& text) {
   std::string body = shortened(text, kBlockBytes);
@@ -40,74 +35,73 @@ std::string section(std::string_view head, const std::vector<std::string>& items
   return "\n" + text;
 }
 
-std::string head_of(const Run& run) {
+std::string head_of(const Report& report) {
+  const Run& run = report.run;
   const Description& implementation = run.implementation;
-  std::string text = fmt::format("## adjudge: {}\n\n**{}**\n\n", headline_of(run), tally_of(run));
-  if (const std::string caveat = caveat_of(run); !caveat.empty()) text += "> " + caveat + "\n\n";
-  text += fmt::format("Ran {} on {}", code(implementation.name), code(implementation.device));
+  std::string text = fmt::format("## adjudge: {}\n\n**{}**\n\n", report.headline, report.tally);
+  if (!report.caveat.empty()) text += "> " + report.caveat + "\n\n";
+  text += fmt::format("Ran {} on {}", markdown_code(implementation.name),
+                      markdown_code(implementation.device));
   if (!implementation.device_detail.empty())
-    text += " (" + code(implementation.device_detail) + ")";
-  if (!implementation.compiler.empty()) text += ", compiled by " + code(implementation.compiler);
-  text += fmt::format(". Seed {}, {} tier", run.seed, code(run.tier));
-  std::string patterns;
-  for (const std::string& pattern : run.patterns)
-    patterns += (patterns.empty() ? "" : " ") + pattern;
-  return text + (patterns.empty() ? "" : ", only " + code(patterns)) + ".\n";
+    text += " (" + markdown_code(implementation.device_detail) + ")";
+  if (!implementation.compiler.empty())
+    text += ", compiled by " + markdown_code(implementation.compiler);
+  text += fmt::format(". Seed {}, {} tier", run.seed, markdown_code(run.tier));
+  const std::string patterns = fmt::to_string(fmt::join(run.patterns, " "));
+  return text + (patterns.empty() ? "" : ", only " + markdown_code(patterns)) + ".\n";
 }
 
-std::string failures_of(const Run& run, const std::filesystem::path& out) {
+std::string failures_of(const Report& report) {
   std::vector<std::string> items;
-  for (const Record* record : telling_failures(run.records, kMostFailures))
-    items.push_back(block(diagnostic_of(*record, run, out)));
-  return section("### Failures\n\n", items,
-                 std::ranges::count_if(run.records, &Record::fails_gate));
+  for (const Record* record : report.failures | std::views::take(kMostFailures))
+    items.push_back(block(diagnostic_of(*record, report)));
+  return section("### Failures\n\n", items, report.failures.size());
 }
 
 std::string objections_section(const Run& run) {
   std::vector<std::string> items;
   items.reserve(run.objections.size());
   for (const Objection& objection : run.objections) {
-    items.push_back(fmt::format("- {} {}: {}\n", code(objection.kind), code(objection.id),
-                                code(objection.message)));
+    items.push_back(fmt::format("- {} {}: {}\n", markdown_code(objection.kind),
+                                markdown_code(objection.id), markdown_code(objection.message)));
   }
   return section("### Objections, which fail the gate\n\n", items, items.size());
 }
 
-std::string account_section(const Run& run) {
-  const Account account(run);
+std::string account_section(const Account& account) {
   std::vector<std::string> items;
-  for (const Account::State state : kAccountStates) {
-    for (const Account::Entry* entry : account.in(state))
-      items.push_back(fmt::format("- **{}** {}: {}\n", name_of(state), code(entry->subject()),
-                                  code(entry->reason())));
+  for (const auto& [state, entries] : account.entries) {
+    for (const Account::Entry& entry : entries)
+      items.push_back(fmt::format("- **{}** {}: {}\n", name_of(state),
+                                  markdown_code(entry.subject()), markdown_code(entry.reason())));
   }
-  return fmt::format("\nJudged {}.\n", account.judged_text()) + section("", items, items.size());
+  return fmt::format("\nJudged {}.\n", account.judged_text) + section("", items, items.size());
 }
 
-std::string results_section(const Run& run) {
-  std::vector<std::string> failing;
-  std::vector<std::string> others;
-  for (const auto& [key, row] : summaries_by_op(run.records)) {
-    const Accuracy& accuracy = row.accuracy;
-    (row.failures() > 0 ? failing : others)
-        .push_back(fmt::format("| {} | {} | {} | {} | {} | {} | {} | {:.3g} |\n",
-                               code(key.first, true), name_of(key.second), row.count(Verdict::pass),
-                               row.failures(), row.cases, accuracy.elements,
-                               percent(accuracy.vacuous, accuracy.elements), accuracy.max_ratio));
+std::string results_section(const Report& report) {
+  constexpr size_t kFailed = 3;
+  Table table = report.table();
+  std::ranges::stable_partition(table.rows, [](const auto& row) { return row[kFailed] != "0"; });
+  const std::vector<std::string> lines = markdown_lines(table);
+  return section("### Results by op\n\n" + lines[0], {lines.begin() + 1, lines.end()},
+                 table.rows.size());
+}
+
+std::string sharpness_section(const Report& report) {
+  std::vector<std::string> items;
+  for (const auto& [key, row] : report.by_op) {
+    if (row.sharpness.empty()) continue;
+    items.push_back(fmt::format("- {} {}: {}\n", markdown_code(key.first), name_of(key.second),
+                                markdown_code(row.sharpness_text())));
   }
-  failing.insert(failing.end(), others.begin(), others.end());
-  return section(
-      "### Results by op\n\n"
-      "| op | direction | passed | failed | cases | elements | vacuous | worst error / bound |\n"
-      "|---|---|--:|--:|--:|--:|--:|--:|\n",
-      failing, failing.size());
+  return section(fmt::format("### Sharpness\n\nThe {}.\n\n", kSharpnessTitle), items, items.size());
 }
 
 std::string assumptions_of(const Run& run) {
   std::vector<std::string> items;
   items.reserve(run.implementation.assumptions.size());
   for (const std::string& assumption : run.implementation.assumptions)
-    items.push_back("- " + code(assumption) + "\n");
+    items.push_back("- " + markdown_code(assumption) + "\n");
   if (items.empty()) return "";
   return section(fmt::format("<details><summary>{} about the hardware</summary>\n\n",
                              counted(std::ssize(items), "assumption")),
@@ -117,9 +111,10 @@ std::string assumptions_of(const Run& run) {
 
 }  // namespace
 
-std::string to_markdown(const Run& run, const std::filesystem::path& out) {
-  return head_of(run) + account_section(run) + failures_of(run, out) + objections_section(run) +
-         results_section(run) + assumptions_of(run);
+std::string to_markdown(const Report& report) {
+  return head_of(report) + account_section(report.account) + failures_of(report) +
+         objections_section(report.run) + results_section(report) + sharpness_section(report) +
+         assumptions_of(report.run);
 }
 
 }  // namespace adjudge::reports

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "core/io/json.hpp"
+#include "reports/table.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -89,11 +90,6 @@ std::string what_became_of(const MutantRecord& survivor) {
                      counted(survivor.cases, "case"));
 }
 
-std::string and_more(size_t count) {
-  return count > kMostShown ? fmt::format("... and {} more in the report.\n", count - kMostShown)
-                            : "";
-}
-
 std::string survivors_of(const MutationRun& run) {
   std::string text;
   const SourceLine* last = nullptr;
@@ -105,27 +101,28 @@ std::string survivors_of(const MutationRun& run) {
     text += fmt::format("  {}: {}\n    in {}: {}\n", mutant.kind, one_line(mutant.mutation),
                         one_line(mutant.entry), what_became_of(mutant));
   }
-  return text.empty() ? "" : text + and_more(std::ranges::count_if(run.mutants, survives)) + "\n";
+  return text.empty()
+             ? ""
+             : text + and_more(std::ranges::count_if(run.mutants, survives), kMostShown) + "\n";
 }
 
 std::string coverage_of(const MutationRun& run) {
   std::string text;
   for (const SourceLine& line : run.lines_not_run | std::views::take(kMostShown))
     text += fmt::format("NOT RUN {}\n", heading_of(line));
-  return text + and_more(run.lines_not_run.size()) +
+  return text + and_more(run.lines_not_run.size(), kMostShown) +
          fmt::format("Cases ran {} of the {} CUDA lines that have code.\n\n",
                      run.lines - std::ssize(run.lines_not_run), run.lines);
 }
 
 std::string table_of(const Tallies& families) {
-  constexpr std::string_view kRow = "{:<12} {:>8} {:>8} {:>9} {:>11} {:>10}\n";
-  std::string table =
-      fmt::format(kRow, "family", "mutants", "killed", "survived", "equivalent", "kill rate");
+  Table table{"nfffff", {"family", "mutants", "killed", "survived", "equivalent", "kill rate"}};
   for (const auto& [name, row] : families) {
-    table += fmt::format(kRow, name, row.total(), row.killed, row.survived, row.equivalent,
-                         percent(row.killed, row.killed + row.survived));
+    table.rows.push_back({name, std::to_string(row.total()), std::to_string(row.killed),
+                          std::to_string(row.survived), std::to_string(row.equivalent),
+                          percent(row.killed, row.killed + row.survived)});
   }
-  return table + "\n";
+  return aligned(table) + "\n";
 }
 
 std::string notes_of(const MutationRun& run, const MutationTally& all) {

@@ -120,6 +120,13 @@ class Page(unittest.TestCase):
             )
         )
 
+    def test_shows_the_sharpness_of_the_selection(self):
+        self.browser.open(self.real)
+        best, typical = map(float, self.browser.texts("#detail dd")[-1].split(" / "))
+        parts = [part for each in self.results for part in each["sharpness"].values()]
+        self.assertEqual(best, min(float(part["best"]) for part in parts))
+        self.assertIn(typical, [part["typical"] for part in parts])
+
     def test_is_dark_on_request_and_fits_a_phone(self):
         page = self.browser
         page.open(self.real, width=400)

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
 
+#include "reports/summary.hpp"
 #include "reports/terminal.hpp"
+#include "reports/waivers.hpp"
 
 namespace adjudge::reports {
 namespace {
@@ -45,7 +48,7 @@ Progress::Progress() : shown_(is_real_terminal(STDERR_FILENO)) {}
 
 Progress::~Progress() {
   set_figures("");
-  if (shown_) std::fputs("\r\x1b[K", stderr);
+  if (drawn_ != Clock::time_point()) std::fputs("\r\x1b[K", stderr);
 }
 
 void Progress::update(const Record& record, size_t done, size_t total) {
@@ -61,6 +64,15 @@ void Progress::update(size_t done, size_t total, const std::string& note) {
   drawn_ = Clock::now();
   fmt::print(stderr, "\r[{:<{}}] {}, {} s\x1b[K", std::string(kWidth * done / total, '#'), kWidth,
              figures, seconds_since(start_));
+}
+
+void Progress::announce(const Record& record, const std::vector<Waiver>& waivers) {
+  constexpr size_t kMostAnnounced = 4;
+  const auto may_excuse = [&](const Waiver& waiver) { return covers(waiver, record); };
+  if (announced_.size() == kMostAnnounced || std::ranges::any_of(waivers, may_excuse) ||
+      !announced_.insert(kind_of_failure(record)).second)
+    return;
+  fmt::print(stderr, "{}{}  shrinking it ...\n", shown_ ? "\r\x1b[K" : "", diagnostic_of(record));
 }
 
 Heartbeat::Heartbeat(std::chrono::milliseconds period) {

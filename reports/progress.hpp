@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -20,10 +21,14 @@ class Progress {
   void update(const Record& record, size_t done, size_t total);
   /// For work that makes no records.
   void update(size_t done, size_t total, const std::string& note = "");
+  /// Shows a failure that is yet to be shrunk, if it is one of the first few of their kinds. One
+  /// that a waiver may excuse has to wait for the summary.
+  void announce(const Record& record, const std::vector<Waiver>& waivers);
 
  private:
   bool shown_;
   size_t failures_ = 0;
+  std::set<std::string> announced_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point drawn_;
 };

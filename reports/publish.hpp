@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "core/io/output_folder.hpp"
-#include "core/model/record.hpp"
 #include "reports/journal.hpp"
+#include "reports/summary.hpp"
 
 namespace adjudge::reports {
 
@@ -26,6 +26,6 @@ inline constexpr std::array<OutputFile, 6> kRunFiles{{
 /// Writes every format, each atomically and report.json last: where that exists, the rest are of
 /// the same run. Counterexamples are read from `out`. Throws CannotRun, and then leaves none of
 /// those that it wrote.
-void write_reports(const Run& run, const OutputFolder& out);
+Report write_reports(const Run& run, const OutputFolder& out);
 
 }  // namespace adjudge::reports

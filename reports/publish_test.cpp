@@ -44,10 +44,10 @@ TEST(Publish, ThePageTakesInNoFileFromOutsideItsFolder) {
         .records = {{.verdict = Verdict::fail, .counterexample = counterexample}}};
     scratch.write("other.json", "before");
     scratch.write("out/case.json", "before");
-    const std::string page = to_html(run, out);
+    const std::string page = to_html(Report(run, out), {});
     scratch.write("other.json", "after");
     scratch.write("out/case.json", "after");
-    return page != to_html(run, out);
+    return page != to_html(Report(run, out), {});
   };
   EXPECT_TRUE(reads("case.json"));
   EXPECT_FALSE(reads("../other.json"));
@@ -57,14 +57,23 @@ TEST(Publish, ThePageTakesInNoFileFromOutsideItsFolder) {
 TEST(Terminal, EndsWithTheOutcome) {
   adjudge::Run run = passing_run();
   run.records.push_back({.id = "old", .verdict = Verdict::fail, .excuse = "a known fault"});
-  EXPECT_THAT(summary_of(run, "out"), AllOf(HasSubstr("a known fault"),
-                                            EndsWith("\nPASSED: 1 passed, 0 failed, 1 excused\n")));
+  EXPECT_THAT(
+      summary_of(Report(run)),
+      AllOf(HasSubstr("a known fault"), EndsWith("\nPASSED: 1 passed, 0 failed, 1 excused\n")));
   run.shards = 2;
-  EXPECT_THAT(summary_of(run, "out"), HasSubstr("\nSHARD 1/2 PASSED: "));
+  EXPECT_THAT(summary_of(Report(run)), HasSubstr("\nSHARD 1/2 PASSED: "));
   run.planned = 5;
-  EXPECT_THAT(summary_of(run, "out"), AllOf(HasSubstr("INCOMPLETE"), EndsWith("3 never ran\n")));
+  EXPECT_THAT(summary_of(Report(run)), AllOf(HasSubstr("INCOMPLETE"), EndsWith("3 never ran\n")));
   run.objections = {{"vanished", "gone", "it ran before"}};
-  EXPECT_THAT(summary_of(run, "out"), AllOf(HasSubstr("VANISHED gone"), HasSubstr("FAILED: ")));
+  EXPECT_THAT(summary_of(Report(run)), AllOf(HasSubstr("VANISHED gone"), HasSubstr("FAILED: ")));
+}
+
+TEST(Sharpness, OfAnOpIsItsBestAndTheMedianByElements) {
+  adjudge::Run run;
+  for (const Sharpness one : {Sharpness{1e-7, 2e-7, 10}, {1e-4, 3e-3, 50}, {2, INFINITY, 30}})
+    run.records.push_back({.op = "op", .verdict = Verdict::pass, .sharpness = {{"y", one}}});
+  EXPECT_THAT(summary_of(Report(run)), HasSubstr("  y 1e-07 / 0.003\n"));
+  EXPECT_THAT(to_markdown(Report(run)), HasSubstr("`op` forward: `y 1e-07 / 0.003`"));
 }
 
 TEST(Text, ShowsControlCharactersAndStrayBytesAsEscapes) {

@@ -2,46 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <cmath>
 #include <set>
 
-#include "reports/account.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
+namespace {
 
-Summary::Summary(const std::vector<Record>& records) {
-  for (const Record& record : records) add(record);
-}
-
-void Summary::add(const Record& record) {
-  ++verdicts.at(static_cast<size_t>(record.verdict));
-  excused += is_excused(record) ? 1 : 0;
-  cases += record.cases;
-  accuracy.merge(total_of(record.tensors));
-}
-
-std::map<std::pair<std::string, Direction>, Summary> summaries_by_op(
-    const std::vector<Record>& records) {
-  std::map<std::pair<std::string, Direction>, Summary> rows;
-  for (const Record& record : records) rows[{record.op, record.direction}].add(record);
-  return rows;
-}
-
-bool is_excused(const Record& record) {
-  return record.verdict == Verdict::waived || (fails_gate(record.verdict) && !record.fails_gate());
-}
-
-std::map<std::string, std::vector<const Record*>> excused_failures(
-    const std::vector<Record>& records) {
-  std::map<std::string, std::vector<const Record*>> groups;
-  for (const Record& record : records) {
-    if (is_excused(record)) groups[record.excuse].push_back(&record);
-  }
-  return groups;
-}
-
-std::vector<const Record*> telling_failures(const std::vector<Record>& records, size_t limit) {
+std::vector<const Record*> telling_failures(const std::vector<Record>& records) {
   std::vector<const Record*> firsts;
   std::vector<const Record*> repeats;
   std::vector<const Record*> echoes;
@@ -49,11 +18,8 @@ std::vector<const Record*> telling_failures(const std::vector<Record>& records, 
   std::set<std::vector<std::string>> said;
   for (const Record& record : records) {
     if (!record.fails_gate()) continue;
-    const std::string& where = record.diagnostic.where;
-    const std::string kind = fmt::format("{} {} {}", record.op, name_of(record.direction),
-                                         where.substr(0, where.find('[')));
     const bool says_more = said.insert(record.diagnostic.lines).second;
-    if (kinds.insert(kind).second) {
+    if (kinds.insert(kind_of_failure(record)).second) {
       firsts.push_back(&record);
     } else {
       // One fault shrinks to the same case again and again, and those come last.
@@ -61,42 +27,27 @@ std::vector<const Record*> telling_failures(const std::vector<Record>& records, 
     }
   }
   for (const auto& more : {repeats, echoes}) firsts.insert(firsts.end(), more.begin(), more.end());
-  firsts.resize(std::min(firsts.size(), limit));
   return firsts;
 }
 
-std::string outcome_of(const Run& run) {
-  const Run::Outcome outcome = run.outcome();
-  return outcome == Run::Outcome::passed && run.shards > 1 ? "shard-passed"
-                                                           : std::string(name_of(outcome));
-}
-
-std::string headline_of(const Run& run) {
-  const std::string outcome = upper(replace_all(name_of(run.outcome()), "-", " "));
-  return run.shards > 1 ? fmt::format("SHARD {}/{} {}", run.shard, run.shards, outcome) : outcome;
-}
-
-std::string tally_of(const Run& run) {
-  const Summary summary(run.records);
+std::string tally_of(const Run& run, const Summary& summary, const Account& account) {
   std::string text =
-      fmt::format("{} passed, {} failed", summary.count(Verdict::pass), summary.failures());
+      fmt::format("{} passed, {} failed", summary.count(Verdict::pass), summary.failures);
   if (!run.objections.empty()) text += ", " + counted(std::ssize(run.objections), "objection");
-  if (const size_t open = Account(run).in(Account::State::not_judged).size(); open > 0)
-    text += fmt::format(", {} not judged", open);
+  if (!account.open().empty()) text += fmt::format(", {} not judged", account.open().size());
   if (summary.excused > 0) text += fmt::format(", {} excused", summary.excused);
   for (const Verdict verdict :
        {Verdict::convention, Verdict::unconstrained, Verdict::unsupported}) {
     if (summary.count(verdict) > 0)
       text += fmt::format(", {} {}", summary.count(verdict), name_of(verdict));
   }
-  if (run.planned > run.records.size())
-    text += fmt::format(", {} never ran", run.planned - run.records.size());
+  if (run.is_cut_short()) text += fmt::format(", {} never ran", run.planned - run.records.size());
   return text;
 }
 
 std::string caveat_of(const Run& run) {
   std::string text;
-  if (run.planned > run.records.size()) {
+  if (run.is_cut_short()) {
     text = fmt::format("The run was cut short after {} of its {} results.", run.records.size(),
                        run.planned);
   }
@@ -108,16 +59,86 @@ std::string caveat_of(const Run& run) {
   return text;
 }
 
-std::string replay_command(const Record& record, const Run& run, const std::filesystem::path& out) {
-  std::string command = "adjudge check ";
-  if (record.counterexample.empty()) {
-    command += fmt::format("{} --tier {} --seed {}", shell_word(record.id), shell_word(run.tier),
-                           run.seed);
-  } else {
-    command += "--case " + shell_word(out / record.counterexample);
-  }
-  for (const std::string& flag : run.replay_flags) command += " " + shell_word(flag);
+std::string with_flags(std::string command, const std::vector<std::string>& flags) {
+  for (const std::string& flag : flags) command += " " + shell_word(flag);
   return command;
+}
+
+}  // namespace
+
+void Summary::add(const Record& record) {
+  ++verdicts.at(static_cast<size_t>(record.verdict));
+  failures += record.fails_gate() ? 1 : 0;
+  excused += is_excused(record) ? 1 : 0;
+  cases += record.cases;
+  accuracy.merge(total_of(record.tensors));
+  for (const auto& [name, part] : record.sharpness) sharpness[name].push_back(part);
+}
+
+std::string Summary::sharpness_text() const {
+  const auto figure = [](double e) { return std::isinf(e) ? "none" : fmt::format("{:.2g}", e); };
+  std::string text;
+  for (const auto& [name, parts] : sharpness) {
+    const Sharpness all = pooled(parts);
+    text += fmt::format("{}{} {} / {}", text.empty() ? "" : ", ", name, figure(all.best),
+                        figure(all.typical));
+  }
+  return text;
+}
+
+Report::Report(const Run& whole, std::filesystem::path folder)
+    : run(whole),
+      out(std::move(folder)),
+      account(run),
+      failures(telling_failures(run.records)),
+      outcome(name_of(run.outcome())),
+      headline(upper(replace_all(outcome, "-", " "))),
+      caveat(caveat_of(run)) {
+  for (const Record& record : run.records) {
+    total.add(record);
+    by_op[{record.op, record.direction}].add(record);
+  }
+  tally = tally_of(run, total, account);
+  if (run.shards == 1) return;
+  headline = fmt::format("SHARD {}/{} {}", run.shard, run.shards, headline);
+  if (run.outcome() == Run::Outcome::passed) outcome = "shard-passed";
+}
+
+Table Report::table() const {
+  Table table{
+      "nnffffff",
+      {"op", "direction", "passed", "failed", "cases", "elements", "vacuous", "worst ratio"}};
+  for (const auto& [key, row] : by_op) {
+    const Accuracy& accuracy = row.accuracy;
+    table.rows.push_back(
+        {key.first, std::string(name_of(key.second)), std::to_string(row.count(Verdict::pass)),
+         std::to_string(row.failures), std::to_string(row.cases), std::to_string(accuracy.elements),
+         percent(accuracy.vacuous, accuracy.elements), fmt::format("{:.3g}", accuracy.max_ratio)});
+  }
+  return table;
+}
+
+std::string Report::replay_of(const Record& record) const {
+  if (!record.counterexample.empty())
+    return replay_command(out / record.counterexample, run.replay_flags);
+  return with_flags(fmt::format("adjudge check {} --tier {} --seed {}", shell_word(record.id),
+                                shell_word(run.tier), run.seed),
+                    run.replay_flags);
+}
+
+bool is_excused(const Record& record) {
+  return record.verdict == Verdict::waived || (fails_gate(record.verdict) && !record.fails_gate());
+}
+
+std::string kind_of_failure(const Record& record) {
+  const std::string& where = record.diagnostic.where;
+  return fmt::format("{} {} {}", record.op, name_of(record.direction),
+                     where.substr(0, where.find('[')));
+}
+
+std::string replay_command(const std::filesystem::path& file,
+                           const std::vector<std::string>& flags) {
+  return with_flags("adjudge check --case " + shell_word(file), flags);
 }
 
 }  // namespace adjudge::reports

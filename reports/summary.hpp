@@ -9,46 +9,54 @@
 #include <vector>
 
 #include "core/model/record.hpp"
+#include "reports/account.hpp"
+#include "reports/table.hpp"
 
 namespace adjudge::reports {
 
 struct Summary {
   std::array<int64_t, kVerdicts> verdicts{};
-  int64_t excused = 0;  ///< Failures that are waived, or known to the baseline.
+  int64_t failures = 0;  ///< The records that fail the gate.
+  int64_t excused = 0;   ///< Failures that are waived, or known to the baseline.
   int64_t cases = 0;
   Accuracy accuracy;
-
-  Summary() = default;
-  explicit Summary(const std::vector<Record>& records);
+  std::map<std::string, std::vector<Sharpness>> sharpness;  ///< By result, for each record.
 
   void add(const Record& record);
   int64_t count(Verdict verdict) const { return verdicts.at(static_cast<size_t>(verdict)); }
-  /// The records that fail the gate.
-  int64_t failures() const {
-    return count(Verdict::waived) + count(Verdict::fail) + count(Verdict::crash) - excused;
-  }
+  /// "y 1.2e-07 / 0.0031, z ...": each result's best and typical figure.
+  std::string sharpness_text() const;
 };
-std::map<std::pair<std::string, Direction>, Summary> summaries_by_op(
-    const std::vector<Record>& records);
+inline constexpr std::string_view kSharpnessTitle =
+    "least relative error that would fail: best / typical";
+
+/// A run, and what the formats say of it, worked out once. It points into the run.
+struct Report {
+  explicit Report(const Run& whole, std::filesystem::path folder = {});
+
+  /// A row for each op and direction.
+  Table table() const;
+  /// Runs a record's saved case again, or the record itself if it has none.
+  std::string replay_of(const Record& record) const;
+
+  const Run& run;
+  std::filesystem::path out;  ///< The folder that counterexamples are relative to.
+  Account account;
+  Summary total;
+  std::map<std::pair<std::string, Direction>, Summary> by_op;
+  /// Those that fail the gate: first one of each kind, so that a second fault is not buried.
+  std::vector<const Record*> failures;
+  std::string outcome;   ///< Its name, except that one of several shards is only "shard-passed".
+  std::string headline;  ///< "PASSED", "FAILED", "SHARD 1/3 PASSED"
+  std::string tally;     ///< "2 passed, 0 failed", and whatever else there is.
+  std::string caveat;    ///< What a reader must know of a run that is not the whole.
+};
 
 bool is_excused(const Record& record);
-/// By excuse.
-std::map<std::string, std::vector<const Record*>> excused_failures(
-    const std::vector<Record>& records);
-/// At most `limit` of the records that fail the gate: first one of each op, direction and result,
-/// so that a second fault is not buried.
-std::vector<const Record*> telling_failures(const std::vector<Record>& records, size_t limit);
-
-/// The name of the run's outcome, except that one of several shards is only "shard-passed".
-std::string outcome_of(const Run& run);
-/// "PASSED", "FAILED", "SHARD 1/3 PASSED"
-std::string headline_of(const Run& run);
-/// "2 passed, 0 failed", then whatever else there is: objections, results that never ran.
-std::string tally_of(const Run& run);
-/// What a reader must know of a run that is not the whole; empty for one that is.
-std::string caveat_of(const Run& run);
-
-/// Runs a record's saved case again, or the record itself if it has none.
-std::string replay_command(const Record& record, const Run& run, const std::filesystem::path& out);
+/// Its op, direction and result.
+std::string kind_of_failure(const Record& record);
+/// The command that judges a case file, with the flags that chose the implementation.
+std::string replay_command(const std::filesystem::path& file,
+                           const std::vector<std::string>& flags);
 
 }  // namespace adjudge::reports

@@ -5,23 +5,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/io/description_json.hpp"
 #include "core/io/profile_json.hpp"
 #include "reports/json.hpp"
+#include "reports/summary.hpp"
+#include "reports/table.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
 namespace {
 
 constexpr size_t kMostTerminalRows = 60;
-
-using Cells = std::vector<std::string>;
-struct Table {
-  Cells head;
-  size_t names;  ///< How many columns of text come before the figures.
-  std::vector<Cells> rows;
-};
 
 /// Three digits, with no exponent for the sizes that errors usually have.
 std::string figure(double value) {
@@ -71,21 +67,21 @@ class Profiles {
 
 Table table_of(const Sweep& sweep, const std::vector<SweepRow>& rows, bool with_files) {
   const Profiles profiles(sweep);
-  Table table{.head = {"op", "result", "impl", "type", "measured", "vacuous", "median", "mean",
-                       "p99", "max", "bias", "ratio"},
-              .names = 4};
+  Table table{"nnnnfffffffffnn",
+              {"op", "result", "impl", "type", "measured", "vacuous", "median", "mean", "p99",
+               "max", "bias", "ratio"}};
   if (with_files) table.head.insert(table.head.end(), {"bound at max", "worst element", "in"});
   for (const SweepRow& row : rows) {
     const auto if_measured = [&](const std::string& text) {
       return row.measured() > 0 ? text : "-";
     };
-    Cells& cells = table.rows.emplace_back(
-        Cells{row.variant.empty() ? row.op : row.op + "/" + row.variant, row.result,
-              sweep.entrants.at(row.implementation).description.name, profiles.type_of(row),
-              std::to_string(row.measured()), percent(row.vacuous, row.elements),
-              if_measured(figure(row.median_ulp)), if_measured(figure(row.mean_ulp)),
-              if_measured(figure(row.p99_ulp)), if_measured(figure(row.max_ulp)),
-              if_measured(bias_of(row)), figure(row.max_ratio)});
+    Table::Row& cells = table.rows.emplace_back(
+        Table::Row{row.variant.empty() ? row.op : row.op + "/" + row.variant, row.result,
+                   sweep.entrants.at(row.implementation).description.name, profiles.type_of(row),
+                   std::to_string(row.measured()), percent(row.vacuous, row.elements),
+                   if_measured(figure(row.median_ulp)), if_measured(figure(row.mean_ulp)),
+                   if_measured(figure(row.p99_ulp)), if_measured(figure(row.max_ulp)),
+                   if_measured(bias_of(row)), figure(row.max_ratio)});
     if (with_files)
       cells.insert(cells.end(),
                    {if_measured(figure(row.worst.bound_ulp)), row.worst.where, row.worst.file});
@@ -94,7 +90,7 @@ Table table_of(const Sweep& sweep, const std::vector<SweepRow>& rows, bool with_
 }
 
 /// Lookups, copies and integer results would fill the table by op with zeros.
-std::string by_op(const Sweep& sweep, std::string (*lay_out)(Table)) {
+std::string by_op(const Sweep& sweep, const std::function<std::string(Table)>& lay_out) {
   std::vector<SweepRow> rows = sweep.by_op;
   const auto exact = static_cast<int64_t>(std::erase_if(
       rows, [](const SweepRow& row) { return row.max_ratio == 0 && row.vacuous == 0; }));
@@ -104,36 +100,8 @@ std::string by_op(const Sweep& sweep, std::string (*lay_out)(Table)) {
                                    counted(exact, "row")));
 }
 
-std::string aligned(Table table) {
-  table.rows.insert(table.rows.begin(), table.head);
-  std::vector<size_t> widths(table.head.size());
-  for (Cells& cells : table.rows) {
-    for (size_t i = 0; i < cells.size(); ++i) {
-      cells[i] = one_line(cells[i]);
-      widths[i] = std::max(widths[i], cells[i].size());
-    }
-  }
-  std::string text;
-  for (Cells& cells : table.rows) {
-    for (size_t i = 0; i < cells.size(); ++i)
-      cells[i].insert(i < table.names ? cells[i].size() : 0, widths[i] - cells[i].size(), ' ');
-    text += fmt::format("{}\n", fmt::join(cells, "  "));
-  }
-  return text;
-}
-
-std::string in_markdown(Table table) {
-  constexpr size_t kFigures = 9;
-  const auto is_figure = [&](size_t i) { return i >= table.names && i < table.names + kFigures; };
-  std::string text = fmt::format("| {} |\n|", fmt::join(table.head, " | "));
-  for (size_t i = 0; i < table.head.size(); ++i) text += is_figure(i) ? "--:|" : "---|";
-  for (Cells& cells : table.rows) {
-    for (size_t i = 0; i < cells.size(); ++i) {
-      if (!is_figure(i)) cells[i] = markdown_code(cells[i], true);
-    }
-    text += fmt::format("\n| {} |", fmt::join(cells, " | "));
-  }
-  return text + "\n";
+std::string in_markdown(const Table& table) {
+  return fmt::to_string(fmt::join(markdown_lines(table), ""));
 }
 
 std::string outcome_of(const Sweep& sweep) {
@@ -215,8 +183,8 @@ std::string summary_of(const Sweep& sweep, const std::filesystem::path& out) {
   for (const SweepEntrant& entrant : sweep.entrants) {
     text += entrant_line(entrant, one_line);
     if (entrant.failed == 0) continue;
-    std::string command = "adjudge check --case " + shell_word(out / entrant.first_failure_file);
-    for (const std::string& flag : entrant.replay_flags) command += " " + shell_word(flag);
+    const std::string command =
+        replay_command(out / entrant.first_failure_file, entrant.replay_flags);
     text += fmt::format("  {}\n  {}\n", one_line(entrant.first_failure), one_line(command));
   }
   return text + fmt::format("Each variant, with its worst input: {}\n{}\n",

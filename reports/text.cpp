@@ -56,6 +56,10 @@ std::string shortened(std::string text, size_t limit) {
   return text + "...";
 }
 
+std::string and_more(size_t all, size_t shown, std::string_view what) {
+  return all > shown ? fmt::format("... and {} more{} in the report.\n", all - shown, what) : "";
+}
+
 std::string upper(std::string_view text) {
   std::string result(text);
   std::ranges::transform(result, result.begin(),
@@ -82,7 +86,7 @@ std::string markup_text(std::string_view raw) {
 
 std::string markdown_code(std::string_view text, bool in_table) {
   if (text.empty()) return "";
-  std::string body = one_line(text);
+  std::string body = shortened(one_line(text), 300);
   // Parsers differ on a backslash before an escaped pipe, so the two are kept apart.
   if (in_table) body = replace_all(replace_all(body, "\\|", "\\ |"), "|", "\\|");
   const std::string fence(longest_run(body, '`') + 1, '`');

@@ -22,11 +22,14 @@ std::string upper(std::string_view text);
 std::string shell_word(const std::string& word);
 /// As the text of an XML or HTML element or attribute.
 std::string markup_text(std::string_view raw);
-/// As a Markdown code span, on one line. In a table, pipes need a backslash even there.
+/// As a Markdown code span, on one line and cut at 300 bytes. In a table, pipes need a backslash
+/// even there.
 std::string markdown_code(std::string_view text, bool in_table = false);
 
 /// "1 failure", "2 failures"
 std::string counted(int64_t count, std::string_view noun);
+/// A line that counts what a list left out, if anything. `what` is empty or starts with a space.
+std::string and_more(size_t all, size_t shown, std::string_view what = "");
 /// "12.5%"
 std::string percent(int64_t part, int64_t whole);
 /// The length of the longest run of `letter`.

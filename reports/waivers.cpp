@@ -82,6 +82,11 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
   return waivers;
 }
 
+bool covers(const Waiver& waiver, const Record& record) {
+  return matches(waiver.pattern, record.id) &&
+         (waiver.direction.empty() || waiver.direction == name_of(record.direction));
+}
+
 void forget_excuses(Run& run) {
   run.waivers.clear();
   for (Record& record : run.records) {
@@ -95,17 +100,15 @@ void forget_excuses(Run& run) {
 void apply_waivers(Run& run, const std::function<bool(const Waiver&)>& ran_in_full) {
   std::erase_if(run.objections,
                 [](const Objection& objection) { return objection.kind == kStaleWaiver; });
-  const bool whole = run.shards == 1 && run.records.size() >= run.planned;
   for (const Waiver& waiver : run.waivers) {
     int64_t ran = 0;
     bool needed = false;
     for (Record& record : run.records) {
-      if (!matches(waiver.pattern, record.id)) continue;
-      if (!waiver.direction.empty() && waiver.direction != name_of(record.direction)) continue;
+      if (!covers(waiver, record)) continue;
       ran += record.verdict == Verdict::unsupported ? 0 : 1;
       needed = waive(waiver, record) || needed;
     }
-    if (ran > 0 && !needed && whole && ran_in_full(waiver)) {
+    if (ran > 0 && !needed && run.is_whole() && ran_in_full(waiver)) {
       run.objections.push_back(
           {kStaleWaiver, waiver.pattern,
            fmt::format("none of its {} results fails{}; remove the waiver ({})", ran,

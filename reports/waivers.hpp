@@ -24,4 +24,7 @@ void apply_waivers(Run& run, const std::function<bool(const Waiver&)>& ran_in_fu
 /// Makes a run what it was before any waiver or baseline excused a part of it.
 void forget_excuses(Run& run);
 
+/// Whether the record has the waiver's pattern and direction, whatever it says.
+bool covers(const Waiver& waiver, const Record& record);
+
 }  // namespace adjudge::reports

@@ -1,21 +1,19 @@
 #include "properties/judge/accuracy.hpp"
 
 #include <fmt/format.h>
-#include <tbb/global_control.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <set>
-#include <tuple>
+#include <utility>
 
 #include "core/io/case_file.hpp"
 #include "core/io/profile_json.hpp"
 #include "core/model/pattern.hpp"
 #include "core/ops/op.hpp"
 #include "properties/judge/error_distribution.hpp"
+#include "properties/judge/parallel.hpp"
+#include "properties/judge/trial.hpp"
 #include "properties/suites/generate.hpp"
-#include "reference/reference.hpp"
 
 namespace adjudge::properties {
 namespace {
@@ -106,53 +104,38 @@ class VariantSweep {
                                [&](const auto& entry) { return entry.second.worst.file == file; });
   }
 
-  void run_case(size_t index, const Property& property, Case c, const std::string& file) {
-    SweepEntrant& entrant = entrants_[index];
-    const Capabilities& has = whole_.entrants[index].description.capabilities;
-    if (!has.buffers) c.initial_grads.clear();
-    std::optional<Diagnostic> failure;
-    try {
-      failure = measure(index, property, c, file);
-    } catch (const Unsupported& cause) {
-      if (entrant.not_judged.empty() && dynamic_cast<const CannotJudge*>(&cause) != nullptr)
-        entrant.not_judged = cause.what();
-      ++entrant.unsupported;
-      return;
-    } catch (const Crash& cause) {
-      failure = {"crash", {cause.what()}};
-    }
-    ++entrant.runs;
-    if (!failure || entrant.failed++ > 0) return;
-    entrant.first_failure =
-        fmt::format("{}, {}: {}", property.id(), failure->where, failure->lines.front());
-    entrant.first_failure_file = file;
-  }
-
-  /// Returns why the case fails, if it does.
-  std::optional<Diagnostic> measure(size_t index, const Property& property, const Case& c,
-                                    const std::string& file) {
-    const Outputs got = implementations_[index]->run(c);
-    if (!got.findings.empty()) return Diagnostic{"checker", got.findings};
+  void run_case(size_t index, const Property& property, const Case& c, const std::string& file) {
     const std::string id = property.id();
     const uint64_t source = stable_hash(file);
-    // The depth of a sum follows the case, and would give each one a row of its own.
-    Profile precision = got.profile;
-    precision.summation_depth = 0;
     const TensorType* tensor = nullptr;
     Measurement* measurement = nullptr;
     const auto observe = [&](const Observation& seen) {
       if (std::exchange(tensor, &seen.type) != &seen.type) {
+        // The depth of a sum follows the case, and would give each one a row of its own.
+        Profile precision = seen.profile;
+        precision.summation_depth = 0;
         measurement = &measurements_[{c.op, label_of(seen.element), index,
                                       std::string(name_of(seen.dtype)), Json(precision).line()}];
       }
       if (measurement->errors.add(seen, source))
         measurement->worst = worst_input_of(seen, id, file);
     };
-    const Judgement judgement = judge(reference::expect(c, got.profile), got, false, observe);
-    const bool breaks_ties = judgement.verdict == Verdict::convention &&
-                             whole_.entrants[index].description.capabilities.stated_ties;
-    return fails_gate(judgement.verdict) || breaks_ties ? std::optional(judgement.diagnostic)
-                                                        : std::nullopt;
+    SweepEntrant& entrant = entrants_[index];
+    const Capabilities& has = whole_.entrants[index].description.capabilities;
+    const Judgement judgement = try_case(*implementations_[index], has, c, observe);
+    if (judgement.verdict == Verdict::unsupported) {
+      const auto gap = std::ranges::find_if(judgement.gaps, &Gap::is_open);
+      if (entrant.not_judged.empty() && gap != judgement.gaps.end()) entrant.not_judged = gap->why;
+      ++entrant.unsupported;
+      return;
+    }
+    ++entrant.runs;
+    const bool breaks_ties = judgement.verdict == Verdict::convention && has.stated_ties;
+    if (!(fails_gate(judgement.verdict) || breaks_ties) || entrant.failed++ > 0) return;
+    const auto& [where, lines] = judgement.diagnostic;
+    entrant.first_failure = fmt::format(
+        "{}, {}: {}", id, where.empty() ? name_of(judgement.verdict) : where, lines.front());
+    entrant.first_failure_file = file;
   }
 
   const std::vector<Implementation*>& implementations_;
@@ -204,21 +187,13 @@ Sweep sweep(const std::vector<Implementation*>& implementations,
   Sweep whole{.seed = options.seed, .cases = options.cases};
   for (Implementation* implementation : implementations)
     whole.entrants.push_back({.description = implementation->describe()});
-  const int jobs = options.jobs > 0 ? options.jobs : tbb::this_task_arena::max_concurrency();
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, jobs);
-  tbb::task_arena arena(jobs);
-
   const std::vector<Variant> variants = variants_of(properties);
   std::map<RowKey, Measurement> by_op;
   for (size_t first = 0; first < variants.size(); first += kBatch) {
     std::vector<VariantSweep> batch(std::min(kBatch, variants.size() - first),
                                     VariantSweep(implementations, whole));
-    // Isolated, so that a thread that waits inside a launch does not start another variant.
-    const auto run = [&](size_t i) {
-      tbb::this_task_arena::isolate([&] { batch[i].run(variants[first + i], options); });
-    };
-    arena.execute(
-        [&] { tbb::parallel_for(size_t{0}, batch.size(), run, tbb::simple_partitioner()); });
+    in_parallel(batch.size(), options.jobs,
+                [&](size_t i) { batch[i].run(variants[first + i], options); });
     for (size_t i = 0; i < batch.size(); ++i) {
       for (const auto& [key, measurement] : batch[i].measurements()) {
         whole.by_variant.push_back(row_of(key, variants[first + i].front()->variant, measurement));

@@ -23,6 +23,10 @@ Expectation scalar_of(const Tensor& tensor, int64_t scalar) {
                                       : Expectation::exactly(tensor.at(scalar));
 }
 
+double difference_of(const Expectation& got, const Expectation& expected) {
+  return (got.value - expected.value) + (got.residual - expected.residual);
+}
+
 /// The distance from what is allowed before the bound; infinite for the wrong class.
 double error_of(const Expectation& got, const Expectation& expected) {
   if (expected.kind == Kind::open) return 0;
@@ -32,13 +36,61 @@ double error_of(const Expectation& got, const Expectation& expected) {
                ? 0
                : INFINITY;
   }
-  const double difference = (got.value - expected.value) + (got.residual - expected.residual);
+  const double difference = difference_of(got, expected);
   return std::max({difference - expected.high, expected.low - difference, 0.0});
 }
 
 double ratio_of(double error, const Expectation& expected) {
   return error == 0 ? 0 : error / expected.bound;
 }
+
+/// How far a finite result must move to be sure to fail, whichever way it goes.
+double margin_of(const Expectation& got, const Expectation& expected) {
+  if (expected.kind == Kind::open) return INFINITY;
+  if (expected.kind == Kind::non_finite || !std::isfinite(expected.value)) return 0;
+  const double difference = difference_of(got, expected);
+  return expected.bound + std::max(difference - expected.low, expected.high - difference);
+}
+
+/// `start` is what the scalar's buffer held before the run. The limits steer shrinking alone.
+Miss miss_of(const Expectation& got, const Expectation& expected, double start, DType dtype) {
+  if (!std::isfinite(got.value)) return Miss::not_finite;
+  const double error = error_of(got, expected);
+  if (std::isinf(error)) return Miss::finite;
+  const double size = std::max(std::abs(expected.value - start), std::abs(got.value - start));
+  const bool near = error <= 8 * std::max(expected.bound, ulp_of(dtype, expected.value));
+  if (error >= size / 8) return near ? Miss::moderate : Miss::gross;
+  return near || error <= size / 1024 ? Miss::slight : Miss::moderate;
+}
+
+/// Gathers the thresholds of one result's elements, as Sharpness defines them.
+class Thresholds {
+ public:
+  explicit Thresholds(DType dtype)
+      : roundoff_(is_integer(dtype) ? 0 : format_of(dtype).unit_roundoff()),
+        least_step_(ulp_of(dtype, 0)) {}
+
+  void add(double got, double start, double margin) {
+    // The scaled value is stored, and that rounding may take it back inside.
+    const double rounding = std::max(roundoff_ * (std::abs(got) + margin), least_step_);
+    // What was added to a buffer may be scaled alone, or with what that held.
+    const double scaled = std::min(std::abs(got), std::abs(got - start));
+    const double threshold = (margin + rounding) / scaled;
+    all_.push_back(std::isnan(threshold) ? INFINITY : threshold);
+  }
+
+  std::optional<Sharpness> sharpness() {
+    if (all_.empty()) return std::nullopt;
+    const auto median = all_.begin() + std::ssize(all_) / 2;
+    std::ranges::nth_element(all_, median);
+    return Sharpness{*std::min_element(all_.begin(), median + 1), *median, std::ssize(all_)};
+  }
+
+ private:
+  double roundoff_;
+  double least_step_;
+  std::vector<double> all_;
+};
 
 /// With the digits of its own type: an f32 0.1 prints as 0.1.
 std::string print(const Expectation& number, DType dtype) {
@@ -84,7 +136,7 @@ Error measure(Accuracy& accuracy, const Expectation& got, const Expectation& exp
       error == 0 || std::isinf(error) ? error : error / ulp_of(dtype, expected.value);
   accuracy.max_ulp = std::max(accuracy.max_ulp, ulps);
   ++accuracy.ulps[bin_of(ulps, kFirstUlpExponent)];
-  return {got.value - expected.value < expected.residual - got.residual ? -ulps : ulps, ratio};
+  return {difference_of(got, expected) < 0 ? -ulps : ulps, ratio};
 }
 
 /// `start` is what the scalar's buffer held before the run.
@@ -109,6 +161,7 @@ class Judge {
     if (!expected_.findings.empty())
       return {.verdict = Verdict::fail, .diagnostic = {"", expected_.findings}};
     result_.deterministic = got_.deterministic;
+    result_.profile = got_.profile;
     for (const std::string& name : got_.declined_grads) {
       if (expected_.grads.erase(name) > 0)
         result_.gaps.push_back({label_of({true, name}), "this gradient is not offered", true});
@@ -158,45 +211,49 @@ class Judge {
     return true;
   }
 
-  /// The worst ratio of a choice's elements under one answer, or under the first if that is null.
-  double worst_under(const Choice& choice, const Choice::Answer* answer) {
-    double worst = 0;
+  /// Calls visit(i, got, stated) for each element of the choice that is judged.
+  template <class Visit>
+  void for_each_of(const Choice& choice, const Visit& visit) {
     for (size_t i = 0; i < choice.elements.size(); ++i) {
       const Element& element = choice.elements[i];
-      ExpectedTensor* tensor = expected_.tensor_of(element);
-      if (tensor == nullptr) continue;
-      const Expectation& expected =
-          answer != nullptr ? answer->values[i] : (*tensor)[element.scalar];
-      worst = std::max(
-          worst,
-          ratio_of(error_of(scalar_of(tensor_of(element), element.scalar), expected), expected));
+      if (ExpectedTensor* tensor = expected_.tensor_of(element))
+        visit(i, scalar_of(tensor_of(element), element.scalar), (*tensor)[element.scalar]);
     }
-    return worst;
   }
 
   /// If the first answer does not fit, puts one that does in its place, a convention only as a last
   /// resort.
   void settle(const Choice& choice) {
-    if (worst_under(choice, nullptr) <= 1) return;
+    const auto misses = [](const Expectation& got, const Expectation& expected) {
+      return ratio_of(error_of(got, expected), expected) > 1;
+    };
+    bool fits = true;
+    for_each_of(choice, [&](size_t i, const Expectation& got, const Expectation& stated) {
+      fits = fits && !misses(got, stated);
+      double& margin = choice_margins_[{&tensor_of(choice.elements[i]), choice.elements[i].scalar}];
+      margin = std::max(margin, margin_of(got, stated));
+      for (const Choice::Answer& answer : choice.answers)
+        margin = std::max(margin, margin_of(got, answer.values[i]));
+    });
+    if (fits) return;
     const Choice::Answer* best = nullptr;
     for (const Choice::Answer& answer : choice.answers) {
-      if ((best == nullptr || (best->convention && !answer.convention)) &&
-          worst_under(choice, &answer) <= 1)
-        best = &answer;
+      if (best != nullptr && (!best->convention || answer.convention)) continue;
+      fits = true;
+      for_each_of(choice, [&](size_t i, const Expectation& got, const Expectation&) {
+        fits = fits && !misses(got, answer.values[i]);
+      });
+      if (fits) best = &answer;
     }
-    for (size_t i = 0; best != nullptr && i < choice.elements.size(); ++i) {
-      const Element& element = choice.elements[i];
-      ExpectedTensor* tensor = expected_.tensor_of(element);
-      if (tensor == nullptr) continue;
-      Expectation& stated = (*tensor)[element.scalar];
-      const Expectation got = scalar_of(tensor_of(element), element.scalar);
-      if (best->convention && result_.verdict == Verdict::pass &&
-          ratio_of(error_of(got, stated), stated) > 1) {
-        report(Verdict::convention, element, tensor->type(),
-               fmt::format("{}   {}", how_far(got, stated, tensor->type().dtype), kOtherTieBreak));
+    if (best == nullptr) return;
+    for_each_of(choice, [&](size_t i, const Expectation& got, Expectation& stated) {
+      if (best->convention && result_.verdict == Verdict::pass && misses(got, stated)) {
+        const TensorType& type = expected_.tensor_of(choice.elements[i])->type();
+        report(Verdict::convention, choice.elements[i], type,
+               fmt::format("{}   {}", how_far(got, stated, type.dtype), kOtherTieBreak));
       }
       stated = best->values[i];
-    }
+    });
   }
 
   void report(Verdict verdict, const Element& element, const TensorType& type,
@@ -233,7 +290,8 @@ class Judge {
     Accuracy& accuracy = result_.tensors[label_of(element)];
     std::optional<std::pair<int64_t, std::string>> worst;
     Plotter plotter(expected_.placing);
-    const Tensor* start = start_of(element);
+    Thresholds thresholds(dtype);
+    const Tensor* starts = start_of(element);
 
     const auto visit = [&](int64_t scalar, const Expectation& wanted) {
       const Expectation number = scalar_of(got, scalar);
@@ -243,15 +301,22 @@ class Judge {
                              std::ranges::equal(got.element_bytes(scalar / parts), poison_bits);
       const Error error =
           measure(accuracy, number, unwritten ? Expectation::exactly(INFINITY) : wanted, dtype);
-      if (accuracy.evidence != Evidence::judged) {
-        accuracy.evidence = std::max(accuracy.evidence,
-                                     evidence_of(wanted, start != nullptr ? start->at(scalar) : 0));
+      const double start = starts != nullptr ? starts->at(scalar) : 0;
+      const Evidence evidence = evidence_of(wanted, start);
+      accuracy.evidence = std::max(accuracy.evidence, evidence);
+      if (wanted.kind == Kind::open || !std::isfinite(wanted.value)) result_.has_undefined = true;
+      if (evidence != Evidence::blank && std::isfinite(wanted.value)) {
+        const auto other = choice_margins_.find({&got, scalar});
+        thresholds.add(number.value, start,
+                       other != choice_margins_.end() ? other->second : margin_of(number, wanted));
       }
       element.scalar = scalar;
       if (wanted.kind != Kind::open || unwritten)
         plotter.add(element, {1, error.ratio, std::abs(error.ulps)});
-      if (observer_) observer_({element, expected.type(), dtype, number.value, wanted, error});
+      if (observer_)
+        observer_({element, expected.type(), dtype, number.value, wanted, error, got_.profile});
       if (!is_worst_failure(error.ratio)) return;
+      result_.miss = unwritten ? Miss::unwritten : miss_of(number, wanted, start, dtype);
       worst = {
           scalar,
           unwritten
@@ -262,6 +327,8 @@ class Judge {
     if (expected.rest())
       for_each_unlisted(got, expected, [&](int64_t scalar) { visit(scalar, *expected.rest()); });
     plotter.finish(accuracy);
+    if (const auto sharpness = thresholds.sharpness())
+      result_.sharpness[label_of(element)] = *sharpness;
     if (!worst) return;
     element.scalar = worst->first;
     report(Verdict::fail, element, expected.type(), worst->second);
@@ -301,6 +368,7 @@ class Judge {
       Accuracy one;
       if (is_worst_failure(measure(one, got, residual.expected, DType::f64).ratio)) {
         result_.verdict = Verdict::fail;
+        result_.miss = std::isfinite(residual.got) ? Miss::moderate : Miss::not_finite;
         result_.diagnostic = {residual.name + to_string(residual.position),
                               {how_far(got, residual.expected, DType::f64)}};
       }
@@ -324,6 +392,8 @@ class Judge {
   const Case* case_;
   Judgement result_;
   double worst_failure_ = 1;
+  /// By result and scalar, where a choice has it: the margin over all of its answers.
+  std::map<std::pair<const Tensor*, int64_t>, double> choice_margins_;
 };
 
 }  // namespace

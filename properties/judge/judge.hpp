@@ -8,12 +8,27 @@
 
 namespace adjudge::properties {
 
+/// How the worst element misses its expectation.
+enum class Miss : uint8_t {
+  none,        ///< The values are right, or were never looked at.
+  unwritten,   ///< It still holds its poison.
+  not_finite,  ///< It is NaN or infinite, and should not be that.
+  finite,      ///< It should not be.
+  slight,      ///< As a loss of precision would.
+  moderate,    ///< By what could be either.
+  gross,       ///< By a good part of its value.
+};
+
 struct Judgement {
   Verdict verdict = Verdict::pass;
   Accuracies tensors;
   Diagnostic diagnostic;  ///< Of the worst element, unless the verdict is `pass`.
   bool deterministic = false;
   std::vector<Gap> gaps;
+  std::map<std::string, Sharpness> sharpness;
+  Profile profile;  ///< The one that the implementation declared.
+  Miss miss = Miss::none;
+  bool has_undefined = false;  ///< Some element is open, or should be NaN or infinite.
 };
 
 /// How far one scalar is from what is allowed before the bound.
@@ -30,6 +45,7 @@ struct Observation {
   double got;
   const reference::Expectation& expected;
   Error error;
+  const Profile& profile;
 };
 using Observer = std::function<void(const Observation&)>;
 

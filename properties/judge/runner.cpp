@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 #include "core/io/case_file.hpp"
@@ -10,6 +11,7 @@
 #include "core/process/child_process.hpp"
 #include "properties/judge/parallel.hpp"
 #include "properties/judge/trial.hpp"
+#include "properties/judge/vacuity.hpp"
 #include "properties/suites/case_files.hpp"
 #include "properties/suites/generate.hpp"
 
@@ -17,42 +19,66 @@ namespace adjudge::properties {
 namespace {
 
 /// How much one verdict says about a record, which takes that of its most telling case.
-int weight_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::unsupported:
-      return 0;
-    case Verdict::unconstrained:
-      return 1;
-    case Verdict::pass:
-      return 2;
-    case Verdict::convention:
-      return 3;
-    default:
-      return 4;
-  }
+int64_t weight_of(Verdict verdict) {
+  static constexpr std::array kRising{Verdict::unsupported, Verdict::unconstrained, Verdict::pass,
+                                      Verdict::convention};
+  return std::ranges::find(kRising, verdict) - kRising.begin();
 }
 
-bool timed_out(Verdict verdict, const Diagnostic& diagnostic) {
-  return verdict == Verdict::crash && diagnostic.lines.at(0).find(kTimedOut) != std::string::npos;
-}
-
-/// The end of the first line: a compiler's message without its place.
-std::string_view cause_of(const Diagnostic& diagnostic) {
-  const std::string_view all = diagnostic.lines.at(0);
-  const std::string_view line = all.substr(0, all.find('\n'));
-  return line.substr(line.rfind(':') + 1);
+bool timed_out(const Judgement& judgement) {
+  return judgement.verdict == Verdict::crash &&
+         judgement.diagnostic.lines.at(0).find(kTimedOut) != std::string::npos;
 }
 
 /// What one trial takes from the shrinking budget.
-int64_t cost_of(const Case& c, const Judgement& judgement) {
-  // A crash may restart a worker.
-  constexpr int64_t kCrashCost = 30;
-  if (timed_out(judgement.verdict, judgement.diagnostic)) return INT32_MAX;
-  int64_t scalars = 0;
-  for (const auto& input : c.inputs)
-    scalars += input.second.is_lazy() ? 1 << 16 : input.second.scalar_count();
-  return judgement.verdict == Verdict::crash ? kCrashCost : 1 + scalars / 4096;
+int64_t work_of(const Case& c, const Judgement& judgement) {
+  // One hang is enough: each costs the whole time limit. Another crash may restart a worker.
+  if (timed_out(judgement)) return int64_t{1} << 60;
+  int64_t work = (judgement.verdict == Verdict::crash ? 30 : 1) * Budget::kSmallTrial;
+  for (const auto& [name, input] : c.inputs)
+    work += input.is_lazy() ? 16 * Budget::kSmallTrial : input.scalar_count();
+  return work + total_of(judgement.tensors).elements;
 }
+
+/// What a record needs of its cases beyond their totals.
+class Digest {
+ public:
+  void add(const Case& c, const Judgement& judgement) {
+    for (const auto& [name, sharpness] : judgement.sharpness) parts_[name].push_back(sharpness);
+    for (const auto& [name, accuracy] : judgement.tensors) {
+      if (!accuracy.is_wholly_vacuous()) continue;
+      // Zeros that are vacuous say least of the cause.
+      const auto known = vacuous_.find(name);
+      if (known == vacuous_.end() || known->second.evidence < accuracy.evidence)
+        vacuous_[name] = {c, judgement.profile, accuracy.evidence};
+    }
+  }
+
+  /// Gives a record that has not failed its sharpness, and the cause of what is vacuous.
+  void complete(Record& record) const {
+    for (const auto& [name, parts] : parts_) {
+      const Sharpness all = pooled(parts);
+      record.sharpness[name] = {rounded_up(all.best), rounded_up(all.typical), all.elements};
+    }
+    std::vector<std::string>& lines = record.diagnostic.lines;
+    for (const auto& [name, example] : vacuous_) {
+      Accuracy& accuracy = record.tensors.at(name);
+      if (!accuracy.is_wholly_vacuous()) continue;
+      accuracy.why_vacuous = why_vacuous(example.value, example.profile, name);
+      if (record.verdict == Verdict::unconstrained && !accuracy.why_vacuous.empty())
+        lines.insert(lines.end() - 1, fmt::format("{}: {}", name, accuracy.why_vacuous));
+    }
+  }
+
+ private:
+  struct Example {
+    Case value;
+    Profile profile;
+    Evidence evidence;
+  };
+  std::map<std::string, std::vector<Sharpness>> parts_;
+  std::map<std::string, Example> vacuous_;
+};
 
 /// Many cases leave the same thing out, in words that differ by a size.
 void add_gap(Record& record, const Gap& gap) {
@@ -77,7 +103,8 @@ class Runner {
     if (property.fixed && !capabilities_.launch) cases = std::min(cases, 1);
     if (task.direction == Direction::adjoint) cases += property.more_adjoint_cases;
     std::vector<Case> judged;
-    int telling = 0;
+    Digest digest;
+    std::pair<int, Judgement> telling;
     for (int number = 0; number < cases && !fails_gate(record.verdict); ++number) {
       const Case c = generate_case({property, task.direction, options_.seed, number});
       const Judgement judgement = attempt(property, c);
@@ -89,17 +116,23 @@ class Runner {
       }
       for (const auto& [name, accuracy] : judgement.tensors) record.tensors[name].merge(accuracy);
       for (const Gap& gap : judgement.gaps) add_gap(record, gap);
+      digest.add(c, judgement);
       if (number == 0 || weight_of(judgement.verdict) > weight_of(record.verdict)) {
         record.verdict = judgement.verdict;
         record.diagnostic = judgement.diagnostic;
-        telling = number;
+        telling = {number, judgement};
       }
     }
     // A broken tie rule fails only now, so that it hides no worse fault in a later case.
-    const bool breaks_ties = record.verdict == Verdict::convention && capabilities_.stated_ties;
-    if ((fails_gate(record.verdict) || breaks_ties) && !options_.out.empty())
-      shrink_and_save({property, task.direction, options_.seed, telling}, record);
-    if (breaks_ties) record.verdict = Verdict::fail;
+    if (record.verdict == Verdict::convention && capabilities_.stated_ties)
+      record.verdict = Verdict::fail;
+    if (!fails_gate(record.verdict)) {
+      digest.complete(record);
+    } else if (!options_.out.empty()) {
+      tell(options_.on_failure, record);
+      shrink_and_save({property, task.direction, options_.seed, telling.first}, telling.second,
+                      record);
+    }
 
     if (property.suite == "case" && cases > 0)
       note_omissions(generate_case({property, task.direction, options_.seed, 0}), record);
@@ -109,6 +142,12 @@ class Runner {
     if (property.gaps && !fails_gate(record.verdict))
       std::ranges::move(property.gaps(judged, task.direction), std::back_inserter(record.gaps));
     return record;
+  }
+
+  /// Calls a listener, if there is one, while no other is being called.
+  void tell(const std::function<void(const Record&)>& listener, const Record& record) const {
+    const std::scoped_lock lock(listening_);
+    if (listener) listener(record);
   }
 
  private:
@@ -122,49 +161,51 @@ class Runner {
   }
 
   /// Edits a failing case until it is small. One that is not fair is left as it is.
-  Case edit_down(const Property& property, Case c, const StillFails& still_fails,
-                 Budget& budget) const {
+  static Case edit_down(const Property& property, Case c, const StillFails& still_fails,
+                        Budget& budget) {
     const auto is_fair = catalogue().is_fair.find(c.op);
-    const bool guarded = is_fair != catalogue().is_fair.end();
-    if (guarded && !is_fair->second(c)) return c;
+    const auto is_allowed = [&](const Case& candidate) {
+      if (property.in_domain && !property.in_domain(candidate)) return false;
+      if (is_fair == catalogue().is_fair.end()) return true;
+      budget.spend(Budget::kSmallTrial);
+      return is_fair->second(candidate);
+    };
+    if (!is_allowed(c)) return c;
     const StillFails fails_fairly = [&](const Case& candidate) {
-      if (!guarded) return still_fails(candidate);
-      budget.spend(1);
       try {
-        return is_fair->second(candidate) && still_fails(candidate);
+        return is_allowed(candidate) && still_fails(candidate);
       } catch (const InputError&) {
         return false;
       }
     };
     if (property.reduce) c = property.reduce(std::move(c), fails_fairly, budget);
     const auto shrinker = catalogue().shrinkers.find(c.op);
-    return shrink_case(
-        std::move(c),
-        shrinker == catalogue().shrinkers.end() ? options_.shrinker : shrinker->second,
-        fails_fairly, budget);
+    return shrink_case(std::move(c),
+                       shrinker == catalogue().shrinkers.end() ? Shrinker() : shrinker->second,
+                       fails_fairly, budget);
   }
 
-  void shrink_and_save(const CaseKey& key, Record& record) const {
+  void shrink_and_save(const CaseKey& key, const Judgement& first, Record& record) const {
     Budget budget;
-    budget.grant(3000);
-    // Every trial of a hang would wait out the limit.
-    if (timed_out(record.verdict, record.diagnostic)) budget.spend(INT32_MAX);
     const StillFails still_fails = [&](const Case& candidate) {
       const Judgement judgement = attempt(key.property, candidate);
-      budget.spend(cost_of(candidate, judgement));
-      // An edit of source text can easily bring in an error of its own.
-      if (key.property.reduce && judgement.verdict == Verdict::crash &&
-          cause_of(judgement.diagnostic) != cause_of(record.diagnostic)) {
-        return false;
-      }
-      // Each success becomes the new smallest case, so the last one's diagnostic is the one to
-      // keep.
-      if (judgement.verdict == record.verdict) record.diagnostic = judgement.diagnostic;
-      return judgement.verdict == record.verdict;
+      budget.spend(work_of(candidate, judgement));
+      if (!is_same_fault(first, judgement)) return false;
+      // It becomes the new smallest case.
+      record.diagnostic = judgement.diagnostic;
+      return true;
     };
-    const Case chosen =
-        key.property.reduce ? generate_case(key) : shrink_choices(key, still_fails, budget);
-    const Case smallest = edit_down(key.property, chosen, still_fails, budget);
+    Case smallest = generate_case(key);
+    if (!timed_out(first)) {
+      // Each stage gets many trials of a small case, or a few of a large one.
+      const int64_t work = work_of(smallest, first);
+      const bool editable = catalogue().shrinkers.contains(record.op);
+      budget.grant(250 * Budget::kSmallTrial + 8 * work);
+      if (!key.property.reduce)
+        smallest = shrink_choices(key, editable ? 0 : 3, still_fails, budget);
+      budget.grant(2750 * Budget::kSmallTrial + 16 * work);
+      smallest = edit_down(key.property, std::move(smallest), still_fails, budget);
+    }
     if (catalogue().explainers.contains(record.op))
       catalogue().explainers.at(record.op)(smallest, implementation_.describe(), record.diagnostic);
     record.counterexample = save_counterexample(smallest, record, options_.out);
@@ -173,6 +214,7 @@ class Runner {
   Implementation& implementation_;
   Capabilities capabilities_;
   const RunOptions& options_;
+  mutable std::mutex listening_;
 };
 
 }  // namespace
@@ -187,12 +229,11 @@ std::vector<Record> run(Implementation& implementation, const std::vector<Task>&
   const Runner runner(implementation, options);
   std::vector<Record> records(tasks.size());
   size_t done = 0;
-  std::mutex progress;
-  in_parallel(tasks.size(), options.jobs, [&](size_t index) {
-    const Record& record = records[index] = runner.run(tasks[index]);
-    const std::scoped_lock lock(progress);
+  const auto count = [&](const Record& record) {
     if (options.on_record) options.on_record(record, ++done, tasks.size());
-  });
+  };
+  in_parallel(tasks.size(), options.jobs,
+              [&](size_t index) { runner.tell(count, records[index] = runner.run(tasks[index])); });
   return records;
 }
 

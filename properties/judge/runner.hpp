@@ -17,7 +17,8 @@ struct RunOptions {
   int jobs = 0;  ///< 0 for one a core.
   /// Failures are shrunk and saved under cases/ in this folder. If it is empty, neither is done.
   std::filesystem::path out;
-  Shrinker shrinker;  ///< For an op that the catalogue has none for.
+  /// Told of each failure before it is shrunk, never at the same time as `on_record`.
+  std::function<void(const Record&)> on_failure;
   /// Told of each finished record, one at a time, with how many are done and how many there are.
   std::function<void(const Record&, size_t, size_t)> on_record;
 };

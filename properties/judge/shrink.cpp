@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/model/error.hpp"
 #include "core/ops/op.hpp"
+#include "properties/suites/generate.hpp"
 
 namespace adjudge::properties {
 namespace {
@@ -14,22 +16,6 @@ using Edit = std::function<void(Case&)>;
 
 /// Beyond this, numbers are only cleared in halves, not simplified one by one.
 constexpr int64_t kFewScalars = 64;
-
-/// Each tensor of a case, as a way to reach it in any copy.
-std::vector<std::function<Tensor&(Case&)>> tensors_of(const Case& c) {
-  std::vector<std::function<Tensor&(Case&)>> tensors;
-  tensors.reserve(c.inputs.size());
-  for (const auto& entry : c.inputs)
-    tensors.emplace_back([name = entry.first](Case& in) -> Tensor& { return in.inputs.at(name); });
-  for (const auto& entry : c.seeds.value_or(TensorMap{})) {
-    tensors.emplace_back([name = entry.first](Case& in) -> Tensor& { return in.seeds->at(name); });
-  }
-  for (const auto& entry : c.initial_grads) {
-    tensors.emplace_back(
-        [name = entry.first](Case& in) -> Tensor& { return in.initial_grads.at(name); });
-  }
-  return tensors;
-}
 
 void cut(TensorMap& tensors, const SharedAxis::Members& members, Range kept) {
   std::vector<int64_t> positions(kept.end - kept.begin);
@@ -79,20 +65,25 @@ class Shrinking {
         budget_(budget) {}
 
   Case run() {
+    drop_options();
+    if (!shrinker_) return case_;
+    want_one_gradient();
     // One kind of edit opens the way for another, so go round until none helps.
     for (bool progress = true; progress && budget_.remains();) {
       const Case before = case_;
-      drop_options();
       cut_axes();
-      for (const auto& tensor : tensors_of(case_)) {
-        if (!tensor(case_).is_lazy()) simplify(tensor, {0, tensor(case_).scalar_count()});
+      for (size_t i = 0; i < tensors_of(case_).size(); ++i) {
+        if (!tensor(i).is_lazy()) simplify(i, {0, tensor(i).scalar_count()});
       }
       progress = !(case_ == before);
     }
+    drop_options();
     return case_;
   }
 
  private:
+  const Tensor& tensor(size_t index) { return *tensors_of(case_)[index]; }
+
   bool attempt(const Edit& edit) {
     if (!budget_.remains()) return false;
     Case candidate = case_;
@@ -109,19 +100,32 @@ class Shrinking {
   }
 
   void drop_options() {
-    attempt([](Case& c) { c.launch.fuse = false; });
-    attempt([](Case& c) { c.launch.schedule = 0; });
+    std::vector<Edit> edits{[](Case& c) { c.launch.fuse = false; },
+                            [](Case& c) { c.launch.schedule = 0; },
+                            [](Case& c) { c.wants.reset(); }};
     // Windows tie a huge case to its launch shape: without it far more blocks could run.
     if (case_.launch.windows.empty())
-      attempt([](Case& c) {
-        c.launch.block = 0;
-        c.launch.grid = 0;
-      });
-    attempt([](Case& c) { c.initial_grads.clear(); });
-    attempt([](Case& c) { c.wants.reset(); });
-    for (const auto& tensor : tensors_of(case_)) {
-      if (!tensor(case_).is_contiguous())
-        attempt([&](Case& c) { tensor(c) = tensor(c).contiguous(); });
+      edits.emplace_back([](Case& c) { c.launch.grid = c.launch.block = 0; });
+    for (size_t i = 0; i < tensors_of(case_).size(); ++i) {
+      if (!tensor(i).is_contiguous())
+        edits.emplace_back([this, i](Case& c) { *tensors_of(c)[i] = tensor(i).contiguous(); });
+    }
+    edits.emplace_back([](Case& c) { c.initial_grads.clear(); });
+    // Most faults need none of them, and then one trial does.
+    const auto all = [&](Case& c) { std::ranges::for_each(edits, [&](Edit& edit) { edit(c); }); };
+    if (attempt(all)) return;
+    for (const Edit& edit : edits) attempt(edit);
+  }
+
+  /// A fault may spoil several gradients. An edit after which another is the worst would be
+  /// refused.
+  void want_one_gradient() {
+    if (!case_.seeds) return;
+    const TensorTypes gradients = signature_of(case_).grads;
+    for (const auto& gradient : gradients) {
+      if (gradients.size() > 1 &&
+          attempt([&](Case& c) { c.wants.emplace().insert(gradient.first); }))
+        return;
     }
   }
 
@@ -142,7 +146,7 @@ class Shrinking {
   }
 
   void cut_axes() {
-    if (!shrinker_ || !case_.launch.windows.empty()) return;
+    if (!case_.launch.windows.empty()) return;
     for (const SharedAxis& axis : shrinker_(case_)) {
       for (int64_t extent = extent_of(axis); extent > 1; extent = extent_of(axis)) {
         const auto keep = [&](Range kept) {
@@ -158,26 +162,26 @@ class Shrinking {
     }
   }
 
-  void simplify(const std::function<Tensor&(Case&)>& tensor, Range scalars) {
+  void simplify(size_t index, Range scalars) {
     const int64_t length = scalars.end - scalars.begin;
     if (length == 1) {
-      for (const double value : simpler_than(tensor(case_).at(scalars.begin))) {
-        if (attempt([&](Case& c) { tensor(c).set(scalars.begin, value); })) return;
+      for (const double value : simpler_than(tensor(index).at(scalars.begin))) {
+        if (attempt([&](Case& c) { tensors_of(c)[index]->set(scalars.begin, value); })) return;
       }
       return;
     }
-    bool all_zero = true;
-    for (int64_t i = scalars.begin; all_zero && i < scalars.end; ++i)
-      all_zero = tensor(case_).at(i) == 0;
+    const Tensor& before = tensor(index);
+    const bool all_zero = std::ranges::all_of(std::views::iota(scalars.begin, scalars.end),
+                                              [&](int64_t i) { return before.at(i) == 0; });
     const auto clear = [&](Case& c) {
-      Tensor& cleared = tensor(c);
+      Tensor& cleared = *tensors_of(c)[index];
       for (int64_t i = scalars.begin; i < scalars.end; ++i) cleared.set(i, 0);
     };
     if (all_zero || !budget_.remains() || attempt(clear) ||
-        length * kFewScalars < tensor(case_).scalar_count())
+        length * kFewScalars < tensor(index).scalar_count())
       return;
-    simplify(tensor, {scalars.begin, scalars.begin + length / 2});
-    simplify(tensor, {scalars.begin + length / 2, scalars.end});
+    simplify(index, {scalars.begin, scalars.begin + length / 2});
+    simplify(index, {scalars.begin + length / 2, scalars.end});
   }
 
   Case case_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <sstream>
 
 #include "core/model/error.hpp"
 #include "reference/reference.hpp"
@@ -72,10 +73,11 @@ std::optional<Diagnostic> check_determinism(Implementation& implementation, Case
 }
 
 Judgement run_and_judge(Implementation& implementation, const Capabilities& capabilities,
-                        const Case& c) {
+                        const Case& c, const Observer& observer) {
   const Outputs got = implementation.run(c);
   if (!got.findings.empty()) return {.verdict = Verdict::fail, .diagnostic = {"", got.findings}};
-  Judgement judgement = judge(reference::expect(c, got.profile), got, capabilities.buffers, {}, &c);
+  Judgement judgement =
+      judge(reference::expect(c, got.profile), got, capabilities.buffers, observer, &c);
   if (fails_gate(judgement.verdict)) return judgement;
 
   std::optional<Diagnostic> broken = check_buffers(c, got);
@@ -85,12 +87,39 @@ Judgement run_and_judge(Implementation& implementation, const Capabilities& capa
   return judgement;
 }
 
+/// What kind of finding, crash or broken law a diagnostic is, without its places and numbers.
+std::string kind_of(const Judgement& judgement) {
+  if (judgement.miss != Miss::none || !fails_gate(judgement.verdict)) return "";
+  const std::string& text = judgement.diagnostic.lines.at(0);
+  std::string line = text.substr(0, text.find('\n'));
+  if (judgement.verdict == Verdict::crash) line.erase(0, line.rfind(':') + 1);
+  std::string kind = kind_of_finding(line);
+  if (!kind.empty()) return kind;
+  std::istringstream words(line);
+  for (std::string word; words >> word;) {
+    if (word.find_first_of("0123456789") == std::string::npos) kind += word;
+  }
+  return kind;
+}
+
 }  // namespace
 
-Judgement try_case(Implementation& implementation, const Capabilities& capabilities, Case c) {
+bool is_same_fault(const Judgement& first, const Judgement& other) {
+  const auto tensor_of = [](const Judgement& judgement) {
+    return judgement.diagnostic.where.substr(0, judgement.diagnostic.where.find('['));
+  };
+  const auto [less, more] = std::minmax(first.miss, other.miss);
+  const bool alike =
+      less == more || (less >= Miss::slight && (less == Miss::moderate || more == Miss::moderate));
+  return first.verdict == other.verdict && alike && tensor_of(first) == tensor_of(other) &&
+         kind_of(first) == kind_of(other) && (first.has_undefined || !other.has_undefined);
+}
+
+Judgement try_case(Implementation& implementation, const Capabilities& capabilities, Case c,
+                   const Observer& observer) {
   if (!capabilities.buffers) c.initial_grads.clear();
   try {
-    return run_and_judge(implementation, capabilities, c);
+    return run_and_judge(implementation, capabilities, c, observer);
   } catch (const Unsupported& reason) {
     const bool declined = dynamic_cast<const CannotJudge*>(&reason) == nullptr;
     return {.verdict = Verdict::unsupported,

@@ -7,6 +7,8 @@
 
 #include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
+#include "properties/judge/vacuity.hpp"
+#include "properties/suites/draw.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::properties {
@@ -119,6 +121,67 @@ TEST(Judge, HoldsResidualsToTheirBounds) {
   };
   EXPECT_EQ(judge(expected, giving({-2})).verdict, Verdict::pass);
   EXPECT_EQ(judge(expected, giving({3})).diagnostic.where, "square[0]");
+}
+
+TEST(Sharpness, AResultScaledByMoreFails) {
+  Random random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const DType dtype = random.pick({DType::bf16, DType::f16, DType::f32, DType::f64});
+    const double value = random.sign() * std::exp2(random.real(-16, 10));
+    const double room = std::abs(value) * std::exp2(random.real(-30, -2));
+    const double got = format_of(dtype).round(value + room * random.real(-1, 1));
+    Expected expected = expecting({{.value = value,
+                                    .bound = std::abs(got - value) * random.real(1, 2),
+                                    .high = random.pick({0.0, room})}},
+                                  dtype);
+    if (random.one_in(2))
+      expected.choices = {{{{false, "out", 0}}, {{false, {{.value = got * 1.1, .bound = room}}}}}};
+    const double best = judge(expected, giving({got}, dtype)).sharpness.at("out").best;
+    for (const double e : {best, -best, best * random.real(1, 4)})
+      ASSERT_EQ(judge(expected, giving({got * (1 + 1.01 * e)}, dtype)).verdict, Verdict::fail);
+  }
+}
+
+TEST(Sharpness, IsOfTheBestAndTheMedianElement) {
+  const Expected expected = expecting(
+      {{.value = 4, .bound = 0.004}, {}, {.value = -2, .bound = 0.2}, Expectation::open(3)});
+  const Sharpness sharpness = judge(expected, giving({4, 0, -2, 3})).sharpness.at("out");
+  EXPECT_NEAR(sharpness.best, 0.001, 1e-6);
+  EXPECT_NEAR(sharpness.typical, 0.1, 1e-6);
+  EXPECT_EQ(sharpness.elements, 3);
+}
+
+TEST(SameFault, HasTheSameSizeAndKind) {
+  const auto got = [](double value, const Expectation& other = {}) {
+    return judge(expecting({{.value = 1, .bound = 1e-7}, other}), giving({value, 0}));
+  };
+  EXPECT_TRUE(is_same_fault(got(1.00001), got(0.9999)));
+  EXPECT_TRUE(is_same_fault(got(1.01), got(0)));
+  EXPECT_FALSE(is_same_fault(got(1.00001), got(0)));
+  EXPECT_FALSE(is_same_fault(got(0), got(1.00001)));
+  EXPECT_FALSE(is_same_fault(got(0), got(NAN)));
+  EXPECT_FALSE(is_same_fault(got(0), got(0, Expectation::open(NAN))));
+  const auto said = [](const char* where, const char* line, Verdict verdict = Verdict::fail) {
+    return Judgement{verdict, {}, {where, {line}}};
+  };
+  const Judgement race = said("", "k.cu:3: data race: write of x[4]");
+  EXPECT_TRUE(is_same_fault(race, said("", "k.cu:3: data race: read of x[0]")));
+  EXPECT_FALSE(is_same_fault(race, said("", "k.cu:3: out-of-bounds read of x[4]")));
+  EXPECT_FALSE(
+      is_same_fault(said("a", "the input was changed"), said("b", "the input was changed")));
+  const Judgement crash = said("", "IndexError: 7 is too large", Verdict::crash);
+  EXPECT_TRUE(is_same_fault(crash, said("", "IndexError: 2 is too large", Verdict::crash)));
+  EXPECT_FALSE(is_same_fault(crash, said("", "Segmentation fault", Verdict::crash)));
+}
+
+TEST(Vacuity, BlamesAnInputThatIsNotFiniteOnlyIfItIsTheCause) {
+  Case c = texture::Options{.address = {texture::Address::clamp}}.blank_case();
+  c.inputs = {{"texels", Tensor::of(DType::f32, {2, 1}, {1.1, 5.3})},
+              {"coords", Tensor::of(DType::f32, {1, 1}, {NAN})}};
+  EXPECT_THAT(why_vacuous(c, {}, "out"), HasSubstr("not finite"));
+  c.inputs = {{"texels", Tensor::of(DType::f32, {5, 1}, {1.1, -1.1, 0, 0, NAN})},
+              {"coords", Tensor::of(DType::f32, {1, 1}, {1 + 0x1p-23})}};
+  EXPECT_THAT(why_vacuous(c, {}, "out"), HasSubstr("cancellation"));
 }
 
 /// Gives the right answer, and then misbehaves as told.

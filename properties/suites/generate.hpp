@@ -16,7 +16,13 @@ struct CaseKey {
 /// The case, validated and cut down to the direction.
 Case generate_case(const CaseKey& key);
 
-/// Of a case that fails: the one from the simplest choices that `still_fails`.
-Case shrink_choices(const CaseKey& key, const StillFails& still_fails, const Budget& budget);
+/// The inputs, then the seeds, then the initial gradients.
+std::vector<Tensor*> tensors_of(Case& c);
+
+/// Of a case that fails: the one from the simplest choices that `still_fails`. Every case that it
+/// tries comes from the generator. A smaller one may hide the fault by chance, so it then goes
+/// round again with other bulk data, `redraws` times.
+Case shrink_choices(const CaseKey& key, int redraws, const StillFails& still_fails,
+                    const Budget& budget);
 
 }  // namespace adjudge::properties

@@ -6,6 +6,7 @@
 
 #include "core/ops/op.hpp"
 #include "properties/suites/data.hpp"
+#include "properties/suites/generate.hpp"
 
 namespace adjudge::properties {
 namespace {
@@ -39,11 +40,8 @@ void zero_seeds(Case& c, const Signature& signature, Draw& draw) {
 
 void make_views(Case& c, Draw& draw, bool scattered) {
   Random random = draw.stream();
-  for (TensorMap* tensors : {&c.inputs, c.seeds ? &*c.seeds : nullptr, &c.initial_grads}) {
-    if (tensors == nullptr) continue;
-    for (auto& entry : *tensors) {
-      if (scattered || !random.one_in(4)) entry.second = make_view(random, entry.second, scattered);
-    }
+  for (Tensor* tensor : tensors_of(c)) {
+    if (scattered || !random.one_in(4)) *tensor = make_view(random, *tensor, scattered);
   }
 }
 

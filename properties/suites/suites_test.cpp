@@ -77,7 +77,7 @@ TEST_P(OpSuites, PassOnTheShippedKernels) {
     passed[record.op] += record.verdict == Verdict::pass ? 1 : 0;
     EXPECT_THAT(record.verdict,
                 ::testing::AnyOf(Verdict::pass, Verdict::unconstrained, Verdict::unsupported))
-        << reports::diagnostic_of(record, {}, {});
+        << reports::diagnostic_of(record);
   }
   EXPECT_THAT(passed, ::testing::Each(::testing::Pair(::testing::_, ::testing::Gt(0))));
 }

@@ -58,9 +58,10 @@ function showRun(report) {
 
 function resultLine(result) {
   const measures = `${counted(result.cases, "case")}, ${counted(result.elements, "element")}, error / bound ${brief(result.ratio)}`;
+  const sharpness = Object.keys(result.sharpness).map((name) => `; ${name} would fail at ${sharpnessOf([result], name)}`);
   return html("div", { class: "result" },
     html("code", {}, result.id),
-    html("p", { class: "note" }, `${result.direction}: ${result.status}; ${measures}`),
+    html("p", { class: "note" }, `${result.direction}: ${result.status}; ${measures}`, sharpness),
     result.diagnostic && html("pre", {}, result.diagnostic.join("\n")));
 }
 
@@ -86,6 +87,7 @@ class Detail {
       ["Vacuous", percent(total.vacuous, total.elements)],
       ["Worst ratio", brief(total.ratio)],
       ["Worst ULP", brief(total.ulp)],
+      ["Least relative error that would fail: best / typical", sharpnessOf(results, this.tensor)],
     ];
     const ops = new Set(results.map((result) => result.op));
     replaceContent(this.section,
@@ -130,7 +132,7 @@ class Detail {
 /** The filters live in the address too, so that a view can be linked to. */
 function setUpFilters(form, results, onChange) {
   for (const select of form.querySelectorAll("select")) {
-    const groups = groupBy(results, (result) => result[select.name]);
+    const groups = Map.groupBy(results, (result) => result[select.name]);
     for (const value of [...groups.keys()].sort()) {
       select.append(html("option", { value }, `${value} (${whole(groups.get(value).length)})`));
     }

@@ -22,10 +22,10 @@ class Matrix {
 
   show(results, order, selection) {
     Object.assign(this, { results, order, selection });
-    const suites = [...groupBy(results, (result) => result.suite).keys()].sort();
+    const suites = [...Map.groupBy(results, (result) => result.suite).keys()].sort();
     const directions = ["forward", "adjoint"].filter((name) => results.some((result) => result.direction === name));
     this.columns = suites.flatMap((suite) => directions.map((direction) => ({ suite, direction })));
-    const ops = this.ordered(groupBy(results, (result) => result.op));
+    const ops = this.ordered(Map.groupBy(results, (result) => result.op));
     const head = html("thead", {},
       html("tr", {}, html("th"), suites.map((suite) => html("th", { colspan: directions.length }, suite))),
       html("tr", {}, html("th", { class: "corner" }, "op (variants)"), this.columns.map(({ direction }) =>
@@ -42,7 +42,7 @@ class Matrix {
   }
 
   rowsOf(op, openAtFirst) {
-    const variants = groupBy(op.results, (result) => result.variant);
+    const variants = Map.groupBy(op.results, (result) => result.variant);
     const limit = this.limits.get(op.name) ?? (openAtFirst ? VARIANTS_AT_FIRST : 0);
     const toggle = html("button", {
       class: "toggle", tabindex: -1, "aria-expanded": String(limit > 0), "aria-label": `Variants of ${op.name}`,

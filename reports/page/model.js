@@ -52,16 +52,6 @@ function filtered(results, filter) {
   );
 }
 
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.has(key)) groups.get(key).push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 /** The worst status and ratio of some results. An excused failure's ratio counts too. */
 function worstOf(results) {
   let rank = STATUSES.length - 1;
@@ -86,6 +76,19 @@ function addPlot(plots, plot, axes) {
     cell.ratio = Math.max(cell.ratio, magnitude(ratio));
     cell.ulp = Math.max(cell.ulp, magnitude(ulp));
   }
+}
+
+/** "best / typical", of one tensor of the results or of all. It pools them as the terminal does. */
+function sharpnessOf(results, only) {
+  const parts = results
+    .flatMap((result) => Object.entries(result.sharpness))
+    .filter(([name]) => !only || name === only)
+    .map(([, { best, typical, elements }]) => ({ best: magnitude(best), typical: magnitude(typical), elements }))
+    .sort((a, b) => a.typical - b.typical || 0);
+  let rest = parts.reduce((sum, part) => sum + part.elements, 0) / 2;
+  const median = parts.find((part) => (rest -= part.elements) < 0);
+  const best = parts.reduce((least, part) => Math.min(least, part.best), Infinity);
+  return median ? `${brief(best)} / ${brief(median.typical)}` : "-";
 }
 
 /** Totals over one tensor of the results, or over all of them if `only` is empty. */

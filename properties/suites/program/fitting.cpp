@@ -281,6 +281,23 @@ std::optional<Shape> fixed_extents(const Given& given, const Leaf& leaf) {
   return shape->second;
 }
 
+bool keeps_to(const Given& given, const std::vector<Leaf>& leaves, const Case& c) {
+  if (given.partial.params.has("dim") && dim_of(c) != dim_of(given.partial)) return false;
+  return std::ranges::all_of(leaves, [&](const Leaf& leaf) {
+    if (!c.has_input(leaf.name)) return true;
+    const Tensor& input = c.input(leaf.name);
+    if (given.partial.has_input(leaf.name))
+      return input.contiguous() == given.partial.input(leaf.name).contiguous();
+    const std::optional<Shape> extents = fixed_extents(given, leaf);
+    if (extents && *extents != extents_in(c, leaf)) return false;
+    const std::optional<Interval> range = range_of(given, leaf);
+    if (!range) return true;
+    const Tensor ends = Tensor::of(input.dtype(), {2}, {range->low, range->high});
+    return std::ranges::all_of(input.scalars(),
+                               [&](double x) { return x >= ends.at(0) && x <= ends.at(1); });
+  });
+}
+
 Fitted fit(const Given& given, const std::vector<Leaf>& leaves, const Shape& dim,
            const Recipe& recipe, uint64_t seed, int64_t most_steps) {
   return Fitting(given, leaves, dim, recipe, seed).run(demands_of(most_steps));

@@ -48,6 +48,8 @@ Type element_of(const Leaf& leaf);
 std::optional<Interval> range_of(const Given& given, const Leaf& leaf);
 /// The extents of an array that `given` fixes; empty if it does not.
 std::optional<Shape> fixed_extents(const Given& given, const Leaf& leaf);
+/// Whether a case has the inputs, shapes, ranges and launch extents that `given` fixes.
+bool keeps_to(const Given& given, const std::vector<Leaf>& leaves, const Case& c);
 
 /// Enough for an ordinary kernel on small inputs, yet soon reached by an endless one.
 inline constexpr int64_t kFewSteps = 300'000;

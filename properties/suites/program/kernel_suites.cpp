@@ -177,6 +177,9 @@ std::string fill_suites(std::vector<Property>& suites, const Given& given) {
     property.generate = [kernel, laws](Draw& draw) {
       return laws ? kernel->awkward(draw) : kernel->typical(draw);
     };
+    property.in_domain = [kernel](const Case& c) {
+      return keeps_to(kernel->maker().given(), kernel->maker().leaves(), c);
+    };
     if (laws) continue;
     // Both directions have the same inputs, so one tells for both.
     property.gaps = [kernel](const std::vector<Case>& judged, Direction direction) {

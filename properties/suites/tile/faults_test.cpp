@@ -76,7 +76,7 @@ std::vector<Fault> faults() {
        {{kMatmul, "kIs16Bit<T> || P == Precision::tf32", "kIs16Bit<T> || kSame<T, float>"}},
        {kTypical},
        5,
-       "times the bound"},
+       "a [1,1,1] times b [1,1,1]"},
       {"adjoint_without_the_conjugate",
        {{kMatmul, "<P, Conjugate::a>", "<P, Conjugate::neither>"}},
        {"tile.matmul/cf32/random/typical"},
