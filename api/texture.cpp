@@ -50,7 +50,7 @@ std::vector<Number> sample_texture(const Numbers& texels, std::vector<Number> co
        sampler.address, sampler.normalized},
       shape, profile);
 
-  const interpolation::Sample sample = texture.sample(coordinates);
+  const interpolation::Sample sample = texture.sample(interpolation::operands_of(coordinates));
   std::vector<Number> results =
       trace(texture.field, sample, coordinates,
             [&](int64_t texel, int channel) { return texels[texel * channels + channel]; });

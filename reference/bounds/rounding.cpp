@@ -16,7 +16,10 @@ constexpr int kJoiningLevels = 8;
 
 /// Whether every multiple of 2^lowest_bit up to `magnitude` has at most this many bits.
 bool fits(Size magnitude, int lowest_bit, int bits) {
-  return magnitude == 0 || std::ilogb(magnitude) < lowest_bit + bits;
+  // A double's own exponent is many times quicker to read. Rounding to it never lowers that.
+  const auto rough = static_cast<double>(magnitude);
+  if (!std::isnormal(rough)) return magnitude == 0 || std::ilogb(magnitude) < lowest_bit + bits;
+  return static_cast<int>(std::bit_cast<uint64_t>(rough) >> 52) - 1023 < lowest_bit + bits;
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ void Sum<Number>::add(const Share<Number>& share) {
   accumulate(share, std::abs(to_double(share.value)) + share.error +
                         std::max(share.high, share.convention_high) -
                         std::min(share.low, share.convention_low));
+  exact_magnitude_ += std::abs(to_double(share.value));
   rounds_shares_ = true;
 }
 
@@ -46,6 +47,7 @@ void Sum<Number>::add_stored(const Expectation& share) {
 template <class Number>
 void Sum<Number>::add(const Sum& other) {
   accumulate(other.total_, other.magnitude_);
+  exact_magnitude_ += other.exact_magnitude_;
   rounds_shares_ = rounds_shares_ || other.rounds_shares_;
   loose_ = loose_ || other.loose_;
   if (other.open_) add_non_finite(other.non_finite_, other.surely_non_finite_);
@@ -137,7 +139,7 @@ bool Sum<Number>::is_settled() const {
   if constexpr (std::is_same_v<Number, Real>) {
     return true;
   } else {
-    return reference::is_settled(total_.value, magnitude_ * (1 + total_.pieces / 32.0));
+    return reference::is_settled(total_.value, exact_magnitude_ * (1 + total_.pieces / 32.0));
   }
 }
 

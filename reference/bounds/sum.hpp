@@ -50,7 +50,8 @@ class Sum {
   void accumulate(const Share<Number>& share, double magnitude);
 
   Share<Number> total_{.pieces = 0};
-  double magnitude_ = 0;  ///< Of the computed shares.
+  double magnitude_ = 0;        ///< Of the computed shares.
+  double exact_magnitude_ = 0;  ///< Of the exact ones, less those that were stored.
   double non_finite_ = 0;
   bool rounds_shares_ = false;
   bool loose_ = false;

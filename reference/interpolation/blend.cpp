@@ -188,12 +188,14 @@ double slope_bound(const Field& field, const Stencil& stencil, const Channels& c
   // A term has a weight, and products with the seed and the scale. A lerp rounds once more than a
   // weight on each of the two other axes, with no addition to pay for it.
   Terms terms{.roundings = 3 * stencil.dims + 2 + 2 + decode_roundings(field)};
+  const bool drifts = stencil.dims > 1 && std::ranges::max(stencil.errors) > 0;
   std::array<Corners<double>, 7> seeded{};  // Summed over channels, by the derivative's axes.
   for_each_term(channels, seeds, axis, [&](const Operand& seed, int axes, const Values& values) {
     const Size magnitude = Size{seed.size()} * values.magnitude;
     const int weights = stencil.weight_lowest_bit;
     // Weights may meet either factor first.
     const bool is_exact =
+        terms.lowest_bit > -kNoBit &&
         rounding.holds(Size{seed.size()} * largest_scale, lowest_bit(seed.value) + weights) &&
         rounding.holds(Size{values.magnitude} * largest_scale, values.lowest_bit + weights);
     Size error = Size{seed.size()} * values.error_along(axes);
@@ -207,10 +209,10 @@ double slope_bound(const Field& field, const Stencil& stencil, const Channels& c
          .count = static_cast<double>(values.nonzero),
          .products = static_cast<double>(values.nonzero),
          .lowest_bit = is_exact ? lowest_bit(seed.value) + values.lowest_bit + weights : -kNoBit};
-    for (int corner = 0; corner < stencil.corners(); ++corner)
+    for (int corner = 0; drifts && corner < stencil.corners(); ++corner)
       seeded[axes][corner] += seed.value * values.raw[corner];
   });
-  for (int other = 0; other < stencil.dims; ++other) {
+  for (int other = 0; drifts && other < stencil.dims; ++other) {
     const int axes = 1 << axis | 1 << other;
     terms.error += scale * stencil.drift(seeded[axes], axes) / field.divisor;
   }

@@ -64,6 +64,7 @@ struct Field {
 
 /// One channel's seeds: that of the value, and then any of the Jacobian.
 using Seeds = boost::container::static_vector<Operand, 4>;
+using ChannelSeeds = boost::container::small_vector<Seeds, 4>;
 /// The derivative of the weights that goes with each of those.
 inline constexpr std::array kAxesOfSeed{0, 1, 2, 4};
 
@@ -80,13 +81,13 @@ template <class Number>
 using SeedWeights = boost::container::static_vector<Corners<Number>, 4>;
 template <class Number>
 SeedWeights<Number> seed_weights(const Field& field, const Stencil& stencil);
+template <class Number>
+using Shares = boost::container::static_vector<Share<Number>, 32>;
 /// What finite seeds add to one channel of a place: a share for each corner and seed, since those
 /// may cancel and yet be added one by one.
 template <class Number>
-boost::container::static_vector<Share<Number>, 32> shares_in(const Field& field,
-                                                             const Stencil& stencil,
-                                                             const SeedWeights<Number>& weights,
-                                                             int64_t place, const Seeds& seeds);
+Shares<Number> shares_in(const Field& field, const Stencil& stencil,
+                         const SeedWeights<Number>& weights, int64_t place, const Seeds& seeds);
 bool are_finite(const Seeds& seeds);
 /// Whether double-doubles keep their precision in a product of two such numbers.
 inline bool is_moderate(double size) { return size == 0 || (size > 0x1p-400 && size < 0x1p400); }
@@ -105,15 +106,21 @@ struct Samples {
   std::vector<Range> rows;
   std::function<Sample(int64_t row)> sample;
 
-  boost::container::small_vector<Seeds, 4> seeds_of(int64_t row) const;
+  using Visit = std::function<void(int64_t row, const Sample&)>;
+  void for_each(const Visit& visit) const;
+  ChannelSeeds seeds_of(int64_t row) const;
 };
 
 /// `out` and `grad`, or the gradients of the coordinates, the values and `background`.
 Expected expect_samples(const Samples& samples);
-void expect_value_gradients(const Samples& samples, const TensorTypes& types, Expected& expected);
+/// It calls `also` once for each sample, which then need not be located twice.
+void expect_value_gradients(const Samples& samples, const TensorTypes& types, Expected& expected,
+                            const Samples::Visit& also);
 /// Structural zeros for a result with a row for each work item. Only the case's windows are judged.
 ExpectedTensor per_item(const Case& c, const TensorType& type);
 
+/// Of up to three coordinates on the current tape.
+std::array<Operand, 3> operands_of(std::span<const traced::Number> coordinates);
 /// One channel of a place, as a number that may have a gradient.
 using Variable = std::function<traced::Number(int64_t place, int channel)>;
 /// The results of `results_in`, on the current tape. `variable`, if given, stands in for the

@@ -14,18 +14,15 @@ struct Result {
 };
 
 /// A sample's results must all come from one stencil, so the other stencils' are a choice.
-void expect_row(const Samples& samples, int64_t row, std::span<const Result> results,
-                std::vector<Choice>& choices) {
+void expect_row(const Samples& samples, int64_t row, const Sample& sample,
+                std::span<const Result> results, std::vector<Choice>& choices) {
   const Field& field = samples.field;
   const bool adjoint = samples.the_case.direction() == Direction::adjoint;
-  const Sample sample = samples.sample(row);
-  const auto answer_in = [&](const Stencil& stencil) {
-    if (!adjoint) return results_in(field, sample.position, stencil);
-    const auto seeds = samples.seeds_of(row);
-    return position_gradient_in(field, sample.position, stencil, {seeds.data(), seeds.size()});
-  };
+  const auto seeds = adjoint ? samples.seeds_of(row) : ChannelSeeds();
   const auto stored_in = [&](const Stencil& stencil) {
-    Answer answer = answer_in(stencil);
+    Answer answer = adjoint ? position_gradient_in(field, sample.position, stencil,
+                                                   {seeds.data(), seeds.size()})
+                            : results_in(field, sample.position, stencil);
     const Rounding& rounding = adjoint ? field.slopes : field.linear ? field.blends : field.sums;
     for (Expectation& e : answer) e = field.read_integer ? e : stored(e, rounding);
     return answer;
@@ -51,11 +48,17 @@ void expect_row(const Samples& samples, int64_t row, std::span<const Result> res
 
 }  // namespace
 
-boost::container::small_vector<Seeds, 4> Samples::seeds_of(int64_t row) const {
+void Samples::for_each(const Visit& visit) const {
+  for (const Range& range : rows) {
+    for (int64_t row = range.begin; row < range.end; ++row) visit(row, sample(row));
+  }
+}
+
+ChannelSeeds Samples::seeds_of(int64_t row) const {
   const Tensor* value = the_case.seed("out");
   // The Jacobian of `closest` is a constant, so its seed reaches nothing.
   const Tensor* jacobian = field.has_jacobian && field.linear ? the_case.seed("grad") : nullptr;
-  boost::container::small_vector<Seeds, 4> seeds(field.channels);
+  ChannelSeeds seeds(field.channels);
   for (int64_t component = row * field.channels; Seeds& own : seeds) {
     own.push_back({value != nullptr ? value->at(component) : 0});
     for (int axis = 0; jacobian != nullptr && axis < 3; ++axis)
@@ -92,14 +95,14 @@ Expected expect_samples(const Samples& samples) {
   } else if (c.wants_gradient(samples.coordinates)) {
     add(expected.grads, signature.grads, samples.coordinates, samples.field.coordinates);
   }
-  for (const Range& rows : samples.rows) {
-    for (int64_t row = rows.begin; !results.empty() && row < rows.end; ++row)
-      expect_row(samples, row, results, expected.choices);
-  }
-  if (std::ranges::any_of(signature.grads, [&](const auto& grad) {
-        return grad.first != samples.coordinates && c.wants_gradient(grad.first);
-      }))
-    expect_value_gradients(samples, signature.grads, expected);
+  const auto expect_own = [&](int64_t row, const Sample& sample) {
+    if (!results.empty()) expect_row(samples, row, sample, results, expected.choices);
+  };
+  const bool scatters = std::ranges::any_of(signature.grads, [&](const auto& grad) {
+    return grad.first != samples.coordinates && c.wants_gradient(grad.first);
+  });
+  scatters ? expect_value_gradients(samples, signature.grads, expected, expect_own)
+           : samples.for_each(expect_own);
   return expected;
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kLargestListed = int64_t{1} << 22;
 
 template <class Number>
-Share<Number> total_of(const auto& shares) {
+Share<Number> total_of(const Shares<Number>& shares) {
   Share<Number> total{.pieces = 0};
   for (const Share<Number>& share : shares) {
     total.value += share.value;
@@ -54,11 +54,12 @@ bool surely_reads(const Field& field, const Sample& sample, int64_t place) {
 template <class Number>
 class Gradients {
  public:
-  explicit Gradients(const Samples& samples) : samples_(samples), lost_(field_.channels) {
-    for (const Range& rows : samples.rows) {
-      for (int64_t row = rows.begin; row < rows.end; ++row)
-        add(samples.sample(row), samples.seeds_of(row));
-    }
+  Gradients(const Samples& samples, const Samples::Visit& also)
+      : samples_(samples), lost_(field_.channels) {
+    samples.for_each([&](int64_t row, const Sample& sample) {
+      if (also) also(row, sample);
+      add(sample, samples.seeds_of(row));
+    });
   }
 
   /// Whether double-doubles were precise enough.
@@ -100,7 +101,7 @@ class Gradients {
   }
 
  private:
-  void add(const Sample& sample, const boost::container::small_vector<Seeds, 4>& seeds) {
+  void add(const Sample& sample, const ChannelSeeds& seeds) {
     is_open_ = is_open_ || sample.position == Position::open;
     if (sample.position == Position::open) return;
     const Stencil& stated = sample.stencils.front();
@@ -130,10 +131,10 @@ class Gradients {
         for (const Share<Number>& share : shares) sum.add(share);
         if (weights.size() == 1) continue;
         Share<Number> leeway{.pieces = 0};
-        const Share<Number> total = total_of<Number>(shares);
+        const Share<Number> total = total_of(shares);
         for (size_t i = 1; i < weights.size(); ++i) {
           const Stencil& other = sample.stencils[i];
-          allow(leeway, total, total_of<Number>(shares_in(field_, other, weights[i], place, own)),
+          allow(leeway, total, total_of(shares_in(field_, other, weights[i], place, own)),
                 other.convention);
         }
         sum.add(leeway);
@@ -161,10 +162,8 @@ SeedWeights<Number> seed_weights(const Field& field, const Stencil& stencil) {
 }
 
 template <class Number>
-boost::container::static_vector<Share<Number>, 32> shares_in(const Field& field,
-                                                             const Stencil& stencil,
-                                                             const SeedWeights<Number>& weights,
-                                                             int64_t place, const Seeds& seeds) {
+Shares<Number> shares_in(const Field& field, const Stencil& stencil,
+                         const SeedWeights<Number>& weights, int64_t place, const Seeds& seeds) {
   const Rounding& rounding = field.blends;
   double extent = 0;
   int finest = kNoBit;
@@ -178,7 +177,7 @@ boost::container::static_vector<Share<Number>, 32> shares_in(const Field& field,
   const int per_axis =
       (rounding.holds(1, stencil.weight_lowest_bit) ? 2 : 3) + (seeds.size() > 1 ? 1 : 0);
 
-  boost::container::static_vector<Share<Number>, 32> shares;
+  Shares<Number> shares;
   for (size_t i = 0; i < seeds.size(); ++i) {
     const Operand& seed = seeds[i];
     // The corners split a seed, and so its rounding errors: their weights' sizes add up to 1, or
@@ -201,14 +200,14 @@ boost::container::static_vector<Share<Number>, 32> shares_in(const Field& field,
 }
 
 template SeedWeights<Real> seed_weights(const Field&, const Stencil&);
-template boost::container::static_vector<Share<Real>, 32> shares_in(const Field&, const Stencil&,
-                                                                    const SeedWeights<Real>&,
-                                                                    int64_t, const Seeds&);
+template Shares<Real> shares_in(const Field&, const Stencil&, const SeedWeights<Real>&, int64_t,
+                                const Seeds&);
 
-void expect_value_gradients(const Samples& samples, const TensorTypes& types, Expected& expected) {
-  if (const Gradients<DoubleDouble> quick(samples); quick.is_settled())
+void expect_value_gradients(const Samples& samples, const TensorTypes& types, Expected& expected,
+                            const Samples::Visit& also) {
+  if (const Gradients<DoubleDouble> quick(samples, also); quick.is_settled())
     return quick.finish(types, expected);
-  Gradients<Real>(samples).finish(types, expected);
+  Gradients<Real>(samples, {}).finish(types, expected);
 }
 
 }  // namespace adjudge::reference::interpolation

@@ -67,32 +67,33 @@ Sample::Sample(const std::array<Axis, 3>& axes, int dims,
     choices *= axis.cells.size();
   }
   stencils.resize(position == Position::near ? choices : 1, {.dims = dims});
-  for (size_t choice = 0; Stencil& stencil : stencils) {
-    Corners<Index> indices{};
-    Corners<Index> bystanders{};
-    size_t digits = choice++;
+  std::array<size_t, 3> chosen{};
+  for (Stencil& stencil : stencils) {
+    const std::array cells{&axes[0].cells[chosen[0]], &axes[1].cells[chosen[1]],
+                           &axes[2].cells[chosen[2]]};
+    for (int k = 0; k < 3 && ++chosen[k] == axes[k].cells.size(); ++k) chosen[k] = 0;
+    int bystanding = 0;
     for (int k = 0; k < 3; ++k) {
-      const Axis::Cell& cell = axes[k].cells[digits % axes[k].cells.size()];
-      digits /= axes[k].cells.size();
-      for (int corner = 0; corner < stencil.corners(); ++corner) {
-        const int side = (corner >> k) & 1;
-        indices[corner][k] = cell.indices[side];
-        bystanders[corner][k] = side == 1 ? cell.bystander : cell.indices[0];
-      }
+      const Axis::Cell& cell = *cells[k];
+      stencil.lowest[k] = cell.indices[0];
       stencil.convention = stencil.convention || cell.convention;
       if (k >= dims) continue;
       stencil.fractions[k] = cell.fraction;
       stencil.errors[k] = axes[k].error;
       stencil.flat_axes |= cell.indices[0] == cell.indices[1] ? 1 << k : 0;
+      bystanding |= cell.bystander != cell.indices[1] ? 1 << k : 0;
       stencil.weight_lowest_bit +=
           axes[k].is_exact ? std::min(lowest_bit(cell.fraction.high), 0) : -kNoBit;
     }
-    stencil.lowest = indices[0];
     for (int corner = 0; corner < stencil.corners(); ++corner) {
-      stencil.places[corner] = position == Position::open ? kNowhere : place_of(indices[corner]);
-      stencil.bystanders[corner] = bystanders[corner] == indices[corner]
-                                       ? stencil.places[corner]
-                                       : place_of(bystanders[corner]);
+      Index index{cells[0]->indices[corner & 1], cells[1]->indices[corner >> 1 & 1],
+                  cells[2]->indices[corner >> 2]};
+      stencil.bystanders[corner] = stencil.places[corner] =
+          position == Position::open ? kNowhere : place_of(index);
+      if ((corner & bystanding) == 0 || position == Position::open) continue;
+      for (int k = 0; k < dims; ++k)
+        index[k] = (corner >> k & 1) != 0 ? cells[k]->bystander : index[k];
+      stencil.bystanders[corner] = place_of(index);
     }
   }
 }

@@ -68,6 +68,13 @@ std::vector<Ball> pull_back(const Field& field, Position position, const Stencil
 
 }  // namespace
 
+std::array<Operand, 3> operands_of(std::span<const Number> coordinates) {
+  std::array<Operand, 3> operands;
+  std::ranges::transform(coordinates, operands.begin(),
+                         [](Number x) { return Operand::of(traced::ball_of(x, x.dtype())); });
+  return operands;
+}
+
 const Stencil& branch(const Sample& sample) {
   int way = 0;
   for (int i = branches_of(sample); i > 0; --i) way = 2 * way + (traced::doubt(false) ? 1 : 0);

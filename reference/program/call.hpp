@@ -25,7 +25,6 @@ Value call_math(const std::string& name, const std::vector<Value>& arguments, co
 
 /// Each of these is empty if the primitive is not one of its own.
 std::optional<Value> call_sampling(const Call& call);
-std::optional<Value> call_voxels(const Call& call);
 std::optional<Value> call_tile(const Call& call);
 /// Throws a Fault for a tile that the reference cannot hold.
 void require_supported(const Type& tile);

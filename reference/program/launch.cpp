@@ -24,12 +24,30 @@ void list_volume(Launch& launch, const std::string& name) {
   if (c.input(name + ".values").count() != ijk.extent(0) * background.count()) {
     fault("'{0}.values' must have a row like '{0}.background' for each row of '{0}.ijk'", name);
   }
-  if (c.has_input(name + ".matrix")) require_shape(c, name + ".matrix", {3, 3}, "[3,3]");
-  if (c.has_input(name + ".translation")) require_shape(c, name + ".translation", {3}, "[3]");
-  auto& rows = launch.volumes[name];
-  for (int64_t row = 0; row < ijk.extent(0); ++row) {
-    rows[{ijk.integer_at(3 * row), ijk.integer_at(3 * row + 1), ijk.integer_at(3 * row + 2)}] = row;
+  nanovdb::Transform transform;
+  if (c.has_input(name + ".matrix")) {
+    require_shape(c, name + ".matrix", {3, 3}, "[3,3]");
+    std::ranges::copy(c.input(name + ".matrix").scalars(), transform.matrix.begin());
   }
+  if (c.has_input(name + ".translation")) {
+    require_shape(c, name + ".translation", {3}, "[3]");
+    std::ranges::copy(c.input(name + ".translation").scalars(), transform.translation.begin());
+  }
+  const nanovdb::Voxels voxels{.ijk = adjudge::volume::coords_of(ijk),
+                               .values = c.input(name + ".values"),
+                               .background = background};
+  launch.volumes.emplace(name, Volume{name, voxels.type(), volume::VoxelMap(voxels), transform});
+}
+
+void list_texture(Launch& launch, const std::string& name, int dims) {
+  const auto sampler = launch.options.samplers.find(name);
+  if (sampler == launch.options.samplers.end() || std::ssize(sampler->second.address) != dims)
+    fault("'samplers' must give the texture '{}' a filter and {} address modes", name, dims);
+  const auto& [filter, address, normalized] = sampler->second;
+  const Tensor& texels = launch.given.input(name);
+  launch.textures.try_emplace(name,
+                              adjudge::texture::options_of(texels, filter, address, normalized),
+                              texels, launch.profile);
 }
 
 /// The whole launch: every thread's effects, and what they come to together.
@@ -86,13 +104,7 @@ class Run {
   void prepare(const Leaf& leaf) {
     const Options& options = launch_.options;
     if (launch_.given.has_input(leaf.name + ".ijk")) list_volume(launch_, leaf.name);
-    const auto sampler = options.samplers.find(leaf.name);
-    if (leaf.type.kind == Type::Kind::texture &&
-        (sampler == options.samplers.end() ||
-         std::ssize(sampler->second.address) != leaf.type.rank)) {
-      fault("'samplers' must give the texture '{}' a filter and {} address modes", leaf.name,
-            leaf.type.rank);
-    }
+    if (leaf.type.kind == Type::Kind::texture) list_texture(launch_, leaf.name, leaf.type.rank);
     if (leaf.type.kind != Type::Kind::array &&
         (options.is_output(leaf.name) ||
          std::ranges::count(options.differentiable, leaf.name) > 0)) {

@@ -1,249 +1,175 @@
-// Textures and volumes. docs/texture.md and docs/volume.md say what they mean.
+// Hands the arguments of the texture and volume builtins to the formulas of those families.
 #include <algorithm>
-#include <cmath>
 
-#include "reference/bounds/rounding.hpp"
+#include "reference/bounds/formulas.hpp"
 #include "reference/program/call.hpp"
-#include "reference/program/operators.hpp"
-#include "reference/program/thread.hpp"
 
 namespace adjudge::reference::program {
 namespace {
 
-using Voxel = Launch::Voxel;
+using adjudge::volume::Job;
+using volume::Voxel;
 
-/// No evaluation of a blend, or of its derivatives, rounds more often than this.
-constexpr int kBlendRoundings = 16;
-
-/// A cell of a grid, and a point within it.
-struct Stencil {
-  Voxel lowest{};
-  std::vector<Number> fractions;  ///< One an axis; none if only `lowest` is read.
-
-  /// The blend of the corners, or its slope along one axis. Lerps and weights round differently, so
-  /// each corner is taken to be off by what any of them may lose on the whole stencil.
-  template <class Read>
-  Number blend(const Read& read, DType dtype, double roundings, int slope_axis = -1) const {
-    std::vector<double> corners(size_t{1} << fractions.size());
-    double magnitude = 0;
-    for (size_t corner = 0; corner < corners.size(); ++corner) {
-      Voxel at = lowest;
-      for (size_t axis = 0; axis < fractions.size(); ++axis) at[axis] += (corner >> axis) & 1;
-      corners[corner] = read(at);
-      magnitude += std::abs(corners[corner]);
-    }
-    const double error = gamma(roundings, format_of(dtype).unit_roundoff()) * magnitude;
-    std::vector<Number> values;
-    values.reserve(corners.size());
-    for (const double corner : corners) values.push_back(uncertain(corner, dtype, error));
-    for (int axis = 0; axis < std::ssize(fractions); ++axis) {
-      for (size_t i = 0; 2 * i < values.size(); ++i) {
-        const Number rise = values[2 * i + 1] - values[2 * i];
-        values[i] = axis == slope_axis ? rise : values[2 * i] + fractions[axis] * rise;
-      }
-      values.resize(values.size() / 2);
-    }
-    return values[0];
-  }
-
-  void add_axis(Number position, DType weights) {
-    const int64_t below = lowest.at(fractions.size()) = floor_to_integer(position);
-    fractions.push_back(convert(position, weights) - static_cast<double>(below));
-  }
-};
-
-/// -1 beyond a border.
-int64_t addressed(const std::string& mode, int64_t index, int64_t size) {
-  if (mode == "clamp") return std::clamp<int64_t>(index, 0, size - 1);
-  if (mode == "border") return index >= 0 && index < size ? index : -1;
-  const int64_t period = mode == "mirror" ? 2 * size : size;
-  const int64_t phase = (index % period + period) % period;
-  return std::min(phase, 2 * size - 1 - phase);
+std::vector<Number> reals_of(const Data& data) {
+  std::vector<Number> reals(data.words.size());
+  std::ranges::transform(data.words, reals.begin(), &Word::real);
+  return reals;
 }
 
-Stencil place_in_texture(const std::vector<Word>& coordinates, const Tensor& texels,
-                         const adjudge::program::Sampler& sampler, const Profile& profile) {
-  Stencil stencil;
-  for (int axis = 0; axis < std::ssize(coordinates); ++axis) {
-    const auto size = static_cast<double>(texels.extent(texels.rank() - 2 - axis));
-    Number x = sampler.normalized ? coordinates[axis].real * size : coordinates[axis].real;
-    double slack = profile.weight_bits > 0 ? std::exp2(-profile.weight_bits) : 0;
-    if (profile.rescales_coordinates) {
-      slack += gamma(profile.coordinate_roundings, 0x1p-24) * (std::abs(x.value()) + size);
-    }
-    if (slack > 0) x += uncertain(0, DType::f32, slack);
-    if (sampler.filter == "linear") {
-      stencil.add_axis(x - 0.5, DType::f32);
-    } else {
-      stencil.lowest.at(axis) = floor_to_integer(x);
-    }
-  }
-  return stencil;
+/// As many of the first `reals` as `type` has.
+Data data_from(const Type& type, std::span<const Number> reals) {
+  Data data{type};
+  for (const Number real : reals.first(type.count())) data.words.push_back({real});
+  return data;
 }
 
 Value sample_texture(const Call& call) {
-  const auto* texture = call.arguments[0].as<Resource>();
-  const std::vector<Word>& coordinates = call.data(1).words;
-  Data result{call.node.type};
-  const Launch& launch = call.thread.launch();
-  const Tensor& texels = launch.given.input(texture->name);
-  const adjudge::program::Sampler& sampler = launch.options.samplers.at(texture->name);
-  const int64_t channels = texels.shape().back();
-  if (channels != result.type.count()) {
-    fault({.kind = Need::Kind::channels, .name = texture->name, .type = result.type},
-          fmt::format("'{}' has {} channels, but is sampled as {}", texture->name, channels,
-                      result.type.name()));
+  const std::string& name = call.arguments[0].as<Resource>()->name;
+  const texture::Texture& texture = call.thread.launch().textures.at(name);
+  const Type& type = call.node.type;
+  if (texture.field.channels != type.count()) {
+    fault({.kind = Need::Kind::channels, .name = name, .type = type},
+          fmt::format("'{}' has {} channels, but is sampled as {}", name, texture.field.channels,
+                      type.name()));
   }
-  const Stencil stencil = place_in_texture(coordinates, texels, sampler, launch.profile);
-  const bool coded = is_integer(texels.dtype());
-  const bool coarse = launch.profile.filters_in_16_bits && size_of(texels.dtype()) < 4;
-  const double roundings =
-      (stencil.fractions.empty() ? 0 : kBlendRoundings) + (coded ? 2 : 0) + (coarse ? 0x1p14 : 0);
-  for (int channel = 0; channel < channels; ++channel) {
-    const auto read = [&](const Voxel& at) {
-      int64_t texel = 0;
-      for (int axis = call.node[0].type.rank - 1; axis >= 0; --axis) {
-        const int64_t size = texels.extent(texels.rank() - 2 - axis);
-        const int64_t index = addressed(sampler.address.at(axis), at.at(axis), size);
-        if (index < 0) return 0.0;
-        texel = texel * size + index;
-      }
-      const double value = texels.at(texel * channels + channel);
-      return coded ? std::max(value / range_of(texels.dtype()).max, -1.0) : value;
-    };
-    result.words.push_back({stencil.blend(read, DType::f32, roundings)});
-  }
-  return result;
+  const std::vector<Number> coordinates = reals_of(call.data(1));
+  return data_from(
+      type,
+      trace(texture.field, texture.sample(interpolation::operands_of(coordinates)), coordinates));
 }
 
-class Volume {
- public:
-  /// `type` is what the call asks for, or any.
-  Volume(const Call& call, const Type& type) : launch_(call.thread.launch()) {
-    if (const auto* id = call.arguments[0].as<Resource>()) name_ = id->name;
-    if (name_.empty()) fault("a volume must be an argument whose voxels the case lists");
-    if (type.kind == Kind::any || (input("background").count() == type.count() &&
-                                   input("values").dtype() == dtype_of(type.scalar))) {
-      return;
-    }
-    fault({.kind = Need::Kind::volume, .name = name_, .type = type},
-          fmt::format("the volume '{}' does not hold {}", name_, type.name()));
-  }
+/// `held` is the type of values that the call asks for, if any.
+const Volume& volume_of(const Call& call, const Type* held = nullptr) {
+  const auto* id = call.arguments[0].as<Resource>();
+  if (id == nullptr) fault("a volume must be an argument whose voxels the case lists");
+  const Volume& volume = call.thread.launch().volumes.at(id->name);
+  if (held == nullptr || volume.type == nanovdb::ValueType{dtype_of(held->scalar), held->count()})
+    return volume;
+  fault({.kind = Need::Kind::volume, .name = id->name, .type = *held},
+        fmt::format("the volume '{}' does not hold {}", id->name, held->name()));
+}
 
-  const Tensor& input(const std::string& part) const {
-    return launch_.given.input(name_ + "." + part);
-  }
+Voxel voxel_of(const Call& call) {
+  return {call.arguments[1].integer(), call.arguments[2].integer(), call.arguments[3].integer()};
+}
 
-  /// The tensor and the scalar in it.
-  std::pair<const Tensor*, int64_t> find(const Voxel& voxel, int channel) const {
-    const auto& rows = launch_.volumes.at(name_);
-    const auto row = rows.find(voxel);
-    if (row == rows.end()) return {&input("background"), channel};
-    return {&input("values"), row->second * input("background").count() + channel};
+/// Only a later lookup by the same thread shows what was stored.
+void note_access(const Call& call, const Volume& volume) {
+  if (!call.thread.launch().kernel->primitives.contains("volume_store")) return;
+  const bool samples = call.name == "volume_sample";
+  const bool stores = call.name == "volume_store";
+  volume.is_sampled = volume.is_sampled || samples;
+  volume.is_changed = volume.is_changed || stores;
+  bool is_contested = volume.is_sampled && volume.is_changed;
+  if (!samples) {
+    auto& [readers, writers] = volume.threads[voxel_of(call)];
+    Shape thread = call.thread.coordinates();
+    thread.push_back(call.thread.lane.value_or(0));
+    (stores ? writers : readers).insert(std::move(thread));
+    is_contested = is_contested || (!readers.empty() && !writers.empty() &&
+                                    (readers.size() > 1 || readers != writers));
   }
+  if (is_contested)
+    throw Undetermined(fmt::format("'{}' is read while threads store to it", volume.name));
+}
 
-  Data look_up(const Voxel& voxel, const Type& type) const {
-    Data result{type};
-    for (int channel = 0; channel < type.count(); ++channel) {
-      const auto [tensor, at] = find(voxel, channel);
-      result.words.push_back(is_float(type.scalar)
-                                 ? Word{traced::constant(tensor->at(at), tensor->dtype())}
-                                 : Word{.integer = tensor->integer_at(at)});
-    }
-    return result;
+Data values_at(const Volume& volume, int64_t place, const Type& type) {
+  Data data{type};
+  for (int channel = 0; channel < type.count(); ++channel) {
+    const auto [tensor, scalar] = volume.map.find(place, channel);
+    data.words.push_back(is_float(type.scalar)
+                             ? Word{traced::constant(tensor.at(scalar), tensor.dtype())}
+                             : Word{.integer = tensor.integer_at(scalar)});
   }
+  return data;
+}
 
-  /// A scalar of the transform, which is the identity unless given.
-  Number coefficient(const std::string& part, int at) const {
-    const double plain = part == "matrix" && at % 4 == 0 ? 1 : 0;
-    const bool given = launch_.given.has_input(name_ + "." + part);
-    return traced::constant(given ? input(part).at(at) : plain, DType::f64);
+Value look_up_voxel(const Call& call) {
+  const Volume& volume = volume_of(call, &call.node.type);
+  note_access(call, volume);
+  const auto stored = call.thread.stored_voxels.find({volume.name, voxel_of(call)});
+  if (stored != call.thread.stored_voxels.end()) return stored->second;
+  return values_at(volume, volume.map.place_of(voxel_of(call)), call.node.type);
+}
+
+Value store_voxel(const Call& call) {
+  Data value = call.data(4);
+  const Volume& volume = volume_of(call, &value.type);
+  if (!volume.map.is_in_leaf(voxel_of(call))) return Record();
+  note_access(call, volume);
+  // No gradient passes through a volume.
+  for (Word& word : value.words) {
+    if (is_float(value.type.scalar)) word.real = traced::frozen(word.real);
   }
-
- private:
-  const Launch& launch_;
-  std::string name_;
-};
-
-Value transform_point(const Call& call) {
-  const bool inverts = call.name.starts_with("volume_world");
-  const Volume volume(call, {});
-  const Data& point = call.data(1);
-  const DType dtype = dtype_of(point.type.scalar);
-  const auto m = [&](int row, int column) {
-    return volume.coefficient("matrix", row % 3 * 3 + column % 3);
-  };
-  const auto cofactor = [&](int r, int c) {
-    return m(r + 1, c + 1) * m(r + 2, c + 2) - m(r + 1, c + 2) * m(r + 2, c + 1);
-  };
-  const auto shift = [&](int axis) {
-    if (call.name.ends_with("_dir")) return Number();
-    return convert(volume.coefficient("translation", axis), dtype);
-  };
-  const Number determinant =
-      m(0, 0) * cofactor(0, 0) + m(0, 1) * cofactor(0, 1) + m(0, 2) * cofactor(0, 2);
-  Data result = Data::zeros(point.type);
-  for (int row = 0; row < 3; ++row) {
-    Number& sum = result.words[row].real;
-    for (int column = 0; column < 3; ++column) {
-      const Number x = point.words[column].real;
-      sum += inverts
-                 ? convert(cofactor(column, row) * (1 / determinant), dtype) * (x - shift(column))
-                 : convert(m(row, column), dtype) * x;
-    }
-    if (!inverts) sum += shift(row);
-  }
-  return result;
+  call.thread.stored_voxels[{volume.name, voxel_of(call)}] = std::move(value);
+  return Record();
 }
 
 Value sample_volume(const Call& call) {
-  const bool with_jacobian = call.node.type.is(Kind::tuple);
-  const Type& type = with_jacobian ? call.node.type.fields()[0].second : call.node.type;
-  const Volume volume(call, type);
-  const Data& uvw = call.data(1);
-  const bool linear = is_float(type.scalar) && call.arguments[2].integer() != 0;
-  const DType dtype = dtype_of(type.scalar);
-  const DType weights = call.thread.launch().profile.weights.value_or(dtype);
-  Stencil stencil;
-  for (int axis = 0; axis < 3; ++axis) {
-    const Number x = uvw.words[axis].real;
-    if (linear) {
-      stencil.add_axis(x, weights);
-    } else {
-      stencil.lowest.at(axis) = floor_to_integer(round(x));
+  const bool is_indexed = call.name == "volume_sample_index";
+  const bool has_jacobian = call.node.type.is(Kind::tuple);
+  const Type& type = has_jacobian ? call.node.type.fields()[0].second : call.node.type;
+  const Volume& volume = volume_of(call, is_indexed ? nullptr : &type);
+  if (!is_indexed) note_access(call, volume);
+  interpolation::Field field =
+      volume::field_of({.job = has_jacobian ? Job::sample_grad : Job::sample,
+                        .type = {dtype_of(type.scalar), type.count()},
+                        .linear = is_float(type.scalar) && call.arguments[2].integer() != 0},
+                       call.thread.launch().profile);
+  const std::vector<Number> uvw = reals_of(call.data(1));
+  interpolation::Sample sample =
+      volume::sample_at(field, interpolation::operands_of(uvw), [&](const Voxel& voxel) {
+        if (!is_indexed) return volume.map.place_of(voxel);
+        const int64_t index = volume.map.linear_index(voxel);
+        return index < 0 ? volume::kBackground : index;
+      });
+
+  std::map<int64_t, Data> loaded;
+  if (is_indexed || !is_float(type.scalar)) {
+    // Loads and integers belong to one path, so the cell is always a branch.
+    if (sample.position != interpolation::Position::near)
+      throw Undetermined(fmt::format("a sample of '{}' could be anywhere", volume.name));
+    sample.stencils = {branch(sample)};
+    for (const int64_t place : sample.places()) {
+      loaded[place] = !is_indexed ? values_at(volume, place, type)
+                      : place < 0 ? call.data(4)
+                                  : call.thread.load(element_of(call.array(3), {place})).data();
     }
   }
-  Data result = volume.look_up(stencil.lowest, type);
-  Data slopes = Data::zeros(type.kind == Kind::scalar ? Type::vector(type.scalar, 3)
-                                                      : Type::matrix(type.scalar, type.rows(), 3));
-  const double roundings =
-      kBlendRoundings *
-      (linear ? format_of(weights).unit_roundoff() / format_of(dtype).unit_roundoff() : 0);
-  for (int channel = 0; linear && channel < type.count(); ++channel) {
-    const auto read = [&](const Voxel& voxel) {
-      const auto [tensor, at] = volume.find(voxel, channel);
-      return tensor->at(at);
-    };
-    result.words[channel].real = stencil.blend(read, dtype, roundings);
-    for (int axis = 0; with_jacobian && axis < 3; ++axis) {
-      slopes.words[3 * channel + axis].real = stencil.blend(read, dtype, roundings, axis);
-    }
-  }
-  return with_jacobian ? Value(Record{{result, slopes}}) : Value(result);
+  if (!is_float(type.scalar)) return loaded.begin()->second;
+  field.read = [&volume](int64_t place, int channel) {
+    return interpolation::Operand{volume.map.at(place, channel)};
+  };
+  const auto variable = [&](int64_t place, int i) { return loaded.at(place).words[i].real; };
+  const std::vector<Number> reals =
+      trace(field, sample, uvw, is_indexed ? variable : interpolation::Variable());
+  if (!has_jacobian) return data_from(type, reals);
+  return Record{{data_from(type, reals), data_from(call.node.type.fields()[1].second,
+                                                   std::span(reals).subspan(type.count()))}};
+}
+
+Value transform_point(const Call& call) {
+  const Volume& volume = volume_of(call);
+  const Data& point = call.data(1);
+  // The builtin volume_NAME is the op volume.NAME.
+  volume::Options options = adjudge::volume::job_of(std::string(call.name).replace(6, 1, "."));
+  options.type = {dtype_of(point.type.scalar), 3};
+  const auto affine = volume.affines.try_emplace({options.job, options.type.dtype}, options,
+                                                 call.thread.launch().profile, volume.transform);
+  return data_from(point.type, affine.first->second.trace(reals_of(point)));
 }
 
 }  // namespace
 
 std::optional<Value> call_sampling(const Call& call) {
   if (call.name == "texture_sample") return sample_texture(call);
-  if (call.name.starts_with("volume_index_to_world") ||
-      call.name.starts_with("volume_world_to_index")) {
-    return transform_point(call);
-  }
-  if (call.name == "volume_sample") return sample_volume(call);
-  if (call.name != "volume_lookup") return std::nullopt;
-  const auto at = [&](size_t i) { return call.arguments[i].integer(); };
-  return Volume(call, call.node.type).look_up({at(1), at(2), at(3)}, call.node.type);
+  if (!call.name.starts_with("volume_")) return std::nullopt;
+  if (call.name.starts_with("volume_sample")) return sample_volume(call);
+  if (call.name == "volume_lookup") return look_up_voxel(call);
+  if (call.name == "volume_store") return store_voxel(call);
+  if (call.name == "volume_lookup_index")
+    return Data::integer(volume_of(call).map.linear_index(voxel_of(call)));
+  return transform_point(call);
 }
 
 }  // namespace adjudge::reference::program

@@ -9,6 +9,8 @@
 #include "reference/bounds/tape.hpp"
 #include "reference/program/launch.hpp"
 #include "reference/program/value.hpp"
+#include "reference/texture/texture.hpp"
+#include "reference/volume/volume.hpp"
 
 namespace adjudge::reference::program {
 
@@ -62,31 +64,35 @@ Slot element_of(const Array& array, const Shape& indices);
 /// A negative index counts from the end. Throws a Fault if it is out of range.
 int64_t position_along(const Array& array, size_t axis, int64_t index);
 
+/// A volume argument.
+struct Volume {
+  std::string name;
+  nanovdb::ValueType type;
+  volume::VoxelMap map;
+  nanovdb::Transform transform;
+  /// By op and type of points, once they are needed.
+  mutable std::map<std::pair<adjudge::volume::Job, DType>, volume::Affine> affines;
+
+  // What threads have done with it so far, if the kernel stores to any volume.
+  mutable bool is_sampled = false;
+  mutable bool is_changed = false;
+  /// Those that looked each voxel up, and those that stored to it.
+  mutable std::map<volume::Voxel, std::pair<std::set<Shape>, std::set<Shape>>> threads;
+};
+
 /// What all threads share.
 struct Launch {
-  using Voxel = std::array<int64_t, 3>;
-
-  /// What threads have done with one volume so far.
-  struct Voxels {
-    std::set<std::array<int64_t, 9>> leaves;  ///< In the grid's order, once they are needed.
-    bool is_sampled = false;
-    bool is_changed = false;
-    /// Those that looked each voxel up, and those that stored to it.
-    std::map<Voxel, std::pair<std::set<Shape>, std::set<Shape>>> threads;
-  };
-
   const Case& given;
   Options options;
   Profile profile;
   Demands demands;
   const language::Function* kernel = nullptr;
-  /// For each volume, the row of each listed voxel.
-  std::map<std::string, std::map<Voxel, int64_t>, std::less<>> volumes;
+  std::map<std::string, texture::Texture> textures;
+  std::map<std::string, Volume> volumes;
   /// The scalars that one thread reads while another writes them.
   std::set<Address> contested;
   /// If the threads run one after another: the integers that earlier ones have written.
   std::optional<std::map<Address, int64_t>> integers;
-  mutable std::map<std::string, Voxels> voxels;
   mutable int64_t steps = 0;  ///< So far, of all threads on all their paths.
 
   /// What a thread finds there when it starts.
@@ -128,7 +134,7 @@ class Thread {
   int line = 0;                 ///< Of the statement being run.
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
   std::optional<int> lane;      ///< The one thread of its block that is running.
-  std::map<std::pair<std::string, Launch::Voxel>, Data> stored_voxels;
+  std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;
 
  private:
   std::vector<Address> addresses_of(const Slot& slot) const;

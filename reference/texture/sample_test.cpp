@@ -134,8 +134,8 @@ using Dual = boost::math::differentiation::autodiff_fvar<Wide, 1>;
 Wide differentiate(const Case& c, int variable_axis, int64_t variable_texel) {
   const Texture texture(adjudge::texture::options_of(c), c.input("texels"), {});
   const Field& field = texture.field;
-  std::vector<Operand> point;
-  for (const double x : c.input("coords").scalars()) point.push_back({x});
+  std::array<Operand, 3> point;
+  for (int axis = 0; axis < field.coordinates; ++axis) point[axis] = {c.input("coords").at(axis)};
   const Stencil stencil = texture.sample(point).stencils.front();
   const Dual epsilon = boost::math::differentiation::make_fvar<Wide, 1>(0);
   Fractions<Dual> fractions;

@@ -4,8 +4,6 @@
 #include <bit>
 #include <memory>
 
-#include "reference/bounds/primitive.hpp"
-
 namespace adjudge::reference::texture {
 namespace {
 
@@ -14,8 +12,6 @@ using namespace interpolation;
 int64_t modulo(int64_t index, int64_t period) {
   return index >= 0 && index < period ? index : (index % period + period) % period;
 }
-
-bool repeats(Address mode) { return mode == Address::wrap || mode == Address::mirror; }
 
 bool representable(const DoubleDouble& value, const FloatFormat& format) {
   return value.low == 0 && format.round(value.high) == value.high;
@@ -126,6 +122,7 @@ double Texture::position_error(const Operand& coordinate, const DoubleDouble& x,
 }
 
 Axis Texture::locate(const Operand& coordinate, int axis) const {
+  if (axis >= options_.dims()) return {};
   const int64_t size = sizes_[axis];
   const Address mode = options_.address[axis];
   const DoubleDouble x = DoubleDouble::product(coordinate.value, field.scales[axis]);
@@ -155,11 +152,11 @@ Axis Texture::locate(const Operand& coordinate, int axis) const {
   return along;
 }
 
-Sample Texture::sample(std::span<const Operand> coordinates) const {
-  std::array<Axis, 3> axes;
-  for (int axis = 0; axis < options_.dims(); ++axis) axes[axis] = locate(coordinates[axis], axis);
+Sample Texture::sample(const Fractions<Operand>& coordinates) const {
+  const std::array axes{locate(coordinates[0], 0), locate(coordinates[1], 1),
+                        locate(coordinates[2], 2)};
   Sample sample(axes, options_.linear ? options_.dims() : 0, [&](const Index& index) {
-    if (std::ranges::count(index, kNowhere) > 0) return kNowhere;
+    if (std::min({index[0], index[1], index[2]}) == kNowhere) return kNowhere;
     return (index[2] * sizes_[1] + index[1]) * sizes_[0] + index[0];
   });
   // Beyond a border on one axis, the other axes no longer matter.
@@ -171,14 +168,6 @@ Sample Texture::sample(std::span<const Operand> coordinates) const {
   if (sample.position == Position::anywhere && std::ranges::any_of(axes, is_outside))
     sample.position = Position::near;
   return sample;
-}
-
-Sample Texture::sample(std::span<const traced::Number> coordinates) const {
-  std::array<Operand, 3> operands;
-  std::ranges::transform(coordinates, operands.begin(), [](traced::Number x) {
-    return Operand::of(traced::ball_of(x, x.dtype()));
-  });
-  return sample(operands);
 }
 
 }  // namespace adjudge::reference::texture

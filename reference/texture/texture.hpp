@@ -18,9 +18,7 @@ class Texture {
   Texture(Options options, const Shape& shape, const Profile& profile);
   Texture(const Options& options, const Tensor& texels, const Profile& profile);
 
-  interpolation::Sample sample(std::span<const interpolation::Operand> coordinates) const;
-  /// For coordinates on the current tape.
-  interpolation::Sample sample(std::span<const traced::Number> coordinates) const;
+  interpolation::Sample sample(const std::array<interpolation::Operand, 3>& coordinates) const;
 
   interpolation::Field field;
 

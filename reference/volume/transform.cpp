@@ -1,6 +1,7 @@
 // world = M index + t, so index = M^-1 (world - t). Each adjoint is its matrix's transpose.
 #include <algorithm>
 
+#include "reference/bounds/primitive.hpp"
 #include "reference/volume/volume.hpp"
 
 namespace adjudge::reference::volume {
@@ -156,7 +157,9 @@ Expectation dot(const Rounding& rounding,
 
 Affine::Affine(const Options& options, const Profile& profile, const nanovdb::Transform& transform,
                const nanovdb::Transform* in_file)
-    : rounding(profile, options.type.dtype, options.type.dtype), inverts_(options.inverts()) {
+    : rounding(profile, options.type.dtype, options.type.dtype),
+      dtype_(options.type.dtype),
+      inverts_(options.inverts()) {
   // The profile's weights are the type that the transform is given and inverted in.
   const Rounding given({}, profile.weights.value_or(DType::f64), DType::f64);
   const FloatFormat& coarser = given.working().precision < rounding.working().precision
@@ -197,6 +200,20 @@ Expectation Affine::adjoint(const Point& seed, int axis) const {
   return dot(
       rounding,
       {{matrix_[0][axis], seed[0]}, {matrix_[1][axis], seed[1]}, {matrix_[2][axis], seed[2]}});
+}
+
+std::vector<traced::Number> Affine::trace(const std::vector<traced::Number>& point) const {
+  const auto apply = [this](auto formula, const Point& from) {
+    std::vector<Ball> to(3);
+    for (int i = 0; i < 3; ++i) to[i] = interpolation::ball_around((this->*formula)(from, i));
+    return to;
+  };
+  const Point given{ball_of(point[0], dtype_), ball_of(point[1], dtype_),
+                    ball_of(point[2], dtype_)};
+  return primitive(point, apply(&Affine::forward, given), dtype_,
+                   [apply](std::span<const Ball> seed) {
+                     return apply(&Affine::adjoint, {seed[0], seed[1], seed[2]});
+                   });
 }
 
 Expected expect_transform(const Case& c, const Profile& profile) {

@@ -26,10 +26,13 @@ class Affine {
 
   Expectation forward(const Point& point, int row) const;
   Expectation adjoint(const Point& seed, int axis) const;
+  /// Both, as a step on the current tape, which this must outlive.
+  std::vector<traced::Number> trace(const std::vector<traced::Number>& point) const;
 
   const Rounding rounding;
 
  private:
+  DType dtype_;
   bool inverts_;
   std::array<Point, 3> matrix_;
   Point translation_;

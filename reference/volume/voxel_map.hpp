@@ -31,6 +31,8 @@ class VoxelMap {
   /// Where the op reads a voxel: in the array for an index op, and otherwise in the grid. The
   /// places of tiles count down from the background's.
   int64_t place_of(const Voxel& voxel) const;
+  /// The tensor, and the scalar in it.
+  std::pair<const Tensor&, int64_t> find(int64_t place, int channel) const;
   double at(int64_t place, int channel) const;
   /// The same, but exact for every integer.
   Expectation exactly(int64_t place, int channel) const;
@@ -53,8 +55,6 @@ class VoxelMap {
     std::set<Voxel> leaves;
   };
 
-  /// The tensor, and the scalar in it.
-  std::pair<const Tensor&, int64_t> find(int64_t place, int channel) const;
   void number_voxels();
 
   Options options_;

@@ -97,17 +97,23 @@ Case Options::blank_case() const {
                      {"normalized", normalized}}};
 }
 
-Options options_of(const Case& c) {
-  const Tensor& texels = c.input("texels");
+Options options_of(const Tensor& texels, std::string_view filter, const Params::Words& address,
+                   bool normalized) {
   Options options{.dtype = texels.dtype(),
                   .channels = static_cast<int>(texels.shape().back()),
-                  .linear = c.params.text("filter") == "linear",
-                  .normalized = c.params.flag("normalized"),
-                  .hardware = c.variant == "hardware"};
-  for (const std::string& mode : c.params.words("address")) {
+                  .linear = filter == "linear",
+                  .normalized = normalized};
+  for (const std::string& mode : address) {
     options.address.push_back(
         static_cast<Address>(std::ranges::find(kAddressNames, mode) - kAddressNames.begin()));
   }
+  return options;
+}
+
+Options options_of(const Case& c) {
+  Options options = options_of(c.input("texels"), c.params.text("filter"),
+                               c.params.words("address"), c.params.flag("normalized"));
+  options.hardware = c.variant == "hardware";
   return options;
 }
 

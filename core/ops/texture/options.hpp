@@ -17,6 +17,7 @@ inline constexpr std::array kTexelTypes{DType::u8,  DType::i8,  DType::u16,
 
 enum class Address : uint8_t { wrap, clamp, mirror, border };
 inline constexpr std::array<std::string_view, 4> kAddressNames{"wrap", "clamp", "mirror", "border"};
+inline bool repeats(Address mode) { return mode == Address::wrap || mode == Address::mirror; }
 
 /// One of the op's configurations. Axes are ordered u, v, w.
 struct Options {
@@ -34,6 +35,9 @@ struct Options {
   Case blank_case() const;
 };
 
+/// From the words of the op's params.
+Options options_of(const Tensor& texels, std::string_view filter, const Params::Words& address,
+                   bool normalized);
 Options options_of(const Case& c);
 
 /// The texels along one axis: W, H or D for axis 0, 1 or 2.

@@ -15,7 +15,6 @@ namespace {
 namespace arguments = kernels::texture;
 using adjudge::texture::axis_size;
 using adjudge::texture::Options;
-using Mode = adjudge::texture::Address;
 
 constexpr int kBlock = 256;
 /// Enough to fill any GPU. Beyond that a thread takes several samples, and reads ahead.
@@ -82,8 +81,7 @@ arguments::TextureObject bind_texture(const Options& options, bool filtering, St
 }
 
 void require_unit_support(const Case& c, const Options& options) {
-  const auto repeats = [](Mode mode) { return mode == Mode::wrap || mode == Mode::mirror; };
-  if (!options.normalized && std::ranges::any_of(options.address, repeats)) {
+  if (!options.normalized && std::ranges::any_of(options.address, adjudge::texture::repeats)) {
     throw Unsupported("the texture unit wraps and mirrors only normalized coordinates");
   }
   if (c.input("texels").is_lazy()) throw Unsupported("a texture object cannot hold a lazy tensor");

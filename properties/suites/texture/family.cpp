@@ -13,6 +13,7 @@ namespace adjudge::properties::texture {
 namespace {
 
 using adjudge::texture::kSample;
+using adjudge::texture::repeats;
 
 VariantSuites<Options> suites_of(Catalogue& catalogue, const Options& options,
                                  Tier tier = Tier::quick) {
@@ -48,9 +49,6 @@ std::vector<Options> configurations(bool hardware) {
 }
 
 bool can_run(const Options& options) {
-  const auto repeats = [](Address mode) {
-    return mode == Address::wrap || mode == Address::mirror;
-  };
   return !options.hardware || options.normalized || std::ranges::none_of(options.address, repeats);
 }
 

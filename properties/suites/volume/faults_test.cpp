@@ -8,6 +8,7 @@ namespace {
 constexpr const char* kSample = "volume/sample.cuh";
 constexpr const char* kCell = "volume/cell.cuh";
 constexpr const char* kField = "volume/field.cuh";
+constexpr const char* kAddToRest = "rest[channel] += shares[corner * C + channel];";
 
 std::vector<Fault> faults() {
   const Edit narrow_rows{"common/rows.cuh", "load_vector<N>(rows.data + row * rows.row_stride,",
@@ -55,6 +56,20 @@ std::vector<Fault> faults() {
        {{kSample, "if (background.data == nullptr) return;",
          "if (values.data == nullptr || background.data == nullptr) return;"}},
        {"volume.sample_index/f32x1.linear.on_index/laws/subsets"},
+       0,
+       "d background"},
+      {"background_shares_lose_six_bits",
+       {{kSample, kAddToRest,
+         "rest[channel] += T(__int_as_float(__float_as_int(shares[corner * C + channel]) & "
+         "~63));"}},
+       {"volume.sample_index/f32x1.linear.on_index/random/typical"},
+       0,
+       "d background"},
+      {"background_shares_of_the_jacobian_lose_seven_bits",
+       {{kSample, kAddToRest,
+         "rest[channel] += "
+         "T(__longlong_as_double(__double_as_longlong(shares[corner * C + channel]) & ~127LL));"}},
+       {"volume.sample_grad_index/f64x3.linear.on_index/random/crowded"},
        0,
        "d background"},
       {"absent_gradient_is_written",
