@@ -2,20 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
+#include "core/io/text.hpp"
 #include "core/ops/math/rows.hpp"
 
 namespace adjudge::math {
 namespace {
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, separator)) {
-    if (!part.empty()) parts.emplace_back(part.begin(), part.end());
-  }
-  return parts;
-}
 
 /// "delta:s/0.5..3=1", or for the only result just "s".
 Parameter parse_parameter(std::string text, const std::string& generic) {
@@ -41,7 +33,7 @@ Parameter parse_parameter(std::string text, const std::string& generic) {
   } else if (!domain.empty()) {
     parameter.domain = domains.at(domain);
   }
-  const std::vector<std::string> parts = split(text, ':');
+  const std::vector<std::string> parts = split(text, ":");
   parameter.name = parts.size() == 1 ? "out" : parts[0];
   parameter.pattern = parts.back() == "T" ? generic : parts.back();
   return parameter;
@@ -50,16 +42,16 @@ Parameter parse_parameter(std::string text, const std::string& generic) {
 std::vector<Overload> overloads_of(const Row& row) {
   const size_t end = row.signatures.find(" for ");
   std::vector<Overload> overloads;
-  for (const std::string& signature : split(row.signatures.substr(0, end), '|')) {
+  for (const std::string& signature : split(row.signatures.substr(0, end), "|")) {
     const bool is_generic = signature.find(":T") != std::string::npos;
     for (const std::string& generic :
-         split(is_generic ? row.signatures.substr(end + 5) : "T", ' ')) {
+         split(is_generic ? row.signatures.substr(end + 5) : "T", " ")) {
       Overload& overload = overloads.emplace_back(
           Overload{.header = "math/" + std::string(row.header) + ".cuh", .traits = row.traits});
       std::vector<Parameter>* side = &overload.parameters;
-      for (const std::string& word : split(signature, ' ')) {
+      for (const std::string& word : split(signature, " ")) {
         if (word == "->") side = &overload.results;
-        if (word != "->") side->push_back(parse_parameter(word, generic));
+        if (word != "->" && !word.empty()) side->push_back(parse_parameter(word, generic));
       }
     }
   }
@@ -69,16 +61,16 @@ std::vector<Overload> overloads_of(const Row& row) {
 void add_row(std::vector<Builtin>& table, const Row& row) {
   const std::vector<Overload> overloads = overloads_of(row);
   const Kind result = overloads.front().results.front().kind();
-  const std::vector<std::string> names = split(row.names, ' ');
+  const std::vector<std::string> names = split(row.names, " ");
   const std::vector<std::string> torch =
-      row.traits.torch == "*" ? names : split(row.traits.torch, ' ');
+      row.traits.torch == "*" ? names : split(row.traits.torch, " ");
   for (size_t i = 0; i < names.size(); ++i) {
     auto builtin = std::ranges::find(table, names[i], &Builtin::name);
     if (builtin == table.end())
       builtin = table.insert(builtin, {names[i], std::string(row.summary)});
     builtin->overloads.insert(builtin->overloads.end(), overloads.begin(), overloads.end());
     builtin->differentiable = result != Kind::integer;
-    if (!torch.empty()) builtin->torch = torch.at(i);
+    if (!row.traits.torch.empty()) builtin->torch = torch.at(i);
     if (row.traits.has(kConstructs) && result == Kind::scalar)
       builtin->converts_to = parse_dtype("f" + names[i].substr(std::string_view("float").size()));
   }
