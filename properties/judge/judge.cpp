@@ -68,7 +68,7 @@ class Thresholds {
  public:
   explicit Thresholds(DType dtype)
       : roundoff_(is_integer(dtype) ? 0 : format_of(dtype).unit_roundoff()),
-        least_step_(ulp_of(dtype, 0)) {}
+        least_step_(is_integer(dtype) ? 0 : format_of(dtype).min_subnormal()) {}
 
   void add(double got, double start, double margin) {
     // The scaled value is stored, and that rounding may take it back inside.

@@ -40,7 +40,9 @@ Census census_of(const Case& c, const Profile& profile, const std::string& resul
         census.open += e.kind == reference::Expectation::Kind::open ? 1 : 0;
         census.undefined += std::isnan(e.value) ? 1 : 0;
         census.too_large += std::abs(e.value) > format.max() ? 1 : 0;
-        census.too_small += e.value != 0 && std::abs(e.value) < format.min_normal() ? 1 : 0;
+        // A value too small for a double reads as 0, but one that cancels has a larger bound.
+        census.too_small +=
+            (e.value != 0 ? std::abs(e.value) : e.bound) < format.min_normal() ? 1 : 0;
       };
       tensor.for_each(count);
       if (tensor.rest()) count(0, *tensor.rest());
