@@ -31,6 +31,10 @@ constexpr std::array kTightened{
 void forget_tightened_errors(Baseline& baseline) {
   for (auto& [key, result] : baseline.results) {
     if (!result.errors) continue;
+    // These were open at conditions where they no longer are, and open is stored like exact.
+    if (matches("tile.*cholesky", key.first)) {
+      for (const char* tensor : {"l", "x", "d a"}) result.errors->try_emplace(tensor);
+    }
     for (auto& [tensor, errors] : *result.errors) {
       if (std::ranges::any_of(kTightened, [&](const Tightened& bound) {
             return matches(bound.ids, key.first) && matches(bound.tensors, tensor);

@@ -177,8 +177,10 @@ std::vector<Number> primitive(std::vector<Number> operands, std::span<const Ball
   Recording& tape = Recording::current();
   const bool varies = std::ranges::any_of(operands, [&](Number x) { return tape[x].varies; });
   std::vector<Number> numbers;
-  for (const Ball& result : results)
+  for (const Ball& result : results) {
+    tape.additions += result.sum.count - 1;
     numbers.push_back(tape.add({.ball = result, .dtype = dtype, .varies = varies}));
+  }
   if (!varies || numbers.empty()) return numbers;
   const size_t first = Recording::index_of(numbers.front());
   tape.nodes[first].operation = Operation::primitive;

@@ -186,8 +186,10 @@ void Tape::backward(Ties ties) {
     if (node.operation == Operation::primitive) {
       const Primitive& primitive = tape.primitives.at(index);
       const std::vector<Ball> shares = primitive.pullback({&adjoint, primitive.results});
-      for (size_t i = 0; i < shares.size(); ++i)
+      for (size_t i = 0; i < shares.size(); ++i) {
+        additions += shares[i].sum.count - 1;
         accumulate(primitive.operands.at(i), shares[i], node.dtype);
+      }
     } else if (node.operation != Operation::weighted) {
       // Even a zero adjoint is passed on, since 0 times an infinite derivative is a NaN.
       const std::array<Ball, 2> slopes = derivatives(tape, node);

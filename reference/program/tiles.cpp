@@ -1,17 +1,23 @@
 // Tiles of one or two dimensions. One Thread stands for the whole block, so a tile is a plain
 // value.
 #include <algorithm>
-#include <cmath>
 
 #include "reference/program/call.hpp"
 #include "reference/program/operators.hpp"
 #include "reference/program/thread.hpp"
+#include "reference/tile/traced.hpp"
 
 namespace adjudge::reference::program {
 namespace {
 
 Data element_at(const Data& tile, size_t index) {
   return {Type::of(tile.type.scalar), {tile.words[index]}};
+}
+
+tile::Numbers numbers_of(const Data& tile) {
+  tile::Numbers numbers(tile.type.rows(), tile.type.count() / tile.type.rows());
+  std::ranges::transform(tile.words, numbers.elements.begin(), &Word::real);
+  return numbers;
 }
 
 /// Visits the elements of a tile that lie within the array, with their indices in the tile.
@@ -67,8 +73,12 @@ Value reduce_tile(const Call& call) {
   const Data& tile = call.data(0);
   const std::string builtin = call.name == "tile_sum" ? "add" : call.name.substr(5);
   Word total = tile.words[0];
-  for (size_t i = 1; i < tile.words.size(); ++i) {
-    total = combine(builtin, tile.words[i], total, tile.type.scalar);
+  if (is_float(tile.type.scalar)) {
+    total.real = builtin == "add" ? tile::sum(numbers_of(tile), dtype_of(tile.type.scalar))
+                                  : tile::extreme(numbers_of(tile), builtin == "max");
+  } else {
+    for (size_t i = 1; i < tile.words.size(); ++i)
+      total = combine(builtin, tile.words[i], total, tile.type.scalar);
   }
   return Data{call.node.type, {total}};
 }
@@ -77,23 +87,13 @@ Value multiply(const Call& call) {
   const Data& a = call.data(0);
   const Data& b = call.data(1);
   Data out = call.data(2);
-  const auto scaled = [&](Number x, size_t by) {
-    if (call.data(by).literal == 1) return x;
-    const Number factor = cast(call.data(by), out.type.scalar).words[0].real;
-    return factor.value() == 0 && factor.error() == 0 && !std::isfinite(x.value()) ? factor
-                                                                                   : factor * x;
-  };
-  const int depth = a.type.columns();
-  const int columns = out.type.columns();
-  for (int i = 0; i < out.type.count(); ++i) {
-    Number sum;
-    for (int k = 0; k < depth; ++k) {
-      sum += a.words[i / columns * depth + k].real * b.words[k * columns + i % columns].real;
-    }
-    sum = scaled(sum, 3);
-    if (!call.node[2].is(language::Node::Kind::zero)) sum += scaled(out.words[i].real, 4);
-    out.words[i].real = convert(sum, dtype_of(out.type.scalar));
-  }
+  const auto factor = [&](size_t at) { return cast(call.data(at), out.type.scalar).words[0].real; };
+  // Warp sums in the tiles' own type, f16 included.
+  const tile::Numbers result =
+      tile::matmul(numbers_of(a), numbers_of(b), factor(3), factor(4), numbers_of(out),
+                   dtype_of(std::max({a.type.scalar, b.type.scalar, out.type.scalar})));
+  for (size_t i = 0; i < out.words.size(); ++i)
+    out.words[i].real = convert(result.elements[i], dtype_of(out.type.scalar));
   return out;
 }
 

@@ -7,12 +7,8 @@
 namespace adjudge::reference::tile {
 namespace {
 
-Sizes absolute(const Matrix<double>& a) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return Size{std::abs(a(i, j))}; });
-}
-
-Size largest_element(const Sizes& a) {
-  return a.elements.empty() ? 0 : std::ranges::max(a.elements);
+Matrix<Real> to_real(const Matrix<double>& a) {
+  return each(a, [](double x) { return Real(x); });
 }
 
 }  // namespace
@@ -36,26 +32,22 @@ bool BackwardError::check_outcome(const std::string& name, const Matrix<double>&
 
 void BackwardError::report_worst(const std::string& name, const Matrix<Real>& residual,
                                  const Sizes& bound) {
-  const Sizes sizes = sizes_of(residual);
-  size_t worst = 0;
-  for (size_t at = 0; at < sizes.elements.size(); ++at) {
-    if (sizes.elements[at] / bound.elements[at] > sizes.elements[worst] / bound.elements[worst])
-      worst = at;
-  }
-  const auto at = static_cast<int64_t>(worst);
-  const auto allowed = static_cast<double>(bound.elements[worst]);
+  const Sizes ratios =
+      each(residual, bound, [](const Real& r, Size most) { return r.size() / most; });
+  const int64_t at = std::ranges::max_element(ratios.elements) - ratios.elements.begin();
+  const auto allowed = static_cast<double>(bound.elements[at]);
   residuals_.push_back(
       {name,
        {index_, at / residual.columns, at % residual.columns},
-       to_double(residual.elements[worst]),
+       to_double(residual.elements[at]),
        std::isfinite(allowed) ? Expectation{.bound = allowed} : Expectation::open(0)});
 }
 
 void BackwardError::check_factor(const Matrix<double>& a, const Matrix<double>& l) {
   const int64_t n = a.rows;
   const Matrix<Real> factor = to_real(l);
-  const Sizes sizes = absolute(l);
-  const Size largest = largest_element(sizes);
+  const Sizes sizes = sizes_of(l);
+  const Size largest = largest_of(sizes);
   Matrix<Real> residual(n, n);
   Sizes bound(n, n);
   for (int64_t i = 0; i < n; ++i) {
@@ -64,8 +56,7 @@ void BackwardError::check_factor(const Matrix<double>& a, const Matrix<double>& 
         residuals_.push_back({j > i ? "l" : "the negative part of l", {index_, i, j}, l(i, j), {}});
         return;
       }
-      const auto terms = static_cast<double>(j + 1);
-      bound(i, j) = algebra_.underflow(terms, largest);
+      bound(i, j) = algebra_.underflow(j + 1, largest);
       if (j > i) continue;
       Size magnitude = 0;
       residual(i, j) = -a(i, j);
@@ -73,31 +64,25 @@ void BackwardError::check_factor(const Matrix<double>& a, const Matrix<double>& 
         residual(i, j) += factor(i, k) * factor(j, k);
         magnitude += sizes(i, k) * sizes(j, k);
       }
-      bound(i, j) += algebra_.backward_error(terms) * magnitude;
+      bound(i, j) += algebra_.backward_error(j + 1) * magnitude;
     }
   }
   report_worst("(l l^T - a)", residual, bound);
 }
 
-/// Each stage, a solve or the factorisation, changes the triangles by a backward error.
+/// Each solve changes its triangle by a backward error, which the later triangles multiply.
 Sizes BackwardError::allowance(const std::vector<Matrix<double>>& triangles,
-                               const Matrix<double>& x, int stages) const {
-  const auto n = static_cast<double>(x.rows);
-  const double relative = gamma(stages, algebra_.backward_error(n));
-  Sizes magnitude = absolute(x);
-  // The factorisation's underflow is an error in the matrix, and x scales that.
-  const bool factored = stages > std::ssize(triangles);
-  const Size carried =
-      factored || algebra_.rounding().flushes() ? 1 + n * largest_element(magnitude) : 1;
-  Size lost = 0;
+                               const Matrix<double>& x) const {
+  Sizes magnitude = sizes_of(x);
+  Sizes error(x.rows, x.columns);
   for (const Matrix<double>& triangle : std::views::reverse(triangles)) {
-    const Sizes sizes = absolute(triangle);
-    const Size largest = largest_element(sizes);
-    lost = lost * (1 + n * largest) + carried * algebra_.underflow(n, largest);
+    const Sizes sizes = sizes_of(triangle);
+    const auto [change, lost] = algebra_.perturbation(sizes, magnitude + error);
+    error = sizes * error + change * (magnitude + error);
+    for (Size& element : error.elements) element += lost;
     magnitude = sizes * magnitude;
   }
-  for (Size& element : magnitude.elements) element = relative * element + (1 + relative) * lost;
-  return magnitude;
+  return error;
 }
 
 void BackwardError::check_solution(const std::string& name,
@@ -106,14 +91,19 @@ void BackwardError::check_solution(const std::string& name,
   Matrix<Real> product = to_real(x);
   for (const Matrix<double>& triangle : std::views::reverse(triangles))
     product = to_real(triangle) * product;
-  report_worst(name, product + scaled<Real>(-1, to_real(b)),
-               allowance(triangles, x, static_cast<int>(triangles.size())));
+  report_worst(name, each(product, to_real(b), std::minus()), allowance(triangles, x));
 }
 
 void BackwardError::check_system(const Matrix<double>& a, const Matrix<double>& l,
                                  const Matrix<double>& x, const Matrix<double>& b) {
-  report_worst("(a x - b)", to_real(mirrored(a)) * to_real(x) + scaled<Real>(-1, to_real(b)),
-               allowance({l, transposed(l)}, x, 3));
+  // The factorisation's error is one in the matrix. No element of row i has more terms than l's.
+  const Sizes factor = sizes_of(l);
+  const Sizes solution = sizes_of(x);
+  Sizes bound = algebra_.perturbation(factor, solution).change * (transposed(factor) * solution);
+  const Size lost = algebra_.underflow(l.rows, largest_of(factor)) * l.rows * largest_of(solution);
+  for (Size& element : bound.elements) element += lost;
+  report_worst("(a x - b)", each(to_real(mirrored(a)) * to_real(x), to_real(b), std::minus()),
+               bound + allowance({l, transposed(l)}, x));
 }
 
 }  // namespace adjudge::reference::tile

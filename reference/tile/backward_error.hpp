@@ -30,8 +30,7 @@ class BackwardError {
                     const Matrix<double>& b);
 
  private:
-  Sizes allowance(const std::vector<Matrix<double>>& triangles, const Matrix<double>& x,
-                  int stages) const;
+  Sizes allowance(const std::vector<Matrix<double>>& triangles, const Matrix<double>& x) const;
   void report_worst(const std::string& name, const Matrix<Real>& residual, const Sizes& bound);
 
   const BoundedAlgebra& algebra_;

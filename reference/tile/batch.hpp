@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "reference/bounds/ball.hpp"
 #include "reference/expected.hpp"
 #include "reference/tile/matrix.hpp"
 
@@ -15,6 +16,8 @@ void for_each_matrix(const Case& c, const std::function<void(int64_t)>& visit);
 
 /// The real or imaginary parts of one matrix of a batch. [B,N] holds columns, and [1] a scalar.
 Matrix<double> matrix_of(const Tensor& tensor, int64_t index, int part = 0);
+/// The same, as an implementation holds them.
+Matrix<Ball> balls_of(const Tensor& tensor, int64_t index, const Rounding& rounding, int part = 0);
 
 /// The seed of an output, with a missing one as zeros.
 Tensor seed_of(const Case& c, const std::string& output);

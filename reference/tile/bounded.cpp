@@ -1,6 +1,7 @@
 #include "reference/tile/bounded.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace adjudge::reference::tile {
@@ -8,38 +9,20 @@ namespace {
 
 constexpr Size kOpen = INFINITY;
 
-/// Infinite if an element is NaN.
-Size largest_of(const Sizes& sizes) {
-  Size largest = 0;
-  for (const Size size : sizes.elements)
-    largest = std::isnan(size) ? kOpen : std::max(largest, size);
-  return largest;
+Matrix<Real> values_of(const Balls& a) { return each(a, std::mem_fn(&Ball::value)); }
+Sizes sizes_of(const Balls& a) { return each(a, std::mem_fn(&Ball::size)); }
+Sizes errors_of(const Balls& a) { return each(a, std::mem_fn(&Ball::error)); }
+
+Balls opened(const Balls& a) {
+  return each(a, [](const Ball& x) { return Ball::open(x.value); });
 }
 
-Sizes all_open(const Matrix<Real>& like) {
-  return tabulate(like.rows, like.columns, [](int64_t, int64_t) { return kOpen; });
+Balls with_errors(const Balls& a, const Sizes& errors) {
+  return each(a, errors, [](const Ball& x, Size error) { return Ball(x.value, error); });
 }
 
-Bounded open(const Matrix<Real>& value) { return {value, all_open(value), all_open(value)}; }
-
-/// The finest lowest bit, but at most 0. It is too fine for any format if an element is not an f64.
-int lowest_bit_of(const Matrix<Real>& a) {
-  int finest = 0;
-  for (const Real& element : a.elements) {
-    const double nearest = to_double(element);
-    if (element != nearest) return -kNoBit;
-    finest = std::min(finest, lowest_bit(nearest));
-  }
-  return finest;
-}
-
-/// A division may be a multiplication by the reciprocal, which is exact only for these.
-bool has_powers_of_two_on_diagonal(const Matrix<Real>& t) {
-  for (int64_t i = 0; i < t.rows; ++i) {
-    const double pivot = to_double(t(i, i));
-    if (lowest_bit(pivot) != std::ilogb(pivot)) return false;
-  }
-  return true;
+Balls exactly(const Matrix<Real>& a) {
+  return each(a, [](const Real& x) { return Ball(x); });
 }
 
 /// Column j of the inverse of a lower triangle starts at row j.
@@ -52,7 +35,13 @@ Sizes inverse_of(const Matrix<Real>& l) {
       inverse(i, j) = rest / l(i, i);
     }
   }
-  return sizes_of(inverse);
+  return each(inverse, std::mem_fn(&Real::size));
+}
+
+/// Bounds (I + x)^-1 b, for any lower triangle x within `skew`.
+Sizes unskewed(const Sizes& skew, const Sizes& b) {
+  const auto worst = [&](int64_t i, int64_t j) { return (i == j ? 1 : 0) - skew(i, j); };
+  return solve(tabulate(b.rows, b.rows, worst), Side::lower, b);
 }
 
 /// The least d with d = |t^-1| (r + e d), by substitution: e is a triangle like t.
@@ -77,149 +66,150 @@ Sizes propagate(const Triangle& t, const Sizes& e, Sizes r) {
   return d;
 }
 
+/// A backward error also moves the roundings of the right-hand side onto the terms.
+Profile for_backward_errors(Profile profile) {
+  profile.summation_depth = 2 * std::min(profile.summation_depth, INT32_MAX / 2);
+  profile.compensated_sums = false;
+  return profile;
+}
+
 }  // namespace
 
-Matrix<Real> to_real(const Matrix<double>& a) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return Real(a(i, j)); });
+Sizes sizes_of(const Matrix<double>& a) {
+  return each(a, [](double x) { return Size{std::abs(x)}; });
 }
 
-Sizes sizes_of(const Matrix<Real>& a) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return a(i, j).size(); });
+Size largest_of(const Sizes& sizes) {
+  Size largest = 0;
+  for (const Size size : sizes.elements)
+    largest = std::isnan(size) ? kOpen : std::max(largest, size);
+  return largest;
 }
 
-bool is_finite(const Matrix<double>& a) {
-  return std::ranges::all_of(a.elements, [](double x) { return std::isfinite(x); });
+bool is_finite(const Matrix<double>& a) { return largest_of(sizes_of(a)) < kOpen; }
+bool is_bounded(const Balls& a) { return std::ranges::none_of(a.elements, &Ball::is_open); }
+
+Balls given(const Matrix<double>& a) {
+  const Size error = is_finite(a) ? 0 : kOpen;
+  return each(a, [&](double x) { return Ball(x, error); });
 }
 
-bool is_bounded(const Bounded& a) { return largest_of(a.error) < kOpen; }
-
-Bounded transposed(const Bounded& a) {
-  return {transposed(a.value), transposed(a.error), transposed(a.shares)};
-}
-
-Bounded lower_part(const Bounded& a, double diagonal) {
-  return {lower_part(a.value, diagonal), lower_part(a.error, diagonal),
-          lower_part(a.shares, diagonal)};
-}
-
-Bounded mirrored(const Bounded& a) {
-  return {mirrored(a.value), mirrored(a.error), mirrored(a.shares)};
-}
-
-Bounded negated(Bounded a) {
-  a.value = scaled<Real>(-1, a.value);
-  return a;
-}
-
-Bounded either(Bounded a, const Bounded& b) {
-  for (size_t at = 0; at < a.error.elements.size(); ++at) {
-    a.error.elements[at] = std::max(a.error.elements[at], b.error.elements[at]);
-    a.shares.elements[at] = std::max(a.shares.elements[at], b.shares.elements[at]);
-  }
-  return a;
-}
-
-Triangle::Triangle(Bounded lower) : matrix(std::move(lower)), inverse(inverse_of(matrix.value)) {}
+Triangle::Triangle(Balls lower)
+    : matrix(std::move(lower)), inverse(inverse_of(values_of(matrix))) {}
 
 Triangle Triangle::transposed() const {
   Triangle result = *this;
   result.matrix = tile::transposed(matrix);
   result.side = side == Side::lower ? Side::upper : Side::lower;
   result.inverse = tile::transposed(inverse);
+  result.skew = tile::transposed(skew);
   return result;
 }
 
-Size BoundedAlgebra::underflow(double terms, Size largest) const {
+BoundedAlgebra::BoundedAlgebra(const Profile& profile, DType dtype)
+    : rounding_(profile, dtype, dtype), backward_(for_backward_errors(profile), dtype, dtype) {}
+
+double BoundedAlgebra::backward_error(int64_t terms) const {
+  // A division may be a multiplication by the reciprocal.
+  const auto count = static_cast<double>(terms);
+  return backward_.relative_error(
+      {.largest_operand = count, .count = count, .products = count, .roundings = 3});
+}
+
+Size BoundedAlgebra::underflow(int64_t terms, Size largest) const {
   // Each product may underflow, and so may the quotient, which the pivot then scales back. A flush
   // also takes whole operands.
-  return (terms + 1 + (rounding().flushes() ? 2 * terms : 1) * largest) * rounding().underflow();
+  return (terms + 1 + (rounding_.flushes() ? 2 * terms : 1) * largest) * rounding_.underflow();
 }
 
-Bounded BoundedAlgebra::given(const Matrix<double>& a) const {
-  const Matrix<Real> value = to_real(a);
-  return is_finite(a) ? Bounded{value, Sizes(a.rows, a.columns), sizes_of(value)} : open(value);
-}
-
-bool BoundedAlgebra::is_exact(const Bounded& a, const Bounded& b, const Sizes& magnitude) const {
-  if (largest_of(a.error) > 0 || largest_of(b.error) > 0) return false;
-  const Size operand = std::max(largest_of(sizes_of(a.value)), largest_of(sizes_of(b.value)));
-  // Twice over, for a sum of two such results and for a right-hand side.
-  const Terms terms{.largest = 2 * std::max(largest_of(magnitude), operand),
-                    .largest_operand = operand,
-                    .products = 1,
-                    .lowest_bit = lowest_bit_of(a.value) + lowest_bit_of(b.value)};
-  return rounding_.is_exact(terms) && rounding_.holds(terms.largest, terms.lowest_bit);
-}
-
-Bounded BoundedAlgebra::sum(const Bounded& a, const Bounded& b, int64_t terms) const {
-  Bounded result{a.value + b.value, a.error + b.error, a.shares + b.shares};
-  if (rounding_.may_overflow(largest_of(result.shares + result.error))) return open(result.value);
-  if (is_exact(a, b, result.shares)) return result;
-  result.error = result.error + scaled<Size>(rounding().gamma(static_cast<double>(terms)),
-                                             result.shares + result.error);
-  return result;
-}
-
-Bounded BoundedAlgebra::product(const Bounded& a, const Bounded& b) const {
-  Bounded result{.value = a.value * b.value};
-  if (!is_bounded(a) || !is_bounded(b)) return open(result.value);
-  const Sizes left = sizes_of(a.value);
-  const Sizes right = sizes_of(b.value) + b.error;
-  result.shares = (left + a.error) * right;
-  result.error = a.error * right + left * b.error;
-  if (is_exact(a, b, result.shares)) return result;
-  const auto depth = static_cast<double>(a.value.columns);
-  const double relative = dot_error(depth, 1);
-  if (rounding_.may_overflow((1 + relative) * largest_of(result.shares))) return open(result.value);
-  const Size lost =
-      underflow(depth, rounding().flushes() ? largest_of(left) + largest_of(right) : 0);
-  for (size_t at = 0; at < result.error.elements.size(); ++at) {
-    const Size magnitude = result.shares.elements[at];
-    if (magnitude > 0) result.error.elements[at] += relative * magnitude + lost;
+BoundedAlgebra::Perturbation BoundedAlgebra::perturbation(const Sizes& triangle,
+                                                          const Sizes& x) const {
+  Sizes change = triangle;
+  for (int64_t i = 0; i < change.rows; ++i) {
+    const std::span row(&change(i, 0), change.columns);
+    const double relative = backward_error(change.columns - std::ranges::count(row, 0));
+    for (Size& size : row) size *= relative;
   }
-  return result;
+  return {change,
+          underflow(x.rows, largest_of(triangle) + (rounding_.flushes() ? largest_of(x) : 0))};
 }
 
-Bounded BoundedAlgebra::solve(const Triangle& t, const Bounded& b) const {
-  const int64_t n = b.value.rows;
-  const Matrix<Real> value = tile::solve(t.matrix.value, t.side, b.value);
-  if (!is_bounded(t.matrix) || !is_bounded(b) || largest_of(t.inverse) == kOpen) return open(value);
-  Bounded x{value, Sizes(n, value.columns), sizes_of(value)};
-  const Sizes triangle = sizes_of(t.matrix.value) + t.matrix.error;
-  if (largest_of(b.error) == 0 && has_powers_of_two_on_diagonal(t.matrix.value) &&
-      is_exact(t.matrix, x, triangle * x.shares)) {
-    return x;
-  }
+Balls BoundedAlgebra::sum(const Balls& a, const Balls& b) const {
+  return each(a, b, [&](const Ball& x, const Ball& y) { return rounding_.add(x, y); });
+}
 
-  // The computed x solves a system whose triangle is off by at most `change`.
-  Sizes change = t.matrix.error;
-  Size reach = 0;
-  for (int64_t i = 0; i < n; ++i) {
-    double terms = 0;
-    for (int64_t j = 0; j < n; ++j) terms += triangle(i, j) > 0 ? 1 : 0;
-    for (int64_t j = 0; j < n; ++j) change(i, j) += backward_error(terms) * triangle(i, j);
-    // A pivot's reciprocal must be a normal number.
-    reach = std::max({reach, 4 * triangle(i, i), 4 * t.inverse(i, i)});
+Balls BoundedAlgebra::product(const Factors<Real>& a, const Factors<Real>& b) const {
+  const Balls result = each(Product<Real>{a, b}.out(),
+                            [&](const Dot<Real>& dot) { return ball_of(dot, rounding_); });
+  return is_bounded(result) ? result : opened(result);
+}
+
+/// An input may be flushed on its way in.
+Factors<Real> BoundedAlgebra::held(const Balls& a) const {
+  return each(a, [&](const Ball& x) {
+    return factor_of(x.error == 0 ? rounding_.convert(x) : x, rounding_);
+  });
+}
+
+Balls BoundedAlgebra::transposed_product(const Triangle& l, const Balls& g) const {
+  Factors<Real> upper = held(transposed(l.matrix));
+  if (l.skew.elements.empty()) return product(upper, held(g));
+  // The factor's error acts on the product, as x^T (l^T g), and so shares in its cancellation.
+  for (Factor<Real>& x : upper.elements) x = {x.value, x.size, 0, -kNoBit};
+  const Balls p = product(upper, held(g));
+  return with_errors(p, errors_of(p) + transposed(l.skew) * sizes_of(p));
+}
+
+/// Whether every intermediate of t x, and of its difference from a right-hand side, is exact. Only
+/// powers of two have exact reciprocals.
+bool BoundedAlgebra::solves_exactly(const Balls& t, const Balls& x) const {
+  for (int64_t i = 0; i < t.rows; ++i) {
+    if (!t(i, i).value.is_power_of_two()) return false;
   }
-  Sizes residual = b.error + change * x.shares;
-  const Size lost =
-      underflow(static_cast<double>(n),
-                largest_of(triangle) + (rounding().flushes() ? largest_of(x.shares) : 0));
+  const Dots<Real> dots = Product<Real>{factors_of(t, rounding_), factors_of(x, rounding_)}.out();
+  return std::ranges::all_of(dots.elements, [&](Dot<Real> dot) {
+    dot.terms.largest *= 2;
+    return rounding_.is_exact(dot.terms) &&
+           rounding_.holds(dot.terms.largest, dot.terms.lowest_bit);
+  });
+}
+
+Balls BoundedAlgebra::solve(const Triangle& t, const Balls& b) const {
+  Balls x = exactly(tile::solve(values_of(t.matrix), t.side, values_of(b)));
+  if (!is_bounded(t.matrix) || !is_bounded(b) || largest_of(t.inverse) == kOpen) return opened(x);
+  Sizes residual = errors_of(b);
+  if (largest_of(residual) == 0 && solves_exactly(t.matrix, x)) return x;
+
+  // A factor's error acts after a solve with l, and before one with its transpose.
+  Sizes moved(x.rows, x.columns);
+  if (!t.skew.elements.empty()) {
+    if (t.side == Side::lower) moved = unskewed(t.skew, t.skew * sizes_of(x));
+    if (t.side == Side::upper) residual = residual + t.skew * sizes_of(b);
+  }
+  const Sizes triangle = sizes_of(t.matrix) + errors_of(t.matrix);
+  const Sizes start = sizes_of(x) + moved;
+  const auto [change, lost] = perturbation(triangle, start);
+  residual = residual + change * start;
   for (Size& element : residual.elements) element += lost;
-  x.error = propagate(t, change, residual);
-  const Sizes computed = x.shares + x.error;
-  reach = std::max({reach, largest_of(computed), 2 * largest_of(triangle * computed)});
-  return rounding_.may_overflow(reach) ? open(value) : x;
+  const Sizes errors = moved + propagate(t, change, residual);
+
+  const Sizes computed = sizes_of(x) + errors;
+  Size largest = std::max(largest_of(computed), 2 * largest_of(triangle * computed));
+  // A pivot's reciprocal must be a normal number.
+  for (int64_t i = 0; i < x.rows; ++i)
+    largest = std::max({largest, 4 * triangle(i, i), 4 * t.inverse(i, i)});
+  return rounding_.may_overflow(largest) ? opened(x) : with_errors(x, errors);
 }
 
 /// Element (i, j) of the backward error is at most relative * sqrt(a_ii a_jj) + absolute, so a
 /// shift of the diagonal by n times as much outweighs it.
-Definite BoundedAlgebra::classify(const Matrix<Real>& a, Size relative, Size absolute) const {
+Definite BoundedAlgebra::classify(const Matrix<Real>& a, Size absolute) const {
+  const double gamma = backward_error(a.rows);
+  const Real relative = gamma < 1 ? gamma / (1 - gamma) : INFINITY;
   const auto factors_after = [&](int sign) {
     Matrix<Real> shifted = a;
-    for (int64_t i = 0; i < a.rows; ++i) {
-      shifted(i, i) += sign * a.rows * (Real(relative) * abs(a(i, i)) + Real(absolute));
-    }
+    for (int64_t i = 0; i < a.rows; ++i)
+      shifted(i, i) += sign * a.rows * (relative * abs(a(i, i)) + Real(absolute));
     return !cholesky(shifted).elements.back().is_nan();
   };
   if (factors_after(-1)) return Definite::yes;
@@ -227,53 +217,57 @@ Definite BoundedAlgebra::classify(const Matrix<Real>& a, Size relative, Size abs
 }
 
 /// With the computed factor as l (I + x), x + x^T + x x^T is the backward error between l^-1 and
-/// l^-T. A bound of rank one on x comes first, and then stands in for the terms of second order.
-Sizes BoundedAlgebra::factor_error(const Triangle& l, const Sizes& roots, Size relative,
-                                   Size absolute) const {
-  const int64_t n = roots.rows;
-  const Sizes v = l.inverse * roots;
-  const Size norm = (tile::transposed(v) * v)(0, 0);
-  const Size least = *std::ranges::min_element(roots.elements);
-  const Size epsilon = relative + absolute / (least * least);
-  if (!(4 * epsilon * norm < 1)) return all_open(l.matrix.value);
-  const Size t = 2 * epsilon / (1 + std::sqrt(1 - 4 * epsilon * norm));
-  const Sizes outer = v * tile::transposed(v);
-  const Sizes factor = sizes_of(l.matrix.value);
-  const Sizes computed = factor + factor * lower_part(scaled(t, outer));
-  Sizes backward = scaled(relative, computed * tile::transposed(computed));
-  for (int64_t at = 0; at < n * n; ++at) backward.elements[at] += absolute;
-  return factor *
-         lower_part(
-             l.inverse * backward * tile::transposed(l.inverse) + scaled(t * t * norm, outer), 0.5);
+/// l^-T. Each column of it needs only the earlier ones. False if a pivot may not be positive.
+bool BoundedAlgebra::bound_factor(Triangle& l, Size absolute) const {
+  const Sizes size = sizes_of(l.matrix);
+  const int64_t n = size.rows;
+  Sizes backward(n, n);
+  Sizes x(n, n);
+  Sizes error(n, n);
+  const auto rows = [](const Sizes& p, int64_t i, const Sizes& q, int64_t j, int64_t count) {
+    return std::inner_product(&p(i, 0), &p(i, 0) + count, &q(j, 0), Size{0});
+  };
+  for (int64_t j = 0; j < n; ++j) {
+    const double gamma = backward_error(j + 1);
+    if (!(gamma < 1)) return false;
+    for (int64_t i = j; i < n; ++i) {
+      // The errors of the earlier products count again in the last, which makes up the sum.
+      const Size moved =
+          rows(error, i, size, j, j) + rows(size, i, error, j, j) + rows(error, i, error, j, j);
+      backward(i, j) = backward(j, i) =
+          (gamma * (rows(size, i, size, j, j + 1) + 2 * moved) + absolute) / (1 - gamma);
+    }
+    const Sizes half =
+        tabulate(1, n, [&](int64_t, int64_t i) { return rows(backward, i, l.inverse, j, j + 1); });
+    Sizes column(1, n);
+    for (int64_t i = j; i < n; ++i) {
+      const Size rest = rows(l.inverse, i, half, 0, i + 1) + rows(x, i, x, j, j);
+      if (i == j && !(rest < 1)) return false;
+      column(0, i) = x(i, j) = rest / (i == j ? 1 + std::sqrt(1 - rest) : 1 - x(j, j));
+      error(i, j) = rows(size, i, column, 0, i + 1);
+    }
+  }
+  l.matrix = with_errors(l.matrix, error);
+  l.inverse = unskewed(x, l.inverse);
+  l.skew = std::move(x);
+  return true;
 }
 
 Factorisation BoundedAlgebra::factor(const Matrix<double>& a) const {
-  const Matrix<double> lower = lower_part(a);
-  const Matrix<Real> symmetric = to_real(lower);
-  const Matrix<Real> value = cholesky(symmetric);
-  const int64_t n = a.rows;
-  if (!is_finite(lower)) return {Triangle(open(value)), Definite::no};
-  Factorisation result{Triangle({value, Sizes(n, n), sizes_of(value)}), Definite::yes};
-  if (n == 0) return result;
+  const Balls lower = given(lower_part(a));
+  Triangle l(exactly(cholesky(values_of(lower))));
+  if (a.rows == 0) return {l, Definite::yes};
+  const bool exists = is_bounded(lower) && l.matrix.elements.back().value.is_finite();
+  if (exists && solves_exactly(l.matrix, transposed(l.matrix))) return {l, Definite::yes};
 
-  const Sizes roots =
-      tabulate(n, 1, [&](int64_t i, int64_t) { return std::sqrt(Size{std::abs(a(i, i))}); });
-  const Size largest = largest_of(roots);
-  const double gamma = backward_error(static_cast<double>(n));
-  const Size relative = gamma < 1 ? gamma / (1 - gamma) : kOpen;
-  const Size absolute = underflow(static_cast<double>(n), 2 * largest);
-  const bool exists = !value.elements.back().is_nan();
-  const bool in_range = !rounding_.may_overflow(2 * largest * largest);
-  Bounded& l = result.l.matrix;
-  if (exists && has_powers_of_two_on_diagonal(value) &&
-      is_exact(l, l, roots * tile::transposed(roots))) {
-    return result;
-  }
-  l.error =
-      exists && in_range ? factor_error(result.l, roots, relative, absolute) : all_open(value);
-  if (!is_bounded(l)) result.definite = classify(symmetric, relative, absolute);
-  if (!in_range && result.definite == Definite::yes) result.definite = Definite::borderline;
-  return result;
+  Size largest = 0;
+  for (int64_t i = 0; i < a.rows; ++i) largest = std::max(largest, lower(i, i).size);
+  const Size absolute = underflow(a.rows, 2 * std::sqrt(largest));
+  const bool in_range = !rounding_.may_overflow(2 * largest);
+  if (exists && in_range && bound_factor(l, absolute)) return {l, Definite::yes};
+  l.matrix = opened(l.matrix);
+  const Definite definite = is_bounded(lower) ? classify(values_of(lower), absolute) : Definite::no;
+  return {l, in_range ? definite : std::max(definite, Definite::borderline)};
 }
 
 }  // namespace adjudge::reference::tile

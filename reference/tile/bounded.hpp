@@ -1,39 +1,29 @@
-// Exact matrices that carry a bound on the error of their computed counterparts, through products,
-// triangular solves and the Cholesky factorisation. docs/tile.md derives each rule.
+// Matrices of balls through products, triangular solves and the Cholesky factorisation.
+// docs/tile.md derives each rule.
 #pragma once
 
-#include "reference/bounds/real.hpp"
-#include "reference/tile/sums.hpp"
+#include "reference/tile/product.hpp"
 
 namespace adjudge::reference::tile {
 
-struct Bounded {
-  Matrix<Real> value;
-  Sizes error;   ///< Infinite where the computed element may be anything.
-  Sizes shares;  ///< The sum of the absolute terms of the last sum.
-};
-
-Matrix<Real> to_real(const Matrix<double>& a);
-Sizes sizes_of(const Matrix<Real>& a);
+Sizes sizes_of(const Matrix<double>& a);
+/// Infinite if an element is NaN.
+Size largest_of(const Sizes& sizes);
 bool is_finite(const Matrix<double>& a);
 /// Whether no element is open.
-bool is_bounded(const Bounded& a);
-
-// These round nothing. A halving that underflows is left to the next solve or to the store.
-Bounded transposed(const Bounded& a);
-Bounded lower_part(const Bounded& a, double diagonal = 1);
-Bounded mirrored(const Bounded& a);
-Bounded negated(Bounded a);
-/// One matrix that has been reached by two routes, with a bound that allows either.
-Bounded either(Bounded a, const Bounded& b);
+bool is_bounded(const Balls& a);
+/// Exact, or open throughout if an element is not finite.
+Balls given(const Matrix<double>& a);
 
 /// A triangular matrix, with what its solves need.
 struct Triangle {
-  Bounded matrix;
+  Balls matrix;
   Side side = Side::lower;
-  Sizes inverse;  ///< The absolute elements of its inverse.
+  Sizes inverse;  ///< Bounds the elements of the computed triangle's inverse.
+  /// A computed factor is l (I + x), and this bounds x. It is empty for an exact triangle.
+  Sizes skew;
 
-  explicit Triangle(Bounded lower);
+  explicit Triangle(Balls lower);
   Triangle transposed() const;
 };
 
@@ -48,33 +38,37 @@ struct Factorisation {
 /// The operations that round, as an implementation of some profile does them.
 class BoundedAlgebra {
  public:
-  BoundedAlgebra(const Profile& profile, DType dtype) : rounding_(profile, dtype, dtype) {}
+  BoundedAlgebra(const Profile& profile, DType dtype);
 
   const Rounding& rounding() const { return rounding_; }
   /// The relative backward error of an element that takes `terms` terms and a division or a root.
-  double backward_error(double terms) const { return dot_error(terms, 3); }
+  double backward_error(int64_t terms) const;
   /// What underflow adds to it, among elements of up to this size.
-  Size underflow(double terms, Size largest) const;
+  Size underflow(int64_t terms, Size largest) const;
+  /// A computed x solves a triangle that is off by at most `change`, for a b off by `lost`.
+  struct Perturbation {
+    Sizes change;
+    Size lost;
+  };
+  Perturbation perturbation(const Sizes& triangle, const Sizes& x) const;
 
-  Bounded given(const Matrix<double>& a) const;
-  /// If both are sums of so many `terms`, they may be taken as one, in any order.
-  Bounded sum(const Bounded& a, const Bounded& b, int64_t terms = 1) const;
-  Bounded product(const Bounded& a, const Bounded& b) const;
-  Bounded solve(const Triangle& t, const Bounded& b) const;
+  Balls sum(const Balls& a, const Balls& b) const;
+  Balls product(const Balls& a, const Balls& b) const { return product(held(a), held(b)); }
+  /// l^T g, where l is a computed factor.
+  Balls transposed_product(const Triangle& l, const Balls& g) const;
+  Balls solve(const Triangle& t, const Balls& b) const;
   /// Of the lower triangle of `a`.
   Factorisation factor(const Matrix<double>& a) const;
 
  private:
-  /// The relative error of a sum of so many products, each of which rounds so many times.
-  double dot_error(double terms, int roundings) const {
-    return rounding_.relative_error(
-        {.largest_operand = terms, .count = terms, .products = terms, .roundings = roundings});
-  }
-  bool is_exact(const Bounded& a, const Bounded& b, const Sizes& magnitude) const;
-  Definite classify(const Matrix<Real>& a, Size relative, Size absolute) const;
-  Sizes factor_error(const Triangle& l, const Sizes& roots, Size relative, Size absolute) const;
+  Factors<Real> held(const Balls& a) const;
+  Balls product(const Factors<Real>& a, const Factors<Real>& b) const;
+  bool solves_exactly(const Balls& t, const Balls& x) const;
+  Definite classify(const Matrix<Real>& a, Size absolute) const;
+  bool bound_factor(Triangle& l, Size absolute) const;
 
   Rounding rounding_;
+  Rounding backward_;
 };
 
 }  // namespace adjudge::reference::tile

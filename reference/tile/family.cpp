@@ -36,6 +36,16 @@ Matrix<double> matrix_of(const Tensor& tensor, int64_t index, int part) {
   });
 }
 
+Matrix<Ball> balls_of(const Tensor& tensor, int64_t index, const Rounding& rounding, int part) {
+  const auto min_normal = static_cast<float>(format_of(tensor.dtype()).min_normal());
+  return each(matrix_of(tensor, index, part), [&](double x) {
+    Ball ball = Real(x);
+    if (!rounding.holds(ball.size, ball.sum.lowest_bit)) ball = rounding.convert(ball);
+    ball.min_normal = min_normal;
+    return ball;
+  });
+}
+
 Tensor seed_of(const Case& c, const std::string& output) {
   if (const Tensor* given = c.seed(output)) return *given;
   const TensorType type = signature_of(c).outputs.at(output);

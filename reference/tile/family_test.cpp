@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <set>
 
 #include "core/ops/tile/options.hpp"
 #include "reference/bounds/real.hpp"
@@ -53,31 +54,27 @@ Case valid(Case c) {
 
 Matrix<Complex<Dual>> forward(const std::string& op, const Inputs& in) {
   if (op == kMatmul) {
-    return scaled(in.at("alpha")(0, 0), in.at("a") * in.at("b")) +
-           scaled(in.at("beta")(0, 0), in.at("c"));
+    return each(in.at("a") * in.at("b"), in.at("c"), [&](const auto& product, const auto& old) {
+      return in.at("alpha")(0, 0) * product + in.at("beta")(0, 0) * old;
+    });
   }
   const auto real = [&](const std::string& name) {
-    const auto& z = in.at(name);
-    return tabulate(z.rows, z.columns, [&](int64_t i, int64_t j) { return z(i, j).re; });
+    return each(in.at(name), [](const Complex<Dual>& z) { return z.re; });
   };
   const Matrix<Dual> t = real(matrix_name(op));
   Matrix<Dual> x = op == kCholesky
                        ? cholesky(t)
                        : solve(t, op == kUpperSolve ? Side::upper : Side::lower, real("b"));
   if (op == kCholeskySolve) x = solve(transposed(t), Side::upper, x);
-  return tabulate(x.rows, x.columns,
-                  [&](int64_t i, int64_t j) { return Complex<Dual>{x(i, j), Dual(0)}; });
+  return each(x, [](const Dual& re) { return Complex<Dual>{re}; });
 }
 
 /// The derivative of the result, summed against its seed, along one scalar of one input.
 Real derivative(const Case& c, const std::string& along, int64_t scalar) {
   Inputs inputs;
   for (const auto& [name, tensor] : c.inputs) {
-    const Matrix<double> re = matrix_of(tensor, 0, 0);
-    const Matrix<double> im = matrix_of(tensor, 0, 1);
-    inputs[name] = tabulate(re.rows, re.columns, [&](int64_t i, int64_t j) {
-      return Complex<Dual>{Dual(Real(re(i, j))), Dual(Real(im(i, j)))};
-    });
+    inputs[name] = each(matrix_of(tensor, 0, 0), matrix_of(tensor, 0, 1),
+                        [](double re, double im) { return Complex<Dual>{Dual(re), Dual(im)}; });
   }
   const int parts = is_complex(c.input(along).dtype()) ? 2 : 1;
   Complex<Dual>& moved = inputs[along].elements[scalar / parts];
@@ -150,9 +147,10 @@ TEST(TileReference, MatmulBoundFollowsTheProfile) {
   // 2049 needs 12 bits.
   EXPECT_EQ(dot({2049}, {1}).bound, 0);
   EXPECT_GE(dot({2049}, {1}, {.operand_bits = 11}).bound, 1);
-  // Two terms and alpha make three roundings, however many zeros come with them.
-  EXPECT_NEAR(dot({0.1, 0, 0.3, 0}, {0.7, 5, 0.1, 5}).bound / 0x1p-24, 0.3, 1e-5);
-  EXPECT_NEAR(dot({0.1, 0.3}, {0.7, 0.1}, {.truncation_bits = 24}).bound / 0x1p-24, 0.9, 1e-5);
+  // Two terms make two roundings, however many zeros come with them, and alpha may make a third.
+  EXPECT_NEAR(dot({0.1, 0, 0.3, 0}, {0.7, 5, 0.1, 5}).bound / 0x1p-24, 0.2, 1e-5);
+  EXPECT_NEAR(dot({0.1, 0.3}, {0.7, 0.1}, {}, 3).bound / 0x1p-24, 0.9, 1e-5);
+  EXPECT_NEAR(dot({0.1, 0.3}, {0.7, 0.1}, {.truncation_bits = 24}).bound / 0x1p-24, 0.8, 1e-5);
 }
 
 TEST(TileReference, ANarrowAccumulatorAlsoRoundsAlpha) {
@@ -162,6 +160,67 @@ TEST(TileReference, ANarrowAccumulatorAlsoRoundsAlpha) {
   // In f16 this alpha is 0, and the other is infinite.
   EXPECT_GE(dot({128}, {128}, half, 0x1p-26).bound, 0x1p-12);
   EXPECT_EQ(dot({0}, {1}, half, 1e6).kind, Kind::open);
+}
+
+/// `body` has the tiles a, b and c, the numbers alpha and beta, and must leave a tile in c.
+Case program_for(const Case& op, const std::string& body) {
+  Case c{.op = "program.run", .inputs = op.inputs, .seeds = op.seeds};
+  c.inputs["out"] = Tensor::zeros(f32, {1, 9, 9});
+  c.params = {{"kernel", std::string("k")}, {"dim", int64_t{1}}, {"tile_block", int64_t{32}}};
+  c.params.set("source", R"(import warp as wp
+Tiles = wp.array3d(dtype=float)
+Scalar = wp.array(dtype=float)
+@wp.kernel
+def k(a: Tiles, b: Tiles, c: Tiles, alpha: Scalar, beta: Scalar, out: Tiles):
+    x = wp.tile_load(a[0], shape=(9, 9))
+    y = wp.tile_load(b[0], shape=(9, 9))
+    z = wp.tile_load(c[0], shape=(9, 9))
+    )" + body + "\n");
+  return valid(c);
+}
+
+/// A launch also lets each term of a gradient reach its buffer by an atomic addition of its own.
+void expect_one_bound(ExpectedTensor of_op, ExpectedTensor of_program,
+                      const std::optional<Rounding>& atomics = {}) {
+  of_op.for_each([&](int64_t at, const Expectation& e) {
+    const double joining = atomics ? atomics->relative_error({.count = 1.0 * e.additions}) : 0;
+    EXPECT_EQ(of_program[at].value, e.value);
+    EXPECT_NEAR(of_program[at].bound, e.bound + joining * e.magnitude, 1e-3 * e.bound);
+  });
+}
+
+TEST(TileReference, AnOpAndItsBuiltinInAProgramHaveOneBound) {
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
+  Case op{.op = kMatmul, .seeds = TensorMap{{"out", noise(f32, {1, 9, 9}, random)}}};
+  for (const char* name : {"a", "b", "c"}) op.inputs[name] = noise(f32, {1, 9, 9}, random);
+  for (const char* name : {"alpha", "beta"}) op.inputs[name] = noise(f32, {1}, random);
+  const std::string multiply =
+      "wp.tile_matmul(x, y, z, alpha[0], beta[0])\n    wp.tile_store(out[0], z)";
+  const Case product = program_for(op, multiply);
+  const Case sum = program_for(op.forward(), "wp.tile_store(out[0, 0], wp.tile_sum(x))");
+  const Case row =
+      valid({.op = kSum, .inputs = {{"a", Tensor::of(f32, {1, 81}, op.input("a").scalars())}}});
+  const auto out = [](const Case& c, const Profile& profile) {
+    return expect(c.forward(), profile).outputs.at("out");
+  };
+  validate(op);
+  std::set<double> bounds;
+  for (const Profile& profile :
+       {Profile{}, {.operand_bits = 11}, {.truncation_bits = 24}, {.summation_depth = 4}}) {
+    expect_one_bound(out(op, profile), out(product, profile));
+    expect_one_bound(out(row, profile), out(sum, profile));
+    for (const auto& [name, gradient] : expect(op, profile).grads) {
+      // Only the op's blocks add their shares apart from the declared depth.
+      if (gradient.scalar_count() > 1 || profile.summation_depth == 0)
+        expect_one_bound(gradient, expect(product, profile).grads.at(name),
+                         Rounding(profile, f32, f32));
+    }
+    bounds.insert(out(product, profile)[0].bound);
+  }
+  EXPECT_EQ(bounds.size(), 4);
+  // An operand's error counts, even where it cancels to nothing.
+  EXPECT_GT(out(program_for(op, "x = x * 100.1 - x * 100.1\n    " + multiply), {})[0].bound,
+            10 * out(op, {})[0].bound);
 }
 
 TEST(TileReference, OnlyASeedThatIsNotFiniteAboveTheDiagonalReachesAFactorsGradient) {

@@ -4,252 +4,145 @@
 #include <algorithm>
 
 #include "core/ops/tile/options.hpp"
-#include "reference/bounds/real.hpp"
 #include "reference/tile/batch.hpp"
-#include "reference/tile/sums.hpp"
+#include "reference/tile/product.hpp"
 
 namespace adjudge::reference::tile {
 namespace {
 
-using adjudge::tile::ProductTypes;
-
-Real conjugate(const Real& x) { return x; }
-Complex<Real> conjugate(const Complex<Real>& z) { return {z.re, -z.im}; }
 std::vector<Expectation> parts_of(const Real& x) { return {exact(x)}; }
 std::vector<Expectation> parts_of(const Complex<Real>& z) { return {exact(z.re), exact(z.im)}; }
+Size size_of_parts(const Real& x) { return x.size(); }
+Size size_of_parts(const Complex<Real>& z) { return z.re.size() + z.im.size(); }
 
-template <class Number>
-Matrix<Number> hermitian(const Matrix<Number>& a) {
-  return tabulate(a.columns, a.rows,
-                  [&](int64_t i, int64_t j) -> Number { return conjugate(a(j, i)); });
-}
-
-/// The sum of conj(a) g.
-template <class Number>
-Number inner(const Matrix<Number>& a, const Matrix<Number>& g) {
-  Number sum{};
-  for (size_t at = 0; at < a.elements.size(); ++at)
-    sum += conjugate(a.elements[at]) * g.elements[at];
-  return sum;
-}
-
-/// A matrix or scalar of the case: its exact elements, and what the bounds need of it.
-template <class Number>
-struct Operand {
-  Matrix<Number> value;
-  Factor factor;
-
-  Operand(const Tensor& tensor, int64_t index, const Profile& profile)
-      : factor(tensor, index, profile) {
-    const Matrix<double> re = matrix_of(tensor, index, 0);
-    const Matrix<double> im = matrix_of(tensor, index, 1);
-    value = tabulate(re.rows, re.columns, [&](int64_t i, int64_t j) -> Number {
-      if constexpr (std::is_same_v<Number, Real>) {
-        return re(i, j);
-      } else {
-        return {re(i, j), im(i, j)};
-      }
-    });
-  }
-  const Number& scalar() const { return value(0, 0); }
-  bool is_zero() const { return factor.sizes(0, 0) == 0; }
-  bool is_finite() const { return !std::isnan(factor.sizes(0, 0)); }
-};
-
-/// What all allowed evaluations agree on where the exact value is not finite.
-enum class Agreement : uint8_t { on_class, on_not_finite, on_nothing };
-
-/// `Number` is Real or Complex<Real>.
-template <class Number>
+/// `Scalar` is Real or Complex<Real>.
+template <class Scalar>
 class MatmulReference {
  public:
   MatmulReference(const Case& c, const Profile& profile)
       : case_(c),
         profile_(profile),
         types_(adjudge::tile::product_types(c)),
-        alpha_(scalar_or_one("alpha")),
-        beta_(scalar_or_one("beta")),
-        expected_(blank_expectation(c)) {
-    allow_conversion(alpha_.factor, "alpha");
-    allow_conversion(beta_.factor, "beta");
-  }
+        rounding_(profile, types_.accumulator(), types_.out),
+        expected_(blank_expectation(c)) {}
 
   Expected run() && {
     if (case_.direction() == Direction::forward) {
-      for_each_matrix(case_, [&](int64_t index) { forward(index); });
+      ExpectedTensor& out = expected_.outputs.at("out");
+      for_each_matrix(case_, [&](int64_t index) { expect(out, index, read(index).out()); });
       return std::move(expected_);
     }
     const Tensor seed = seed_of(case_, "out");
-    for_each_matrix(case_, [&](int64_t index) { adjoint({seed, index, profile_}, index); });
-    expect_total("alpha", dalpha_);
-    expect_total("beta", dbeta_);
+    std::map<ExpectedTensor*, std::vector<Dot<Scalar>>> shares;
+    for_each_matrix(case_, [&](int64_t index) {
+      const Product<Scalar> product = read(index);
+      const Factors<Scalar> g = read(seed, index);
+      for (const Operand by : kOperands) {
+        ExpectedTensor* result = expected_.tensor_of({true, kNames.at(static_cast<size_t>(by))});
+        if (result == nullptr) continue;
+        const Dots<Scalar> gradient = product.gradient(by, g);
+        if (by == Operand::alpha || by == Operand::beta) {
+          shares[result].push_back(gradient(0, 0));
+        } else {
+          expect(*result, index, gradient);
+        }
+      }
+    });
+    // Windows leave out most of these sums.
+    if (!case_.launch.windows.empty()) shares.clear();
+    for (const auto& [result, of_matrices] : shares) expect_total(*result, of_matrices);
     return std::move(expected_);
   }
 
  private:
-  static constexpr bool kComplex = !std::is_same_v<Number, Real>;
+  static constexpr std::array kNames{"a", "b", "alpha", "beta", "c"};
 
-  /// The gradient of a scalar, which sums over the batch.
-  struct Total {
-    Number value{};
-    Dot sum;
-  };
-
-  Operand<Number> input(const char* name, int64_t index) const {
-    return {case_.input(name), index, profile_};
-  }
-
-  Operand<Number> scalar_or_one(const char* name) const {
-    if (case_.has_input(name)) return input(name, 0);
-    return {Tensor::of(DType::f64, {1}, {1}), 0, profile_};
-  }
-
-  /// An accumulator narrower than a scalar rounds it once more, and may lose it altogether.
-  void allow_conversion(Factor& factor, const char* name) {
-    if (!profile_.accumulator || !case_.has_input(name)) return;
-    const FloatFormat working = format_of(*profile_.accumulator);
-    for (const double part : case_.input(name).scalars()) {
-      if (!std::isfinite(part) || working.round(part) == part) continue;
-      factor.largest = factor.sizes(0, 0) = std::max<Size>(factor.largest, working.min_normal());
-      factor.lowest_bit = working.min_exponent - working.precision;
-      conversions_ = 1;
-      scalar_overflows_ = scalar_overflows_ || std::isinf(working.round(part));
-    }
-  }
-
-  ExpectedTensor* gradient(const char* name) { return expected_.tensor_of({true, name}); }
-
-  Rounding rounding_for(const ExpectedTensor& result) const {
-    return {profile_, types_.accumulator(), result.type().dtype};
-  }
-
-  void forward(int64_t index) {
-    const Operand<Number> a = input("a", index);
-    const Operand<Number> b = input("b", index);
-    // With beta 0, c is not read.
-    std::optional<Operand<Number>> c;
-    if (case_.has_input("c") && !beta_.is_zero()) c = input("c", index);
-
-    Matrix<Number> out = scaled(alpha_.scalar(), a.value * b.value);
-    if (c) out = out + scaled(beta_.scalar(), c->value);
-
-    expect_matrix(expected_.outputs.at("out"), index, out, [&](int64_t i, int64_t j) {
-      Dot sum = scaled_product(alpha_.factor, a.factor, b.factor, i, j);
-      if (c) sum += scaled_element(beta_.factor, c->factor, i, j);
-      return sum;
-    });
-  }
-
-  void adjoint(const Operand<Number>& g, int64_t index) {
-    const Operand<Number> a = input("a", index);
-    const Operand<Number> b = input("b", index);
-    const Number conj_alpha = conjugate(alpha_.scalar());
-    if (ExpectedTensor* da = gradient("a")) {
-      const Factor right = b.factor.transposed();
-      expect_matrix(*da, index, scaled(conj_alpha, g.value * hermitian(b.value)),
-                    [&](int64_t i, int64_t k) {
-                      return scaled_product(alpha_.factor, g.factor, right, i, k);
-                    });
-    }
-    if (ExpectedTensor* db = gradient("b")) {
-      const Factor left = a.factor.transposed();
-      expect_matrix(*db, index, scaled(conj_alpha, hermitian(a.value) * g.value),
-                    [&](int64_t k, int64_t j) {
-                      return scaled_product(alpha_.factor, left, g.factor, k, j);
-                    });
-    }
-    if (ExpectedTensor* dc = gradient("c")) {
-      const Matrix<Number> value = beta_.is_zero()
-                                       ? Matrix<Number>(g.value.rows, g.value.columns)
-                                       : scaled<Number>(conjugate(beta_.scalar()), g.value);
-      expect_matrix(*dc, index, value, [&](int64_t i, int64_t j) {
-        return beta_.is_zero() ? Dot{} : scaled_element(beta_.factor, g.factor, i, j);
+  Factors<Scalar> read(const Tensor& tensor, int64_t index) const {
+    const auto part = [&](int which) {
+      return factors_of(balls_of(tensor, index, rounding_, which), rounding_);
+    };
+    if constexpr (std::is_same_v<Scalar, Real>) {
+      return part(0);
+    } else {
+      return each(part(0), part(1), [](const Factor<Real>& re, const Factor<Real>& im) {
+        return Factor<Scalar>{{re.value, im.value},
+                              re.size + im.size,
+                              re.error + im.error,
+                              std::min(re.lowest_bit, im.lowest_bit)};
       });
     }
-    if (gradient("alpha") != nullptr) {
-      dalpha_.value += inner(a.value * b.value, g.value);
-      dalpha_.sum += sum_against(g.factor, a.factor, b.factor, profile_.flush_to_zero);
-    }
-    if (gradient("beta") != nullptr) {
-      const Operand<Number> c = input("c", index);
-      dbeta_.value += inner(c.value, g.value);
-      dbeta_.sum += sum_against(g.factor, c.factor);
-    }
   }
 
-  Agreement agreement_on(const Dot& sum, const Rounding& rounding, double bound) const {
-    // An implementation may skip the product at alpha 0, and a multiplication by a complex 1.
-    if (sum.finite_operands ? kComplex || !alpha_.is_finite() : alpha_.is_zero()) {
-      return Agreement::on_nothing;
+  Product<Scalar> read(int64_t index) const {
+    Product<Scalar> product{read(case_.input("a"), index), read(case_.input("b"), index)};
+    // A complex 1 may be multiplied out like any other number.
+    product.alpha.shifts = product.beta.shifts = std::is_same_v<Scalar, Real>;
+    if (case_.has_input("alpha")) product.alpha = read(case_.input("alpha"), 0)(0, 0);
+    if (case_.has_input("beta")) product.beta = read(case_.input("beta"), 0)(0, 0);
+    if (case_.has_input("c")) product.c = read(case_.input("c"), index);
+    return product;
+  }
+
+  void expect(ExpectedTensor& result, int64_t index, const Dots<Scalar>& dots) const {
+    const Rounding rounding(profile_, types_.accumulator(), result.type().dtype);
+    for (int64_t at = index * std::ssize(dots.elements); const Dot<Scalar>& dot : dots.elements)
+      expect_element(result, at++, dot, dot.bound(rounding), rounding);
+  }
+
+  /// The gradient of a scalar. Blocks add their shares in the scalar's own type, which is no wider
+  /// than the accumulator. They do so in any order, which a declared depth need not count.
+  void expect_total(ExpectedTensor& result, const std::vector<Dot<Scalar>>& shares) const {
+    Dot<Scalar> flat{.in_range = shares.front().in_range};
+    Dot<Scalar> joined = flat;
+    for (const Dot<Scalar>& share : shares) {
+      // A term passes through the matrix product of its own block only.
+      const double products = std::max(flat.terms.products, share.terms.products);
+      flat.terms += share.terms;
+      flat.terms.products = products;
+      joined.value = flat.value = flat.value + share.value;
+      joined.terms += {.magnitude = is_finite(share.value) ? size_of_parts(share.value) : 0,
+                       .count = 1,
+                       .lowest_bit = share.terms.lowest_bit};
     }
-    // An overflow can cancel an infinity, and an underflow can multiply one by 0.
-    const bool in_range =
-        std::isfinite(bound) && sum.terms.lowest_bit >= rounding.working().min_exponent;
-    return !kComplex && alpha_.is_finite() && in_range ? Agreement::on_class
-                                                       : Agreement::on_not_finite;
+    flat.terms.roundings += types_.scalar() == types_.accumulator() ? 0 : 1;
+    const auto atomic = [&](int depth) {
+      Profile profile = profile_;
+      profile.summation_depth = depth;
+      return Rounding(profile, types_.scalar(), types_.scalar()).atomic();
+    };
+    const Rounding any_order = atomic(0);
+    joined.terms.error = flat.bound(atomic(profile_.summation_depth));
+    const double bound = std::min(flat.bound(any_order), joined.bound(any_order));
+    // A buffer's old value passes through both kinds of addition.
+    joined.terms.count += profile_.summation_depth;
+    const bool is_shallow = profile_.summation_depth > 0 && joined.terms.count < flat.terms.count;
+    expect_element(result, 0, is_shallow ? joined : flat, bound, any_order);
   }
 
-  template <class SumAt>
-  void expect_matrix(ExpectedTensor& result, int64_t index, const Matrix<Number>& value,
-                     const SumAt& sum_at) const {
-    const Rounding rounding = rounding_for(result);
-    for (int64_t i = 0; i < value.rows; ++i) {
-      for (int64_t j = 0; j < value.columns; ++j) {
-        Dot sum = sum_at(i, j);
-        sum.terms.roundings += conversions_;
-        const double bound = scalar_overflows_ ? INFINITY : sum.bound(rounding, kComplex);
-        expect_element(result, (index * value.rows + i) * value.columns + j, value(i, j), sum,
-                       bound, rounding, agreement_on(sum, rounding, bound));
-      }
-    }
-  }
-
-  void expect_total(const char* name, Total total) {
-    ExpectedTensor* result = gradient(name);
-    // Windows leave out most of the sum.
-    if (result == nullptr || !case_.launch.windows.empty()) return;
-    // Blocks add their shares in the scalar's own type, which is no wider than the accumulator.
-    const Rounding rounding = Rounding(profile_, types_.scalar(), types_.scalar()).atomic();
-    total.sum.terms.roundings += types_.scalar() == types_.accumulator() ? 0 : 1;
-    const double bound = total.sum.bound(rounding, kComplex);
-    const bool open = name == std::string_view("beta") || total.sum.finite_operands;
-    expect_element(*result, 0, total.value, total.sum, bound, rounding,
-                   open ? Agreement::on_nothing : Agreement::on_not_finite);
-  }
-
-  static void expect_element(ExpectedTensor& result, int64_t element, const Number& value,
-                             const Dot& sum, double bound, const Rounding& rounding,
-                             Agreement agreement) {
-    const std::vector<Expectation> parts = parts_of(value);
+  static void expect_element(ExpectedTensor& result, int64_t element, const Dot<Scalar>& dot,
+                             double bound, const Rounding& rounding) {
+    const std::vector<Expectation> parts = parts_of(dot.value);
     // A sum that may start from the buffer rounds it once a term. One in a wider type is added
     // last.
     const bool narrows = rounding.stored().precision < rounding.working().precision;
     for (size_t part = 0; part < parts.size(); ++part) {
       Expectation& e = result[element * parts.size() + part] = parts[part];
-      if (is_finite(value)) {
+      if (is_finite(dot.value)) {
         e = rounding.store(e, bound);
-        e.magnitude = static_cast<double>(sum.terms.magnitude);
+        e.magnitude = static_cast<double>(dot.terms.magnitude);
         e.additions =
-            narrows ? 2 : static_cast<uint32_t>(std::max(sum.terms.count, 1.0) * parts.size());
-      } else if (agreement != Agreement::on_class) {
-        e = agreement == Agreement::on_nothing ? Expectation::open(e.value)
-                                               : Expectation::non_finite(e.value);
+            narrows ? 2 : static_cast<uint32_t>(std::max(dot.terms.count, 1.0) * parts.size());
+      } else if (const Agreement on = dot.agreement(rounding); on != Agreement::on_class) {
+        e = on == Agreement::on_nothing ? Expectation::open(e.value)
+                                        : Expectation::non_finite(e.value);
       }
     }
   }
 
-  static bool is_finite(const Real& x) { return x.is_finite(); }
-  static bool is_finite(const Complex<Real>& z) { return z.re.is_finite() && z.im.is_finite(); }
-
   const Case& case_;
   const Profile& profile_;
-  ProductTypes types_;
-  Operand<Number> alpha_;
-  Operand<Number> beta_;
-  int conversions_ = 0;
-  bool scalar_overflows_ = false;
-  Total dalpha_;
-  Total dbeta_;
+  adjudge::tile::ProductTypes types_;
+  Rounding rounding_;
   Expected expected_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace adjudge::reference::tile {
@@ -29,18 +30,27 @@ auto tabulate(int64_t rows, int64_t columns, const Function& element) {
   return result;
 }
 
+/// The matrix of function(x) for each element x.
+template <class T, class Function>
+auto each(const Matrix<T>& a, const Function& function) {
+  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return function(a(i, j)); });
+}
+
+template <class T, class U, class Function>
+auto each(const Matrix<T>& a, const Matrix<U>& b, const Function& function) {
+  return tabulate(a.rows, a.columns,
+                  [&](int64_t i, int64_t j) { return function(a(i, j), b(i, j)); });
+}
+
 template <class T>
 Matrix<T> transposed(const Matrix<T>& a) {
   return tabulate(a.columns, a.rows, [&](int64_t i, int64_t j) { return a(j, i); });
 }
 
-/// Zeros above the diagonal, whatever was there, and the diagonal times `diagonal`.
+/// Zeros above the diagonal, whatever was there.
 template <class T>
-Matrix<T> lower_part(const Matrix<T>& a, double diagonal = 1) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) -> T {
-    if (j == i) return a(i, j) * diagonal;
-    return j < i ? a(i, j) : T{};
-  });
+Matrix<T> lower_part(const Matrix<T>& a) {
+  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) { return j <= i ? a(i, j) : T{}; });
 }
 
 /// The symmetric matrix with this lower triangle.
@@ -51,12 +61,7 @@ Matrix<T> mirrored(const Matrix<T>& a) {
 
 template <class T>
 Matrix<T> operator+(const Matrix<T>& a, const Matrix<T>& b) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) -> T { return a(i, j) + b(i, j); });
-}
-
-template <class T>
-Matrix<T> scaled(const T& factor, const Matrix<T>& a) {
-  return tabulate(a.rows, a.columns, [&](int64_t i, int64_t j) -> T { return factor * a(i, j); });
+  return each(a, b, std::plus<T>());
 }
 
 template <class T>
@@ -118,10 +123,7 @@ struct Complex {
   Complex operator*(const Complex& z) const {
     return {re * z.re - im * z.im, re * z.im + im * z.re};
   }
-  void operator+=(const Complex& z) {
-    re += z.re;
-    im += z.im;
-  }
+  void operator+=(const Complex& z) { *this = *this + z; }
 };
 
 }  // namespace adjudge::reference::tile

@@ -2,27 +2,19 @@
 #include <algorithm>
 
 #include "core/ops/tile/options.hpp"
-#include "reference/bounds/real.hpp"
 #include "reference/tile/batch.hpp"
+#include "reference/tile/product.hpp"
 
 namespace adjudge::reference::tile {
 namespace {
 
 using namespace adjudge::tile;
 
-Expectation float_sum(const std::vector<double>& row, const Rounding& rounding) {
-  Real total = 0;
-  Terms terms;
-  for (const double x : row) {
-    total += x;
-    if (x == 0 || !std::isfinite(x)) continue;
-    terms += {.magnitude = std::abs(x), .count = 1, .lowest_bit = lowest_bit(x)};
-  }
-  // A flush takes whole operands too.
-  terms.underflows = rounding.flushes() ? terms.count : 0;
-  const double bound = rounding.bound(terms);
-  if (total.is_finite()) return rounding.store(exact(total), bound);
-  return std::isfinite(bound) ? exact(total) : Expectation::non_finite(to_double(total));
+Expectation float_sum(const Tensor& a, int64_t index, const Rounding& rounding) {
+  const Dot<Real> sum = sum_of(balls_of(a, index, rounding).elements);
+  const double bound = sum.bound(rounding);
+  if (sum.value.is_finite()) return rounding.store(exact(sum.value), bound);
+  return std::isfinite(bound) ? exact(sum.value) : Expectation::non_finite(to_double(sum.value));
 }
 
 Expectation integer_result(const Case& c, int64_t index) {
@@ -89,8 +81,8 @@ class ReductionReference {
 
   Expectation value(int64_t index) {
     if (is_integer(a_.dtype())) return integer_result(case_, index);
+    if (case_.op == kSum) return float_sum(a_, index, rounding());
     const std::vector<double> row = matrix_of(a_, index).elements;
-    if (case_.op == kSum) return float_sum(row, rounding());
     if (row.empty()) return Expectation::exactly(case_.op == kMin ? INFINITY : -INFINITY);
     // Giving NaN for a NaN is another convention, if it is kept in every row.
     if (has_nan(row)) {

@@ -11,7 +11,7 @@ namespace {
 
 using namespace adjudge::tile;
 
-using Results = std::map<std::string, Bounded>;
+using Results = std::map<std::string, Balls>;
 
 /// What the backward error of one matrix is judged against.
 struct Problem {
@@ -33,6 +33,21 @@ bool has_zero_pivot(const Matrix<double>& t) {
   return false;
 }
 
+/// The lower triangle with half its diagonal. A halving that underflows is left to the next solve
+/// or to the store.
+Balls half_lower_part(const Balls& a) {
+  Balls result = lower_part(a);
+  for (int64_t i = 0; i < a.rows; ++i) {
+    result(i, i) = {a(i, i).value / 2, a(i, i).is_open() ? INFINITY : a(i, i).error / 2};
+    result(i, i).sum.magnitude = a(i, i).sum.magnitude / 2;
+  }
+  return result;
+}
+
+Balls negated(const Balls& a) { return each(a, std::negate()); }
+/// One matrix that has been reached by two routes, with a bound that allows either.
+Balls either_route(const Balls& a, const Balls& b) { return each(a, b, either); }
+
 class SystemReference {
  public:
   SystemReference(const Case& c, const Profile& profile)
@@ -50,7 +65,7 @@ class SystemReference {
   /// Also settles the problem's outcomes.
   Results forward(Problem& problem) const {
     if (name_ != "a") {
-      const Bounded x = solution(triangle(problem), algebra_.given(problem.b));
+      const Balls x = solution(triangle(problem), given(problem.b));
       if (has_nan(problem.matrix) || has_nan(problem.b) || has_zero_pivot(problem.matrix)) {
         problem.solution = Outcome::not_finite;
       }
@@ -65,24 +80,22 @@ class SystemReference {
         problem.solution = Outcome::not_finite;
     }
     if (op_ == kCholesky) return {{"l", l.matrix}};
-    return {{"l", l.matrix}, {"x", solution(l, algebra_.given(problem.b))}};
+    return {{"l", l.matrix}, {"x", solution(l, given(problem.b))}};
   }
 
   Results adjoint(const Problem& problem, const Matrix<double>& seed) const {
     if (op_ == kCholesky) {
-      Bounded da =
-          cholesky_adjoint(algebra_.factor(problem.matrix).l, algebra_.given(lower_part(seed)));
       // The usual formula multiplies the seed's upper triangle by the factor's zeros.
-      if (!is_finite(seed)) std::ranges::fill(da.error.elements, INFINITY);
+      const Balls da = cholesky_adjoint(algebra_.factor(problem.matrix).l, lower_part(given(seed)));
       return {{"a", da}};
     }
     const Triangle t = triangle(problem);
-    const Bounded g = algebra_.given(seed);
-    const Bounded b = algebra_.given(problem.b);
+    const Balls g = given(seed);
+    const Balls b = given(problem.b);
     if (op_ == kCholeskySolve) return cholesky_solve_adjoint(t, b, g);
     // db = t^-T g, and dt = -db x^T on t's side.
-    const Bounded db = algebra_.solve(t.transposed(), g);
-    const Bounded dt = negated(algebra_.product(db, transposed(algebra_.solve(t, b))));
+    const Balls db = algebra_.solve(t.transposed(), g);
+    const Balls dt = negated(algebra_.product(db, transposed(algebra_.solve(t, b))));
     return {{"b", db},
             {name_, op_ == kLowerSolve ? lower_part(dt) : transposed(lower_part(transposed(dt)))}};
   }
@@ -109,8 +122,7 @@ class SystemReference {
     const Matrix<double> x = result("x");
     Outcome outcome = problem.solution;
     // With a finite factor in hand, only an overflow excuses a solution that is not.
-    if (factored && !is_finite(x) &&
-        is_bounded(solution(Triangle(algebra_.given(l)), algebra_.given(problem.b)))) {
+    if (factored && !is_finite(x) && is_bounded(solution(Triangle(given(l)), given(problem.b)))) {
       outcome = Outcome::finite;
     }
     if (check.check_outcome("x", x, outcome) && factored && is_finite(problem.b)) {
@@ -120,46 +132,44 @@ class SystemReference {
 
  private:
   Triangle triangle(const Problem& problem) const {
-    if (op_ != kUpperSolve) return Triangle(algebra_.given(problem.matrix));
-    return Triangle(algebra_.given(transposed(problem.matrix))).transposed();
+    if (op_ != kUpperSolve) return Triangle(given(problem.matrix));
+    return Triangle(given(transposed(problem.matrix))).transposed();
   }
 
-  Bounded solution(const Triangle& t, const Bounded& b) const {
-    const Bounded y = algebra_.solve(t, b);
+  Balls solution(const Triangle& t, const Balls& b) const {
+    const Balls y = algebra_.solve(t, b);
     return op_ == kLowerSolve || op_ == kUpperSolve ? y : algebra_.solve(t.transposed(), y);
   }
 
-  /// l^-T p l^-1, from either side first.
-  Bounded between_inverses(const Triangle& l, const Bounded& p) const {
+  /// With Phi for the lower triangle with half its diagonal, and s = l^-T Phi(l^T g) l^-1, the
+  /// gradient is Phi(s + s^T). The symmetric sum may be taken after the solves or before them, and
+  /// either solve may come first.
+  Balls cholesky_adjoint(const Triangle& l, const Balls& g) const {
     const Triangle upper = l.transposed();
-    const auto from_left = [&](const Bounded& q) {
+    const auto between_inverses = [&](const Balls& q) {
       return transposed(algebra_.solve(upper, transposed(algebra_.solve(upper, q))));
     };
-    return either(from_left(p), transposed(from_left(transposed(p))));
-  }
-
-  /// With Phi for the lower triangle with half its diagonal, and s = l^-T Phi(l^T g) l^-1, the
-  /// gradient is Phi(s + s^T). The symmetric sum may be taken after the solves or before them.
-  Bounded cholesky_adjoint(const Triangle& l, const Bounded& g) const {
-    const Bounded p = algebra_.product(transposed(l.matrix), g);
-    const Bounded s = between_inverses(l, lower_part(p, 0.5));
-    const Bounded whole = between_inverses(l, mirrored(p));
-    return lower_part(either(algebra_.sum(s, transposed(s)), whole), 0.5);
+    const Balls p = algebra_.transposed_product(l, g);
+    const Balls half = half_lower_part(p);
+    const Balls s =
+        either_route(between_inverses(half), transposed(between_inverses(transposed(half))));
+    const Balls whole = between_inverses(mirrored(p));
+    return half_lower_part(
+        either_route(algebra_.sum(s, transposed(s)), either_route(whole, transposed(whole))));
   }
 
   /// db = (l l^T)^-1 g, and dl is the lower triangle of -(db x^T + x db^T) l. Taken solve by solve,
   /// that is -(db y^T + x z^T), with y = l^-1 b and z = l^-1 g.
-  Results cholesky_solve_adjoint(const Triangle& l, const Bounded& b, const Bounded& g) const {
-    const Bounded y = algebra_.solve(l, b);
-    const Bounded z = algebra_.solve(l, g);
-    const Bounded x = algebra_.solve(l.transposed(), y);
-    const Bounded db = algebra_.solve(l.transposed(), z);
-    const int64_t terms = b.value.columns;
-    const Bounded half = algebra_.product(db, transposed(x));
-    const Bounded at_once = algebra_.product(algebra_.sum(half, transposed(half), terms), l.matrix);
-    const Bounded by_solves = algebra_.sum(algebra_.product(db, transposed(y)),
-                                           algebra_.product(x, transposed(z)), terms);
-    return {{"b", db}, {"l", lower_part(negated(either(at_once, by_solves)))}};
+  Results cholesky_solve_adjoint(const Triangle& l, const Balls& b, const Balls& g) const {
+    const Balls y = algebra_.solve(l, b);
+    const Balls z = algebra_.solve(l, g);
+    const Balls x = algebra_.solve(l.transposed(), y);
+    const Balls db = algebra_.solve(l.transposed(), z);
+    const Balls half = algebra_.product(db, transposed(x));
+    const Balls at_once = algebra_.product(algebra_.sum(half, transposed(half)), l.matrix);
+    const Balls by_solves =
+        algebra_.sum(algebra_.product(db, transposed(y)), algebra_.product(x, transposed(z)));
+    return {{"b", db}, {"l", lower_part(negated(either_route(at_once, by_solves)))}};
   }
 
   std::string op_;
@@ -167,18 +177,16 @@ class SystemReference {
   BoundedAlgebra algebra_;
 };
 
-void expect_matrix(ExpectedTensor& result, int64_t index, const Bounded& matrix,
+void expect_matrix(ExpectedTensor& result, int64_t index, const Balls& matrix,
                    const Rounding& rounding, int64_t additions) {
   // Where there is no answer, a library may fill even the other triangle with NaN.
   const bool bounded = is_bounded(matrix);
-  const int64_t count = std::ssize(matrix.value.elements);
-  for (int64_t at = 0; at < count; ++at) {
-    const Size error = matrix.error.elements[at];
+  for (int64_t at = index * std::ssize(matrix.elements); const Ball& x : matrix.elements) {
     // The exact value is held only to the least subnormal, and a last halving may underflow.
-    const double bound = static_cast<double>(error) + (error > 0 ? 2 * rounding.underflow() : 0);
-    Expectation& e = result[index * count + at];
-    e = rounding.store(exact(matrix.value.elements[at]), bounded ? bound : INFINITY);
-    e.magnitude = static_cast<double>(matrix.shares.elements[at]);
+    const auto bound = static_cast<double>(x.error + (x.error > 0 ? 2 * rounding.underflow() : 0));
+    Expectation& e = result[at++];
+    e = rounding.store(exact(x.value), bounded ? bound : INFINITY);
+    e.magnitude = static_cast<double>(x.sum.magnitude);
     e.additions = static_cast<uint32_t>(additions);
   }
 }

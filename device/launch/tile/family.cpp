@@ -29,6 +29,25 @@ Outputs finish(Staging& staging, bool deterministic = true) {
   return outputs;
 }
 
+int64_t divide_up(int64_t count, int64_t by) { return (count + by - 1) / by; }
+
+/// The additions of `sum_block`: a tree within each warp, and then the warps in turn.
+int64_t block_sum_depth(const LaunchShape& shape) { return 5 + divide_up(shape.block.x, 32); }
+
+/// The most additions that a term of a gradient meets before its block's share is complete.
+int gradient_depth(const arguments::Product& product, const LaunchShape& shape, bool complex) {
+  const int64_t m = product.a_slot.rows;
+  const int64_t n = product.b_slot.columns;
+  // A patch covers at least 16 x 16 elements, and a lane holds at most 16 of them.
+  const int64_t patches = divide_up(m, 16) * divide_up(product.slice, 16);
+  const int64_t of_slice = std::max(m, n) + 16 * divide_up(patches, shape.block.x / 32);
+  const int64_t of_matrix =
+      std::max(divide_up(product.a_slot.columns, product.slice), divide_up(m * n, shape.block.x));
+  const int64_t depth =
+      of_slice + of_matrix * divide_up(product.batches, shape.grid.x) + block_sum_depth(shape);
+  return static_cast<int>(std::min<int64_t>((complex ? 2 : 1) * depth, INT32_MAX));
+}
+
 /// The template arguments of a product.
 struct ProductKernel {
   DType operand;  ///< Of the operands' tiles.
@@ -136,6 +155,8 @@ Outputs matmul(const Case& c, Staging& staging) {
   // Blocks add to the gradients of alpha and beta in any order.
   const auto summed = [&](const char* name) { return c.has_input(name) && c.wants_gradient(name); };
   Outputs outputs = finish(staging, !summed("alpha") && !summed("beta"));
+  if (!is_forward(c) && (summed("alpha") || summed("beta")))
+    outputs.profile.summation_depth = gradient_depth(product, shape, is_complex(types.out));
   if (kernel.tensor_cores) outputs.profile.truncation_bits = kTruncationBits;
   if (types.tf32) outputs.profile.operand_bits = kTf32Bits;
   return outputs;
@@ -224,7 +245,12 @@ Outputs reduce(const Case& c, Staging& staging) {
     std::swap(gradient.row_stride, gradient.column_stride);
     staging.launch(kernel, shape, reduction, plan.seed("out"), gradient);
   }
-  return finish(staging);
+  Outputs outputs = finish(staging);
+  if (c.op == kSum && is_forward(c)) {
+    outputs.profile.summation_depth =
+        static_cast<int>(divide_up(a.extent(1), shape.block.x) + block_sum_depth(shape));
+  }
+  return outputs;
 }
 
 }  // namespace

@@ -48,6 +48,9 @@ void add_sizes(Catalogue& catalogue, const ProductTypes& types, Tier costly) {
   catalogue.add_boundary("off-the-tile", fixed_case(types, {1, 33, 17, 19}), costly);
   catalogue.add_boundary("large", fixed_case(types, {2, 64, types.out == cf64 ? 32 : 64, 64}),
                          Tier::full);
+  // Only exact sums judge dalpha and dbeta sharply in any order.
+  catalogue.add_boundary("large-batch", fixed_case(types, {260, 2, 1, 2}, Style::small_integers),
+                         types.name() == "f32" ? Tier::quick : Tier::full);
   catalogue.add_boundary("no-rows", fixed_case(types, {2, 0, 3, 2}));
   catalogue.add_boundary("no-batch", fixed_case(types, {0, 2, 3, 2}));
 }

@@ -1,0 +1,56 @@
+#include "reference/tile/traced.hpp"
+
+#include "reference/bounds/primitive.hpp"
+#include "reference/tile/product.hpp"
+
+namespace adjudge::reference::tile {
+
+using traced::Number;
+
+Numbers matmul(const Numbers& a, const Numbers& b, Number alpha, Number beta, const Numbers& c,
+               DType dtype) {
+  const Rounding rounding(traced::declared_profile(), dtype, dtype);
+  std::vector<Number> operands;
+  const auto take = [&](Number x) {
+    operands.push_back(x);
+    return factor_of(traced::ball_of(x, dtype), rounding);
+  };
+  // Braces evaluate in order, which is that of kOperands.
+  Product<Real> product{each(a, take), each(b, take), take(alpha), take(beta), each(c, take)};
+
+  const auto finish = [rounding](const Dot<Real>& dot) { return ball_of(dot, rounding); };
+  const Balls out = each(product.out(), finish);
+  auto pullback = [rounding, finish, p = std::move(product)](std::span<const Ball> adjoints) {
+    const Factors<Real> g = tabulate(p.a.rows, p.b.columns, [&](int64_t i, int64_t j) {
+      return factor_of(adjoints[i * p.b.columns + j], rounding);
+    });
+    std::vector<Ball> shares;
+    for (const Operand by : kOperands) {
+      for (const Dot<Real>& dot : p.gradient(by, g).elements) shares.push_back(finish(dot));
+    }
+    return shares;
+  };
+  Numbers result(out.rows, out.columns);
+  result.elements =
+      traced::primitive(std::move(operands), out.elements, dtype, std::move(pullback));
+  return result;
+}
+
+Number sum(const Numbers& a, DType dtype) {
+  const Balls terms = each(a, [&](Number x) { return traced::ball_of(x, dtype); });
+  const Ball total = ball_of(sum_of(terms.elements), {traced::declared_profile(), dtype, dtype});
+  const auto pullback = [count = a.elements.size()](std::span<const Ball> adjoints) {
+    const Ball& seed = adjoints.front();
+    return std::vector(count, seed.is_open() ? seed : Ball(seed.value, seed.error));
+  };
+  return traced::primitive(a.elements, {&total, 1}, dtype, pullback).front();
+}
+
+Number extreme(const Numbers& a, bool greatest) {
+  Number best = a.elements.front();
+  for (const Number x : std::span(a.elements).subspan(1))
+    best = greatest ? max(x, best) : min(x, best);
+  return best;
+}
+
+}  // namespace adjudge::reference::tile
