@@ -198,7 +198,7 @@ Dot<Real> sum_of(std::span<const Ball> terms) {
 
 template <class Scalar>
 Dots<Scalar> Product<Scalar>::out() const {
-  const Dots<Scalar> product = rows_by_rows(alpha, a, transposed(b));
+  Dots<Scalar> product = rows_by_rows(alpha, a, transposed(b));
   if (!c) return product;
   return each(product, scaled_by(beta, *c), [](Dot<Scalar> dot, const Dot<Scalar>& old) {
     dot.value += old.value;
