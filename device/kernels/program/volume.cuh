@@ -124,9 +124,17 @@ ADJUDGE_TASK void adj_volume_values(VolumeId id, const Array<Value, 1>& values, 
   }
 }
 
+/// A plain load: the read-only cache may miss what this thread has just stored.
 template <class Value>
 ADJUDGE_TASK Value volume_lookup(VolumeId id, int i, int j, int k) {
-  return same_bits<Value>(volume::lookup(values_of<Value>(id), {i, j, k}));
+  const Values<Value> field = values_of<Value>(id);
+  volume::ValueOf<Values<Value>> value{};
+  if (field.readable()) {
+    const volume::Coord voxel{i, j, k};
+    const auto* slot = field.slot(field.find(field.region(voxel), voxel), voxel);
+    for (int channel = 0; channel < kComponents<Value>; ++channel) value[channel] = slot[channel];
+  }
+  return same_bits<Value>(value);
 }
 
 ADJUDGE_TASK int volume_lookup_index(VolumeId id, int i, int j, int k) {

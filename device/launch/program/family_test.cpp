@@ -146,6 +146,19 @@ def k(t: wp.Texture1D, v: wp.uint64, u: wp.array(dtype=float), out: wp.array(dty
               ElementsAre(10, 3));
 }
 
+TEST(ProgramLaunch, ALookupSeesTheThreadsOwnStore) {
+  const Case c = case_of(R"(@wp.kernel
+def k(v: wp.uint64, out: wp.array(dtype=float)):
+    wp.volume_store_f(v, 1, 0, 0, 3.0)
+    out[0] = wp.volume_lookup_f(v, 1, 0, 0) + wp.volume_lookup_f(v, 0, 0, 0))",
+                         "1",
+                         {{"v.ijk", Tensor::of(DType::i32, {1, 3}, {0, 0, 0})},
+                          {"v.values", floats({1, 1}, {2})},
+                          {"v.background", floats({1}, {0})},
+                          {"out", floats({1}, {0})}});
+  EXPECT_THAT(result_of(c, "out"), ElementsAre(5));
+}
+
 TEST(ProgramLaunch, NamesWhatIsWrongWithACase) {
   Case c = case_of("@wp.kernel\ndef k(x: wp.array(dtype=float)):\n    x[wp.tid()] = 1.0", "3",
                    {{"x", floats({2}, {0, 0})}});
