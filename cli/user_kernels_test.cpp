@@ -142,7 +142,7 @@ TEST_F(KernelFiles, TellErrorsAsACompilerDoes) {
   EXPECT_THAT(refusal(check_body("y[i] = wp.cross(x[i], n)")),
               AllOf(HasSubstr("kernels.py:5:12: error: in 'k'"), HasSubstr("(float32, int32)"),
                     Not(HasSubstr("--range"))));
-  EXPECT_THAT(refusal(check_body("pair = (x[i], 1.0)\n    y[i] = pair[0]")), HasSubstr("tuple"));
+  EXPECT_THAT(refusal(check_body("pair = [x[i], 1.0]\n    y[i] = pair[0]")), HasSubstr("tuple"));
   EXPECT_THAT(refusal(check_body("y[i] = (")), HasSubstr("kernels.py:5:"));
   EXPECT_THAT(refusal(check("x = 1\n")), HasSubstr("no function marked @wp.kernel"));
   EXPECT_THAT(refusal(check_body("pass", {"--shape", "z=3"})), HasSubstr("x, y"));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/io/text.hpp"
+
 namespace adjudge::language {
 namespace {
 
@@ -73,12 +75,8 @@ const Object& Binding::operator[](std::string_view name) const {
 }
 
 std::vector<std::string> words_of(std::string_view text) {
-  std::vector<std::string> words;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find(' '), text.size());
-    if (end > 0) words.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  std::vector<std::string> words = split(text, " ");
+  std::erase(words, "");
   return words;
 }
 

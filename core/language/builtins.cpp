@@ -4,15 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <ranges>
 
+#include "core/io/text.hpp"
 #include "core/language/python.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
 namespace {
-
-using Checked = std::optional<Object>;
 
 Checked task_index(const Call& call, const Binding& /*given*/) {
   if (call.function == nullptr || !call.function->is_kernel)
@@ -177,9 +175,7 @@ const std::map<std::string, const BuiltinRow*, std::less<>>& rows_by_name() {
 
 Object call_row(const BuiltinRow& row, const Call& call) {
   std::vector<std::string> tried;
-  const std::string forms = std::string(row.forms) + " ";
-  for (const auto part : std::views::split(forms, '|')) {
-    const std::string_view form(part.begin(), part.end());
+  for (const std::string& form : split(row.forms, "|")) {
     const Binding given(form, call.arguments);
     if (given || row.forms == "...") {
       if (Checked result = row.check(call, given)) return *result;

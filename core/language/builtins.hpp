@@ -34,13 +34,15 @@ struct Call {
   int block_size = 1;            ///< The threads that share tiles.
 };
 
+/// Nothing if the arguments' types do not fit.
+using Checked = std::optional<Object>;
+
 /// Builtins that are called alike.
 struct BuiltinRow {
   std::string_view names;
   /// The lists of parameters, between bars, each as for Binding. "..." takes any arguments.
   std::string_view forms;
-  /// Nothing if the arguments' types do not fit.
-  std::optional<Object> (*check)(const Call& call, const Binding& given);
+  Checked (*check)(const Call& call, const Binding& given);
 };
 
 std::span<const BuiltinRow> tile_builtins();
@@ -54,8 +56,8 @@ inline bool is_builtin(std::string_view name) { return builtin_names().contains(
 Object call_builtin(const Call& call);
 /// The same for a builtin of core/ops/math.
 Object call_math(const Call& call);
-/// An operator of which an operand is a tile; nothing if it does not take these.
-std::optional<Object> tile_arithmetic(const Call& call);
+/// An operator of which an operand is a tile.
+Checked tile_arithmetic(const Call& call);
 /// `takes` lists the overloads.
 [[noreturn]] void refuse_arguments(const Call& call, std::string_view takes);
 

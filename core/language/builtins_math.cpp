@@ -76,6 +76,7 @@ std::vector<Object> known_result(const std::string& name, const std::vector<Obje
 /// With `assigns`, the results go to further arguments, as in `wp.svd3(A, U, sigma, V)`.
 std::optional<Object> try_overload(const Call& call, const math::Overload& overload, bool assigns) {
   std::vector<Formal> formals;
+  formals.reserve(overload.parameters.size());
   for (const math::Parameter& parameter : overload.parameters)
     formals.push_back({parameter.name, parameter.fallback.has_value()});
   for (size_t i = 0; assigns && i < overload.results.size(); ++i)
@@ -83,6 +84,7 @@ std::optional<Object> try_overload(const Call& call, const math::Overload& overl
   const Binding given(formals, call.arguments);
   if (!given) return std::nullopt;
   std::vector<Object> operands;
+  operands.reserve(overload.parameters.size());
   for (size_t i = 0; i < overload.parameters.size(); ++i) {
     operands.push_back(given.argument(i) != nullptr
                            ? given[i]

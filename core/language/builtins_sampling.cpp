@@ -6,8 +6,6 @@
 namespace adjudge::language {
 namespace {
 
-using Checked = std::optional<Object>;
-
 Checked sample_texture(const Call& call, const Binding& given) {
   const Object& texture = given["tex"];
   if (!texture.is_value_of(Type::Kind::texture) || !given["dtype"].is(Kind::type))

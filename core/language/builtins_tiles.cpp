@@ -6,8 +6,6 @@
 namespace adjudge::language {
 namespace {
 
-using Checked = std::optional<Object>;
-
 bool is_tile(const Object& object) { return object.is_value_of(Type::Kind::tile); }
 
 Type tile_type(const Type& element, const Object& shape) {
@@ -156,7 +154,7 @@ bool is_on_tiles(const Node& primitive) {
          (primitive.type.is(Type::Kind::tile) && name != "where");
 }
 
-std::optional<Object> tile_arithmetic(const Call& call) {
+Checked tile_arithmetic(const Call& call) {
   const auto tile = std::ranges::find_if(call.arguments, is_tile, &Argument::object);
   if (tile == call.arguments.end()) return std::nullopt;
   const std::string& name = call.name;

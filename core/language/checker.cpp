@@ -250,6 +250,7 @@ void Checker::check_for(const syntax::Statement& source, Statement& statement) {
 
   const bool is_short = trips && *trips <= kMaxShortLoop;
   const auto before = std::tuple(is_short ? locals_ : decltype(locals_){}, result_);
+  const size_t variables = function_.variables.size();
   const size_t refusals = refusals_.size();
   forget(source);
   ++loops_;
@@ -257,6 +258,7 @@ void Checker::check_for(const syntax::Statement& source, Statement& statement) {
   --loops_;
   if (is_short && refusals_.size() > refusals) {
     std::tie(locals_, result_) = before;
+    function_.variables.resize(variables);
     refusals_.erase(refusals_.begin() + static_cast<int64_t>(refusals), refusals_.end());
     return unroll(source, limits, *trips, statement);
   }

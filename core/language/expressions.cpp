@@ -172,6 +172,7 @@ Object Checker::conditional(const syntax::Expression& expression) {
 
 Object Checker::comparison(const syntax::Expression& expression) {
   std::vector<Object> sides;
+  sides.reserve(expression.operands.size());
   for (const syntax::Expression& side : expression.operands) sides.push_back(value_of(side));
   // Python decides on whole numbers, and on what is no number at all. Floats have a kernel's types.
   const auto is_whole = [](const Object& side) {

@@ -284,7 +284,7 @@ Object subscript(const Object& base, const std::vector<Object>& indices) {
 }
 
 std::optional<Object> call(const std::string& path, const Arguments& arguments) {
-  if (auto type = make_type(path, arguments)) return *type;
+  if (auto type = make_type(path, arguments)) return type;
   std::vector<Object> operands;
   for (const Argument& argument : arguments) operands.push_back(argument.object);
   const std::string library = path.substr(0, path.find('.'));

@@ -240,11 +240,12 @@ std::vector<Object> items_of(const Object& object) {
   if (object.is(Kind::tuple)) return object.items;
   if (!object.is_value_of(Type::Kind::tuple)) return {object};
   std::vector<Object> items;
+  items.reserve(object.type.fields().size());
   for (size_t i = 0; i < object.type.fields().size(); ++i) items.push_back(field_of(object, i));
   return items;
 }
 
-const Object& assignable(const Object& target) {
+Object assignable(Object target) {
   const Node* root = target.node.get();
   while (root != nullptr && !root->is_in_memory() &&
          (root->is(Node::Kind::field) ||

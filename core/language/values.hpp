@@ -38,7 +38,7 @@ Object subscript(const Object& base, const std::vector<Object>& indices);
 /// The items of a tuple. Anything else is its own only item.
 std::vector<Object> items_of(const Object& object);
 /// Refuses a value that cannot be assigned to.
-const Object& assignable(const Object& target);
+Object assignable(Object target);
 /// Stores `value` in `target`, and has no result.
 Object assignment(const Object& target, const Object& value);
 

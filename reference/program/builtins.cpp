@@ -36,6 +36,7 @@ Data from_math(const math::Value& value, const Type& type) {
 /// Products of integer vectors and matrices take the formula for floats, as long as that is exact.
 Data through_doubles(const std::string& name, const std::vector<Data>& integers, const Type& type) {
   std::vector<math::Value> arguments;
+  arguments.reserve(integers.size());
   for (const Data& each : integers) arguments.push_back(to_math(cast(each, Scalar::f64)));
   const math::Value exact = math::call(name, arguments)[0];
   Data result{type};

@@ -102,6 +102,7 @@ Value elementwise(const Call& call) {
   Data result{call.node.type};
   for (int i = 0; i < result.type.count(); ++i) {
     std::vector<Value> each;
+    each.reserve(call.arguments.size());
     for (const Value& argument : call.arguments) {
       each.push_back(argument.data().type.is(Kind::tile) ? element_at(argument.data(), i)
                                                          : argument);
