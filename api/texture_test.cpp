@@ -131,7 +131,7 @@ TEST(OwnTextureOp, UncertainCellsAreBranchesUntilThereAreTooMany) {
   EXPECT_EQ(first + second.value(), 10 + 40);
   EXPECT_EQ(second.error(), 0);
   for (int i = 0; i < 20; ++i) at_edge();
-  EXPECT_LT(tape.doubts(), 6);
+  EXPECT_LT(tape.uncertain_branches(), 6);
   EXPECT_NEAR(at_edge().error(), 40 - 10, 1e-3);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/model/error.hpp"
@@ -37,14 +38,15 @@ class Derivation {
   Derivation(Expected& expected, const Case& c, const Profile& profile)
       : expected_(expected), case_(c), profile_(profile) {}
 
-  /// Runs one path, and gives the number of its doubts.
-  int run(const std::function<void(Part&)>& forward, const std::vector<int>& flips) {
+  /// Runs one path, and gives those that branch off it.
+  std::vector<std::vector<int>> run(const std::function<void(Part&)>& forward,
+                                    const std::vector<int>& flips) {
     Tape tape(profile_, flips);
     Part part(case_, tape);
     forward(part);
     if (case_.direction() == Direction::forward) {
       record(part.outputs_, false, [&](Number x, DType stored) { return tape.expect(x, stored); });
-      return tape.doubts();
+      return tape.later_paths(kMostPaths);
     }
     for (const auto& [place, value] : part.outputs_) {
       if (const Tensor* seed = case_.seed(place.first)) tape.seed(value, seed->at(place.second));
@@ -55,7 +57,7 @@ class Derivation {
       record(part.inputs_, ties == Ties::any,
              [&](Number x, DType stored) { return tape.gradient(x, stored); });
     }
-    return tape.doubts();
+    return tape.later_paths(kMostPaths);
   }
 
   void finish(bool is_complete) {
@@ -113,15 +115,8 @@ void derive(Expected& expected, const Case& c, const Profile& profile,
             const std::function<void(Part&)>& forward) {
   Derivation derivation(expected, c, profile);
   std::vector<std::vector<int>> paths{{}};
-  for (size_t next = 0; next < paths.size() && paths.size() <= kMostPaths; ++next) {
-    const std::vector<int> flips = paths[next];
-    const int doubts = derivation.run(forward, flips);
-    for (int doubt = flips.empty() ? 0 : flips.back() + 1;
-         doubt < doubts && paths.size() <= kMostPaths; ++doubt) {
-      paths.push_back(flips);
-      paths.back().push_back(doubt);
-    }
-  }
+  for (size_t next = 0; next < paths.size() && paths.size() <= kMostPaths; ++next)
+    std::ranges::move(derivation.run(forward, paths[next]), std::back_inserter(paths));
   derivation.finish(paths.size() <= kMostPaths);
 }
 

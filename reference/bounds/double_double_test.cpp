@@ -14,8 +14,8 @@ Real real_of(const DoubleDouble& x) { return Real(x.high) + x.low; }
 TEST(DoubleDouble, KeepsItsStatedErrors) {
   std::mt19937_64 engine(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   std::uniform_real_distribution<double> unit(-1, 1);
-  const auto draw = [&](double reach) {
-    const double high = reach * unit(engine);
+  const auto draw = [&](double largest) {
+    const double high = largest * unit(engine);
     return DoubleDouble::sum(high, high * 0x1p-53 * unit(engine));
   };
   for (int i = 0; i < 4000; ++i) {

@@ -66,7 +66,7 @@ Number sum(Number a, Number b, bool subtracts) {
 bool decide(Number a, Number b, bool (*holds)(std::partial_ordering)) {
   const Comparison comparison = compare(a, b);
   const bool outcome = holds(comparison.order);
-  return comparison.certain ? outcome : Recording::current().doubt(outcome);
+  return comparison.certain ? outcome : Recording::current().uncertain_branch(outcome);
 }
 
 Number choose(Number a, Number b, std::partial_ordering first_wins) {
@@ -188,8 +188,10 @@ std::vector<Number> primitive(std::vector<Number> operands, std::span<const Ball
   return numbers;
 }
 
-bool doubt(bool exact_outcome) { return Recording::current().doubt(exact_outcome); }
-int doubts() { return Recording::current().doubts; }
+bool uncertain_branch(bool exact_outcome) {
+  return Recording::current().uncertain_branch(exact_outcome);
+}
+int uncertain_branches() { return Recording::current().uncertain_branches; }
 
 bool takes_any_side() {
   Recording& tape = Recording::current();

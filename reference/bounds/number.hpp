@@ -72,14 +72,14 @@ struct Comparison {
 };
 Comparison compare(Number a, Number b);
 
-/// Where rounding could flip one of these, the tape counts a doubt.
+/// Where rounding could flip one of these, the branch is uncertain, and the formula runs both ways.
 bool operator<(Number a, Number b);
 bool operator<=(Number a, Number b);
 bool operator==(Number a, Number b);
 inline bool operator>(Number a, Number b) { return b < a; }
 inline bool operator>=(Number a, Number b) { return b <= a; }
 
-// These never count a doubt. Where rounding could cross a kink or a step, the bound covers both
+// These never branch. Where rounding could cross a kink or a step, the bound covers both
 // sides.
 
 /// Its slope at 0 is 1.

@@ -22,9 +22,9 @@ std::vector<Number> primitive(std::vector<Number> operands, std::span<const Ball
                               DType dtype, Pullback pullback);
 
 /// Counts a branch that rounding can flip, and gives the outcome that this run takes.
-bool doubt(bool exact_outcome);
+bool uncertain_branch(bool exact_outcome);
 /// How many there have been on this run.
-int doubts();
+int uncertain_branches();
 /// For a pullback that is exactly on a kink: whether it must allow the slopes of either side.
 bool takes_any_side();
 

@@ -64,8 +64,8 @@ struct Recording {
   /// A node that has the type of an operation on these edges, and as yet no value.
   Node result_of(const Edge& first, const Edge& second = {}) const;
   Number add(const Node& node);
-  /// Counts a doubt, and gives the outcome that this run takes.
-  bool doubt(bool exact_outcome);
+  /// Counts an uncertain branch, and gives the outcome that this run takes.
+  bool uncertain_branch(bool exact_outcome);
 
   Profile profile;
   std::vector<Rounding> roundings;
@@ -73,7 +73,7 @@ struct Recording {
   std::map<size_t, Primitive> primitives;  ///< By the node of the first result.
   uint32_t additions = 0;
   std::vector<int> flips;
-  int doubts = 0;
+  int uncertain_branches = 0;
   std::vector<std::pair<Number, Ball>> seeds;
   std::vector<Ball> adjoints;
   bool any_ties = false;

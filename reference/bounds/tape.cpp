@@ -134,8 +134,8 @@ Number Recording::add(const Node& node) {
   return number;
 }
 
-bool Recording::doubt(bool exact_outcome) {
-  return exact_outcome != (std::ranges::find(flips, doubts++) != flips.end());
+bool Recording::uncertain_branch(bool exact_outcome) {
+  return exact_outcome != (std::ranges::find(flips, uncertain_branches++) != flips.end());
 }
 
 Tape::Tape(const Profile& profile, std::vector<int> flips)
@@ -149,7 +149,17 @@ Number Tape::input(double value, DType dtype) {
       {.ball = given(*recording_, value, dtype), .dtype = dtype, .varies = true});
 }
 
-int Tape::doubts() const { return recording_->doubts; }
+int Tape::uncertain_branches() const { return recording_->uncertain_branches; }
+
+std::vector<std::vector<int>> Tape::later_paths(size_t limit) const {
+  const std::vector<int>& flips = recording_->flips;
+  std::vector<std::vector<int>> paths;
+  for (int branch = flips.empty() ? 0 : flips.back() + 1;
+       branch < uncertain_branches() && paths.size() < limit; ++branch)
+    paths.emplace_back(flips).push_back(branch);
+  return paths;
+}
+
 size_t Tape::size() const { return recording_->nodes.size(); }
 bool Tape::met_tie() const { return recording_->met_tie; }
 

@@ -19,7 +19,8 @@ enum class Ties : uint8_t {
 /// It is this thread's current tape until it is destroyed. Tapes may nest.
 class Tape {
  public:
-  /// `flips` lists the doubts, counted from 0, at which to take the other branch.
+  /// A branch is uncertain where rounding could flip its comparison. `flips` lists those, counted
+  /// from 0, at which to go the other way.
   explicit Tape(const Profile& profile = {}, std::vector<int> flips = {});
   ~Tape();
   Tape(const Tape&) = delete;
@@ -28,7 +29,10 @@ class Tape {
   /// A number that has a gradient. `value` must be one of `dtype`.
   Number input(double value, DType dtype);
   /// How many comparisons so far could have gone either way.
-  int doubts() const;
+  int uncertain_branches() const;
+  /// The flips of the paths that leave this one after its own last flip. Running those in turn, and
+  /// theirs, takes every path once. It gives at most `limit`.
+  std::vector<std::vector<int>> later_paths(size_t limit) const;
   /// How many Numbers it holds.
   size_t size() const;
 

@@ -131,14 +131,14 @@ TEST(Tape, AnUnderflowGrowsByFactorsThatAnotherOrderAppliesLater) {
   EXPECT_FALSE(allows(product, 0));
 }
 
-TEST(Tape, AComparisonThatRoundingCouldFlipIsADoubt) {
+TEST(Tape, AComparisonThatRoundingCouldFlipIsAnUncertainBranch) {
   for (const bool flipped : {false, true}) {
     Tape tape({}, flipped ? std::vector{0} : std::vector<int>{});
     const Number third = tape.input(1, kF32) / 3;
     EXPECT_TRUE(third < 0.5);
-    EXPECT_EQ(tape.doubts(), 0);
+    EXPECT_EQ(tape.uncertain_branches(), 0);
     EXPECT_EQ(third * 3 < 1 + 0x1p-30, !flipped);
-    EXPECT_EQ(tape.doubts(), 1);
+    EXPECT_EQ(tape.uncertain_branches(), 1);
   }
 }
 

@@ -77,7 +77,8 @@ std::array<Operand, 3> operands_of(std::span<const Number> coordinates) {
 
 const Stencil& branch(const Sample& sample) {
   int way = 0;
-  for (int i = branches_of(sample); i > 0; --i) way = 2 * way + (traced::doubt(false) ? 1 : 0);
+  for (int i = branches_of(sample); i > 0; --i)
+    way = 2 * way + (traced::uncertain_branch(false) ? 1 : 0);
   for (const Stencil& stencil : sample.stencils) {
     if (!stencil.convention && way-- == 0) return stencil;
   }
@@ -86,7 +87,7 @@ const Stencil& branch(const Sample& sample) {
 
 std::vector<Number> trace(Field field, Sample sample, std::vector<Number> coordinates,
                           const Variable& variable) {
-  if (traced::doubts() + branches_of(sample) <= kMostBranches) {
+  if (traced::uncertain_branches() + branches_of(sample) <= kMostBranches) {
     sample.stencils.front() = branch(sample);
     const auto is_other_branch = [](const Stencil& stencil) { return !stencil.convention; };
     sample.stencils.erase(

@@ -74,8 +74,9 @@ Square eigenvectors(const Square& symmetric, const Square& start) {
       for (int q = p + 1; q < a.n; ++q) {
         if (a(p, q).size() > negligible) {
           const Real cotangent = (a(q, q) - a(p, p)) / (2 * a(p, q));
-          const Real reach = root(cotangent * cotangent + 1);
-          const Real tangent = 1 / (cotangent < 0 ? cotangent - reach : cotangent + reach);
+          const Real hypotenuse = root(cotangent * cotangent + 1);
+          const Real tangent =
+              1 / (cotangent < 0 ? cotangent - hypotenuse : cotangent + hypotenuse);
           const Real cosine = 1 / root(tangent * tangent + 1);
           rotate(p, q, cosine, tangent * cosine);
           moved = true;

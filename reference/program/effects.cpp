@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
+#include <iterator>
 
 #include "reference/program/program.hpp"
 
@@ -139,11 +139,9 @@ double seed_at(const Case& c, const Address& address) {
 Effects effects_of(const Launch& launch, const Shape& coordinates) {
   std::optional<Effects> effects;
   std::optional<Fault> first_fault;
-  // A path is the doubts at which it goes the other way. Each later doubt of one starts another.
-  std::deque<std::vector<int>> paths{{}};
+  std::vector<std::vector<int>> paths{{}};
   for (size_t next = 0; next < paths.size(); ++next) {
-    const std::vector<int>& flips = paths[next];
-    traced::Tape tape(launch.profile, flips);
+    traced::Tape tape(launch.profile, paths[next]);
     Thread thread(launch, coordinates, tape, next > 0);
     try {
       run_kernel(thread);
@@ -155,13 +153,10 @@ Effects effects_of(const Launch& launch, const Shape& coordinates) {
       // A right kernel does not go this way, whatever the exact values say.
       if (!first_fault) first_fault = mistake;
     }
-    for (int doubt = flips.empty() ? 0 : flips.back() + 1; doubt < tape.doubts(); ++doubt) {
-      if (paths.size() == kMaxPaths && !effects) throw *first_fault;
-      if (paths.size() == kMaxPaths) {
-        throw Undetermined(fmt::format("rounding can send a thread more than {} ways", kMaxPaths));
-      }
-      paths.emplace_back(flips).push_back(doubt);
-    }
+    std::ranges::move(tape.later_paths(kMaxPaths), std::back_inserter(paths));
+    if (paths.size() <= kMaxPaths) continue;
+    if (!effects) throw *first_fault;
+    throw Undetermined(fmt::format("rounding can send a thread more than {} ways", kMaxPaths));
   }
   if (!effects) throw *first_fault;
   return std::move(*effects);

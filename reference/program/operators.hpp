@@ -11,10 +11,10 @@ std::optional<Data> call_on_integers(std::string_view name, const std::vector<Da
 
 /// Every component, converted as in C.
 Data cast(const Data& data, Scalar scalar);
-/// Where rounding could change the answer of these two, the tape counts a doubt.
+/// Where rounding could change the answer of these two, the branch is uncertain.
 bool truth_of(const Value& value);
 bool compare(std::string_view symbol, const Data& left, const Data& right);
-/// The integer at or below `x`, with doubts likewise.
+/// The integer at or below `x`, by such branches.
 int64_t floor_to_integer(Number x);
 
 }  // namespace adjudge::reference::program
