@@ -117,7 +117,7 @@ TEST_F(Account, ADeclinedGradientIsListedAndIsNoPass) {
   ASSERT_THAT(update_baseline({"--case", file, "--impl", python_sum()}), Exits(0));
   const std::string declining = python_sum("out", "NotImplemented");
   EXPECT_THAT(check({"--case", file, "--impl", declining}),
-              Exits(0, Prints("DECLINED tile.sum/f32/case/case adjoint", "PASSED: 1 passed")));
+              Exits(0, Prints("DECLINED d a in tile.sum/f32/case/case adjoint", "PASSED: 1 passed")));
   EXPECT_THAT(against_baseline({"--case", file, "--impl", declining}), Exits(1));
 }
 
