@@ -141,8 +141,8 @@ TEST(Json, OneListOfFieldsWritesAndReads) {
 }
 
 TEST(ProfileJson, KeepsEveryField) {
-  const Profile unusual{DType::f64, DType::f16, true, true, 2.5, true, DType::f32,
-                        5,          true,       8,    true, 11,  24};
+  const Profile unusual{DType::f64, DType::f16, true, 7, true, true, 2.5, true,
+                        DType::f32, 5,          true, 8, true, 11,   24,  true};
   EXPECT_EQ(JsonNode::parse(Json(unusual).text()).as<Profile>(), unusual);
   EXPECT_EQ(Json(Profile()).line(), "{}");
   EXPECT_EQ(Json(Profile{.weight_bits = 8}).line(), R"({"weight_bits": 8})");
