@@ -116,8 +116,9 @@ TEST_F(Account, ADeclinedGradientIsListedAndIsNoPass) {
   const std::string file = sum_case("[[1, 2, 3]]", kSeedOfOne);
   ASSERT_THAT(update_baseline({"--case", file, "--impl", python_sum()}), Exits(0));
   const std::string declining = python_sum("out", "NotImplemented");
-  EXPECT_THAT(check({"--case", file, "--impl", declining}),
-              Exits(0, Prints("DECLINED d a in tile.sum/f32/case/case adjoint", "PASSED: 1 passed")));
+  EXPECT_THAT(
+      check({"--case", file, "--impl", declining}),
+      Exits(0, Prints("DECLINED d a in tile.sum/f32/case/case adjoint", "PASSED: 1 passed")));
   EXPECT_THAT(against_baseline({"--case", file, "--impl", declining}), Exits(1));
 }
 

@@ -185,7 +185,8 @@ samples 7.5 5 10 6
 TEST(CpuForm, BuildsAloneAndRunsOnTapesAndThreads) {
   Compiler compiler(kModel, "model.py", {.target = Target::cpu});
   std::vector<Kernel> kernels;
-  for (const std::string& name : compiler.file().kernel_names()) kernels.push_back(compiler.compile(name));
+  for (const std::string& name : compiler.file().kernel_names())
+    kernels.push_back(compiler.compile(name));
   const std::filesystem::path share = installation_root() / "share/adjudge";
   const testing::Scratch scratch;
   scratch.write("model.hpp",

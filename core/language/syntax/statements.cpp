@@ -104,7 +104,8 @@ class StatementParser {
       result.parameters = expressions_.parameters(")");
       if (in_.accept("->")) result.annotation = expressions_.annotation();
     } else if (in_.at("(")) {
-      result.value = expressions_.call(in_.take().span, {});
+      const Span bracket = in_.take().span;
+      result.value = expressions_.call(bracket, {.span = bracket});
     }
     block(result.body);
     in_.function = outer;
