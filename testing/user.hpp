@@ -24,6 +24,8 @@ namespace adjudge::testing {
 using Words = std::vector<std::string>;
 using RunMatcher = ::testing::Matcher<Finished>;
 
+// NOLINTBEGIN(readability-identifier-naming): matchers read as GoogleMock's own do.
+
 /// Each of the texts is somewhere in the standard output.
 RunMatcher Prints(const auto&... texts) {
   return ::testing::Field("out", &Finished::out, ::testing::AllOf(::testing::HasSubstr(texts)...));
@@ -37,6 +39,8 @@ RunMatcher Complains(const auto&... texts) {
 inline RunMatcher Exits(int status, const RunMatcher& also = ::testing::_) {
   return ::testing::AllOf(::testing::Field("status", &Finished::status, status), also);
 }
+
+// NOLINTEND(readability-identifier-naming)
 
 inline Words joined(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());

@@ -70,7 +70,7 @@ TEST(Json, IntegersAreExactOrRefused) {
 
 TEST(Json, NumbersComeBackAsTheyWere) {
   std::vector<double> numbers{0.0, -0.0, 5e-324, 0x1p53, 0x1p63, -0x1p64, INFINITY, -INFINITY};
-  std::mt19937_64 random(1);  // NOLINT(cert-msc*): a test repeats.
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a test repeats.
   while (numbers.size() < 2000) {
     if (const auto any = std::bit_cast<double>(random()); !std::isnan(any)) numbers.push_back(any);
   }

@@ -50,7 +50,7 @@ Object Checker::target_of(const syntax::Expression& target, Object& value) {
                     place.node->is_in_memory() ? "the value to store" : "the new part");
     return place;
   }
-  if (!value.is(Kind::tuple) && !value.is_value_of(Type::Kind::tuple))
+  if (is_range(value) || (!value.is(Kind::tuple) && !value.is_value_of(Type::Kind::tuple)))
     refuse("{} cannot be unpacked", describe(runtime(value)));
   std::vector<Object> items = items_of(value);
   if (items.size() != target.operands.size())

@@ -60,6 +60,7 @@ Checked where(const Call& /*call*/, const Binding& given) {
 
 Checked length(const Call& call, const Binding& given) {
   if (given[0].is_value_of(Type::Kind::array)) return select(given[0], "shape").items[0];
+  if (is_range(given[0])) return std::nullopt;
   return python::call("builtins.len", call.arguments);
 }
 
@@ -73,9 +74,9 @@ Checked range(const Call& /*call*/, const Binding& given) {
 }
 
 Checked reversed(const Call& /*call*/, const Binding& given) {
-  const Type type = type_of(given[0]);
-  if (!type.is(Type::Kind::tuple) || type.layout->name == "tuple") return std::nullopt;
-  return Object::of_items(items_of(given[0]), type.layout->name == "range" ? "reversed" : "range");
+  if (!is_range(given[0])) return std::nullopt;
+  const bool rises = type_of(given[0]).layout->name == "range";
+  return Object::of_items(items_of(given[0]), rises ? "reversed" : "range");
 }
 
 Checked print(const Call& call, const Binding& /*given*/) {

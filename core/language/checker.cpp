@@ -224,7 +224,7 @@ void Checker::check_for(const syntax::Statement& source, Statement& statement) {
   const Object range = value_of(written);
   const Type type = type_of(range);
   if (range.is(Kind::path)) runtime(range);
-  if (!type.is(Type::Kind::tuple) || type.layout->name == "tuple")
+  if (!is_range(range))
     lack("a loop over {} is not supported; only one over range() is", describe(range));
   if (source.targets[0].kind != syntax::Expression::Kind::name)
     refuse("a loop's variable must be one name");

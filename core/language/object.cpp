@@ -34,6 +34,11 @@ Type type_of(const Object& object) {
   return Type::tuple(items, object.text.empty() ? "tuple" : object.text);
 }
 
+bool is_range(const Object& object) {
+  const Type type = type_of(object);
+  return type.is(Type::Kind::tuple) && type.layout->name != "tuple";
+}
+
 Object folded(const Object& object) {
   const bool holds_one = object.is(Kind::constant)
                              ? !object.type.is_composite()

@@ -82,6 +82,8 @@ std::optional<Object> literal_of(const syntax::Expression& expression);
 
 /// The type that it has in a kernel, or would have if nothing else decided; Kind::any if none.
 Type type_of(const Object& object);
+/// A kernel's `range`, or its reverse. It holds its three limits as a tuple does, but is none.
+bool is_range(const Object& object);
 
 /// Each scalar whose value is known as the literal that it is; anything else as it comes.
 Object folded(const Object& object);

@@ -13,6 +13,8 @@ bool compare(const std::string& sign, const Object& left, const Object& right);
 Object tuple(std::vector<Object> items);
 /// The positions that a slice takes out of `extent` items.
 std::vector<size_t> positions_of(const Object& slice, size_t extent);
+/// Host code's `range`, as the tuple of its numbers.
+Object range(const std::vector<Object>& limits);
 /// How many items range(start, stop, step) has.
 Wide length_of_range(Wide start, Wide stop, Wide step);
 /// One of Python's functions on numbers, or of `math` or NumPy, by its last name.

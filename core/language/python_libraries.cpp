@@ -297,13 +297,18 @@ std::optional<Object> call(const std::string& path, const Arguments& arguments) 
     }
     return entries;
   }
+  if (path == "builtins.range") return range(operands);
   if (operands.size() == 1) {
     const Object& only = operands[0];
+    if (path == "builtins.reversed") {
+      if (!only.is(Kind::tuple)) lack("{} cannot be reversed while compiling", describe(only));
+      return Object::of_items({only.items.rbegin(), only.items.rend()});
+    }
+    if ((path == "builtins.tuple" || path == "builtins.list") && only.is(Kind::tuple)) return only;
     if (path == "warp.constant" || path == "warp.static") return only;
     if (path == "builtins.type" && !type_of(only).is(Type::Kind::any))
       return Object::of_type(type_of(only));
-    if (name == "len" && only.is(Kind::tuple) && only.text != "range" && only.text != "reversed")
-      return Object::of_integer(only.items.size());
+    if (name == "len" && only.is(Kind::tuple)) return Object::of_integer(only.items.size());
     if (name == "len" && only.type.is(Type::Kind::tuple))
       return Object::of_integer(only.type.fields().size());
     if (name == "len" && !only.type.axes().empty()) return Object::of_integer(only.type.rows());

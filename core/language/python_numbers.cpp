@@ -1,5 +1,6 @@
 // Python's arithmetic.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -161,6 +162,21 @@ Object tuple(std::vector<Object> items) {
 Wide length_of_range(Wide start, Wide stop, Wide step) {
   if (step == 0) refuse("the step must not be 0");
   return std::max<Wide>((stop - start + step - (step > 0 ? 1 : -1)) / step, 0);
+}
+
+Object range(const std::vector<Object>& limits) {
+  if (limits.empty() || limits.size() > 3) refuse("range() takes 1 to 3 arguments");
+  std::array<Wide, 3> given{0, 0, 1};
+  for (size_t i = 0; i < limits.size(); ++i) {
+    if (folded(limits[i]).is(Kind::real)) refuse("an argument of range() must be an integer");
+    given.at(limits.size() == 1 ? 1 : i) = whole_part(limits[i]);
+  }
+  const auto [start, stop, step] = given;
+  // One item past the limit is enough to be refused.
+  const Wide count = std::min<Wide>(length_of_range(start, stop, step), kMaxItems + 1);
+  std::vector<Object> items;
+  for (Wide i = 0; i < count; ++i) items.push_back(Object::of_integer(start + i * step));
+  return tuple(std::move(items));
 }
 
 std::vector<size_t> positions_of(const Object& slice, size_t extent) {

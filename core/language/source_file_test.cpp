@@ -40,6 +40,8 @@ TEST(HostCode, HasPythonsMeaning) {
   EXPECT_EQ(constant_after("A = float(wp.int32(-7) % wp.int32(2))"), -1);
   EXPECT_EQ(constant_after("A = {'a': 1.0, 'b': open('x'), 'c': 3.0}['c']"), 3);
   EXPECT_EQ(constant_after("A = ((1.0, 2.0) + (3.0,))[::-1][0]"), 3);
+  EXPECT_EQ(constant_after("_, B, C = range(3)\nA = float(10 * B + C)"), 12);
+  EXPECT_EQ(constant_after("A = float(list(reversed(range(4, 11, 3)))[1] + len(range(5)))"), 12);
   EXPECT_EQ(constant_after("A = 1.0 if float == wp.float32 else 2.0"), 2);
   EXPECT_EQ(constant_after("N = 2.0\ndef f(): return N\nA = f()\nN = 3.0"), 2);
   EXPECT_EQ(constant_after("N = 2.0\nclass C:\n    M = N\nN = 3.0\nA = C.M"), 2);
@@ -121,6 +123,11 @@ TEST(TypedTree, KeepsARefusalWhereItArises) {
   const Refusal& mistake = checked.kernel.body.at(2).value->refusal.value();
   EXPECT_FALSE(mistake.is_lack);
   EXPECT_THAT(mistake.what(), HasSubstr("'a' is float32, and cannot take int32"));
+}
+
+TEST(TypedTree, DoesNotTakeARangeForTheTupleOfItsLimits) {
+  for (const char* body : {"a, b, c = range(3)", "a = range(4, 9)[1]", "a = len(range(9))"})
+    EXPECT_TRUE(Checked("", body).kernel.body.at(0).value->refusal) << body;
 }
 
 TEST(TypedTree, TakesWhatWarpTakes) {

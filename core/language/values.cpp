@@ -205,6 +205,7 @@ Object select(const Object& base, const std::string& name) {
 
 Object subscript(const Object& base, const std::vector<Object>& indices) {
   if (indices.empty()) refuse("a subscript needs an index");
+  if (is_range(base)) refuse("a range has no subscript in a kernel");
   const Object known = folded(indices[0]);
   if (base.is(Kind::tuple) && base.text == "shape" &&
       (!known.is(Kind::integer) || known.integer >= std::ssize(base.items)))

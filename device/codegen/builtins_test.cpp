@@ -102,7 +102,7 @@ const std::map<std::string, std::string> kSampleArguments{
 std::string sample_of(const math::Parameter& parameter, const std::string& scalar,
                       size_t position) {
   const math::Type type = math::instance_of(parameter, 3, 2, 4, 2);
-  const std::string value = fmt::format("{}(n[0] + 1)", scalar);
+  std::string value = fmt::format("{}(n[0] + 1)", scalar);
   switch (type.kind) {
     case math::Kind::scalar:
       return value;
@@ -131,6 +131,7 @@ std::vector<std::string> sample_calls(const std::string& name) {
     for (const std::string scalar : {"float", "int"}) {
       if (scalar == "int" && !overload.traits.has(math::kIntegers)) continue;
       std::vector<std::string> arguments;
+      arguments.reserve(overload.parameters.size());
       for (const math::Parameter& parameter : overload.parameters)
         arguments.push_back(sample_of(parameter, scalar, arguments.size()));
       calls.push_back(fmt::format("wp.{}({})", name, fmt::join(arguments, ", ")));

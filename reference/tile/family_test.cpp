@@ -22,7 +22,7 @@ struct Dual {
   Real slope;
 
   Dual() = default;
-  explicit Dual(Real x, Real dx = 0) : value(std::move(x)), slope(std::move(dx)) {}
+  explicit Dual(const Real& x, const Real& dx = 0) : value(x), slope(dx) {}
   Dual operator+(const Dual& y) const { return Dual(value + y.value, slope + y.slope); }
   Dual operator-(const Dual& y) const { return Dual(value - y.value, slope - y.slope); }
   Dual operator*(const Dual& y) const {

@@ -131,7 +131,7 @@ TEST(VolumeReference, TheBackgroundIsChargedOnceForASampleAndByTheDepthOfItsSum)
 
 // Reverse lerps have absolute errors, and an atomic for each corner is the deepest sum.
 TEST(VolumeReference, TheBackgroundsBoundHoldsForLerpsAndWeights) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   const auto draw = [&] {
     return std::ldexp(static_cast<float>(random() >> 8) / 0x1p24F, -static_cast<int>(random() % 3));
   };
