@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/language/syntax/walk.hpp"
 #include "properties/suites/program/climb.hpp"
