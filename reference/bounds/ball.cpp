@@ -113,8 +113,12 @@ Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, const Ball& b
   const auto finite = [](Size size) {
     return static_cast<double>(std::clamp<Size>(size, 1, DBL_MAX));
   };
-  result.product.last_growth = finite(a.product.last_growth * (divides ? 1 / b.size : b.size));
-  result.product.growth = std::max({growth, result.product.last_growth, finite(a.size)});
+  result.product.last_growth =
+      std::max(finite(a.product.last_growth * (divides ? 1 / b.size : b.size)), factor.last_growth);
+  // A run of factors may also begin in `a` and end inside `b`.
+  result.product.growth =
+      std::max({growth, result.product.last_growth, finite(a.size * factor.growth),
+                factor.steps > 0 ? finite(Size{a.product.last_growth} * factor.growth) : 1});
   return result;
 }
 

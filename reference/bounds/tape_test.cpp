@@ -131,6 +131,14 @@ TEST(Tape, AnUnderflowGrowsByFactorsThatAnotherOrderAppliesLater) {
   EXPECT_FALSE(allows(product, 0));
 }
 
+TEST(Tape, ThoseFactorsMayComeFromTwoProducts) {
+  Tape tape;
+  const auto x = [&](float value) { return tape.input(value, kF32); };
+  const float least = 0x1p-149F;
+  const Expectation product = tape.expect(x(64) * (x(64) * x(0x1p-12F)) * x(1024 * least));
+  EXPECT_TRUE(allows(product, 64 * (64 * (0x1p-12F * (1024 * least)))));
+}
+
 TEST(Tape, AComparisonThatRoundingCouldFlipIsAnUncertainBranch) {
   for (const bool flipped : {false, true}) {
     Tape tape({}, flipped ? std::vector{0} : std::vector<int>{});
