@@ -175,6 +175,7 @@ Object range(const std::vector<Object>& limits) {
   // One item past the limit is enough to be refused.
   const Wide count = std::min<Wide>(length_of_range(start, stop, step), kMaxItems + 1);
   std::vector<Object> items;
+  items.reserve(static_cast<size_t>(count));
   for (Wide i = 0; i < count; ++i) items.push_back(Object::of_integer(start + i * step));
   return tuple(std::move(items));
 }
