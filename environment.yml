@@ -19,6 +19,7 @@ dependencies:
   - cuda-cuobjdump
   # Libraries
   - libboost-headers=1.91
+  - eigen=3.4
   - mpfr=4.2
   - gmp=6.3
   - cli11=2
@@ -40,6 +41,11 @@ dependencies:
   - python=3.12
   - numpy=2
   - mpmath=1
+  # The Python package's tests and wheel
+  - pytest=9
+  - pytest-xdist=3
+  - wheel
+  - pip
   # Linters. clang-22 holds the compiler headers that clang-tidy reads.
   - clang-tools=22.1
   - clang-22
@@ -47,3 +53,6 @@ dependencies:
   - mypy=1.20
   - shellcheck=0.11
   - actionlint=1.7
+  - pip:
+      - triton==3.9.0
+      - liger-kernel==0.8.7

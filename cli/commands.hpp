@@ -17,5 +17,6 @@ Command bench_command();
 Command report_command();
 Command calibrate_command();
 Command worker_command();
+Command serve_command();
 
 }  // namespace adjudge::cli

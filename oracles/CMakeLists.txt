@@ -1,7 +1,5 @@
 adjudge_library(oracles EXCLUDE "^torch/" PUBLIC adjudge_core)
 
-add_subdirectory(python)
-
 if(ADJUDGE_TORCH)
   add_subdirectory(torch)
 endif()

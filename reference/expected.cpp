@@ -46,25 +46,54 @@ ExpectedTensor ExpectedTensor::sparse(TensorType type, std::optional<Expectation
   return tensor;
 }
 
+ExpectedTensor ExpectedTensor::computed(TensorType type, std::function<Expectation(int64_t)> at) {
+  ExpectedTensor tensor(std::move(type), true);
+  tensor.sparse_ = false;
+  tensor.computed_ = std::move(at);
+  return tensor;
+}
+
+void ExpectedTensor::list_computed() const {
+  if (!computed_) return;
+  dense_.reserve(scalar_count());
+  read([&](int64_t, const Expectation& expectation) { dense_.push_back(expectation); });
+  computed_ = nullptr;
+}
+
 int64_t ExpectedTensor::scalar_count() const {
   return count_of(type_.shape) * (is_complex(type_.dtype) ? 2 : 1);
 }
 
 Expectation& ExpectedTensor::operator[](int64_t scalar) {
+  list_computed();
   if (!sparse_) return dense_.at(scalar);
   return listed_.try_emplace(scalar, rest_.value_or(Expectation{})).first->second;
 }
 
 const Expectation* ExpectedTensor::find(int64_t scalar) const {
+  list_computed();
   if (!sparse_) return &dense_.at(scalar);
   if (const auto found = listed_.find(scalar); found != listed_.end()) return &found->second;
   return rest_ ? &*rest_ : nullptr;
 }
 
 void ExpectedTensor::for_each(const std::function<void(int64_t, Expectation&)>& visit) {
-  for (size_t scalar = 0; scalar < dense_.size(); ++scalar)
-    visit(static_cast<int64_t>(scalar), dense_[scalar]);
-  for (auto& [scalar, expectation] : listed_) visit(scalar, expectation);
+  list_computed();
+  read([&](int64_t scalar, const Expectation& held) {
+    visit(scalar, const_cast<Expectation&>(held));
+  });
+}
+
+void ExpectedTensor::read(const std::function<void(int64_t, const Expectation&)>& visit) const {
+  const int64_t dense = sparse_ ? 0 : scalar_count();
+  for (int64_t scalar = 0; scalar < dense; ++scalar) {
+    if (computed_) {
+      visit(scalar, computed_(scalar));
+    } else {
+      visit(scalar, dense_[scalar]);
+    }
+  }
+  for (const auto& [scalar, expectation] : listed_) visit(scalar, expectation);
 }
 
 Tensor ExpectedTensor::values() {
@@ -74,7 +103,7 @@ Tensor ExpectedTensor::values() {
   const double fill = rest_ ? rest_->value : NAN;
   Tensor tensor =
       sparse_ ? Tensor::lazy(dtype, type_.shape, fill, fill) : Tensor::zeros(dtype, type_.shape);
-  for_each([&](int64_t scalar, const Expectation& expected) {
+  read([&](int64_t scalar, const Expectation& expected) {
     if (integers && std::isfinite(expected.value)) {
       tensor.set_integer(
           scalar, static_cast<int64_t>(expected.value) + static_cast<int64_t>(expected.residual));

@@ -53,6 +53,9 @@ class ExpectedTensor {
   explicit ExpectedTensor(TensorType type);
   /// Scalars that are never set expect `rest`, or are not judged if there is none.
   static ExpectedTensor sparse(TensorType type, std::optional<Expectation> rest);
+  /// Dense, but each scalar is worked out when it is read, which takes less memory. Changing one
+  /// lists them all.
+  static ExpectedTensor computed(TensorType type, std::function<Expectation(int64_t)> at);
 
   const TensorType& type() const { return type_; }
   int64_t scalar_count() const;
@@ -61,6 +64,8 @@ class ExpectedTensor {
   const Expectation* find(int64_t scalar) const;
   /// Visits the scalars held one by one, in order: all of a dense tensor's.
   void for_each(const std::function<void(int64_t, Expectation&)>& visit);
+  /// The same, to read them.
+  void read(const std::function<void(int64_t, const Expectation&)>& visit) const;
   bool is_sparse() const { return sparse_; }
   bool lists(int64_t scalar) const { return !sparse_ || listed_.contains(scalar); }
   std::optional<Expectation>& rest() { return rest_; }
@@ -70,10 +75,12 @@ class ExpectedTensor {
 
  private:
   ExpectedTensor(TensorType type, bool sparse);
+  void list_computed() const;
 
   TensorType type_;
   bool sparse_;
-  std::vector<Expectation> dense_;
+  mutable std::function<Expectation(int64_t)> computed_;
+  mutable std::vector<Expectation> dense_;
   std::map<int64_t, Expectation> listed_;
   std::optional<Expectation> rest_;
 };
@@ -125,6 +132,9 @@ struct Expected {
   std::vector<Choice> choices;
   /// Optional. It is called only with results of the right shapes.
   std::function<std::vector<Residual>(const Outputs&)> residuals;
+  /// Optional, where the op leaves a choice that the results reveal, such as the order of equal
+  /// keys: what to expect of an implementation that chose as they show.
+  std::function<Expected(const Outputs&)> given;
   /// Optional: one line for a diagnostic, on how an element comes about.
   std::function<std::string(const Element&)> explain;
   Placing placing;  ///< Optional.

@@ -201,7 +201,7 @@ Tensor parse_npy(std::string_view bytes) {
 bool is_npy(std::string_view bytes) { return bytes.starts_with(kNpyMagic); }
 
 DType npy_dtype(DType dtype) {
-  if (dtype == DType::bf16) return DType::f32;
+  if (dtype == DType::bf16 || dtype == DType::f8e4m3 || dtype == DType::f8e5m2) return DType::f32;
   return dtype == DType::cf16 ? DType::cf32 : dtype;
 }
 

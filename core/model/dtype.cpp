@@ -23,7 +23,7 @@ struct Row {
   DType scalar;
 };
 
-constexpr std::array<Row, 16> kRows{{{"u8", 1, DType::u8},
+constexpr std::array<Row, 18> kRows{{{"u8", 1, DType::u8},
                                      {"i8", 1, DType::i8},
                                      {"u16", 2, DType::u16},
                                      {"i16", 2, DType::i16},
@@ -38,7 +38,9 @@ constexpr std::array<Row, 16> kRows{{{"u8", 1, DType::u8},
                                      {"cf32", 8, DType::f32},
                                      {"cf64", 16, DType::f64},
                                      {"u64", 8, DType::u64},
-                                     {"bool", 1, DType::boolean}}};
+                                     {"bool", 1, DType::boolean},
+                                     {"f8e4m3", 1, DType::f8e4m3},
+                                     {"f8e5m2", 1, DType::f8e5m2}}};
 
 const Row& row_of(DType dtype) { return kRows[static_cast<size_t>(dtype)]; }
 
@@ -54,22 +56,31 @@ void store(std::byte* bytes, T value) {
   std::memcpy(bytes, &value, sizeof value);
 }
 
-double decode_half(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  double magnitude =
-      std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+/// A float of `width` bits that the host has no type for.
+double decode(int bits, int width, const FloatFormat& format) {
+  const int sign = 1 << (width - 1);
+  const int hidden = 1 << (format.precision - 1);
+  const int exponent = (bits & (sign - 1)) / hidden;
+  const int fraction = bits % hidden;
+  double magnitude = std::ldexp(exponent == 0 ? fraction : fraction + hidden,
+                                std::max(exponent, 1) + format.min_exponent - format.precision);
+  if (magnitude > format.max()) magnitude = fraction == 0 ? INFINITY : NAN;
+  return (bits & sign) != 0 ? -magnitude : magnitude;
 }
 
-uint16_t encode_half(double value) {
-  const double magnitude = std::abs(format_of(DType::f16).round(value));
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  if (!std::isfinite(magnitude)) return sign | (std::isnan(magnitude) ? 0x7e00 : 0x7c00);
-  const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
+int encode(double value, int width, const FloatFormat& format) {
+  const double magnitude = std::abs(format.round(value));
+  const int all = (1 << (width - 1)) - 1;
+  const int hidden = 1 << (format.precision - 1);
+  const int sign = std::signbit(value) ? all + 1 : 0;
+  if (!std::isfinite(magnitude)) {
+    const int infinity = all + 1 - hidden;
+    return sign | (!format.has_infinity ? all : infinity + (std::isnan(value) ? hidden / 2 : 0));
+  }
+  const int exponent = std::ilogb(std::max(magnitude, format.min_normal()));
   // The hidden bit of a normal number carries into the exponent field.
-  return sign | (((exponent + 14) << 10) + static_cast<int>(std::ldexp(magnitude, 10 - exponent)));
+  return sign | ((exponent - format.min_exponent) * hidden +
+                 static_cast<int>(std::ldexp(magnitude, format.precision - 1 - exponent)));
 }
 
 int64_t saturate(double value, IntegerRange range) {
@@ -102,7 +113,9 @@ DType parse_dtype(std::string_view name) {
 }
 
 size_t size_of(DType dtype) { return row_of(dtype).bytes; }
-bool is_integer(DType dtype) { return dtype <= DType::i64 || dtype >= DType::u64; }
+bool is_integer(DType dtype) {
+  return dtype <= DType::i64 || dtype == DType::u64 || dtype == DType::boolean;
+}
 bool is_complex(DType dtype) { return dtype >= DType::cf16 && dtype <= DType::cf64; }
 DType scalar_type(DType dtype) { return row_of(dtype).scalar; }
 
@@ -117,6 +130,10 @@ IntegerRange range_of(DType integer_type) {
 
 FloatFormat format_of(DType float_type) {
   switch (scalar_type(float_type)) {
+    case DType::f8e4m3:
+      return {4, -6, 8, false};
+    case DType::f8e5m2:
+      return {3, -14, 15};
     case DType::f16:
       return {11, -14, 15};
     case DType::bf16:
@@ -131,7 +148,9 @@ FloatFormat format_of(DType float_type) {
 }
 
 double FloatFormat::unit_roundoff() const { return power_of_two(-precision); }
-double FloatFormat::max() const { return (2 - 2 * unit_roundoff()) * power_of_two(max_exponent); }
+double FloatFormat::max() const {
+  return (2 - (has_infinity ? 2 : 4) * unit_roundoff()) * power_of_two(max_exponent);
+}
 double FloatFormat::min_normal() const { return power_of_two(min_exponent); }
 double FloatFormat::min_subnormal() const { return power_of_two(min_exponent - precision + 1); }
 
@@ -191,7 +210,10 @@ double load_scalar(DType dtype, const std::byte* bytes) {
     case DType::u64:
       return static_cast<double>(load<uint64_t>(bytes));
     case DType::f16:
-      return decode_half(load<uint16_t>(bytes));
+      return decode(load<uint16_t>(bytes), 16, format_of(dtype));
+    case DType::f8e4m3:
+    case DType::f8e5m2:
+      return decode(load<uint8_t>(bytes), 8, format_of(dtype));
     case DType::bf16:
       return std::bit_cast<float>(uint32_t{load<uint16_t>(bytes)} << 16);
     case DType::f32:
@@ -209,7 +231,10 @@ void store_scalar(DType dtype, std::byte* bytes, double value) {
   }
   switch (scalar_type(dtype)) {
     case DType::f16:
-      return store(bytes, encode_half(value));
+      return store(bytes, static_cast<uint16_t>(encode(value, 16, format_of(dtype))));
+    case DType::f8e4m3:
+    case DType::f8e5m2:
+      return store(bytes, static_cast<uint8_t>(encode(value, 8, format_of(dtype))));
     case DType::bf16: {
       const auto exact = static_cast<float>(format_of(DType::bf16).round(value));
       return store(bytes, static_cast<uint16_t>(std::bit_cast<uint32_t>(exact) >> 16));

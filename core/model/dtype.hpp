@@ -25,7 +25,10 @@ enum class DType : uint8_t {
   cf64,
   // Only files and launches have these. A case takes them as i64 and u8.
   u64,
-  boolean
+  boolean,
+  // OCP's 8-bit floats, which only tensor functions have.
+  f8e4m3,
+  f8e5m2
 };
 
 std::string_view name_of(DType dtype);
@@ -51,6 +54,8 @@ struct FloatFormat {
   int precision;     ///< Significand bits, with the hidden one.
   int min_exponent;  ///< The least normal number is 2^min_exponent.
   int max_exponent;  ///< Every finite number is below 2^(max_exponent + 1).
+  /// If not, as in e4m3, the largest bit pattern alone is not finite, and stands for NaN.
+  bool has_infinity = true;
 
   /// u: the largest relative error of rounding to nearest.
   double unit_roundoff() const;

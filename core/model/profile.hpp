@@ -48,6 +48,15 @@ struct Profile {
   /// Builtins that may be approximate, such as `div_approx`, are as accurate as their exact forms.
   bool exact_approximations = false;
 
+  /// Sums are taken in the accumulator, but any op's result may be rounded to this type, as in
+  /// eager PyTorch.
+  std::optional<DType> intermediates;
+  /// An operand of a matrix product may be multiplied by a scale first, and rounded again.
+  bool scaled_operands = false;
+  /// Functions may be the hardware's approximations, or formulas such as exp(x) - 1, whose error
+  /// near a zero is absolute.
+  bool fast_math = false;
+
   bool operator==(const Profile&) const = default;
 };
 

@@ -78,6 +78,10 @@ Shape unravel(int64_t index, const Shape& shape) {
 Bytes poison(DType dtype) {
   uint64_t bits = 0xa5a5a5a5a5a5a5a5;
   switch (scalar_type(dtype)) {
+    case DType::f8e4m3:
+    case DType::f8e5m2:
+      bits = 0xff;
+      break;
     case DType::f16:
       bits = 0x7ea5;
       break;

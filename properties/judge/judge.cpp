@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "properties/judge/plotter.hpp"
 
@@ -323,7 +324,7 @@ class Judge {
               ? "still holds its poison: it was never written, or was computed from the old output"
               : how_far(number, wanted, dtype)};
     };
-    expected.for_each(visit);
+    expected.read(visit);
     if (expected.rest())
       for_each_unlisted(got, expected, [&](int64_t scalar) { visit(scalar, *expected.rest()); });
     plotter.finish(accuracy);
@@ -400,6 +401,7 @@ class Judge {
 
 Judgement judge(Expected expected, const Outputs& got, bool poisoned, const Observer& observer,
                 const Case* c) {
+  if (expected.given) expected = std::exchange(expected.given, nullptr)(got);
   return Judge(std::move(expected), got, poisoned, observer, c).run();
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/ops/graph/graph.hpp"
 #include "core/ops/op.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "properties/judge/runner.hpp"
@@ -20,6 +21,7 @@ std::vector<std::string> op_patterns() {
   constexpr int kManyOps = 32;
   std::vector<std::string> patterns;
   for (const Op& op : all_ops()) {
+    if (op.name == graph::kOp) continue;  // Its suites come from a user's function.
     const std::string family = op.name.substr(0, op.name.find('.') + 1);
     const auto is_kin = [&](const Op& other) { return other.name.starts_with(family); };
     const bool many = std::ranges::count_if(all_ops(), is_kin) > kManyOps;

@@ -35,3 +35,6 @@ class Profile(TypedDict, total=False):
     operand_bits: int
     truncation_bits: int
     exact_approximations: bool
+    intermediates: str
+    scaled_operands: bool
+    fast_math: bool

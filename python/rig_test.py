@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 ADJUDGE = os.environ.get("ADJUDGE", ROOT / "build/bin/adjudge")
 SCRATCH = tempfile.TemporaryDirectory(prefix="adjudge-python-")
 

@@ -1,4 +1,4 @@
-"""Messages to and from the adjudge that started this process. docs/workers.md has the format."""
+"""Messages to and from the adjudge program. docs/workers.md has the format."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-_DESCRIPTOR = 3
+DESCRIPTOR = 3
 _MAGIC = b"ADJ1"
 _START = struct.Struct("<4sQQ")
 
@@ -37,8 +37,11 @@ class CannotJudge(Refusal):
 
 
 class Channel:
-    def __init__(self) -> None:
-        self._socket = socket.socket(fileno=_DESCRIPTOR)
+    def __init__(self, descriptor: int = DESCRIPTOR) -> None:
+        self._socket = socket.socket(fileno=descriptor)
+
+    def close(self) -> None:
+        self._socket.close()
 
     def receive(self) -> tuple[Json, bytearray]:
         """Raises EOFError once adjudge has gone."""

@@ -1,0 +1,21 @@
+// adjudge serve: the judge and the devices, for the Python package that started it.
+#include "cli/commands.hpp"
+#include "cli/serve/client.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+ExitStatus serve_python() {
+  Client client;
+  client.serve();
+  return kClean;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {
+      .name = "serve", .summary = "Serves the Python package", .run = serve_python, .hidden = true};
+}
+
+}  // namespace adjudge::cli

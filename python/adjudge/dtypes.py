@@ -1,0 +1,30 @@
+"""PyTorch's element types, by adjudge's names for them."""
+
+from __future__ import annotations
+
+import torch
+
+TORCH_TYPES: dict[str, torch.dtype] = {
+    "bool": torch.bool,
+    "u8": torch.uint8,
+    "i8": torch.int8,
+    "u16": torch.uint16,
+    "i16": torch.int16,
+    "u32": torch.uint32,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "f8e4m3": torch.float8_e4m3fn,
+    "f8e5m2": torch.float8_e5m2,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+}
+_NAMES = {dtype: name for name, dtype in TORCH_TYPES.items()}
+
+
+def name_of(dtype: torch.dtype) -> str:
+    if dtype not in _NAMES:
+        known = ", ".join(map(str, _NAMES))
+        raise TypeError(f"adjudge has no {dtype}; it has {known}")
+    return _NAMES[dtype]

@@ -1,0 +1,92 @@
+"""The adjudge program, as a child of this process. It holds the judge and the emulator."""
+
+from __future__ import annotations
+
+import os
+import socket
+import subprocess
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from adjudge.channel import DESCRIPTOR, Channel, Json, Refusal
+
+Message = tuple[Json, bytes | bytearray]
+Handler = Callable[[Json, bytearray], Message]
+
+
+def program() -> Path:
+    """$ADJUDGE, else the one that was installed or built with this package."""
+    if named := os.environ.get("ADJUDGE"):
+        return Path(named)
+    # Links are not followed: a build tree's package is a link to the source.
+    here = Path(__file__).absolute().parent
+    for root in (here / "native", here.parents[3]):
+        if (root / "bin" / "adjudge").exists():
+            return root / "bin" / "adjudge"
+    raise FileNotFoundError(
+        f"there is no adjudge program beside {here}; install the wheel, or import "
+        "the package from build/share/adjudge/python"
+    )
+
+
+class Server:
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            # A shell moves the socket, since code that runs between fork and exec can deadlock.
+            self._process = subprocess.Popen(
+                [
+                    "/bin/sh",
+                    "-c",
+                    f'exec "$0" serve {DESCRIPTOR}<&0 </dev/null',
+                    program(),
+                ],
+                stdin=theirs,
+                start_new_session=True,
+            )
+        self._channel = Channel(ours.detach())
+        self.is_open = True
+
+    def call(
+        self,
+        what: str,
+        payload: bytes | bytearray = b"",
+        handlers: Mapping[str, Handler] | None = None,
+        /,
+        **fields: Any,
+    ) -> tuple[Json, bytearray]:
+        """`handlers` answer what adjudge asks meanwhile, and may make calls of their own.
+
+        Raises Refusal for adjudge's errors. Any other exception ends the server.
+        """
+        try:
+            self._channel.send({"call": what, **fields}, payload)
+            header, body = self._channel.receive()
+            while "call" in header:
+                self._channel.send(*(handlers or {})[header["call"]](header, body))
+                header, body = self._channel.receive()
+        except BaseException:
+            self.close()
+            raise
+        if "error" in header:
+            raise Refusal(header["error"]["kind"], header["error"]["message"])
+        return header, body
+
+    def close(self) -> None:
+        self.is_open = False
+        self._channel.close()
+        self._process.kill()
+        self._process.wait()
+
+
+_servers: dict[tuple[int, int], Server] = {}
+
+
+def server() -> Server:
+    """That of this process and thread, which starts when it is first needed."""
+    key = os.getpid(), threading.get_ident()
+    if key not in _servers or not _servers[key].is_open:
+        _servers[key] = Server()
+    return _servers[key]
