@@ -1,0 +1,68 @@
+"""How a test runner takes part in checks: it gives their defaults, and collects their runs."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+
+@dataclass(frozen=True)
+class Settings:
+    """But for `name`, a keyword that is given to `check` takes the place of its field."""
+
+    name: str  # In the check's ids, once `plain_name` has been applied to it.
+    tier: str = "quick"
+    seed: int = 1
+    # Failures go under cases/ in this folder. No report is written there.
+    out: Path = Path("out")
+    cases: Sequence[Path] = ()  # To judge in place of the suites.
+    waivers: Path | None = None
+    device: str | None = None
+    # A shell command that replays a failure, once its file is appended.
+    replay: str = ""
+
+
+class Harness(Protocol):
+    def settings(self, name: str | None, kernel: str) -> Settings:
+        """Called as a check starts, with its keyword `name` and its kernel's own name."""
+
+    def finished(self, report: str, out: Path) -> None:
+        """Called with the text of a report.json, whose counterexamples are relative to `out`."""
+
+
+harness: Harness | None = None
+
+
+def plain_name(name: str) -> str:
+    """Without the characters that would split an id, or mean something in a pattern."""
+    return re.sub(r"[^\w.+=,:-]+", "_", name).strip("_") or "kernel"
+
+
+class Variant(NamedTuple):
+    """The variant part of an id: "softmax", "softmax.config2", "softmax.gpu"."""
+
+    name: str
+    gpu: bool = False
+    configuration: int = 0  # Of the autotuners, counted from 0.
+
+    def __str__(self) -> str:
+        number = f".config{self.configuration}" if self.configuration else ""
+        return self.name + (".gpu" if self.gpu else "") + number
+
+    @staticmethod
+    def parse(text: str) -> Variant:
+        found = re.fullmatch(r"(.*?)(\.gpu)?(?:\.config([1-9]\d*))?", text, re.DOTALL)
+        assert found is not None
+        return Variant(found[1], bool(found[2]), int(found[3] or 0))
+
+    @staticmethod
+    def of_case(file: Path) -> Variant:
+        """Raises OSError, or ValueError for a file that no check saved."""
+        try:
+            return Variant.parse(json.loads(file.read_bytes())["params"]["name"])
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(f"{file} is not a case of a tensor function") from None
