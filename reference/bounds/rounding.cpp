@@ -22,6 +22,17 @@ bool fits(Size magnitude, int lowest_bit, int bits) {
   return static_cast<int>(std::bit_cast<uint64_t>(rough) >> 52) - 1023 < lowest_bit + bits;
 }
 
+/// Bounds the sum, over j from 2 to `count`, of the greatest power of two that is at most
+/// min(`most`, `start` + j `step`). Each power is the sum of the halves of all those up to it.
+Size sum_of_binades(double count, Size start, Size step, Size most) {
+  constexpr int kBinadesApart = 6;
+  Size power = std::ldexp(Size{1}, std::ilogb(most));
+  Size sum = 0;
+  for (int binade = 0; binade < kBinadesApart; ++binade, power /= 2)
+    sum += power / 2 * std::clamp<Size>(count + 1 - (power - start) / step, 0, count - 1);
+  return sum + power * (count - 1);
+}
+
 }  // namespace
 
 double gamma(double roundings, double unit_roundoff) {
@@ -43,6 +54,9 @@ void Terms::operator+=(const Terms& other) {
   error += other.error;
   largest += other.largest;
   largest_operand = std::max(largest_operand, other.largest_operand);
+  largest_term = std::max(largest_term, other.largest_term);
+  negligible += other.negligible;
+  negligible_count += other.negligible_count;
   underflows += other.underflows;
   count += other.count;
   products += other.products;
@@ -109,7 +123,7 @@ bool Rounding::is_exact(const Terms& terms) const {
 
 /// The most roundings that adding may cost one term.
 double Rounding::additions(const Terms& terms) const {
-  const double plain = std::max(terms.count - 1, 0.0);
+  const double plain = std::max(terms.count + terms.negligible_count - 1, 0.0);
   const int depth = profile_.summation_depth;
   if (!profile_.compensated_sums) return depth > 0 ? std::min<double>(plain, depth) : plain;
   // Covers Kahan's 2u + O(n u^2) and the two-sum's u + (n u)^2.
@@ -130,8 +144,33 @@ double Rounding::relative_error(const Terms& terms) const {
   return error;
 }
 
-Size Rounding::error_of(const Terms& terms) const {
-  if (terms.count == 0) return terms.error;
+/// The error of forming and adding terms whose sizes come to `mass`, from what is known of those
+/// sizes. It is infinite where that says nothing. docs/bounds.md has the derivation.
+Size Rounding::error_by_sizes(const Terms& terms, Size mass) const {
+  const bool to_nearest =
+      !profile_.compensated_sums && (terms.products == 0 || profile_.truncation_bits == 0);
+  const bool has_largest = terms.largest_term < INFINITY && terms.largest_term > 0;
+  if (!to_nearest || (terms.negligible_count == 0 && terms.negligible == 0 && !has_largest) ||
+      !(mass > 0 && mass < INFINITY))
+    return INFINITY;
+  const Size forming =
+      relative_error({.largest_operand = terms.largest_operand, .roundings = terms.roundings});
+  const Size drift = gamma(additions(terms));
+  // Negligible terms drift among themselves, and then each sum of them may be lost or doubled.
+  const Size small = terms.negligible * (1 + forming) * (1 + 2 * drift);
+  const Size whole = mass * (1 + forming);
+  Size large = gamma(additions({.count = terms.count})) * (whole + small);
+  if (has_largest && terms.count > 1) {
+    const Size step = terms.largest_term * (1 + forming) * (1 + drift);
+    large = std::min(large, unit_roundoff_ * sum_of_binades(terms.count, small * (1 + drift), step,
+                                                            whole * (1 + drift) * kOutward));
+  }
+  return forming * mass + small + large;
+}
+
+Size Rounding::error_of(const Terms& terms, double relative) const {
+  const double count = terms.count + terms.negligible_count;
+  if (count == 0) return terms.error;
   const bool rounds = !is_exact(terms);
   Size error = 0;
   if (rounds) {
@@ -139,20 +178,24 @@ Size Rounding::error_of(const Terms& terms) const {
         profile_.whole_range ? std::min<Size>(terms.underflows, 1) : terms.underflows;
     error = terms.error;
     if (underflows > 0) error += underflows * underflow_;
-    error += relative_error(terms) * (terms.magnitude + error);
+    const Size mass = terms.magnitude + error;
+    error += std::min(relative * mass, error_by_sizes(terms, mass));
   }
   // A sum is exact where it underflows, unless it is flushed. An atomic flushes each term too.
   if (terms.magnitude != 0 && (rounds || terms.lowest_bit < working_.min_exponent)) {
-    if (atomic_flush_ > 0) return error + 2 * terms.count * atomic_flush_;
-    if (flushes() && !profile_.whole_range) return error + (terms.count - 1) * underflow_;
+    if (atomic_flush_ > 0) return error + 2 * count * atomic_flush_;
+    if (flushes() && !profile_.whole_range) return error + (count - 1) * underflow_;
   }
   return error;
 }
 
+Size Rounding::error_of(const Terms& terms) const { return error_of(terms, relative_error(terms)); }
+
 double Rounding::bound(const Terms& terms) const {
   const Size largest = std::max(terms.magnitude + terms.error, terms.largest);
-  return may_overflow(largest * (1 + relative_error(terms))) ? INFINITY
-                                                             : static_cast<double>(error_of(terms));
+  const double relative = relative_error(terms);
+  return may_overflow(largest * (1 + relative)) ? INFINITY
+                                                : static_cast<double>(error_of(terms, relative));
 }
 
 Expectation Rounding::store(Expectation exact, double bound) const {

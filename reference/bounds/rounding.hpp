@@ -2,6 +2,7 @@
 // derives them.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "core/model/profile.hpp"
@@ -35,6 +36,14 @@ struct Terms {
   int roundings = 0;         ///< In forming one, beyond what `error` counts.
   int lowest_bit = kNoBit;   ///< Every exact intermediate is a multiple of 2^lowest_bit.
   bool one_pass = false;     ///< One thread adds them all, so compensation is never broken off.
+  /// An addition errs by at most its smaller operand, so any terms may be left out of `count` and
+  /// cost their own size instead. These are the sum of their computed sizes, and their number.
+  /// `magnitude` and `error` still include them. It pays for a term below u times `magnitude`.
+  Size negligible = 0;
+  double negligible_count = 0;
+  /// Bounds each computed term, and so the partial sums of a few. Then every one of the `count`
+  /// terms must be added apart: no partial sum may be used twice.
+  Size largest_term = INFINITY;
 
   void operator+=(const Terms& other);
 };
@@ -78,7 +87,7 @@ class Rounding {
   // Sums, in any order and grouping that the profile allows, fused or not.
 
   bool is_exact(const Terms& terms) const;
-  /// The error from rounding, as a share of the magnitude.
+  /// The error from rounding, as a share of the magnitude, if every addition may round in full.
   double relative_error(const Terms& terms) const;
   /// The whole error, if nothing overflows.
   Size error_of(const Terms& terms) const;
@@ -109,6 +118,8 @@ class Rounding {
   /// The relative error of cutting one operand of a product.
   double operand_error() const;
   double additions(const Terms& terms) const;
+  Size error_of(const Terms& terms, double relative) const;
+  Size error_by_sizes(const Terms& terms, Size mass) const;
 
   Ball product(const Real& exact, const Ball& a, const Ball& b) const;
   Ball cut(const Ball& operand, const Real& product) const;
