@@ -14,6 +14,7 @@
 #include "device/runtime/cache_key.hpp"
 #include "device/runtime/compiler.hpp"
 #include "device/runtime/debug_types.hpp"
+#include "device/runtime/user_kernel.hpp"
 #include "reports/merge.hpp"
 #include "reports/publish.hpp"
 #include "reports/waivers.hpp"
@@ -22,7 +23,7 @@ namespace adjudge::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using device::PtxEntry;
+using device::UserKernel;
 
 constexpr size_t kMaxSourceBytes = size_t{256} << 20;
 
@@ -46,40 +47,7 @@ struct Request {
   std::vector<std::string> defines;
 };
 
-struct Kernel {
-  std::string ptx;
-  PtxEntry entry;
-  std::optional<device::Source> source;
-};
-
-Kernel pick_kernel(std::string ptx, const std::string& name, const std::string& file) {
-  const std::vector<PtxEntry> entries = blaming(file, [&] { return device::entries_of(ptx); });
-  const std::vector<PtxEntry> named = device::entries_named(entries, name);
-  if (named.size() == 1 && !named[0].error.empty()) throw InputError(file + ": " + named[0].error);
-  if (named.size() == 1) return {std::move(ptx), named[0]};
-  if (!named.empty()) {
-    throw InputError(
-        fmt::format("{}: '{}' could be any of:{}", file, name, device::list_of(named)));
-  }
-  throw InputError(fmt::format("{} has no kernel named '{}'; its kernels are:{}", file, name,
-                               device::list_of(entries)));
-}
-
-/// The name of an `extern "C"` kernel does not spell its parameters' types, but the name of a
-/// template that is instantiated to match it does.
-void find_cpp_types(device::Source source, PtxEntry& entry) {
-  if (entry.parameters.empty() || !entry.parameters[0].cpp_type.empty()) return;
-  source.text += "\ntemplate <class... Types> __global__ void adjudge_twin(Types...) {}\n";
-  source.entries = {fmt::format("static_cast<decltype(&{})>(&adjudge_twin)", entry.name)};
-  try {
-    const device::Compiled twin = device::compile(source);
-    entry.parameters = pick_kernel(twin.ptx, twin.entries[0], source.name).entry.parameters;
-  } catch (const InputError&) {
-    return;  // The kernel is in a namespace, which its name does not tell either.
-  }
-}
-
-Kernel compile_kernel(const Request& request, const std::string& text, int architecture) {
+UserKernel compile_kernel(const Request& request, const std::string& text, int architecture) {
   device::Source source{.name = request.file,
                         .text = text,
                         .include_dirs = {fs::path(request.file).parent_path()},
@@ -87,20 +55,11 @@ Kernel compile_kernel(const Request& request, const std::string& text, int archi
   source.include_dirs.insert(source.include_dirs.end(), request.include_dirs.begin(),
                              request.include_dirs.end());
   for (const std::string& define : request.defines) source.options.push_back("-D" + define);
-
-  // A template has no code until it is instantiated, which takes its name before the compile.
-  if (request.entry.ends_with('>')) source.entries = {request.entry};
-  device::Compiled compiled = device::compile(source);
-  Kernel kernel =
-      pick_kernel(std::move(compiled.ptx),
-                  source.entries.empty() ? request.entry : compiled.entries[0], request.file);
-  find_cpp_types(source, kernel.entry);
-  kernel.source = std::move(source);
-  return kernel;
+  return device::find_kernel(std::move(source), request.entry);
 }
 
 /// The kernel is compiled again, with debug information, only if an output has holes.
-MemberBytes member_bytes_of(const Kernel& kernel) {
+MemberBytes member_bytes_of(const UserKernel& kernel) {
   return [&kernel](size_t parameter, size_t offset) -> std::vector<bool> {
     std::string ptx = kernel.ptx;
     if (std::optional<device::Source> source = kernel.source) {
@@ -117,7 +76,7 @@ MemberBytes member_bytes_of(const Kernel& kernel) {
 
 struct Job {
   std::string file;
-  Kernel kernel;
+  UserKernel kernel;
   device::Launch launch;
   std::vector<KernelArgument> arguments;
   std::vector<Symbol> symbols;
@@ -176,9 +135,7 @@ ExitStatus run(const Request& request) {
   const bool on_gpu = runs_on_gpu(request);
   const auto device = on_gpu ? device::open_gpu() : device::open_emulator();
   const device::DeviceInfo info = device->info();
-  job.kernel = fs::path(request.file).extension() == ".ptx"
-                   ? pick_kernel(text, request.entry, request.file)
-                   : compile_kernel(request, text, info.architecture);
+  job.kernel = compile_kernel(request, text, info.architecture);
   check_arguments(job.arguments, job.kernel.entry);
   launch.entry = job.kernel.entry.name;
   Run run{.implementation = {.name = "cuda",

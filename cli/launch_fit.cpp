@@ -1,10 +1,9 @@
 // Holds the arguments of `adjudge launch` against the kernel's parameters.
 #include <fmt/format.h>
 
-#include <map>
-
 #include "cli/launch_arguments.hpp"
 #include "core/model/error.hpp"
+#include "device/runtime/user_kernel.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -27,48 +26,6 @@ std::string describe(const device::PtxParameter& parameter) {
                      8 * parameter.bytes);
 }
 
-/// What a parameter points to, if that is a type of numbers. Plain bytes and vectors of integers
-/// are not listed, because kernels move all kinds of data as those.
-std::optional<DType> pointee_of(const device::PtxParameter& parameter) {
-  static const std::map<std::string, DType, std::less<>> pointees{
-      {"bool", DType::boolean},
-      {"signed char", DType::i8},
-      {"short", DType::i16},
-      {"unsigned short", DType::u16},
-      {"int", DType::i32},
-      {"unsigned int", DType::u32},
-      {"long", DType::i64},
-      {"long long", DType::i64},
-      {"unsigned long", DType::u64},
-      {"unsigned long long", DType::u64},
-      {"__half", DType::f16},
-      {"__half2", DType::f16},
-      {"__nv_bfloat16", DType::bf16},
-      {"__nv_bfloat162", DType::bf16},
-      {"float", DType::f32},
-      {"float2", DType::f32},
-      {"float3", DType::f32},
-      {"float4", DType::f32},
-      {"double", DType::f64},
-      {"double2", DType::f64},
-      {"double3", DType::f64},
-      {"double4", DType::f64}};
-  std::string_view type = parameter.cpp_type;
-  if (!type.ends_with('*')) return std::nullopt;
-  type.remove_suffix(1);
-  for (const std::string_view qualifier : {" volatile", " const"}) {
-    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
-  }
-  const auto found = pointees.find(type);
-  return found == pointees.end() ? std::nullopt : std::optional(found->second);
-}
-
-/// NumPy makes float64 and int64 by default, and a kernel would read their halves without a fault.
-bool holds(DType dtype, DType pointee) {
-  if (is_integer(pointee) && is_integer(dtype)) return size_of(pointee) == size_of(dtype);
-  return pointee == scalar_type(dtype);
-}
-
 }  // namespace
 
 void check_arguments(const std::vector<KernelArgument>& arguments, const device::PtxEntry& entry) {
@@ -78,8 +35,9 @@ void check_arguments(const std::vector<KernelArgument>& arguments, const device:
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
     const KernelArgument& argument = arguments[i];
-    const std::optional<DType> pointee = pointee_of(entry.parameters[i]);
-    if (argument.is_buffer && !argument.raw && pointee && !holds(argument.dtype, *pointee)) {
+    const std::optional<DType> pointee = device::pointee_of(entry.parameters[i]);
+    if (argument.is_buffer && !argument.raw && pointee &&
+        !device::holds(argument.dtype, *pointee)) {
       throw InputError(
           fmt::format("--arg {} is {}, but parameter {} is {}; give it the DTYPE {}, or end it in "
                       ":raw to pass the bytes as they are",

@@ -1,12 +1,14 @@
 // adjudge serve: the judge and the devices, for the Python package that started it.
 #include "cli/commands.hpp"
 #include "cli/serve/client.hpp"
+#include "cli/serve/launcher.hpp"
 
 namespace adjudge::cli {
 namespace {
 
 ExitStatus serve_python() {
   Client client;
+  KernelLauncher launcher(client);
   client.serve();
   return kClean;
 }

@@ -196,6 +196,8 @@ uint64_t Machine::allocate_filled(size_t bytes, std::span<const std::byte> patte
   return memory_->add(std::move(label), bytes, pattern);
 }
 
+void Machine::free_buffers() { memory_->buffers.clear(); }
+
 void Machine::write(uint64_t to, std::span<const std::byte> bytes) {
   const auto [buffer, offset] = host_range(*memory_, to, bytes.size());
   buffer->write(offset, bytes);
@@ -213,6 +215,17 @@ std::vector<Interval> Machine::touched(uint64_t buffer) {
 void Machine::read_unwritten(uint64_t from, std::span<uint8_t> marks) {
   const auto [buffer, offset] = host_range(*memory_, from, marks.size());
   buffer->read_unwritten(offset, marks);
+}
+
+void Machine::mark_unwritten(uint64_t from, std::span<const uint8_t> marks) {
+  const auto [buffer, offset] = host_range(*memory_, from, marks.size());
+  buffer->prepare();
+  for (uint64_t done = 0; done < marks.size();) {
+    const uint64_t count =
+        std::min(marks.size() - done, Buffer::kPageBytes - (offset + done) % Buffer::kPageBytes);
+    buffer->mark_unwritten(offset + done, marks.subspan(done, count));
+    done += count;
+  }
 }
 
 std::vector<ModuleVariable> Machine::variables(const Module& module) {

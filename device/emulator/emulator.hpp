@@ -127,12 +127,15 @@ class Machine {
   uint64_t allocate(size_t bytes, std::string label);
   /// Memory that repeats `pattern`. A large buffer costs only the pages that are written.
   uint64_t allocate_filled(size_t bytes, std::span<const std::byte> pattern, std::string label);
+  /// Their addresses will be given out again.
+  void free_buffers();
   void write(uint64_t to, std::span<const std::byte> bytes);
   void read(uint64_t from, std::span<std::byte> bytes);
   /// Sorted byte ranges of a filled buffer, outside which it still holds its pattern.
   std::vector<Interval> touched(uint64_t buffer);
   /// For each byte, the bits that hold no value. Only launches with checks on keep track.
   void read_unwritten(uint64_t from, std::span<uint8_t> marks);
+  void mark_unwritten(uint64_t from, std::span<const uint8_t> marks);
   /// The .global and .const variables of a module, which last from launch to launch.
   std::vector<ModuleVariable> variables(const Module& module);
   uint64_t create_texture(const TextureFormat& format, std::span<const std::byte> texels);

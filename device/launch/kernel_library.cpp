@@ -7,7 +7,7 @@
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
 #include "device/ptx/dataflow.hpp"
-#include "device/runtime/compiler.hpp"
+#include "device/runtime/user_kernel.hpp"
 
 namespace adjudge::device {
 
@@ -31,7 +31,10 @@ LoadedKernel KernelLibrary::compile_and_load(const Kernel& kernel) const {
     Source source = *kernel.source;
     source.entries = {kernel.entry};
     source.architecture = info_.architecture;
-    const Compiled compiled = compile(source);
+    const Compiled compiled =
+        is_ptx(source)
+            ? Compiled{source.text, {pick_entry(source.text, kernel.entry, source.name).name}}
+            : compile(source);
     return {device_->load(compiled.ptx), compiled.entries.front(),
             ptx::uses_flushing_atomics(compiled.ptx, compiled.entries.front())};
   }

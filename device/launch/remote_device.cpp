@@ -8,7 +8,10 @@
 #include "core/io/hash.hpp"
 #include "core/io/tensor_json.hpp"
 #include "core/model/error.hpp"
-#include "device/runtime/compiler.hpp"
+#include "device/launch/borrowed_memory.hpp"
+#include "device/ptx/dataflow.hpp"
+#include "device/runtime/cache_key.hpp"
+#include "device/runtime/user_kernel.hpp"
 
 namespace adjudge::device {
 namespace {
@@ -24,16 +27,15 @@ class Modules {
   Device& device() const { return *device_; }
 
   /// A module's number stays the same for a worker that replaces a dead one.
-  size_t add(const Source& source) {
-    const std::string ptx = compile(source).ptx;
+  size_t add(const std::string& ptx, const std::string& name) {
     const std::string key = hash_of(ptx);
     const std::lock_guard lock(mutex_);
     if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
     try {
       loaded_.push_back(device_->load(ptx));
     } catch (const InputError& error) {
-      // NVRTC's PTX is valid, so the source is not to blame.
-      throw CannotJudge(fmt::format("cannot load the PTX of {}: {}", source.name, error.what()));
+      // A compiler's PTX is valid, so the source is not to blame.
+      throw CannotJudge(fmt::format("cannot load the PTX of {}: {}", name, error.what()));
     }
     return numbers_[key] = loaded_.size() - 1;
   }
@@ -64,10 +66,18 @@ TextureDescription texture_of(const JsonNode& call) {
   return description;
 }
 
-Launch launch_of(const JsonNode& call, std::string_view payload) {
+/// A number, or a list of three.
+Dim3 extents_of(const JsonNode& node) {
+  const auto extent = [](const JsonNode& one) { return uint32_t(one.integer(1, INT32_MAX)); };
+  if (!node.is_list()) return {extent(node)};
+  return {extent(node[0]), extent(node[1]), extent(node[2])};
+}
+
+/// Takes the arguments off the front of the payload.
+Launch launch_of(const JsonNode& call, std::string_view& payload) {
   Launch launch{.entry = call.at("entry").text(),
-                .grid = {static_cast<uint32_t>(call.at("grid").integer(1, INT32_MAX))},
-                .block = {static_cast<uint32_t>(call.at("block").integer(1, 1024))},
+                .grid = extents_of(call.at("grid")),
+                .block = extents_of(call.at("block")),
                 .shared_bytes = call.at("shared_bytes").unsigned_integer(),
                 .schedule = call.at("schedule").unsigned_integer(),
                 .fuse = call.at("fuse").flag()};
@@ -83,7 +93,7 @@ Launch launch_of(const JsonNode& call, std::string_view payload) {
 
 Source source_of(const JsonNode& call, std::string_view text, int architecture) {
   return {.name = call.at("name").text(),
-          .text = std::string(text),
+          .text = as_plain_text(text),
           .include_dirs = call.at("include_dirs").as<std::vector<std::filesystem::path>>(),
           .options = call.at("options").texts(),
           .architecture = architecture};
@@ -99,13 +109,65 @@ Message describe(const DeviceInfo& info) {
        {"compiler", fmt::format("{} for compute_{}", compiler_version(), info.architecture)}});
 }
 
+Json parameter_json(const PtxParameter& parameter) {
+  Json buffers;
+  if (const std::optional<DType> pointee = pointee_of(parameter)) {
+    buffers = Json::list();
+    for (int dtype = 0; dtype <= int(DType::f8e5m2); ++dtype) {
+      if (holds(DType(dtype), *pointee)) buffers.push(DType(dtype));
+    }
+  }
+  return Json::object({{"type", parameter.type},
+                       {"bytes", parameter.bytes},
+                       {"cpp_type", parameter.cpp_type},
+                       {"scalar", scalar_of(parameter)},
+                       {"points_to", buffers}});
+}
+
+Message load_kernel(Modules& modules, const Source& source, const std::string& name) {
+  const auto [ptx, entry, compiled_from] = find_kernel(source, name);
+  return json_message({{"module", modules.add(ptx, source.name)},
+                       {"entry", entry.name},
+                       {"signature", entry.signature},
+                       {"parameters", Json::list_of(entry.parameters, parameter_json)},
+                       {"flushing_atomics", ptx::uses_flushing_atomics(ptx, entry.name)}});
+}
+
+Message list_kernels(const Source& source) {
+  const std::string ptx = is_ptx(source) ? source.text : compile(source).ptx;
+  return json_message({{"kernels", Json::list_of(entries_of(ptx), instance_name)}});
+}
+
+Message launch_on_buffers(Session& session, const Module& module, const JsonNode& call,
+                          std::string_view payload) {
+  Launch launch = launch_of(call, payload);
+  launch.prints = false;
+  BorrowedMemory memory(session, call, payload);
+  memory.link(call.at("pointers"), launch.arguments);
+  const LaunchResult result = session.launch(module, launch);
+  std::string changed;
+  const Json changes = memory.changes(changed);
+  return json_message(
+      {{"findings", result.findings},
+       {"fault", result.stopped && !result.keys.empty() ? result.keys.back().kind : ""},
+       {"printed", result.printed},
+       {"addresses", memory.addresses()},
+       {"changes", changes}},
+      std::move(changed));
+}
+
 Message answer(Modules& modules, Session& session, const JsonNode& call, std::string_view payload) {
   const std::string what = call.at("call").text();
   if (what == "device") return describe(modules.device().info());
-  if (what == "compile") {
-    const Source source = source_of(call, payload, modules.device().info().architecture);
-    return json_message({{"module", modules.add(source)}});
-  }
+  const auto source = [&] {
+    return source_of(call, payload, modules.device().info().architecture);
+  };
+  if (what == "compile")
+    return json_message({{"module", modules.add(compile(source()).ptx, call.at("name").text())}});
+  if (what == "kernels") return list_kernels(source());
+  if (what == "kernel") return load_kernel(modules, source(), call.at("entry").text());
+  if (what == "launch_on")
+    return launch_on_buffers(session, *modules.at(call.at("module")), call, payload);
   if (what == "upload") {
     const Address address = session.allocate(payload.size(), call.at("label").text());
     session.write(address, bytes_of(payload));

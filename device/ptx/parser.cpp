@@ -26,7 +26,7 @@ bool is_of_toolkit(std::string_view path) {
   for (const std::string_view part :
        {"__nv_nvrtc_builtin", "/cccl/", "/include/cuda/", "/include/cub/", "/include/crt/",
         "/cooperative_groups", "_atomic_functions.h", "_intrinsics.h", "/cuda_fp16.h",
-        "/cuda_bf16.h", "/cuda_pipeline"}) {
+        "/cuda_bf16.h", "/cuda_pipeline", "/triton/language/"}) {
     if (path.find(part) != std::string_view::npos) return true;
   }
   return false;

@@ -66,6 +66,7 @@ struct Launch {
   uint64_t budget = 0;
   /// With no budget: the work after which a block is given up unjudged; 0 for the emulator's own.
   uint64_t work_limit = 0;
+  bool prints = true;  ///< If not, what the kernel prints goes to LaunchResult::printed.
 
   /// On a GPU: launch many times over, and fill in LaunchResult::seconds. What the kernel adds to
   /// then holds no result.
@@ -100,6 +101,7 @@ struct LaunchResult {
   std::vector<std::string> notes;  ///< What breaks a rule, but cannot have changed a result.
   bool stopped = false;            ///< The last finding is a fault.
   std::string unfinished;          ///< Why it gave up, if it did so after a finding.
+  std::string printed;
 };
 
 /// The emulator gave up on a kernel that may be right.
@@ -131,6 +133,8 @@ class Session {
   /// use, so the size may be far beyond this machine's memory.
   virtual Address allocate_filled(size_t bytes, std::span<const std::byte> pattern,
                                   const std::string& label) = 0;
+  /// Frees all that was allocated. The variables of modules keep their values.
+  virtual void free_buffers() = 0;
   virtual void write(Address to, std::span<const std::byte> bytes) = 0;
   virtual void read(Address from, std::span<std::byte> bytes) = 0;
   /// Sorted byte ranges, from the start of an `allocate_filled` buffer, outside which it still
@@ -144,6 +148,8 @@ class Session {
   virtual void read_unwritten(Address /*from*/, std::span<uint8_t> marks) {
     std::ranges::fill(marks, 0);
   }
+  /// The reverse: those bits hold no value from now on. A GPU ignores it.
+  virtual void mark_unwritten(Address /*from*/, std::span<const uint8_t> /*marks*/) {}
   /// Those of a module, as this session's launches see them.
   virtual std::vector<Variable> variables(const Module& /*module*/) {
     throw CannotJudge("only the emulator gives access to a module's variables");
@@ -161,6 +167,7 @@ struct DeviceInfo {
   int architecture = 80;                 ///< Compile for compute_NN.
   size_t max_shared_bytes = 0;           ///< The most that one block can opt in to.
   std::vector<std::string> assumptions;  ///< What the results assume of the hardware.
+  int processors = 0;                    ///< Those of the GPU that the emulator models.
 };
 
 /// Many threads may use one device at once, each through its own session.

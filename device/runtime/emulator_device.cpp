@@ -68,6 +68,8 @@ class EmulatorSession : public Session {
     return translated([&] { return machine_.allocate_filled(bytes, pattern, label); });
   }
 
+  void free_buffers() override { machine_.free_buffers(); }
+
   void write(Address to, std::span<const std::byte> bytes) override {
     translated([&] { machine_.write(to, bytes); });
   }
@@ -86,6 +88,10 @@ class EmulatorSession : public Session {
 
   void read_unwritten(Address from, std::span<uint8_t> marks) override {
     translated([&] { machine_.read_unwritten(from, marks); });
+  }
+
+  void mark_unwritten(Address from, std::span<const uint8_t> marks) override {
+    translated([&] { machine_.mark_unwritten(from, marks); });
   }
 
   std::vector<Variable> variables(const Module& module) override {
@@ -131,14 +137,15 @@ class EmulatorSession : public Session {
     }
     emulator::Result result = translated([&] { return machine_.launch(decoded(module), request); });
     // As on a GPU, what the kernel printed appears when it ends.
-    if (!result.printed.empty())
+    if (launch.prints && !result.printed.empty())
       std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
     if (!result.unfinished.empty() && result.findings.empty()) throw Unfinished(result.unfinished);
     const auto [instructions, sectors, bank_conflicts, busiest_block] = result.counts;
     LaunchResult launched{.counts = {instructions, sectors, bank_conflicts, busiest_block},
                           .lines = std::move(result.lines),
                           .stopped = result.stopped,
-                          .unfinished = std::move(result.unfinished)};
+                          .unfinished = std::move(result.unfinished),
+                          .printed = std::move(result.printed)};
     for (auto& [kind, place, text] : result.findings) {
       launched.findings.push_back(std::move(text));
       launched.keys.push_back({std::move(kind), std::move(place)});
@@ -164,8 +171,10 @@ class EmulatorDevice : public Device {
     return {"emulator",
             architecture_ < 90 ? "PTX emulator, modelled on an A100 (sm_80)"
                                : "PTX emulator, modelled on an H100 (sm_90)",
-            architecture_, emulator::architecture_of(architecture_).shared_bytes,
-            emulator::assumptions()};
+            architecture_,
+            emulator::architecture_of(architecture_).shared_bytes,
+            emulator::assumptions(),
+            int(emulator::architecture_of(architecture_).processors)};
   }
 
   std::shared_ptr<const Module> load(const std::string& ptx) override {

@@ -18,6 +18,7 @@ class InterceptedSession : public Session {
                           const std::string& label) override {
     return inner_->allocate_filled(bytes, pattern, label);
   }
+  void free_buffers() override { inner_->free_buffers(); }
   void write(Address to, std::span<const std::byte> bytes) override { inner_->write(to, bytes); }
   void read(Address from, std::span<std::byte> bytes) override { inner_->read(from, bytes); }
   std::vector<Range> touched(Address buffer) override { return inner_->touched(buffer); }
@@ -27,6 +28,9 @@ class InterceptedSession : public Session {
   }
   void read_unwritten(Address from, std::span<uint8_t> marks) override {
     inner_->read_unwritten(from, marks);
+  }
+  void mark_unwritten(Address from, std::span<const uint8_t> marks) override {
+    inner_->mark_unwritten(from, marks);
   }
 
   LaunchResult launch(const Module& module, const Launch& launch) override {

@@ -9,6 +9,8 @@ from typing import Any, TypedDict
 
 from numpy.typing import NDArray
 
+from adjudge.triton import attach_on_import
+
 __all__ = ["Array", "Arrays", "Params", "Profile"]
 
 Array = NDArray[Any]
@@ -38,3 +40,6 @@ class Profile(TypedDict, total=False):
     intermediates: str
     scaled_operands: bool
     fast_math: bool
+
+
+attach_on_import()

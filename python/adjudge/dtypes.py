@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+
 import torch
 
 TORCH_TYPES: dict[str, torch.dtype] = {
@@ -28,3 +30,11 @@ def name_of(dtype: torch.dtype) -> str:
         known = ", ".join(map(str, _NAMES))
         raise TypeError(f"adjudge has no {dtype}; it has {known}")
     return _NAMES[dtype]
+
+
+def float_bytes(value: float, name: str) -> bytes:
+    """The number in a float type, rounded to nearest."""
+    if name in ("f32", "f64"):
+        return bytes(ctypes.c_float(value) if name == "f32" else ctypes.c_double(value))
+    number = torch.tensor([value], dtype=TORCH_TYPES[name], device="cpu")
+    return bytes(number.view(torch.uint8).tolist())

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/model/error.hpp"
 #include "device/runtime/gpu/module.hpp"
@@ -111,6 +112,11 @@ class GpuSession : public Session {
              "filling " + label);
     }
     return address;
+  }
+
+  void free_buffers() override {
+    for (const auto& buffer : std::exchange(sizes_, {}))
+      check(driver().cuMemFree(buffer.first), "freeing its memory");
   }
 
   void write(Address to, std::span<const std::byte> bytes) override {

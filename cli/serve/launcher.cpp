@@ -1,0 +1,70 @@
+#include "cli/serve/launcher.hpp"
+
+#include <utility>
+
+#include "device/ptx/dataflow.hpp"
+
+namespace adjudge::cli {
+namespace {
+
+std::shared_ptr<device::Device> device_named(const std::string& name) {
+  if (name == "gpu") return device::open_gpu();
+  if (name == "sm_80") return device::open_emulator(80);
+  if (name == "sm_90") return device::open_emulator(90);
+  throw InputError("unknown device '" + name + "'; expected sm_80, sm_90 or gpu");
+}
+
+Message limits_of(const JsonNode& call, const Message& /*whole*/) {
+  const device::DeviceInfo info = device_named(call.at("device").text())->info();
+  return json_message({{"architecture", info.architecture},
+                       {"max_shared_bytes", info.max_shared_bytes},
+                       {"processors", info.processors}});
+}
+
+Message poison_of(const JsonNode& call, const Message& /*whole*/) {
+  const Bytes element = poison(parse_dtype(call.at("dtype").text()));
+  return json_message({}, {reinterpret_cast<const char*>(element.data()), element.size()});
+}
+
+Message atomics_of(const JsonNode& call, const Message& whole) {
+  return json_message(
+      {{"flushing_atomics", ptx::uses_flushing_atomics(whole.payload, call.at("entry").text())}});
+}
+
+}  // namespace
+
+KernelLauncher::KernelLauncher(Client& client) {
+  client.on("limits", limits_of);
+  client.on("poison", poison_of);
+  client.on("atomics", atomics_of);
+  for (const char* name : {"kernels", "kernel", "launch_on"}) {
+    client.on(name, [this](const JsonNode& call, const Message& whole) {
+      return answer(call, whole.payload);
+    });
+  }
+}
+
+KernelLauncher::Lent& KernelLauncher::lent(const std::string& name) {
+  if (const auto known = devices_.find(name); known != devices_.end()) return known->second;
+  const device::Interceptor launch = [this](device::Session& session,
+                                            const device::InterceptedModule& module,
+                                            const device::Launch& request) {
+    spoiled_ = true;
+    device::LaunchResult result = interceptor ? interceptor(session, module, request)
+                                              : session.launch(*module.inner, request);
+    spoiled_ = result.stopped || !result.unfinished.empty();
+    return result;
+  };
+  const auto open = device::lend(device::intercept(device_named(name), [=] { return launch; }));
+  return devices_[name] = {open, open()};
+}
+
+Message KernelLauncher::answer(const JsonNode& call, std::string_view payload) {
+  // As on a GPU, variables last from launch to launch until a fault ends the context.
+  if (std::exchange(spoiled_, false)) {
+    for (auto& [name, device] : devices_) device.session = device.open();
+  }
+  return lent(call.at("device").text()).session(call, payload);
+}
+
+}  // namespace adjudge::cli
