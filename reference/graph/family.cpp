@@ -1,0 +1,196 @@
+// From a case's graph to what its results must be.
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "reference/graph/gradient.hpp"
+#include "reference/graph/interpreter.hpp"
+#include "reference/reference.hpp"
+
+namespace adjudge::reference::graph {
+namespace {
+
+using adjudge::graph::Graph;
+using adjudge::graph::Node;
+
+/// A node with the elements of `number` before any last cast to `stored`, which the store makes.
+int before_storing(Graph& graph, int number, DType stored) {
+  using enum Primitive;
+  Node node = graph.nodes[number];
+  if (is_integer(stored) || node.dtype != stored) return number;
+  if (node.op == cast && !is_integer(graph.nodes[node.of[0]].dtype))
+    return before_storing(graph, node.of[0], stored);
+  if (node.op != view && node.op != concatenate && node.op != where && node.op != gather)
+    return number;
+  for (int& operand : node.of) operand = before_storing(graph, operand, stored);
+  return node.of == graph.nodes[number].of ? number : graph.add(node);
+}
+
+/// Adds to `chosen` the argsort that a tensor of integers shows, through casts and views.
+void trace_choice(const Graph& graph, int number, std::vector<int64_t> shown, Chosen& chosen) {
+  const Node& node = graph.nodes[number];
+  if (node.op == Primitive::argsort)
+    chosen[number] = std::move(shown);
+  else if (node.op == Primitive::cast && node.dtype != DType::boolean)
+    trace_choice(graph, node.of[0], std::move(shown), chosen);
+  else if (node.op == Primitive::view &&
+           std::ssize(shown) == count_of(graph.nodes[node.of[0]].shape)) {
+    std::vector<int64_t> before(shown.size(), -1);
+    for (int64_t i = 0; i < std::ssize(shown); ++i) {
+      const Shape position = unravel(i, node.shape);
+      before[std::inner_product(position.begin(), position.end(), node.strides.begin(),
+                                node.offset)] = shown[i];
+    }
+    if (std::ranges::count(before, -1) == std::ranges::count(shown, -1))
+      trace_choice(graph, node.of[0], std::move(before), chosen);
+  }
+}
+
+Chosen chosen_in(const Graph& graph, const TensorMap& outputs) {
+  Chosen chosen;
+  for (const auto& [name, number] : graph.outputs) {
+    const auto got = outputs.find(name);
+    if (got == outputs.end() || !is_integer(got->second.dtype()) ||
+        got->second.shape() != graph.nodes[number].shape)
+      continue;
+    std::vector<int64_t> shown(got->second.count());
+    for (int64_t i = 0; i < std::ssize(shown); ++i) shown[i] = got->second.integer_at(i);
+    trace_choice(graph, number, std::move(shown), chosen);
+  }
+  return chosen;
+}
+
+template <class T>
+Balls<T> balls_of(const Arithmetic<T>& arithmetic, const Tensor& given) {
+  const Tensor tensor = given.contiguous();
+  const DType dtype = tensor.dtype();
+  const bool is_f32 = dtype == DType::f32;
+  const bool is_plain = !arithmetic.profile().flush_to_zero && !arithmetic.profile().accumulator &&
+                        (dtype != DType::f64 || arithmetic.is_double());
+  Balls<T> balls(tensor.shape());
+  const std::byte* bytes = tensor.storage().data();
+  for_each_index(tensor.count(), 1, [&](int64_t i) {
+    if (is_integer(dtype)) {
+      balls[i] = {wrapped<T>(tensor.integer_at(i), dtype), 0};
+      return;
+    }
+    float single = 0;
+    if (is_f32) std::memcpy(&single, bytes + i * sizeof single, sizeof single);
+    const double value = is_f32 ? single : tensor.at(i);
+    balls[i] = is_plain && !std::isnan(value) ? Near<T>{value, 0} : arithmetic.given(value, 1);
+  });
+  const std::optional<FloatFormat>& narrow = arithmetic.precision().narrow;
+  balls.is_narrow = narrow && !is_integer(dtype) && format_of(dtype).precision <= narrow->precision;
+  return balls;
+}
+
+template <class T>
+Expectation expectation_of(Near<T> x, const Rounding& rounding) {
+  const auto value = static_cast<double>(x.value);
+  const FloatFormat& format = rounding.stored();
+  if (x.is_open()) return Expectation::open(value);
+  const Expectation stored =
+      x.error == 0
+          ? Expectation::exactly(format.round(value))
+          : rounding.store({.value = value, .residual = static_cast<double>(x.value - value)},
+                           static_cast<double>(x.error));
+  // Conversions to fp8 differ on whether they saturate.
+  const bool saturates = format.precision < format_of(DType::bf16).precision;
+  return saturates && std::isinf(stored.value) ? Expectation::open(value) : stored;
+}
+
+template <class T>
+ExpectedTensor stored(const Balls<T>& balls, const TensorType& type, const Precision& precision) {
+  if (is_integer(type.dtype)) {
+    return ExpectedTensor::computed(type, [balls](int64_t i) {
+      if (balls[i].is_open()) return Expectation::open(static_cast<double>(balls[i].value));
+      Expectation expected = Expectation::integer(static_cast<int64_t>(balls[i].value));
+      expected.bound = static_cast<double>(balls[i].error);
+      return expected;
+    });
+  }
+  return ExpectedTensor::computed(
+      type, [balls, rounding = Rounding(precision.profile, precision.type, type.dtype)](int64_t i) {
+        return expectation_of(balls[i], rounding);
+      });
+}
+
+/// A loss may work out its gradient in the forward pass, save that in 16 bits, and scale it later.
+template <class T>
+Balls<T> saved_by_a_loss(const Balls<T>& gradient, const Case& c, const FloatFormat& narrow) {
+  T scale = 1;
+  for (const auto& [name, seed] : *c.seeds) {
+    if (seed.rank() >= std::ssize(gradient.shape())) return gradient;
+    for (const double scalar : seed.scalars()) scale = std::max<T>(scale, std::abs(scalar));
+  }
+  const T u = narrow.unit_roundoff();
+  const T underflow = scale * narrow.min_subnormal() / 2;
+  return map(
+      [&](Near<T> x) {
+        return x.is_open() || x.is_nothing()
+                   ? x
+                   : Near<T>{x.value, x.error + u * x.greatest() + underflow};
+      },
+      gradient);
+}
+
+template <class T>
+Expected expect_in(const Case& c, Graph graph, const Precision& precision, const Chosen& chosen) {
+  const bool adjoint = c.direction() == Direction::adjoint;
+  const Signature signature = signature_of(c);
+  if (adjoint) {
+    std::set<std::string> seeded;
+    for (const auto& seed : *c.seeds) seeded.insert(seed.first);
+    graph = differentiate(graph, seeded, precision.narrow.has_value());
+    std::erase_if(graph.outputs, [&](const auto& entry) { return !c.wants_gradient(entry.first); });
+  } else {
+    for (auto& [name, number] : graph.outputs)
+      number = before_storing(graph, number, graph.nodes[number].dtype);
+  }
+  const Arithmetic<T> arithmetic(precision, adjoint);
+  const auto load = [&](const Node& node) {
+    return balls_of(arithmetic,
+                    node.op == Primitive::seed ? *c.seed(node.name) : c.input(node.name));
+  };
+  Expected expected;
+  for (auto& [name, balls] : Interpreter<T>(graph, arithmetic, load, chosen).run()) {
+    if (adjoint && precision.narrow) balls = saved_by_a_loss(balls, c, *precision.narrow);
+    const TensorType& type = (adjoint ? signature.grads : signature.outputs).at(name);
+    (adjoint ? expected.grads : expected.outputs).emplace(name, stored(balls, type, precision));
+  }
+  return expected;
+}
+
+Expected expect_given(const Case& c, const Graph& graph, const Profile& profile,
+                      const Chosen& chosen) {
+  const Precision precision(graph, profile);
+  try {
+    if (profile.accumulator.value_or(precision.type) != DType::f64)
+      return expect_in<double>(c, graph, precision, chosen);
+  } catch (const NeedsMoreBits&) {  // NOLINT(bugprone-empty-catch): the wider type follows.
+  }
+  return expect_in<long double>(c, graph, precision, chosen);
+}
+
+Expected expect_graph(const Case& c, const Profile& profile) {
+  const Graph graph = adjudge::graph::graph_of(c);
+  Expected expected = expect_given(c, graph, profile, {});
+  const auto counts = [&](const auto& output) {
+    return is_integer(graph.nodes[output.second].dtype);
+  };
+  if (std::ranges::count(graph.nodes, Primitive::argsort, &Node::op) > 0 &&
+      std::ranges::any_of(graph.outputs, counts)) {
+    expected.given = [c, graph, profile](const Outputs& got) {
+      return expect_given(c, graph, profile, chosen_in(graph, got.outputs));
+    };
+  }
+  return expected;
+}
+
+}  // namespace
+
+void add_references(References& references) {
+  references.emplace(adjudge::graph::kOp, expect_graph);
+}
+
+}  // namespace adjudge::reference::graph
