@@ -136,8 +136,8 @@ class Arithmetic {
 
   /// The error from adding `count` terms, where `size_of(i)` bounds each and `magnitude` their sum.
   /// An addition errs by at most its smaller operand, so a negligible term costs only its own size.
-  template <class Size>
-  T summing(int64_t count, T magnitude, const Size& size_of) const {
+  template <class SizeOf>
+  T summing(int64_t count, T magnitude, const SizeOf& size_of) const {
     int64_t terms = 0;
     int64_t large = 0;
     T negligible = 0;
@@ -148,9 +148,14 @@ class Arithmetic {
       large += is_large ? 1 : 0;
       negligible += is_large ? 0 : size;
     }
-    const T plain = summing(terms);
-    const T split = (summing(large) + own(terms)) * magnitude + (1 + 2 * plain) * negligible;
-    return std::min(plain * magnitude, split) + 2 * terms * underflow_;
+    const auto error = static_cast<T>(
+        rounding_.error_of({.magnitude = magnitude,
+                            .count = static_cast<double>(large),
+                            .roundings = kRegrouping,
+                            .lowest_bit = -kNoBit,
+                            .negligible = negligible,
+                            .negligible_count = static_cast<double>(terms - large)}));
+    return error + own(terms) * magnitude + 2 * terms * underflow_;
   }
 
   /// A sum, from its exact value, the sum of its terms' sizes, and its whole error.

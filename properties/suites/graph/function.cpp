@@ -1,0 +1,283 @@
+#include "properties/suites/graph/function.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/model/error.hpp"
+#include "properties/suites/graph/families.hpp"
+#include "properties/suites/graph/layouts.hpp"
+#include "properties/suites/graph/reduce.hpp"
+#include "properties/suites/graph/sizes.hpp"
+
+namespace adjudge::properties {
+namespace {
+
+using graph::Graph;
+using graph::Node;
+
+// What a case may cost, in elements, unless the axis under test needs more by itself.
+constexpr double kSmallCase = 1 << 12;
+constexpr double kUsualCase = 1 << 15;
+constexpr double kLargestCase = 1 << 20;
+
+/// What one case is to be.
+struct Recipe {
+  Family family = Family::normal;
+  double budget = kUsualCase;
+  std::string axis;  ///< The one under test, if any.
+  int64_t size = 0;  ///< Its size.
+  bool largest = false;
+  bool as_given = false;
+};
+
+/// Whether a real tensor is a mask or the like, whose meaning other numbers would lose.
+bool is_structure(const Tensor& tensor) {
+  constexpr int64_t kLeastCount = 4;
+  const std::vector<double> scalars = tensor.scalars();
+  const auto is_off = [](double x) { return x == 0 || x == 1 || x < -1e3; };
+  return is_integer(tensor.dtype()) ||
+         (tensor.count() >= kLeastCount && std::ranges::all_of(scalars, is_off) &&
+          std::ranges::min(scalars) != std::ranges::max(scalars));
+}
+
+class FunctionCases {
+ public:
+  explicit FunctionCases(const TensorFunction& function) : function_(function) {
+    for (const auto& [name, tensor] : function.given) {
+      if (is_structure(tensor)) kept_.insert(name);
+    }
+  }
+
+  Case draw(const Recipe& recipe, int64_t number, Random& random) const {
+    const uint64_t data = random.bits();
+    Sizes sizes;
+    for (const auto& [axis, choice] : function_.sizes)
+      sizes[axis] = axis == recipe.axis ? recipe.size
+                    : recipe.largest    ? allowed_size(choice, INT64_MAX)
+                                        : any_size(choice, random);
+    Case c = at(sizes, recipe, number, data, false);
+    for (double cost = cost_of(graph::graph_of(c));
+         cost > recipe.budget && lessen(sizes, recipe, cost, random);
+         cost = cost_of(graph::graph_of(c)))
+      c = at(sizes, recipe, number, data, false);
+    return at(sizes, recipe, number, data, true);
+  }
+
+  /// Case number 0 makes a view of every tensor, number 1 of the seeds, and the others of some.
+  void lay_out(Case& c, Layout layout, int64_t number, Random& random) const {
+    const Graph graph = graph::graph_of(c);
+    const auto is_chosen = [&](bool seed) {
+      return number == 0 || (number == 1 && !c.seeds->empty() ? seed : random.one_in(2));
+    };
+    for (const Node& node : graph.nodes) {
+      if (node.op != graph::Primitive::input || node.name.starts_with('_') ||
+          function_.contiguous.contains(node.name))
+        continue;
+      const bool must_vary =
+          is_integer(node.dtype) || kept_.contains(node.name) || graph.outputs.contains(node.name);
+      Tensor& tensor = c.inputs.at(node.name);
+      if (is_chosen(false) && !(layout == Layout::broadcast && must_vary))
+        tensor = laid_out(tensor.contiguous(), layout, random);
+    }
+    for (auto& [name, seed] : *c.seeds) {
+      if (!function_.contiguous_seeds && is_chosen(true)) seed = laid_out(seed, layout, random);
+    }
+  }
+
+ private:
+  /// Makes the largest of the other axes smaller. False if none can be.
+  bool lessen(Sizes& sizes, const Recipe& recipe, double cost, Random& random) const {
+    const std::string* largest = nullptr;
+    for (const auto& [axis, choice] : function_.sizes) {
+      // A few rows cost little more than one, and show much more.
+      const int64_t least = allowed_size(choice, cost < 4 * recipe.budget ? 3 : 1);
+      if (axis != recipe.axis && sizes[axis] > least &&
+          (largest == nullptr || sizes[axis] > sizes[*largest]))
+        largest = &axis;
+    }
+    if (largest == nullptr) return false;
+    const double share = std::clamp(recipe.budget / cost, 0.25, 0.75) * random.real(0.8, 1);
+    const auto smaller = static_cast<int64_t>(static_cast<double>(sizes[*largest]) * share);
+    sizes[*largest] = allowed_size(function_.sizes.at(*largest),
+                                   std::max<int64_t>(smaller, sizes[*largest] > 3 ? 3 : 1));
+    return true;
+  }
+
+  /// Without `filled`, it has its graph and little else.
+  Case at(const Sizes& sizes, const Recipe& recipe, int64_t number, uint64_t data,
+          bool filled) const {
+    Case c{.op = std::string(graph::kOp), .seeds = TensorMap()};
+    TensorMap known;
+    Trace trace;
+    const auto fill = [&](const Graph& graph, bool all) {
+      const Roles roles(graph);
+      DataDrawer drawer(roles, recipe.family, number, recipe.size, Random(data + known.size()));
+      for (const Node& node : graph.nodes) {
+        if (node.op != graph::Primitive::input || c.has_input(node.name)) continue;
+        if (!all && std::ranges::count(trace.needs, node.name) == 0) continue;
+        const auto given = function_.given.find(node.name);
+        const bool is_kept =
+            given != function_.given.end() && (recipe.as_given || kept_.contains(node.name));
+        c.inputs[node.name] = is_kept ? given->second : drawer.input(node);
+      }
+      const std::vector<bool> varies = graph.varying();
+      for (const auto& [name, output] : graph.outputs) {
+        if (all && varies[output])
+          (*c.seeds)[name] = drawer.seed(graph.nodes[output].dtype, graph.nodes[output].shape);
+      }
+    };
+    for (trace = function_.trace(sizes, known); !trace.needs.empty();
+         trace = function_.trace(sizes, known)) {
+      fill(Graph::parse(trace.graph), false);
+      for (const std::string& name : trace.needs) known[name] = c.input(name).contiguous();
+    }
+    c.params = {{"name", function_.name}, {"graph", trace.graph}, {"sizes", words_of(sizes)}};
+    c.inputs.merge(trace.constants);
+    if (filled) fill(Graph::parse(trace.graph), true);
+    return c;
+  }
+
+  const TensorFunction& function_;
+  std::set<std::string> kept_;
+};
+
+class FunctionSuites {
+ public:
+  explicit FunctionSuites(const TensorFunction& function)
+      : function_(function), cases_(std::make_shared<const FunctionCases>(function)) {
+    for (const auto& [axis, choice] : function.sizes) {
+      if (edge_sizes(choice).size() > 1) axes_.push_back(axis);
+    }
+    Random random(0);
+    example_ = cases_->draw({.budget = kSmallCase}, 0, random);
+    has_gradients_ = !example_.seeds->empty();
+  }
+
+  std::vector<Property> all() {
+    if (!function_.given.empty()) {
+      add("data", "given", 1, [](int64_t, Random&) { return Recipe{.as_given = true}; });
+      properties_.back().more_adjoint_cases = 2;
+      properties_.back().reduce = [](Case c, const StillFails&, Budget&) { return c; };
+    }
+    for (const Family family : families_for(graph::graph_of(example_))) add_family(family);
+    for (const std::string& axis : axes_) add_sizes(axis);
+    if (!axes_.empty() && !function_.brief) {
+      add("sizes", "largest", 1,
+          [](int64_t, Random&) { return Recipe{.budget = kLargestCase, .largest = true}; });
+      properties_.back().fixed = true;
+    }
+    for (int layout = 0; layout < kLayouts; ++layout) add_views(static_cast<Layout>(layout));
+    if (!function_.brief) add_laws();
+    return std::move(properties_);
+  }
+
+ private:
+  using Choose = std::function<Recipe(int64_t number, Random&)>;
+  using Change = std::function<void(Case&, int64_t number, Random&)>;
+
+  void add(std::string suite, std::string_view name, int cases, Choose choose, Change change = {}) {
+    properties_.push_back({
+        .op = std::string(graph::kOp),
+        .variant = function_.name,
+        .suite = std::move(suite),
+        .name = std::string(name),
+        .cases = cases,
+        .generate =
+            [cases = cases_, choose = std::move(choose), change = std::move(change)](Draw& draw) {
+              Random random = draw.stream();
+              Case c = cases->draw(choose(draw.number(), random), draw.number(), random);
+              if (change) change(c, draw.number(), random);
+              return c;
+            },
+        .adjoint = has_gradients_,
+        .reduce =
+            [&function = function_](Case c, const StillFails& still_fails, Budget&) {
+              return reduce_function_case(function, std::move(c), still_fails);
+            },
+    });
+  }
+
+  /// The axis with the widest range, which is as a rule the one that is reduced.
+  std::string widest_axis() const {
+    return axes_.empty() ? "" : *std::ranges::max_element(axes_, {}, [&](const std::string& axis) {
+      return allowed_size(function_.sizes.at(axis), INT64_MAX);
+    });
+  }
+
+  void add_family(Family family) {
+    add("data", name_of(family), function_.brief ? 1 : 3,
+        [&sizes = function_.sizes, axes = axes_, widest = widest_axis(), family](int64_t number,
+                                                                                 Random& random) {
+          Recipe recipe{.family = family};
+          if (axes.empty()) return recipe;
+          // A long, ragged axis, so that a line spans blocks; a short one, where bounds are tight;
+          // any.
+          recipe.axis = number % 3 == 2 ? random.pick(axes) : widest;
+          const SizeChoice& choice = sizes.at(recipe.axis);
+          const int64_t most = allowed_size(choice, INT64_MAX);
+          const int64_t size =
+              number % 3 == 1 ? random.integer(5, 40) : random.integer(most / 2, most) | 1;
+          recipe.size =
+              allowed_size(choice, number % 3 == 0 && !choice.listed.empty() ? most : size);
+          return recipe;
+        });
+  }
+
+  void add_sizes(const std::string& axis) {
+    const SizeChoice& choice = function_.sizes.at(axis);
+    const int count = sizes_to_try(choice);
+    // Every fourth, from the largest down, still meets both sides of the powers of two.
+    const int step = function_.brief ? 4 : 1;
+    add("sizes", axis, (count + step - 1) / step,
+        [&choice, axis, count, step](int64_t number, Random& random) {
+          const int64_t turn =
+              number * step < count ? number * step + (count - 1) % step : number * step;
+          return Recipe{Family::spiked, kSmallCase, axis, size_to_try(choice, turn, random)};
+        });
+  }
+
+  void add_views(Layout layout) {
+    Case viewed = example_;
+    Random probe(0);
+    cases_->lay_out(viewed, Layout::stepped, 0, probe);
+    if (viewed == example_) return;
+    add(
+        "views", name_of(layout), function_.brief ? 1 : 4,
+        [](int64_t, Random&) { return Recipe{.budget = kSmallCase}; },
+        [cases = cases_, layout](Case& c, int64_t number, Random& random) {
+          cases->lay_out(c, layout, number, random);
+        });
+  }
+
+  void add_laws() {
+    const Choose small = [](int64_t, Random&) { return Recipe{.budget = kSmallCase}; };
+    add("laws", "repeat", 2, small,
+        [](Case& c, int64_t, Random&) { c.params.set("repeat", true); });
+    add(
+        "laws", "schedule", 2, [](int64_t, Random&) { return Recipe(); },
+        [](Case& c, int64_t, Random& random) { c.launch.schedule = random.integer(1, 1 << 20); });
+    const auto gradients = static_cast<int>(signature_of(example_).grads.size());
+    if (gradients < 2) return;
+    add("laws", "subsets", gradients, small, [](Case& c, int64_t number, Random&) {
+      const TensorTypes all = signature_of(c).grads;
+      c.wants = {{std::next(all.begin(), number % std::ssize(all))->first}};
+    });
+    properties_.back().forward = false;
+  }
+
+  const TensorFunction& function_;
+  std::shared_ptr<const FunctionCases> cases_;
+  std::vector<std::string> axes_;  ///< Those that have more than one size.
+  Case example_;
+  bool has_gradients_ = false;
+  std::vector<Property> properties_;
+};
+
+}  // namespace
+
+std::vector<Property> suites_of(const TensorFunction& function) {
+  return FunctionSuites(function).all();
+}
+
+}  // namespace adjudge::properties
