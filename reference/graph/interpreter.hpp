@@ -122,6 +122,13 @@ class Interpreter {
       case less:
         return map([](Ball a, Ball b) { return truth(a.value < b.value, a, b); }, x[0], x[1]);
       case equal:
+        // A number differs from itself only if it is NaN.
+        if (node.of[0] == node.of[1])
+          return map(
+              [](Ball a) {
+                return Ball{std::isnan(a.value) ? T{0} : T{1}, a.is_open() ? T{1} : T{0}};
+              },
+              x[0]);
         return map([](Ball a, Ball b) { return truth(a.value == b.value, a, b); }, x[0], x[1]);
       case where:
         return map([](Ball c, Ball a, Ball b) { return choose(c, a, b); }, x[0], x[1], x[2]);

@@ -22,8 +22,8 @@ Precision::Precision(const adjudge::graph::Graph& graph, const Profile& declared
 
   // A reference that casts the operands of a product says that the kernel may.
   for (const auto& node : graph.nodes) {
-    if (node.op >= adjudge::graph::Primitive::matmul && !is_integer(node.dtype))
-      types.push_back(graph.nodes[node.of[0]].dtype);
+    if (node.op < adjudge::graph::Primitive::matmul) continue;
+    for (const int operand : node.of) types.push_back(graph.nodes[operand].dtype);
   }
   for (const DType each : types) {
     if (size_of(each) > 2 || is_integer(each)) continue;
