@@ -12,6 +12,19 @@ give_up() {
   exit 3
 }
 
+# The wheel carries the licences of its libraries. Conda leaves those in its cache of downloads, which
+# people clear, so they are copied from there at once.
+keep_licences() {
+  local record texts kept
+  mkdir -p "$ADJUDGE_ENV/licences"
+  for record in "$ADJUDGE_ENV"/conda-meta/*.json; do
+    kept=$ADJUDGE_ENV/licences/$(basename "$record" .json)
+    [[ ! -d $kept ]] || continue
+    texts=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",*$/\1/p' "$record")/info/licenses
+    [[ ! -d $texts ]] || cp -rT "$texts" "$kept"
+  done
+}
+
 create_environment() {
   local tool
   tool=$(command -v micromamba || command -v mamba || command -v conda) ||
@@ -25,6 +38,7 @@ create_environment() {
   CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
     "$tool" "${create[@]}" --quiet --prefix "$ADJUDGE_ENV" --file "$root/environment.yml" >&2 ||
     give_up "$tool could not create the environment of $root/environment.yml"
+  keep_licences
   touch "$ADJUDGE_ENV/.complete"
 }
 

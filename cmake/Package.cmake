@@ -36,6 +36,11 @@ install(FILES "${PROJECT_BINARY_DIR}/adjudgeConfigVersion.cmake" DESTINATION lib
 set(in_archive COMPONENT archive EXCLUDE_FROM_ALL)
 install(RUNTIME_DEPENDENCY_SET linked DESTINATION lib ${in_archive}
   PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread)\\.so)")
+# Conda's compiler adds its own environment to every program's search path.
+foreach(program IN LISTS programs)
+  install(CODE "file(RPATH_SET NEW_RPATH \"$ORIGIN/../lib\" FILE
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/$<TARGET_FILE_NAME:${program}>\")" ${in_archive})
+endforeach()
 install(PROGRAMS ci/on-hardware DESTINATION . ${in_archive})
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION . ${in_archive})
 install(DIRECTORY docs DESTINATION . ${in_archive})

@@ -1,9 +1,24 @@
 """Starts a Python worker. adjudge runs this, with `user FILE` or `warp TARGET CACHE`."""
 
+import importlib.machinery
 import importlib.util
 import os
 import sys
 from pathlib import Path
+
+
+def import_package() -> None:
+    """It is beside this file, or around it in a wheel.
+
+    A wheel's folder must stay off the path: its other packages may be for another Python.
+    """
+    here = Path(__file__).absolute().parent
+    folder = here if (here / "adjudge").is_dir() else here.parents[4]
+    spec = importlib.machinery.PathFinder.find_spec("adjudge", [str(folder)])
+    if spec is None or spec.loader is None:
+        sys.exit(f"the package adjudge is missing from {folder}")
+    sys.modules["adjudge"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["adjudge"])
 
 
 def main() -> None:
@@ -18,6 +33,7 @@ def main() -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
 
+    import_package()
     from adjudge import worker
 
     kind, *arguments = sys.argv[1:]

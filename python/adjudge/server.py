@@ -7,28 +7,13 @@ import socket
 import subprocess
 import threading
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from adjudge.channel import DESCRIPTOR, Channel, Json, Refusal
+from adjudge.installation import environment, program
 
 Message = tuple[Json, bytes | bytearray]
 Handler = Callable[[Json, bytearray], Message]
-
-
-def program() -> Path:
-    """$ADJUDGE, else the one that was installed or built with this package."""
-    if named := os.environ.get("ADJUDGE"):
-        return Path(named)
-    # Links are not followed: a build tree's package is a link to the source.
-    here = Path(__file__).absolute().parent
-    for root in (here / "native", here.parents[3]):
-        if (root / "bin" / "adjudge").exists():
-            return root / "bin" / "adjudge"
-    raise FileNotFoundError(
-        f"there is no adjudge program beside {here}; install the wheel, or import "
-        "the package from build/share/adjudge/python"
-    )
 
 
 class Server:
@@ -43,7 +28,8 @@ class Server:
                     f'exec "$0" serve {DESCRIPTOR}<&0 </dev/null',
                     program(),
                 ],
-                stdin=theirs,
+                stdin=theirs.fileno(),
+                env=environment(),
                 start_new_session=True,
             )
         self._channel = Channel(ours.detach())

@@ -33,7 +33,7 @@ Opener = Callable[[Channel], Implementation]
 
 def explain(error: BaseException) -> str:
     """The exception first, as reports lead with that, and then the frames that are not ours."""
-    ours = (str(Path(__file__).parent.parent), "<frozen")
+    ours = (f"{Path(__file__).parent}/", "<frozen")
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [
         frame for frame in frames if not frame.filename.startswith(ours)

@@ -11,7 +11,8 @@ struct Toolkit {
   std::filesystem::path nvrtc;
   /// CUDA's headers and CCCL; empty if only the library is installed.
   std::vector<std::filesystem::path> include_dirs;
-  /// Differs between builds of the compiler and releases of CCCL, wherever they are installed.
+  /// Differs between builds of the compiler and releases of its headers, wherever they are
+  /// installed.
   std::string identity;
 };
 
