@@ -1,13 +1,10 @@
 #include "api/check.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "api/judging.hpp"
-#include "core/io/case_file.hpp"
 #include "core/io/files.hpp"
 #include "core/io/json.hpp"
 #include "core/model/pattern.hpp"
@@ -19,9 +16,8 @@
 #include "properties/suites/generate.hpp"
 #include "reference/reference.hpp"
 #include "reports/account.hpp"
+#include "reports/check_summary.hpp"
 #include "reports/progress.hpp"
-#include "reports/summary.hpp"
-#include "reports/terminal.hpp"
 #include "reports/waivers.hpp"
 
 namespace adjudge {
@@ -29,9 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using properties::Property;
-
-constexpr size_t kMostFailuresShown = 4;
-constexpr int64_t kMostNumbersShown = 16;
 
 std::shared_ptr<device::Device> open_device(const std::string& name) {
   if (name == "emulator") return device::open_emulator();
@@ -137,50 +130,21 @@ std::vector<Property> load_cases(const std::vector<fs::path>& files,
   return loaded;
 }
 
-std::string lines_of(const TensorMap& tensors, std::string_view prefix) {
-  std::string text;
-  for (const auto& [name, tensor] : tensors) {
-    text += fmt::format("  {}{} {}", prefix, name, to_string(tensor.shape()));
-    if (tensor.scalar_count() <= kMostNumbersShown)
-      text += fmt::format(" = {:.9g}", fmt::join(tensor.scalars(), " "));
-    text += "\n";
-  }
-  return text;
-}
-
-Failure failure_of(const Record& record, const fs::path& out) {
-  const fs::path file = fs::absolute(out / record.counterexample);
-  const Case c = load_case(file).value;
-  return {record.id, record.direction,
-          reports::diagnostic_of(record) + lines_of(c.inputs, "") +
-              lines_of(c.seeds.value_or(TensorMap{}), "seed of ") +
-              lines_of(c.initial_grads, "initial d ") +
-              fmt::format("  replay it with the options {{.cases = {{{}}}}}\n", Json(file).text()),
-          c, file};
-}
-
 CheckResult result_of(const Run& run, const CudaKernel& kernel, const fs::path& out) {
-  const reports::Report report(run);
-  CheckResult result{.passed = report.total.count(Verdict::pass)};
-  const auto shown = report.failures | std::views::take(kMostFailuresShown);
-  for (const Record& record : run.records) {
-    if (!record.fails_gate()) continue;
-    result.failures.push_back(failure_of(record, out));
-    if (std::ranges::count(shown, &record) > 0) result.summary += result.failures.back().message;
-  }
-  for (const reports::Account::Entry& entry : report.account.open())
-    result.not_judged.push_back(entry.subject() + ": " + entry.why);
-  result.summary += reports::gaps_text(report) + reports::account_text(report);
-  for (const auto& [name, parts] : report.total.sharpness) result.sharpness[name] = pooled(parts);
-  if (!result.sharpness.empty()) {
-    result.summary += fmt::format("Sharpness ({}): {}\n", reports::kSharpnessTitle,
-                                  report.total.sharpness_text());
-  }
+  reports::CheckWording wording{.seed = "seed of ", .replay = [](const fs::path& file) {
+                                  return fmt::format("the options {{.cases = {{{}}}}}",
+                                                     Json(file).text());
+                                }};
   if (!kernel.forward || !kernel.adjoint)
-    result.summary += fmt::format("DECLINED the {} direction, which has no launcher\n",
-                                  kernel.forward ? "adjoint" : "forward");
-  result.summary += fmt::format("{}: {}. Seed {}, on: {}\n", report.headline, report.tally,
-                                run.seed, run.implementation.device_detail);
+    wording.notes = fmt::format("DECLINED the {} direction, which has no launcher\n",
+                                kernel.forward ? "adjoint" : "forward");
+  const reports::CheckSummary summary = reports::summarize_check(run, out, wording);
+  CheckResult result{.passed = summary.passed,
+                     .summary = summary.text,
+                     .not_judged = summary.not_judged,
+                     .sharpness = summary.sharpness};
+  for (const auto& [id, direction, message, counterexample, file] : summary.failures)
+    result.failures.push_back({id, direction, message, counterexample, file});
   return result;
 }
 

@@ -97,17 +97,8 @@ Tensor decode_tensor(const JsonNode& node, const std::string& payload) {
 template <class Body>
 Message encode(std::string_view key, const Body& body) {
   Message message;
-  const auto write = [&](const std::string&, const Tensor& tensor) {
-    return encode_tensor(tensor, message.payload);
-  };
-  message.header = Json::object({{key, Json::of(body, TensorCodec{.write = write})}}).text();
+  message.header = Json::object({{key, Json::of(body, writing_to(message))}}).text();
   return message;
-}
-
-template <class Body>
-Body decode(const JsonNode& body, const Message& message) {
-  return body.as<Body>(
-      TensorCodec{[&](const JsonNode& node) { return decode_tensor(node, message.payload); }});
 }
 
 std::exception_ptr decode_error(const JsonNode& node) {
@@ -123,6 +114,16 @@ std::exception_ptr decode_error(const JsonNode& node) {
 
 }  // namespace
 
+TensorCodec writing_to(Message& message) {
+  return {.write = [&message](const std::string&, const Tensor& tensor) {
+    return encode_tensor(tensor, message.payload);
+  }};
+}
+
+TensorCodec reading_from(const Message& message) {
+  return {[&message](const JsonNode& node) { return decode_tensor(node, message.payload); }};
+}
+
 Message encode_describe_request() { return json_message({{"describe", Json::object()}}); }
 
 Message encode_run_request(const Case& c) { return encode("run", c); }
@@ -130,7 +131,7 @@ Message encode_run_request(const Case& c) { return encode("run", c); }
 std::optional<Case> decode_request(const Message& message) {
   const JsonNode root = JsonNode::parse(message.header);
   if (root.find("describe")) return std::nullopt;
-  return decode<Case>(root.at("run"), message);
+  return root.at("run").as<Case>(reading_from(message));
 }
 
 Message encode_reply(const Description& description) {
@@ -156,7 +157,7 @@ Reply decode_reply(const Message& message) {
     return {.error = decode_error(*error)};
   }
   if (const auto node = root.find("description")) return {.description = node->as<Description>()};
-  return {.outputs = decode<Outputs>(root.at("result"), message)};
+  return {.outputs = root.at("result").as<Outputs>(reading_from(message))};
 }
 
 }  // namespace adjudge::oracles

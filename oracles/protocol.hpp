@@ -5,6 +5,7 @@
 #include <exception>
 #include <optional>
 
+#include "core/io/case_json.hpp"
 #include "core/io/json.hpp"
 #include "core/model/implementation.hpp"
 #include "core/process/child_process.hpp"
@@ -12,6 +13,10 @@
 namespace adjudge::oracles {
 
 // A decoder throws InputError for a malformed message.
+
+/// For tensors elsewhere in a header. They refer to the message.
+TensorCodec writing_to(Message& message);
+TensorCodec reading_from(const Message& message);
 
 Message encode_describe_request();
 Message encode_run_request(const Case& c);

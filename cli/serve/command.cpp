@@ -1,5 +1,6 @@
 // adjudge serve: the judge and the devices, for the Python package that started it.
 #include "cli/commands.hpp"
+#include "cli/serve/check.hpp"
 #include "cli/serve/client.hpp"
 #include "cli/serve/launcher.hpp"
 
@@ -9,6 +10,7 @@ namespace {
 ExitStatus serve_python() {
   Client client;
   KernelLauncher launcher(client);
+  serve_checks(client);
   client.serve();
   return kClean;
 }

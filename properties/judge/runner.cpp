@@ -195,8 +195,9 @@ class Runner {
       record.diagnostic = judgement.diagnostic;
       return true;
     };
-    Case smallest = generate_case(key);
-    if (!timed_out(first)) {
+    const Case original = generate_case(key);
+    Case smallest = original;
+    if (!timed_out(first) && (!options_.shrinks || options_.shrinks(record))) {
       // Each stage gets many trials of a small case, or a few of a large one.
       const int64_t work = work_of(smallest, first);
       const bool editable = catalogue().shrinkers.contains(record.op);
@@ -205,6 +206,7 @@ class Runner {
         smallest = shrink_choices(key, editable ? 0 : 3, still_fails, budget);
       budget.grant(2750 * Budget::kSmallTrial + 16 * work);
       smallest = edit_down(key.property, std::move(smallest), still_fails, budget);
+      if (options_.explain) options_.explain(original, smallest, record.diagnostic);
     }
     if (catalogue().explainers.contains(record.op))
       catalogue().explainers.at(record.op)(smallest, implementation_.describe(), record.diagnostic);
@@ -222,6 +224,10 @@ class Runner {
 std::string save_counterexample(const Case& c, const Record& record,
                                 const std::filesystem::path& out) {
   return save_case_in(out, c, fmt::format("{} {}", record.id, name_of(record.direction)));
+}
+
+Record run(Implementation& implementation, const Task& task, const RunOptions& options) {
+  return Runner(implementation, options).run(task);
 }
 
 std::vector<Record> run(Implementation& implementation, const std::vector<Task>& tasks,

@@ -1,6 +1,7 @@
-"""Types for the files that `adjudge check --impl python:FILE` judges.
+"""Judges a kernel on tensors against a plain PyTorch function, with no tolerance to choose.
 
-Importing this package is optional: such a file needs only `OPS` and `run`.
+docs/tensors.md is the manual. `Array`, `Arrays`, `Params` and `Profile` are types for the files
+that `adjudge check --impl python:FILE` judges.
 """
 
 from __future__ import annotations
@@ -9,9 +10,31 @@ from typing import Any, TypedDict
 
 from numpy.typing import NDArray
 
+from adjudge.conformance import (
+    BadReference,
+    Failure,
+    Result,
+    Sharpness,
+    assert_conforms,
+    check,
+)
+from adjudge.inputs import TensorSpec, tensor
 from adjudge.triton import attach_on_import
 
-__all__ = ["Array", "Arrays", "Params", "Profile"]
+__all__ = [
+    "Array",
+    "Arrays",
+    "BadReference",
+    "Failure",
+    "Params",
+    "Profile",
+    "Result",
+    "Sharpness",
+    "TensorSpec",
+    "assert_conforms",
+    "check",
+    "tensor",
+]
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]

@@ -42,6 +42,7 @@ class Session:
     configuration_names: list[str] = field(default_factory=list)
     flushing_atomics: bool = False
     launches: int = 0
+    sources: set[Source] = field(default_factory=set, repr=False)
 
     #: Each autotuner's choices by key, in place of its own.
     tuned: dict[Any, dict[Any, Any]] = field(default_factory=dict, repr=False)
@@ -170,6 +171,7 @@ class Kernel:
         loaded = self.on(device)
         now = current() or Session()
         now.launches += 1
+        now.sources.add(self.source)
         now.flushing_atomics |= loaded["flushing_atomics"]
 
         def run(loans: Loans) -> tuple[Json, bytearray]:

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+DEFAULT_OUT = Path(".adjudge")
+# Checks that share a folder add to its reports, unless those are from before this time.
+SESSION_START = time.time()
 
 
 @dataclass(frozen=True)
@@ -18,10 +23,12 @@ class Settings:
     tier: str = "quick"
     seed: int = 1
     # Failures go under cases/ in this folder. No report is written there.
-    out: Path = Path("out")
+    out: Path = DEFAULT_OUT
     cases: Sequence[Path] = ()  # To judge in place of the suites.
     waivers: Path | None = None
     device: str | None = None
+    # Whether to go on after a failure, as a comparison with a baseline needs.
+    exhaustive: bool = False
     # A shell command that replays a failure, once its file is appended.
     replay: str = ""
 

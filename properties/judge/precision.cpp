@@ -1,0 +1,142 @@
+#include "properties/judge/precision.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <ranges>
+
+#include "core/io/profile_json.hpp"
+#include "properties/judge/judge.hpp"
+#include "reference/reference.hpp"
+
+namespace adjudge::properties {
+namespace {
+
+using Declarations = std::vector<std::string>;
+
+/// A loss of precision uses at least this much of its bound somewhere. An error that is far smaller
+/// has another cause, which the declaration would only hide.
+constexpr double kLeastPlausibleRatio = 1.0 / 32;
+
+/// From the mildest up.
+std::vector<Declarations> candidate_declarations(const std::set<DType>& narrow) {
+  const std::string fast = R"("fast_math")";
+  const std::string tf32 = R"("tf32")";
+  std::vector<Declarations> all{{R"("flush_to_zero")"},
+                                {fast},
+                                {R"({"library_ulp": 4})"},
+                                {R"({"library_ulp": 16})"},
+                                {R"({"library_ulp": 64})"},
+                                {R"({"truncation_bits": 24})"},
+                                {tf32},
+                                {R"("scaled_operands")"},
+                                {tf32, R"("scaled_operands")"},
+                                {tf32, fast}};
+  for (const DType dtype : narrow) {
+    const std::string intermediates = fmt::format(R"({{"intermediates": "{}"}})", name_of(dtype));
+    const std::string accumulator = fmt::format(R"({{"accumulator": "{}"}})", name_of(dtype));
+    all.insert(all.end(), {{intermediates}, {intermediates, fast}, {accumulator}});
+  }
+  return all;
+}
+
+Judgement judge_under(const Witness& witness, const Profile& profile, const Observer& observer) {
+  return judge(reference::expect(witness.value, profile), witness.got, true, observer,
+               &witness.value);
+}
+
+/// The worst ratio of an element that the wider profile still constrains. Empty if one fails.
+std::optional<double> ratio_under(const Declarations& declarations,
+                                  const std::vector<Witness>& witnesses) {
+  double worst = 0;
+  const auto observe = [&](const Observation& seen) {
+    if (!seen.expected.is_vacuous()) worst = std::max(worst, seen.error.ratio);
+  };
+  for (const Witness& witness : witnesses) {
+    Profile profile = witness.got.profile;
+    for (const std::string& each : declarations) declare(profile, JsonNode::parse(each));
+    if (profile == witness.got.profile ||
+        fails_gate(judge_under(witness, profile, observe).verdict))
+      return std::nullopt;
+  }
+  return worst;
+}
+
+/// Rounding scatters, so errors that are all the same share of their values come from a factor.
+double common_factor(const std::vector<Witness>& witnesses) {
+  constexpr size_t kFewestErrors = 16;
+  constexpr size_t kFewestWitnesses = 3;
+  std::vector<double> quartiles;
+  for (const Witness& witness : witnesses) {
+    std::vector<double> errors;
+    judge_under(witness, witness.got.profile, [&](const Observation& seen) {
+      const double error = seen.got / seen.expected.value - 1;
+      if (seen.error.ratio > 1 && std::isfinite(error)) errors.push_back(error);
+    });
+    if (errors.size() < kFewestErrors) continue;
+    std::ranges::sort(errors);
+    quartiles.insert(quartiles.end(), {errors[errors.size() / 4], errors[3 * errors.size() / 4]});
+  }
+  if (quartiles.size() < 2 * kFewestWitnesses) return 1;
+  std::ranges::sort(quartiles);
+  const double typical = quartiles[quartiles.size() / 2];
+  return quartiles.back() - quartiles.front() < std::abs(typical) / 2 ? 1 + typical : 1;
+}
+
+}  // namespace
+
+void declare(Profile& profile, const JsonNode& declaration) {
+  if (declaration.is_list()) {
+    for (const JsonNode& item : declaration.items()) declare(profile, item);
+  } else if (!declaration.is_text()) {
+    declaration.read(profile);
+    for (const std::optional<DType>& dtype :
+         {profile.accumulator, profile.results, profile.intermediates}) {
+      if (dtype && (is_integer(*dtype) || is_complex(*dtype)))
+        declaration.fail(fmt::format("{} is no float type", name_of(*dtype)));
+    }
+  } else if (declaration.text() == "tf32") {
+    profile.operand_bits = 11;
+    profile.truncation_bits = 24;
+  } else {
+    try {
+      JsonNode::parse(Json::object({{declaration.text(), true}}).text()).read(profile);
+    } catch (const InputError&) {
+      declaration.fail(fmt::format(
+          "unknown word '{}'; expected tf32, or a flag such as fast_math, scaled_operands or "
+          R"(flush_to_zero. Other fields take a value, as in {{"intermediates": "bf16"}})",
+          declaration.text()));
+    }
+  }
+}
+
+bool has_wrong_values(const Witness& witness) {
+  return witness.got.findings.empty() &&
+         judge_under(witness, witness.got.profile, {}).miss != Miss::none;
+}
+
+Diagnosis diagnose(std::vector<Witness> witnesses,
+                   const std::function<std::vector<Witness>()>& more,
+                   const std::set<DType>& narrow) {
+  // No loss of precision excuses a NaN, or an element that was never written.
+  const auto is_beyond_rounding = [](const Witness& witness) {
+    return judge_under(witness, witness.got.profile, {}).miss < Miss::slight;
+  };
+  if (std::ranges::all_of(witnesses, is_beyond_rounding)) return {};
+  bool confirming = false;
+  for (const Declarations& candidate : candidate_declarations(narrow)) {
+    std::optional<double> ratio = ratio_under(candidate, witnesses);
+    if (ratio && !confirming) {
+      confirming = true;
+      std::ranges::move(more(), std::back_inserter(witnesses));
+      if (const double factor = common_factor(witnesses); factor != 1) return {.factor = factor};
+      ratio = ratio_under(candidate, witnesses);
+    }
+    if (ratio && *ratio >= kLeastPlausibleRatio) return {candidate};
+  }
+  return {};
+}
+
+}  // namespace adjudge::properties

@@ -1,0 +1,42 @@
+// What a user declares of a kernel's precision, and whether a declaration would allow a failure.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/io/json.hpp"
+#include "core/model/implementation.hpp"
+
+namespace adjudge::properties {
+
+/// Adds an object of Profile's fields, the name of one of its flags, "tf32", or a list of those.
+/// Throws InputError.
+void declare(Profile& profile, const JsonNode& declaration);
+
+/// A case, and what an implementation made of it.
+struct Witness {
+  Case value;
+  Outputs got;
+};
+
+/// Whether some value is outside its bound.
+bool has_wrong_values(const Witness& witness);
+
+struct Diagnosis {
+  /// The mildest plausible declarations that together allow the errors, each as JSON that is also
+  /// Python. Empty if there are none, which points to wrong logic.
+  std::vector<std::string> declarations;
+  /// Unless it is 1, every wrong value is about this many times the right one.
+  double factor = 1;
+};
+
+/// Judges the same outputs again under wider profiles. All witnesses have wrong values. `more` is
+/// called only if a profile allows the first ones, and then it must allow those too. `narrow` are
+/// the 16-bit types that the implementation uses at all.
+Diagnosis diagnose(std::vector<Witness> witnesses,
+                   const std::function<std::vector<Witness>()>& more,
+                   const std::set<DType>& narrow);
+
+}  // namespace adjudge::properties
