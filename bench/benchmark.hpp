@@ -42,6 +42,8 @@ using Benchmarks = std::vector<Benchmark>;
 void add_emulation(Benchmarks& benchmarks, const Setting& setting);
 /// The judge and the references, on one core.
 void add_judging(Benchmarks& benchmarks, const Setting& setting);
+/// The reference of tensor functions, on one core.
+void add_tensor_functions(Benchmarks& benchmarks, const Setting& setting);
 /// Whole runs of `adjudge check`.
 void add_commands(Benchmarks& benchmarks, const Setting& setting);
 /// Each workload's registers and spills, and the emulator's counts.

@@ -108,8 +108,8 @@ void find_gpu(const BenchArguments& arguments, Benchmarks& chosen, bench::Settin
 ExitStatus run_bench(const BenchArguments& arguments) {
   bench::Setting setting{.seed = arguments.seed, .kernels = kernels_folder(arguments.kernels)};
   Benchmarks all;
-  for (const auto add : {bench::add_emulation, bench::add_judging, bench::add_commands,
-                         bench::add_counts, bench::add_timings})
+  for (const auto add : {bench::add_emulation, bench::add_judging, bench::add_tensor_functions,
+                         bench::add_commands, bench::add_counts, bench::add_timings})
     add(all, setting);
   if (arguments.list) {
     for (const Benchmark& one : arguments.patterns.empty() ? all : select(all, arguments.patterns))
