@@ -4,7 +4,6 @@ import dataclasses
 import json
 
 import torch
-
 from adjudge.dtypes import TORCH_TYPES
 from adjudge.tracing import Input, name_results, trace
 from adjudge.tracing.nodes import Node

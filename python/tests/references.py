@@ -1,6 +1,7 @@
 """References as people write them. Each is a function and its arguments."""
 
 import collections
+import copy
 import math
 
 import torch
@@ -93,9 +94,9 @@ def through_views(x):
 
 def copy_of_transposed(x):
     turned = x.t() + 1
-    copy = turned.contiguous()
-    copy += 1
-    return turned, copy, turned.t().view(-1)
+    dense = turned.contiguous()
+    dense += 1
+    return turned, dense, turned.t().view(-1)
 
 
 def without_gradient(x):
@@ -503,6 +504,54 @@ REFERENCES = {
         *floats(2, 16, 16, dtype=torch.float8_e4m3fn),
         torch.tensor(0.25),
     ),
+    "grouped product": (
+        lambda a, b, ends: torch._grouped_mm(a, b, ends),
+        floats(6, 8).float(),
+        floats(3, 8, 4).float(),
+        torch.tensor([2, 2, 6], dtype=torch.int32),
+    ),
+    "triangular systems": (
+        lambda a, b: (
+            torch.linalg.solve_triangular(a, b, upper=False, unitriangular=True),
+            torch.linalg.solve_triangular(a + 3, b.mT, upper=True, left=False),
+        ),
+        floats(2, 4, 4),
+        x,
+    ),
+    "bilinear": (F.bilinear, x, y, floats(2, 6, 6), floats(2)),
+    "cdist": (torch.cdist, x, y),
+    "histc": (
+        lambda r, x: (
+            torch.histc(r.float(), 4, 0, 3),
+            torch.histc(x.detach(), 3, -1, 1),
+        ),
+        rows,
+        x,
+    ),
+    "signed zeros": (
+        lambda x: (x.signbit(), torch.copysign(x + 1, x)),
+        torch.tensor([0.0, -0.0, -2]),
+    ),
+    "least and greatest": (
+        lambda i, m: i.masked_fill(
+            m & (i > i.amin(1, True)), torch.iinfo(i.dtype).max
+        ).amin(1),
+        i,
+        mask,
+    ),
+    "adaptive max pool": (lambda x: F.adaptive_max_pool2d(x, (3, 4), True), image),
+    "pool beyond its padding": (
+        lambda x: F.avg_pool2d(x, (5, 4), (3, 2), 2, True),
+        floats(1, 5, 6),
+    ),
+    "tensors among numbers": (
+        lambda x, r: (
+            x.tensor_split(torch.tensor([1, r.max()]))[1] * torch.arange(r[0] + 1).sum()
+        ),
+        x,
+        rows,
+    ),
+    "deepcopy": (lambda x: copy.deepcopy(x.detach()).add_(x), x),
     "conv1d": (
         lambda x, w, b: F.conv1d(x, w, b, padding=2, groups=3)[..., :4],
         cube,

@@ -9,6 +9,7 @@ from references import (
     cube,
     few_k,
     few_v,
+    flags,
     floats,
     half,
     image,
@@ -74,11 +75,7 @@ def group_norm(x):
 
 
 def causal(scores, fill=-inf):
-    seen = torch.ones(
-        scores.shape[-2:],
-        dtype=torch.bool,
-        device="cuda" if type(scores) is not torch.Tensor else "cpu",
-    ).tril()
+    seen = scores.new_ones(scores.shape[-2:], dtype=torch.bool).tril()
     return scores.masked_fill(~seen, fill)
 
 
@@ -115,6 +112,16 @@ def late_division(q, k, v):
     scores = q @ k.mT
     e = (scores - scores.amax(-1, keepdim=True)).exp()
     return e @ v / e.sum(-1, keepdim=True)
+
+
+def padded_queries(q, k, v, padding):
+    p = (q @ k.mT).masked_fill(padding, -inf).softmax(-1)
+    return p.masked_fill(padding, 0) @ v
+
+
+def with_sinks(q, k, v, sinks):
+    scores = torch.cat([q @ k.mT, sinks.view(1, 4, 1, 1).expand(2, 4, 5, 1)], -1)
+    return scores.softmax(-1)[..., :-1] @ v
 
 
 def from_logsumexp(q, k, v):
@@ -175,6 +182,7 @@ PRIMITIVES = [
         (lambda x: (x - x.mean(1, True)).square().sum(1) / 5, x),
         (lambda x: (x - x.mean()).square().mean(), x),
         (lambda x: (x * x).mean(-1) - x.mean(-1) ** 2, x),
+        (lambda x: ((x**2).mean(0) - x.mean(0) ** 2).clamp(min=0), x),
     ),
     *_alone(
         "normalize",
@@ -244,11 +252,22 @@ ATTENTIONS = [
     (False, False, keys_in_the_middle, q, k, v),
     (False, False, grouped, q, few_k, few_v),
     (False, False, grouped_by_einsum, q, few_k, few_v),
+    (False, True, padded_queries, q, k, v, flags(2, 1, 5, 1)),
+    (
+        False,
+        True,
+        lambda q, k, v, m: (q @ k.mT).masked_fill(m, -inf).softmax(-1).nan_to_num() @ v,
+        q,
+        k,
+        v,
+        flags(5, 1),
+    ),
     (False, False, late_division, q, k, v),
 ]
 
 # Attention whose scores are more than a biased q k^T.
 OTHER_SCORES = [
+    (with_sinks, q, k, v, floats(4)),
     (lambda q, k, v: (torch.tanh(q @ k.mT / 30) * 30).softmax(-1) @ v, q, k, v),
     (lambda q, k, v: causal(q @ k.mT, -2.0).softmax(-1) @ v, q, k, v),
     (lambda s, v: s.softmax(-1) @ v, floats(2, 4, 3, 5), v),

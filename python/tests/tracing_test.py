@@ -2,15 +2,15 @@
 
 import functools
 import math
+import random
 
 import pytest
 import spellings
 import torch
 import torch.nn.functional as F
+from adjudge.tracing import Input, UnknownOp, Untraceable, name_results, trace
 from graphs import assert_agrees, floats, ops, traced
 from references import REFERENCES, half, labels, rows, w, x
-
-from adjudge.tracing import Input, UnknownOp, Untraceable, name_results, trace
 
 
 def nodes(result, op):
@@ -117,6 +117,36 @@ def test_views_compose_and_equal_nodes_merge():
     assert ops(assert_agrees(reference, x)) == ["input", "view", "exp", "add"]
 
 
+def any_view(x, draw):
+    for _ in range(draw.randrange(4)):
+        axis = draw.randrange(x.dim())
+        start = draw.randrange(x.shape[axis])
+        end = draw.randint(start + 1, x.shape[axis])
+        steps = [
+            x.movedim(axis, 0),
+            x.narrow(axis, start, end - start),
+            x.select(axis, start).unsqueeze(draw.randrange(x.dim())),
+            x.movedim(axis, 0)[start::2],
+        ]
+        if x.is_contiguous():
+            steps += [x.view(-1, n) for n in (2, 3, 4) if x.numel() % n == 0]
+        x = draw.choice(steps)
+    return x
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_writes_through_any_views(seed):
+    def reference(x):
+        draw, x, seen = random.Random(seed), x.clone(), []
+        for step in range(6):
+            any_view(x, draw).mul_(0.5).add_(step)
+            part = any_view(x, draw).flip(-1).contiguous()
+            seen.append(any_view(part, draw).reshape(-1)[::2] + 1)
+        return x, seen
+
+    assert_agrees(reference, floats(3, 4, 6))
+
+
 def test_a_loop_that_fills_a_tensor_joins_it_once():
     found = ops(traced(*REFERENCES["fill columns"]))
     assert found.count("concatenate") == 1
@@ -206,10 +236,21 @@ def test_what_a_reference_closes_over_is_left_as_it_was():
     assert norm.num_batches_tracked == 0
 
 
+def test_a_module_may_be_converted_on_the_way():
+    layer = torch.nn.Linear(6, 2)
+    assert_agrees(
+        lambda x: layer.to(x.device, x.dtype)(x),
+        x,
+    )
+    assert (type(layer.weight), layer.weight.dtype) == (torch.nn.Parameter, x.dtype)
+
+
 def test_a_cached_table_serves_later_traces_and_plain_calls():
     ramp = functools.cache(lambda n: torch.arange(n) * 2)
     for _ in range(2):
         assert_agrees(lambda x: x * ramp(6), x)
+    assert type(ramp(6)) is torch.Tensor
+    assert ramp(6).tolist() == [0, 2, 4, 6, 8, 10]
     kept = []
     traced(lambda x: kept.append(x) or x, x)
     with pytest.raises(ValueError, match="earlier call"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +16,7 @@ from adjudge.tracing.errors import UnknownOp, Untraceable
 from adjudge.tracing.nodes import Node, cast, in_order
 from adjudge.tracing.recognition import recognise
 from adjudge.tracing.recording import NeedsAutograd, recording
-from adjudge.tracing.tensor import TracedTensor, fresh
+from adjudge.tracing.tensor import TracedTensor, fresh, settle
 from adjudge.tracing.values import Argument, Input
 
 __all__ = ["Input", "Traced", "UnknownOp", "Untraceable", "name_results", "trace"]
@@ -65,9 +64,13 @@ def trace(
 
     An output that `output_dtypes` names is cast to that type.
     """
-    with contextlib.suppress(NeedsAutograd):
-        return _trace(reference, arguments, output_dtypes or {}, autograd=False)
-    return _trace(reference, arguments, output_dtypes or {}, autograd=True)
+    try:
+        traced = _trace(reference, arguments, output_dtypes or {}, autograd=False)
+    except NeedsAutograd:
+        traced = None
+    traced = traced or _trace(reference, arguments, output_dtypes or {}, autograd=True)
+    settle()
+    return traced
 
 
 def _trace(
@@ -84,10 +87,8 @@ def _trace(
             node = Node(
                 "input", (), given.dtype, shape, grad=grad, argument=Argument(given)
             )
-            inputs[given.name] = (
-                node,
-                fresh(node, is_input=True).requires_grad_(grad and autograd),
-            )
+            inputs[given.name] = node, fresh(node, is_input=True)
+            inputs[given.name][1].requires_grad_(grad and autograd)
         return inputs[given.name][1]
 
     def needs() -> list[str]:
@@ -134,6 +135,10 @@ def _trace(
 
 
 def _number(value: float) -> float | str:
+    if isinstance(
+        value, int
+    ):  # As a double, the greatest i64 would be one too great, and wrap.
+        return value - 1023 if value == 2**63 - 1 else int(value)
     return value if math.isfinite(value) else str(value)
 
 
@@ -169,7 +174,7 @@ def _export(
                     if x is not None and math.isfinite(x)
                 }
             elif key == "number":
-                item[key] = _number(float(value))
+                item[key] = _number(value)
             elif key == "strides":
                 item[key] = [*value]
             elif value:

@@ -17,7 +17,7 @@ from adjudge.tracing.matching import (
     viewed,
 )
 from adjudge.tracing.nodes import Node, constant, holds, layout_of, make, view, where
-from adjudge.tracing.shaping import transpose
+from adjudge.tracing.shaping import narrow, pad, transpose
 from adjudge.tracing.strides import Layout, combine, coordinates
 from adjudge.tracing.values import values_of
 
@@ -85,11 +85,12 @@ def _scores(x: Node, steps: int = _MOST_STEPS) -> _Scores | None:
     # A finite mask value is no bias: it replaces a score, and a hidden row gets equal weights.
     if choice := operands(x, "where"):
         mask, views = split(choice[0])
-        for term, other, biases in ((1, 2, (0, -math.inf)), (2, 1, (-math.inf, 0))):
-            if number(choice[other]) == -math.inf and (
-                found := _scores(choice[term], steps - 1)
-            ):
-                return _biased(found, viewed(where(mask, *biases, x.dtype), views))
+        for term, fill, bias in (
+            (choice[1], choice[2], where(mask, 0, -math.inf, x.dtype)),
+            (choice[2], choice[1], where(mask, -math.inf, 0, x.dtype)),
+        ):
+            if number(fill) == -math.inf and (found := _scores(term, steps - 1)):
+                return _biased(found, viewed(bias, views))
     return None
 
 
@@ -104,15 +105,31 @@ def _keeps_rows(layout: Layout, width: int) -> bool:
     )
 
 
-def _attention(p: Node, v: Node, dtype: torch.dtype) -> Node | None:
+def _whole_rows(layout: Layout, v: Node, width: int) -> tuple[Layout, Node]:
+    """Weights that are cut off, such as those of a sink, might as well meet zeros."""
+    shape, strides, offset = layout
+    before = offset % width
+    after = width - before - shape[-1]
+    if after < 0 or strides[-1] != min(shape[-1] - 1, 1):
+        return layout, v
+    whole = Layout((*shape[:-1], width), (*strides[:-1], 1), offset - before)
+    return whole, pad(v, -2, before, after)
+
+
+def _attention(p: Node, v: Node, dtype: torch.dtype, safe: bool = False) -> Node | None:
     base, views = split(p)
     # Attention may round its weights to the type of v, so it takes in a cast that does no more.
     while base.op == "cast" and holds(base.dtype, plain(v).dtype):
         base, views = split(viewed(base.of[0], views))
-    width = p.shape[-1]
-    if base.op != "softmax" or base.shape[-1] != width or not width:
+    if base.op == "where" and base.count:
+        zeroed, fill, rest = (viewed(x, views) for x in base.of)
+        return _with_rows_zeroed(zeroed, fill, rest, v, dtype)
+    if base.op != "softmax" or not base.count:
         return None
-    if not all(_keeps_rows(layout, width) for layout in views):
+    width = base.shape[-1]
+    if len(views) == 1:
+        views[0], v = _whole_rows(views[0], v, width)
+    if v.shape[-2] != width or not all(_keeps_rows(layout, width) for layout in views):
         return None
     x = viewed(base.of[0], views)
     scores = _scores(x) or _Scores(
@@ -121,8 +138,27 @@ def _attention(p: Node, v: Node, dtype: torch.dtype) -> Node | None:
         bias=x,
     )
     of = (scores.q, scores.k, v, *([] if scores.bias is None else [scores.bias]))
-    fields = {"number": scores.scale, "causal": scores.causal, **base.fields}
-    return make("attention", of, dtype, (*p.shape[:-1], v.shape[-1]), **fields)
+    safe = safe or base.fields.get("safe", False)
+    shape = (*p.shape[:-1], v.shape[-1])
+    return make(
+        "attention",
+        of,
+        dtype,
+        shape,
+        number=scores.scale,
+        causal=scores.causal,
+        safe=safe,
+    )
+
+
+def _with_rows_zeroed(
+    zeroed: Node, fill: Node, p: Node, v: Node, dtype: torch.dtype
+) -> Node | None:
+    """References zero the weights of queries that are padding, or that see no key."""
+    if number(fill) != 0 or layout_of(zeroed).strides[-1]:
+        return None
+    found = _attention(p, v, dtype, safe=True)
+    return where(narrow(zeroed, -1, 0, 1), 0, found) if found else None
 
 
 def as_attention(product: Node) -> Node | None:

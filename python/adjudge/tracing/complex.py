@@ -77,7 +77,7 @@ COMPLEX_RULES: dict[str, Callable[..., Any]] = {
     "mul": _multiply,
     "exp": lambda x: _polar(real("exp", x.re), x.im),
     "abs": lambda x: RULES["hypot"](*x),
-    "angle": lambda x: real("atan2", x.im, x.re),
+    "angle": lambda x: real("atan2", *_complex(x)[::-1]),
     "_conj": lambda x: Complex(x.re, -x.im),
     "_to_copy": _convert,
     "index": _by_parts("index.Tensor"),

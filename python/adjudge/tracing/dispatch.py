@@ -26,6 +26,7 @@ Handler = Callable[["Tracer", OpOverload, Args, Kwargs], Any]
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _PLACEMENT = ("layout", "device", "pin_memory", "memory_format", "non_blocking")
+_WITHOUT_USUAL_RULE = ("_to_copy", "_conj", "polar", "complex", "angle")
 _UNDECLARED_VIEWS = ("_unsafe_view", "unsafe_split", "unsafe_split_with_sizes")
 # Their results are numbers, or have a shape that depends on values.
 _READERS = (
@@ -121,8 +122,8 @@ class Tracer(TorchDispatchMode):
     def _store(self, target: torch.Tensor, value: Value) -> None:
         own = self.traced(target)
         if own.is_complex():
-            value = COMPLEX_RULES["_to_copy"](value, own.dtype)
-            value = Complex(*(broadcast(part, own.shape) for part in value))
+            parts = COMPLEX_RULES["_to_copy"](value, own.dtype)
+            value = Complex(*(broadcast(part, own.shape) for part in parts))
         else:
             assert isinstance(value, Node)
             value = broadcast(self._converted(value, own.dtype), own.shape)
@@ -139,6 +140,12 @@ class Tracer(TorchDispatchMode):
 
     def by_rule(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
         name = _name(op)
+        if (
+            name == "_to_copy"
+            and type(args[0]) is torch.nn.Parameter
+            and not self.grad_mode
+        ):
+            return op(*args, **kwargs)  # `module.to(...)` keeps this.
         given = _map(self._read, args)
         named = {
             k: _map(self._read, v) for k, v in kwargs.items() if k not in _PLACEMENT
@@ -239,6 +246,12 @@ class Tracer(TorchDispatchMode):
         return _map(closed_over, op(*given, **named))
 
     def by_composite(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
+        if (
+            op is aten.tensor_split.tensor_indices_or_sections
+        ):  # It would read the memory.
+            cuts = self.traced(args[1]).real_tensor().tolist()
+            with self:
+                return torch.tensor_split(args[0], cuts, *args[2:])
         with self:
             return op._op_dk(_COMPOSITE, *args, **kwargs)
 
@@ -330,7 +343,7 @@ def _functional(op: OpOverload) -> OpOverload | None:
     for overload in packet.overloads() if packet else ():
         other: OpOverload = getattr(packet, overload)
         # Factories take the type and the device from `out`.
-        own = [a for a in other._schema.arguments]
+        own = other._schema.arguments
         rest = [a.name for a in own[len(wanted) :]]
         if (
             not other._schema.is_mutable
@@ -343,10 +356,9 @@ def _functional(op: OpOverload) -> OpOverload | None:
 
 def _is_composite(op: OpOverload) -> bool:
     """In C++. The op's own method would also count PyTorch's decompositions in Python."""
-    known = torch._C._dispatch_has_kernel(op.name())
-    return known and torch._C._dispatch_has_kernel_for_dispatch_key(
-        op.name(), _COMPOSITE
-    )
+    name = f"{op._schema.name}.{op._schema.overload_name}".removesuffix(".")
+    known = torch._C._dispatch_has_kernel(name)
+    return known and torch._C._dispatch_has_kernel_for_dispatch_key(name, _COMPOSITE)
 
 
 @functools.cache
@@ -358,12 +370,11 @@ def _handler_of(op: OpOverload) -> Handler:
         return Tracer.by_decomposition
     if is_aten and name == "rms_norm":
         return Tracer.rms_norm
-    if is_aten and not op._schema.is_mutable:
-        if _rule_of(op) or name in ("_to_copy", "_conj", "polar", "complex", "angle"):
-            return Tracer.by_rule
-    if _is_composite(op):
-        if not (is_aten and op._schema.is_mutable and _functional(op)):
-            return Tracer.by_composite
+    writes = op._schema.is_mutable
+    if is_aten and not writes and (_rule_of(op) or name in _WITHOUT_USUAL_RULE):
+        return Tracer.by_rule
+    if _is_composite(op) and not (is_aten and writes and _functional(op)):
+        return Tracer.by_composite
     if not is_aten or torch.Tag.nondeterministic_seeded in op.tags:
         return Tracer.unknown
     if name in ("_assert_async", "_assert_tensor_metadata"):
@@ -372,7 +383,7 @@ def _handler_of(op: OpOverload) -> Handler:
         return Tracer.as_view
     if torch.Tag.inplace_view in op.tags:
         return Tracer.as_view_in_place
-    if op._schema.is_mutable and _functional(op):
+    if writes and _functional(op):
         return Tracer.in_place
     if name in _READERS:
         return Tracer.by_values

@@ -115,7 +115,7 @@ def factors(x: Node, depth: int = 2) -> tuple[list[Node], list[Node]]:
 def squared(x: Node) -> Node | None:
     """y, for y times y."""
     pair = operands(x, "multiply")
-    return pair[0] if pair and same(*pair) else None
+    return pair[0] if pair and same(pair[0], pair[1]) else None
 
 
 class Reduction(NamedTuple):

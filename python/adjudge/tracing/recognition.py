@@ -31,6 +31,8 @@ from adjudge.tracing.matching import (
 )
 from adjudge.tracing.nodes import (
     Node,
+    cast,
+    equal,
     in_order,
     layout_of,
     make,
@@ -56,13 +58,15 @@ def _shifted(y: Node, axes: Shape) -> tuple[Node, Node] | None:
     """(x, m) for x - m, where m is the greatest x along the axes."""
     for x, shift in differences(y):
         found = reduction(plain(shift, with_gradient=False), "sorted")
+        if not found or not found.node.of[1].fields.get("descending"):
+            continue
+        source = found.spread()
         if (
-            found
-            and found.node.of[1].fields.get("descending")
-            and (source := found.spread())
+            source
+            and source[1] == axes
+            and same(plain(source[0], False), plain(x, False))
         ):
-            if source[1] == axes and same(plain(source[0], False), plain(x, False)):
-                return x, shift
+            return x, shift
     return None
 
 
@@ -104,9 +108,18 @@ def _reduced(op: str, rows: Node, root: Node) -> Node:
 
 
 def _variance(root: Node) -> Node | None:
-    if (found := _average(root)) and (deviation := squared(found[0].rows())):
-        if (centred := _centred(deviation)) and centred[1] == _last_axis(deviation):
-            return _reduced("variance", centred[0], root) * found[1]
+    if not (found := _average(root)) or not (deviation := squared(found[0].rows())):
+        return None
+    if not (centred := _centred(deviation)) or centred[1] != _last_axis(deviation):
+        return None
+    return _reduced("variance", centred[0], root) * found[1]
+
+
+def _needless_clamp(root: Node) -> Node | None:
+    """Rounding can make a mean of squares less a square negative, but no variance is."""
+    for x, least in either_way(root, "maximum"):
+        if number(least) == 0 and reduction(x, "variance"):
+            return x
     return None
 
 
@@ -138,7 +151,9 @@ def _normalized(above: Node, radicand: Node, dtype: torch.dtype) -> Node | None:
     if centred[1] != source[1] or not same(centred[0], source[0]):
         return None
     x = _as_wide_as(centred[0], dtype)
-    return map_rows("normalize", x, source[1], number=eps / factor) * factor**-0.5
+    return map_rows("normalize", x, source[1], number=eps / factor) * math.pow(
+        factor, -0.5
+    )
 
 
 def _exponent(x: Node) -> Node | None:
@@ -256,6 +271,25 @@ def _needless_shift(root: Node) -> Node | None:
     )
 
 
+def _safe_softmax(root: Node) -> Node | None:
+    """A softmax is never infinite, and NaN where a whole row is hidden."""
+    condition, fill, p = root.of
+    base, views = split(p)
+    if base.op == "cast":
+        base, views = split(viewed(base.of[0], views))
+    if base.op != "softmax":
+        return None
+    for x, other in either_way(condition, "equal"):
+        if x is p and number(other) in (math.inf, -math.inf):
+            return p
+    if condition is not ~equal(p, p) or number(fill) != 0:
+        return None
+    return cast(
+        viewed(make("softmax", base.of, base.dtype, base.shape, safe=True), views),
+        p.dtype,
+    )
+
+
 # By the op at the root: each pattern, and ops of which one must have come before it.
 _SUMS = frozenset({"sum", "mean"})
 _PRODUCTS = [(_variance, _SUMS), (_product, frozenset({"exp", "variance"}))]
@@ -267,11 +301,13 @@ _PATTERNS: dict[str, list[tuple[Callable[[Node], Node | None], frozenset[str]]]]
         (_logsumexp, frozenset({"logsumexp"})),
         (_mean_of_squares, _SUMS),
     ],
+    "maximum": [(_needless_clamp, frozenset({"variance"}))],
     "log": [(_log, frozenset({"exp", "softmax", "sigmoid"}))],
     "log1p": [(_log1p, frozenset({"exp"}))],
     "exp": [(_exp, frozenset({"log_softmax"}))],
     "softmax": [(_needless_shift, frozenset({"sorted"}))],
     "log_softmax": [(_needless_shift, frozenset({"sorted"}))],
+    "where": [(_safe_softmax, frozenset({"softmax"}))],
     "matmul": [(as_attention, frozenset({"softmax"}))],
 }
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
 from adjudge.tracing.dispatch import Args, Kwargs, Tracer
 from adjudge.tracing.errors import UnknownOp, Untraceable
@@ -46,6 +47,8 @@ class _Functions(TorchFunctionMode):
             args = (args[0], "cpu", *args[2:])
         if name == "_set_grad_enabled" and torch._C._is_fwd_grad_enabled():
             self._tracer.grad_mode = args[0]
+        elif name in ("tensor", "as_tensor", "new_tensor") and args:
+            args = (*args[:-1], self._without_tensors(args[-1]))
         elif name in ("tolist", "numpy", "__array__"):
             with torch._C._DisableTorchDispatch():
                 return function(
@@ -56,10 +59,18 @@ class _Functions(TorchFunctionMode):
                 "the reference takes a tensor's address. It must be plain PyTorch"
             )
         elif name == "__set__" and function.__self__.__name__ == "data":
-            return self._tracer.traced(args[0]).rebind(self._tracer.traced(args[1]))
+            if any(isinstance(tensor, TracedTensor) for tensor in args):
+                return self._tracer.traced(args[0]).rebind(self._tracer.traced(args[1]))
         elif function in _DIFFERENTIATIONS:
             return self._differentiate(function, args, kwargs)
         return function(*args, **kwargs)
+
+    def _without_tensors(self, data: Any) -> Any:
+        """PyTorch reads the tensors in a list of numbers straight from their memory."""
+        if not isinstance(data, list | tuple):
+            return data
+        with torch._C._DisableTorchDispatch():
+            return tree_map_only(TracedTensor, TracedTensor.real_tensor, data)
 
     def _differentiate(self, function: Any, args: Args, kwargs: Kwargs) -> Any:
         if not self._autograd:

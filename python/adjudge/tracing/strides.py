@@ -83,7 +83,7 @@ def compose(outer: Layout, inner: Layout) -> Layout | None:
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
-    result = list(max(shapes, key=len))
+    result = [1] * max(map(len, shapes))
     for shape in shapes:
         for axis in range(-len(shape), 0):
             if result[axis] == 1:

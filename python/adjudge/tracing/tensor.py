@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import weakref
 from typing import Any
 
 import torch
@@ -17,6 +19,8 @@ from adjudge.tracing.values import values_of
 
 Value = Node | Complex
 
+_alive: weakref.WeakValueDictionary[int, TracedTensor] = weakref.WeakValueDictionary()
+
 
 class TracedTensor(torch.Tensor):
     """Has no data. `twin` is a meta tensor with its strides, on which PyTorch works out views."""
@@ -27,31 +31,34 @@ class TracedTensor(torch.Tensor):
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
-    @staticmethod
-    def __new__(
+    def __new__(  # noqa: PYI034
         cls, memory: Memory, twin: torch.Tensor, detached: bool = False
-    ) -> TracedTensor:  # type: ignore[no-untyped-def]
+    ) -> TracedTensor:
         self: TracedTensor = torch.Tensor._make_wrapper_subclass(
             cls,
             twin.shape,
             twin.stride(),
             twin.storage_offset(),
             dtype=twin.dtype,
-            device="cpu",
+            device=torch.device("cpu"),
         )
         self.memory, self.twin, self.detached = memory, twin, detached
+        _alive[id(self)] = self
         return self
 
     @classmethod
-    def __torch_dispatch__(
+    def __torch_dispatch__(  # type: ignore[override]
         cls, op: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:  # type: ignore[override]
-        """Outside a trace. A reference may have left a table in a cache that others read too."""
+    ) -> Any:
+        """Outside a trace, for one that `settle` has not made real."""
         args, kwargs = tree_map_only(cls, cls.real_tensor, (args, kwargs or {}))
         return op(*args, **kwargs)
 
     def __repr__(self) -> str:  # type: ignore[override]
         return f"tensor(..., size={tuple(self.twin.shape)}, dtype={self.twin.dtype})"
+
+    def __deepcopy__(self, memo: Any) -> torch.Tensor:
+        return self.detach().clone()
 
     def _layouts(self) -> list[Layout]:
         """One, or those of the real and the imaginary parts."""
@@ -109,7 +116,7 @@ def fresh(
         return TracedTensor(pairs.memory, torch.view_as_complex(pairs.twin))
     order = list(range(value.rank))
     if like is not None:
-        order.sort(key=lambda axis: -like.stride(axis))
+        order.sort(key=lambda axis: -like.stride()[axis])
     strides, step = [0] * value.rank, 1
     for axis in reversed(order):
         strides[axis] = step
@@ -128,3 +135,14 @@ def closed_over(tensor: torch.Tensor) -> TracedTensor:
         return fresh(table(tensor))
     pairs = fresh(table(torch.view_as_real(tensor.resolve_conj())))
     return TracedTensor(pairs.memory, torch.view_as_complex(pairs.twin))
+
+
+def settle() -> None:
+    """Makes real the tables that a reference has left in caches, which a kernel may read too."""
+    left = list(_alive.values())
+    _alive.clear()
+    for tensor in left:
+        if tensor.memory.contents().known:
+            # Autograd may hold it, or a trace that failed may have left it.
+            with contextlib.suppress(RuntimeError, IndexError):
+                torch.utils.swap_tensors(tensor, tensor.real_tensor())  # type: ignore[no-untyped-call]

@@ -106,9 +106,7 @@ _PRIMITIVES: dict[str, Callable[..., Tensor]] = {
     "scatter_add": lambda n, x, at, new: (
         x.flatten().index_put((at,), new, True).view(n.shape)
     ),
-    "cast": lambda n, x: (
-        x + (x.to(n.dtype).double() - x).detach() if n.varies else x.to(n.dtype)
-    ),
+    "cast": lambda n, x: x.to(n.dtype),
     "negate": lambda n, x: -x,
     "softplus": lambda n, x: torch.logaddexp(x, torch.zeros_like(x)),
     "divide": lambda n, a, b: a / b if n.is_float else a // b,

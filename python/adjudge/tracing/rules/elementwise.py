@@ -14,6 +14,7 @@ from adjudge.tracing.nodes import (
     aligned,
     cast,
     constant,
+    detach,
     elementwise,
     equal,
     float_type,
@@ -76,6 +77,11 @@ def _sign(x: Node) -> Node:
     return where(less(0, x), 1, where(less(x, 0), -1, 0, x.dtype), x.dtype)
 
 
+def _has_sign_bit(x: Operand) -> Node:
+    x = promote(x, result_type(x))
+    return less(where(equal(x, 0), 1 / detach(x), x) if x.is_float else x, 0)
+
+
 def _log_sigmoid(x: Node) -> Node:
     return -real("softplus", -x)
 
@@ -109,7 +115,6 @@ RULES.update(
         "hypot": lambda a, b: real("sqrt", a * a + b * b),
         "atanh": lambda x: (real("log1p", x) - real("log1p", -_as_float(x))) * 0.5,
         "acosh": lambda x: real("log1p", x - 1.0 + real("sqrt", (x - 1.0) * (x + 1.0))),
-        "xlogy": lambda a, b: multiply(a, real("log", where(equal(a, 0), 1, b))),
         "maximum": maximum,
         "minimum": minimum,
         "fmax": lambda a, b: where(is_nan(a), b, where(is_nan(b), a, maximum(a, b))),
@@ -125,9 +130,9 @@ RULES.update(
         "isnan": is_nan,
         "isinf": lambda x: equal(absolute(_as_float(x)), math.inf),
         "isfinite": lambda x: less(absolute(_as_float(x)), math.inf),
-        "signbit": lambda x: less(x, 0),
+        "signbit": _has_sign_bit,
         "copysign": lambda a, b: where(
-            less(b, 0), -absolute(a), absolute(a), float_type(a, b)
+            _has_sign_bit(b), -absolute(a), absolute(a), float_type(a, b)
         ),
         "where.self": where,
         "masked_fill": lambda x, mask, value: where(mask, value, x, x.dtype),
@@ -193,6 +198,27 @@ def _round(x: Node, decimals: int = 0) -> Node:
     if not decimals:
         return elementwise("round", x)
     return elementwise("round", x * 10.0**decimals) / 10.0**decimals
+
+
+@rule("xlogy")
+def _xlogy(a: Operand, b: Operand) -> Node:
+    x, y = aligned([a, b], float_type(a, b))
+    product = x * real("log", where(equal(x, 0) & at_most(y, 0), 1, y))
+    return retype(product, float_type(a, b))
+
+
+@rule("nan_to_num")
+def _nan_to_num(
+    x: Node,
+    nan: float | None = 0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Node:
+    if not x.is_float:
+        return x
+    x, limits = where(is_nan(x), nan or 0, x), torch.finfo(x.dtype)
+    x = where(equal(x, math.inf), limits.max if posinf is None else posinf, x)
+    return where(equal(x, -math.inf), limits.min if neginf is None else neginf, x)
 
 
 @rule("asinh")

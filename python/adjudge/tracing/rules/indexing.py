@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -17,6 +17,7 @@ from adjudge.tracing.nodes import (
     detach,
     elementwise,
     equal,
+    float_type,
     iota,
     less,
     make,
@@ -30,7 +31,15 @@ from adjudge.tracing.nodes import (
 from adjudge.tracing.rules.elementwise import at_most
 from adjudge.tracing.rules.reductions import extreme, product, total
 from adjudge.tracing.rules.registry import RULES, rule
-from adjudge.tracing.shaping import along, counting, map_rows, reshape, unsqueeze
+from adjudge.tracing.shaping import (
+    along,
+    counting,
+    map_rows,
+    narrow,
+    pad,
+    reshape,
+    unsqueeze,
+)
 from adjudge.tracing.strides import (
     Shape,
     axis_of,
@@ -241,11 +250,12 @@ def _scatter_reduce(
     axis = axis_of(dim, x.rank)
     width = at.shape[axis]
     limits = (-math.inf, math.inf) if x.is_float else _limits(x.dtype)
-    neutral, join, fold = {
+    ways: dict[str, tuple[float, Callable[..., Node], Callable[..., Node]]] = {
         "prod": (1, multiply, product),
         "amax": (limits[0], maximum, functools.partial(extreme, True)),
         "amin": (limits[1], minimum, functools.partial(extreme, False)),
-    }[reduce]
+    }
+    neutral, join, fold = ways[reduce]
     slots = positions * width + counting(at.shape, axis)
     rows = _put(
         constant(neutral, x.dtype, (*x.shape, width)), slots, _corner(source, at)
@@ -268,6 +278,12 @@ def _index_reduce(
 ) -> Node:
     spread = broadcast(along(at, dim, source.rank), source.shape) if source.rank else at
     return _scatter_reduce(x, dim, spread, source, reduce, include_self)
+
+
+@rule("index_fill")
+def _index_fill(x: Node, dim: int, at: Node, value: Operand) -> Node:
+    named = _put(constant(0, torch.bool, x.shape), _positions_of_slices(x, dim, at), 1)
+    return where(named, value, x, x.dtype)
 
 
 @rule("masked_scatter")
@@ -307,6 +323,20 @@ def _bincount(at: Node, weights: Node | None = None, minlength: int = 0) -> Node
     return _put(constant(0, dtype, [count]), checked(at, count), weights, True)
 
 
+@rule("histc")
+def _histc(x: Node, bins: int = 100, min: float = 0, max: float = 0) -> Node:
+    if min == max:  # The data would choose the range.
+        return NotImplemented  # type: ignore[no-any-return]
+    flat = reshape(detach(x), (1, x.count))
+    # Comparisons with the edges are exact for counts of integers, and a division would not be.
+    edges = torch.linspace(min, max, bins + 1, dtype=torch.float64, device="cpu")
+    reached = at_most(table(edges[:-1, None].to(float_type(x))), flat) & at_most(
+        flat, max
+    )
+    tails = pad(total(reached, 1), 0, 0, 1)
+    return cast(narrow(tails, 0, 0, bins) - narrow(tails, 0, 1, bins), x.dtype)
+
+
 @rule("searchsorted")
 def _searchsorted(
     edges: Node,
@@ -327,9 +357,6 @@ RULES.update(
         "take": lambda x, at: _take(x, checked(at, x.count)),
         "index_select": lambda x, dim, at: _take(x, _positions_of_slices(x, dim, at)),
         "index_copy": lambda x, dim, at, new: _put(
-            x, _positions_of_slices(x, dim, at), new
-        ),
-        "index_fill": lambda x, dim, at, new: _put(
             x, _positions_of_slices(x, dim, at), new
         ),
         "index_add": lambda x, dim, at, new, alpha=1: _put(

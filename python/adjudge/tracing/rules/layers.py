@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 import torch
 
-from adjudge.tracing.nodes import Node, cast, constant, equal, real, retype, where
+from adjudge.tracing.nodes import (
+    Node,
+    cast,
+    constant,
+    detach,
+    equal,
+    real,
+    retype,
+    where,
+)
 from adjudge.tracing.rules.indexing import gather
 from adjudge.tracing.rules.reductions import total
 from adjudge.tracing.rules.registry import RULES, rule
@@ -19,24 +29,18 @@ _NONE, _MEAN = 0, 1
 
 
 def _softmax(
-    op: str, x: Node, dim: int, dtype: torch.dtype | None, **fields: Any
+    op: str, x: Node, dim: int, dtype: torch.dtype | None = None, **fields: Any
 ) -> Node:
     return map_rows(op, cast(x, dtype or x.dtype), axes_of(x, dim), **fields)
 
 
-RULES.update(
-    {
-        "_softmax": lambda x, dim, widen: _softmax(
-            "softmax", x, dim, widen and torch.float32
-        ),
-        "_log_softmax": lambda x, dim, widen: _softmax(
-            "log_softmax", x, dim, widen and torch.float32
-        ),
-        "_safe_softmax": lambda x, dim, dtype=None: _softmax(
-            "softmax", x, dim, dtype, safe=True
-        ),
-    }
-)
+def _widening(op: str, x: Node, dim: int, half_to_float: bool) -> Node:
+    return _softmax(op, x, dim, torch.float32 if half_to_float else None)
+
+
+RULES["_softmax"] = functools.partial(_widening, "softmax")
+RULES["_log_softmax"] = functools.partial(_widening, "log_softmax")
+RULES["_safe_softmax"] = functools.partial(_softmax, "softmax", safe=True)
 
 
 def _last_axes(x: Node, shape: list[int]) -> Shape:
@@ -54,7 +58,7 @@ def _affine(x: Node, weight: Node | None, bias: Node | None) -> Node:
 
 def _statistics(x: Node, axes: Shape, eps: float, keepdim: bool) -> tuple[Node, Node]:
     rstd = real("rsqrt", reduce("variance", x, axes, keepdim) + eps)
-    return reduce("mean", x, axes, keepdim), rstd
+    return detach(reduce("mean", x, axes, keepdim)), detach(rstd)
 
 
 @rule("native_layer_norm")

@@ -8,10 +8,20 @@ from collections.abc import Callable
 import torch
 
 from adjudge.tracing.errors import Untraceable
-from adjudge.tracing.nodes import Node, broadcast, cast, make, where
-from adjudge.tracing.rules.reductions import total
+from adjudge.tracing.nodes import Node, broadcast, cast, less, make, where
+from adjudge.tracing.rules.reductions import norm, total
 from adjudge.tracing.rules.registry import RULES, rule
-from adjudge.tracing.shaping import reshape, transpose, unsqueeze
+from adjudge.tracing.shaping import (
+    along,
+    concatenate,
+    counting,
+    flip,
+    narrow,
+    pad,
+    reshape,
+    transpose,
+    unsqueeze,
+)
 from adjudge.tracing.strides import broadcast_shapes
 
 
@@ -83,6 +93,71 @@ def _scaled_mm(
     if scale_result is not None:
         result /= scale_result
     return cast(result, out_dtype or a.dtype)
+
+
+@rule("_grouped_mm")
+def _grouped_mm(
+    a: Node,
+    b: Node,
+    offs: Node | None = None,
+    bias: Node | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Node:
+    """Each group multiplies all rows and keeps its own, so the offsets may follow from data."""
+    if bias is not None or (a.rank, b.rank) != (3 if offs is None else 2, 3):
+        return NotImplemented  # type: ignore[no-any-return]
+    products = matmul(a, b, out_dtype)
+    if offs is None:
+        return products
+    rows, ends = counting(products.shape, 1), along(offs, 0, 3)
+    chosen = less(rows, ends) & ~less(rows, pad(ends, 0, 1, -1))
+    return total(where(chosen, products, 0), 0)
+
+
+@rule("linalg_solve_triangular")
+def _solve_triangular(
+    a: Node, b: Node, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Node:
+    """By substitution."""
+    if not left:
+        return transpose(
+            _solve_triangular(
+                transpose(a), transpose(b), not upper, True, unitriangular
+            )
+        )
+    if upper:
+        return flip(
+            _solve_triangular(
+                flip(a, [-2, -1]), flip(b, [-2]), False, True, unitriangular
+            ),
+            [-2],
+        )
+    if a.shape[-2:] != (b.shape[-2],) * 2:
+        raise RuntimeError(
+            f"cannot solve a system of {list(a.shape)} for {list(b.shape)}"
+        )
+    b = _batched(b, broadcast_shapes(a.shape[:-2], b.shape[:-2]))
+    solved = narrow(b, -2, 0, 0)
+    for i in range(b.shape[-2]):
+        row, rest = narrow(a, -2, i, 1), narrow(b, -2, i, 1)
+        if i:
+            rest -= matmul(narrow(row, -1, 0, i), solved)
+        solved = concatenate(
+            [solved, rest if unitriangular else rest / narrow(row, -1, i, 1)], -2
+        )
+    return solved
+
+
+@rule("bilinear")
+def _bilinear(a: Node, b: Node, weight: Node, bias: Node | None = None) -> Node:
+    halves = matmul(reshape(a, (*a.shape[:-1], 1, 1, a.shape[-1])), weight)
+    result = total(halves * reshape(b, (*b.shape[:-1], 1, 1, b.shape[-1])), (-2, -1))
+    return result if bias is None else result + bias
+
+
+@rule("cdist")
+def _cdist(a: Node, b: Node, p: float = 2, compute_mode: int | None = None) -> Node:
+    return norm(unsqueeze(a, -2) - unsqueeze(b, -3), p, -1)
 
 
 def _for_each_head(x: Node, heads: int) -> Node:

@@ -104,7 +104,7 @@ RULES["std_mean.correction"] = functools.partial(_with_mean, _std)
 
 
 @rule("linalg_vector_norm", "norm")
-def _norm(
+def norm(
     x: Node,
     ord: float | None = 2,
     dim: Dims = None,

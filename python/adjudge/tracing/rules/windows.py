@@ -126,12 +126,13 @@ class _Pooling:
 
     def rows(self, x: Node, padding: float, beyond: float) -> Node:
         """A row for each window. In ceil mode, the last may reach beyond the padding."""
-        for i in range(-self.rank, 0):
-            extent, margin, step = x.shape[i], self.padding[i], self.stride[i]
-            room = extent + 2 * margin - self.dilation[i] * (self.kernel[i] - 1) - 1
-            over = -room % step
-            x = pad(x, i, margin, margin, padding)
-            if self.ceil and room + over < extent + margin:
+        axes = range(-self.rank, 0)
+        for i in axes:
+            x = pad(x, i, self.padding[i], self.padding[i], padding)
+        for i in axes if self.ceil else ():
+            room = x.shape[i] - self.dilation[i] * (self.kernel[i] - 1) - 1
+            over = -room % self.stride[i]
+            if room + over < x.shape[i] - self.padding[i]:
                 x = pad(x, i, 0, over, beyond)
         windows = _windows(x, self.kernel, self.stride, self.dilation)
         return reshape(windows, (*windows.shape[: -self.rank], math.prod(self.kernel)))
@@ -174,20 +175,35 @@ def _avg_pool(
     )
 
 
+def _spans(extent: int, count: int) -> list[tuple[int, int]]:
+    """The start and the length of each window of an adaptive pool."""
+    starts = [i * extent // count for i in range(count)]
+    return [(a, -(-(i + 1) * extent // count) - a) for i, a in enumerate(starts)]
+
+
+@rule("_adaptive_avg_pool2d", "_adaptive_avg_pool3d")
 def _adaptive_avg_pool(x: Node, size: Sizes) -> Node:
     for axis, count in zip(range(-len(size), 0), size, strict=True):
-        extent = x.shape[axis]
-        spans = [
-            (i * extent // count, -(-(i + 1) * extent // count)) for i in range(count)
-        ]
-        means = [
-            total(narrow(x, axis, a, b - a), axis, True) / (b - a) for a, b in spans
-        ]
+        spans = _spans(x.shape[axis], count)
+        means = [total(narrow(x, axis, a, n), axis, True) / n for a, n in spans]
         x = concatenate(means, axis)
     return x
 
 
-rule("_adaptive_avg_pool2d", "_adaptive_avg_pool3d")(_adaptive_avg_pool)
+@rule("adaptive_max_pool2d", "adaptive_max_pool3d")
+def _adaptive_max_pool(x: Node, size: Sizes) -> tuple[Node, Node]:
+    """The last axis goes first, so that the first of equal elements wins."""
+    pixels = broadcast(iota(*x.shape[-len(size) :]), x.shape)
+    for axis in range(-1, -len(size) - 1, -1):
+        greatest, chosen = [], []
+        for span in _spans(x.shape[axis], size[axis]):
+            value, at = first_extreme(True, narrow(x, axis, *span), axis, True)
+            greatest.append(value)
+            chosen.append(gather(narrow(pixels, axis, *span), axis, at))
+        x, pixels = concatenate(greatest, axis), concatenate(chosen, axis)
+    return x, pixels
+
+
 for _rank in (1, 2, 3):
     RULES[f"max_pool{_rank}d_with_indices"] = functools.partial(_max_pool, _rank)
     RULES[f"avg_pool{_rank}d"] = functools.partial(_avg_pool, _rank)
