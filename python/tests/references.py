@@ -167,6 +167,12 @@ def quantize(x):
     return (x / scale).round().clamp(-128, 127).to(torch.int8), scale
 
 
+def own_module(x, weight):
+    layer = nn.Linear(6, 4, bias=False).to(x.device, x.dtype)
+    layer.weight.data = weight
+    return nn.RMSNorm(4).to(x.dtype)(layer(x))
+
+
 def own_gradient(x, w, g):
     x, w = x.detach().requires_grad_(), w.detach().requires_grad_()
     out = F.layer_norm(F.gelu(x), (6,), w).softmax(-1)
@@ -746,6 +752,42 @@ REFERENCES = {
     ),
     "experts": (experts, x, columns, y),
     "own gradient": (own_gradient, x, w, y),
+    "vjp": (
+        lambda x, y: torch.autograd.functional.vjp(torch.sin, x.detach(), y.detach()),
+        x,
+        y,
+    ),
+    "own module": (own_module, x, y),
+    "functional_call": (
+        lambda x, w: torch.func.functional_call(mlp, {"0.weight": w}, x),
+        x,
+        floats(8, 6),
+    ),
+    "resized out": (lambda x: torch.exp(x, out=torch.empty(0)), x.float()),
+    "packed words": (
+        lambda u, i: (
+            u[:, :4].contiguous().view(torch.int32),
+            (i * 70001).int().view(torch.int8),
+        ),
+        bytes_,
+        i,
+    ),
+    "fp8 in bytes": (lambda u: u.view(torch.float8_e4m3fn).float(), bytes_ & 0xF7),
+    "embedding_bag": (
+        lambda x, r: [
+            F.embedding_bag(r, x, torch.tensor([0, 2, 2]), mode=mode)
+            for mode in ("sum", "mean")
+        ],
+        x,
+        rows,
+    ),
+    "scaled_mm": (
+        lambda a, s: F.scaled_mm(
+            a, a.T, s, F.ScalingType.TensorWise, s, F.ScalingType.TensorWise
+        ),
+        floats(16, 16, dtype=torch.float8_e4m3fn),
+        torch.tensor(0.5),
+    ),
     "own backward": (own_backward, q, k, v),
     "empty": (lambda x: (x[:0].sum(0), x[:, :0] @ x[:, :0].T, x[:0].softmax(-1)), x),
 }

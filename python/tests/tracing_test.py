@@ -276,6 +276,8 @@ def test_a_cached_table_serves_later_traces_and_plain_calls():
             "random",
             lambda x, r: F.scaled_dot_product_attention(x, x, x, None, 0.1),
         ),
+        (UnknownOp, "a write through", lambda x, r: r.view(torch.int32).zero_()),
+        (Untraceable, "random", lambda x, r: torch.nn.Linear(6, 2).double()(x)),
         (Untraceable, "address", lambda x, r: x.data_ptr()),
     ],
 )

@@ -158,6 +158,8 @@ def _export(
         if node.of:
             item["of"] = [numbers[operand] for operand in node.of]
         for key, value in node.fields.items():
+            if key == "error":
+                raise value
             if key == "tensor":
                 item["name"] = f"_c{len(constants)}"
                 constants[item["name"]] = value

@@ -12,10 +12,19 @@ from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from adjudge.tracing.bits import reinterpret
 from adjudge.tracing.complex import COMPLEX_RULES, Complex
 from adjudge.tracing.errors import UnknownOp, Untraceable
 from adjudge.tracing.nodes import Node, broadcast, cast, retype, table
 from adjudge.tracing.rules import RULES
+from adjudge.tracing.schemas import (
+    COMPOSITE,
+    PLACEMENT,
+    functional_form,
+    is_composite,
+    keeps_strides,
+    name_of,
+)
 from adjudge.tracing.tensor import TracedTensor, Value, closed_over, fresh
 from adjudge.tracing.values import values_of
 
@@ -24,22 +33,12 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 Handler = Callable[["Tracer", OpOverload, Args, Kwargs], Any]
 
-_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
-_PLACEMENT = ("layout", "device", "pin_memory", "memory_format", "non_blocking")
 _WITHOUT_USUAL_RULE = ("_to_copy", "_conj", "polar", "complex", "angle")
 _UNDECLARED_VIEWS = ("_unsafe_view", "unsafe_split", "unsafe_split_with_sizes")
 # Their results are numbers, or have a shape that depends on values.
 _READERS = (
     *("_local_scalar_dense", "equal", "allclose", "nonzero", "repeat_interleave"),
     *("_unique2", "unique_dim", "unique_consecutive", "tril_indices", "triu_indices"),
-)
-_KEEP_STRIDES = (
-    "clone",
-    "_to_copy",
-    "empty_like",
-    "zeros_like",
-    "ones_like",
-    "full_like",
 )
 
 
@@ -52,10 +51,6 @@ def _map(function: Callable[[Any], Any], value: Any) -> Any:
             _map(function, x) for x in value
         )
     return value
-
-
-def _name(op: OpOverload) -> str:
-    return op._schema.name.partition("::")[2]
 
 
 class Tracer(TorchDispatchMode):
@@ -130,16 +125,23 @@ class Tracer(TorchDispatchMode):
         own.write(value, self._has_gradient())
 
     def unknown(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
-        outermost = self._open[0]
-        if torch.Tag.nondeterministic_seeded in op.tags:
-            raise Untraceable(
-                f"the reference is random: it calls {outermost.overloadpacket}. "
-                "Pass the random numbers or the mask as an input"
-            )
-        raise UnknownOp(str(op.overloadpacket), str(outermost.overloadpacket))
+        raise UnknownOp(str(op.overloadpacket), str(self._open[0].overloadpacket))
+
+    def random(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
+        error = Untraceable(
+            f"the reference is random: it calls {self._open[0].overloadpacket}. "
+            "Pass the random numbers or the mask as an input"
+        )
+        if name_of(op) not in ("uniform_", "normal_") or len(self._open) > 1:
+            raise error
+        # A module draws its weights, which the reference may go on to replace.
+        self._store(
+            args[0], Node("input", (), args[0].dtype, tuple(args[0].shape), error=error)
+        )
+        return args[0]
 
     def by_rule(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
-        name = _name(op)
+        name = name_of(op)
         if (
             name == "_to_copy"
             and type(args[0]) is torch.nn.Parameter
@@ -148,7 +150,7 @@ class Tracer(TorchDispatchMode):
             return op(*args, **kwargs)  # `module.to(...)` keeps this.
         given = _map(self._read, args)
         named = {
-            k: _map(self._read, v) for k, v in kwargs.items() if k not in _PLACEMENT
+            k: _map(self._read, v) for k, v in kwargs.items() if k not in PLACEMENT
         }
         if name == "_to_copy" and not _is_complex(given, named):
             return fresh(
@@ -171,15 +173,11 @@ class Tracer(TorchDispatchMode):
         return fresh(result)
 
     def as_view(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
-        base, name = self.traced(args[0]), _name(op)
+        base, name = self.traced(args[0]), name_of(op)
         if name == "view" and op._overloadname == "dtype" and args[1] != base.dtype:
-            if (
-                base.is_floating_point()
-                or args[1].is_floating_point
-                or args[1].itemsize != base.itemsize
-            ):
-                raise UnknownOp(f"a view of the bits of {base.dtype} as {args[1]}")
-            return self.by_rule(aten._to_copy.default, args[:1], {"dtype": args[1]})
+            bits = fresh(reinterpret(self._read(base), args[1]))
+            bits.memory.is_copy = True
+            return bits
         in_forward = not torch._C._is_fwd_grad_enabled()
         detached = (
             base.detached
@@ -198,13 +196,13 @@ class Tracer(TorchDispatchMode):
 
     def as_view_in_place(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
         tensor = args[0]
-        if not isinstance(tensor, TracedTensor) or _name(op) in (
+        if not isinstance(tensor, TracedTensor) or name_of(op) in (
             "resize_",
             "resize_as_",
             "set_",
         ):
             return self.unknown(op, args, kwargs)
-        if _name(op) == "detach_":
+        if name_of(op) == "detach_":
             tensor.detached = True
             return tensor
         tensor.twin = op(aten.alias(tensor.twin), *args[1:], **kwargs)
@@ -217,7 +215,7 @@ class Tracer(TorchDispatchMode):
         outs = [a.name for a in op._schema.arguments if a.is_out]
         targets = [kwargs[name] for name in outs] or args[:1]
         rest = {name: value for name, value in kwargs.items() if name not in outs}
-        plain = _functional(op)
+        plain = functional_form(op)
         assert plain is not None
         if (
             outs
@@ -233,11 +231,10 @@ class Tracer(TorchDispatchMode):
         for target, result in zip(
             targets, results if len(targets) > 1 else [results], strict=True
         ):
-            if outs and target.shape != result.shape:
-                raise Untraceable(
-                    f"out= must have the result's shape, {list(result.shape)}"
-                )
-            self._store(target, self._read(result))
+            if outs and target.shape != result.shape:  # It is resized.
+                self.traced(target).become(self.traced(result))
+            else:
+                self._store(target, self._read(result))
         return tuple(targets) if len(targets) > 1 else targets[0]
 
     def by_values(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
@@ -253,7 +250,7 @@ class Tracer(TorchDispatchMode):
             with self:
                 return torch.tensor_split(args[0], cuts, *args[2:])
         with self:
-            return op._op_dk(_COMPOSITE, *args, **kwargs)
+            return op._op_dk(COMPOSITE, *args, **kwargs)
 
     def by_decomposition(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
         # The decomposition of an op such as lgamma is a prim that calls the op again.
@@ -277,7 +274,7 @@ class Tracer(TorchDispatchMode):
         return _map(lambda tensor: fresh(self._read(tensor)), result)
 
     def for_each(self, op: OpOverload, args: Args, kwargs: Kwargs) -> Any:
-        single = getattr(torch, _name(op).removeprefix("_foreach_"), None)
+        single = getattr(torch, name_of(op).removeprefix("_foreach_"), None)
         if single is None:
             return self.unknown(op, args, kwargs)
         count = len(next(arg for arg in args if isinstance(arg, list)))
@@ -301,7 +298,7 @@ def _like(
     op: OpOverload, args: Args, kwargs: Kwargs, result: Value | None = None
 ) -> Args:
     """The operand whose order of axes the result keeps, if that is not row-major."""
-    if not _keeps_strides(op) or kwargs.get("memory_format") not in (
+    if not keeps_strides(op) or kwargs.get("memory_format") not in (
         None,
         torch.preserve_format,
     ):
@@ -324,46 +321,13 @@ def _like(
 
 
 @functools.cache
-def _keeps_strides(op: OpOverload) -> bool:
-    return torch.Tag.pointwise in op.tags or _name(op) in _KEEP_STRIDES
-
-
-@functools.cache
 def _rule_of(op: OpOverload) -> Callable[..., Any] | None:
-    return RULES.get(f"{_name(op)}.{op._overloadname}") or RULES.get(_name(op))
-
-
-@functools.cache
-def _functional(op: OpOverload) -> OpOverload | None:
-    """The overload that returns what `op` writes."""
-    name = _name(op)
-    name = "__" + name[3:] if name.startswith("__i") else name.removesuffix("_")
-    packet = getattr(aten, name, None)
-    wanted = [str(a.type) for a in op._schema.arguments if not a.is_out]
-    for overload in packet.overloads() if packet else ():
-        other: OpOverload = getattr(packet, overload)
-        # Factories take the type and the device from `out`.
-        own = other._schema.arguments
-        rest = [a.name for a in own[len(wanted) :]]
-        if (
-            not other._schema.is_mutable
-            and [str(a.type) for a in own[: len(wanted)]] == wanted
-            and set(rest) <= {"dtype", *_PLACEMENT}
-        ):
-            return other
-    return None
-
-
-def _is_composite(op: OpOverload) -> bool:
-    """In C++. The op's own method would also count PyTorch's decompositions in Python."""
-    name = f"{op._schema.name}.{op._schema.overload_name}".removesuffix(".")
-    known = torch._C._dispatch_has_kernel(name)
-    return known and torch._C._dispatch_has_kernel_for_dispatch_key(name, _COMPOSITE)
+    return RULES.get(f"{name_of(op)}.{op._overloadname}") or RULES.get(name_of(op))
 
 
 @functools.cache
 def _handler_of(op: OpOverload) -> Handler:
-    name, is_aten = _name(op), op.namespace == "aten"
+    name, is_aten = name_of(op), op.namespace == "aten"
     if op.namespace == "profiler":
         return lambda _, op, args, kwargs: op(*args, **kwargs)
     if op.namespace == "prims":
@@ -373,17 +337,19 @@ def _handler_of(op: OpOverload) -> Handler:
     writes = op._schema.is_mutable
     if is_aten and not writes and (_rule_of(op) or name in _WITHOUT_USUAL_RULE):
         return Tracer.by_rule
-    if _is_composite(op) and not (is_aten and writes and _functional(op)):
+    if is_composite(op) and not (is_aten and writes and functional_form(op)):
         return Tracer.by_composite
-    if not is_aten or torch.Tag.nondeterministic_seeded in op.tags:
+    if not is_aten or "attention" in name:
         return Tracer.unknown
+    if torch.Tag.nondeterministic_seeded in op.tags:
+        return Tracer.random
     if name in ("_assert_async", "_assert_tensor_metadata"):
         return lambda *_: None
     if op.is_view or name in _UNDECLARED_VIEWS:
         return Tracer.as_view
     if torch.Tag.inplace_view in op.tags:
         return Tracer.as_view_in_place
-    if writes and _functional(op):
+    if writes and functional_form(op):
         return Tracer.in_place
     if name in _READERS:
         return Tracer.by_values

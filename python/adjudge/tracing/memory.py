@@ -6,6 +6,7 @@ import bisect
 import itertools
 import math
 
+from adjudge.tracing.errors import UnknownOp
 from adjudge.tracing.nodes import Node, iota, make, view
 from adjudge.tracing.shaping import concatenate, permute, reshape
 from adjudge.tracing.strides import Layout, coordinates, row_major
@@ -64,6 +65,7 @@ class Memory:
     def __init__(self, node: Node, is_input: bool = False) -> None:
         self.is_input = is_input
         self.written = False
+        self.is_copy = False  # It stands in for a view, so a write would be lost.
         self._shape = node.shape
         self._whole: Box = tuple((0, extent) for extent in node.shape)
         self._patches: list[Patch] = [(self._whole, node)]
@@ -90,6 +92,8 @@ class Memory:
     def write(self, layout: Layout, value: Node) -> None:
         if not value.count:
             return
+        if self.is_copy:
+            raise UnknownOp("a write through a view of another type")
         if any(
             n > 1 and not step
             for n, step in zip(layout.shape, layout.strides, strict=True)

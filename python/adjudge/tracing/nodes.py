@@ -43,7 +43,7 @@ class Node:
         self.shape = shape
         self.fields = fields
         # Whether a gradient flows from it to an input, and whether it depends on no argument.
-        varies, known = fields.get("grad", False), "argument" not in fields
+        varies, known = fields.get("grad", False), op != "input" or "tensor" in fields
         for operand in of:
             varies |= operand.varies
             known &= operand.known

@@ -34,6 +34,7 @@ class _Functions(TorchFunctionMode):
         super().__init__()
         self._tracer = tracer
         self._autograd = autograd
+        self._has_leaves = False
 
     def __torch_function__(
         self, function: Any, types: Any, args: Args = (), kwargs: Kwargs | None = None
@@ -60,7 +61,18 @@ class _Functions(TorchFunctionMode):
             )
         elif name == "__set__" and function.__self__.__name__ == "data":
             if any(isinstance(tensor, TracedTensor) for tensor in args):
-                return self._tracer.traced(args[0]).rebind(self._tracer.traced(args[1]))
+                return self._tracer.traced(args[0]).assign_data(
+                    self._tracer.traced(args[1])
+                )
+        elif name == "requires_grad_":
+            self._has_leaves = True
+        elif name == "__get__" and self._has_leaves and not self._autograd:
+            # torch.autograd.functional asks which results have a gradient before it takes any.
+            if getattr(function.__self__, "__name__", "") in (
+                "requires_grad",
+                "grad_fn",
+            ):
+                raise NeedsAutograd
         elif function in _DIFFERENTIATIONS:
             return self._differentiate(function, args, kwargs)
         return function(*args, **kwargs)

@@ -94,11 +94,20 @@ class TracedTensor(torch.Tensor):
             self.memory.write(layout, part)
         self.detached &= not any(part.varies for part in parts)
 
-    def rebind(self, other: TracedTensor) -> None:
-        """`self.data = other`"""
-        if (other.twin.shape, other.twin.dtype) != (self.twin.shape, self.twin.dtype):
+    def become(self, other: TracedTensor) -> None:
+        with torch._C._DisableTorchDispatch():
+            self.data = other
+        self.memory, self.twin, self.detached = other.memory, other.twin, other.detached
+
+    def assign_data(self, other: TracedTensor) -> None:
+        """An input counts as updated, and a tensor with a gradient keeps it."""
+        if not self.memory.is_input and not self.memory.contents().varies:
+            self.become(other)
+            self.detached = True
+        elif (other.shape, other.dtype) == (self.shape, self.dtype):
+            self.write(other.read(with_gradient=False), with_gradient=False)
+        else:
             raise Untraceable("the reference assigns .data of another shape or type")
-        self.write(other.read(), with_gradient=False)
 
     def real_tensor(self) -> torch.Tensor:
         value = self.read()

@@ -148,6 +148,8 @@ def values_of(root: Node, purpose: str = "reads a tensor's values") -> Tensor:
     """What PyTorch would hold there. Each node keeps it, as loops read one element at a time."""
     pending = in_order([root], skip=lambda node: node.value is not None)
     for node in pending:
+        if "error" in node.fields:
+            raise node.fields["error"]
         if "argument" in node.fields and node.is_float:
             raise Untraceable(
                 f"the reference {purpose}, and they depend on the float input "

@@ -280,6 +280,30 @@ def _index_reduce(
     return _scatter_reduce(x, dim, spread, source, reduce, include_self)
 
 
+@rule("embedding_bag")
+def _embedding_bag(
+    weight: Node,
+    at: Node,
+    offsets: Node,
+    by_frequency: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    per_sample_weights: Node | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> tuple[Node, ...]:
+    if by_frequency or padding_idx is not None:
+        return NotImplemented  # type: ignore[no-any-return]
+    rows = _embedding(weight, at)
+    if per_sample_weights is not None:
+        rows *= unsqueeze(per_sample_weights, 1)
+    bag = _searchsorted(offsets, iota(at.count), right=True) - 1
+    zeros = constant(0, weight.dtype, (offsets.count, weight.shape[1]))
+    bags = _index_reduce(zeros, 0, bag, rows, ("sum", "mean", "amax")[mode], False)
+    # The other results serve only PyTorch's backward pass.
+    return narrow(bags, 0, 0, offsets.count - include_last_offset), bag, bag, bag
+
+
 @rule("index_fill")
 def _index_fill(x: Node, dim: int, at: Node, value: Operand) -> Node:
     named = _put(constant(0, torch.bool, x.shape), _positions_of_slices(x, dim, at), 1)

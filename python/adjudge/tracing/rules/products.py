@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -93,6 +93,31 @@ def _scaled_mm(
     if scale_result is not None:
         result /= scale_result
     return cast(result, out_dtype or a.dtype)
+
+
+@rule("_scaled_mm_v2")
+def _scaled_mm_v2(
+    a: Node,
+    b: Node,
+    scales_a: list[Node],
+    recipe_a: list[int],
+    swizzle_a: list[int],
+    scales_b: list[Node],
+    recipe_b: list[int],
+    swizzle_b: list[int],
+    bias: Node | None,
+    out_dtype: torch.dtype | None,
+    contraction_dim: Sequence[int] = (),
+    use_fast_accum: bool = False,
+) -> Node:
+    by_tensor_or_row = ([0], [1])
+    if (
+        recipe_a not in by_tensor_or_row
+        or recipe_b not in by_tensor_or_row
+        or contraction_dim
+    ):
+        return NotImplemented  # type: ignore[no-any-return]
+    return _scaled_mm(a, b, scales_a[0], scales_b[0], bias, None, out_dtype)
 
 
 @rule("_grouped_mm")
