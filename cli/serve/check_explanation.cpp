@@ -62,6 +62,10 @@ std::string Explainer::blame_values(const Case& first, const Case& smallest) con
                        100 * std::abs(diagnosis.factor - 1),
                        diagnosis.factor > 1 ? "large" : "small");
   }
+  if (diagnosis.is_slight) {
+    return "It looks like lost precision, as from a cheap approximation: the errors are slight in "
+           "every case. But no declaration allows it.";
+  }
   if (diagnosis.declarations.empty())
     return "It looks like wrong logic, or an unstable formula: no plausible declaration allows it.";
   std::vector<std::string> all = declared;

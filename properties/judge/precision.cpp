@@ -19,6 +19,8 @@ using Declarations = std::vector<std::string>;
 /// A loss of precision uses at least this much of its bound somewhere. An error that is far smaller
 /// has another cause, which the declaration would only hide.
 constexpr double kLeastPlausibleRatio = 1.0 / 32;
+/// In f32, errors of so few bounds or ULP in every case are too small to come from wrong logic.
+constexpr double kGreatestSlightError = 16;
 
 /// From the mildest up.
 std::vector<Declarations> candidate_declarations(const std::set<DType>& narrow) {
@@ -62,6 +64,15 @@ std::optional<double> ratio_under(const Declarations& declarations,
       return std::nullopt;
   }
   return worst;
+}
+
+bool has_slight_errors(const Witness& witness) {
+  double worst = 0;
+  judge_under(witness, witness.got.profile, [&](const Observation& seen) {
+    const double ulps = seen.expected.is_vacuous() ? INFINITY : std::abs(seen.error.ulps);
+    worst = std::max(worst, std::min(seen.error.ratio, ulps));
+  });
+  return worst <= kGreatestSlightError;
 }
 
 /// Rounding scatters, so errors that are all the same share of their values come from a factor.
@@ -125,18 +136,21 @@ Diagnosis diagnose(std::vector<Witness> witnesses,
     return judge_under(witness, witness.got.profile, {}).miss < Miss::slight;
   };
   if (std::ranges::all_of(witnesses, is_beyond_rounding)) return {};
-  bool confirming = false;
-  for (const Declarations& candidate : candidate_declarations(narrow)) {
-    std::optional<double> ratio = ratio_under(candidate, witnesses);
-    if (ratio && !confirming) {
-      confirming = true;
-      std::ranges::move(more(), std::back_inserter(witnesses));
-      if (const double factor = common_factor(witnesses); factor != 1) return {.factor = factor};
-      ratio = ratio_under(candidate, witnesses);
-    }
-    if (ratio && *ratio >= kLeastPlausibleRatio) return {candidate};
+  std::vector<Declarations> candidates = candidate_declarations(narrow);
+  candidates.erase(candidates.begin(), std::ranges::find_if(candidates, [&](const auto& candidate) {
+                     return ratio_under(candidate, witnesses).has_value();
+                   }));
+  const auto is_slight = [&] {
+    return narrow.empty() && std::ranges::all_of(witnesses, has_slight_errors);
+  };
+  if (candidates.empty() && !is_slight()) return {};
+
+  std::ranges::move(more(), std::back_inserter(witnesses));
+  if (const double factor = common_factor(witnesses); factor != 1) return {.factor = factor};
+  for (const Declarations& candidate : candidates) {
+    if (ratio_under(candidate, witnesses) >= kLeastPlausibleRatio) return {candidate};
   }
-  return {};
+  return {.is_slight = is_slight()};
 }
 
 }  // namespace adjudge::properties

@@ -26,14 +26,15 @@ bool has_wrong_values(const Witness& witness);
 
 struct Diagnosis {
   /// The mildest plausible declarations that together allow the errors, each as JSON that is also
-  /// Python. Empty if there are none, which points to wrong logic.
+  /// Python. Empty if there are none.
   std::vector<std::string> declarations;
   /// Unless it is 1, every wrong value is about this many times the right one.
   double factor = 1;
+  bool is_slight = false;  ///< No declaration allows the errors, but each is a few bounds or ULP.
 };
 
 /// Judges the same outputs again under wider profiles. All witnesses have wrong values. `more` is
-/// called only if a profile allows the first ones, and then it must allow those too. `narrow` are
+/// called only if the first ones look like lost precision, and then those must too. `narrow` are
 /// the 16-bit types that the implementation uses at all.
 Diagnosis diagnose(std::vector<Witness> witnesses,
                    const std::function<std::vector<Witness>()>& more,

@@ -6,9 +6,8 @@ that `adjudge check --impl python:FILE` judges.
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
-
-from numpy.typing import NDArray
+import importlib
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from adjudge.conformance import (
     BadReference,
@@ -33,11 +32,24 @@ __all__ = [
     "TensorSpec",
     "assert_conforms",
     "check",
+    "cuda",
     "tensor",
 ]
 
-Array = NDArray[Any]
-Arrays = dict[str, Array]
+if TYPE_CHECKING:
+    from adjudge import cuda
+    from adjudge.arrays import Array, Arrays
+else:
+
+    def __getattr__(name: str) -> Any:
+        """What takes time to import waits until it is used."""
+        if name == "cuda":
+            return importlib.import_module("adjudge.cuda")
+        if name in ("Array", "Arrays"):
+            return getattr(importlib.import_module("adjudge.arrays"), name)
+        raise AttributeError(f"module 'adjudge' has no attribute {name!r}")
+
+
 Params = dict[str, Any]
 
 

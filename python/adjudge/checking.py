@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ from adjudge.settings import Settings, Variant
 # A real tensor keeps its place within so many bytes, which is what kernels specialise on.
 _ALIGNMENT = 128
 _NARROW_IN_SOURCE = {"f16": rb"\.f16|\b(__)?half", "bf16": rb"\.bf16|bfloat16"}
+# A session of launches holds for the whole process, so checks take turns.
+_turn = threading.RLock()
 
 
 def _own_name(kernel: Any) -> str:
@@ -197,7 +200,7 @@ class Check:
         """Sends the request, and answers until the program replies."""
         while True:
             try:
-                with _leaving_no_trace():
+                with _turn, _leaving_no_trace():
                     return server().call(
                         what, self.payload, self.handlers, **(self.request | fields)
                     )
@@ -326,8 +329,8 @@ class Check:
                 if any(re.search(pattern, source.text) for source in session.sources)
             )
         remarks = trial.remarks
-        if variant.configuration < len(session.configuration_names) > 1:
-            named = session.configuration_names[variant.configuration]
+        if session.configurations > 1:
+            named = "; ".join(session.configuration_names)
             remarks.append(f"configuration {variant.configuration}: {named}")
         return {**reply, "remarks": remarks, "narrow": sorted(narrow)}, answer
 

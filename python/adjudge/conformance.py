@@ -103,7 +103,7 @@ def check(
     reply, report = checking.call("check")
     if settings.harness is not None:
         settings.harness.finished(report.decode(), checking.out)
-    if checking.out == settings.DEFAULT_OUT.absolute() and checking.out.exists():
+    if reply["failures"] and checking.out == settings.DEFAULT_OUT.absolute():
         (checking.out / ".gitignore").write_text("*\n")
     return Result(
         ok=reply["ok"],

@@ -20,6 +20,8 @@ from adjudge.tracing import Input, trace
 
 Callee = Callable[..., Any]
 
+_MOST_KEPT_BYTES = 1 << 26
+
 
 def _parameters(function: Callee, count: int) -> list[str | None]:
     try:
@@ -184,6 +186,12 @@ class Function:
             return self._trace(request["sizes"], request["known"], payload)
         key = sizes_text(request["sizes"])
         if key not in self._traces:
+            # Each has a copy of the reference's constants, which may be large weights.
+            if (
+                sum(len(constants) for _, constants in self._traces.values())
+                > _MOST_KEPT_BYTES
+            ):
+                self._traces.clear()
             self._traces[key] = self._trace(request["sizes"], {}, payload)
         return self._traces[key]
 

@@ -53,6 +53,11 @@ class Server:
             while "call" in header:
                 self._channel.send(*(handlers or {})[header["call"]](header, body))
                 header, body = self._channel.receive()
+        except (EOFError, ConnectionError) as error:
+            self.close()
+            raise RuntimeError(
+                f"{program()} ended unexpectedly, with status {self._process.returncode}"
+            ) from error
         except BaseException:
             self.close()
             raise
