@@ -664,6 +664,14 @@ REFERENCES = {
         integers(0, 4, 2, 7, 6),
     ),
     "nll_loss": (lambda x, t: (F.nll_loss(x, t), F.nll_loss(x[0], t[0])), x, labels),
+    "weighted logits": (
+        lambda x, p, w: F.binary_cross_entropy_with_logits(
+            x, p, w.detach(), reduction="none", pos_weight=w.detach()
+        ),
+        x,
+        p,
+        r[0],
+    ),
     "binary_cross_entropy": (F.binary_cross_entropy, p, r),
     "kl_div": (
         lambda x, p: [

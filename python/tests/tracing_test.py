@@ -4,6 +4,7 @@ import functools
 import math
 import random
 
+import adjudge
 import pytest
 import spellings
 import torch
@@ -221,6 +222,33 @@ def test_needs_names_all_that_is_read_and_no_more():
     result = trace(reference, inputs)
     assert result.needs == ["lengths", "flag"]
     assert [node["number"] for node in nodes(result, "index")] == [4]
+
+
+def test_numbers_in_a_subscript_are_drawn_within_its_axes():
+    seen = []
+
+    def kernel(x, rows, lengths):
+        seen.append((rows.tolist(), lengths.tolist()))
+        return torch.stack([x[r, :n].sum() for r, n in zip(*seen[-1])])
+
+    def reference(x, rows, lengths):
+        return torch.stack(
+            [x[rows[i], ..., :n].sum() for i, n in enumerate(lengths.tolist())]
+        )
+
+    integers = adjudge.tensor("4", torch.int32)
+    inputs = [adjudge.tensor("3 5", torch.float32), integers, integers]
+    adjudge.assert_conforms(kernel, reference, inputs)
+    assert {r for rows, _ in seen for r in rows} == {0, 1, 2}
+    assert {n for _, lengths in seen for n in lengths} == {1, 2, 3, 4, 5}
+
+
+def test_pytorchs_own_loss_on_logits_conforms():
+    loss = functools.partial(F.binary_cross_entropy_with_logits, reduction="none")
+    x = adjudge.tensor("64", torch.float32, requires_grad=True)
+    target = adjudge.tensor("64", torch.float32, low=0, high=1)
+    for kernel in (loss, lambda x, t: F.softplus(x, threshold=30) - x * t):
+        adjudge.assert_conforms(kernel, lambda x, t: loss(x, t), [x, target])
 
 
 def test_a_stand_in_that_does_not_fit_is_no_error():

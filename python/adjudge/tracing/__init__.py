@@ -130,7 +130,8 @@ def _trace(
         )
 
     outputs, held = recognise(outputs, tracer.results)
-    graph, constants = _export([node for node, _ in inputs.values()], outputs, held)
+    nodes = [node for node, _ in inputs.values()]
+    graph, constants = _export(nodes, tracer.hints if needs() else [], outputs, held)
     return Traced(graph, constants, needs(), list(updated))
 
 
@@ -143,12 +144,12 @@ def _number(value: float) -> float | str:
 
 
 def _export(
-    inputs: list[Node], outputs: dict[str, Node], held: set[Node]
+    inputs: list[Node], hints: list[Node], outputs: dict[str, Node], held: set[Node]
 ) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
     numbers: dict[Node, int] = {}
     items: list[dict[str, Any]] = []
     constants: dict[str, torch.Tensor] = {}
-    for node in in_order([*inputs, *outputs.values()]):
+    for node in in_order([*inputs, *hints, *outputs.values()]):
         numbers[node] = len(items)
         item: dict[str, Any] = {
             "op": node.op,

@@ -62,6 +62,7 @@ class Tracer(TorchDispatchMode):
         self.results: set[Node] = set()
         # The grad mode that the reference set. An autograd.Function's forward does not count.
         self.grad_mode = True
+        self.hints: list[Node] = []  # From subscripts.py.
         self._constants: dict[int, tuple[torch.Tensor, TracedTensor]] = {}
         self._open: list[OpOverload] = []
         self._decomposing: list[OpOverload] = []

@@ -12,6 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
+from adjudge.tracing import subscripts
 from adjudge.tracing.dispatch import Args, Kwargs, Tracer
 from adjudge.tracing.errors import UnknownOp, Untraceable
 from adjudge.tracing.tensor import TracedTensor
@@ -50,11 +51,14 @@ class _Functions(TorchFunctionMode):
             self._tracer.grad_mode = args[0]
         elif name in ("tensor", "as_tensor", "new_tensor") and args:
             args = (*args[:-1], self._without_tensors(args[-1]))
-        elif name in ("tolist", "numpy", "__array__"):
+        elif name in ("item", "tolist", "numpy", "__array__"):
+            tensor = self._tracer.traced(args[0])
             with torch._C._DisableTorchDispatch():
-                return function(
-                    self._tracer.traced(args[0]).real_tensor(), *args[1:], **kwargs
-                )
+                values = function(tensor.real_tensor(), *args[1:], **kwargs)
+                return subscripts.with_source(values, tensor)
+        elif name in ("__getitem__", "__setitem__"):
+            with torch._C._DisableTorchDispatch():
+                self._tracer.hints += subscripts.uses(args[0], args[1])
         elif name == "data_ptr" and isinstance(args[0], TracedTensor):
             raise Untraceable(
                 "the reference takes a tensor's address. It must be plain PyTorch"

@@ -203,8 +203,7 @@ def _round(x: Node, decimals: int = 0) -> Node:
 @rule("xlogy")
 def _xlogy(a: Operand, b: Operand) -> Node:
     x, y = aligned([a, b], float_type(a, b))
-    product = x * real("log", where(equal(x, 0) & at_most(y, 0), 1, y))
-    return retype(product, float_type(a, b))
+    return where(equal(x, 0) & at_most(y, 0), 0, x * real("log", y), float_type(a, b))
 
 
 @rule("nan_to_num")

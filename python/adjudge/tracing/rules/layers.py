@@ -19,7 +19,7 @@ from adjudge.tracing.nodes import (
     where,
 )
 from adjudge.tracing.rules.indexing import gather
-from adjudge.tracing.rules.reductions import total
+from adjudge.tracing.rules.reductions import mean, total
 from adjudge.tracing.rules.registry import RULES, rule
 from adjudge.tracing.shaping import along, axes_of, map_rows, reduce, reshape, unsqueeze
 from adjudge.tracing.strides import Shape, replaced
@@ -125,3 +125,23 @@ def _nll_loss(
         return losses, constant(0, x.dtype)
     summed = total(losses) / weights if reduction == _MEAN else total(losses)
     return retype(summed, x.dtype), retype(weights, x.dtype)
+
+
+@rule("binary_cross_entropy_with_logits")
+def _binary_cross_entropy(
+    x: Node,
+    target: Node,
+    weight: Node | None = None,
+    pos_weight: Node | None = None,
+    reduction: int = _MEAN,
+) -> Node:
+    # The usual formulas are softplus(x) - x t and softplus(-x) + x (1 - t). Each cancels for one
+    # sign of x. Their mean does for both, so its bound allows either.
+    of_positive = real("softplus", -x)
+    losses = 0.5 * (real("softplus", x) + of_positive) + x * (0.5 - target)
+    if pos_weight is not None:
+        losses += (pos_weight - 1) * target * of_positive
+    losses = retype(losses if weight is None else losses * weight, target.dtype)
+    if reduction == _NONE:
+        return losses
+    return mean(losses) if reduction == _MEAN else total(losses)
