@@ -38,6 +38,7 @@ Json with_figures(Json json, const MutationTally& tally) {
       .add("equivalent", tally.equivalent)
       .add("proved", tally.proved)
       .add("within_bounds", tally.within_bounds)
+      .add("unreached", tally.unreached)
       .add("kill_rate", rate_json(tally.killed, tally.survived))
       .add("kill_rate_without_within_bounds",
            rate_json(tally.killed, tally.survived - tally.within_bounds))
@@ -111,14 +112,14 @@ std::string coverage_of(const MutationRun& run) {
   for (const SourceLine& line : run.lines_not_run | std::views::take(kMostShown))
     text += fmt::format("NOT RUN {}\n", heading_of(line));
   return text + and_more(run.lines_not_run.size(), kMostShown) +
-         fmt::format("Cases ran {} of the {} CUDA lines that have code.\n\n",
+         fmt::format("Cases ran {} of the {} source lines that have code.\n\n",
                      run.lines - std::ssize(run.lines_not_run), run.lines);
 }
 
-std::string table_of(const Tallies& families) {
-  Table table{"nfffff", {"family", "mutants", "killed", "survived", "equivalent", "kill rate"}};
+std::string table_of(const Tallies& families, const std::string& heading) {
+  Table table{"nfffff", {heading, "mutants", "killed", "survived", "equivalent", "kill rate"}};
   for (const auto& [name, row] : families) {
-    table.rows.push_back({name, std::to_string(row.total()), std::to_string(row.killed),
+    table.rows.push_back({one_line(name), std::to_string(row.total()), std::to_string(row.killed),
                           std::to_string(row.survived), std::to_string(row.equivalent),
                           percent(row.killed, row.killed + row.survived)});
   }
@@ -128,13 +129,19 @@ std::string table_of(const Tallies& families) {
 std::string notes_of(const MutationRun& run, const MutationTally& all) {
   std::string text;
   std::map<std::string, int64_t> killers;
+  std::map<std::string, int64_t> proofs;
   for (const MutantRecord& mutant : run.mutants) {
     if (mutant.fate == Fate::killed) ++killers[mutant.how];
+    if (mutant.how == "proved") ++proofs[mutant.detail];
   }
   for (const auto& [how, count] : killers)
     text += fmt::format("{}{} {}", text.empty() ? "Killed by: " : ", ", how, count);
   if (!text.empty()) text += ".\n";
-  if (all.equivalent > 0) {
+  for (const auto& [proof, count] : proofs)
+    text += fmt::format("{} proved equivalent: {}.\n", count, proof);
+  if (all.unreached > 0)
+    text += fmt::format("Survivors in code that no case reaches: {}.\n", all.unreached);
+  if (all.equivalent > all.proved) {
     text += fmt::format(
         "Equivalent: {} proved, {} by reasons in equivalents.json. With no such reason the rate is "
         "{}.\n",
@@ -165,6 +172,7 @@ void MutationTally::add(const MutantRecord& mutant) {
   if (mutant.fate == Fate::within_bounds) ++within_bounds;
   if (mutant.fate == Fate::equivalent) ++equivalent;
   if (mutant.how == "proved") ++proved;
+  if (mutant.fate == Fate::survived && mutant.how == "unreached") ++unreached;
 }
 
 bool MutationTally::reaches(uint64_t percent) const {
@@ -193,14 +201,16 @@ std::string to_json(const MutationRun& run) {
       .document();
 }
 
-std::string summary_of(const MutationRun& run, const std::filesystem::path& report) {
+std::string summary_of(const MutationRun& run, const std::filesystem::path& report,
+                       const std::string& family_heading) {
   const MutationTally all(run);
-  return survivors_of(run) + coverage_of(run) + table_of(tallies_by(run, &MutantRecord::family)) +
-         notes_of(run, all) +
+  return survivors_of(run) + coverage_of(run) +
+         table_of(tallies_by(run, &MutantRecord::family), family_heading) + notes_of(run, all) +
          fmt::format("Drew {} of the {} mutants of {}, against {}. Ran on: {}\n",
                      run.mutants.size(), run.population, counted(run.entries, "kernel"),
                      counted(run.cases, "case"), run.implementation.device_detail) +
-         fmt::format("Seed {}. Report: {}\n", run.seed, one_line(report.string())) +
+         fmt::format("Seed {}.{}\n", run.seed,
+                     report.empty() ? "" : " Report: " + one_line(report.string())) +
          fmt::format(
              "{} killed, {} survived, {} equivalent: {} of the non-equivalent mutants killed\n",
              all.killed, all.survived, all.equivalent,

@@ -14,6 +14,7 @@ struct MutationTally {
   int64_t equivalent = 0;
   int64_t proved = 0;         ///< Of the equivalent ones. The rest are labelled.
   int64_t within_bounds = 0;  ///< Of the survivors.
+  int64_t unreached = 0;      ///< Of the survivors.
 
   MutationTally() = default;
   explicit MutationTally(const MutationRun& run);
@@ -25,6 +26,8 @@ struct MutationTally {
 
 std::string to_json(const MutationRun& run);
 /// Survivors by source line, the lines that no case ran, a table by family, and the totals last.
-std::string summary_of(const MutationRun& run, const std::filesystem::path& report);
+/// `report` is empty if none is written.
+std::string summary_of(const MutationRun& run, const std::filesystem::path& report,
+                       const std::string& family_heading = "family");
 
 }  // namespace adjudge::reports

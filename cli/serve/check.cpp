@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "cli/serve/check_explanation.hpp"
 #include "cli/serve/check_function.hpp"
@@ -62,7 +61,7 @@ class FunctionCheck {
 
   Message answer() {
     if (call_.at("cases").size() > 0) {
-      judge_files();
+      judge(function_.next_suites(), true);
     } else {
       judge_variants();
     }
@@ -72,26 +71,10 @@ class FunctionCheck {
   }
 
  private:
-  void judge_files() {
-    std::vector<properties::Property> files;
-    for (const JsonNode& item : call_.at("cases").items())
-      files.push_back(function_.replay(item.at("file").text(), item.at("variant").text()));
-    // Files of two folders may share a name.
-    for (size_t i = 0; files.size() > 1 && i < files.size(); ++i)
-      files[i].name = fmt::format("{}-{}", i + 1, files[i].name);
-    judge(files, true);
-  }
-
   void judge_variants() {
-    for (std::set<std::string> done; first_failure_ == std::nullopt;) {
-      const std::vector<std::string> variants = function_.variants();
-      const auto next = std::ranges::find_if_not(
-          variants, [&](const std::string& variant) { return done.contains(variant); });
-      if (next == variants.end()) break;
-      done.insert(*next);
-      const properties::TensorFunction function = function_.function(*next);
-      std::vector<properties::Property> suites = properties::suites_of(function);
-      std::erase_if(suites, [&](const auto& suite) { return suite.tier > options_.tier; });
+    while (!first_failure_) {
+      const std::vector<properties::Property> suites = function_.next_suites();
+      if (suites.empty()) break;
       judge(suites, call_.at("exhaustive").flag());
     }
     note_blank_run(run_);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "core/io/description_json.hpp"
 #include "core/io/tensor_json.hpp"
@@ -40,7 +41,10 @@ Json interface_of(const Case& c) {
 }  // namespace
 
 PythonFunction::PythonFunction(Client& client, const JsonNode& call, const Message& whole)
-    : client_(client), description_(call.at("description").as<Description>()) {
+    : client_(client),
+      description_(call.at("description").as<Description>()),
+      tier_(properties::parse_tier(call.at("tier").text())),
+      files_(call.at("cases").items()) {
   description_.capabilities = {.buffers = true, .launch = true};
   properties::declare(profile_, call.at("precision"));
   for (const auto& [axis, choice] : call.at("sizes").members()) {
@@ -61,12 +65,28 @@ std::vector<std::string> PythonFunction::variants() {
   return JsonNode::parse(reply.header).at("variants").texts();
 }
 
-properties::TensorFunction PythonFunction::function(const std::string& variant) {
-  properties::TensorFunction function = function_;
-  function.name = variant;
-  function.brief = variant != variants().at(0);
-  function.trace = std::bind_front(&PythonFunction::trace, this);
-  return function;
+std::vector<properties::Property> PythonFunction::next_suites() {
+  std::vector<properties::Property> suites;
+  if (replays_) {
+    for (const JsonNode& item : std::exchange(files_, {}))
+      suites.push_back(replay(item.at("file").text(), item.at("variant").text()));
+    // Files of two folders may share a name.
+    for (size_t i = 0; suites.size() > 1 && i < suites.size(); ++i)
+      suites[i].name = fmt::format("{}-{}", i + 1, suites[i].name);
+    return suites;
+  }
+  for (const std::string& variant : variants()) {
+    const auto [begun, is_new] = begun_.try_emplace(variant, function_);
+    if (!is_new) continue;
+    properties::TensorFunction& function = begun->second;
+    function.name = variant;
+    function.brief = begun_.size() > 1;
+    function.trace = std::bind_front(&PythonFunction::trace, this);
+    suites = properties::suites_of(function);
+    std::erase_if(suites, [&](const auto& suite) { return suite.tier > tier_; });
+    break;
+  }
+  return suites;
 }
 
 properties::Property PythonFunction::replay(const std::filesystem::path& file,

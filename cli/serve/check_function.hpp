@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -21,12 +22,9 @@ class PythonFunction final : public Implementation {
   Description describe() override { return description_; }
   Outputs run(const Case& c) override;
 
-  /// One for each device and each configuration of the autotuners. More may come as cases run.
-  std::vector<std::string> variants();
-  /// All variants but the first get few cases. It refers to this object.
-  properties::TensorFunction function(const std::string& variant);
-  /// A saved case, against the reference as it is now. Throws InputError if it does not fit that.
-  properties::Property replay(const std::filesystem::path& file, const std::string& variant);
+  /// The call's files of cases if it has any, or else the suites of one more variant. Empty once
+  /// all have been given. They refer to this object.
+  std::vector<properties::Property> next_suites();
 
   /// What Python had to say of the latest run, such as its configuration.
   const std::vector<std::string>& remarks() const { return remarks_; }
@@ -34,6 +32,10 @@ class PythonFunction final : public Implementation {
   std::set<DType> narrow_types(const Case& c);
 
  private:
+  /// One for each device and each configuration of the autotuners. More may come as cases run.
+  std::vector<std::string> variants();
+  /// A saved case, against the reference as it is now. Throws InputError if it does not fit that.
+  properties::Property replay(const std::filesystem::path& file, const std::string& variant);
   properties::Trace trace(const properties::Sizes& sizes, const TensorMap& known);
   Message ask_to_run(const Case& c, bool watch);
 
@@ -41,6 +43,10 @@ class PythonFunction final : public Implementation {
   Description description_;
   Profile profile_;
   properties::TensorFunction function_;
+  properties::Tier tier_;
+  std::vector<JsonNode> files_;  ///< Those that are yet to be given.
+  bool replays_ = !files_.empty();
+  std::map<std::string, properties::TensorFunction> begun_;  ///< By variant.
   std::vector<std::string> remarks_;
 };
 

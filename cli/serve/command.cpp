@@ -3,6 +3,7 @@
 #include "cli/serve/check.hpp"
 #include "cli/serve/client.hpp"
 #include "cli/serve/launcher.hpp"
+#include "cli/serve/mutate.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -11,6 +12,7 @@ ExitStatus serve_python() {
   Client client;
   KernelLauncher launcher(client);
   serve_checks(client);
+  serve_mutation(client, launcher);
   client.serve();
   return kClean;
 }

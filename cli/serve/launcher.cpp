@@ -7,13 +7,6 @@
 namespace adjudge::cli {
 namespace {
 
-std::shared_ptr<device::Device> device_named(const std::string& name) {
-  if (name == "gpu") return device::open_gpu();
-  if (name == "sm_80") return device::open_emulator(80);
-  if (name == "sm_90") return device::open_emulator(90);
-  throw InputError("unknown device '" + name + "'; expected sm_80, sm_90 or gpu");
-}
-
 Message limits_of(const JsonNode& call, const Message& /*whole*/) {
   const device::DeviceInfo info = device_named(call.at("device").text())->info();
   return json_message({{"architecture", info.architecture},
@@ -32,6 +25,13 @@ Message atomics_of(const JsonNode& call, const Message& whole) {
 }
 
 }  // namespace
+
+std::shared_ptr<device::Device> device_named(const std::string& name) {
+  if (name == "gpu") return device::open_gpu();
+  if (name == "sm_80") return device::open_emulator(80);
+  if (name == "sm_90") return device::open_emulator(90);
+  throw InputError("unknown device '" + name + "'; expected sm_80, sm_90 or gpu");
+}
 
 KernelLauncher::KernelLauncher(Client& client) {
   client.on("limits", limits_of);

@@ -9,6 +9,9 @@
 
 namespace adjudge::cli {
 
+/// "sm_80" or "sm_90" for the emulator, or "gpu". Throws InputError.
+std::shared_ptr<device::Device> device_named(const std::string& name);
+
 class KernelLauncher {
  public:
   /// Answers the client's calls from now on.

@@ -98,28 +98,33 @@ std::vector<int> Dataflow::readers(int writer, std::string_view name) const {
   return found;
 }
 
-bool uses_flushing_atomics(std::string_view text, std::string_view entry) try {
-  const Unit unit = parse(text);
-  // A function is reached through its name: in a call, as an address, or in a variable's table.
+std::set<std::string_view> names_reached(const Unit& unit, std::string_view function) {
   std::map<std::string_view, std::vector<std::string_view>> named_by;
-  std::set<std::string_view> flushing;
   for (const Variable& variable : unit.variables) {
     for (const Term& term : variable.initial) collect_names(term, named_by[variable.name]);
   }
-  for (const Function& function : unit.functions) {
-    if (!function.error.empty() || std::ranges::any_of(function.body, flushes))
-      flushing.insert(function.name);
-    for (const Statement& in : function.body) {
-      for (const Term& term : in.operands) collect_names(term, named_by[function.name]);
+  for (const Function& caller : unit.functions) {
+    for (const Statement& in : caller.body) {
+      for (const Term& term : in.operands) collect_names(term, named_by[caller.name]);
     }
   }
-  for (std::vector pending{entry}; !pending.empty();) {
-    if (flushing.contains(pending.back())) return true;
+  std::set<std::string_view> reached;
+  for (std::vector pending{function}; !pending.empty();) {
+    reached.insert(pending.back());
     const auto named = named_by.extract(pending.back());
     pending.pop_back();
     if (named) pending.insert(pending.end(), named.mapped().begin(), named.mapped().end());
   }
-  return false;
+  return reached;
+}
+
+bool uses_flushing_atomics(std::string_view text, std::string_view entry) try {
+  const Unit unit = parse(text);
+  const std::set<std::string_view> reached = names_reached(unit, entry);
+  return std::ranges::any_of(unit.functions, [&](const Function& function) {
+    return reached.contains(function.name) &&
+           (!function.error.empty() || std::ranges::any_of(function.body, flushes));
+  });
 } catch (const Error&) {
   return true;
 }

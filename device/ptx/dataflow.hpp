@@ -39,6 +39,10 @@ class Dataflow {
 /// Whether an instruction only computes registers from registers of its own thread.
 bool is_pure(const Statement& instruction);
 
+/// A function's name, and every name that it leads to: in a call, as an address, or in a variable's
+/// table.
+std::set<std::string_view> names_reached(const Unit& unit, std::string_view function);
+
 /// Whether a kernel, or a function that it can reach, may add f32 values atomically in global
 /// memory, which flushes subnormals. In shared memory, and in other types, an atomic keeps them.
 /// Give it the text of a module and the kernel's PTX name. What cannot be parsed counts as

@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include "core/model/error.hpp"
-#include "reference/reference.hpp"
 
 namespace adjudge::properties {
 namespace {
@@ -73,11 +72,10 @@ std::optional<Diagnostic> check_determinism(Implementation& implementation, Case
 }
 
 Judgement run_and_judge(Implementation& implementation, const Capabilities& capabilities,
-                        const Case& c, const Observer& observer) {
+                        const Case& c, const Observer& observer, const Expecter& expect) {
   const Outputs got = implementation.run(c);
   if (!got.findings.empty()) return {.verdict = Verdict::fail, .diagnostic = {"", got.findings}};
-  Judgement judgement =
-      judge(reference::expect(c, got.profile), got, capabilities.buffers, observer, &c);
+  Judgement judgement = judge(expect(c, got.profile), got, capabilities.buffers, observer, &c);
   if (fails_gate(judgement.verdict)) return judgement;
 
   std::optional<Diagnostic> broken = check_buffers(c, got);
@@ -116,10 +114,10 @@ bool is_same_fault(const Judgement& first, const Judgement& other) {
 }
 
 Judgement try_case(Implementation& implementation, const Capabilities& capabilities, Case c,
-                   const Observer& observer) {
+                   const Observer& observer, const Expecter& expect) {
   if (!capabilities.buffers) c.initial_grads.clear();
   try {
-    return run_and_judge(implementation, capabilities, c, observer);
+    return run_and_judge(implementation, capabilities, c, observer, expect);
   } catch (const Unsupported& reason) {
     const bool declined = dynamic_cast<const CannotJudge*>(&reason) == nullptr;
     return {.verdict = Verdict::unsupported,

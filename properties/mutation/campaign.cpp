@@ -6,10 +6,10 @@
 #include <mutex>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "core/model/error.hpp"
 #include "device/ptx/parser.hpp"
-#include "properties/judge/parallel.hpp"
 #include "properties/mutation/mutant_runner.hpp"
 #include "properties/mutation/proof.hpp"
 #include "properties/mutation/reasons.hpp"
@@ -39,7 +39,7 @@ struct BatchResult {
 };
 
 BatchResult run_batch(const Harness& harness, const Target& target, std::span<const MutantId> batch,
-                      Sources sources) {
+                      Sources sources, bool test_proofs) {
   const ptx::Unit unit = ptx::parse(*target.kernel->ptx);
   MutantRunner runner(harness, target);
   std::map<uint32_t, Dataflow> flows;
@@ -51,12 +51,10 @@ BatchResult run_batch(const Harness& harness, const Target& target, std::span<co
     const Dataflow& flow = flows.try_emplace(id.function, function).first->second;
     MutantRecord& record = found.mutants.emplace_back(record_of(
         target, sources.lines_of(unit.sources, instruction), flow, id.statement, mutation));
-    runner.run(ptx::replace(*target.kernel->ptx, instruction, record.after), record);
-    if (record.fate == Fate::unloadable) continue;
-
-    // Proved mutants run like the rest, which keeps the proofs under test.
     const std::optional<std::string> proof = prove(flow, id.statement, mutation);
-    if (!proof) continue;
+    runner.run(ptx::replace(*target.kernel->ptx, instruction, record.after), record,
+               proof && !test_proofs);
+    if (record.fate == Fate::unloadable || !proof) continue;
     if (record.fate == Fate::killed) {
       found.refuted.push_back(
           fmt::format("PTX line {} of {}: `{}` was killed, against the proof: {}", record.ptx_line,
@@ -76,11 +74,17 @@ MutationRun run(const Campaign& campaign) {
   std::vector<Property> properties = select(campaign.patterns, Tier::quick);
   // Code that is generated for a test is no kernel that anybody uses, so it has to be asked for.
   if (campaign.patterns.empty()) std::erase_if(properties, std::mem_fn(&Property::has_source));
-  const Harness harness(campaign.kernels);
-  const std::vector<Reason> reasons = load_reasons(campaign.kernels);
+  const std::unique_ptr<Harness> harness = open_kernels(campaign.kernels);
+  return run(campaign, {*harness, [&] { return std::exchange(properties, {}); }});
+}
+
+MutationRun run(const Campaign& campaign, const Subject& subject) {
+  const Harness& harness = subject.harness;
+  const std::vector<Reason> reasons =
+      subject.is_users ? std::vector<Reason>() : load_reasons(campaign.kernels);
   const CleanPass clean =
-      run_clean_pass(harness, properties, campaign.seed, campaign.jobs, campaign.on_progress);
-  Sources sources(campaign.kernels);
+      run_clean_pass(subject, campaign.seed, campaign.jobs, campaign.on_progress);
+  Sources sources = subject.is_users ? Sources() : Sources(campaign.kernels);
   const Sample sample = draw_sample(clean.targets, sources, campaign.seed, campaign.sample,
                                     campaign.labelled ? &reasons : nullptr);
   if (sample.population == 0) throw CannotRun("no selected case launches a kernel to mutate");
@@ -90,9 +94,10 @@ MutationRun run(const Campaign& campaign) {
   std::vector<BatchResult> findings(batches.size());
   std::mutex progress;
   size_t done = 0;
-  in_parallel(batches.size(), campaign.jobs, [&](size_t index) {
+  subject.for_each(batches.size(), campaign.jobs, [&](size_t index) {
     const std::span<const MutantId> batch = batches[index];
-    findings[index] = run_batch(harness, clean.targets[batch[0].target], batch, sources);
+    findings[index] =
+        run_batch(harness, clean.targets[batch[0].target], batch, sources, campaign.test_proofs);
     const std::scoped_lock lock(progress);
     campaign.on_progress(done += batch.size(), sample.mutants.size());
   });

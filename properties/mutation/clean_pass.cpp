@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
+#include <ranges>
 #include <tuple>
 
 #include "core/io/text.hpp"
@@ -12,6 +14,7 @@
 #include "properties/judge/parallel.hpp"
 #include "properties/judge/plan.hpp"
 #include "properties/judge/trial.hpp"
+#include "reference/reference.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {
@@ -20,6 +23,7 @@ device::Interceptor tracing(CleanCase& clean) {
   return [&clean](device::Session& session, const Kernel& kernel, device::Launch launch) {
     launch.count = true;
     device::LaunchResult result = session.launch(*kernel.inner, launch);
+    clean.launched.emplace(&kernel, launch.entry);
     std::vector<bool>& reached = clean.reached[&kernel];
     for (const uint32_t line : result.lines) {
       if (line >= reached.size()) reached.resize(result.lines.back() + 1);
@@ -31,18 +35,38 @@ device::Interceptor tracing(CleanCase& clean) {
   };
 }
 
-std::vector<CleanCase> run_clean(const Harness& harness, const Task& task, uint64_t seed) {
+int64_t estimated_bytes(const Case& c, const reference::Expected& expected) {
+  int64_t scalars = 0;
+  for (const auto& [name, tensor] : c.inputs) scalars += tensor.count();
+  for (const reference::ExpectedTensors* tensors : {&expected.outputs, &expected.grads}) {
+    for (const auto& [name, tensor] : *tensors) scalars += tensor.scalar_count();
+  }
+  return scalars * int64_t{sizeof(reference::Expectation)} / 2;
+}
+
+std::vector<CleanCase> run_clean(const Subject& subject, const Task& task, uint64_t seed,
+                                 std::atomic<int64_t>& room) {
   std::vector<CleanCase> cases;
-  for (int number = 0; number < task.property->cases_in(Tier::quick); ++number) {
+  for (int number = 0; number < task.property->cases_in(subject.tier); ++number) {
     CleanCase clean{.key = {*task.property, task.direction, seed, number}};
-    Intercepted intercepted(harness, tracing(clean));
-    const Judgement judgement =
-        try_case(intercepted, harness.description().capabilities, generate_case(clean.key));
+    Intercepted intercepted(subject.harness, tracing(clean));
+    const Expecter keeping = [&](const Case& c, const Profile& profile) {
+      reference::Expected expected = reference::expect(c, profile);
+      if (room > 0) {
+        room -= estimated_bytes(c, expected);
+        clean.kept = std::make_shared<KeptCase>(c, profile, expected);
+      }
+      return expected;
+    };
+    const Judgement judgement = try_case(intercepted, subject.harness.description().capabilities,
+                                         generate_case(clean.key), {}, keeping);
     if (fails_gate(judgement.verdict)) {
       throw CannotRun(fmt::format(
           "the kernels fail before any is mutated, so a failure would say nothing\n  {}: {}\n"
-          "  `adjudge check` with the same patterns, seed and kernels shows more",
-          result_of(clean.key), describe(judgement.diagnostic)));
+          "  {} shows more",
+          result_of(clean.key), describe(judgement.diagnostic),
+          subject.is_users ? "`adjudge.check` with the same arguments"
+                           : "`adjudge check` with the same patterns, seed and kernels"));
     }
     clean.verdict = judgement.verdict;
     clean.digests = intercepted.digests();
@@ -60,44 +84,69 @@ void order_for_killing(std::vector<const CleanCase*>& cases) {
   std::ranges::stable_sort(cases, {}, [&](const CleanCase* c) { return round.at(c); });
 }
 
+/// By family and entry.
+std::vector<Target> targets_of(const Subject& subject,
+                               const std::vector<std::vector<CleanCase>>& by_task) {
+  std::map<std::pair<const Kernel*, std::string>, Target> found;
+  for (const CleanCase& clean : std::views::join(by_task)) {
+    const std::string& op = clean.key.property.op;
+    for (const auto& launched : clean.launched) {
+      const Target blank{launched.first, launched.second, op.substr(0, op.find('.'))};
+      found.try_emplace(launched, blank).first->second.cases.push_back(&clean);
+    }
+  }
+  std::vector<Target> targets;
+  std::map<std::string, int> namesakes;
+  for (auto& [launched, target] : found) {
+    order_for_killing(target.cases);
+    const std::vector<device::PtxEntry> entries = device::entries_of(*target.kernel->ptx);
+    const auto entry = std::ranges::find(entries, target.symbol, &device::PtxEntry::name);
+    target.entry = replace_all(device::instance_name(*entry), "adjudge::kernels::", "");
+    if (subject.is_users) target.family = target.entry;
+    ++namesakes[target.entry];
+    targets.push_back(std::move(target));
+  }
+  std::ranges::sort(targets, {}, [](const Target& target) {
+    return std::tie(target.family, target.entry, *target.kernel->ptx, target.symbol);
+  });
+  std::map<std::string, int> numbers;
+  for (Target& target : targets) {
+    if (subject.is_users && namesakes[target.entry] > 1)
+      target.entry += fmt::format(" #{}", ++numbers[target.family]);
+  }
+  return targets;
+}
+
 }  // namespace
+
+void Subject::for_each(size_t count, int jobs, const std::function<void(size_t)>& work) const {
+  if (!is_users) return in_parallel(count, jobs, work);
+  for (size_t index = 0; index < count; ++index) work(index);
+}
 
 bool CleanCase::reaches(const Kernel& kernel, uint32_t line) const {
   const std::vector<bool>& lines = reached.at(&kernel);
   return line < lines.size() && lines[line];
 }
 
-CleanPass run_clean_pass(const Harness& harness, const std::vector<Property>& properties,
-                         uint64_t seed, int jobs, const OnProgress& on_progress) {
-  const std::vector<Task> tasks = plan(properties, harness.description().capabilities);
+CleanPass run_clean_pass(const Subject& subject, uint64_t seed, int jobs,
+                         const OnProgress& on_progress) {
   CleanPass found;
-  found.by_task.resize(tasks.size());
+  std::atomic<int64_t> room = subject.kept_bytes;
   std::mutex progress;
   size_t done = 0;
-  in_parallel(tasks.size(), jobs, [&](size_t index) {
-    found.by_task[index] = run_clean(harness, tasks[index], seed);
-    const std::scoped_lock lock(progress);
-    on_progress(++done, tasks.size());
-  });
-
-  std::map<const Kernel*, Target> targets;
-  for (const std::vector<CleanCase>& cases : found.by_task) {
-    for (const CleanCase& clean : cases) {
-      const std::string& op = clean.key.property.op;
-      for (const auto& [kernel, lines] : clean.reached) {
-        const Target blank{kernel, op.substr(0, op.find('.'))};
-        targets.try_emplace(kernel, blank).first->second.cases.push_back(&clean);
-      }
-    }
+  while (!found.properties.emplace_back(subject.next_properties()).empty()) {
+    const std::vector<Task> tasks =
+        plan(found.properties.back(), subject.harness.description().capabilities);
+    const size_t first = found.by_task.size();
+    found.by_task.resize(first + tasks.size());
+    subject.for_each(tasks.size(), jobs, [&](size_t index) {
+      found.by_task[first + index] = run_clean(subject, tasks[index], seed, room);
+      const std::scoped_lock lock(progress);
+      on_progress(++done, found.by_task.size());
+    });
   }
-  for (auto& [kernel, target] : targets) {
-    order_for_killing(target.cases);
-    target.entry = replace_all(device::instance_name(device::entries_of(*kernel->ptx).at(0)),
-                               "adjudge::kernels::", "");
-    found.targets.push_back(std::move(target));
-  }
-  std::ranges::sort(found.targets, {},
-                    [](const Target& target) { return std::tie(target.family, target.entry); });
+  found.targets = targets_of(subject, found.by_task);
   return found;
 }
 

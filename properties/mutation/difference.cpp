@@ -69,6 +69,7 @@ class DifferenceAnalysis {
       for (const std::string_view name : flow_.writes(writer)) {
         for (const int reader : flow_.readers(writer, name)) {
           const Statement& in = flow_.statement(reader);
+          if (never_runs(in)) continue;
           if (reader == index_ || steps > kMostStepsFollowed || !is_pure(in) || in.guard == name)
             return {};
           taken_[reader][name].merge(made_[writer]);
@@ -83,6 +84,10 @@ class DifferenceAnalysis {
   }
 
  private:
+  bool never_runs(const Statement& in) const {
+    return !in.guard.empty() && facts_(in.guard) == Fact::exactly(1, in.guard_negated ? 1 : 0);
+  }
+
   Difference for_value(std::string_view name, uint64_t bits) const {
     const Lookup lookup{facts_, name, bits};
     return Difference::between(lookup.result(original_), lookup.result(mutant_));

@@ -74,6 +74,14 @@ Fact shifted_right(const Fact& a, const Fact& count, bool is_signed) {
   return of_bits(a.width, ~((mask_of(a.width) & ~a.zeros) >> by), a.ones >> by);
 }
 
+Fact bit_field(const Fact& a, const Fact& first, const Fact& length, bool is_signed) {
+  if (!first.is_constant() || !length.is_constant() || first.low < 0 || length.low < 1 ||
+      first.low + length.low > a.width)
+    return Fact::any(a.width);
+  return resized(of_bits(int(length.low), a.zeros >> first.low, a.ones >> first.low), a.width,
+                 is_signed);
+}
+
 Fact truth(bool always, bool never) {
   return always || never ? Fact::exactly(1, always ? 1 : 0) : Fact::any(1);
 }
@@ -188,6 +196,8 @@ Fact Lookup::result(const Statement& in) const {
     return in.name == "mul" ? times : sum(times, source(in.operands[3], result_width));
   }
   if (in.name == "shr") return shifted_right(operand(1), source(in.operands[2], 32), is_signed);
+  if (in.name == "bfe")
+    return bit_field(operand(1), source(in.operands[2], 32), source(in.operands[3], 32), is_signed);
   if (in.name == "shl") {
     const Fact count = source(in.operands[2], 32);
     if (!count.is_constant()) return Fact::any(width);
@@ -199,7 +209,14 @@ Fact Lookup::result(const Statement& in) const {
              : Fact::any(result_width);
 }
 
-Facts::Facts(const Dataflow& flow, int index, const Statement& mutant) {
+Facts::Facts(const Dataflow& flow, int index, const Statement& mutant,
+             std::optional<ptx::Extent> thread) {
+  constexpr std::string_view kThread[] = {"%tid.x", "%tid.y", "%tid.z"};
+  const std::optional<ptx::Extent>& block = flow.function().required_threads;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (block) known_[kThread[axis]] = make(32, 0, (*block)[axis] - 1);
+    if (thread) known_[kThread[axis]] = Fact::exactly(32, (*thread)[axis]);
+  }
   // A range that still grows after this many passes is a loop's counter, and is given up.
   constexpr int kPassesBeforeWidening = 2;
   bool grew = true;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "properties/mutation/operators.hpp"
 
@@ -31,8 +32,10 @@ uint64_t mask_of(int width);
 /// Facts that hold wherever a register is read, in a function and in one mutant of it alike.
 class Facts {
  public:
-  /// `mutant` may stand in the place of node `index`.
-  Facts(const Dataflow& flow, int index, const Statement& mutant);
+  /// `mutant` may stand in the place of node `index`. They hold for every thread of a block, or for
+  /// one `thread`.
+  Facts(const Dataflow& flow, int index, const Statement& mutant,
+        std::optional<ptx::Extent> thread = {});
 
   Fact operator()(std::string_view name) const;
 

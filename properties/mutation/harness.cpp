@@ -27,21 +27,31 @@ std::string digest_of(const Outputs& got) {
   return hash_of(all);
 }
 
+class KernelsHarness final : public Harness {
+ public:
+  explicit KernelsHarness(const std::filesystem::path& kernels)
+      : cuda_(device::open_cuda(device::intercept(emulator_, [] { return next_interceptor; }),
+                                kernels)) {}
+
+  const Description& description() const override { return description_; }
+  std::shared_ptr<const device::Module> load(const std::string& ptx) const override {
+    return emulator_->load(ptx);
+  }
+  Outputs run(const Case& c, const device::Interceptor& interceptor) const override {
+    next_interceptor = interceptor;
+    return cuda_->run(c);
+  }
+
+ private:
+  std::shared_ptr<device::Device> emulator_ = device::open_emulator();
+  std::unique_ptr<Implementation> cuda_;
+  Description description_ = cuda_->describe();
+};
+
 }  // namespace
 
-Harness::Harness(const std::filesystem::path& kernels)
-    : emulator_(device::open_emulator()),
-      cuda_(device::open_cuda(device::intercept(emulator_, [] { return next_interceptor; }),
-                              kernels)),
-      description_(cuda_->describe()) {}
-
-std::shared_ptr<const device::Module> Harness::load(const std::string& ptx) const {
-  return emulator_->load(ptx);
-}
-
-Outputs Harness::run(const Case& c, const device::Interceptor& interceptor) const {
-  next_interceptor = interceptor;
-  return cuda_->run(c);
+std::unique_ptr<Harness> open_kernels(const std::filesystem::path& kernels) {
+  return std::make_unique<KernelsHarness>(kernels);
 }
 
 Outputs Intercepted::run(const Case& c) {

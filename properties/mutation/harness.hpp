@@ -1,4 +1,4 @@
-// The CUDA implementation on the emulator, with its launches intercepted.
+// An implementation on the emulator, with its launches intercepted.
 #pragma once
 
 #include <filesystem>
@@ -12,24 +12,22 @@
 
 namespace adjudge::properties::mutation {
 
-/// One entry point as it was compiled.
+/// A module as it was compiled.
 using Kernel = device::InterceptedModule;
 
-/// Thread-safe.
+/// Any implementation whose launches can be intercepted.
 class Harness {
  public:
-  explicit Harness(const std::filesystem::path& kernels);
-
-  const Description& description() const { return description_; }
+  virtual ~Harness() = default;
+  virtual const Description& description() const = 0;
   /// Throws InputError if it is not valid PTX.
-  std::shared_ptr<const device::Module> load(const std::string& ptx) const;
-  Outputs run(const Case& c, const device::Interceptor& interceptor) const;
-
- private:
-  std::shared_ptr<device::Device> emulator_;
-  std::unique_ptr<Implementation> cuda_;
-  Description description_;
+  virtual std::shared_ptr<const device::Module> load(const std::string& ptx) const = 0;
+  /// As Implementation::run, but `interceptor` makes every launch.
+  virtual Outputs run(const Case& c, const device::Interceptor& interceptor) const = 0;
 };
+
+/// That of a folder such as device/kernels. It is thread-safe.
+std::unique_ptr<Harness> open_kernels(const std::filesystem::path& kernels);
 
 /// A harness with one interceptor, as the gate sees it.
 class Intercepted final : public Implementation {

@@ -2,6 +2,7 @@
 
 #include "core/model/error.hpp"
 #include "properties/judge/trial.hpp"
+#include "reference/reference.hpp"
 
 namespace adjudge::properties::mutation {
 namespace {
@@ -20,8 +21,12 @@ void MutantRunner::try_one(const CleanCase& clean, const device::Module& mutant,
     record.detail = std::move(detail);
     record.killer = result_of(clean.key);
   };
-  if (!cases_.contains(&clean)) cases_.emplace(&clean, generate_case(clean.key));
-  const Case& c = cases_.at(&clean);
+  if (!clean.kept && !cases_.contains(&clean)) cases_.emplace(&clean, generate_case(clean.key));
+  const Case& c = clean.kept ? clean.kept->c : cases_.at(&clean);
+  const Expecter recalling = [&](const Case& same, const Profile& profile) {
+    return clean.kept && clean.kept->profile == profile ? clean.kept->expected
+                                                        : reference::expect(same, profile);
+  };
   Intercepted intercepted(
       harness_, [&](device::Session& session, const Kernel& kernel, device::Launch launch) {
         const uint64_t budget = kBudgetFactor * clean.busiest_block + kBudgetMargin;
@@ -37,7 +42,8 @@ void MutantRunner::try_one(const CleanCase& clean, const device::Module& mutant,
     // The same bits get the same verdict, unless a law goes on to make another run.
     if (intercepted.digests() == clean.digests) return;
     intercepted.put_back(std::move(got));
-    const Judgement judgement = try_case(intercepted, harness_.description().capabilities, c);
+    const Judgement judgement =
+        try_case(intercepted, harness_.description().capabilities, c, {}, recalling);
     if (intercepted.digests() != clean.digests) record.how = "other-bits";
     if (fails_gate(judgement.verdict)) return kill("judge", describe(judgement.diagnostic));
     if (judgement.verdict == Verdict::convention && clean.verdict != Verdict::convention)
@@ -52,7 +58,7 @@ void MutantRunner::try_one(const CleanCase& clean, const device::Module& mutant,
   }
 }
 
-void MutantRunner::run(const std::string& ptx, MutantRecord& record) {
+void MutantRunner::run(const std::string& ptx, MutantRecord& record, bool load_only) {
   std::shared_ptr<const device::Module> mutant;
   try {
     mutant = harness_.load(ptx);
@@ -61,6 +67,7 @@ void MutantRunner::run(const std::string& ptx, MutantRecord& record) {
     record.detail = error.what();
     return;
   }
+  if (load_only) return;
   record.how = "unreached";
   for (const CleanCase* clean : target_.cases) {
     if (!clean->reaches(*target_.kernel, record.ptx_line)) continue;

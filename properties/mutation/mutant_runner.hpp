@@ -15,7 +15,7 @@ class MutantRunner {
 
   /// `ptx` differs from the kernel's in the record's `ptx_line` alone. Fills in the record from its
   /// `fate` on: killed, survived or unloadable.
-  void run(const std::string& ptx, MutantRecord& record);
+  void run(const std::string& ptx, MutantRecord& record, bool load_only);
 
  private:
   void try_one(const CleanCase& clean, const device::Module& mutant, MutantRecord& record);

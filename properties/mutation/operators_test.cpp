@@ -21,10 +21,12 @@ using ::testing::Not;
 /// A kernel in which %r0, %f0 and %rd0 may hold anything. The body marks one instruction with `>`.
 class Marked {
  public:
-  explicit Marked(const std::string& body)
+  explicit Marked(const std::string& body, const std::string& directive = "")
       : text_(
             ".version 8.0\n.target sm_80\n.address_size 64\n"
-            ".visible .entry k(.param .u64 p) {\n"
+            ".visible .entry k(.param .u64 p) " +
+            directive +
+            " {\n"
             ".reg .pred %p<9>; .reg .b32 %r<9>; .reg .f32 %f<9>; .reg .b64 %rd<9>;\n"
             ".reg .f64 %fd<9>; .shared .b32 s[2]; ld.param.u64 %rd0, [p];\n"
             "ld.global.nc.u32 %r0, [%rd0]; ld.global.nc.f32 %f0, [%rd0];\n" +
@@ -200,6 +202,46 @@ TEST(Proofs, ABarrierIsIdleOnlyWithoutAConflictAcrossIt) {
   EXPECT_THAT(proved(write + "> bar.sync 0; bar.sync 0; " + read), ElementsAre("dropped"));
   EXPECT_THAT(proved(read + "> bar.sync 0; " + read + kUseInteger), ElementsAre("dropped"));
   EXPECT_THAT(proved("A: " + write + "bar.sync 0; " + read + "> bar.sync 0; bra A;"), IsEmpty());
+}
+
+TEST(Proofs, ABlockOfKnownSizeIsTriedThreadByThread) {
+  const auto in_block = [](const std::string& body, const std::string& directive) {
+    return Marked("mov.u32 %r2, %tid.x; " + body + kUseInteger, directive).results(true);
+  };
+  // The two sources never share a bit, though no bit is known in either.
+  const std::string apart = "not.b32 %r3, %r2; > xor.b32 %r1, %r2, %r3;";
+  EXPECT_THAT(in_block(apart, ".reqntid 64"), ElementsAre("or.b32 _, _, _"));
+  EXPECT_THAT(in_block(apart, ""), IsEmpty());
+  const std::string shifted = "shl.b32 %r3, %r2, 6; > xor.b32 %r1, %r2, %r3;";
+  EXPECT_THAT(in_block(shifted, ".reqntid 64"), ElementsAre("or.b32 _, _, _"));
+  EXPECT_THAT(in_block(shifted, ".reqntid 96"), IsEmpty());
+  const std::string field = "> bfe.u32 %r1, %r2, 5, 2;";
+  EXPECT_THAT(in_block(field, ".reqntid 128"), ElementsAre("bfe.u32 _, _, 5, 3"));
+  EXPECT_THAT(in_block(field, ".reqntid 256"), IsEmpty());
+}
+
+TEST(Proofs, TheFillOfAMaskedLoadIsIdleOnlyUnderTheSameMask) {
+  const std::string load =
+      "setp.eq.s32 %p1, %r0, 0; setp.eq.s32 %p2, %r0, 1; > mov.u32 %r2, 0; "
+      "@%p1 ld.global.u32 %r2, [%rd0]; add.s32 %r1, %r2, %r0; ";
+  EXPECT_EQ(proved(load + "@%p1" + kUseInteger).size(), 2);
+  EXPECT_EQ(proved(load + "selp.b32 %r1, %r1, 0, %p1;" + kUseInteger).size(), 2);
+  for (const char* rest :
+       {"", "@%p2", "@!%p1", "selp.b32 %r1, 0, %r1, %p1;", "not.pred %p1, %p1; @%p1",
+        "A: @%p1 mov.u32 %r3, %r1; "
+        "st.global.u32 [%rd0], %r3; not.pred %p1, %p1; @%p1 bra A; @%p1",
+        "shfl.sync.idx.b32 %r1, %r1, 0, 31, -1; @%p1"})
+    EXPECT_THAT(proved(load + rest + kUseInteger), IsEmpty()) << rest;
+}
+
+TEST(Proofs, AButterflyMayTakeItsLanesInAnotherOrderUnlessItRounds) {
+  const auto reduce = [](const std::string& op, const std::string& between = "") {
+    return proved("> shfl.sync.bfly.b32 %f2, %f0, 2, 31, -1; " + op + " %f3, %f0, %f2; " + between +
+                  "shfl.sync.bfly.b32 %f4, %f3, 1, 31, -1; " + op + " %f1, %f3, %f4;" + kUseFloat);
+  };
+  EXPECT_THAT(reduce("max.f32"), ElementsAre("shfl.sync.bfly.b32 _, _, 3, 31, -1"));
+  EXPECT_THAT(reduce("add.f32"), IsEmpty());
+  EXPECT_THAT(reduce("max.f32", "st.global.f32 [%rd0], %f3; "), IsEmpty());
 }
 
 }  // namespace

@@ -43,6 +43,19 @@ bool orders_something(const Dataflow& flow, int barrier) {
   return ((before.writes & after.reads) | (after.writes & before.reads)) != 0;
 }
 
+/// What is computed from the thread's index, as a tile's layout is, is a constant to each thread.
+bool is_masked_in_each_thread(const Dataflow& flow, int index, const Mutation& mutation) {
+  if (!flow.function().required_threads || is_float(flow.statement(index).result_type()))
+    return false;
+  const auto [x, y, z] = *flow.function().required_threads;
+  // From the last, since few mutants differ in thread 0.
+  for (uint32_t t = x * y * z; t-- > 0;) {
+    const Facts facts(flow, index, mutation.instruction, {{t % x, t / x % y, t / x / y}});
+    if (!why_masked(flow, facts, index, mutation)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<std::string> prove(const Dataflow& flow, int index, const Mutation& mutation) {
@@ -50,10 +63,18 @@ std::optional<std::string> prove(const Dataflow& flow, int index, const Mutation
   if (!flow.understood()) return std::nullopt;
   if (flow.function().entry && holds_whole_block(in) && !orders_something(flow, index))
     return "no write on one side of this barrier meets an access on the other";
+  const Statement* step = reordered_reduction(flow, index, mutation);
+  if (step != nullptr && !(step->name == "add" && is_float(step->type())))
+    return "it reduces the same lanes in another order, which this operation cannot tell";
   if (!is_pure(in)) return std::nullopt;
   const Facts facts(flow, index, mutation.instruction);
   if (auto why = why_exact(flow, facts, index, mutation)) return why;
-  return why_masked(flow, facts, index, mutation);
+  if (auto why = why_masked(flow, facts, index, mutation)) return why;
+  if (only_fills_masked_lanes(flow, index))
+    return "it fills the lanes that a load leaves out, and the same mask drops them later";
+  if (is_masked_in_each_thread(flow, index, mutation))
+    return "in each thread of the block, it changes no branch, address or store";
+  return std::nullopt;
 }
 
 }  // namespace adjudge::properties::mutation

@@ -61,6 +61,7 @@ Sample draw_sample(const std::vector<Target>& targets, Sources& sources, uint64_
   for (uint32_t t = 0; t < targets.size(); ++t) {
     const Target& target = targets[t];
     const ptx::Unit unit = ptx::parse(*target.kernel->ptx);
+    const std::set<std::string_view> used = ptx::names_reached(unit, target.symbol);
     Random keys(Random(seed).bits() ^ stable_hash(target.entry));
     const auto enter = [&](const std::string& share, const MutantId& id) {
       Reservoir& reservoir = families[share];
@@ -68,6 +69,7 @@ Sample draw_sample(const std::vector<Target>& targets, Sources& sources, uint64_
       if (reservoir.size() > size) reservoir.erase(std::prev(reservoir.end()));
     };
     for (uint32_t f = 0; f < unit.functions.size(); ++f) {
+      if (!used.contains(unit.functions[f].name)) continue;
       const std::vector<Statement>& body = unit.functions[f].body;
       std::optional<Dataflow> flow;
       if (reasons != nullptr) flow.emplace(unit.functions[f]);

@@ -1,4 +1,4 @@
-// Traces an instruction to the lines of CUDA that it came from.
+// Traces an instruction to the lines of source that it came from.
 #pragma once
 
 #include <filesystem>
@@ -8,12 +8,15 @@
 
 namespace adjudge::properties::mutation {
 
-/// The files of a kernels folder, read on first use.
+/// Source files, read on first use.
 class Sources {
  public:
+  /// Those that the PTX names, but for the headers of CUDA and Triton.
+  Sources() = default;
+  /// Those of a kernels folder.
   explicit Sources(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  /// Where it was written, then each call that it was inlined through, as far as in the folder.
+  /// Where it was written, then each call that it was inlined through, as far as in these files.
   std::vector<SourceLine> lines_of(const ptx::SourceMap& map, const ptx::Statement& instruction);
 
  private:

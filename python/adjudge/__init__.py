@@ -18,6 +18,7 @@ from adjudge.conformance import (
     check,
 )
 from adjudge.inputs import TensorSpec, tensor
+from adjudge.mutation import Mutant, MutationResult, mutate
 from adjudge.triton import attach_on_import
 
 __all__ = [
@@ -25,6 +26,8 @@ __all__ = [
     "Arrays",
     "BadReference",
     "Failure",
+    "Mutant",
+    "MutationResult",
     "Params",
     "Profile",
     "Result",
@@ -33,6 +36,7 @@ __all__ = [
     "assert_conforms",
     "check",
     "cuda",
+    "mutate",
     "tensor",
 ]
 

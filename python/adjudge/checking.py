@@ -148,7 +148,7 @@ class Check:
             self.out.mkdir(parents=True, exist_ok=True)
         elif not self.out.exists() and not os.access(".", os.W_OK):
             self.out = Path(tempfile.mkdtemp(prefix="adjudge-"))
-        self._arch = arch
+        self.arch = arch
         self._device = defaults.device if device is None else device
         self._has_gpu = torch.cuda.is_available()
         if self._device not in (None, "emulator", "gpu"):
@@ -233,7 +233,7 @@ class Check:
         }
 
     def _describe_device(self) -> Json:
-        detail = f"the CPU, with any PTX on the emulator as {self._arch}"
+        detail = f"the CPU, with any PTX on the emulator as {self.arch}"
         if self._device == "gpu":
             detail = torch.cuda.get_device_name()
         elif self._device is None and self._has_gpu:
@@ -293,7 +293,7 @@ class Check:
         answer = bytearray()
         asking = server()
         with launching.session(
-            arch=self._arch,
+            arch=self.arch,
             device="gpu" if variant.gpu else "emulator",
             schedule=launch.get("schedule", 0),
             fuse=launch.get("fuse", False),
