@@ -47,16 +47,21 @@ std::string Explainer::blame_values(const Case& first, const Case& smallest) con
   std::vector<Witness> witnesses;
   add_witness(witnesses, smallest);
   if (first != smallest) add_witness(witnesses, first);
-  const auto from_every_suite = [&] {
+  const auto from_the_suites = [&] {
     std::vector<Witness> more;
     for (const properties::Property& suite : suites) {
-      if (suite.cases > 0 && (first.seeds ? suite.adjoint : suite.forward))
-        add_witness(more, properties::generate_case({suite, first.direction(), seed, 0}));
+      if (!(first.seeds ? suite.adjoint : suite.forward)) continue;
+      // The families of data tell the causes apart, and so does the least size of each axis.
+      const int cases = suite.suite == "data"                    ? suite.cases
+                        : suite.suite == "sizes" && !suite.fixed ? 1
+                                                                 : 0;
+      for (int number = 0; number < cases; ++number)
+        add_witness(more, properties::generate_case({suite, first.direction(), seed, number}));
     }
     return more;
   };
   const properties::Diagnosis diagnosis =
-      properties::diagnose(std::move(witnesses), from_every_suite, function.narrow_types(smallest));
+      properties::diagnose(std::move(witnesses), from_the_suites, function.narrow_types(smallest));
   if (diagnosis.factor != 1) {
     return fmt::format("It looks like wrong logic: in every case the values are {:.2g}% too {}.",
                        100 * std::abs(diagnosis.factor - 1),

@@ -12,7 +12,7 @@ namespace adjudge::cli {
 
 struct Explainer {
   PythonFunction& function;
-  /// Their first cases put a suggested declaration to the test.
+  /// Their cases put a suggested declaration to the test.
   const std::vector<properties::Property>& suites;
   uint64_t seed;
   std::vector<std::string> declared;  ///< The items of `precision=`, as Python.

@@ -22,21 +22,29 @@ constexpr double kLeastPlausibleRatio = 1.0 / 32;
 /// In f32, errors of so few bounds or ULP in every case are too small to come from wrong logic.
 constexpr double kGreatestSlightError = 16;
 
+bool has_input_of(const Case& c, DType dtype) {
+  return std::ranges::any_of(c.inputs,
+                             [&](const auto& input) { return input.second.dtype() == dtype; });
+}
+
 /// From the mildest up.
-std::vector<Declarations> candidate_declarations(const std::set<DType>& narrow) {
+std::vector<Declarations> candidate_declarations(const Case& c, const std::set<DType>& narrow) {
   const std::string fast = R"("fast_math")";
+  const std::string scaled = R"("scaled_operands")";
   const std::string tf32 = R"("tf32")";
   std::vector<Declarations> all{{R"("flush_to_zero")"},
                                 {fast},
                                 {R"({"library_ulp": 4})"},
                                 {R"({"library_ulp": 16})"},
-                                {R"({"library_ulp": 64})"},
-                                {R"({"truncation_bits": 24})"},
-                                {tf32},
-                                {R"("scaled_operands")"},
-                                {tf32, R"("scaled_operands")"},
-                                {tf32, fast}};
-  for (const DType dtype : narrow) {
+                                {R"({"library_ulp": 64})"}};
+  // Operands of 16 bits lose nothing to these.
+  if (has_input_of(c, DType::f32)) {
+    all.insert(all.end(), {{R"({"truncation_bits": 24})"}, {tf32}, {tf32, scaled}, {tf32, fast}});
+    if (narrow.contains(DType::bf16)) all.push_back({R"({"operand_bits": 8})"});
+  }
+  all.push_back({scaled});
+  for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
+    if (!narrow.contains(dtype)) continue;
     const std::string intermediates = fmt::format(R"({{"intermediates": "{}"}})", name_of(dtype));
     const std::string accumulator = fmt::format(R"({{"accumulator": "{}"}})", name_of(dtype));
     all.insert(all.end(), {{intermediates}, {intermediates, fast}, {accumulator}});
@@ -79,21 +87,35 @@ bool has_slight_errors(const Witness& witness) {
 double common_factor(const std::vector<Witness>& witnesses) {
   constexpr size_t kFewestErrors = 16;
   constexpr size_t kFewestWitnesses = 3;
+  /// Each as a share of its value.
+  struct Wrong {
+    double error;
+    double bound;
+  };
+  std::vector<Wrong> all;
   std::vector<double> quartiles;
   for (const Witness& witness : witnesses) {
     std::vector<double> errors;
     judge_under(witness, witness.got.profile, [&](const Observation& seen) {
       const double error = seen.got / seen.expected.value - 1;
-      if (seen.error.ratio > 1 && std::isfinite(error)) errors.push_back(error);
+      if (seen.error.ratio <= 1 || !std::isfinite(error)) return;
+      errors.push_back(error);
+      all.push_back({error, seen.expected.bound / std::abs(seen.expected.value)});
     });
     if (errors.size() < kFewestErrors) continue;
     std::ranges::sort(errors);
     quartiles.insert(quartiles.end(), {errors[errors.size() / 4], errors[3 * errors.size() / 4]});
   }
   if (quartiles.size() < 2 * kFewestWitnesses) return 1;
-  std::ranges::sort(quartiles);
-  const double typical = quartiles[quartiles.size() / 2];
-  return quartiles.back() - quartiles.front() < std::abs(typical) / 2 ? 1 + typical : 1;
+  std::ranges::nth_element(all, all.begin() + std::ssize(all) / 2, {}, &Wrong::error);
+  const double typical = all[all.size() / 2].error;
+  // Truncation is biased too, but it leaves more scatter than the bounds account for.
+  const auto fitting = std::ranges::count_if(all, [&](const Wrong& each) {
+    return std::abs(each.error - typical) <= 2 * each.bound + std::abs(typical) / 32;
+  });
+  const auto [least, most] = std::ranges::minmax(quartiles);
+  const bool alike = most - least < std::abs(typical) / 2 && 10 * fitting >= 9 * std::ssize(all);
+  return alike ? 1 + typical : 1;
 }
 
 }  // namespace
@@ -129,14 +151,14 @@ bool has_wrong_values(const Witness& witness) {
 }
 
 Diagnosis diagnose(std::vector<Witness> witnesses,
-                   const std::function<std::vector<Witness>()>& more,
-                   const std::set<DType>& narrow) {
+                   const std::function<std::vector<Witness>()>& more, std::set<DType> narrow) {
   // No loss of precision excuses a NaN, or an element that was never written.
   const auto is_beyond_rounding = [](const Witness& witness) {
     return judge_under(witness, witness.got.profile, {}).miss < Miss::slight;
   };
   if (std::ranges::all_of(witnesses, is_beyond_rounding)) return {};
-  std::vector<Declarations> candidates = candidate_declarations(narrow);
+  if (!has_input_of(witnesses[0].value, DType::f64)) narrow.erase(DType::f32);
+  std::vector<Declarations> candidates = candidate_declarations(witnesses[0].value, narrow);
   candidates.erase(candidates.begin(), std::ranges::find_if(candidates, [&](const auto& candidate) {
                      return ratio_under(candidate, witnesses).has_value();
                    }));

@@ -35,9 +35,8 @@ struct Diagnosis {
 
 /// Judges the same outputs again under wider profiles. All witnesses have wrong values. `more` is
 /// called only if the first ones look like lost precision, and then those must too. `narrow` are
-/// the 16-bit types that the implementation uses at all.
+/// those of f32, f16 and bf16 that the implementation uses at all.
 Diagnosis diagnose(std::vector<Witness> witnesses,
-                   const std::function<std::vector<Witness>()>& more,
-                   const std::set<DType>& narrow);
+                   const std::function<std::vector<Witness>()>& more, std::set<DType> narrow);
 
 }  // namespace adjudge::properties

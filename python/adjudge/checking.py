@@ -29,7 +29,11 @@ from adjudge.settings import Settings, Variant
 
 # A real tensor keeps its place within so many bytes, which is what kernels specialise on.
 _ALIGNMENT = 128
-_NARROW_IN_SOURCE = {"f16": rb"\.f16|\b(__)?half", "bf16": rb"\.bf16|bfloat16"}
+_NARROW_IN_SOURCE = {
+    "f32": rb"\.f32|\bfloat\b",
+    "f16": rb"\.f16|\b(__)?half",
+    "bf16": rb"\.bf16|bfloat16",
+}
 # A session of launches holds for the whole process, so checks take turns.
 _turn = threading.RLock()
 
@@ -78,7 +82,7 @@ def _path(keyword: str, path: object) -> Path:
 
 
 class _NarrowTypes(TorchDispatchMode):
-    """Notes the 16-bit floats that PyTorch's ops give."""
+    """Notes which of f32, f16 and bf16 PyTorch's ops take or give."""
 
     def __init__(self, seen: set[str]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -89,7 +93,11 @@ class _NarrowTypes(TorchDispatchMode):
     ) -> Any:
         result = func(*args, **(kwargs or {}))
         for tensor in (*args, result):
-            if getattr(tensor, "dtype", None) in (torch.float16, torch.bfloat16):
+            if getattr(tensor, "dtype", None) in (
+                torch.float32,
+                torch.float16,
+                torch.bfloat16,
+            ):
                 self._seen.add(name_of(tensor.dtype))
         return result
 
@@ -166,7 +174,7 @@ class Check:
             raise TypeError(f"seed must be a whole number, not {seed!r}")
         waivers = defaults.waivers if waivers is None else waivers
         declarations = _declarations(precision)
-        self.payload = bytearray()
+        self.payload: bytearray = bytearray()
         self.request: Json = {
             **self._describe_inputs(sizes),
             "description": self._describe_device(),

@@ -3,7 +3,16 @@
 import adjudge
 import pytest
 import torch
-from checking_rig import DX, X, alone, custom, double, fails, judge, passes  # noqa: F401
+from checking_rig import (  # noqa: F401
+    DX,
+    X,
+    alone,
+    custom,
+    double,
+    fails,
+    judge,
+    passes,
+)
 
 
 def test_a_right_kernel_passes_and_says_how_sharply():

@@ -10,8 +10,19 @@ import pytest
 import torch
 import torch.nn.functional as F
 from adjudge import settings
-from checking_rig import DX, SMALL, X, alone, custom, double, fails, judge, passes  # noqa: F401
+from checking_rig import (  # noqa: F401
+    DX,
+    SMALL,
+    X,
+    alone,
+    custom,
+    double,
+    fails,
+    judge,
+    passes,
+)
 
+F64 = adjudge.tensor("rows width", torch.float64, low=0.1, high=9)
 BF16 = adjudge.tensor("rows width", torch.bfloat16, requires_grad=True)
 
 
@@ -89,6 +100,13 @@ def running_sum(x):
         (lambda x: gram(to_tf32(x)), gram, X, '"tf32"'),
         (lambda x: x * x.sigmoid(), F.silu, BF16, '{"intermediates": "bf16"}'),
         (running_sum, row_sums, BF16, '{"accumulator": "bf16"}'),
+        (lambda x: gram(x.bfloat16().float()), gram, X, '{"operand_bits": 8}'),
+        (
+            lambda x: (x / 3).float().double(),
+            lambda x: x / 3,
+            F64,
+            '{"intermediates": "f32"}',
+        ),
         (lambda x: x.exp() - 1, torch.expm1, X, '"fast_math"'),
     ],
 )
