@@ -18,5 +18,6 @@ Command report_command();
 Command calibrate_command();
 Command worker_command();
 Command serve_command();
+Command session_command();
 
 }  // namespace adjudge::cli

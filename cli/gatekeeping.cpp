@@ -20,14 +20,27 @@ namespace fs = std::filesystem;
 
 namespace {
 
+/// Judged by what comes before any wildcard, so it errs towards yes.
+bool may_overlap(const std::string& one, const std::string& other) {
+  const auto start_of = [](const std::string& pattern) {
+    return pattern.substr(0, pattern.find_first_of("*?[\\"));
+  };
+  return start_of(one).starts_with(start_of(other)) || start_of(other).starts_with(start_of(one));
+}
+
 /// Only a run of all that a waiver covers can show that it is no longer needed.
 bool ran_in_full(const Run& run, const Waiver& waiver) {
+  const auto may_leave_out = [&](const std::string& pattern) {
+    return pattern.starts_with('!') && may_overlap(pattern.substr(1), waiver.pattern);
+  };
+  if (std::ranges::any_of(run.patterns, may_leave_out)) return false;
   const auto takes_in = [&](const std::string& pattern) {
     return matches(pattern, waiver.pattern);
   };
   if (run.patterns.empty() || std::ranges::any_of(run.patterns, takes_in)) return true;
   const auto is_its_kernel = [&](const Record& record) { return takes_in(variant_of(record.id)); };
   if (!run.source.empty()) return std::ranges::any_of(run.records, is_its_kernel);
+  if (run.selection == reports::kPytestSession) return false;
   const auto ids_of = [&](const std::vector<std::string>& patterns) {
     std::set<std::string> ids;
     for (const auto& property : properties::select(patterns, properties::parse_tier(run.tier)))
@@ -97,7 +110,26 @@ bool Gatekeeping::expects_failure(const Record& record) const {
   return known != baseline_->results.end() && fails_gate(known->second.verdict);
 }
 
-void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned) {
+bool Gatekeeping::expects_no_failure(const Record& record) const {
+  return baseline_ && baseline_->results.contains({record.id, record.direction}) &&
+         !expects_failure(record);
+}
+
+bool Gatekeeping::expects_results(const Run& run) const {
+  return baseline_ && std::ranges::any_of(baseline_->results, [&](const auto& entry) {
+           return reports::answers_for(run, entry.first, entry.second);
+         });
+}
+
+void Gatekeeping::update_only_if_whole(const Run& run) {
+  if (!update_baseline_ || run.is_whole()) return;
+  fmt::print("{} is not updated: an unfinished run cannot be a baseline.\n", baseline_file_);
+  update_baseline_ = false;
+  baseline_.reset();
+}
+
+void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned,
+                           std::string (*summarize)(const reports::Report&, bool)) {
   reports::note_vacuous_results(run);
   reports::apply_waivers(run, [&](const Waiver& waiver) { return ran_in_full(run, waiver); });
   if (update_baseline_) {
@@ -121,7 +153,7 @@ void Gatekeeping::conclude(Run& run, const std::set<reports::ResultKey>& planned
   }
   reports::sort_run(run);
   const reports::Report report = reports::write_reports(run, *folder_);
-  fmt::print("{}", reports::summary_of(report, reports::wants_colour()));
+  fmt::print("{}", summarize(report, reports::wants_colour()));
 }
 
 ExitStatus exit_status(const Run& run) {

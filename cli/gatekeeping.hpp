@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "core/io/output_folder.hpp"
 #include "reports/baseline.hpp"
+#include "reports/terminal.hpp"
 
 namespace adjudge::cli {
 
@@ -32,8 +33,15 @@ class Gatekeeping {
   void prepare(Run& run);
   /// Whether the baseline has this result as a failure, or is about to.
   bool expects_failure(const Record& record) const;
+  /// Whether the baseline has this result, and not as a failure, and is to stay so.
+  bool expects_no_failure(const Record& record) const;
+  /// Whether the baseline has any result that the run answers for.
+  bool expects_results(const Run& run) const;
+  /// Lets an unfinished run have its reports, and leave the baseline as it is.
+  void update_only_if_whole(const Run& run);
   /// Applies them, writes the reports and prints the summary. `planned` are all shards' results.
-  void conclude(Run& run, const std::set<reports::ResultKey>& planned);
+  void conclude(Run& run, const std::set<reports::ResultKey>& planned,
+                std::string (*summarize)(const reports::Report&, bool) = reports::summary_of);
 
  private:
   std::string baseline_file_;

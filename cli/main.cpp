@@ -5,6 +5,6 @@ int main(int argc, char** argv) {
   return dispatch(
       {check_command(), accuracy_command(), list_command(), eval_command(), launch_command(),
        compile_command(), lint_command(), mutate_command(), bench_command(), report_command(),
-       calibrate_command(), worker_command(), serve_command()},
+       calibrate_command(), worker_command(), serve_command(), session_command()},
       argc, argv);
 }

@@ -108,9 +108,16 @@ void weigh_failure(const Baseline::Result& before, Record& now,
 
 }  // namespace
 
+std::set<ResultKey> keys_of(const Run& run) {
+  std::set<ResultKey> keys;
+  for (const Record& record : run.records) keys.emplace(record.id, record.direction);
+  return keys;
+}
+
 Baseline baseline_of(const Run& run) {
   Baseline baseline{run.implementation.name, run.implementation.device, run.seed, run.tier};
   for (const Record& record : run.records) {
+    if (record.excuse == kExpectedByTest) continue;
     Baseline::Result result{record.verdict, record.cases, total_of(record.tensors).elements};
     // On a GPU, atomics land in another order every time.
     if (ran_through(record.verdict) && (record.deterministic || baseline.device != "gpu")) {
@@ -158,9 +165,12 @@ std::string unlike(const Baseline& baseline, const Run& run) {
 }
 
 bool in_scope(const Run& run, const std::string& id) {
-  return run.patterns.empty() || std::ranges::any_of(run.patterns, [&](const std::string& pattern) {
-           return matches(pattern, id);
-         });
+  const auto selects = [&](const std::string& pattern) { return matches(pattern, id); };
+  const auto leaves_out = [&](const std::string& pattern) {
+    return pattern.starts_with('!') && selects(pattern.substr(1));
+  };
+  return run.patterns.empty() || (std::ranges::any_of(run.patterns, selects) &&
+                                  std::ranges::none_of(run.patterns, leaves_out));
 }
 
 bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& result) {
@@ -199,6 +209,16 @@ int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& r
   }
   ledger.object(run);
   return not_compared;
+}
+
+void excuse_known(const Baseline& baseline, Run& run) {
+  Baseline known{.lists_gaps = baseline.lists_gaps};
+  for (const ResultKey& key : keys_of(run)) {
+    if (const auto found = baseline.results.find(key); found != baseline.results.end())
+      known.results.insert(*found);
+  }
+  compare(known, keys_of(run), run);
+  run.objections.clear();
 }
 
 }  // namespace adjudge::reports

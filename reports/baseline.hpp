@@ -15,6 +15,12 @@ namespace adjudge::reports {
 
 using ResultKey = std::pair<std::string, Direction>;
 
+std::set<ResultKey> keys_of(const Run& run);
+
+/// The excuse of a failure or gap whose test passed. A baseline leaves it out, or that test would
+/// no longer see it.
+inline constexpr const char* kExpectedByTest = "its test expects it";
+
 struct Baseline {
   struct Result {
     Verdict verdict;
@@ -54,7 +60,7 @@ void migrate(Baseline& baseline, const Run& run);
 /// nothing does.
 std::string unlike(const Baseline& baseline, const Run& run);
 
-/// Whether the run's patterns select this id.
+/// Whether the run's patterns select this id. One that starts with '!' leaves out what it matches.
 bool in_scope(const Run& run, const std::string& id);
 /// Whether the run was to make this result, if its kernel still exists.
 bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& result);
@@ -63,5 +69,8 @@ bool answers_for(const Run& run, const ResultKey& key, const Baseline::Result& r
 /// there. `planned` are the results of all shards together. Returns how many results could not have
 /// their accuracy compared, because their cases or bounds are not those of the baseline.
 int compare(const Baseline& baseline, const std::set<ResultKey>& planned, Run& run);
+
+/// The excuses of `compare` alone, for a part of a run. The objections wait for the whole.
+void excuse_known(const Baseline& baseline, Run& run);
 
 }  // namespace adjudge::reports

@@ -49,6 +49,14 @@ void sort_run(Run& run) {
   run.objections.erase(std::ranges::unique(run.objections).begin(), run.objections.end());
 }
 
+void require_distinct(const Run& run) {
+  if (const auto twice = std::ranges::adjacent_find(run.records, {}, key_of);
+      twice != run.records.end()) {
+    throw InputError(
+        fmt::format("the {} result of {} is given twice", name_of(twice->direction), twice->id));
+  }
+}
+
 Run merge(const std::vector<Part>& parts) {
   std::map<size_t, const Part*> by_shard;
   for (const Part& part : parts) {
@@ -75,11 +83,7 @@ Run merge(const std::vector<Part>& parts) {
     whole.objections.insert(whole.objections.end(), run.objections.begin(), run.objections.end());
   }
   sort_run(whole);
-  if (const auto twice = std::ranges::adjacent_find(whole.records, {}, key_of);
-      twice != whole.records.end()) {
-    throw InputError(
-        fmt::format("the {} result of {} is given twice", name_of(twice->direction), twice->id));
-  }
+  require_distinct(whole);
   return whole;
 }
 

@@ -19,5 +19,7 @@ Run merge(const std::vector<Part>& parts);
 
 /// Puts records and objections in the order that reports have them.
 void sort_run(Run& run);
+/// Throws InputError if a sorted run has a result twice.
+void require_distinct(const Run& run);
 
 }  // namespace adjudge::reports

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "core/io/json.hpp"
+#include "core/ops/graph/graph.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -119,6 +121,12 @@ Table Report::table() const {
 }
 
 std::string Report::replay_of(const Record& record) const {
+  // Only the user's own Python can run a tensor function.
+  if (record.op == graph::kOp) {
+    const std::filesystem::path file = out / record.counterexample;
+    if (run.selection == kPytestSession) return "pytest --adjudge-case=" + shell_word(file);
+    return fmt::format("adjudge.check(..., cases=[{}])", Json(file).text());
+  }
   if (!record.counterexample.empty())
     return replay_command(out / record.counterexample, run.replay_flags);
   return with_flags(fmt::format("adjudge check {} --tier {} --seed {}", shell_word(record.id),

@@ -14,6 +14,9 @@
 
 namespace adjudge::reports {
 
+/// The `selection` of a run that is made of a pytest session's checks.
+inline constexpr const char* kPytestSession = "pytest";
+
 struct Summary {
   std::array<int64_t, kVerdicts> verdicts{};
   int64_t failures = 0;  ///< The records that fail the gate.

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ranges>
+#include <set>
 
+#include "core/model/pattern.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -66,6 +68,11 @@ std::string objections_of(const Run& run, bool colour) {
   return text + and_more(run.objections.size(), kMostDiagnostics, " objections");
 }
 
+std::string last_line_of(const Report& report, bool colour) {
+  const bool clean = report.run.outcome() == Run::Outcome::passed;
+  return paint(report.headline + ": " + report.tally, clean ? "1;32" : "1;31", colour) + "\n";
+}
+
 }  // namespace
 
 std::string diagnostic_of(const Record& record, bool colour) {
@@ -115,9 +122,20 @@ std::string summary_of(const Report& report, bool colour) {
   }
   text += fmt::format("\nSeed {}, {} tier. Report: {}\n", run.seed, indented(run.tier),
                       indented((report.out / "report.html").string()));
-  const bool clean = run.outcome() == Run::Outcome::passed;
-  return text + paint(report.headline + ": " + report.tally, clean ? "1;32" : "1;31", colour) +
-         "\n";
+  return text + last_line_of(report, colour);
+}
+
+std::string brief_summary_of(const Report& report, bool colour) {
+  std::set<std::string> variants;
+  for (const Record* record : report.failures) variants.insert(variant_of(record->id));
+  std::string text;
+  for (const std::string& variant : variants | std::views::take(kMostDiagnostics))
+    text += fmt::format("{} {}\n", paint("FAIL", "1;31", colour), indented(variant));
+  return text + and_more(variants.size(), kMostDiagnostics, " that fail") +
+         objections_of(report.run, colour) + gaps_text(report, colour) +
+         fmt::format("Seed {}, {} tier. Report: {}\n", report.run.seed, indented(report.run.tier),
+                     indented((report.out / "report.html").string())) +
+         last_line_of(report, colour);
 }
 
 bool is_real_terminal(int descriptor) {

@@ -20,6 +20,9 @@ std::string gaps_text(const Report& report, bool colour = false);
 /// The first failures and objections, a table by op, the account, the device, and the outcome as
 /// the last line.
 std::string summary_of(const Report& report, bool colour = false);
+/// For a test runner, which has shown each failure: the failing variants, the objections and gaps,
+/// and the outcome.
+std::string brief_summary_of(const Report& report, bool colour = false);
 
 /// Whether a line can be redrawn there.
 bool is_real_terminal(int descriptor);

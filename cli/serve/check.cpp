@@ -9,6 +9,7 @@
 #include "cli/serve/check_reports.hpp"
 #include "properties/judge/runner.hpp"
 #include "reports/account.hpp"
+#include "reports/baseline.hpp"
 #include "reports/check_summary.hpp"
 #include "reports/json.hpp"
 #include "reports/merge.hpp"
@@ -26,6 +27,13 @@ constexpr int kResultsAfterFailure = 3;
 /// One file of waivers serves many tests, so no test can tell that one is stale.
 void apply_shared_waivers(Run& run) {
   reports::apply_waivers(run, [](const Waiver&) { return false; });
+}
+
+/// A kernel that is wrong in every result may still be excused in every one.
+bool is_acceptable(const Run& run) {
+  if (run.outcome() != Run::Outcome::nothing_passed) return run.outcome() == Run::Outcome::passed;
+  const reports::Account account(run);
+  return account.open().empty() && !account.entries.at(reports::Account::State::excused).empty();
 }
 
 /// Where every right answer is zero, a pass shows nothing.
@@ -67,6 +75,9 @@ class FunctionCheck {
     }
     reports::note_vacuous_results(run_);
     apply_shared_waivers(run_);
+    if (const std::string file = call_.at("baseline").text(); !file.empty())
+      reports::excuse_known(reports::load_baseline(file), run_);
+    if (call_.at("accepts").flag()) reports::excuse_known(reports::baseline_of(run_), run_);
     return reply();
   }
 
@@ -141,7 +152,7 @@ class FunctionCheck {
     Json sharpness = Json::object();
     for (const auto& [name, each] : summary.sharpness)
       sharpness.add(name, Json::list({each.best, each.typical, each.elements}));
-    return json_message({{"ok", run_.outcome() == Run::Outcome::passed},
+    return json_message({{"ok", is_acceptable(run_)},
                          {"passed", summary.passed},
                          {"summary", summary.text},
                          {"failures", Json::list_of(summary.failures, failure)},

@@ -187,6 +187,8 @@ class Check:
             "cases": self._describe_cases(
                 defaults.cases or None if cases is None else cases
             ),
+            "baseline": str(defaults.baseline or ""),
+            "accepts": defaults.accepts,
             "exhaustive": defaults.exhaustive,
             "replay": defaults.replay,
         }

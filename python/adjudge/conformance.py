@@ -41,7 +41,7 @@ class Sharpness(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    ok: bool  # Something passed, nothing failed, and nothing was left unjudged.
+    ok: bool  # Something was judged, and any failure or gap has an excuse.
     summary: str
     failures: list[Failure]
     not_judged: list[str]

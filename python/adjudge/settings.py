@@ -26,6 +26,8 @@ class Settings:
     out: Path = DEFAULT_OUT
     cases: Sequence[Path] = ()  # To judge in place of the suites.
     waivers: Path | None = None
+    baseline: Path | None = None  # The failures and gaps that it has are excused.
+    accepts: bool = False  # Whether all are, since they are to go into a baseline.
     device: str | None = None
     # Whether to go on after a failure, as a comparison with a baseline needs.
     exhaustive: bool = False
