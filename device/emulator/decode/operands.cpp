@@ -186,9 +186,15 @@ AddressOperand Decoder::address(size_t i, Space space) {
   const auto found = find(inner.name);
   if (found && found->kind == Symbol::Kind::reg) {
     if (size_of(found->type) < 4) fail(quoted(inner.name) + " is too narrow to hold an address");
+    const Operand base{.offset = found->index, .width = width_of(found->type)};
+    if (space == Space::param && function.entry && base.width == Width::word) {
+      // A short pointer holds only the offset in its window.
+      return {compute(widen_handler(false), Width::wide, {base}),
+              int64_t(inner.value + window_base(kParameterWindow)), Space::generic};
+    }
     // The address of a kernel's parameter is generic, and that of a function's is local.
     if (space == Space::param) space = function.entry ? Space::generic : Space::local;
-    return {{.offset = found->index, .width = width_of(found->type)}, offset, space};
+    return {base, offset, space};
   }
   const Symbol variable = symbol(inner, Symbol::Kind::variable);
   if (space != Space::generic && space != variable.space) {

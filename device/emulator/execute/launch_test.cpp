@@ -14,6 +14,13 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
+TEST(Loading, TakesAShortPointerToAParameter) {
+  EXPECT_EQ(Rig{}.clean(R"(mov.b32 r0, arg; ld.param.b64 d0, [r0]; st.b32 [d0], 7;
+      cvt.u64.u32 d1, r0; cvta.param.u64 d1, d1; ld.b64 d1, [d1]; st.b32 [d1+4], 8;)",
+                        Words(2)),
+            (Words{7, 8}));
+}
+
 TEST(Loading, NamesTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"wgmma.fence;", "wgmma.fence: the emulator does not know this instruction"},

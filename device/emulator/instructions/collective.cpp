@@ -11,6 +11,16 @@ void shuffle(Warp& warp, const Instruction& in, Mask lanes) {
   const Lanes<uint32_t> values(warp, in, 0), picks(warp, in, 1), limits(warp, in, 2),
       members(warp, in, 3);
   const auto kind = Shuffle(in.mode);
+  alignas(64) uint32_t results[kLanes];
+  const auto is_always = [&](int source, uint32_t value) {
+    return in.source(source).constant && warp.as<uint32_t>(in.source(source))[0] == value;
+  };
+  // The step of a reduction over the whole warp.
+  if (kind == Shuffle::butterfly && lanes == kAllLanes && in.dests == 1 && is_always(2, 31) &&
+      is_always(3, kAllLanes)) {
+    for (int lane = 0; lane < kLanes; ++lane) results[lane] = values[lane ^ (picks[lane] & 31)];
+    return warp.set(in.dest(0), results, lanes);
+  }
   alignas(64) int from[kLanes];
   const Mask in_range = lanes_where([&](int lane) {
     const int pick = int(picks[lane] & 31);
@@ -24,7 +34,6 @@ void shuffle(Warp& warp, const Instruction& in, Mask lanes) {
     from[lane] = valid ? wanted : lane;
     return valid;
   });
-  alignas(64) uint32_t results[kLanes];
   // What a lane that takes no part would give is undefined. A NaN shows any use of it.
   for (int lane = 0; lane < kLanes; ++lane) {
     results[lane] = values[from[lane]] | (((lanes & members[lane]) >> from[lane] & 1) - 1);

@@ -68,6 +68,22 @@ uint32_t to_half(T a, Mode rounding) {
   return narrow(a, kIsBfloat ? kBfloat : kHalf, Rounding(rounding.bits));
 }
 
+// The same for the common case, in integers, which vectorise.
+
+uint32_t nearest_bfloat(uint32_t bits) {
+  const uint32_t rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+  return int32_t(bits & INT32_MAX) > 0x7F800000 ? kSmallNan : rounded;
+}
+
+uint32_t nearest_half(uint32_t bits) {
+  const auto size = int32_t(bits & INT32_MAX);
+  const int32_t normal = std::min((size - (112 << 23) + 0xFFF + (size >> 13 & 1)) >> 13, 0x7C00);
+  // An f32 just above 0.5 has the spacing of subnormal halves.
+  const int32_t subnormal = std::bit_cast<int32_t>(std::bit_cast<float>(size) + 0.5F) & 0x7FF;
+  const uint32_t rounded = (size < 113 << 23 ? subnormal : normal) | (bits >> 16 & kSmallSign);
+  return size > 0x7F800000 ? kSmallNan : rounded;
+}
+
 /// The mode holds the format's infinity.
 uint32_t keep_finite(uint32_t bits, Mode infinity) {
   return bits - ((bits & 0x7FFF) == infinity.bits);
@@ -90,7 +106,9 @@ Handler widen_half_handler(Type type) {
   return is_bfloat(type) ? lanewise<widen_half<true>> : lanewise<widen_half<false>>;
 }
 
-Handler to_half_handler(Type to, Type from) {
+Handler to_half_handler(Type to, Type from, Rounding direction) {
+  if (from == Type::f32 && direction == Rounding::nearest)
+    return is_bfloat(to) ? lanewise<nearest_bfloat> : lanewise<nearest_half>;
   return for_float(from, [to]<class T>(T) {
     return is_bfloat(to) ? lanewise<to_half<T, true>> : lanewise<to_half<T, false>>;
   });
@@ -198,7 +216,7 @@ class Conversion {
   }
 
   void round_to_half(Type from, Rounding direction) {
-    add(to_half_handler(to_, from), Width::word, uint32_t(direction));
+    add(to_half_handler(to_, from, direction), Width::word, uint32_t(direction));
     if (d_.accept("relu")) add(rectify_handler(to_), Width::word);
     if (d_.accept("satfinite")) add(lanewise<keep_finite>, Width::word, format_of(to_).infinity());
   }
@@ -261,7 +279,7 @@ Operand half_to_float(Decoder& d, const Operand& value, Type type, int part) {
 }
 
 void floats_to_halves(Decoder& d, const Operand& dest, const Decoder::Operands& values, Type type) {
-  const Handler run = to_half_handler(type, Type::f32);
+  const Handler run = to_half_handler(type, Type::f32, Rounding::nearest);
   if (values.size() == 1) {
     d.emit(run, {dest}, values);
   } else {

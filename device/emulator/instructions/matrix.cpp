@@ -11,6 +11,7 @@ enum class Role : uint8_t { a, b, sum };
 constexpr MatrixShape kShapes[] = {{16, 8, 4},   {16, 8, 8},  {16, 8, 16}, {8, 8, 4},
                                    {16, 16, 16}, {32, 8, 16}, {8, 32, 16}, {16, 16, 8}};
 constexpr int kFirstWmmaShape = 3;
+constexpr MatrixShape kIntegerShapes[] = {{8, 8, 16}, {16, 8, 16}, {16, 8, 32}};
 
 /// One matrix in a warp's registers. All are made of tiles in which lane / 4 picks one of 8 lines
 /// (rows, but columns of B), and lane % 4 picks a run of elements along the line.
@@ -20,7 +21,7 @@ struct Fragment {
         type(element),
         lines(part == Role::b ? shape.n : shape.m),
         length(part == Role::sum ? shape.n : shape.k),
-        per_register(size_of(element) == 2 ? 2 : 1),
+        per_register(std::max(4 / int(size_of(element)), 1)),
         run(part == Role::sum ? 2 : per_register) {}
 
   int elements() const { return lines * length / kLanes; }
@@ -57,7 +58,7 @@ void read_fragment(const Warp& warp, const Fragment& fragment, const Operand* re
   for (int i = 0; i < fragment.elements(); ++i) {
     const Operand& operand = registers[i / fragment.per_register];
     const auto* words = warp.as<const uint32_t>(operand);
-    const int shift = 16 * (i % fragment.per_register);
+    const int shift = 32 / fragment.per_register * (i % fragment.per_register);
     alignas(64) double values[kLanes];
     const auto each = [&](auto value) {
       for (int lane = 0; lane < kLanes; ++lane) values[lane] = value(lane);
@@ -66,6 +67,12 @@ void read_fragment(const Warp& warp, const Fragment& fragment, const Operand* re
       each([&](int lane) { return warp.as<const double>(operand)[lane]; });
     } else if (fragment.type == Type::f16) {
       each([&](int lane) { return from_half(words[lane] >> shift); });
+    } else if (fragment.type == Type::s32) {
+      each([&](int lane) { return int32_t(words[lane]); });
+    } else if (fragment.type == Type::s8) {
+      each([&](int lane) { return int8_t(words[lane] >> shift); });
+    } else if (fragment.type == Type::u8) {
+      each([&](int lane) { return uint8_t(words[lane] >> shift); });
     } else {
       const uint32_t kept = fragment.type == Type::bf16   ? 0xFFFF0000
                             : fragment.type == Type::tf32 ? 0xFFFFE000
@@ -90,6 +97,9 @@ void write_fragment(const Warp& warp, const Fragment& fragment, const Operand* r
       each(warp.as<double>(operand), [](double value, double) { return canonical(value); });
     } else if (fragment.type == Type::f32) {
       each(warp.as<float>(operand), [](double value, float) { return canonical(float(value)); });
+    } else if (fragment.type == Type::s32) {
+      each(warp.as<uint32_t>(operand),
+           [](double value, uint32_t) { return uint32_t(int64_t(value)); });
     } else {
       each(warp.as<uint32_t>(operand), [i](double value, uint32_t low) {
         return i % 2 == 0 ? narrow(value, kHalf) : narrow(value, kHalf) << 16 | low;
@@ -111,21 +121,90 @@ struct MatrixProduct {
   TensorCore core;
 };
 
+void read_fragments(const Warp& warp, const Instruction& in, const MatrixShape& shape,
+                    std::array<Type, 3> types, std::array<Matrix, 3>& into) {
+  const Operand* registers = &in.source(0);
+  for (int i = 0; i < 3; ++i) {
+    const Fragment fragment(shape, Role(i), types[i]);
+    read_fragment(warp, fragment, registers, into[i]);
+    registers += fragment.registers();
+  }
+}
+
 void multiply_matrices(Warp& warp, const Instruction& in, Mask lanes) {
   need_whole_warp(warp, in, lanes);
   const auto how = std::bit_cast<MatrixProduct>(in.mode);
   const MatrixShape& shape = kShapes[how.shape];
-  const Fragment fragments[] = {
-      {shape, Role::a, how.factors}, {shape, Role::b, how.factors}, {shape, Role::sum, how.sum}};
-  alignas(64) Matrix matrices[3];
-  const Operand* registers = &in.source(0);
-  for (int i = 0; i < 3; ++i) {
-    read_fragment(warp, fragments[i], registers, matrices[i]);
-    registers += fragments[i].registers();
+  alignas(64) std::array<Matrix, 3> matrices;
+  read_fragments(warp, in, shape, {how.factors, how.factors, how.sum}, matrices);
+  auto& [a, b, sum] = matrices;
+  multiply_accumulate(how.core, shape, how.factors, a, b, how.sum, in.type, sum);
+  write_fragment(warp, {shape, Role::sum, in.type}, &in.dest(0), sum);
+}
+
+/// A register of `mma` is a tile of 8 lines, row by row.
+template <int kDepth>
+void widen_tile(const Warp& warp, const Operand& tile, Type type, float* __restrict into) {
+  if constexpr (kDepth == 4) {
+    const auto* words = warp.as<const uint32_t>(tile);
+    for (int i = 0; i < kLanes; ++i) into[i] = std::bit_cast<float>(words[i] & 0xFFFFE000);
+  } else if (const auto* halves = warp.as<const uint16_t>(tile); type == Type::f16) {
+    for (int i = 0; i < 2 * kLanes; ++i) into[i] = from_half(halves[i]);
+  } else {
+    for (int i = 0; i < 2 * kLanes; ++i) into[i] = from_bfloat(halves[i]);
   }
-  multiply_accumulate(how.core, shape, how.factors, matrices[0], matrices[1], how.sum, in.type,
-                      matrices[2]);
-  write_fragment(warp, {shape, Role::sum, in.type}, &in.dest(0), matrices[2]);
+}
+
+/// The `mma` in which a product of matrices spends its time: m16n8 into f32, on Ampere.
+template <int kDepth>
+void multiply_in_f32(Warp& warp, const Instruction& in, Mask lanes) {
+  need_whole_warp(warp, in, lanes);
+  const auto how = std::bit_cast<MatrixProduct>(in.mode);
+  const int passes = kShapes[how.shape].k / kDepth;
+  alignas(64) float a[16 * kDepth], b[8 * kDepth], sum[2][kLanes][2];
+  for (int half = 0; half < 2; ++half) {
+    const auto* even = warp.as<const float>(in.source(3 * passes + 2 * half));
+    const auto* odd = warp.as<const float>(in.source(3 * passes + 2 * half + 1));
+    for (int lane = 0; lane < kLanes; ++lane) {
+      sum[half][lane][0] = even[lane];
+      sum[half][lane][1] = odd[lane];
+    }
+  }
+  for (int pass = 0; pass < passes; ++pass) {
+    widen_tile<kDepth>(warp, in.source(2 * pass), how.factors, a);
+    widen_tile<kDepth>(warp, in.source(2 * pass + 1), how.factors, a + 8 * kDepth);
+    widen_tile<kDepth>(warp, in.source(2 * passes + pass), how.factors, b);
+    if (!add_products_in_f32<kDepth>(how.factors, a, b, reinterpret_cast<float*>(sum)))
+      return multiply_matrices(warp, in, lanes);
+  }
+  for (int half = 0; half < 2; ++half) {
+    auto* __restrict even = warp.as<float>(in.dest(2 * half));
+    auto* __restrict odd = warp.as<float>(in.dest(2 * half + 1));
+    for (int lane = 0; lane < kLanes; ++lane) {
+      even[lane] = sum[half][lane][0];
+      odd[lane] = sum[half][lane][1];
+    }
+  }
+}
+
+/// Instruction::mode of a multiplication of bytes.
+struct IntegerProduct {
+  uint8_t shape;
+  Type a, b;
+  bool saturates;
+};
+
+void multiply_integers(Warp& warp, const Instruction& in, Mask lanes) {
+  need_whole_warp(warp, in, lanes);
+  const auto how = std::bit_cast<IntegerProduct>(in.mode);
+  const MatrixShape& shape = kIntegerShapes[how.shape];
+  alignas(64) std::array<Matrix, 3> matrices;
+  read_fragments(warp, in, shape, {how.a, how.b, Type::s32}, matrices);
+  auto& [a, b, sum] = matrices;
+  multiply_accumulate(TensorCore::ampere, shape, Type::f64, a, b, Type::f64, Type::f64, sum);
+  for (int at = 0; how.saturates && at < shape.m * shape.n; ++at)
+    sum[at] = std::clamp<double>(sum[at], INT32_MIN, INT32_MAX);
+  write_fragment(warp, {shape, Role::sum, Type::s32}, &in.dest(0), sum);
 }
 
 /// Lanes 8i to 8i + 7 hold the rows of matrix i in four registers. The mode is 1 to transpose.
@@ -232,15 +311,37 @@ void emit_multiply(Decoder& d, int shape, Type result, Type factors, Type sum) {
                     Flow::element);
   const TensorCore core = d.architecture() < 90 ? TensorCore::ampere : TensorCore::hopper;
   in.mode = std::bit_cast<uint32_t>(MatrixProduct{uint8_t(shape), factors, sum, core});
+  if (core == TensorCore::ampere && shape < kFirstWmmaShape && sum == Type::f32 && result == sum)
+    in.run = factors == Type::tf32 ? multiply_in_f32<4> : multiply_in_f32<8>;
   in.type = result;
+  in.work = 1024;
+}
+
+void decode_integer_mma(Decoder& d) {
+  const int index = d.require({"m8n8k16", "m16n8k16", "m16n8k32"});
+  const MatrixShape& shape = kIntegerShapes[index];
+  d.type({Type::s32});
+  const std::array types{d.type({Type::s8, Type::u8}), d.type({Type::s8, Type::u8}),
+                         d.type({Type::s32})};
+  Decoder::Operands sources;
+  for (int i = 0; i < 3; ++i) {
+    const auto all = d.sources(1 + i, Fragment(shape, Role(i), types[i]).registers(), Type::b32);
+    sources.insert(sources.end(), all.begin(), all.end());
+  }
+  const auto dests = d.dests(0, Fragment(shape, Role::sum, Type::s32).registers(), Type::b32);
+  Instruction& in = emit_for_warp(d, multiply_integers, dests, sources, Flow::element);
+  in.mode = std::bit_cast<uint32_t>(
+      IntegerProduct{uint8_t(index), types[0], types[1], d.accept("satfinite")});
+  in.type = Type::s32;
   in.work = 1024;
 }
 
 void decode_mma(Decoder& d) {
   require_aligned(d);
-  const int shape = d.require({"m16n8k4", "m16n8k8", "m16n8k16", "m8n8k4"});
   if (d.require({"row", "col"}) != 0 || d.require({"row", "col"}) != 1)
     d.fail("the layouts must be .row.col");
+  if (d.peek_type() == Type::s32) return decode_integer_mma(d);
+  const int shape = d.require({"m16n8k4", "m16n8k8", "m16n8k16", "m8n8k4"});
   const Type result = d.type();
   const Type factors = d.type();
   d.type({factors});

@@ -3,7 +3,9 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <random>
 
+#include "device/emulator/instructions/tensor_core.hpp"
 #include "device/emulator/rig_test.hpp"
 
 namespace adjudge::emulator {
@@ -35,11 +37,14 @@ struct Form {
   Table a, b;
 };
 
-int bytes_in(const std::string& type) { return type == "f64" ? 8 : type.ends_with("16") ? 2 : 4; }
+int bytes_in(const std::string& type) {
+  return type == "s8" ? 1 : type == "f64" ? 8 : type.ends_with("16") ? 2 : 4;
+}
 
 /// For zero and normal numbers that the type holds exactly.
 uint64_t bits_of(double value, const std::string& type) {
   const auto single = std::bit_cast<uint32_t>(float(value));
+  if (type.starts_with('s')) return int64_t(value);
   if (type == "f64") return std::bit_cast<uint64_t>(value);
   if (type == "f16")
     return value == 0 ? 0 : (single >> 31 << 15) | (((single & INT32_MAX) >> 13) - (112 << 10));
@@ -73,9 +78,9 @@ std::string registers(int first, int count) {
   return list + "}";
 }
 
-Words multiply(const Form& form, const Words& data) {
-  const std::string mma = "mma.sync.aligned." + form.shape + ".row.col." + form.sum + "." +
-                          form.factors + "." + form.factors + "." + form.sum + " ";
+Words multiply(const Form& form, const Words& data, std::string types = "") {
+  if (types.empty()) types = form.sum + "." + form.factors + "." + form.factors + "." + form.sum;
+  const std::string mma = "mma.sync.aligned." + form.shape + ".row.col." + types + " ";
   const std::string start = "mad.wide.u32 mine, tid, 48, data; ";
   if (form.factors == "f64") {
     return Rig{32}.clean(
@@ -143,6 +148,72 @@ TEST(Mma, AlignsAndTruncatesAsReportedForAnA100) {
   EXPECT_EQ(dot(kTf32Form, 0, {1 + 0x1p-10 + 0x1p-11}), 1 + 0x1p-10) << "tf32 drops 13 bits";
   EXPECT_EQ(dot(kTf32Form, 1, {INFINITY}), INFINITY);
   EXPECT_TRUE(std::isnan(dot(kTf32Form, -INFINITY, {INFINITY})));
+}
+
+template <int kDepth>
+void compare_f32_with_exact(Type factors, int fraction_bits, int least, int most) {
+  std::mt19937 random(1);
+  int compared = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const int spread = 1 << random() % 7;
+    const int middle = least + int(random() % (most - least));
+    const auto draw = [&](int bits, int centre, int low, int high) {
+      const int exponent = std::clamp(centre + int(random() % spread) - spread / 2, low, high);
+      const uint32_t kind = random() % 16;
+      const double units = kind == 0 ? 0 : double(random() % (2U << bits));
+      const bool negative = trial % 4 != 0 && kind % 2 == 0;
+      return float(std::ldexp(negative ? -units : units, exponent - bits));
+    };
+    float a[16 * kDepth], b[8 * kDepth], sum[16 * 8];
+    Matrix wide_a{}, wide_b{}, wide_sum{};
+    for (int i = 0; i < 16 * kDepth; ++i)
+      wide_a[i] = a[i] = draw(fraction_bits, middle, least, most);
+    for (int i = 0; i < 8 * kDepth; ++i)
+      wide_b[i % kDepth * 8 + i / kDepth] = b[i] =
+          draw(fraction_bits, trial % 3 * middle / 2, least, most);
+    for (int i = 0; i < 16 * 8; ++i)
+      wide_sum[i] = sum[i] = trial % 5 == 0 ? 0 : draw(23, middle, -126, 127);
+    multiply_accumulate(TensorCore::ampere, {16, 8, kDepth}, factors, wide_a, wide_b, Type::f32,
+                        Type::f32, wide_sum);
+    if (!add_products_in_f32<kDepth>(factors, a, b, sum)) continue;
+    ++compared;
+    for (int i = 0; i < 16 * 8; ++i)
+      ASSERT_EQ(std::bit_cast<uint32_t>(sum[i]), std::bit_cast<uint32_t>(float(wide_sum[i])))
+          << trial;
+  }
+  EXPECT_GT(compared, 1000);
+}
+
+TEST(Mma, GivesTheSameBitsInF32AsInExactArithmetic) {
+  compare_f32_with_exact<8>(Type::f16, 10, -14, 15);
+  compare_f32_with_exact<8>(Type::bf16, 7, -126, 127);
+  compare_f32_with_exact<4>(Type::tf32, 10, -126, 127);
+}
+
+TEST(Mma, MultipliesBytes) {
+  // With a depth of 16 the tables end early.
+  const Table a_table = [](int g, int t, int i) {
+    return std::pair(i < 4 || (i >= 8 && i < 12) ? g : g + 8, t * 4 + (i & 3) + (i >= 8 ? 16 : 0));
+  };
+  const Table b_table = [](int g, int t, int i) {
+    return std::pair(t * 4 + (i & 3) + (i >= 4 ? 16 : 0), g);
+  };
+  const Values a = [](int row, int k) { return 18 * scattered(1, row, k); };
+  const Values b = [](int k, int column) { return 128 + 18 * scattered(2, k, column); };
+  const Values c = [](int row, int) { return row == 0 ? INT32_MAX : row == 1 ? INT32_MIN : row; };
+  for (const int depth : {16, 32}) {
+    for (const bool saturates : {false, true}) {
+      const Form form{"m16n8k" + std::to_string(depth), "s8", "s32", depth, a_table, b_table};
+      const Values d = [&](int row, int column) {
+        double sum = c(row, column);
+        for (int k = 0; k < depth; ++k) sum += a(row, k) * b(k, column);
+        return saturates ? std::clamp<double>(sum, INT32_MIN, INT32_MAX) : sum;
+      };
+      EXPECT_EQ(multiply(form, pack(form, a, b, c),
+                         saturates ? "satfinite.s32.s8.u8.s32" : "s32.s8.u8.s32"),
+                pack(form, a, b, d));
+    }
+  }
 }
 
 TEST(Mma, NeedsTheWholeWarp) {

@@ -175,7 +175,11 @@ void decode_cvta(Decoder& d) {
   const bool leaves = d.accept("to");
   const Space space = named_space(d);
   const Type type = d.type({Type::u64});
-  if (space != Space::shared && space != Space::local) {
+  if (space == Space::param && d.function.entry) {
+    // It may have been a short pointer.
+    d.emit(logic_handler(1, Width::wide), {d.dest(0, type)},
+           {d.source(1, type), d.constant(window_base(kParameterWindow), Width::wide)});
+  } else if (space != Space::shared && space != Space::local) {
     d.simple(copy_handler(Width::wide), type, 1);
   } else if (leaves) {
     d.simple(lanewise<leave_window>, type, 1).mode = window_for(space);

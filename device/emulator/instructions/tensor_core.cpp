@@ -1,5 +1,7 @@
 #include "device/emulator/instructions/tensor_core.hpp"
 
+#include <cstring>
+
 #include "device/emulator/instructions/small_floats.hpp"
 
 namespace adjudge::emulator {
@@ -45,7 +47,72 @@ void add_block(double guard, int count, int n, const double* a, const double* a_
   }
 }
 
+using FloatRow = float __attribute__((vector_size(4 * kColumns)));
+using IntegerRow = int32_t __attribute__((vector_size(4 * kColumns)));
+
+/// Where the terms are aligned within 2 to plus or minus this, no scaling leaves the normal
+/// numbers.
+constexpr int32_t kSafeExponent = 100;
+constexpr int32_t kZeroExponent = -1000;
+constexpr int32_t kInfiniteExponent = 2000;
+
+/// As `binade`, but the exponent itself.
+void find_exponents(const float* values, int count, int32_t least, int32_t* __restrict exponents) {
+  for (int i = 0; i < count; ++i) {
+    const int32_t size = std::bit_cast<int32_t>(values[i]) & INT32_MAX;
+    const int32_t finite = size == 0 ? kZeroExponent : std::max((size >> 23) - 127, least);
+    exponents[i] = size >= 0x7F800000 ? kInfiniteExponent : finite;
+  }
+}
+
 }  // namespace
+
+// A product of two factors is exact in f32, and 9 aligned terms fit 32 bits.
+template <int kDepth>
+bool add_products_in_f32(Type factors, const float* a, const float* b, float* sum) {
+  constexpr int kRows = 16, kGuardBits = 24;
+  FloatRow b_rows[kDepth];
+  for (int k = 0; k < kDepth; ++k) {
+    for (int j = 0; j < kColumns; ++j) b_rows[k][j] = b[j * kDepth + k];
+  }
+  int32_t a_exponents[kRows * kDepth];
+  IntegerRow b_exponents[kDepth], sum_exponents[kRows], alignments[kRows], unsafe{};
+  const int32_t least = factors == Type::f16 ? -14 : -126;
+  find_exponents(a, kRows * kDepth, least, a_exponents);
+  find_exponents(reinterpret_cast<float*>(b_rows), kDepth * kColumns, least,
+                 reinterpret_cast<int32_t*>(b_exponents));
+  find_exponents(sum, kRows * kColumns, -126, reinterpret_cast<int32_t*>(sum_exponents));
+  for (int i = 0; i < kRows; ++i) {
+    IntegerRow largest = sum_exponents[i];
+    for (int k = 0; k < kDepth; ++k) {
+      const IntegerRow exponent = b_exponents[k] + a_exponents[i * kDepth + k];
+      largest = exponent > largest ? exponent : largest;
+    }
+    alignments[i] = largest < kZeroExponent / 2 ? 0 : largest;
+    unsafe |= (alignments[i] > kSafeExponent) | (alignments[i] < -kSafeExponent);
+  }
+  int32_t any = 0;
+  for (int j = 0; j < kColumns; ++j) any |= unsafe[j];
+  if (any != 0) return false;
+
+  for (int i = 0; i < kRows; ++i) {
+    const IntegerRow largest = alignments[i];
+    const auto scale = FloatRow((127 + kGuardBits - largest) << 23);
+    FloatRow row;
+    std::memcpy(&row, sum + i * kColumns, sizeof row);
+    IntegerRow total = __builtin_convertvector(row * scale, IntegerRow);
+    for (int k = 0; k < kDepth; ++k)
+      total += __builtin_convertvector(b_rows[k] * a[i * kDepth + k] * scale, IntegerRow);
+    const FloatRow nearest = __builtin_convertvector(total, FloatRow);
+    const IntegerRow error = __builtin_convertvector(nearest, IntegerRow) - total;
+    const IntegerRow is_beyond = total < 0 ? error < 0 : error > 0;
+    row = FloatRow(IntegerRow(nearest) + is_beyond) * FloatRow((127 - kGuardBits + largest) << 23);
+    std::memcpy(sum + i * kColumns, &row, sizeof row);
+  }
+  return true;
+}
+template bool add_products_in_f32<4>(Type, const float*, const float*, float*);
+template bool add_products_in_f32<8>(Type, const float*, const float*, float*);
 
 void multiply_accumulate(TensorCore core, const MatrixShape& shape, Type factors, const Matrix& a,
                          const Matrix& b, Type sum_in, Type sum_out, Matrix& sum) {
