@@ -101,7 +101,7 @@ class Call {
 using Launcher = std::function<void(Call&)>;
 
 struct CudaKernel {
-  std::filesystem::path source;  ///< A .cu or .cuh file, for NVRTC.
+  std::filesystem::path source;  ///< A .cu or .cuh file, for NVRTC, or a .ptx file.
   Launcher forward;              ///< A direction without one is not judged.
   Launcher adjoint;
   Profile profile;

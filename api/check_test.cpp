@@ -5,6 +5,7 @@
 
 #include "api/gtest.hpp"
 #include "core/io/files.hpp"
+#include "device/runtime/compiler.hpp"
 #include "testing/errors.hpp"
 #include "testing/scratch.hpp"
 
@@ -68,6 +69,20 @@ TEST_F(OwnKernel, ARightOnePassesInBothDirections) {
   kernel_.adjoint = nullptr;
   EXPECT_LT(run().passed, result.passed / 2 + 1);
   EXPECT_THAT(result.summary, ::testing::ContainsRegex("DECLINED.*tile.sum/f32/far/index"));
+}
+
+TEST_F(OwnKernel, ItMayBePtx) {
+  const auto as_ptx = [&, cuda = kernel_.source](const std::string& option) {
+    const device::Source source{.name = cuda,
+                                .text = kRowSums,
+                                .include_dirs = {cuda.parent_path(), installation_root() / "share"},
+                                .options = {option}};
+    kernel_.source = scratch_.write("sums.ptx", device::compile(source).ptx);
+  };
+  as_ptx("-DBEYOND=0");
+  EXPECT_TRUE(run("random").ok());
+  as_ptx("-DBEYOND=1");
+  EXPECT_THAT(run("random").summary, HasSubstr("sums.cu:8: out-of-bounds read"));
 }
 
 TEST_F(OwnKernel, TheCheckersNameItsLine) {

@@ -1,4 +1,9 @@
 // adjudge serve: the judge and the devices, for the Python package that started it.
+#include <poll.h>
+
+#include <cstdlib>
+#include <thread>
+
 #include "cli/commands.hpp"
 #include "cli/serve/check.hpp"
 #include "cli/serve/client.hpp"
@@ -8,7 +13,17 @@
 namespace adjudge::cli {
 namespace {
 
+/// A launch or a check may go on for long without a look at the socket.
+void end_with_the_client() {
+  std::thread([] {
+    pollfd socket{.fd = 3, .events = 0, .revents = 0};
+    while (::poll(&socket, 1, -1) < 0) continue;
+    if ((socket.revents & POLLHUP) != 0) std::_Exit(0);
+  }).detach();
+}
+
 ExitStatus serve_python() {
+  end_with_the_client();
   Client client;
   KernelLauncher launcher(client);
   serve_checks(client);

@@ -46,13 +46,13 @@ KernelLauncher::KernelLauncher(Client& client) {
 
 KernelLauncher::Lent& KernelLauncher::lent(const std::string& name) {
   if (const auto known = devices_.find(name); known != devices_.end()) return known->second;
-  const device::Interceptor launch = [this](device::Session& session,
-                                            const device::InterceptedModule& module,
-                                            const device::Launch& request) {
-    spoiled_ = true;
+  const device::Interceptor launch = [this, name](device::Session& session,
+                                                  const device::InterceptedModule& module,
+                                                  const device::Launch& request) {
+    bool& spoiled = devices_.at(name).spoiled = true;
     device::LaunchResult result = interceptor ? interceptor(session, module, request)
                                               : session.launch(*module.inner, request);
-    spoiled_ = result.stopped || !result.unfinished.empty();
+    spoiled = result.stopped || !result.unfinished.empty();
     return result;
   };
   const auto open = device::lend(device::intercept(device_named(name), [=] { return launch; }));
@@ -60,11 +60,10 @@ KernelLauncher::Lent& KernelLauncher::lent(const std::string& name) {
 }
 
 Message KernelLauncher::answer(const JsonNode& call, std::string_view payload) {
+  Lent& device = lent(call.at("device").text());
   // As on a GPU, variables last from launch to launch until a fault ends the context.
-  if (std::exchange(spoiled_, false)) {
-    for (auto& [name, device] : devices_) device.session = device.open();
-  }
-  return lent(call.at("device").text()).session(call, payload);
+  if (std::exchange(device.spoiled, false)) device.session = device.open();
+  return device.session(call, payload);
 }
 
 }  // namespace adjudge::cli

@@ -26,13 +26,13 @@ class KernelLauncher {
   struct Lent {
     std::function<device::RemoteSession()> open;
     device::RemoteSession session;
+    bool spoiled = false;  ///< The latest launch may have left a module's variables half updated.
   };
 
   Lent& lent(const std::string& name);
   Message answer(const JsonNode& call, std::string_view payload);
 
   std::map<std::string, Lent> devices_;
-  bool spoiled_ = false;  ///< The latest launch may have left a module's variables half updated.
 };
 
 }  // namespace adjudge::cli

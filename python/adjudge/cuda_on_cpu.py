@@ -14,9 +14,10 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import torch
+from torch.utils._device import DeviceContext
 
 from adjudge.launching import limits
-from adjudge.poisoning import Poisoning
+from adjudge.poisoning import Poisoning, is_custom_op
 
 _CPU = torch.device("cpu")
 _NAMES = {"sm_80": "NVIDIA A100 (emulated)", "sm_90": "NVIDIA H100 (emulated)"}
@@ -25,8 +26,11 @@ REGISTERS = 65536
 
 
 def _is_asked_by_user() -> bool:
-    """About the caller's caller."""
-    package = sys._getframe(2).f_globals.get("__name__", "").partition(".")[0]
+    """About the caller's caller, beyond any other modes that handed the call on."""
+    frame = sys._getframe(2)
+    while frame.f_code.co_name == "__torch_function__" and frame.f_back:
+        frame = frame.f_back
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
     return package not in ("torch", "adjudge")
 
 
@@ -78,6 +82,29 @@ def _on_cpu(device: Any) -> Any:
 
 
 class _Mode(Poisoning):
+    def __init__(self) -> None:
+        super().__init__()
+        self._libraries: list[torch.library.Library] = []
+
+    def __exit__(self, *exception: Any) -> None:
+        super().__exit__(*exception)
+        for library in self._libraries:
+            library._destroy()  # type: ignore[no-untyped-call]
+
+    def _offer_on_cpu(self, op: Any) -> None:
+        """A custom op that has a Python function for CUDA, and nothing for the CPU."""
+        if isinstance(op, torch._ops.OpOverloadPacket):
+            for overload in op.overloads():  # type: ignore[no-untyped-call]
+                self._offer_on_cpu(getattr(op, overload))
+            return
+        keys, name = torch._C.DispatchKey, op.name().partition("::")[2]
+        in_python = f"{op.namespace}/{name}/CUDA" in torch.library._impls
+        if in_python and not op.has_kernel_for_dispatch_key(keys.CPU):
+            library = torch.library.Library(op.namespace, "IMPL")
+            run = torch.library.get_kernel(op, "CUDA").call_boxed
+            library.impl(op, run, "CPU", with_keyset=True)
+            self._libraries.append(library)
+
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
@@ -85,6 +112,8 @@ class _Mode(Poisoning):
             return _ANSWERS[func]
         if func is torch.Tensor.cuda or func is torch.Tensor.pin_memory:
             return args[0].cpu()
+        if is_custom_op(func) and hasattr(torch.library, "get_kernel"):
+            self._offer_on_cpu(func)
         if func is torch.Tensor.record_stream:
             return None
         if func is torch.Tensor.to and len(args) > 1:
@@ -199,8 +228,18 @@ def answer_queries(arch: str) -> None:
 
 
 @contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+@contextmanager
 def pretend(arch: str) -> Iterator[None]:
-    module_class, start_autocast = type(torch.cuda), torch.autocast.__init__
+    start_autocast, start_default = torch.autocast.__init__, DeviceContext.__init__
 
     def autocast(
         self: Any, device_type: str, dtype: Any = None, *args: Any, **kwargs: Any
@@ -209,11 +248,14 @@ def pretend(arch: str) -> Iterator[None]:
             device_type, dtype = "cpu", dtype or torch.get_autocast_dtype("cuda")
         start_autocast(self, device_type, dtype, *args, **kwargs)
 
-    torch.cuda.__class__ = _with_gpu(arch)
-    torch.autocast.__init__ = autocast  # type: ignore[method-assign]
-    try:
-        with _Mode():
-            yield
-    finally:
-        torch.cuda.__class__ = module_class
-        torch.autocast.__init__ = start_autocast  # type: ignore[method-assign]
+    # A default device is a mode that acts after all others.
+    def default_device(self: Any, device: Any) -> None:
+        start_default(self, _on_cpu(device))
+
+    with (
+        _replaced(torch.cuda, "__class__", _with_gpu(arch)),
+        _replaced(torch.autocast, "__init__", autocast),
+        _replaced(DeviceContext, "__init__", default_device),
+        _Mode(),
+    ):
+        yield

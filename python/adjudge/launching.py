@@ -39,6 +39,7 @@ class Session:
     notes: list[str] = field(default_factory=list)
     #: The most that any autotuner had.
     configurations: int = 1
+    #: Those that were taken, as "kernel(BLOCK=64, num_warps=4, ...)".
     configuration_names: list[str] = field(default_factory=list)
     flushing_atomics: bool = False
     launches: int = 0
@@ -156,6 +157,9 @@ class Kernel:
                 raise
         return loaded[device]
 
+    def reword(self, finding: str) -> str:
+        return finding
+
     def launch(
         self,
         device: str,
@@ -164,6 +168,8 @@ class Kernel:
         shared_bytes: int,
         arguments: Sequence[bytes | Pointer],
     ) -> None:
+        import torch
+
         from adjudge.lending import Loans
 
         if 0 in grid:
@@ -191,13 +197,14 @@ class Kernel:
                 **fields,
             )
 
-        loans = Loans(arguments)
-        answer, changed = run(loans)
-        if answer["fault"] == "out-of-bounds" and loans.follow_addresses():
+        with torch._C.DisableTorchFunction():
+            loans = Loans(arguments)
             answer, changed = run(loans)
-        loans.take_back(answer, changed)
+            if answer["fault"] == "out-of-bounds" and loans.follow_addresses():
+                answer, changed = run(loans)
+            loans.take_back(answer, changed)
         if answer["printed"]:
             sys.stdout.write(answer["printed"])
-        now.record(answer["findings"], bool(answer["fault"]))
+        now.record(list(map(self.reword, answer["findings"])), bool(answer["fault"]))
         if now.findings and now is not current():
             raise KernelFault(now.findings)

@@ -64,7 +64,7 @@ class Poisoning(TorchFunctionMode):
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        if _is_custom_op(func) and hasattr(torch.overrides, "redispatch_function"):
+        if is_custom_op(func) and hasattr(torch.overrides, "redispatch_function"):
             redispatch = torch.overrides.redispatch_function
             return self._within(redispatch, func, types, args, kwargs)
         result = func(*args, **kwargs)
@@ -77,7 +77,7 @@ class Poisoning(TorchFunctionMode):
         return result
 
 
-def _is_custom_op(func: Any) -> bool:
+def is_custom_op(func: Any) -> bool:
     if isinstance(func, torch._ops.OpOverloadPacket):
         return not func._qualified_op_name.startswith("aten::")
     return isinstance(func, torch._ops.OpOverload) and func.namespace != "aten"

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import runpy
 import subprocess
 import sys
 
@@ -62,6 +63,7 @@ def test_views_of_one_storage_share_it():
         run_scale(both[1:301], both[301:])
         assert torch.equal(both[301:], 2 * torch.arange(1.0, 301)) and not s.findings
         run_scale(both[:300], both[1:301])
+    assert "__sync" not in s.findings[0]
     assert "data race" in s.findings[0] and "'x_ptr, out_ptr'" in s.findings[0]
 
 
@@ -99,7 +101,7 @@ def test_empty_is_poison_in_backward_and_in_custom_ops():
 
     op = torch.library.Library("launching_test", "DEF")
     op.define("look(Tensor x) -> Tensor")
-    op.impl("look", look, "CPU")
+    op.impl("look", look, "CUDA")
     x = torch.ones(3, requires_grad=True)
     with session():
         Function.apply(x).sum().backward()
@@ -107,6 +109,8 @@ def test_empty_is_poison_in_backward_and_in_custom_ops():
         torch.ops.launching_test.look(x.detach())
         assert torch.empty(2, dtype=torch.uint8).tolist() == [0xA5, 0xA5]
     assert len(seen) == 10
+    with pytest.raises(NotImplementedError):
+        torch.ops.launching_test.look(x.detach())
     assert torch.cat(seen).view(torch.int32).unique().tolist() == [0x7FE5A5A5]
 
 
@@ -125,6 +129,8 @@ def test_cuda_means_the_cpu_until_the_session_ends():
         with torch.cuda.device(x.device.index), torch.cuda.stream(torch.cuda.Stream()):
             layer = torch.nn.Linear(4, 4, device=x.device).to("cuda").cuda()
             torch.cuda.current_stream().synchronize()
+        with torch.device("cuda"):
+            assert torch.ones(1).is_cuda
         with torch.autocast(x.device.type):
             assert layer(x).dtype == torch.float16
     assert not x.is_cuda and x.device.type == "cpu"
@@ -178,6 +184,78 @@ def test_addresses_that_arrive_as_integers():
     assert table.tolist() == [x[1:].data_ptr(), out.data_ptr()]
     with pytest.raises(launching.KernelFault, match=r"offset 80 of '\*table\[0\]'"):
         through_table[(1,)](table, 20)
+
+
+@triton.jit
+def choose(flag, yes, no, out):
+    if tl.load(flag):
+        value = tl.load(yes)
+    else:
+        value = tl.load(no)
+    tl.store(out, value)
+
+
+def test_a_choice_between_parameters():
+    out = torch.zeros(1)
+    for flag, wanted in enumerate([3, 2]):
+        choose[(1,)](torch.tensor([flag]), out + 2, out + 3, result := out.clone())
+        assert result.item() == wanted
+
+
+@triton.jit
+def product(a, b, out, N: tl.constexpr):
+    at = tl.arange(0, N)[:, None] * N + tl.arange(0, N)
+    kind: tl.constexpr = out.dtype.element_ty
+    tl.store(out + at, tl.dot(tl.load(a + at), tl.load(b + at), out_dtype=kind))
+
+
+@pytest.mark.parametrize(
+    "factors, sums",
+    [
+        (torch.int8, torch.int32),
+        (torch.float8_e5m2, torch.float32),
+        (torch.bfloat16, torch.float32),
+        (torch.float32, torch.float32),
+        (torch.float64, torch.float64),
+    ],
+)
+def test_dot(factors, sums):
+    a, b = torch.randint(-8, 9, (2, 32, 32), generator=torch.manual_seed(1))
+    out = torch.zeros(32, 32, dtype=sums)
+    product[(1,)](a.to(factors), b.to(factors), out, 32)
+    assert torch.equal(out.long(), a @ b)
+
+
+@triton.jit
+def add_under_lock(lock, total, x, N: tl.constexpr, LOCKS: tl.constexpr):
+    at = tl.arange(0, N)
+    row = tl.load(x + tl.program_id(0) * N + at)
+    row += tl.sum(row)
+    if LOCKS:
+        while tl.atomic_cas(lock, 0, 1) == 1:
+            pass
+    tl.store(total + at, tl.load(total + at) + row)
+    tl.debug_barrier()
+    tl.atomic_xchg(lock, 0)
+
+
+@pytest.mark.parametrize("width", [16, 256])
+def test_a_lock_orders_programs(width):
+    """At 16 each element is held by several threads, of which one stores it."""
+    x, lock = torch.ones(5, width), torch.zeros(1, dtype=torch.int32)
+    total = torch.zeros(width)
+    add_under_lock[(5,)](lock, total, x, width, True)
+    assert total.tolist() == [5 + 5 * width] * width
+    with pytest.raises(launching.KernelFault, match="data race.*'total'"):
+        add_under_lock[(5,)](lock, total, x, width, False)
+
+
+def test_a_cached_kernel_is_named_by_its_own_file(tmp_path):
+    text = "import triton, triton.language as tl\n@triton.jit\ndef k(p): tl.store(p + 1, 1)"
+    for name in ("first.py", "second.py"):
+        (tmp_path / name).write_text(text)
+        with pytest.raises(launching.KernelFault, match=f"^{name}:3: out-of-bounds"):
+            runpy.run_path(str(tmp_path / name))["k"][(1,)](torch.zeros(1))
 
 
 @triton.jit
@@ -263,3 +341,17 @@ import {second}
 assert triton.runtime.driver.active.get_current_target().backend == "cuda"
 """
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ)
+
+
+def test_the_server_ends_with_its_client():
+    """In the middle of a launch that would take minutes. It holds our pipe until it ends."""
+    script = """
+import os, threading, torch, launching_test as t
+t.run_scale(torch.ones(1), torch.ones(1), n=1)
+threading.Timer(0.3, os._exit, [0]).start()
+t.scale[(1 << 24,)](torch.ones(1), torch.ones(1), 1, 2.0, BLOCK=128)
+os._exit(1)
+"""
+    command = [sys.executable, "-c", script]
+    folder = os.path.dirname(__file__)
+    subprocess.run(command, check=True, capture_output=True, cwd=folder, timeout=60)

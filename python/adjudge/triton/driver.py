@@ -11,8 +11,7 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 from triton.backends.nvidia.driver import ty_to_cpp
 
-from adjudge.channel import CannotJudge
-from adjudge.launching import Kernel, Source, limits
+from adjudge.launching import limits
 from adjudge.triton.launcher import Launcher
 
 # Only ptxas knows. With so few, a block of any size fits.
@@ -67,15 +66,6 @@ class _DeviceIndex(int):
         return hash(self.arch)
 
 
-@cache
-def _kernel_of(name: str, ptx: bytes) -> Kernel:
-    if ptx.startswith(b"\x7fELF"):
-        raise CannotJudge(
-            f"{name} was compiled for a real GPU's target; leave `target` out of triton.compile"
-        )
-    return Kernel(Source(f"{name}.ptx", ptx), name)
-
-
 class _Utilities:
     def __init__(self, arch: str) -> None:
         self._arch = arch
@@ -96,7 +86,7 @@ class _Utilities:
         """There is no module, which Triton would give to whichever driver is active at its end."""
         from triton import __version__
 
-        loaded = (None, _kernel_of(name, ptx), _REGISTERS_A_THREAD, 0, 1024)
+        loaded = (None, ptx, _REGISTERS_A_THREAD, 0, 1024)
         return loaded[:4] if __version__.startswith("3.3.") else loaded
 
     def unload_module(self, module: Any) -> None:
@@ -107,6 +97,8 @@ class _Utilities:
 
 
 class EmulatorDriver(DriverBase):
+    launcher_cls = Launcher
+
     def __init__(self, arch: str = "sm_80") -> None:
         super().__init__()
         _claim_emulated_targets()
@@ -118,9 +110,6 @@ class EmulatorDriver(DriverBase):
     @classmethod
     def is_active(cls) -> bool:
         return False
-
-    def launcher_cls(self, source: Any, metadata: Any) -> Launcher:
-        return Launcher(source, metadata)
 
     def get_current_target(self) -> GPUTarget:
         return self._target

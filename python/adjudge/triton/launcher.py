@@ -4,13 +4,46 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from adjudge.channel import CannotJudge
-from adjudge.launching import Kernel, Pointer
+from adjudge.launching import Kernel, Pointer, Source
 
 _FLOATS = {"fp16": "f16", "bf16": "bf16", "fp32": "f32", "f32": "f32", "fp64": "f64"}
+
+# The checkers' advice, which is for CUDA.
+_ADVICE = {
+    r"a (__sync(warp|threads)\(\) between them|__threadfence_block).*? would order them": (
+        "a program runs as many threads, and a tl.debug_barrier() between the two would order them"
+    ),
+    r"a (grid-wide sync|__threadfence\(\)).*? would order them": (
+        "programs run in any order, so only an atomic that releases, after a tl.debug_barrier(), "
+        "and one that acquires would order them"
+    ),
+}
+
+
+class _TritonKernel(Kernel):
+    def reword(self, finding: str) -> str:
+        for cuda, triton in _ADVICE.items():
+            finding = re.sub(cuda, triton, finding)
+        return finding
+
+
+@cache
+def _kernel_of(name: str, ptx: bytes, file: str) -> Kernel:
+    if ptx.startswith(b"\x7fELF"):
+        raise CannotJudge(
+            f"{name} was compiled for a real GPU's target; leave `target` out of triton.compile"
+        )
+    if file and '"' not in file and "\\" not in file:
+        # Triton's cache takes no note of the file, so the PTX may name another with the same text.
+        path = file.encode(errors="replace")
+        ptx = re.sub(rb'(\.file\s+1\s+").*"', lambda it: it[1] + path + b'"', ptx)
+    return _TritonKernel(Source(f"{name}.ptx", ptx), name)
 
 
 def _flatten(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
@@ -52,6 +85,7 @@ class Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
         self._signature = source.signature
         self._metadata = metadata
+        self._file = source.fn.fn.__code__.co_filename if hasattr(source, "fn") else ""
 
     def __call__(
         self,
@@ -59,7 +93,7 @@ class Launcher:
         y: int,
         z: int,
         stream: Any,
-        kernel: Kernel,
+        ptx: bytes,
         packed_metadata: Any,
         launch_metadata: Any,
         on_enter: Any,
@@ -67,6 +101,7 @@ class Launcher:
         *values: Any,
     ) -> None:
         metadata = self._metadata
+        kernel = _kernel_of(metadata.name, ptx, self._file)
         device = f"sm_{metadata.target.arch}"
         if metadata.num_ctas > 1:
             raise CannotJudge(
