@@ -43,6 +43,9 @@ struct Property {
   /// reached. A property that cannot run at all has 0 `cases`, and says why here.
   std::function<std::vector<Gap>(const std::vector<Case>& judged, Direction)> gaps;
 
+  /// Optional: what chooses its cases beside the seed, in place of its id.
+  std::string seeded_by;
+
   std::string id() const { return op + "/" + variant + "/" + suite + "/" + name; }
   int cases_in(Tier run) const;
 };

@@ -54,6 +54,10 @@ class NotingDraw final : public Draw {
   Random beyond_{0};
 };
 
+uint64_t hash_of_name(const Property& property) {
+  return stable_hash(property.seeded_by.empty() ? property.id() : property.seeded_by);
+}
+
 struct Drawn {
   Case value;
   Choices choices;
@@ -66,7 +70,7 @@ Drawn run_generator(const CaseKey& key, const Choices* given) {
     return Drawn{std::move(c), std::move(draw.taken)};
   };
   const rc::Random random(
-      {key.seed, stable_hash(key.property.id()), static_cast<uint64_t>(key.number), 0});
+      {key.seed, hash_of_name(key.property), static_cast<uint64_t>(key.number), 0});
   const std::scoped_lock lock(generator_mutex);
   return given != nullptr ? generate() : rc::gen::exec(generate)(random, rc::kNominalSize).value();
 }
@@ -88,7 +92,7 @@ Drawn draw_case(const CaseKey& key, const Choices* given = nullptr) {
   }
   // ptxas may fuse or not, and a kernel must pass both ways.
   if (property.suite != "case")
-    c.launch.fuse = (key.seed + stable_hash(property.id()) + key.number) % 2 == 1;
+    c.launch.fuse = (key.seed + hash_of_name(property) + key.number) % 2 == 1;
   if (key.direction == Direction::forward) c = c.forward();
   return drawn;
 }

@@ -82,7 +82,7 @@ class Arithmetic {
         x);
   }
 
-  Ball add(Ball a, Ball b, Exact exact = Exact::never) const {
+  [[gnu::always_inline]] Ball add(Ball a, Ball b, Exact exact = Exact::never) const {
     if (a.is_nothing()) return b;
     if (b.is_nothing()) return a;
     const T value = a.value + b.value;
@@ -96,7 +96,7 @@ class Arithmetic {
     return {value, moved + regrouping_ * magnitude + underflow_};
   }
 
-  Ball multiply(Ball a, Ball b, Exact exact = Exact::never) const {
+  [[gnu::always_inline]] Ball multiply(Ball a, Ball b, Exact exact = Exact::never) const {
     const T value = a.value * b.value;
     const T moved = a.greatest() * b.error + a.error * std::abs(b.value);
     if (!(std::abs(value) + moved <= max_))

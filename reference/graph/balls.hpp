@@ -121,13 +121,15 @@ class Balls {
     return result;
   }
 
-  Balls contiguous() const {
+  bool is_contiguous() const {
     const Shape dense = row_major_strides(shape_);
     for (size_t axis = 0; axis < shape_.size(); ++axis) {
-      if (shape_[axis] > 1 && strides_[axis] != dense[axis]) return copy();
+      if (shape_[axis] > 1 && strides_[axis] != dense[axis]) return false;
     }
-    return *this;
+    return true;
   }
+  bool is_shared() const { return first_.use_count() > 1; }
+  Balls contiguous() const { return is_contiguous() ? *this : copy(); }
   /// Contiguous, and with elements of its own.
   Balls copy() const {
     Balls result(shape_);
@@ -184,17 +186,23 @@ class Balls {
   std::shared_ptr<Near<T>> first_;
 };
 
-/// `rule` of the elements at each position. The operands have one shape.
-template <class Rule, class T, class... Others>
-Balls<T> map(const Rule& rule, const Balls<T>& first, const Others&... others) {
-  const Balls<T> result(first.shape());
+/// Writes `rule` of the elements at each position to a contiguous `result`, which may be an
+/// operand. All have one shape.
+template <class Rule, class T, class... Operands>
+Balls<T> map_to(Balls<T> result, const Rule& rule, const Operands&... operands) {
+  result.is_narrow = false;
   for_each_index(result.rows(), result.width(), [&](int64_t number) {
     const Row<T> out = result.row(number);
     [&](const auto... rows) {
       for (int64_t i = 0; i < out.size; ++i) out.first[i] = rule(rows[i]...);
-    }(first.row(number), others.row(number)...);
+    }(operands.row(number)...);
   });
   return result;
+}
+
+template <class Rule, class T, class... Others>
+Balls<T> map(const Rule& rule, const Balls<T>& first, const Others&... others) {
+  return map_to(Balls<T>(first.shape()), rule, first, others...);
 }
 
 /// A tensor with rows of `width`, which `rule(row of x, row of the result, its number)` writes.

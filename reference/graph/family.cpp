@@ -109,10 +109,20 @@ ExpectedTensor stored(const Balls<T>& balls, const TensorType& type, const Preci
       return expected;
     });
   }
-  return ExpectedTensor::computed(
-      type, [balls, rounding = Rounding(precision.profile, precision.type, type.dtype)](int64_t i) {
-        return expectation_of(balls[i], rounding);
-      });
+  const Rounding rounding(precision.profile, precision.type, type.dtype);
+  // Storing changes nothing of a result below this size, and most results are that.
+  const double plain = rounding.stored().precision < rounding.working().precision ||
+                               rounding.stored().max_exponent < rounding.working().max_exponent
+                           ? 0
+                           : rounding.stored().max() / 2;
+  return ExpectedTensor::computed(type, [balls, rounding, plain](int64_t i) -> Expectation {
+    const auto [exact, error] = balls[i];
+    if (!(std::abs(exact) + error < plain)) return expectation_of(balls[i], rounding);
+    const auto value = static_cast<double>(exact);
+    return {.value = value,
+            .residual = static_cast<double>(exact - value),
+            .bound = static_cast<double>(error)};
+  });
 }
 
 /// A loss may work out its gradient in the forward pass, save that in 16 bits, and scale it later.

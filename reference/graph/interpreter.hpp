@@ -44,10 +44,14 @@ class Interpreter {
                                        return is_data_[of] && !is_integer(node.dtype);
                                      }));
       if (last_use[number] < 0) continue;
-      results_[number] = evaluate(number);
+      Operands x;
+      x.reserve(node.of.size());
+      for (const int of : node.of)
+        x.push_back(results_[of][node.op == Primitive::part ? node.axis : 0]);
       for (const int of : node.of) {
         if (last_use[of] == number) results_[of].clear();
       }
+      results_[number] = evaluate(number, x);
     }
     std::map<std::string, Balls<T>> outputs;
     for (const auto& [name, number] : graph_.outputs)
@@ -58,13 +62,18 @@ class Interpreter {
  private:
   using Operands = std::vector<Balls<T>>;
 
-  Operands evaluate(int number) const {
+  /// Room for an elementwise result. An operand that nothing else needs saves fresh pages.
+  static Balls<T> room_for(const Operands& x) {
+    for (const Balls<T>& operand : x) {
+      if (!operand.is_shared() && operand.is_contiguous()) return operand;
+    }
+    return Balls<T>(x[0].shape());
+  }
+
+  Operands evaluate(int number, const Operands& x) const {
     using enum Primitive;
     const Node& node = graph_.nodes[number];
-    if (node.op == part) return {results_[node.of[0]][node.axis]};
-    Operands x;
-    x.reserve(node.of.size());
-    for (const int of : node.of) x.push_back(results_[of][0]);
+    if (node.op == part) return x;
     if (node.op == attention_gradient)
       return Attention<T>(arithmetic_, node, {x.begin(), x.end() - 2})
           .gradients(x.end()[-2], x.back());
@@ -160,11 +169,12 @@ class Interpreter {
       case abs:
         return map([](Ball a) { return Ball{std::abs(a.value), a.error}; }, x[0]);
       case add:
-        return map([&](Ball a, Ball b) { return r.add(a, b, exact); }, x[0], x[1]);
+        return map_to(room_for(x), [&](Ball a, Ball b) { return r.add(a, b, exact); }, x[0], x[1]);
       case multiply:
-        return map([&](Ball a, Ball b) { return r.multiply(a, b, exact); }, x[0], x[1]);
+        return map_to(
+            room_for(x), [&](Ball a, Ball b) { return r.multiply(a, b, exact); }, x[0], x[1]);
       case divide:
-        return map([&](Ball a, Ball b) { return r.divide(a, b); }, x[0], x[1]);
+        return map_to(room_for(x), [&](Ball a, Ball b) { return r.divide(a, b); }, x[0], x[1]);
       case power:
         return map([&](Ball a, Ball b) { return graph::power(r, a, b); }, x[0], x[1]);
       case atan2:

@@ -196,6 +196,8 @@ class FunctionSuites {
               return reduce_function_case(function, std::move(c), still_fails);
             },
     });
+    // Renaming a test must not change its verdict.
+    properties_.back().seeded_by = properties_.back().suite + "/" + properties_.back().name;
   }
 
   /// The axis with the widest range, which is as a rule the one that is reduced.

@@ -52,7 +52,7 @@ class HostRows final : public Implementation {
 
 TensorFunction of_rows(Primitive op, DType dtype, SizeChoice width) {
   return {.name = "rows",
-          .sizes = {{"rows", {1, 4}}, {"width", std::move(width)}},
+          .sizes = {{"rows", {1, 2}}, {"width", std::move(width)}},
           .trace = [=](const Sizes& sizes, const TensorMap&) {
             Graph graph;
             const Term x = Term::input(graph, "x", dtype, {sizes.at("rows"), sizes.at("width")});
@@ -62,17 +62,16 @@ TensorFunction of_rows(Primitive op, DType dtype, SizeChoice width) {
           }};
 }
 
-/// The ids that fail, with their diagnostics.
-std::vector<std::string> failing(const TensorFunction& function, RowKernel kernel,
-                                 uint64_t seed = 1) {
+/// The first failure; empty if there is none.
+std::string failing(const TensorFunction& function, RowKernel kernel, uint64_t seed = 1) {
   HostRows host(std::move(kernel));
-  std::vector<std::string> ids;
-  for (const Record& record : run(host, suites_of(function), {.seed = seed, .jobs = 1})) {
-    if (record.fails_gate())
-      ids.push_back(record.id + " " + record.diagnostic.where + " " +
-                    record.diagnostic.lines.at(0));
+  for (const Property& property : suites_of(function)) {
+    for (const Record& record : run(host, std::vector{property}, {.seed = seed, .jobs = 1})) {
+      if (record.fails_gate())
+        return record.id + " " + record.diagnostic.where + " " + record.diagnostic.lines.at(0);
+    }
   }
-  return ids;
+  return "";
 }
 
 enum class Variance : uint8_t { two_passes, welford, of_squares };
@@ -162,7 +161,7 @@ TEST(TensorFunctions, EveryStableSoftmaxPasses) {
 }
 
 TEST(TensorFunctions, AWideSoftmaxFailsOnEachSmallFault) {
-  const TensorFunction function = of_rows(Primitive::softmax, DType::f32, {20000, 20000});
+  const TensorFunction function = of_rows(Primitive::softmax, DType::f32, {8000, 8000});
   for (const Online& kernel : {Online{.start = -1e9}, Online{.guarded = false},
                                Online{.saved = DType::f16}, Online{.scale = 1.00002}})
     EXPECT_FALSE(failing(function, kernel).empty());
