@@ -126,12 +126,13 @@ class Arithmetic {
     return own(terms) + rounding_.relative_error(
                             {.count = static_cast<double>(terms), .roundings = kRegrouping});
   }
-  /// The same for a matrix product.
-  T multiplying(int64_t terms) const {
+  /// The same for a matrix product, whose operands `may_be_cut`.
+  T multiplying(int64_t terms, bool may_be_cut) const {
     const auto count = static_cast<double>(terms);
-    return own(terms) +
-           rounding_.relative_error(
-               {.largest_operand = 1, .count = count, .products = count, .roundings = kRegrouping});
+    return own(terms) + rounding_.relative_error({.largest_operand = may_be_cut ? 1.0 : 0.0,
+                                                  .count = count,
+                                                  .products = count,
+                                                  .roundings = kRegrouping});
   }
 
   /// The error from adding `count` terms, where `size_of(i)` bounds each and `magnitude` their sum.

@@ -1,10 +1,10 @@
 // From a case's graph to what its results must be.
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "reference/graph/gradient.hpp"
 #include "reference/graph/interpreter.hpp"
+#include "reference/graph/ties.hpp"
 #include "reference/reference.hpp"
 
 namespace adjudge::reference::graph {
@@ -24,40 +24,6 @@ int before_storing(Graph& graph, int number, DType stored) {
     return number;
   for (int& operand : node.of) operand = before_storing(graph, operand, stored);
   return node.of == graph.nodes[number].of ? number : graph.add(node);
-}
-
-/// Adds to `chosen` the argsort that a tensor of integers shows, through casts and views.
-void trace_choice(const Graph& graph, int number, std::vector<int64_t> shown, Chosen& chosen) {
-  const Node& node = graph.nodes[number];
-  if (node.op == Primitive::argsort)
-    chosen[number] = std::move(shown);
-  else if (node.op == Primitive::cast && node.dtype != DType::boolean)
-    trace_choice(graph, node.of[0], std::move(shown), chosen);
-  else if (node.op == Primitive::view &&
-           std::ssize(shown) == count_of(graph.nodes[node.of[0]].shape)) {
-    std::vector<int64_t> before(shown.size(), -1);
-    for (int64_t i = 0; i < std::ssize(shown); ++i) {
-      const Shape position = unravel(i, node.shape);
-      before[std::inner_product(position.begin(), position.end(), node.strides.begin(),
-                                node.offset)] = shown[i];
-    }
-    if (std::ranges::count(before, -1) == std::ranges::count(shown, -1))
-      trace_choice(graph, node.of[0], std::move(before), chosen);
-  }
-}
-
-Chosen chosen_in(const Graph& graph, const TensorMap& outputs) {
-  Chosen chosen;
-  for (const auto& [name, number] : graph.outputs) {
-    const auto got = outputs.find(name);
-    if (got == outputs.end() || !is_integer(got->second.dtype()) ||
-        got->second.shape() != graph.nodes[number].shape)
-      continue;
-    std::vector<int64_t> shown(got->second.count());
-    for (int64_t i = 0; i < std::ssize(shown); ++i) shown[i] = got->second.integer_at(i);
-    trace_choice(graph, number, std::move(shown), chosen);
-  }
-  return chosen;
 }
 
 template <class T>
@@ -185,11 +151,12 @@ Expected expect_given(const Case& c, const Graph& graph, const Profile& profile,
 Expected expect_graph(const Case& c, const Profile& profile) {
   const Graph graph = adjudge::graph::graph_of(c);
   Expected expected = expect_given(c, graph, profile, {});
-  const auto counts = [&](const auto& output) {
-    return is_integer(graph.nodes[output.second].dtype);
-  };
-  if (std::ranges::count(graph.nodes, Primitive::argsort, &Node::op) > 0 &&
-      std::ranges::any_of(graph.outputs, counts)) {
+  if (const Chosen stated = stated_ties(graph); c.seeds && !stated.empty()) {
+    expected.residuals = [c, graph, profile, stated, any = expected.grads](const Outputs& got) {
+      return shares_of_ties(any, expect_given(c, graph, profile, stated).grads, got.grads);
+    };
+  }
+  if (may_show_choices(graph)) {
     expected.given = [c, graph, profile](const Outputs& got) {
       return expect_given(c, graph, profile, chosen_in(graph, got.outputs));
     };

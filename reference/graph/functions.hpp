@@ -39,7 +39,9 @@ class Function {
         relative_(row_.ulp.relative(arithmetic)) {
     const bool fast = arithmetic.profile().fast_math;
     if (row_.by_exp2 || (fast && is_periodic())) argument_ = 2 * arithmetic.u();
-    if (fast) absolute_ = row_.fast_error * arithmetic.u();
+    // The usual polynomial for erf has that error too, and it is for f32 alone.
+    if (fast || (op == Primitive::erf && !arithmetic.is_double()))
+      absolute_ = row_.fast_error * arithmetic.u();
   }
 
   Ball operator()(Ball x) const {
@@ -101,7 +103,7 @@ class Function {
       case tanh:
         return {[](T x) { return std::tanh(x); }, kTanh, true, kTanhApprox};
       case erf:
-        return {[](T x) { return std::erf(x); }, kErf};
+        return {[](T x) { return std::erf(x); }, kErf, false, 8};
       case erfc:
         return {[](T x) { return std::erfc(x); }, kErfc, false, 8};
       case sigmoid:  // An exp, a sum and a quotient.

@@ -167,6 +167,16 @@ TEST(Graphs, ANarrowTypeRoundsOnlyTheOutputUnlessMoreIsDeclared) {
   EXPECT_GT(result_of(c, {.intermediates = DType::bf16})[0].bound, 3 * 0x1p-8);
 }
 
+TEST(Graphs, TF32CutsOnlyOperandsThatHaveMoreBits) {
+  const auto growth = [](DType dtype) {
+    const Case c = case_of([](Term x, Term y) { return product(x, y.transposed()); },
+                           row({0.3, 0.7}, dtype), row({0.9, 0.2}, dtype), DType::f32);
+    return result_of(c, {.operand_bits = 11})[0].bound / result_of(c)[0].bound;
+  };
+  EXPECT_EQ(growth(DType::f16), 1);
+  EXPECT_GT(growth(DType::f32), 1000);
+}
+
 TEST(Graphs, AConversionOfDataIsExact) {
   const Formula same = [](Term x, Term) { return x; };
   const auto converted =
@@ -241,6 +251,14 @@ TEST(Graphs, TiedMaximaMayShareAGradientThatNoOtherGets) {
   EXPECT_GE(gradient[0].bound, 1);
   EXPECT_EQ(gradient[1].bound, 0);
   EXPECT_GE(gradient[2].bound, 1);
+  const auto adds_up = [&](const std::vector<double>& shares) {
+    const Residual total = expect(c).residuals({.grads = {{"x", row(shares)}, {"y", {}}}}).at(0);
+    return std::abs(total.got) <= total.expected.bound;
+  };
+  EXPECT_TRUE(adds_up({0.5, 0, 0.5}));
+  EXPECT_TRUE(adds_up({0, 0, 1}));
+  EXPECT_FALSE(adds_up({1, 0, 1}));
+  EXPECT_FALSE(adds_up({0, 0, 0}));
 }
 
 TEST(Graphs, ABadGraphOrIndexIsRefusedByName) {

@@ -8,11 +8,9 @@
 #include "reference/graph/attention.hpp"
 #include "reference/graph/movement.hpp"
 #include "reference/graph/order.hpp"
+#include "reference/graph/ties.hpp"
 
 namespace adjudge::reference::graph {
-
-/// By the number of an argsort's node: the positions that an implementation chose, row-major.
-using Chosen = std::map<int, std::vector<int64_t>>;
 
 template <class T>
 class Interpreter {
@@ -235,9 +233,9 @@ class Interpreter {
       if (node.op == Primitive::sorted) return keys.write_sorted(x[1].row(i), out);
       if (node.op == Primitive::sorted_gradient)
         return keys.write_gradient(x[1].row(i), x[2].row(i), out);
-      keys.write_order(out, chosen == chosen_.end()
-                                ? std::span<const int64_t>()
-                                : std::span(chosen->second).subspan(i * width, width));
+      if (chosen == chosen_.end()) return keys.write_order(out, std::nullopt);
+      const std::span all(chosen->second);
+      keys.write_order(out, all.empty() ? all : all.subspan(i * width, width));
     });
   }
 

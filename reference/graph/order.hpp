@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numeric>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,11 +21,11 @@ class Keys {
     for (int64_t i = 0; i < x.size; ++i) is_open_ = is_open_ || x[i].is_open();
   }
 
-  /// A position is open where evaluations may differ on it. `chosen` is empty, or what an
+  /// A position is open where evaluations may differ on it. `chosen` is absent, or what an
   /// implementation gave: that is the answer if any evaluation could give it.
-  void write_order(Row<T> out, std::span<const int64_t> chosen) const {
-    if (!chosen.empty() && allows(chosen)) {
-      for (int64_t place = 0; place < out.size; ++place) out[place] = {T(chosen[place]), 0};
+  void write_order(Row<T> out, std::optional<std::span<const int64_t>> chosen) const {
+    if (chosen && std::ssize(*chosen) == out.size && allows(*chosen)) {
+      for (int64_t place = 0; place < out.size; ++place) out[place] = {T((*chosen)[place]), 0};
       return;
     }
     std::vector<int64_t> order(x_.size);
@@ -38,7 +39,7 @@ class Keys {
       const int64_t i = order[place];
       const bool is_sure = greatest_before < low(i) && high(i) < least_after[place + 1];
       // Against an order that no evaluation gives, the stated one stands.
-      out[place] = !is_open_ && (is_sure || !chosen.empty()) ? Ball{T(i), 0} : Ball::open(T(i));
+      out[place] = !is_open_ && (is_sure || chosen) ? Ball{T(i), 0} : Ball::open(T(i));
       greatest_before = std::max(greatest_before, high(i));
     }
   }

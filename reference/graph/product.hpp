@@ -22,6 +22,8 @@ struct Factor {
         terms(rows) {
     const std::optional<FloatFormat>& narrow = arithmetic.precision().narrow;
     const bool rounds = narrow && !matrix.is_narrow;
+    may_be_cut =
+        !matrix.is_narrow || !narrow || narrow->precision > arithmetic.profile().operand_bits;
     const T u = narrow ? narrow->unit_roundoff() : 0;
     const T underflow = narrow ? T{narrow->min_subnormal()} / 2 : 0;
     const T max = narrow ? narrow->max() : INFINITY;
@@ -58,6 +60,7 @@ struct Factor {
 
   int64_t rows;
   int64_t width;
+  bool may_be_cut;  ///< It may have more than the profile's `operand_bits`.
   std::vector<T> values;
   std::vector<T> sizes;
   std::vector<T> errors;       ///< Empty if it is exact.
@@ -73,7 +76,8 @@ void write_products(const Arithmetic<T>& arithmetic, const Factor<T>& a, const F
     std::vector<T> relative;
     relative.reserve(factor.rows);
     for (const int64_t terms : factor.terms)
-      relative.push_back(arithmetic.multiplying(std::max<int64_t>(terms, 0) + more_terms));
+      relative.push_back(arithmetic.multiplying(std::max<int64_t>(terms, 0) + more_terms,
+                                                a.may_be_cut || b.may_be_cut));
     return relative;
   };
   const std::vector<T> of_a = relative_errors(a);

@@ -255,6 +255,11 @@ std::vector<double> DataDrawer::integers(const graph::Node& node, const Role& ro
   };
   int64_t low = end(std::ceil(node.low), usual_low);
   int64_t high = end(std::floor(node.high), usual_high);
+  if (role.extent && low >= *role.extent) {
+    throw InputError(fmt::format(
+        "'{}' has a low of {}, but indexes an axis of {}; give that axis a greater size", node.name,
+        low, *role.extent));
+  }
   if (role.extent && high >= *role.extent) high = *role.extent - 1;
   if (low > high) (std::isfinite(node.high) ? low = high : high = low);
   if (family_ == Family::integers && !role.extent && low < 8 && high > -8) {

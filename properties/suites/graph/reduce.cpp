@@ -114,8 +114,10 @@ class FunctionReducer {
     if (cut_to(1) || cut_to(2) || (now() > 8 && cut_to(3))) return;
     while (now() > 4 && cut_to((now() + 1) / 2)) {
     }
-    // One past a block.
-    if (now() > 4) cut_to(static_cast<int64_t>(std::bit_floor<uint64_t>(now() - 1)) + 1);
+    // One past a block is the likeliest edge. Any other is sought only where that costs little.
+    if (now() > 4 && cut_to(static_cast<int64_t>(std::bit_floor<uint64_t>(now() - 1)) + 1)) return;
+    while (now() > 4 && now() <= 16 && cut_to(now() - 1)) {
+    }
   }
 
   void simplify(const std::function<Tensor&(Case&)>& tensor_in, double low, double high) {
