@@ -66,7 +66,8 @@ Expectation expectation_of(Near<T> x, const Rounding& rounding) {
 }
 
 template <class T>
-ExpectedTensor stored(const Balls<T>& balls, const TensorType& type, const Precision& precision) {
+ExpectedTensor stored(const Balls<T>& balls, const TensorType& type,
+                      const Arithmetic<T>& arithmetic, bool is_gradient) {
   if (is_integer(type.dtype)) {
     return ExpectedTensor::computed(type, [balls](int64_t i) {
       if (balls[i].is_open()) return Expectation::open(static_cast<double>(balls[i].value));
@@ -75,15 +76,19 @@ ExpectedTensor stored(const Balls<T>& balls, const TensorType& type, const Preci
       return expected;
     });
   }
-  const Rounding rounding(precision.profile, precision.type, type.dtype);
+  const Rounding rounding(arithmetic.profile(), arithmetic.precision().type, type.dtype);
+  // A kernel may take two steps more than the reference spells out. For a gradient they may be a
+  // product and a quotient that undo each other, as in result / x.
+  const T steps = (is_gradient ? 1 + kDivision : 2) * arithmetic.u();
   // Storing changes nothing of a result below this size, and most results are that.
   const double plain = rounding.stored().precision < rounding.working().precision ||
                                rounding.stored().max_exponent < rounding.working().max_exponent
                            ? 0
                            : rounding.stored().max() / 2;
-  return ExpectedTensor::computed(type, [balls, rounding, plain](int64_t i) -> Expectation {
-    const auto [exact, error] = balls[i];
-    if (!(std::abs(exact) + error < plain)) return expectation_of(balls[i], rounding);
+  return ExpectedTensor::computed(type, [=](int64_t i) -> Expectation {
+    auto [exact, error] = balls[i];
+    if ((is_gradient || error != 0) && std::isfinite(exact)) error += steps * std::abs(exact);
+    if (!(std::abs(exact) + error < plain)) return expectation_of<T>({exact, error}, rounding);
     const auto value = static_cast<double>(exact);
     return {.value = value,
             .residual = static_cast<double>(exact - value),
@@ -132,7 +137,8 @@ Expected expect_in(const Case& c, Graph graph, const Precision& precision, const
   for (auto& [name, balls] : Interpreter<T>(graph, arithmetic, load, chosen).run()) {
     if (adjoint && precision.narrow) balls = saved_by_a_loss(balls, c, *precision.narrow);
     const TensorType& type = (adjoint ? signature.grads : signature.outputs).at(name);
-    (adjoint ? expected.grads : expected.outputs).emplace(name, stored(balls, type, precision));
+    (adjoint ? expected.grads : expected.outputs)
+        .emplace(name, stored(balls, type, arithmetic, adjoint));
   }
   return expected;
 }

@@ -169,10 +169,11 @@ class Differentiation {
         return g * y;
       case expm1:
         return g * (1 + y);
+      // Outside their domain these have no value, and so no gradient.
       case log:
-        return g / x;
+        return g / x + 0 * y;
       case log1p:
-        return g / (1 + x);
+        return g / (1 + x) + 0 * y;
       case sin:
         return g * x.then(cos);
       case cos:

@@ -177,6 +177,14 @@ TEST(Graphs, TF32CutsOnlyOperandsThatHaveMoreBits) {
   EXPECT_GT(growth(DType::f32), 1000);
 }
 
+TEST(Graphs, ThereIsNoGradientWhereThereIsNoValue) {
+  Case c = case_of(unary(log), row({-2, 2}));
+  c.seeds = {{"out", row({1, 1})}};
+  const auto gradient = listed(expect(c).grads.at("x"));
+  EXPECT_EQ(gradient[0].kind, Kind::open);
+  EXPECT_EQ(gradient[1].kind, Kind::bounded);
+}
+
 TEST(Graphs, AConversionOfDataIsExact) {
   const Formula same = [](Term x, Term) { return x; };
   const auto converted =
