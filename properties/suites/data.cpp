@@ -96,12 +96,16 @@ void fill_peaked(Random& random, Row row) {
 
 void fill_masked(Random& random, Row row, const FloatFormat& format) {
   fill_uniform(random, row, -1, 1);
-  const int64_t most = std::ssize(row) - 1;
-  if (most == 0) return;
-  const int64_t length = random.one_in(3) ? most : random.integer(1, most);
-  const int64_t room = std::ssize(row) - length;
-  const auto start = random.pick<int64_t>({0, 0, 0, room, random.integer(0, room)});
-  std::ranges::fill(row.subspan(start, length), format.has_infinity ? -INFINITY : -format.max());
+  const int64_t last = std::ssize(row) - 1;
+  if (last == 0) return;
+  const double mask = format.has_infinity ? -INFINITY : -format.max();
+  // A leading run is what a running maximum finds hard. A causal mask has only the trailing one.
+  const int64_t leading = random.one_in(8) ? 0 : random.one_in(4) ? last : random.integer(1, last);
+  const int64_t trailing = leading == 0       ? random.integer(1, last)
+                           : random.one_in(2) ? 0
+                                              : random.integer(0, last - leading);
+  std::ranges::fill(row.first(leading), mask);
+  std::ranges::fill(row.last(trailing), mask);
 }
 
 /// With an exact sum, a right mean is off by one rounding, while a mean of squares loses all.
@@ -200,7 +204,8 @@ Tensor make_varied_tensor(Random& random, DType dtype, const Shape& shape, Style
     return make_tensor(random, dtype, shape, random.pick({Style::near_epsilon, Style::faint}));
   const FloatFormat format = format_of(dtype);
   const double common = random.real(0, 1);
-  const bool every_row = random.one_in(4);
+  // One NaN in another row may spoil every result.
+  const bool every_row = random.one_in(style == Style::non_finite ? 2 : 4);
   return by_rows(dtype, shape, [&](Row row) {
     (every_row || random.one_in(2) ? fill_special_row : fill_row)(random, row, format, style,
                                                                   common);

@@ -26,7 +26,7 @@ enum class Style : uint8_t {
   one_sign,        ///< In (0, 1) or in (-1, 0).
   peaked,          ///< Up to three numbers lie 30 to 150 above the rest, whose exp is negligible.
   far_below_zero,  ///< Close to one number, from -200 down to near the least of the type.
-  masked,          ///< Uniform, with a run of -inf that leaves at least one number.
+  masked,          ///< At least one uniform number, with a run of -inf before it, after it or both.
   large_mean,      ///< A few steps from one number in [1, 100], on a grid where its sum is exact.
   near_epsilon,    ///< Uniform, times 2^-7 to 2^-10: the variance is near a norm's epsilon.
   faint,           ///< Uniform, times 2^-12 to 2^-20: it is far below.
