@@ -10,6 +10,11 @@ namespace {
 constexpr int kRealSpan = 250;
 /// Repeated squaring doubles the steps of a chain, and their count must not wrap.
 constexpr uint32_t kMostSteps = 1 << 16;
+/// A sum is allowed this many roundings whatever the sizes of its terms. That leaves a kernel the
+/// same room for small departures from the formula in a long sum as in a short one.
+constexpr uint32_t kShortSum = 64;
+/// With `intermediates`, a sum of up to so many terms may be single additions, not one reduction.
+constexpr uint32_t kFewAdditions = 8;
 
 /// Whether its class, of negative, zero and positive, is the same in every evaluation.
 bool has_sure_sign(const Ball& x) { return x.error == 0 || x.size > x.error; }
@@ -67,18 +72,39 @@ Size Rounding::rounded_underflow() const {
 /// Adds what underflow and overflow can do to `result`.
 Ball Rounding::confine(Ball result) const {
   if (!(result.error < INFINITY)) return Ball::open(result.value);
-  if (!profile_.whole_range) {
-    if (result.size - result.error < min_normal_ &&
-        (result.error != 0 || result.sum.lowest_bit < finest_bit_)) {
-      result.error += rounded_underflow();
-    }
-    if (result.size - result.error > max_ * (1 + 2 * Size{unit_roundoff_})) {
-      result.overflows = true;
-    } else if (result.sum.magnitude + result.error > max_) {
-      return Ball::open(result.value);
-    }
+  if (!profile_.whole_range && result.size - result.error < min_normal_ &&
+      (result.error != 0 || result.sum.lowest_bit < finest_bit_)) {
+    result.error += rounded_underflow();
   }
   result.sum.error = result.error;
+  return confine_above(result, result.sum.magnitude + result.error, true);
+}
+
+/// Adds what overflow can do to `result`, whose intermediates are at most `reach`.
+Ball Rounding::confine_above(Ball result, Size reach, bool one_order) const {
+  if (profile_.whole_range || reach <= max_) return result;
+  result.may_be_infinite = reach <= ceiling_;
+  if (result.may_be_infinite) return result;
+  result.overflows = one_order && must_overflow(result.size - result.error);
+  return result.overflows ? result : Ball::open(result.value);
+}
+
+/// The result of an operation, as the next one gets it. An operand `may_be_infinite`.
+Ball Rounding::handed_on(Ball result, bool may_be_infinite) const {
+  if (may_be_infinite && (result.overflows || !result.value.is_finite()))
+    return Ball::open(result.value);
+  result.may_be_infinite = result.may_be_infinite || may_be_infinite;
+  if (!profile_.intermediates || result.is_unbounded() || !result.value.is_finite()) return result;
+
+  const Rounding narrow = in(format_of(*profile_.intermediates));
+  const uint32_t count = result.sum.count;
+  const uint32_t roundings = count > 2 && count <= kFewAdditions ? count - 1 : 1;
+  const Size size = (roundings > 1 ? result.sum.magnitude : result.size) + result.error;
+  if (result.error == 0 && narrow.holds(size, result.sum.lowest_bit)) return result;
+  if (size * (1 + narrow.gamma(roundings)) > narrow.max_) return Ball::open(result.value);
+  result.error += narrow.gamma(roundings) * size + roundings * narrow.rounded_underflow();
+  // A sum that goes on is still in the accumulator.
+  if (count == 1) result.sum.error = result.error;
   return result;
 }
 
@@ -93,7 +119,7 @@ Size Rounding::skipped_roundings(const Ball& x) const {
 /// Allows for other orders of the chain that ends with `a` times or over `b`.
 Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, const Ball& b,
                          bool divides) const {
-  if (result.is_open() || result.is_nothing()) return result;
+  if (result.is_unbounded() || result.is_nothing()) return result;
   const Ball::AsProduct factor = divides ? Ball::AsProduct() : b.product;
   const double growth = std::max(a.product.growth, factor.growth);
   const uint32_t steps = std::min(a.product.steps + factor.steps + 1, kMostSteps);
@@ -123,15 +149,56 @@ Ball Rounding::regrouped(Ball result, Size skipped, const Ball& a, const Ball& b
 }
 
 Ball Rounding::convert(const Ball& x) const {
-  if (x.is_open()) return Ball::open(x.value);
-  return x.value.is_finite() ? round(Ball(x.value, x.error)) : x;
+  if (x.is_unbounded()) return Ball::open(x.value);
+  if (!x.value.is_finite()) return x;
+  Ball result = round(Ball(x.value, x.error));
+  if (x.may_be_infinite && result.overflows) return Ball::open(x.value);
+  result.may_be_infinite = result.may_be_infinite || x.may_be_infinite;
+  return result;
+}
+
+/// Notes in `result` the sizes of the terms of `a` and `b`, and gives the error that they allow.
+Size Rounding::error_of_long_sum(Ball& result, const Ball& a, const Ball& b) const {
+  Ball::AsSum& sum = result.sum;
+  const Size mass = sum.magnitude + sum.error;
+  uint64_t large = 0;
+  sum.largest_term = 0;
+  for (const Ball::AsSum* part : {&a.sum, &b.sum}) {
+    const Size own = part->magnitude + part->error;
+    const uint32_t count = part->count - part->negligible_count;
+    // Any choice is sound. Terms are negligible where they weigh less than their roundings would.
+    const bool is_negligible = own - part->negligible < count * (unit_roundoff_ * mass);
+    sum.negligible += is_negligible ? own : part->negligible;
+    large += is_negligible ? 0 : count;
+    sum.largest_term = std::max(sum.largest_term, part->count == 1 ? own : part->largest_term);
+  }
+  sum.negligible_count = sum.count - static_cast<uint32_t>(std::min<uint64_t>(large, sum.count));
+  // A count that was cut down means that partial sums are used again.
+  if (sum.count != uint64_t{a.sum.count} + b.sum.count) sum.largest_term = INFINITY;
+  if (sum.count <= kShortSum) return INFINITY;
+
+  Terms terms = terms_of(sum);
+  terms.count -= sum.negligible_count;
+  terms.negligible_count = sum.negligible_count;
+  terms.negligible = sum.negligible;
+  // An adjoint may take a factor out, which moves partial sums to other binades.
+  if (!reverse_) terms.largest_term = sum.largest_term;
+  return std::max(error_of(terms), sum.error + gamma(kShortSum - 1) * mass);
 }
 
 Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
   const Real exact = a.value + b.value;
-  if (a.is_open() || b.is_open()) return Ball::open(exact);
-  if (!exact.is_finite()) return exact;
-  if (a.is_nothing() != b.is_nothing()) return a.is_nothing() ? b : a;
+  if (a.is_unbounded() || b.is_unbounded()) return Ball::open(exact);
+  const bool may_be_infinite = a.may_be_infinite || b.may_be_infinite;
+  if (!exact.is_finite()) return handed_on(exact, may_be_infinite);
+  if (a.is_nothing() != b.is_nothing()) {
+    const Ball& kept = a.is_nothing() ? b : a;
+    if (!profile_.intermediates || !kept.is_exact()) return kept;
+    // As a result, even an input may be rounded. As the first term of a sum, it is not.
+    Ball result = handed_on(kept, false);
+    if (!result.is_open()) result.sum = kept.sum;
+    return result;
+  }
   const auto together = [&](uint64_t first, uint64_t second) {
     return static_cast<uint32_t>(std::min<uint64_t>(first + second, most_terms));
   };
@@ -149,6 +216,8 @@ Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
     result.product.allow(b.product);
   }
 
+  const Size by_sizes = author_ == Author::user ? error_of_long_sum(result, a, b) : INFINITY;
+
   // Two terms have only one order, so if the result fits, nothing rounds.
   const bool one_order = result.sum.count == 2 && !reverse_;
   const Terms terms = terms_of(result.sum);
@@ -158,16 +227,13 @@ Ball Rounding::add(const Ball& a, const Ball& b, uint32_t most_terms) const {
   if (!one_order || !is_plain ||
       !is_exact({.magnitude = result.size, .error = terms.error, .lowest_bit = own_lowest_bit}) ||
       (terms.magnitude != 0 && std::ilogb(terms.magnitude) - terms.lowest_bit > kRealSpan)) {
-    result.error = error_of(terms);
-    if (result.error != 0) result.error += unit_roundoff_ * result.sum.exact_products;
+    result.error = std::min(error_of(terms), by_sizes);
+    // In g p - g, the last term is no product. Written as g (p - 1), it passes through one.
+    const Size factored = reverse_ && author_ == Author::user ? terms.magnitude : 0;
+    if (result.error != 0) result.error += unit_roundoff_ * (result.sum.exact_products + factored);
   }
-
-  if (profile_.whole_range ||
-      (one_order ? result.size : result.sum.magnitude) + result.error <= max_)
-    return result;
-  result.overflows =
-      one_order && result.size - result.error > max_ * (1 + 2 * Size{unit_roundoff_});
-  return result.overflows ? result : Ball::open(exact);
+  const Size reach = (one_order ? result.size : result.sum.magnitude) + result.error;
+  return handed_on(confine_above(result, reach, one_order), may_be_infinite);
 }
 
 Ball Rounding::subtract(const Ball& a, const Ball& b) const { return add(a, -b); }
@@ -188,10 +254,11 @@ Ball Rounding::cut(const Ball& operand, const Real& product) const {
 
 Ball Rounding::multiply(const Ball& a, const Ball& b) const {
   const Real exact = a.value * b.value;
-  if (a.is_open() || b.is_open()) return Ball::open(exact);
-  if (!exact.is_finite()) return by_class(exact, a, b);
-  return profile_.operand_bits > 0 ? product(exact, cut(a, exact), cut(b, exact))
-                                   : product(exact, a, b);
+  if (a.is_unbounded() || b.is_unbounded()) return Ball::open(exact);
+  return handed_on(!exact.is_finite()          ? by_class(exact, a, b)
+                   : profile_.operand_bits > 0 ? product(exact, cut(a, exact), cut(b, exact))
+                                               : product(exact, a, b),
+                   a.may_be_infinite || b.may_be_infinite);
 }
 
 Ball Rounding::product(const Real& exact, const Ball& a, const Ball& b) const {
@@ -213,7 +280,7 @@ Ball Rounding::product(const Real& exact, const Ball& a, const Ball& b) const {
   const Size skipped = !shifts && result.error == 0 ? result.size : 0;
   result = regrouped(
       result, skipped_roundings(a) * b.size + a.size * skipped_roundings(b) + skipped, a, b, false);
-  if (reverse_ && !result.is_open()) {
+  if (reverse_ && !result.is_unbounded()) {
     const bool is_exact = (shifts || result.error == 0) && !(only_shifts(a) && only_shifts(b));
     sum.exact_products = a.sum.exact_products * b.size + (is_exact ? sum.magnitude : 0);
   }
@@ -222,20 +289,42 @@ Ball Rounding::product(const Real& exact, const Ball& a, const Ball& b) const {
 
 Ball Rounding::divide(const Ball& a, const Ball& b) const {
   const Real exact = a.value / b.value;
-  if (a.is_open() || b.is_open() || !has_sure_sign(b)) return Ball::open(exact);
-  if (!exact.is_finite()) return by_class(exact, a, b);
-  if (!b.value.is_finite()) return exact;
-  const Ball quotient(exact, (a.error + exact.size() * b.error) / (b.size - b.error));
-  return regrouped(only_shifts(b) ? confine(quotient) : round(quotient),
-                   (skipped_roundings(a) + quotient.size * skipped_roundings(b)) / b.size, a, b,
-                   true);
+  if (a.is_unbounded() || b.is_unbounded() || !has_sure_sign(b)) return Ball::open(exact);
+  const bool may_be_infinite = a.may_be_infinite || b.may_be_infinite;
+  if (!exact.is_finite()) return handed_on(by_class(exact, a, b), may_be_infinite);
+  if (!b.value.is_finite()) return handed_on(exact, may_be_infinite);
+  const Size size = exact.size();
+  Size error = (a.error + size * b.error) / (b.size - b.error);
+  error += approximation() / 2 * (size + error);
+  // The quotient may be 0 if the divisor overflowed, or if its approximate reciprocal is flushed.
+  if (b.may_be_infinite || (profile_.fast_math && (b.size + b.error) * min_normal_ > 1))
+    error = std::max(error, size);
+  const Ball quotient(exact, error);
+  return handed_on(
+      regrouped(only_shifts(b) ? confine(quotient) : round(quotient),
+                (skipped_roundings(a) + size * skipped_roundings(b)) / b.size, a, b, true),
+      may_be_infinite);
+}
+
+Ball Rounding::running_mean(Ball mean, const Ball& total, uint32_t terms) const {
+  if (author_ != Author::user || total.is_nothing() || !mean.value.is_finite()) return mean;
+  // Of n updates, number k rounds a mean of k terms and keeps a weight of k / n. That comes to u
+  // times their mass, and the steps' own roundings to at most three times as much. If no thread
+  // makes more than 128 updates, it is also at most 64 u times the largest term.
+  const Size mass = total.sum.magnitude + total.sum.error;
+  const Size drift = std::min(gamma(4) * mass, gamma(kShortSum + 16) * total.sum.largest_term) +
+                     std::min(terms, 2 * kShortSum) * rounded_underflow();
+  mean.sum.error = mean.error = std::max(mean.error, total.sum.error / terms + drift);
+  return mean;
 }
 
 Ball Rounding::square_root(const Ball& x) const {
   const Real exact = sqrt(x.value);
-  if (x.is_open() || !has_sure_sign(x)) return Ball::open(exact);
-  if (!exact.is_finite() || exact.is_zero()) return exact;
-  return round(Ball(exact, x.error / (exact.size() + std::sqrt(x.size - x.error))));
+  if (x.is_unbounded() || !has_sure_sign(x)) return Ball::open(exact);
+  if (!exact.is_finite() || exact.is_zero()) return handed_on(exact, x.may_be_infinite);
+  const Size moved = x.error / (exact.size() + std::sqrt(x.size - x.error));
+  return handed_on(round(Ball(exact, moved + approximation() / 2 * (exact.size() + moved))),
+                   x.may_be_infinite);
 }
 
 Ball Rounding::library(const Real& exact, Size moved, int ulp) const {
@@ -249,7 +338,7 @@ Ball Rounding::library(const Real& exact, Size moved, int ulp) const {
     result.error += std::max(ulp + 0.5, profile_.library_ulp) *
                     std::ldexp(Size{1}, std::ilogb(largest) + 1 - working_.precision);
   }
-  return confine(result);
+  return handed_on(confine(result), false);
 }
 
 Ball operator-(Ball x) {

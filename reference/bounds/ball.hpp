@@ -21,6 +21,10 @@ struct Ball {
     /// In a reverse pass: the size of each product on the way that did not round. With a factor
     /// taken out of the sum, it would have.
     Size exact_products = 0;
+    /// As in Terms, where there are several. `count` includes the negligible ones.
+    Size negligible = 0;
+    Size largest_term = INFINITY;
+    uint32_t negligible_count = 0;
     uint32_t count = 1;
     uint32_t products = 0;
     int lowest_bit = kNoBit;  ///< Of the terms, where they are exact.
@@ -48,12 +52,17 @@ struct Ball {
   float min_normal = 0;
   /// It rounds to an infinity. A fused operation may skip that rounding, so what follows is open.
   bool overflows = false;
+  /// A narrow accumulator may have overflowed on the way, so it may also be an infinity or a NaN.
+  /// That is a fault in a result, but a later step may turn it into a number, as 1 / x does.
+  bool may_be_infinite = false;
 
   Ball(const Real& exact = {}, Size off_by = 0);
   static Ball open(const Real& exact) { return {exact, INFINITY}; }
 
-  bool is_open() const { return overflows || std::isinf(error); }
-  bool is_exact() const { return error == 0 && !overflows; }
+  bool is_unbounded() const { return overflows || std::isinf(error); }
+  /// For an operation that has no rule for `may_be_infinite`.
+  bool is_open() const { return is_unbounded() || may_be_infinite; }
+  bool is_exact() const { return error == 0 && !is_open(); }
   /// Zero in any evaluation, and not by cancellation.
   bool is_nothing() const { return sum.magnitude == 0 && error == 0; }
 };

@@ -81,15 +81,45 @@ Size moved(const Function& function, const Ball& x) {
   return steepest * x.error;
 }
 
+bool is_among(const Function& function, std::initializer_list<const Function*> functions) {
+  return std::ranges::count(functions, &function) > 0;
+}
+
+/// What `fast_math` adds to the error of `function`. It covers what CUDA documents for `__expf`,
+/// `__logf`, `__sinf` and their kin, and the textbook formulas that are made of those.
+Size approximation_error(const Function& function, const Rounding& r, const Ball& x, Size y) {
+  const Size step = r.approximation();
+  if (step == 0) return 0;
+  // The argument is multiplied by log2(e) or by 1 / 2 pi first. A tangent is a sine over a cosine.
+  Size shift = is_among(function, {&kExp, &kSin, &kCos, &kTan, &kSinh, &kCosh}) ? x.size / 2 : 0;
+  if (&function == &kTan) shift += 2;
+  const Size error = moved(function, Ball(x.value, x.error + step * shift)) - moved(function, x);
+  const bool has_a_formula_that_cancels = !is_among(function, {&kExp, &kCosh, &kCbrt});
+  // The hardware's tanh has 11 bits.
+  const Size coarse = &function == &kTanh && r.working().precision <= 24 ? 0x1p-11 : 0;
+  return error + (step + coarse) * y + (has_a_formula_that_cancels ? step : 0);
+}
+
 }  // namespace
 
 Ball Function::operator()(const Rounding& r, const Ball& x) const {
   const Real y = exact(x.value);
-  if (x.is_open()) return Ball::open(y);
+  if (x.is_unbounded() || (x.may_be_infinite && !y.is_finite())) return Ball::open(y);
   // C fixes such values as exp(0), log(1) and tanh(inf).
-  const bool is_special = x.value.is_zero() || !x.value.is_finite() || y.is_zero();
-  if (x.error == 0 && is_special && y.lowest_bit() >= 0) return y;
-  return r.library(y, moved(*this, x), ulp_in(r, ulp_f32, ulp_f64));
+  const bool is_special = r.profile().fast_math && this != &kExp
+                              ? !x.value.is_finite()
+                              : x.value.is_zero() || !x.value.is_finite() || y.is_zero();
+  if (x.is_exact() && is_special && y.lowest_bit() >= 0) return y;
+  Size off_by = moved(*this, x);
+  if (x.value.is_finite() && y.is_finite()) off_by += approximation_error(*this, r, x, y.size());
+  if (!x.may_be_infinite) return r.library(y, off_by, ulp_in(r, ulp_f32, ulp_f64));
+  for (const double infinity : {-INFINITY, INFINITY}) {
+    if (const Real limit = exact(infinity); limit.is_finite())
+      off_by = std::max(off_by, (limit - y).size());
+  }
+  Ball result = r.library(y, off_by, ulp_in(r, ulp_f32, ulp_f64));
+  result.may_be_infinite = true;
+  return result.overflows ? Ball::open(y) : result;
 }
 
 using R = const Rounding&;
@@ -144,15 +174,17 @@ Ball power(const Rounding& r, const Ball& x, const Ball& y) {
   const bool finite = x.value.is_finite() && y.value.is_finite();
   if ((y.error == 0 && y.value.is_zero()) || (x.error == 0 && x.value == 1)) return exact;
   if (x.error == 0 && x.value.is_zero() && y.size > y.error) return exact;
-  if (x.error == 0 && y.error == 0) return finite ? r.library(exact, 0, ulp) : exact;
-  const bool whole_exponent = y.error == 0 && y.sum.lowest_bit >= 0;
+  // The approximate power is exp2(y log2(x)), which no negative base has.
+  const Size step = r.approximation();
+  if (x.error == 0 && y.error == 0 && step == 0) return finite ? r.library(exact, 0, ulp) : exact;
+  const bool whole_exponent = y.error == 0 && y.sum.lowest_bit >= 0 && step == 0;
   if (!finite || (!(x.value > 0) && !whole_exponent)) return Ball::open(exact);
   if (x.size <= x.error) {
     return whole_exponent && y.value > 0
                ? r.library(exact, 2 * std::pow(x.size + x.error, y.size), ulp)
                : Ball::open(exact);
   }
-  const Size log_moved = x.error / (x.size - x.error);
+  const Size log_moved = x.error / (x.size - x.error) + step * (1 + 2 * std::abs(std::log(x.size)));
   const Size exponent_moved =
       y.size * log_moved + y.error * (std::abs(std::log(x.size)) + log_moved + 0x1p-52);
   return r.library(exact, exact.size() * std::expm1(exponent_moved), ulp);

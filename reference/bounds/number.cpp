@@ -51,13 +51,27 @@ Comparison compare(const Ball& a, const Ball& b) {
   return {order, error == 0 || !((a.value - b.value).size() <= error * (1 + 0x1p-32))};
 }
 
-/// A result that only passes `x` on, and so ends any sum that `x` is part of.
-Ball passed_on(const Real& value, const Ball& x) {
-  return x.is_open() ? Ball::open(value) : Ball(value, x.error);
+/// If `x` is written as a sum over the number of its terms: that sum.
+const Node* averaged(const Recording& tape, const Node& x) {
+  if (x.operation != Operation::divide) return nullptr;
+  const Node& total = tape[x.edges[0].operand];
+  const Node& divisor = tape[x.edges[1].operand];
+  const bool is_mean = total.terms > 1 && divisor.is_literal && divisor.ball.value == total.terms;
+  return is_mean ? &total : nullptr;
 }
 
 Number sum(Number a, Number b, bool subtracts) {
   Step step(a, b);
+  const auto terms_of = [&](Number x) -> uint64_t {
+    const Node& node = step.tape[x];
+    return node.is_literal && node.ball.is_nothing() ? 0 : node.terms;
+  };
+  step.node.terms = std::min<uint64_t>(terms_of(a) + terms_of(b), UINT32_MAX);
+  // A mean that is subtracted belongs to a variance, and so may come from Welford's method.
+  if (const Node* total = subtracts ? averaged(step.tape, step.tape[b]) : nullptr) {
+    step.b = step.rounding.running_mean(step.b, total->ball, total->terms);
+    step.node.terms = 1;
+  }
   const uint32_t most_terms = ++step.tape.additions + 1;
   return step.gives(step.rounding.add(step.a, subtracts ? -step.b : step.b, most_terms), 1,
                     subtracts ? -1 : 1);
@@ -91,7 +105,8 @@ Number with_sign(Step& step, bool keeps_sign, const Real& value, Size extra_erro
   const bool at_kink = x.value.is_nan() || x.size <= x.error;
   if (at_kink || extra_error != 0) step.allow(0, -1, 1, x.is_exact() && extra_error == 0);
   Ball result = passed_on(value, x);
-  return step.gives(Ball(value, result.error + extra_error), keeps_sign ? 1 : -1);
+  result.sum.error = result.error += extra_error;
+  return step.gives(result, keeps_sign ? 1 : -1);
 }
 
 Number stepwise(Real::Unary rounding, Number x) {
@@ -131,8 +146,9 @@ double Number::unit_roundoff() const {
 
 Number constant(double value, DType dtype) {
   Recording& tape = Recording::current();
+  const DType type = computed_in(dtype);
   return tape.add(
-      {.ball = tape.rounding(dtype).convert(Real(format_of(dtype).round(value))), .dtype = dtype});
+      {.ball = tape.rounding(type).convert(Real(format_of(dtype).round(value))), .dtype = type});
 }
 
 Number pi() { return literal_of(Real::pi()); }
@@ -152,11 +168,14 @@ Number convert(Number x, DType dtype) {
   const bool widens = !step.node.is_literal &&
                       format_of(dtype).precision >= step.rounding.working().precision &&
                       format_of(dtype).max_exponent >= step.rounding.working().max_exponent;
-  step.node.dtype = dtype;
+  step.node.dtype = computed_in(dtype);
+  step.node.stored_in = dtype;
   step.node.is_literal = false;
   Ball result =
       widens ? passed_on(step.a.value, step.a)
              : Rounding({.flush_to_zero = step.rounding.flushes()}, dtype, dtype).convert(step.a);
+  // A conversion to 8 bits may saturate instead.
+  if (result.overflows && is_8_bits(format_of(dtype))) result = Ball::open(result.value);
   result.min_normal =
       widens ? step.a.min_normal : static_cast<float>(format_of(dtype).min_normal());
   return step.gives(result, 1);
@@ -169,6 +188,11 @@ Number approximated(Number x) {
 }
 
 const Profile& declared_profile() { return Recording::current().profile; }
+
+DType storage_type(Number x) {
+  const Node& node = Recording::current()[x];
+  return node.stored_in.value_or(node.dtype);
+}
 
 Ball ball_of(Number x, DType dtype) { return Recording::current().operand(x, dtype); }
 

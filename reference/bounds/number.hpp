@@ -47,7 +47,7 @@ Number about(double value, double error);
 Number approximated(Number x);
 /// `first`, with a bound that also holds for `second`, another formula for the same value.
 Number either(Number first, Number second);
-/// `x` rounded to another type. Gradients pass through.
+/// `x` rounded to another type. Gradients pass through. An 8-bit float goes on as an f32.
 Number convert(Number x, DType dtype);
 /// `x`, where any result is allowed, and any gradient for what it depends on.
 Number unspecified(Number x);

@@ -15,6 +15,8 @@ using Pullback = std::function<std::vector<Ball>(std::span<const Ball> adjoints)
 
 /// What the implementation under judgement declares.
 const Profile& declared_profile();
+/// The type of `x`, or the 8-bit float that it was given in or converted to.
+DType storage_type(Number x);
 /// `x` as an operand of an operation in `dtype`.
 Ball ball_of(Number x, DType dtype);
 /// A Number of `dtype` for each of `results`, which a formula gave for the balls of `operands`.

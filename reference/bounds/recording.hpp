@@ -4,12 +4,23 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "reference/bounds/library.hpp"
 #include "reference/bounds/primitive.hpp"
 
 namespace adjudge::reference::traced {
+
+/// The type of a Number that holds one of `dtype`.
+inline DType computed_in(DType dtype) { return is_8_bits(format_of(dtype)) ? DType::f32 : dtype; }
+
+/// A result that only passes `x` on, and so ends any sum that `x` is part of.
+inline Ball passed_on(const Real& value, const Ball& x) {
+  Ball result = x.is_unbounded() ? Ball::open(value) : Ball(value, x.error);
+  result.may_be_infinite = x.may_be_infinite;
+  return result;
+}
 
 enum class Operation : uint8_t {
   weighted,  ///< Its derivatives are the weights of its edges.
@@ -39,8 +50,10 @@ struct Node {
   Operation operation = Operation::weighted;
   const Function* function = nullptr;
   DType dtype = DType::f64;
+  std::optional<DType> stored_in;  ///< Of an input or a conversion: the type that it names.
   bool is_literal = false;
   bool varies = false;  ///< It depends on an input.
+  uint32_t terms = 1;   ///< Of a sum, as it is written: zeros count, unless they are literals.
 };
 
 struct Primitive {
@@ -50,7 +63,7 @@ struct Primitive {
 };
 
 struct Recording {
-  Recording(const Profile& declared, std::vector<int> flipped);
+  Recording(const Profile& declared, std::vector<int> flipped, Author author);
 
   /// Throws std::logic_error if this thread has no Tape.
   static Recording& current();

@@ -64,9 +64,15 @@ void Terms::operator+=(const Terms& other) {
   lowest_bit = std::min(lowest_bit, other.lowest_bit);
 }
 
-Rounding::Rounding(const Profile& profile, DType accumulator, DType result)
+Rounding::Rounding(const Profile& profile, DType accumulator, DType result, Author author)
     : Rounding(profile, format_of(profile.accumulator.value_or(accumulator)),
-               format_of(profile.results.value_or(result))) {}
+               format_of(profile.results.value_or(result))) {
+  author_ = author;
+  // bf16 falls short of f32 only by its last step, which is no choice of a range.
+  const FloatFormat own = format_of(accumulator == DType::f64 ? DType::f64 : DType::f32);
+  if (author == Author::user && profile.accumulator && working_.max_exponent < own.max_exponent)
+    ceiling_ = own.max();
+}
 
 Rounding::Rounding(const Profile& profile, const FloatFormat& working, const FloatFormat& stored)
     : profile_(profile),
@@ -75,6 +81,7 @@ Rounding::Rounding(const Profile& profile, const FloatFormat& working, const Flo
       unit_roundoff_(working.unit_roundoff()),
       min_normal_(working.min_normal()),
       max_(working.max()),
+      ceiling_(max_),
       underflow_(flushes() ? min_normal_ : working.min_subnormal()),
       // Only those of f32 flush. It has bf16's range, and may hold the sum of either.
       atomic_flush_(profile.flushing_atomics && min_normal_ == FLT_MIN ? FLT_MIN : 0),
@@ -207,8 +214,9 @@ Expectation Rounding::store(Expectation exact, double bound) const {
   const bool is_exact = spread == 0 && exact.residual == 0 && stored_.round(size) == size &&
                         !(flushes() && size != 0 && size < stored_.min_normal());
   if (!is_exact && std::isinf(stored_.round((size + spread) * kOutward))) {
-    const bool must =
-        narrows && std::isinf(stored_.round((size - spread) / kOutward)) && size > spread;
+    // A conversion to 8 bits may also saturate.
+    const bool must = narrows && !is_8_bits(stored_) &&
+                      std::isinf(stored_.round((size - spread) / kOutward)) && size > spread;
     return must ? Expectation::exactly(std::copysign(INFINITY, exact.value))
                 : Expectation::open(exact.value);
   }

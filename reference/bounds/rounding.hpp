@@ -24,6 +24,9 @@ inline constexpr int kNoBit = 1 << 20;
 /// factors', and that of a sum is at least the least of its terms'.
 int lowest_bit(double value);
 
+/// Nothing computes in such a format: its numbers are only stored.
+inline bool is_8_bits(const FloatFormat& format) { return format.precision < 8; }
+
 /// What the bound of a sum needs to know of its terms.
 struct Terms {
   Size magnitude = 0;        ///< The sum of their absolute values.
@@ -48,13 +51,20 @@ struct Terms {
   void operator+=(const Terms& other);
 };
 
+/// Whose formula is bounded. Baselines hold errors as shares of the built-in ops' bounds, and their
+/// generators overflow on purpose, so three rules hold only for a user's: the sizes of a long sum's
+/// terms count, an adjoint may take any factor out of a sum, and a narrow accumulator is no excuse
+/// for an overflow.
+enum class Author : uint8_t { adjudge, user };
+
 struct Ball;
 class Real;
 
 class Rounding {
  public:
   /// `accumulator` and `result` are the op's own types, which the profile may override.
-  Rounding(const Profile& profile, DType accumulator, DType result);
+  Rounding(const Profile& profile, DType accumulator, DType result,
+           Author author = Author::adjudge);
   /// The same, but computing in another format.
   Rounding in(const FloatFormat& working) const { return {profile_, working, stored_}; }
   /// For sums that threads make with atomic additions.
@@ -80,6 +90,8 @@ class Rounding {
   bool holds(Size magnitude, int lowest_bit) const;
   /// Whether an intermediate bounded by `magnitude` before rounding can overflow.
   bool may_overflow(Size magnitude) const;
+  /// Whether a result of at least this size rounds to an infinity.
+  bool must_overflow(Size least) const { return least > max_ * (1 + 2 * Size{unit_roundoff_}); }
   /// The size of an operand from a format whose least normal number is `min_normal`, as a tensor
   /// core sees it: a subnormal is cut and aligned as if it were that large.
   Size aligned(Size operand, Size min_normal) const;
@@ -107,10 +119,15 @@ class Rounding {
   Ball subtract(const Ball& a, const Ball& b) const;
   Ball multiply(const Ball& a, const Ball& b) const;
   Ball divide(const Ball& a, const Ball& b) const;
+  /// `mean`, which is `total` over the number of its terms. In a user's formula, it may also be a
+  /// running mean, which rounds even where the sum is exact.
+  Ball running_mean(Ball mean, const Ball& total, uint32_t terms) const;
   Ball square_root(const Ball& x) const;
   /// The result of a library function that is documented to within `ulp` of the nearest number.
   /// `moved` is how far its operands' errors can move it.
   Ball library(const Real& exact, Size moved, int ulp) const;
+  /// What `fast_math` lets one approximate step add, as a share of its size; 0 without it.
+  double approximation() const { return profile_.fast_math ? 8 * unit_roundoff_ : 0; }
 
  private:
   Rounding(const Profile& profile, const FloatFormat& working, const FloatFormat& stored);
@@ -126,6 +143,9 @@ class Rounding {
   Ball round(Ball result, bool is_product = false) const;
   Size rounded_underflow() const;
   Ball confine(Ball result) const;
+  Ball confine_above(Ball result, Size reach, bool one_order) const;
+  Ball handed_on(Ball result, bool may_be_infinite) const;
+  Size error_of_long_sum(Ball& result, const Ball& a, const Ball& b) const;
   Size skipped_roundings(const Ball& x) const;
   Ball regrouped(Ball result, Size skipped, const Ball& a, const Ball& b, bool divides) const;
 
@@ -135,11 +155,15 @@ class Rounding {
   double unit_roundoff_;
   double min_normal_;
   double max_;
+  /// Up to here, an overflow is the implementation's fault. It is `max_` unless it chose to compute
+  /// in a narrow type.
+  double ceiling_;
   double underflow_;
   double atomic_flush_;
   /// The lowest bit that a result can keep.
   int finest_bit_;
   bool reverse_ = false;
+  Author author_ = Author::adjudge;
 };
 
 }  // namespace adjudge::reference

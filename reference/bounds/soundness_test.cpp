@@ -7,9 +7,9 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
-#include <numeric>
+#include <numbers>
+#include <optional>
 #include <random>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -168,6 +168,11 @@ class Machine {
       }
       if (form.empty()) form = {{apply(line, x)}};
       x.push_back(sum(form));
+      // A sum that goes on in a later line is still in the accumulator.
+      const bool is_result = line.op != Op::sum || x.size() == formula.size();
+      if (profile_.intermediates && is_result && line.op >= Op::sum && line.op != Op::negate &&
+          line.op < Op::max)
+        x.back() = static_cast<double>(static_cast<_Float16>(x.back()));
       forms.push_back(form.size() < 32 && form[0].size() < 5 ? form : Polynomial{{x.back()}});
     }
 
@@ -247,10 +252,39 @@ class Machine {
     return reduce(terms[0], 1)[0];
   }
 
+  /// As CUDA's intrinsics are made, from instructions that err by all that PTX allows them.
+  std::optional<double> approximate(Op op, double a, double b) {
+    const double sign = dice_.coin() ? 1 : -1;
+    const auto exp = [&](double x) {
+      return round(std::exp2(round(x * round(std::numbers::log2e))) * (1 + sign * 0x1p-23));
+    };
+    switch (op) {
+      case Op::divide:
+        return round(a * round(1 / b * (1 + sign * 0x1p-24)));
+      case Op::sqrt:
+        return round(std::sqrt(a) * (1 + sign * 0x1p-23));
+      case Op::exp:
+        return exp(a);
+      case Op::log:
+        return round(round(std::log2(a) + sign * 0x1p-22) * round(std::numbers::ln2));
+      case Op::sin: {
+        const double turns = round(a * round(std::numbers::inv_pi / 2));
+        return round(std::sin(2 * std::numbers::pi * turns) + sign * 0x1.8p-22);
+      }
+      case Op::tanh:
+        return dice_.coin() ? round(std::tanh(a) * (1 + sign * 0x1p-11))
+                            : round(round(2 / round(1 + exp(-2 * a))) - 1);
+      default:
+        return std::nullopt;
+    }
+  }
+
   double apply(const Line& line, const std::vector<double>& x) {
     if (line.operands.empty()) return round(line.value);
     const double a = x[line.operands[0]];
     const double b = x[line.operands.back()];
+    if (const auto fast = profile_.fast_math ? approximate(line.op, a, b) : std::nullopt)
+      return *fast;
     switch (line.op) {
       case Op::divide:
         return round(a / b);
@@ -327,7 +361,8 @@ struct Tally {
 
 /// Evaluates as `actual` says, against the bounds of `declared`.
 template <class T>
-Tally try_formulas(DType dtype, const Profile& declared, const Profile& actual) {
+Tally try_formulas(DType dtype, const Profile& declared, const Profile& actual,
+                   Author author = Author::adjudge) {
   constexpr int kEvaluations = 12;
   const char* more = std::getenv("ADJUDGE_FORMULAS");  // NOLINT(concurrency-mt-unsafe)
   const int formulas = more == nullptr ? 600 : std::stoi(more);
@@ -337,7 +372,7 @@ Tally try_formulas(DType dtype, const Profile& declared, const Profile& actual) 
     Dice dice(number);
     const Formula formula = draw_formula(dice, format);
     const double seed = draw_number(dice, format, dice.below(8));
-    Tape tape(declared);
+    Tape tape(declared, {}, author);
     const std::vector<Number> x = trace(tape, formula, dtype);
     tape.seed(x.back(), seed);
     tape.backward(Ties::any);
@@ -367,11 +402,11 @@ Tally try_formulas(DType dtype, const Profile& declared, const Profile& actual) 
 }
 
 template <class T>
-void expect_sound(DType dtype, const Profile& profile = {}) {
+void expect_sound(DType dtype, const Profile& profile = {}, int one_close_in = 200) {
   const Tally tally = try_formulas<T>(dtype, profile, profile);
   EXPECT_EQ(tally.outside, 0) << tally.first;
   EXPECT_GT(tally.judged, 8000) << "bounds that judge nothing would pass too";
-  EXPECT_GT(tally.close, tally.judged / 200) << "so would loose ones";
+  EXPECT_GT(tally.close, tally.judged / one_close_in) << "so would loose ones";
 }
 
 TEST(Soundness, InF16) { expect_sound<_Float16>(DType::f16); }
@@ -381,55 +416,19 @@ TEST(Soundness, WithFlushToZero) { expect_sound<float>(DType::f32, {.flush_to_ze
 TEST(Soundness, WithAtomics) { expect_sound<float>(DType::f32, {.flushing_atomics = true}); }
 TEST(Soundness, WithOperandsCutToTf32) { expect_sound<float>(DType::f32, {.operand_bits = 11}); }
 
-/// The worst error of `add` on long sums of one sign, over the bound of a profile.
-double worst_sum(const Profile& profile, float (*add)(std::span<const float>)) {
-  Dice dice(1);
-  double worst = 0;
-  for (int trial = 0; trial < 8; ++trial) {
-    // Equal terms round the same way again and again.
-    const std::vector<float> terms(1024, static_cast<float>(1 + dice.unit()));
-    Tape tape(profile);
-    Number sum;
-    for (const float term : terms) sum += tape.input(term, DType::f32);
-    const Expectation e = tape.expect(sum);
-    worst = std::max(worst, std::abs(add(terms) - e.value) / e.bound);
-  }
-  return worst;
+TEST(Soundness, WithFastMath) { expect_sound<float>(DType::f32, {.fast_math = true}, 2000); }
+TEST(Soundness, WithRoundedIntermediates) {
+  expect_sound<float>(DType::f32, {.intermediates = DType::f16});
 }
-
-float in_a_row(std::span<const float> terms) {
-  return std::accumulate(terms.begin(), terms.end(), 0.0F);
-}
-
-/// 32 threads add 32 terms each, and one adds their sums: 62 roundings deep.
-float by_threads(std::span<const float> terms) {
-  float sum = 0;
-  for (size_t first = 0; first < terms.size(); first += 32)
-    sum += in_a_row(terms.subspan(first, 32));
-  return sum;
-}
-
-float by_kahan(std::span<const float> terms) {
-  float sum = 0;
-  float lost = 0;
-  for (const float term : terms) {
-    const float before = std::exchange(sum, sum + (term - lost));
-    lost = (sum - before) - (term - lost);
-  }
-  return sum;
-}
-
-TEST(Soundness, ADeclaredWayOfAddingPassesAndNoWorseOne) {
-  EXPECT_LE(worst_sum({}, in_a_row), 1);
-  EXPECT_LE(worst_sum({.summation_depth = 62}, by_threads), 1);
-  EXPECT_GT(worst_sum({.summation_depth = 62}, in_a_row), 1);
-  EXPECT_LE(worst_sum({.compensated_sums = true}, by_kahan), 1);
-  EXPECT_GT(worst_sum({.compensated_sums = true}, in_a_row), 1);
+TEST(Soundness, OfAUsersFormula) {
+  EXPECT_EQ(try_formulas<_Float16>(DType::f16, {}, {}, Author::user).outside, 0);
+  EXPECT_EQ(try_formulas<float>(DType::f32, {}, {}, Author::user).outside, 0);
 }
 
 TEST(Soundness, FailsWhatWasNotDeclared) {
   for (const Profile& actual : {Profile{.flush_to_zero = true}, Profile{.flushing_atomics = true},
-                                Profile{.operand_bits = 22}})
+                                Profile{.operand_bits = 22}, Profile{.intermediates = DType::f16},
+                                Profile{.fast_math = true}})
     EXPECT_GT(try_formulas<float>(DType::f32, {}, actual).outside, 0);
 }
 

@@ -26,9 +26,14 @@ Expectation stored_as(const Ball& ball, const Profile& profile, DType dtype, DTy
   if (is_integer(stored)) return {.value = value, .bound = round_up(ball.error)};
   const Rounding rounding(profile, dtype, stored);
   const FloatFormat& format = rounding.working();
-  if (ball.overflows ||
-      ball.size - ball.error > format.max() * (1 + 2 * Size{format.unit_roundoff()}))
-    return Expectation::exactly(std::copysign(INFINITY, value));
+  const Size least = ball.size - ball.error;
+  if (ball.may_be_infinite ? rounding.in(rounding.stored()).must_overflow(least)
+                           : ball.overflows || rounding.must_overflow(least)) {
+    const double infinity = std::copysign(INFINITY, value);
+    if (is_8_bits(rounding.stored())) return Expectation::open(value);
+    return ball.may_be_infinite ? Expectation::non_finite(infinity)
+                                : Expectation::exactly(infinity);
+  }
   if (std::isinf(value)) return Expectation::open(value);
   const Real rest = ball.value - value;
   Size error = ball.error;
@@ -44,7 +49,7 @@ Expectation stored_as(const Ball& ball, const Profile& profile, DType dtype, DTy
 
 /// An input or a seed, as the implementation holds it.
 Ball given(const Recording& tape, double value, DType dtype) {
-  Ball ball = tape.rounding(dtype).convert(Real(value));
+  Ball ball = tape.rounding(computed_in(dtype)).convert(Real(value));
   ball.min_normal = static_cast<float>(format_of(dtype).min_normal());
   return ball;
 }
@@ -90,11 +95,11 @@ Ball weighted(const Rounding& r, const Ball& adjoint, const Edge& edge, Ties tie
 
 }  // namespace
 
-Recording::Recording(const Profile& declared, std::vector<int> flipped)
+Recording::Recording(const Profile& declared, std::vector<int> flipped, Author author)
     : profile(declared), nodes{{.is_literal = true}}, flips(std::move(flipped)) {
   roundings.reserve(2 * kFloatTypes.size());
   for (const DType dtype : kFloatTypes) {
-    roundings.emplace_back(profile, dtype, dtype);
+    roundings.emplace_back(profile, dtype, dtype, author);
     roundings.push_back(roundings.back().reverse());
   }
 }
@@ -112,8 +117,13 @@ const Rounding& Recording::rounding(DType dtype, bool reverse) const {
 
 Ball Recording::operand(Number x, DType dtype) const {
   const Node& node = (*this)[x];
-  return node.is_literal && !node.ball.is_nothing() ? rounding(dtype).convert(node.ball)
-                                                    : node.ball;
+  if (node.is_literal)
+    return node.ball.is_nothing() ? node.ball : rounding(dtype).convert(node.ball);
+  // A sum in a narrower type has had its own roundings, so a wider one does not go on with it.
+  const bool ends_a_sum =
+      node.dtype != dtype && node.ball.sum.count > 1 &&
+      rounding(node.dtype).working().precision < rounding(dtype).working().precision;
+  return ends_a_sum ? passed_on(node.ball.value, node.ball) : node.ball;
 }
 
 Node Recording::result_of(const Edge& first, const Edge& second) const {
@@ -138,15 +148,17 @@ bool Recording::uncertain_branch(bool exact_outcome) {
   return exact_outcome != (std::ranges::find(flips, uncertain_branches++) != flips.end());
 }
 
-Tape::Tape(const Profile& profile, std::vector<int> flips)
-    : recording_(std::make_unique<Recording>(profile, std::move(flips))),
+Tape::Tape(const Profile& profile, std::vector<int> flips, Author author)
+    : recording_(std::make_unique<Recording>(profile, std::move(flips), author)),
       outer_(std::exchange(current_recording, recording_.get())) {}
 
 Tape::~Tape() { current_recording = outer_; }
 
 Number Tape::input(double value, DType dtype) {
-  return recording_->add(
-      {.ball = given(*recording_, value, dtype), .dtype = dtype, .varies = true});
+  return recording_->add({.ball = given(*recording_, value, dtype),
+                          .dtype = computed_in(dtype),
+                          .stored_in = dtype,
+                          .varies = true});
 }
 
 int Tape::uncertain_branches() const { return recording_->uncertain_branches; }
@@ -165,7 +177,7 @@ bool Tape::met_tie() const { return recording_->met_tie; }
 
 Expectation Tape::expect(Number x, DType stored) const {
   const Node& node = (*recording_)[x];
-  const DType dtype = node.is_literal && !is_integer(stored) ? stored : node.dtype;
+  const DType dtype = node.is_literal && !is_integer(stored) ? computed_in(stored) : node.dtype;
   return stored_as(recording_->operand(x, dtype), recording_->profile, dtype, stored);
 }
 
@@ -179,12 +191,12 @@ void Tape::backward(Ties ties) {
   tape.any_ties = ties == Ties::any;
   tape.met_tie = false;
   uint32_t additions = 0;
-  const auto accumulate = [&](Number x, const Ball& share, DType computed_in) {
+  const auto accumulate = [&](Number x, const Ball& share, DType from) {
     const Node& node = tape[x];
     if (!node.varies || share.is_nothing()) return;
     const Rounding& r = tape.rounding(node.dtype, true);
     Ball& adjoint = tape.adjoints[Recording::index_of(x)];
-    adjoint = r.add(adjoint, node.dtype < computed_in ? r.convert(share) : share, ++additions + 1);
+    adjoint = r.add(adjoint, node.dtype < from ? r.convert(share) : share, ++additions + 1);
   };
   for (const auto& [x, seed] : tape.seeds) accumulate(x, seed, tape[x].dtype);
 

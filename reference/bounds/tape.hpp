@@ -6,6 +6,7 @@
 
 #include "core/model/profile.hpp"
 #include "reference/bounds/number.hpp"
+#include "reference/bounds/rounding.hpp"
 #include "reference/expected.hpp"
 
 namespace adjudge::reference::traced {
@@ -21,12 +22,13 @@ class Tape {
  public:
   /// A branch is uncertain where rounding could flip its comparison. `flips` lists those, counted
   /// from 0, at which to go the other way.
-  explicit Tape(const Profile& profile = {}, std::vector<int> flips = {});
+  explicit Tape(const Profile& profile = {}, std::vector<int> flips = {},
+                Author author = Author::adjudge);
   ~Tape();
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
 
-  /// A number that has a gradient. `value` must be one of `dtype`.
+  /// A number that has a gradient. `value` must be one of `dtype`. An 8-bit float becomes an f32.
   Number input(double value, DType dtype);
   /// How many comparisons so far could have gone either way.
   int uncertain_branches() const;
