@@ -15,9 +15,7 @@ namespace traced = reference::traced;
 
 class Evaluation final : public Formula {
  public:
-  using Read = std::function<Number(const std::string& input, int64_t index)>;
-
-  Evaluation(const Case& c, Read read) : case_(c), read_(std::move(read)) {}
+  Evaluation(const Case& c, traced::Part& part) : case_(c), part_(part) {}
 
   const Params& params() const override { return case_.params; }
 
@@ -25,7 +23,7 @@ class Evaluation final : public Formula {
     const Tensor& tensor = case_.input(name);
     require_real(name, tensor.dtype());
     const Numbers numbers(name, tensor.shape());
-    for (int64_t i = 0; i < tensor.count(); ++i) numbers[i] = read_(name, i);
+    std::ranges::copy(part_.read(name), numbers.elements().begin());
     return numbers;
   }
 
@@ -59,16 +57,13 @@ class Evaluation final : public Formula {
   }
 
   const Case& case_;
-  Read read_;
+  traced::Part& part_;
 };
 
 Signature find_signature(const UserOp& op, const Case& c) {
   traced::Tape tape;
-  Evaluation evaluation(c, [&](const std::string& name, int64_t index) {
-    const Tensor& tensor = c.input(name);
-    return is_integer(tensor.dtype()) ? Number(tensor.at(index))
-                                      : tape.input(tensor.at(index), tensor.dtype());
-  });
+  traced::Part part(c, tape);
+  Evaluation evaluation(c, part);
   op.reference(evaluation);
   if (evaluation.types.empty())
     throw InputError(fmt::format("the reference of {} declares no output", op.name));
@@ -95,33 +90,11 @@ Form form_of(const Case& c) {
 
 }  // namespace
 
-Numbers::Numbers(std::string name, Shape shape)
-    : name_(std::move(name)),
-      shape_(std::move(shape)),
-      elements_(std::make_shared<std::vector<Number>>(count_of(shape_))) {}
-
-int Numbers::extent(int axis) const {
-  if (axis < 0 || axis >= std::ssize(shape_))
-    throw InputError(fmt::format("{} {} has no axis {}", name_, to_string(shape_), axis));
-  return static_cast<int>(shape_[axis]);
-}
-
-Number& Numbers::operator[](int64_t index) const {
-  if (index < 0 || index >= count())
-    throw InputError(fmt::format("{} {} has no element {}", name_, to_string(shape_), index));
-  return (*elements_)[index];
-}
-
-Number& Numbers::at(const Shape& position) const {
-  const auto is_inside = [](int64_t index, int64_t extent) { return index >= 0 && index < extent; };
-  if (!std::ranges::equal(position, shape_, is_inside)) {
-    throw InputError(
-        fmt::format("{} {} has no element {}", name_, to_string(shape_), to_string(position)));
-  }
-  int64_t index = 0;
-  for (size_t axis = 0; axis < position.size(); ++axis)
-    index = index * shape_[axis] + position[axis];
-  return (*elements_)[index];
+Numbers Formula::output(const std::string& name, const Numbers& values,
+                        std::optional<DType> dtype) {
+  Numbers result = output(name, values.shape(), dtype);
+  std::ranges::copy(values.elements(), result.elements().begin());
+  return result;
 }
 
 bool api::has_gradient(const UserOp& op, const std::string& name, const Tensor& input) {
@@ -152,13 +125,12 @@ std::function<Signature(const Case&)> api::signature_from(const UserOp& op) {
 reference::Reference api::reference_from(const UserOp& op) {
   return [formula = op.reference](const Case& c, const Profile& profile) {
     reference::Expected expected = traced::blank(c);
-    traced::derive(expected, c, profile, [&](traced::Part& part) {
-      Evaluation evaluation(c, std::bind_front(&traced::Part::read, &part));
+    const auto forward = [&](traced::Part& part) {
+      Evaluation evaluation(c, part);
       formula(evaluation);
-      for (const auto& [name, numbers] : evaluation.outputs) {
-        for (int64_t i = 0; i < numbers.count(); ++i) part.write(name, i, numbers[i]);
-      }
-    });
+      for (const auto& [name, numbers] : evaluation.outputs) part.write(name, numbers.elements());
+    };
+    traced::derive(expected, c, profile, forward, reference::Author::user);
     return expected;
   };
 }

@@ -54,6 +54,15 @@ Case generate(const UserOp& op, Draw& draw) {
   return c;
 }
 
+/// With one seed a row, each sum of the adjoint has one term, and its bound is as tight as can be.
+void add_seeds(Case& c, Draw& draw) {
+  Random random = draw.stream();
+  properties::draw_seeds(c, draw);
+  if (!draw.one_in(4)) return;
+  for (auto& [name, seed] : *c.seeds)
+    seed = make_tensor(random, seed.dtype(), seed.shape(), Style::one_hot);
+}
+
 Op op_from(const UserOp& user, const Case& example) {
   Op op{.name = user.name, .signature = api::signature_from(user), .variant_name = [](const Case&) {
           return kVariant;
@@ -88,7 +97,7 @@ CheckResult check(const CudaKernel& kernel, const UserOp& op, const CheckOptions
                                .cases = op.cases,
                                .generate = [&op](Draw& draw) {
                                  Case c = generate(op, draw);
-                                 if (!c.seeds) properties::draw_seeds(c, draw);
+                                 if (!c.seeds) add_seeds(c, draw);
                                  return c;
                                }};
   properties::Catalogue suites;

@@ -2,45 +2,20 @@
 #pragma once
 
 #include <initializer_list>
-#include <memory>
 #include <optional>
 
 #include "api/check.hpp"
+#include "api/numbers.hpp"
 #include "core/ops/texture/options.hpp"
 #include "properties/suites/data.hpp"
-#include "reference/bounds/number.hpp"
 
 namespace adjudge {
 
 using properties::Draw;
-using properties::make_tensor;
 using properties::Random;
 using properties::Style;
-using reference::traced::Number;
-
-/// A tensor of Numbers. Copies share their elements. An index out of range throws InputError.
-class Numbers {
- public:
-  /// Exact zeros.
-  Numbers(std::string name, Shape shape);
-
-  const Shape& shape() const { return shape_; }
-  int extent(int axis) const;
-  int count() const { return static_cast<int>(elements_->size()); }
-  /// By flat, row-major index.
-  Number& operator[](int64_t index) const;
-  template <class... Indices>
-  Number& operator()(Indices... indices) const {
-    return at({static_cast<int64_t>(indices)...});
-  }
-
- private:
-  Number& at(const Shape& position) const;
-
-  std::string name_;
-  Shape shape_;
-  std::shared_ptr<std::vector<Number>> elements_;
-};
+/// Not a function of its own, which a call would confuse with the one beside Random.
+inline constexpr auto& make_tensor = properties::make_varied_tensor;
 
 using AddressMode = texture::Address;
 
@@ -70,6 +45,9 @@ class Formula {
   /// Shapes may follow the params, the inputs' shapes and integer inputs, but no other data.
   virtual Numbers output(const std::string& name, const Shape& shape,
                          std::optional<DType> dtype = std::nullopt) = 0;
+  /// Declares an output that holds a copy of `values`.
+  Numbers output(const std::string& name, const Numbers& values,
+                 std::optional<DType> dtype = std::nullopt);
 };
 
 struct UserOp {

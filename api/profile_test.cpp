@@ -1,5 +1,6 @@
 // What a kernel declares, and what it need not, holds for a user's op.
-#include <gtest/gtest.h>
+#include <fmt/format.h>
+#include <gmock/gmock.h>
 
 #include <boost/pfr/core.hpp>
 #include <boost/pfr/core_name.hpp>
@@ -14,7 +15,7 @@ namespace {
 
 /// The bounds of formulas that do everything that a profile speaks of.
 std::vector<double> bounds_under(const Profile& profile) {
-  reference::traced::Tape tape(profile);
+  reference::traced::Tape tape(profile, {}, reference::Author::user);
   const auto x = [&](double value, DType dtype = DType::f32) {
     return tape.input(format_of(dtype).round(value), dtype);
   };
@@ -23,9 +24,11 @@ std::vector<double> bounds_under(const Profile& profile) {
   const Numbers texels("texels", {3});
   for (int i = 0; i < texels.count(); ++i) texels[i] = x(0.3 * i, DType::f16);
   const Sampler sampler{.address = {AddressMode::clamp}, .normalized = true};
+  const Numbers matrix = texels.reshaped({1, 3});
   std::vector<double> bounds;
-  for (const Number y : {dot, x(1e-40) + x(1e-41), exp(x(0.3)), sqrt(x(1e30) * x(1e30)),
-                         x(1) / approximated(x(3)), sample_texture(texels, {x(0.41)}, sampler)[0]})
+  for (const Number y :
+       {dot, x(1e-40) + x(1e-41), exp(x(0.3)), sqrt(x(1e30) * x(1e30)), x(1) / approximated(x(3)),
+        sample_texture(texels, {x(0.41)}, sampler)[0], matrix.matmul(matrix.transposed())[0]})
     bounds.push_back(tape.expect(y).bound);
   return bounds;
 }
@@ -98,6 +101,99 @@ TEST(Profiles, TensorCoresPassOnlyWhereTheyAreDeclared) {
   EXPECT_TRUE(product_conforms(DType::f32, {.operand_bits = 11, .truncation_bits = 24}));
   EXPECT_FALSE(product_conforms(DType::f32, {.truncation_bits = 24}));
   EXPECT_TRUE(product_conforms(DType::f16, {.truncation_bits = 24}));
+}
+
+struct Elementwise {
+  std::string expression;  ///< In a kernel, of `a` and `b`.
+  std::function<Number(Number, Number)> formula;
+  std::vector<Style> styles{Style::uniform, Style::small_integers, Style::near_epsilon};
+  DType dtype = DType::f32;
+  std::string type = "float";
+
+  CheckResult run(const Profile& profile) const {
+    const auto reference = [&](Formula& f) {
+      const Numbers a = f.input("a"), b = f.input("b"), y = f.output("y", a.shape());
+      for (int i = 0; i < y.count(); ++i) y[i] = formula(a[i], b[i]);
+    };
+    const auto generate = [&](Draw& draw) {
+      Random random = draw.stream();
+      const auto tensor = [&] { return make_tensor(random, dtype, {64}, draw.pick(styles)); };
+      return Case{.inputs = {{"a", tensor()}, {"b", tensor()}}};
+    };
+    const auto forward = [](Call& call) {
+      call.launch("each", {{1}, {64}}, call.output("y"), call.input("a"), call.input("b"));
+    };
+    const testing::Scratch scratch;
+    const auto source = scratch.write("each.cu", fmt::format(R"(
+      #include <cuda_bf16.h>
+      #include <cuda_fp16.h>
+      #include <cuda_fp8.h>
+      using T = {};
+      __global__ void each(T* y, const T* first, const T* second) {{
+        const float a(first[threadIdx.x]), b(second[threadIdx.x]);
+        y[threadIdx.x] = T({});
+      }})",
+                                                             type, expression));
+    return check({source, forward, nullptr, profile}, {"each", reference, generate, {}, 12},
+                 {.out = scratch.path()});
+  }
+};
+
+TEST(Profiles, ApproximationsPassOnlyWithFastMath) {
+  const Elementwise op{
+      "__fdividef(__sinf(a), __expf(b)) + (__expf(a) - __expf(-a)) / 2 * __logf(1 + b * b)",
+      [](Number a, Number b) { return sin(a) / exp(b) + sinh(a) * log(1 + b * b); }};
+  EXPECT_FALSE(op.run({}).ok());
+  EXPECT_TRUE(op.run({.fast_math = true}).ok());
+  EXPECT_FALSE(Elementwise("1.0001f * __expf(a)", [](Number a, Number) { return exp(a); })
+                   .run({.fast_math = true})
+                   .ok());
+}
+
+TEST(Profiles, RoundedStepsPassOnlyWithIntermediates) {
+  const Elementwise op{
+      "float(half(float(half(float(half(a * b)) + a)) + b)) * float(half(expf(a)))",
+      [](Number a, Number b) { return (a * b + a + b) * exp(a); },
+      {Style::uniform}};
+  EXPECT_FALSE(op.run({}).ok());
+  EXPECT_TRUE(op.run({.intermediates = DType::f16}).ok());
+  EXPECT_FALSE(Elementwise("float(__nv_bfloat16(a * b))", std::multiplies())
+                   .run({.intermediates = DType::f16})
+                   .ok());
+}
+
+TEST(Profiles, ANarrowAccumulatorIsNoExcuseForAnOverflow) {
+  const Profile narrow{.accumulator = DType::f16};
+  const auto formula = [](Number a, Number b) { return (a * 60000 + b * 60000) / 4; };
+  const std::vector styles{Style::positive};
+  const CheckResult overflowing =
+      Elementwise("(half(a * 60000) + half(b * 60000)) * half(0.25f)", formula, styles).run(narrow);
+  EXPECT_THAT(overflowing.summary, ::testing::HasSubstr("got inf"));
+  EXPECT_TRUE(Elementwise("half(a * 15000) + half(b * 15000)", formula, styles).run(narrow).ok());
+}
+
+TEST(Profiles, AnOverflowThatALaterStepAbsorbsIsNoFault) {
+  const Elementwise sigmoid{"half(1) / (half(1) + hexp(half(a * 2)))",
+                            [](Number a, Number) { return 1 / (1 + exp(a * 2)); },
+                            {Style::small_integers}};
+  EXPECT_TRUE(sigmoid.run({.accumulator = DType::f16}).ok());
+}
+
+TEST(Profiles, EightBitFloatsAreComputedInF32AndMaySaturate) {
+  for (const auto& [dtype, type] :
+       {std::pair{DType::f8e4m3, "__nv_fp8_e4m3"}, {DType::f8e5m2, "__nv_fp8_e5m2"}}) {
+    Elementwise op{"a * b + a",
+                   [](Number a, Number b) { return a * b + a; },
+                   {Style::uniform, Style::small_integers, Style::extremes},
+                   dtype,
+                   type};
+    const CheckResult right = op.run({});
+    EXPECT_TRUE(right.ok()) << right.summary;
+    op.expression = "float(T(a * b)) + a";
+    EXPECT_FALSE(op.run({}).ok());
+    op.formula = [dtype](Number a, Number b) { return convert(a * b, dtype) + a; };
+    EXPECT_TRUE(op.run({}).ok());
+  }
 }
 
 /// Whether a kernel that sums subnormal numbers by `body` conforms, with nothing declared.
