@@ -31,6 +31,13 @@ class Keys {
     std::vector<int64_t> order(x_.size);
     std::iota(order.begin(), order.end(), 0);
     if (!is_open_) std::ranges::stable_sort(order, {}, [&](int64_t i) { return key(i).value; });
+    if (chosen && !is_open_) {
+      // Where a wrong choice begins well, the first difference is then where it goes wrong.
+      for (size_t place = 0; place < chosen->size() && allows(chosen->first(place + 1)); ++place) {
+        const auto taken = std::ranges::find(order, (*chosen)[place]);
+        std::rotate(order.begin() + place, taken, taken + 1);
+      }
+    }
     std::vector<Edge> least_after(x_.size + 1, kLast);
     for (int64_t place = x_.size; place-- > 0;)
       least_after[place] = std::min(least_after[place + 1], low(order[place]));

@@ -1,6 +1,7 @@
 #include "properties/suites/graph/function.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -99,8 +100,8 @@ class FunctionCases {
     if (largest == nullptr) return false;
     const double share = std::clamp(recipe.budget / cost, 0.25, 0.75) * random.real(0.8, 1);
     const auto smaller = static_cast<int64_t>(static_cast<double>(sizes[*largest]) * share);
-    sizes[*largest] = allowed_size(function_.sizes.at(*largest),
-                                   std::max<int64_t>(smaller, sizes[*largest] > 3 ? 3 : 1));
+    sizes[*largest] = common_size(function_.sizes.at(*largest),
+                                  std::max<int64_t>(smaller, sizes[*largest] > 3 ? 3 : 1));
     return true;
   }
 
@@ -219,9 +220,10 @@ class FunctionSuites {
           const SizeChoice& choice = sizes.at(recipe.axis);
           const int64_t most = allowed_size(choice, INT64_MAX);
           const int64_t size =
-              number % 3 == 1 ? random.integer(5, 40) : random.integer(most / 2, most) | 1;
-          recipe.size =
-              allowed_size(choice, number % 3 == 0 && !choice.listed.empty() ? most : size);
+              std::array{choice.listed.empty() ? most - 1 : most, random.integer(7, 64),
+                         random.integer(most / 4, most + most / 4)}
+                  .at(number % 3);
+          recipe.size = common_size(choice, size);
           return recipe;
         });
   }

@@ -55,13 +55,23 @@ int64_t size_to_try(const SizeChoice& choice, int64_t number, Random& random) {
   return placed >= choice.low && placed <= choice.high ? placed : size;
 }
 
+int64_t common_size(const SizeChoice& choice, int64_t size) {
+  if (!choice.listed.empty() || size <= 3 || size >= choice.high) return allowed_size(choice, size);
+  int64_t best = 3;
+  for (int64_t next = 7; next <= size;
+       next = next % 2 == 1 ? (next * 5 / 2) / 16 * 16 : next * 2 + 5)
+    best = next;
+  const int64_t near_top = (choice.high - choice.high / 8 - 1) | 1;
+  return allowed_size(choice, near_top <= size ? std::max(best, near_top) : best);
+}
+
 int64_t any_size(const SizeChoice& choice, Random& random) {
   if (!choice.listed.empty()) return random.pick(choice.listed);
   const auto low = static_cast<double>(allowed_size(choice, choice.high > 4 ? 3 : 1));
   const double top = std::max(static_cast<double>(choice.high) + 1, low + 1);
-  return allowed_size(choice,
-                      static_cast<int64_t>(std::max(low, 1.0) *
-                                           std::pow(top / std::max(low, 1.0), random.real(0, 1))));
+  return common_size(choice,
+                     static_cast<int64_t>(std::max(low, 1.0) *
+                                          std::pow(top / std::max(low, 1.0), random.real(0, 1))));
 }
 
 double cost_of(const graph::Graph& graph) {
