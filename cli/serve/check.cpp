@@ -128,7 +128,7 @@ class FunctionCheck {
   Message reply() {
     const std::string command = call_.at("replay").text();
     const auto replay = [&](const std::filesystem::path& file) {
-      const std::string keyword = fmt::format("cases=[{}]", Json(file).text());
+      std::string keyword = fmt::format("cases=[{}]", Json(file).text());
       if (command.empty()) return keyword;
       return fmt::format("{}, or: {} {}", keyword, command, reports::shell_word(file));
     };

@@ -80,7 +80,8 @@ std::vector<properties::Property> PythonFunction::next_suites() {
     if (!is_new) continue;
     properties::TensorFunction& function = begun->second;
     function.name = variant;
-    function.brief = begun_.size() > 1;
+    // Each device's first configuration gets every suite. No check's own name has this in it.
+    function.brief = variant.find(".config") != std::string::npos;
     function.trace = std::bind_front(&PythonFunction::trace, this);
     suites = properties::suites_of(function);
     std::erase_if(suites, [&](const auto& suite) { return suite.tier > tier_; });

@@ -47,8 +47,8 @@ harness: Harness | None = None
 
 
 def plain_name(name: str) -> str:
-    """Without the characters that would split an id, or mean something in a pattern."""
-    return re.sub(r"[^\w.+=,:-]+", "_", name).strip("_") or "kernel"
+    """Without what would split an id, or mean something in a pattern or a `Variant`."""
+    return re.sub(r"[^\w.+=,:-]+|\.(?=gpu|config)", "_", name).strip("_") or "kernel"
 
 
 class Variant(NamedTuple):

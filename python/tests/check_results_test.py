@@ -1,6 +1,7 @@
 """What adjudge.check says of a failure, and the files that it leaves."""
 
 import json
+import multiprocessing
 import os
 import re
 from pathlib import Path
@@ -179,6 +180,32 @@ def test_checks_share_the_reports_of_one_folder(monkeypatch):
     os.utime("out/report.json", (0, 0))
     passes(row_sums, row_sums, X, out="out")
     assert report_in("out") == ("passed", {"row_sums"})
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_checks_of_several_processes_wait_their_turn_for_the_folder():
+    with multiprocessing.get_context("fork").Pool(3) as pool:
+        pool.map(check_into_out, ["a", "b", "c"])
+    assert report_in("out") == ("passed", {"a", "b", "c"})
+
+
+def check_into_out(name):
+    passes(double, double, X, out="out", name=name)
+
+
+def test_a_name_is_never_taken_for_a_device_or_a_configuration():
+    failure = fails(drops_the_tail, row_sums, X, name="sums.gpu.config1")
+    assert "/sums_gpu_config1/" in failure.id
+
+
+def test_the_manuals_examples_pass():
+    manual = Path(__file__).parents[2] / "docs" / "tensors.md"
+    names = {}
+    exec("".join(re.findall(r"(?s)```python\n(.*?)```", manual.read_text())), names)  # noqa: S102
+    tests = [test for name, test in names.items() if name.startswith("test_")]
+    assert len(tests) == 3
+    for test in tests:
+        test()
 
 
 def test_a_users_file_in_the_folder_is_kept():
