@@ -6,6 +6,7 @@ import runpy
 import subprocess
 import sys
 
+import adjudge
 import pytest
 import torch
 import triton
@@ -224,6 +225,26 @@ def test_dot(factors, sums):
     out = torch.zeros(32, 32, dtype=sums)
     product[(1,)](a.to(factors), b.to(factors), out, 32)
     assert torch.equal(out.long(), a @ b)
+
+
+@pytest.mark.parametrize("shared, is_race", [("global_smem", False), ("own", True)])
+def test_triton_may_store_a_value_to_shared_memory_from_each_of_its_copies(
+    tmp_path, shared, is_race
+):
+    (tmp_path / "k.ptx").write_text(f"""
+        .version 8.0 .target sm_80 .address_size 64
+        .extern .shared .align 16 .b8 {shared}[];
+        .entry k(.param .u64 x) {{
+          .reg .b32 r; .reg .b64 at;
+          ld.param.u64 at, [x]; mov.u32 r, %tid.x; mad.wide.u32 at, r, 4, at;
+          ld.global.b32 r, [at]; st.shared.b32 [{shared}], r;
+        }}""")
+    kernel = adjudge.cuda.load(tmp_path / "k.ptx").k[1, 64, 16]
+    with session() as equal:
+        kernel(torch.ones(64))
+    with session() as unequal:
+        kernel(torch.arange(64.0) // 32)
+    assert bool(equal.findings) == is_race and "data race" in unequal.findings[0]
 
 
 @triton.jit

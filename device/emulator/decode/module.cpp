@@ -9,6 +9,8 @@
 namespace adjudge::emulator {
 namespace {
 
+constexpr std::string_view kSharedMemoryOfTriton = "global_smem";
+
 /// The race checker has 22 bits for an instruction.
 constexpr size_t kMaxSteps = size_t{1} << 22;
 
@@ -65,7 +67,7 @@ void decode_function(const ptx::Function& source, Linker& linker) {
       draft = Decoder(linker, source, function).decode();
       order_for_convergence(draft);
       classify_reads(draft);
-      classify_stores(draft);
+      classify_stores(draft, linker.globals.contains(kSharedMemoryOfTriton));
       allocate_registers(draft, function);
     }
   } catch (const Error& error) {

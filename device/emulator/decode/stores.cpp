@@ -38,7 +38,7 @@ Variation result_of(const Step& step, const std::vector<Variation>& registers) {
 
 }  // namespace
 
-void classify_stores(Draft& draft) {
+void classify_stores(Draft& draft, bool replicated) {
   std::vector<Variation> registers(draft.registers.size());
   for (const auto& [number, bits] : draft.indices) registers[number].by_index = bits;
   for (bool changed = true; std::exchange(changed, false);) {
@@ -54,6 +54,7 @@ void classify_stores(Draft& draft) {
   }
   for (auto& [in, operands] : draft.steps) {
     if (in.flow != Flow::memory || in.dests > 0 || (in.mode & kAtomic) != 0) continue;
+    if (replicated && in.space == Space::shared) continue;
     // Where the address follows the index too, threads that share one may well share the value.
     in.mode |= variation_of(std::span(operands).subspan(1), registers).any() &
                ~variation_of(std::span(operands).first(1), registers).by_index;

@@ -25,7 +25,7 @@ def attach() -> None:
     @wraps(benchmark_and_run)
     def run(tuner: Autotuner, /, *args: Any, **kwargs: Any) -> Any:
         session = launching.current()
-        if session is None and not isinstance(driver.active, EmulatorDriver):
+        if session is None and not _is_emulating():
             return benchmark_and_run(tuner, *args, **kwargs)
         return run_configuration(tuner, session, benchmark_and_run, args, kwargs)
 
@@ -33,6 +33,11 @@ def attach() -> None:
     launching.adapters.append(_adapt)
     if session := launching.current():
         _adapt(session)
+
+
+def _is_emulating() -> bool:
+    # In older releases the active driver is a proxy.
+    return getattr(driver.active, "launcher_cls", None) is EmulatorDriver.launcher_cls
 
 
 def _adapt(session: launching.Session) -> None:
@@ -56,7 +61,7 @@ def _watch_launches(session: launching.Session) -> None:
 
     def run(function: JITFunction, /, *args: Any, warmup: bool, **kwargs: Any) -> Any:
         kernel = launch(function, *args, warmup=warmup, **kwargs)
-        if not warmup and not isinstance(driver.active, EmulatorDriver):
+        if not warmup and not _is_emulating():
             session.launches += 1
             session.flushing_atomics |= _has_flushing_atomics(
                 kernel.asm["ptx"], kernel.name
