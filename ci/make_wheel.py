@@ -79,7 +79,7 @@ def metadata(project: dict[str, Any], version: str, licences: Path) -> str:
         ),
     ]
     head = "".join(f"{name}: {value}\n" for name, value in fields)
-    return head + "\n" + (ROOT / project["readme"]).read_text("utf-8")
+    return head + "\n" + Path(ROOT, project["readme"]).read_text("utf-8")
 
 
 def entry_points(project: dict[str, Any]) -> str:

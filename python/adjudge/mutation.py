@@ -8,6 +8,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from adjudge import settings
+
 if TYPE_CHECKING:
     from adjudge.checking import Check
 
@@ -92,7 +94,10 @@ def mutate(
         )
     checking = Check(kernel, reference, inputs, **(keywords | {"device": "emulator"}))
     out = None if keywords.get("out") is None else checking.out
-    return run_mutants(checking, sample, out, bool(test_proofs))
+    result = run_mutants(checking, sample, out, bool(test_proofs))
+    if settings.harness is not None:
+        settings.harness.finished("", checking.out)
+    return result
 
 
 def run_mutants(

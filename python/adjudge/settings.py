@@ -40,7 +40,10 @@ class Harness(Protocol):
         """Called as a check starts, with its keyword `name` and its kernel's own name."""
 
     def finished(self, report: str, out: Path) -> None:
-        """Called with the text of a report.json, whose counterexamples are relative to `out`."""
+        """Called with the text of a report.json, whose counterexamples are relative to `out`.
+
+        The text is empty after `mutate`, which has no records.
+        """
 
 
 harness: Harness | None = None

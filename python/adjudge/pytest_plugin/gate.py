@@ -112,7 +112,7 @@ class Gate:
         broken = [
             name
             for name, (c, expected) in checks.items()
-            if not (c["report"] or expected)
+            if not (c["has_finished"] or expected)
         ]
         done = self._call(
             patterns=self._patterns(session.config, is_cut_short),

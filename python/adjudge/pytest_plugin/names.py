@@ -66,6 +66,6 @@ class Names:
             else:
                 name, bracket, parameters = each.name.partition("[")
                 parts += [name, parameters.removesuffix("]")] if bracket else [name]
-        if node.getparent(pytest.File) is None:
+        if not any(isinstance(each, pytest.File) for each in node.listchain()):
             return self.of_path(node.path)
         return ".".join([self.of_path(node.path), *map(part, parts)])

@@ -22,7 +22,8 @@ from adjudge.settings import DEFAULT_OUT, Settings
 
 class Check(TypedDict):
     name: str
-    report: str  # Empty unless it finished.
+    has_finished: bool
+    report: str  # Empty if it has none, as with `mutate`.
     out: str
 
 
@@ -82,7 +83,7 @@ class Recorder:
             owner.counts[full] += 1
             if owner.counts[full] > 1:
                 full += f".check{owner.counts[full]}"
-            check = Check(name=full, report="", out="")
+            check = Check(name=full, has_finished=False, report="", out="")
             owner.checks.append(check)
             self._started[threading.get_ident()] = check
         replay = ["pytest", "--adjudge-case"]
@@ -105,6 +106,7 @@ class Recorder:
 
     def finished(self, report: str, out: Path) -> None:
         check = self._started.pop(threading.get_ident())
+        check["has_finished"] = True
         if self._options.makes_run:
             check["report"], check["out"] = report, str(out)
 
