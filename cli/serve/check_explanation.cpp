@@ -14,6 +14,12 @@ namespace adjudge::cli {
 
 using properties::Witness;
 
+namespace {
+
+bool repeats(const Case& c) { return c.params.has("repeat") && c.params.flag("repeat"); }
+
+}  // namespace
+
 bool Explainer::passes(const Case& c) const {
   return properties::try_case(function, function.describe().capabilities, c).verdict ==
          Verdict::pass;
@@ -27,9 +33,11 @@ std::string Explainer::blame_views(const Case& c) const {
          "contiguous=True declares that the kernel wants those.";
 }
 
-std::string Explainer::blame_earlier_call(const Case& c) const {
-  if (!c.params.has("repeat") || !c.params.flag("repeat")) return "";
-  return "The kernel was also called on other data, in the same tensors.";
+std::string Explainer::blame_other_calls(Case c) const {
+  if (!repeats(c)) return "";
+  c.params.set("repeat", false);
+  if (!passes(c)) return "";
+  return "It looks like wrong logic: the kernel remembers. The case passes when it is called once.";
 }
 
 void Explainer::add_witness(std::vector<Witness>& witnesses, const Case& c) const {
@@ -91,12 +99,15 @@ void Explainer::operator()(const Case& first, const Case& smallest, Diagnostic& 
         "remembers earlier calls.");
   } else if (const std::string views = blame_views(smallest); !views.empty()) {
     say(views);
-  } else if (again.miss != properties::Miss::none) {
+  } else if (const std::string calls = blame_other_calls(smallest); !calls.empty()) {
+    say(calls);
+  } else if (again.miss > properties::Miss::unwritten) {
     say(blame_values(first, smallest));
   } else if (again.verdict == Verdict::fail) {
     say("It looks like wrong logic.");
   }
-  say(blame_earlier_call(smallest));
+  if (repeats(smallest))
+    say("The kernel was also called on other data, first in the same tensors.");
   if (smallest.params.has("sizes") && !smallest.params.words("sizes").empty())
     say(fmt::format("sizes: {}", fmt::join(smallest.params.words("sizes"), ", ")));
 }

@@ -23,7 +23,7 @@ struct Explainer {
   bool passes(const Case& c) const;
   /// Empty if the case fails without them too.
   std::string blame_views(const Case& c) const;
-  std::string blame_earlier_call(const Case& c) const;
+  std::string blame_other_calls(Case c) const;
   std::string blame_values(const Case& first, const Case& smallest) const;
   /// Adds the case if it runs, and gives wrong values.
   void add_witness(std::vector<properties::Witness>& witnesses, const Case& c) const;

@@ -128,7 +128,7 @@ def test_a_kernel_must_not_remember_a_tensor():
             x.doubled = 2 * x
         return x.doubled
 
-    assert "other data" in fails(kernel, double, X).message
+    assert "the kernel remembers" in fails(kernel, double, X).message
 
 
 def test_a_kernel_must_not_reuse_its_output():
