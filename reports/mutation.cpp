@@ -149,7 +149,8 @@ std::string notes_of(const MutationRun& run, const MutationTally& all) {
   }
   if (all.within_bounds > 0) {
     text += fmt::format(
-        "Of the survivors, {} give other results that the op allows, by such a reason. Without "
+        "Of the survivors, {} give other results that the op allows, such as a reordered sum. "
+        "Without "
         "them the rate is {}.\n",
         all.within_bounds, percent(all.killed, all.killed + all.survived - all.within_bounds));
   }

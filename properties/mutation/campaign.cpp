@@ -54,6 +54,11 @@ BatchResult run_batch(const Harness& harness, const Target& target, std::span<co
     const std::optional<std::string> proof = prove(flow, id.statement, mutation);
     runner.run(ptx::replace(*target.kernel->ptx, instruction, record.after), record,
                proof && !test_proofs);
+    if (record.fate == Fate::survived && record.how != "unreached" &&
+        only_reorders_a_sum(flow, id.statement, mutation)) {
+      record.fate = Fate::within_bounds;
+      record.detail = "it adds the same lanes in another order";
+    }
     if (record.fate == Fate::unloadable || !proof) continue;
     if (record.fate == Fate::killed) {
       found.refuted.push_back(

@@ -40,6 +40,12 @@ class Marked {
   std::string with(const Mutation& mutation) const {
     return ptx::replace(text_, instruction(), mutation.code());
   }
+  int count_reordered_sums() const {
+    const Dataflow flow(unit_.functions[0]);
+    return std::ranges::count_if(mutations_of(instruction()), [&](const Mutation& mutation) {
+      return only_reorders_a_sum(flow, index_, mutation);
+    });
+  }
   const std::string& text() const { return text_; }
 
   /// What each mutation, or each proved one, makes of the instruction.
@@ -236,12 +242,13 @@ TEST(Proofs, TheFillOfAMaskedLoadIsIdleOnlyUnderTheSameMask) {
 
 TEST(Proofs, AButterflyMayTakeItsLanesInAnotherOrderUnlessItRounds) {
   const auto reduce = [](const std::string& op, const std::string& between = "") {
-    return proved("> shfl.sync.bfly.b32 %f2, %f0, 2, 31, -1; " + op + " %f3, %f0, %f2; " + between +
-                  "shfl.sync.bfly.b32 %f4, %f3, 1, 31, -1; " + op + " %f1, %f3, %f4;" + kUseFloat);
+    return "> shfl.sync.bfly.b32 %f2, %f0, 2, 31, -1; " + op + " %f3, %f0, %f2; " + between +
+           "shfl.sync.bfly.b32 %f4, %f3, 1, 31, -1; " + op + " %f1, %f3, %f4;" + kUseFloat;
   };
-  EXPECT_THAT(reduce("max.f32"), ElementsAre("shfl.sync.bfly.b32 _, _, 3, 31, -1"));
-  EXPECT_THAT(reduce("add.f32"), IsEmpty());
-  EXPECT_THAT(reduce("max.f32", "st.global.f32 [%rd0], %f3; "), IsEmpty());
+  EXPECT_THAT(proved(reduce("max.f32")), ElementsAre("shfl.sync.bfly.b32 _, _, 3, 31, -1"));
+  EXPECT_THAT(proved(reduce("max.f32", "st.global.f32 [%rd0], %f3; ")), IsEmpty());
+  EXPECT_THAT(proved(reduce("add.f32")), IsEmpty());
+  EXPECT_EQ(Marked(reduce("add.f32")).count_reordered_sums(), 1);
 }
 
 }  // namespace

@@ -58,13 +58,17 @@ bool is_masked_in_each_thread(const Dataflow& flow, int index, const Mutation& m
 
 }  // namespace
 
+bool only_reorders_a_sum(const Dataflow& flow, int index, const Mutation& mutation) {
+  const Statement* step = flow.understood() ? reordered_reduction(flow, index, mutation) : nullptr;
+  return step != nullptr && step->name == "add" && is_float(step->type());
+}
+
 std::optional<std::string> prove(const Dataflow& flow, int index, const Mutation& mutation) {
   const Statement& in = flow.statement(index);
   if (!flow.understood()) return std::nullopt;
   if (flow.function().entry && holds_whole_block(in) && !orders_something(flow, index))
     return "no write on one side of this barrier meets an access on the other";
-  const Statement* step = reordered_reduction(flow, index, mutation);
-  if (step != nullptr && !(step->name == "add" && is_float(step->type())))
+  if (reordered_reduction(flow, index, mutation) && !only_reorders_a_sum(flow, index, mutation))
     return "it reduces the same lanes in another order, which this operation cannot tell";
   if (!is_pure(in)) return std::nullopt;
   const Facts facts(flow, index, mutation.instruction);

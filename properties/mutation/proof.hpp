@@ -8,6 +8,10 @@ namespace adjudge::properties::mutation {
 /// Why this mutation of a function's `index`th statement changes nothing, if a rule shows that.
 std::optional<std::string> prove(const Dataflow& flow, int index, const Mutation& mutation);
 
+/// Whether it only changes the order in which a warp adds floats. That rounds in another way, so
+/// the mutant is not equivalent, but it is as right.
+bool only_reorders_a_sum(const Dataflow& flow, int index, const Mutation& mutation);
+
 /// The steps of a warp's butterfly reduction may use any lane masks that bring the same lanes
 /// together. If a mutant's do, this is the instruction that combines them.
 const Statement* reordered_reduction(const Dataflow& flow, int index, const Mutation& mutation);
