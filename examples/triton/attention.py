@@ -48,6 +48,7 @@ def forward(
     v_batch, v_head, v_row, v_col,
     CAUSAL: tl.constexpr, BLOCK: tl.constexpr, DIM: tl.constexpr,
 ):  # fmt: skip
+    tl.assume(keys > 0)
     batch, head, pair = position()
     q += batch * q_batch + head * q_head
     k += batch * k_batch + head * k_head
@@ -90,6 +91,7 @@ def backward_queries(
     CAUSAL: tl.constexpr, BLOCK: tl.constexpr, DIM: tl.constexpr,
 ):  # fmt: skip
     """Also leaves in `delta` each query's sum of out * do, for `backward_keys`."""
+    tl.assume(keys > 0)
     batch, head, pair = position()
     q += batch * q_batch + head * q_head
     k += batch * k_batch + head * k_head

@@ -9,6 +9,7 @@ BLOCK = 512
 
 @triton.jit(do_not_specialize=range(5))
 def forward(x, y, width, x_row, x_col, BLOCK: tl.constexpr):
+    tl.assume(width > 0)
     row = tl.program_id(0).to(tl.int64)
     x += row * x_row
     y += row * width
@@ -32,6 +33,7 @@ def forward(x, y, width, x_row, x_col, BLOCK: tl.constexpr):
 
 @triton.jit(do_not_specialize=range(6))
 def backward(y, dy, dx, width, dy_row, dy_col, BLOCK: tl.constexpr):
+    tl.assume(width > 0)
     row = tl.program_id(0).to(tl.int64)
     y += row * width
     dx += row * width

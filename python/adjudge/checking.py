@@ -157,6 +157,7 @@ class Check:
         elif not self.out.exists() and not os.access(".", os.W_OK):
             self.out = Path(tempfile.mkdtemp(prefix="adjudge-"))
         self.arch = arch
+        self.mutants = defaults.mutants
         self._device = defaults.device if device is None else device
         self._has_gpu = torch.cuda.is_available()
         if self._device not in (None, "emulator", "gpu"):
@@ -219,6 +220,12 @@ class Check:
             except Refusal as refusal:
                 kind = ValueError if refusal.kind == "input" else RuntimeError
                 raise kind(str(refusal)) from None
+
+    def leave_gpu(self) -> None:
+        """From now on, cases run on the emulator alone."""
+        self._device = "emulator"
+        self._configurations = {False: 1}
+        self.request["description"] = self._describe_device()
 
     def _describe_inputs(self, sizes: Mapping[str, Size] | None) -> Json:
         function = self.function

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, ParamSpec
 
 from adjudge import settings
 from adjudge.inputs import Size
+from adjudge.mutation import mutate_for_harness
 
 FilePath = str | os.PathLike[str]
 Names = bool | str | Collection[str]
@@ -103,7 +104,11 @@ def check(
     reply, report = checking.call("check")
     if settings.harness is not None:
         settings.harness.finished(report.decode(), checking.out)
-    if reply["failures"] and checking.out == settings.DEFAULT_OUT.absolute():
+    is_mutated = reply["ok"] and checking.mutants
+    if is_mutated:
+        mutate_for_harness(checking)
+    has_files = reply["failures"] or is_mutated
+    if has_files and checking.out == settings.DEFAULT_OUT.absolute():
         (checking.out / ".gitignore").write_text("*\n")
     return Result(
         ok=reply["ok"],

@@ -94,19 +94,30 @@ def mutate(
         )
     checking = Check(kernel, reference, inputs, **(keywords | {"device": "emulator"}))
     out = None if keywords.get("out") is None else checking.out
-    result = run_mutants(checking, sample, out, bool(test_proofs))
+    result = _run_mutants(checking, sample, out, bool(test_proofs))
     if settings.harness is not None:
         settings.harness.finished("", checking.out)
+        settings.harness.mutated(checking.name, result.summary)
     return result
 
 
-def run_mutants(
+def mutate_for_harness(checking: Check) -> None:
+    """After a check that has passed. It never fails the test."""
+    assert settings.harness is not None
+    checking.leave_gpu()
+    try:
+        summary = _run_mutants(checking, checking.mutants, checking.out).summary
+    except RuntimeError as error:
+        summary = f"Not mutated: {error}\n"
+    settings.harness.mutated(checking.name, summary)
+
+
+def _run_mutants(
     checking: Check, sample: int, out: Path | None, test_proofs: bool = False
 ) -> MutationResult:
-    """`checking` must be for the emulator alone."""
     file = None if out is None else out / "mutation" / f"{checking.name}.json"
     if file is not None:
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
     reply, text = checking.call(
         "mutate",
         arch=checking.arch,

@@ -33,6 +33,7 @@ class Settings:
     exhaustive: bool = False
     # A shell command that replays a failure, once its file is appended.
     replay: str = ""
+    mutants: int = 0  # How many to try on a check that passes.
 
 
 class Harness(Protocol):
@@ -44,6 +45,9 @@ class Harness(Protocol):
 
         The text is empty after `mutate`, which has no records.
         """
+
+    def mutated(self, name: str, summary: str) -> None:
+        """Called as a run of mutants ends."""
 
 
 harness: Harness | None = None

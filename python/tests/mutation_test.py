@@ -1,6 +1,9 @@
 """adjudge.mutate, on Triton and CUDA kernels."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import adjudge
 import adjudge.cuda
@@ -31,6 +34,11 @@ def mutate(kernel=triple, n=(1, 130), **keywords):
     )
 
 
+def report_in(out):
+    (file,) = (out / "mutation").iterdir()
+    return json.loads(file.read_text())
+
+
 def test_a_good_test_kills_the_mutants_of_every_configuration(tmp_path):
     result = mutate(sample=1000, test_proofs=True, out=tmp_path)
     assert result.killed + result.survived + result.equivalent == result.population
@@ -38,7 +46,7 @@ def test_a_good_test_kills_the_mutants_of_every_configuration(tmp_path):
     assert {mutant.entry for mutant in result.kills} == {"tripling #1", "tripling #2"}
     assert {"judge", "checker"} <= {mutant.how for mutant in result.kills}
     assert any("the same mask drops" in mutant.reason for mutant in result.equivalents)
-    report = json.loads((tmp_path / "mutation" / "triple.json").read_text())
+    report = report_in(tmp_path)
     assert report["killed"] == result.killed
     assert report["refuted_reasons"] == []
 
@@ -56,9 +64,11 @@ def test_one_block_leaves_survivors_at_the_line_that_finds_the_block():
 
 
 def test_the_seed_chooses_the_sample():
-    first, again, other = (mutate(n=33, sample=8, seed=seed) for seed in (1, 1, 2))
-    assert first == again
-    assert first.kills != other.kills
+    def kills(seed):
+        result = mutate(n=33, sample=8, seed=seed)
+        return [(mutant.entry, mutant.mutation, mutant.how) for mutant in result.kills]
+
+    assert kills(1) == kills(1) != kills(2)
 
 
 def test_cuda_counts_unreached_code_but_not_kernels_that_never_launch(tmp_path):
@@ -86,14 +96,51 @@ def test_cuda_counts_unreached_code_but_not_kernels_that_never_launch(tmp_path):
 
 
 def test_a_result_that_is_waived_kills_nothing(tmp_path):
-    waiver = dict(pattern="*/data/*", implementation="*", device="*", reason="Not yet.")
+    waiver = {
+        "pattern": "*/data/*",
+        "implementation": "*",
+        "device": "*",
+        "reason": "Not yet.",
+    }
     (tmp_path / "waivers.json").write_text(
         json.dumps({"schema": 1, "waivers": [waiver]})
     )
     mutate(n=33, sample=20, waivers=tmp_path / "waivers.json", out=tmp_path)
-    kills = json.loads((tmp_path / "mutation" / "triple.json").read_text())["kills"]
+    kills = report_in(tmp_path)["kills"]
     assert kills
     assert not any("/data/" in kill["killer"] for kill in kills)
+
+
+def test_the_pytest_option_mutates_each_check_that_passes(tmp_path):
+    (tmp_path / "their_test.py").write_text(
+        f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+from mutation_test import X, adjudge, mutate, triple
+
+def conforms(kernel):
+    adjudge.assert_conforms(kernel, lambda x: 3 * x, X, sizes=dict(n=33), contiguous=True)
+
+def test_triton(): conforms(triple)
+def test_torch(): conforms(lambda x: 3 * x)
+def test_wrong(): conforms(lambda x: 4 * triple(x))
+def test_too_weak(): assert mutate(n=1, sample=9).kill_rate == 1
+"""
+    )
+    options = ["-q", "-n1", "--adjudge-mutate", "12", "--adjudge-out", "out"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *options],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "2 failed, 2 passed" in done.stdout, done.stdout + done.stderr
+    assert done.stdout.count(" mutants of their_test") == 3
+    assert "Drew 12 of the" in done.stdout
+    assert "Not mutated: no selected case launches a kernel" in done.stdout
+    assert "of the checks raised" not in done.stdout
+    assert report_in(tmp_path / "out")["total"] == 12
 
 
 @pytest.mark.parametrize(

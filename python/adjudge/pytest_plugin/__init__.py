@@ -10,6 +10,7 @@ import pytest
 
 from adjudge import settings
 from adjudge.pytest_plugin.gate import Gate
+from adjudge.pytest_plugin.mutations import Mutations
 from adjudge.pytest_plugin.options import Options, add_options
 from adjudge.pytest_plugin.recorder import Recorder
 
@@ -22,6 +23,7 @@ def pytest_configure(config: pytest.Config) -> None:
     options = Options.of(config)
     recorder = Recorder(config, options)
     config.pluginmanager.register(recorder, "adjudge-recorder")
+    config.pluginmanager.register(Mutations(), "adjudge-mutations")
     outer, settings.harness = settings.harness, recorder
     config.add_cleanup(lambda: setattr(settings, "harness", outer))
     if (options.makes_run or options.cases) and not hasattr(config, "workerinput"):

@@ -38,6 +38,11 @@ def add_options(parser: pytest.Parser) -> None:
         help="make this run the baseline, for the tests that it runs",
     )
     group.addoption(
+        "--adjudge-mutate",
+        metavar="N",
+        help="after each check that passes, count how many of N mutants of its kernels it kills",
+    )
+    group.addoption(
         "--adjudge-case",
         action="append",
         default=[],
@@ -80,6 +85,15 @@ def _seed(config: pytest.Config) -> int:
     return int(text)
 
 
+def _mutants(config: pytest.Config) -> int:
+    text: str | None = config.getoption("adjudge_mutate")
+    if text is not None and not (text.isdecimal() and len(text) < 10 and int(text) > 0):
+        raise pytest.UsageError(
+            f"--adjudge-mutate is {text!r}; expected a number of mutants, such as 200"
+        )
+    return int(text or 0)
+
+
 def _cases(config: pytest.Config) -> dict[str, list[Path]]:
     cases: dict[str, list[Path]] = {}
     for text in config.getoption("adjudge_case"):
@@ -103,6 +117,7 @@ class Options:
     updates_baseline: bool
     waivers: Path | None
     cases: dict[str, list[Path]]  # By the name of the check that saved them.
+    mutants: int  # For each check; 0 for none.
     is_dry: bool
 
     @staticmethod
@@ -124,6 +139,7 @@ class Options:
             updates_baseline=updates,
             waivers=_path(config, "waivers"),
             cases=cases,
+            mutants=_mutants(config),
             is_dry=any(config.getoption(flag, False) for flag in _DRY),
         )
 

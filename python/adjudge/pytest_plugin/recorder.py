@@ -74,6 +74,7 @@ class Recorder:
         self._owner = _Owner("session:", checks=self.collected["checks"])
         self._accepted: set[str] = set()
         self._started: dict[int, Check] = {}  # By thread.
+        self._mutations: list[tuple[str, str]] = []  # Not yet on a report.
         self._lock = threading.Lock()
 
     def settings(self, name: str | None, kernel: str) -> Settings:
@@ -102,6 +103,7 @@ class Recorder:
             device=options.device,
             exhaustive=options.baseline is not None,
             replay=shlex.join(replay),
+            mutants=options.mutants,
         )
 
     def finished(self, report: str, out: Path) -> None:
@@ -109,6 +111,10 @@ class Recorder:
         check["has_finished"] = True
         if self._options.makes_run:
             check["report"], check["out"] = report, str(out)
+
+    def mutated(self, name: str, summary: str) -> None:
+        if self._options.mutants:
+            self._mutations.append((name, summary))
 
     @contextlib.contextmanager
     def _owned_by(self, owner: _Owner) -> Iterator[None]:
@@ -222,6 +228,8 @@ class Recorder:
         if call.when == "teardown" and (self._options.makes_run or self._options.cases):
             finished = Finished(name=self._owner.name, checks=list(self._owner.checks))
             vars(report)["adjudge"] = finished
+        if self._mutations:
+            vars(report)["adjudge_mutations"], self._mutations = self._mutations, []
         return report
 
     def pytest_sessionfinish(self) -> None:

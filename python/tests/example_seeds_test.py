@@ -1,0 +1,16 @@
+"""The Triton examples pass at every seed, and not only at the default one."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "triton"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 21))
+def test_examples_pass(seed):
+    command = [sys.executable, "-m", "pytest", "-q", EXAMPLES, f"--adjudge-seed={seed}"]
+    subprocess.run(command, check=True)
