@@ -36,6 +36,11 @@ def poison(tensor: torch.Tensor) -> None:
     whole.set_(tensor.untyped_storage()).fill_(bits)
 
 
+def holds_poison(tensor: torch.Tensor) -> bool:
+    integers, bits = _poison_of(tensor.dtype)
+    return bool((tensor.detach().resolve_neg().view(integers) == bits).any())
+
+
 class Poisoning(TorchFunctionMode):
     """PyTorch turns a mode off inside each call that it handles. This one turns itself on again
     where such a call leads back to the user's code: in the backward pass, and in a custom op."""

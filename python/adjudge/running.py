@@ -12,6 +12,7 @@ from adjudge.buffers import Buffer, bits_of
 from adjudge.channel import Json
 from adjudge.dtypes import TORCH_TYPES
 from adjudge.function import Function, encode_all
+from adjudge.poisoning import holds_poison
 from adjudge.tracing import name_results
 
 Tensors = dict[str, torch.Tensor]
@@ -278,4 +279,9 @@ class Trial:
                 )
             # Autograd casts a gradient to its input's type, too.
             wanted[name] = gradient.to_dense().to(like.dtype)
+            if holds_poison(wanted[name]):
+                self.remarks.append(
+                    f"d {name} holds poison: a part of it was never written, or was computed "
+                    "from memory that was not."
+                )
         return wanted

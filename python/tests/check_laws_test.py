@@ -40,6 +40,11 @@ def test_an_element_that_is_not_written_fails():
     assert "never written" in message and "width=5" in message
 
 
+def test_a_gradient_that_is_not_written_says_so():
+    kernel = custom(lambda ctx, x: 2 * x, lambda ctx, dy: torch.empty_like(dy))
+    assert "d x holds poison" in fails(kernel, double, DX).message
+
+
 def ignoring_strides(x):
     storage = torch.empty(0).set_(x.untyped_storage())[x.storage_offset() :]
     return 2 * storage.repeat(x.numel())[: x.numel()].view(x.shape)
