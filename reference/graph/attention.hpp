@@ -72,13 +72,14 @@ class Attention {
         if (node_.grad) band(result[3], head, first).assign(ds);
         const int64_t others = queries_ - g.rows();
         dv = map(add, dv,
-                 products(arithmetic_, factor(p.transposed()), factor(g.transposed()), others));
+                 products(arithmetic_, factor(in_parts(p).transposed()), factor(g.transposed()),
+                          others));
         if (k.width == 0) continue;
         const Balls<T> operand = as_operand(ds);
         band(result[0], head, first)
             .assign(map(scale, products(arithmetic_, factor(operand), columns_of_k)));
         const Factor<T> q = factor(band(operands_[0], head, first).transposed(), scaled_);
-        dk = map(add, dk, products(arithmetic_, factor(operand.transposed()), q, others));
+        dk = map(add, dk, products(arithmetic_, factor(in_parts(operand).transposed()), q, others));
       }
       result[1].matrix(head).assign(map(scale, dk));
       result[2].matrix(head).assign(dv);
@@ -143,6 +144,13 @@ class Attention {
     return map([&](Ball weight, Ball own,
                    Ball mean) { return multiply(weight, arithmetic_.add(own, -mean)); },
                p, dp, d.widened(keys_));
+  }
+
+  /// A key's gradient may be stored in parts, as for each head of a group, which rounds each term
+  /// once more at worst.
+  Balls<T> in_parts(const Balls<T>& weights) const {
+    const std::optional<FloatFormat>& narrow = arithmetic_.precision().narrow;
+    return narrow ? Arithmetic<T>::maybe_rounded(weights, *narrow) : weights;
   }
 
   /// The scale may be applied before it is rounded, and then more of it underflows.

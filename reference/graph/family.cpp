@@ -155,7 +155,8 @@ Expected expect_given(const Case& c, const Graph& graph, const Profile& profile,
 }
 
 Expected expect_graph(const Case& c, const Profile& profile) {
-  const Graph graph = adjudge::graph::graph_of(c);
+  Graph graph = adjudge::graph::graph_of(c);
+  free_unused_orders(graph);
   Expected expected = expect_given(c, graph, profile, {});
   if (const Chosen stated = stated_ties(graph); c.seeds && !stated.empty()) {
     expected.residuals = [c, graph, profile, stated, any = expected.grads](const Outputs& got) {

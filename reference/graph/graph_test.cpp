@@ -54,7 +54,7 @@ Term order_of(Term x, int64_t count, bool stable = false) {
                  .stable = stable});
 }
 Term top(Term x, int64_t count) {
-  const Term order = order_of(x, count);
+  const Term order = order_of(x, count, true);
   return x.then({.op = sorted, .of = {x.number, order.number}, .shape = order.shape()});
 }
 Term integers(Primitive op, Term x, Term y) {

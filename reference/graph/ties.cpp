@@ -40,6 +40,17 @@ bool only_shows_inputs(const Graph& graph, int number) {
 
 }  // namespace
 
+void free_unused_orders(Graph& graph) {
+  std::vector<bool> is_used(graph.nodes.size());
+  for (const auto& [name, number] : graph.outputs) is_used[number] = true;
+  for (size_t number = graph.nodes.size(); number-- > 0;) {
+    Node& node = graph.nodes[number];
+    node.stable = node.stable && is_used[number];
+    for (const int operand : node.of)
+      is_used[operand] = is_used[operand] || node.op != Primitive::sorted;
+  }
+}
+
 bool may_show_choices(const Graph& graph) {
   const auto counts = [&](const auto& output) {
     return is_integer(graph.nodes[output.second].dtype);

@@ -13,6 +13,9 @@ namespace adjudge::reference::graph {
 /// none, ties keep their order.
 using Chosen = std::map<int, std::vector<int64_t>>;
 
+/// Where only the sorted values are used, the order of ties is a convention, even if it is stable.
+void free_unused_orders(adjudge::graph::Graph& graph);
+
 bool may_show_choices(const adjudge::graph::Graph& graph);
 /// Those that are outputs, through casts and views.
 Chosen chosen_in(const adjudge::graph::Graph& graph, const TensorMap& outputs);

@@ -175,6 +175,9 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
     } else if (family == near_epsilon || family == faint) {
       // The styles aim at 1e-5. The divisor of F.normalize has no root, and needs its square.
       factor = std::sqrt(roles_.epsilon / 1e-5) * (number % 8 == 7 ? std::sqrt(roles_.epsilon) : 1);
+      // Then neither the variance nor the mean of a long line can blur its few numbers.
+      for (double& x : line)
+        x = family == near_epsilon || number_ % 3 != 0 || random_.integer(0, length) < 16 ? x : 0;
       if (family == near_epsilon) factor *= std::exp2(random_.real(-1, 2));
     } else if (family == peaked && !style) {
       factor = role.kind == Kind::query ? random_.pick({3, 8, 32}) : 1;

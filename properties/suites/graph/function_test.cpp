@@ -76,7 +76,8 @@ std::string failing(const TensorFunction& function, RowKernel kernel, uint64_t s
 
 enum class Variance : uint8_t { two_passes, welford, of_squares };
 
-RowKernel norm_kernel(Variance method, float eps = 1e-5F, float gradient_scale = 1) {
+RowKernel norm_kernel(Variance method, float eps = 1e-5F, float gradient_scale = 1,
+                      float scale = 1) {
   return [=](const Floats& x, const Floats* seed) {
     const auto n = static_cast<float>(x.size());
     float mean = method == Variance::welford ? 0 : std::accumulate(x.begin(), x.end(), 0.0F) / n;
@@ -90,7 +91,7 @@ RowKernel norm_kernel(Variance method, float eps = 1e-5F, float gradient_scale =
         std::max(squares / n - (method == Variance::of_squares ? mean * mean : 0), 0.0F);
     const float rstd = 1 / std::sqrt(variance + eps);
     Floats y = x;
-    for (float& each : y) each = (each - mean) * rstd;
+    for (float& each : y) each = (each - mean) * rstd * (seed == nullptr ? scale : 1);
     if (seed == nullptr) return y;
     const float plain = std::accumulate(seed->begin(), seed->end(), 0.0F) / n;
     const float along = std::inner_product(y.begin(), y.end(), seed->begin(), 0.0F) / n;
@@ -146,6 +147,8 @@ TEST(TensorFunctions, AWideNormFailsOnEachSmallFault) {
   for (const uint64_t seed : {1, 2, 3}) {
     EXPECT_FALSE(failing(function, norm_kernel(Variance::of_squares), seed).empty());
     EXPECT_FALSE(failing(function, norm_kernel(Variance::two_passes, 1.01e-5F), seed).empty());
+    EXPECT_FALSE(
+        failing(function, norm_kernel(Variance::two_passes, 1e-5F, 1, 1.00002F), seed).empty());
     EXPECT_FALSE(
         failing(function, norm_kernel(Variance::two_passes, 1e-5F, 1.00002F), seed).empty());
   }
