@@ -31,7 +31,7 @@ create_environment() {
     tool=${MAMBA_EXE:-${CONDA_EXE:-}}
   [[ -x $tool ]] ||
     give_up "set-up needs micromamba, mamba or conda on PATH; install one of them and run this again"
-  echo "adjudge: creating the build environment in $ADJUDGE_ENV (about 4 GiB, once)" >&2
+  echo "adjudge: creating the build environment in $ADJUDGE_ENV (about 6 GiB, once)" >&2
   rm -rf "$ADJUDGE_ENV"
   local create=(env create)
   [[ $(basename "$tool") == micromamba ]] && create=(create)

@@ -13,11 +13,49 @@ namespace {
 using adjudge::graph::Graph;
 using adjudge::graph::Node;
 
+/// What is computed from a 16-bit output may start from the stored one, as a norm may from the sum
+/// that it returns beside its result.
+Graph with_stored_outputs(const Graph& graph) {
+  std::vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    for (const int operand : node.of) ++uses[operand];
+  }
+  std::map<int, DType> stored;
+  for (const auto& [name, output] : graph.outputs) {
+    int source = output;
+    int others = uses[source];
+    while (graph.nodes[source].op == Primitive::view || graph.nodes[source].op == Primitive::cast) {
+      source = graph.nodes[source].of[0];
+      others += uses[source] - 1;
+    }
+    const DType dtype = graph.nodes[output].dtype;
+    const Node& node = graph.nodes[source];
+    if (others > 0 && size_of(dtype) == 2 && !is_integer(dtype) && !is_integer(node.dtype) &&
+        !node.of.empty())
+      stored[source] = dtype;
+  }
+  Graph result;
+  std::vector<int> renumbered;
+  for (Node node : graph.nodes) {
+    for (int& operand : node.of) operand = renumbered[operand];
+    int number = result.add(node);
+    if (const auto type = stored.find(std::ssize(renumbered)); type != stored.end())
+      number = result.add({.op = Primitive::cast,
+                           .of = {number},
+                           .dtype = type->second,
+                           .shape = node.shape,
+                           .inner = true});
+    renumbered.push_back(number);
+  }
+  for (const auto& [name, output] : graph.outputs) result.outputs[name] = renumbered[output];
+  return result;
+}
+
 /// A node with the elements of `number` before any last cast to `stored`, which the store makes.
 int before_storing(Graph& graph, int number, DType stored) {
   using enum Primitive;
   Node node = graph.nodes[number];
-  if (is_integer(stored) || node.dtype != stored) return number;
+  if (is_integer(stored) || (node.dtype != stored && node.op != view)) return number;
   if (node.op == cast && !is_integer(graph.nodes[node.of[0]].dtype))
     return before_storing(graph, node.of[0], stored);
   if (node.op != view && node.op != concatenate && node.op != where && node.op != gather)
@@ -155,7 +193,7 @@ Expected expect_given(const Case& c, const Graph& graph, const Profile& profile,
 }
 
 Expected expect_graph(const Case& c, const Profile& profile) {
-  Graph graph = adjudge::graph::graph_of(c);
+  Graph graph = with_stored_outputs(adjudge::graph::graph_of(c));
   free_unused_orders(graph);
   Expected expected = expect_given(c, graph, profile, {});
   if (const Chosen stated = stated_ties(graph); c.seeds && !stated.empty()) {

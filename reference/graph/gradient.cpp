@@ -203,6 +203,20 @@ class Differentiation {
     }
   }
 
+  /// One of a product's two factors. Where the other is a norm's reciprocal, a backward pass may
+  /// have the saved result in its place.
+  Term factor(int product, int side) {
+    using enum Primitive;
+    const std::vector<int>& of = forward_.nodes[product].of;
+    const Node* other = &forward_.nodes[of[1 - side]];
+    const bool is_repeated = other->op == view;
+    while (other->op == view || other->op == cast) other = &forward_.nodes[other->of[0]];
+    const bool is_reciprocal =
+        other->op == rsqrt || (other->op == divide && !varies_[other->of[0]]);
+    if (!saves_narrow_ || !is_repeated || !is_reciprocal) return saved_[of[side]];
+    return saved_[of[side]].then(either, {narrowed(term(product)) / term(of[1 - side])});
+  }
+
   void of_operator(int number, Term g) {
     using enum Primitive;
     const Node& node = forward_.nodes[number];
@@ -217,7 +231,7 @@ class Differentiation {
       case add:
         return shares(g, g);
       case multiply:
-        return shares(g * b, g * a);
+        return shares(g * factor(number, 1), g * factor(number, 0));
       case divide:
         return shares(g / b, -(g * y / b));
       case power:

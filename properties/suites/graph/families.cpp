@@ -18,6 +18,8 @@ namespace {
 using Kind = Role::Kind;
 using Line = std::span<double>;
 
+constexpr double kHugeScore = 2e4;
+
 double gaussian(Random& random) {
   const double radius = std::sqrt(-2 * std::log1p(-random.real(0, 1)));
   return radius * std::cos(random.real(0, 2 * std::numbers::pi));
@@ -55,6 +57,15 @@ void sink(Line line, double depth, Random& random) {
   const bool has_top = depth > 1e6 || random.one_in(2);
   for (double& x : line) x = has_top ? -depth * random.real(1.0625, 1.125) : x - depth;
   if (has_top) line[random.integer(0, std::ssize(line) - 1)] = -depth;
+}
+
+/// Two numbers a step from the rest, all of which bf16 holds. In a long line, the variance is lost
+/// in the squares, though it is far above any epsilon.
+void fill_nearly_flat(Line line, Random& random) {
+  constexpr double kStep = 4;
+  const auto mean = static_cast<double>(2 * random.integer(62, 125) + 1);
+  std::ranges::fill(line, kStep * mean);
+  for (const double step : {kStep, -kStep}) line[random.integer(0, std::ssize(line) - 1)] += step;
 }
 
 void spike(Line line, bool scores, Random& random) {
@@ -170,6 +181,7 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
       factor =
           random_.sign() * std::ldexp(1.0, static_cast<int>(random_.integer(0, span > 5 ? 10 : 2)));
       if (random_.one_in(8)) std::ranges::fill(line, line[0]);
+      if (number % 2 == 0) fill_nearly_flat(line, random_);
     } else if (family == large_mean && is_score(role.kind)) {
       offset = random_.pick({20, 100, 1000});
     } else if (family == near_epsilon || family == faint) {
@@ -179,6 +191,14 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
       for (double& x : line)
         x = family == near_epsilon || number_ % 3 != 0 || random_.integer(0, length) < 16 ? x : 0;
       if (family == near_epsilon) factor *= std::exp2(random_.real(-1, 2));
+    } else if (family == peaked && number_ % 3 == 2 && is_vector(role.kind)) {
+      // A hidden score may lead by more than a finite mask takes off. Few terms keep it well known.
+      factor =
+          std::min(std::sqrt(kHugeScore / 2 / std::abs(roles_.scale)), format_of(dtype).max() / 6);
+      for (double& x : line) x = role.kind == Kind::key || random_.integer(0, length) < 4 ? x : 0;
+    } else if (family == peaked && number_ % 3 == 2 && number % 2 == 0) {
+      for (double& x : line)
+        x = gaussian(random_) * std::min(kHugeScore, format_of(dtype).max() / 6);
     } else if (family == peaked && !style) {
       factor = role.kind == Kind::query ? random_.pick({3, 8, 32}) : 1;
     } else if (family == ramp && !is_vector(role.kind)) {
@@ -203,8 +223,7 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
 void DataDrawer::aim_scores(std::vector<double>& values, int64_t width, DType dtype,
                             const Role& role) {
   const bool is_query = role.kind == Kind::query;
-  // A reference that scales its queries leaves no scale to the product.
-  const double scale = role.scale == 1 || role.scale == 0 ? 1 / std::sqrt(width) : role.scale;
+  const double scale = roles_.scale;
   const double offset = family_ == Family::large_mean
                             ? std::array{40.0, 120.0, 400.0}[number_ % 3]
                             : std::array{-1.2e5, -200.0, -1.2e5}[number_ % 3];

@@ -145,7 +145,10 @@ TEST(TensorFunctions, AWideNormFailsOnEachSmallFault) {
   const TensorFunction function = of_rows(Primitive::normalize, DType::f32, {4096, 4096});
   EXPECT_THAT(failing(function, norm_kernel(Variance::welford)), ::testing::IsEmpty());
   for (const uint64_t seed : {1, 2, 3}) {
-    EXPECT_FALSE(failing(function, norm_kernel(Variance::of_squares), seed).empty());
+    for (const DType dtype : {DType::f32, DType::bf16})
+      EXPECT_FALSE(failing(of_rows(Primitive::normalize, dtype, {4096, 4096}),
+                           norm_kernel(Variance::of_squares), seed)
+                       .empty());
     EXPECT_FALSE(failing(function, norm_kernel(Variance::two_passes, 1.01e-5F), seed).empty());
     EXPECT_FALSE(
         failing(function, norm_kernel(Variance::two_passes, 1e-5F, 1, 1.00002F), seed).empty());

@@ -35,8 +35,7 @@ class RoleFinder {
     } else if (node.op == attention) {
       const int64_t keys = rows_of(1, 2).length;
       mark(node.of[0], {.kind = Kind::query, .lines = rows_of(0), .scale = node.number});
-      mark(node.of[1],
-           {.kind = Kind::key, .lines = rows_of(1), .positions = keys, .scale = node.number});
+      mark(node.of[1], {.kind = Kind::key, .lines = rows_of(1), .positions = keys});
       mark(node.of[2], {.kind = Kind::value, .lines = rows_of(2, 2)});
       if (node.of.size() > 3)
         mark(node.of[3],
@@ -109,6 +108,12 @@ class RoleFinder {
       const bool is_linear = node.op <= negate || node.op == add || node.op == multiply ||
                              node.op == divide || node.op == where;
       if (!is_linear) role.kind = Role::Kind::summed;
+      for (const int operand : node.of) {
+        const Node& factor = origin(operand);
+        if (factor.op != constant || factor.number == 0) continue;
+        if (node.op == multiply) role.scale *= factor.number;
+        if (node.op == divide) role.scale /= factor.number;
+      }
       for (const int operand : node.of) mark(operand, role);
     }
   }
@@ -180,6 +185,11 @@ Roles::Roles(const Graph& graph) {
   for (const Node& node : graph.nodes) finder.look_at(node);
   for (const Node& node : graph.nodes) {
     if (node.op == Primitive::input) inputs[node.name].updated = graph.outputs.contains(node.name);
+  }
+  for (const Role::Kind kind : {Role::Kind::query, Role::Kind::key}) {
+    const auto found =
+        std::ranges::find(inputs, kind, [](const auto& entry) { return entry.second.kind; });
+    if (found != inputs.end() && found->second.scale != 0) scale *= found->second.scale;
   }
 }
 

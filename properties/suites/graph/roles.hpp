@@ -31,7 +31,7 @@ struct Role {
   std::optional<Lines>
       lines;              ///< Those that the graph reduces. Of keys and queries, their vectors.
   int64_t positions = 1;  ///< Of keys: how many a query sees.
-  double scale = 1;       ///< Of keys and queries: that of the scores.
+  double scale = 1;       ///< The constants that multiply it on its way to the scores.
   bool positive = false;  ///< It goes straight into a logarithm or a root.
   bool updated = false;   ///< The function changes it in place.
 
@@ -48,7 +48,8 @@ struct Roles {
   bool has(Role::Kind kind) const;
 
   std::map<std::string, Role> inputs;
-  double epsilon = 0;        ///< The least that is added under a root or to a divisor; 0 for none.
+  double scale = 1;    ///< From the product of a query and a key, as they are given, to its score.
+  double epsilon = 0;  ///< The least that is added under a root or to a divisor; 0 for none.
   bool by_position = false;  ///< Scores are also masked by where they stand.
 };
 
