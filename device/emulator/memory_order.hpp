@@ -29,5 +29,8 @@ constexpr uint32_t kSeedsSwap = 1 << 21;  ///< It is the first guess of a compar
 
 constexpr uint32_t kVariesByThread = 1 << 22;
 constexpr uint32_t kVariesByBlock = 1 << 23;
+/// They store copies of one value. Those may differ in the last bits: the lanes of a butterfly sum
+/// each fuse another product into it.
+constexpr uint32_t kReplicated = 1 << 24;
 
 }  // namespace adjudge::emulator

@@ -227,24 +227,48 @@ def test_dot(factors, sums):
     assert torch.equal(out.long(), a @ b)
 
 
-@pytest.mark.parametrize("shared, is_race", [("global_smem", False), ("own", True)])
-def test_triton_may_store_a_value_to_shared_memory_from_each_of_its_copies(
-    tmp_path, shared, is_race
-):
+@triton.jit
+def weighted_rows(x, w, out, stride):
+    at = tl.arange(0, 32)
+    tile = tl.load(x + at[:, None] * stride + at) * tl.load(w + at)
+    tl.store(out + at, tl.sum(tile, 1))
+
+
+def test_copies_of_a_sum_may_differ_where_they_meet_in_shared_memory():
+    x, w = torch.randn(33, 33, generator=torch.manual_seed(1))[:, :32].split(32)
+    out = torch.zeros(32, 1)
+    with session(fuse=True) as s:
+        weighted_rows[(1,)](x, w, out, 33)
+    assert s.findings == []
+    torch.testing.assert_close(out, x @ w.T)
+
+
+@pytest.mark.parametrize(
+    "shared, more, is_race",
+    [
+        ("global_smem", "", False),
+        ("own", "", True),
+        ("global_smem", "st.shared.b32 [global_smem], 99;", True),
+        (
+            "global_smem",
+            "ld.shared.b32 r, [global_smem+4]; st.global.b32 [at], r;",
+            True,
+        ),
+    ],
+)
+def test_only_tritons_copies_are_excused(tmp_path, shared, more, is_race):
     (tmp_path / "k.ptx").write_text(f"""
         .version 8.0 .target sm_80 .address_size 64
         .extern .shared .align 16 .b8 {shared}[];
         .entry k(.param .u64 x) {{
-          .reg .b32 r; .reg .b64 at;
+          .reg .b32 r; .reg .b64 at; .reg .pred p;
           ld.param.u64 at, [x]; mov.u32 r, %tid.x; mad.wide.u32 at, r, 4, at;
-          ld.global.b32 r, [at]; st.shared.b32 [{shared}], r;
+          setp.eq.u32 p, r, 0; @p st.shared.b32 [{shared}+4], r;
+          st.shared.b32 [{shared}], r; {more}
         }}""")
-    kernel = adjudge.cuda.load(tmp_path / "k.ptx").k[1, 64, 16]
-    with session() as equal:
-        kernel(torch.ones(64))
-    with session() as unequal:
-        kernel(torch.arange(64.0) // 32)
-    assert bool(equal.findings) == is_race and "data race" in unequal.findings[0]
+    with session() as s:
+        adjudge.cuda.load(tmp_path / "k.ptx").k[1, 64, 16](torch.ones(64))
+    assert any("data race" in each for each in s.findings) == is_race
 
 
 @triton.jit

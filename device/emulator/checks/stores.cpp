@@ -56,11 +56,13 @@ void RaceChecker::store_again(Visit& visit, Stamp* stores, uint32_t cell) {
   const bool comparable =
       alias != visit.lane || (visit.time != Stamp::kInFlight && rival.time != Stamp::kInFlight &&
                               (rivals == 0 || !may_differ(visit, rival)));
-  const bool same =
-      stores[cell].time != 0 && comparable &&
-      stores_same(visit.warp, visit.access, visit.lane, alias, at, 1 << page.cell_bits);
+  const bool replicas = rivals != 0 && (visit.access.instruction.mode & kReplicated) != 0 &&
+                        rival.site() == visit.stamp().site();
+  const bool same = replicas || (stores[cell].time != 0 && comparable &&
+                                 stores_same(visit.warp, visit.access, visit.lane, alias, at,
+                                             1 << page.cell_bits));
   if (rivals != 0 && same) {
-    if (alias == visit.lane)
+    if (alias == visit.lane && !replicas)
       report(visit, Conflict::Verdict::same_value, visit.kind, rival, rivals);
     if (const Stamp* superseded = page.find({AccessKind::superseded})) {
       const std::vector<Instruction>& code = visit.warp.block->grid->program.code;

@@ -38,7 +38,7 @@ void order_for_convergence(Draft& draft);
 /// Sets kPoll, kOnlyDecides and kSeedsSwap on the reads of ordered code.
 void classify_reads(Draft& draft);
 /// Sets kVariesByThread and kVariesByBlock on stores. With `replicated`, the compiler owns shared
-/// memory, and has every thread that holds a copy of a value store it there.
+/// memory, and stores there get kReplicated.
 void classify_stores(Draft& draft, bool replicated);
 
 /// Gives each register a place in the frame, shared with others whose live ranges it does not

@@ -54,7 +54,10 @@ void classify_stores(Draft& draft, bool replicated) {
   }
   for (auto& [in, operands] : draft.steps) {
     if (in.flow != Flow::memory || in.dests > 0 || (in.mode & kAtomic) != 0) continue;
-    if (replicated && in.space == Space::shared) continue;
+    if (replicated && in.space == Space::shared) {
+      in.mode |= kReplicated;
+      continue;
+    }
     // Where the address follows the index too, threads that share one may well share the value.
     in.mode |= variation_of(std::span(operands).subspan(1), registers).any() &
                ~variation_of(std::span(operands).first(1), registers).by_index;
