@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
@@ -86,6 +87,8 @@ class Project:
                     os.dup2(file.fileno(), 2)
                     sys.stdout = sys.stderr = file
                     sys.dont_write_bytecode = True
+                    # A job in the background starts with this signal ignored.
+                    signal.signal(signal.SIGINT, signal.default_int_handler)
                     status = pytest.main(["-q", "-p", "no:cacheprovider", *arguments])
                     file.flush()
                 finally:
@@ -136,19 +139,15 @@ def test_second(shared): conforms()
     )
     alone = project.run(OUT)
     assert alone.ending == (1, "failed")
-    hashed = {name for name in alone.names if name.startswith("test_a.test_p.")}
-    assert sorted(name.split(".")[2].split("-")[0] for name in hashed) == [
-        "0,5",
-        "a_b",
-        "a_b",
-        "gpu",
-    ]
-    assert "test_a.test_p.0,5" in hashed and "test_a.test_p.gpu" not in hashed
+    hashed = {name for name in alone.names if name.startswith("test_a.test_p.a_b-")}
+    assert len(hashed) == 2
     assert alone.names - hashed == {
         "fixture:shared.test_a",
         "test_a.TestGroup.test_many",
         "test_a.TestGroup.test_many.check2",
         "test_a.TestGroup.test_many.wide",
+        "test_a.test_p.0,5",
+        "test_a.test_p.=gpu",
         "test_a.test_second",
         "test_b.test_bad",
     }

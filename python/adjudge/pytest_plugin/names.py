@@ -19,16 +19,18 @@ from adjudge.settings import plain_name
 FIXTURE = "fixture:"
 
 _LONGEST_PART = 100
-_TAKEN = re.compile(r"gpu|config\d+|check\d+")
+# These would read as a variant, or as the number of a check.
+_TAKEN = re.compile(r"gpu|config|check\d|=")
 
 
 def part(text: str) -> str:
     """One part of a name. If anything is lost, a hash keeps it distinct."""
-    kept = plain_name(text.replace(",", "_"))[:_LONGEST_PART]
-    if kept != text or _TAKEN.fullmatch(text):
+    dotless = text.replace(".", ",")
+    kept = plain_name(dotless)[:_LONGEST_PART]
+    if kept != dotless or "," in text:
         digest = hashlib.sha256(text.encode(errors="backslashreplace"))
         kept += "-" + digest.hexdigest()[:8]
-    return kept.replace(".", ",")
+    return f"={kept}" if _TAKEN.match(kept) else kept
 
 
 def is_within(name: str, outer: str) -> bool:
