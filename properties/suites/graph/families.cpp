@@ -268,9 +268,9 @@ std::vector<double> DataDrawer::mask(const Shape& shape, const Role& role) {
 std::vector<double> DataDrawer::integers(const graph::Node& node, const Role& role) {
   const IntegerRange type = range_of(node.dtype);
   // Wide integers stay small enough for sums and products, unless their range is given.
-  constexpr int64_t kModerate = 1000;
-  const int64_t usual_high = role.extent ? *role.extent - 1 : role.length.value_or(kModerate);
-  const int64_t usual_low = role.extent ? 0 : role.length ? 1 : -kModerate;
+  const int64_t most = role.packed ? int64_t{1} << 53 : 1000;
+  const int64_t usual_high = role.extent ? *role.extent - 1 : role.length.value_or(most);
+  const int64_t usual_low = role.extent ? 0 : role.length ? 1 : -most;
   const auto end = [&](double given, int64_t otherwise) {
     return static_cast<int64_t>(
         std::clamp<long double>(std::isfinite(given) ? given : otherwise, type.min, type.max));

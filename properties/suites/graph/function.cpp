@@ -1,5 +1,8 @@
 #include "properties/suites/graph/function.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -21,6 +24,8 @@ using graph::Node;
 constexpr double kSmallCase = 1 << 12;
 constexpr double kUsualCase = 1 << 15;
 constexpr double kLargestCase = 1 << 20;
+/// Of any one tensor that the reference computes, which then takes 2 GiB.
+constexpr int64_t kMostElements = 1 << 27;
 
 /// What one case is to be.
 struct Recipe {
@@ -63,6 +68,23 @@ class FunctionCases {
          cost = cost_of(graph::graph_of(c)))
       c = at(sizes, recipe, number, data, false);
     return at(sizes, recipe, number, data, true);
+  }
+
+  /// What a case costs with every axis at its least, but `longest` at its greatest. Throws
+  /// InputError if that is beyond the reference.
+  double least_cost(const std::string& longest) const {
+    Sizes sizes;
+    for (const auto& [axis, choice] : function_.sizes)
+      sizes[axis] = allowed_size(choice, axis == longest ? INT64_MAX : 1);
+    const Graph graph = Graph::parse(function_.trace(sizes, {}).graph);
+    for (const Node& node : graph.nodes) {
+      if (count_of(node.shape) <= kMostElements || node.op == graph::Primitive::view) continue;
+      throw InputError(
+          fmt::format("at {}, the reference has a tensor of shape {}; the limit is 2^27 elements, "
+                      "so give smaller sizes",
+                      fmt::join(words_of(sizes), ", "), to_string(node.shape)));
+    }
+    return cost_of(graph);
   }
 
   /// Case number 0 makes a view of every tensor, number 1 of the seeds, and the others of some.
@@ -150,6 +172,8 @@ class FunctionSuites {
     for (const auto& [axis, choice] : function.sizes) {
       if (edge_sizes(choice).size() > 1) axes_.push_back(axis);
     }
+    is_brief_ = cases_->least_cost("") > kLargestCase || function.brief;
+    for (const std::string& axis : axes_) cases_->least_cost(axis);
     Random random(0);
     example_ = cases_->draw({.budget = kSmallCase}, 0, random);
     has_gradients_ = !example_.seeds->empty();
@@ -209,7 +233,7 @@ class FunctionSuites {
   }
 
   void add_family(Family family) {
-    add("data", name_of(family), function_.brief ? 1 : 3,
+    add("data", name_of(family), is_brief_ ? 1 : 3,
         [&sizes = function_.sizes, axes = axes_, widest = widest_axis(), family](int64_t number,
                                                                                  Random& random) {
           Recipe recipe{.family = family};
@@ -232,7 +256,7 @@ class FunctionSuites {
     const SizeChoice& choice = function_.sizes.at(axis);
     const int count = sizes_to_try(choice);
     // Every fourth, from the largest down, still meets both sides of the powers of two.
-    const int step = function_.brief ? 4 : 1;
+    const int step = is_brief_ ? 4 : 1;
     add("sizes", axis, (count + step - 1) / step,
         [&choice, axis, count, step](int64_t number, Random& random) {
           const int64_t turn =
@@ -247,7 +271,7 @@ class FunctionSuites {
     cases_->lay_out(viewed, Layout::stepped, 0, probe);
     if (viewed == example_) return;
     add(
-        "views", name_of(layout), function_.brief ? 1 : 4,
+        "views", name_of(layout), is_brief_ ? 1 : 4,
         [](int64_t, Random&) { return Recipe{.budget = kSmallCase}; },
         [cases = cases_, layout](Case& c, int64_t number, Random& random) {
           cases->lay_out(c, layout, number, random);
@@ -275,6 +299,7 @@ class FunctionSuites {
   std::vector<std::string> axes_;  ///< Those that have more than one size.
   Case example_;
   bool has_gradients_ = false;
+  bool is_brief_;  ///< Each family and layout gets one case.
   std::vector<Property> properties_;
 };
 

@@ -54,6 +54,12 @@ class RoleFinder {
       });
     } else if (node.op == scatter && origin(node.of[2]).op != constant) {
       for_each_source(node.of[1], [](Role& role) { role.distinct = true; }, true);
+    } else if (node.op == bit_and || node.op == bit_xor) {
+      for (const int operand : node.of) {
+        const Node& shifted = origin(operand);
+        for_each_source(shifted.op == divide ? shifted.of[0] : operand,
+                        [](Role& role) { role.packed = true; });
+      }
     } else if (node.op == less || node.op == equal) {
       compare(node, node.of[0], node.of[1]);
       compare(node, node.of[1], node.of[0]);
@@ -184,7 +190,7 @@ Roles::Roles(const Graph& graph) {
   RoleFinder finder(graph, *this);
   for (const Node& node : graph.nodes) finder.look_at(node);
   for (const Node& node : graph.nodes) {
-    if (node.op == Primitive::input) inputs[node.name].updated = graph.outputs.contains(node.name);
+    if (node.op == Primitive::input) inputs.try_emplace(node.name);
   }
   for (const Role::Kind kind : {Role::Kind::query, Role::Kind::key}) {
     const auto found =

@@ -33,8 +33,8 @@ struct Role {
   int64_t positions = 1;  ///< Of keys: how many a query sees.
   double scale = 1;       ///< The constants that multiply it on its way to the scores.
   bool positive = false;  ///< It goes straight into a logarithm or a root.
-  bool updated = false;   ///< The function changes it in place.
 
+  bool packed = false;            ///< An integer whose bits are taken apart.
   std::optional<int64_t> extent;  ///< An index: into an axis of this size.
   bool distinct = false;          ///< An index that is written through, so none may repeat.
   std::optional<int64_t> length;  ///< It is compared with the positions along an axis of this size.
