@@ -40,12 +40,18 @@ class Arithmetic {
     // Approximate instructions flush subnormals.
     underflow_ =
         std::max(range.min_normal() / (reverse ? range.unit_roundoff() : 1), rounding_.underflow());
+    if (!profile().intermediates) return;
+    eager_u_ = format_of(*profile().intermediates).unit_roundoff();
+    eager_underflow_ = format_of(*profile().intermediates).min_subnormal();
   }
 
   const Precision& precision() const { return precision_; }
   const Profile& profile() const { return precision_.profile; }
   const Rounding& rounding() const { return rounding_; }
   T u() const { return u_; }
+  /// What a step inside a primitive may lose where `intermediates` are declared, and else 0.
+  T eager_u() const { return eager_u_; }
+  T eager_underflow() const { return eager_underflow_; }
   T underflow() const { return underflow_; }
   bool is_double() const { return rounding_.working().precision > 24; }
   /// The relative error of a function that is documented to within `ulp` of the nearest number.
@@ -188,6 +194,8 @@ class Arithmetic {
   T regrouping_;
   T max_;
   T underflow_;
+  T eager_u_ = 0;
+  T eager_underflow_ = 0;
 };
 
 }  // namespace adjudge::reference::graph

@@ -104,9 +104,8 @@ class Attention {
   Balls<T> scores(int64_t head, int64_t first, const Factor<T>& k) const {
     const Balls<T> result =
         products(arithmetic_, factor(band(operands_[0], head, first), scaled_), k);
-    const std::optional<DType>& intermediates = arithmetic_.profile().intermediates;
     // Eager code rounds the product, the scaled product and its sum with the bias.
-    const T eager = intermediates && k.width > 0 ? format_of(*intermediates).unit_roundoff() : 0;
+    const T eager = k.width > 0 ? arithmetic_.eager_u() : 0;
     const auto step = [&](Ball x) {
       return eager == 0 || std::isinf(x.value) ? x : Ball{x.value, x.error + eager * x.greatest()};
     };

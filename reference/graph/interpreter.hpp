@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reference/graph/attention.hpp"
+#include "reference/graph/chains.hpp"
 #include "reference/graph/movement.hpp"
 #include "reference/graph/order.hpp"
 #include "reference/graph/ties.hpp"
@@ -22,7 +23,11 @@ class Interpreter {
   using Load = std::function<Balls<T>(const Node&)>;
 
   Interpreter(const Graph& graph, const Arithmetic<T>& arithmetic, Load load, const Chosen& chosen)
-      : graph_(graph), arithmetic_(arithmetic), load_(std::move(load)), chosen_(chosen) {}
+      : graph_(graph),
+        arithmetic_(arithmetic),
+        load_(std::move(load)),
+        chosen_(chosen),
+        chains_(roundings_in_chains(graph)) {}
 
   /// Computes only what the outputs need, and keeps each tensor only until its last use.
   std::map<std::string, Balls<T>> run() {
@@ -79,7 +84,7 @@ class Interpreter {
     if (node.op == argsort || node.op == sorted || node.op == sorted_gradient)
       return {in_order(number, x)};
     if (std::optional<Balls<T>> result = without_rounding(node, x)) return {*result};
-    const Balls<T> result = with_rounding(node, x);
+    const Balls<T> result = with_rounding(number, x);
     if (is_integer(node.dtype))
       return {map([&](Ball each) { return as_integer(each, node.dtype); }, result)};
     const std::optional<DType>& intermediates = arithmetic_.profile().intermediates;
@@ -153,8 +158,9 @@ class Interpreter {
     }
   }
 
-  Balls<T> with_rounding(const Node& node, const Operands& x) const {
+  Balls<T> with_rounding(int number, const Operands& x) const {
     using enum Primitive;
+    const Node& node = graph_.nodes[number];
     const Arithmetic<T>& r = arithmetic_;
     const bool integers = is_integer(node.dtype);
     const auto data = std::ranges::count_if(node.of, [&](int of) { return is_data_[of]; });
@@ -166,8 +172,18 @@ class Interpreter {
         return map([](Ball a) { return -a; }, x[0]);
       case abs:
         return map([](Ball a) { return Ball{std::abs(a.value), a.error}; }, x[0]);
-      case add:
-        return map_to(room_for(x), [&](Ball a, Ball b) { return r.add(a, b, exact); }, x[0], x[1]);
+      case add: {
+        const auto beyond = [&](int side) {
+          return std::max(chains_[number][side] - kRegrouping, 0) * r.u();
+        };
+        const auto regrouped = [&, of_a = beyond(0), of_b = beyond(1)](Ball a, Ball b) {
+          Ball sum = r.add(a, b, exact);
+          if (sum.error != 0 && !sum.is_open())
+            sum.error += of_a * a.greatest() + of_b * b.greatest();
+          return sum;
+        };
+        return map_to(room_for(x), regrouped, x[0], x[1]);
+      }
       case multiply:
         return map_to(
             room_for(x), [&](Ball a, Ball b) { return r.multiply(a, b, exact); }, x[0], x[1]);
@@ -292,6 +308,7 @@ class Interpreter {
   const Arithmetic<T>& arithmetic_;
   Load load_;
   const Chosen& chosen_;
+  std::vector<std::array<int, 2>> chains_;
   std::vector<Operands> results_;
   std::vector<bool> is_data_;  ///< It is a float that follows from a float input.
 };

@@ -56,9 +56,14 @@ class Moments {
     PartialSum<T> terms;
     for (int64_t i = 0; i < x.size; ++i) terms.add(x[i]);
     // A running mean rounds at every step, even for a zero.
-    const T relative = arithmetic.summing(x.size) + kDivision * arithmetic.u();
+    const T summing = arithmetic.summing(x.size) + kDivision * arithmetic.u();
+    const T underflow =
+        terms.magnitude > 0 ? 2 * arithmetic.underflow() + 2 * arithmetic.eager_underflow() : 0;
     const T drift =
-        relative * terms.magnitude / n + (terms.magnitude > 0 ? arithmetic.underflow() : 0);
+        (summing * terms.magnitude + 2 * arithmetic.eager_u() * std::abs(terms.value)) / n +
+        underflow;
+    // Eager code rounds a difference, which counts twice, its square, their sum and its quotient.
+    const T relative = summing + 5 * arithmetic.eager_u();
     mean_ = arithmetic.total(terms.value / n, terms.magnitude, terms.error / n + drift);
 
     T squares = 0;
@@ -77,7 +82,6 @@ class Moments {
     const T least = std::max(
         {deviation - moved - drift, (deviation - moved) / 5 - 2 * arithmetic.u() * largest, T{0}});
     const T most = deviation + moved + drift;
-    const T underflow = largest > 0 ? 2 * arithmetic.underflow() : 0;
     least_ = std::max<T>(least * least / (1 + relative) / (1 + relative * relative) - underflow, 0);
     most_ = most * most * (1 + relative) + underflow;
     is_open_ = mean_.is_open() || arithmetic.total(0, n * most_, 0).is_open();
@@ -94,8 +98,11 @@ class Moments {
     const T moved =
         std::max(1 / std::sqrt(least_ + eps) - value, value - 1 / std::sqrt(most_ + eps));
     if (is_open_) return Ball::open(value);
-    // The rounding of eps and of the sum, and then a quotient by a root.
-    return arithmetic_.rounded(value, moved, kRsqrt.relative(arithmetic_) + 2 * arithmetic_.u());
+    // The rounding of eps and of the sum, and then a quotient by a root. Eager code also rounds the
+    // difference that it scales.
+    return arithmetic_.rounded(
+        value, moved,
+        kRsqrt.relative(arithmetic_) + 2 * arithmetic_.u() + 4 * arithmetic_.eager_u());
   }
 
  private:

@@ -40,7 +40,9 @@ class Softmax {
     const T below = std::min(-std::log(least_), shifted(top_) + (exp_error_ + u_) * steps_);
     const T moved = shift_ + std::max(above - log_total, below + log_total);
     const T fast = arithmetic_.profile().fast_math ? 8 * u_ : 0;
-    return arithmetic_.add({max_, 0}, arithmetic_.rounded(log_total, moved + fast, log_error()));
+    const T eager = arithmetic_.eager_u() * (std::abs(max_ + log_total) + moved);
+    return arithmetic_.add({max_, 0},
+                           arithmetic_.rounded(log_total, moved + fast + eager, log_error()));
   }
 
   /// `rescaled` says that each exponential is used at once, and scaled as the maximum rises.
@@ -49,7 +51,8 @@ class Softmax {
     // As exp(x - logsumexp): adding the log of the total errs by at most that log.
     const T log_most = std::log(most_);
     const T by_log =
-        std::min(2 * u_ * (std::abs(max_) + log_most), log_most) + log_error() * log_most;
+        std::min((2 * u_ + arithmetic_.eager_u()) * (std::abs(max_) + log_most), log_most) +
+        log_error() * log_most;
     const T rounding = std::exp(by_log) * (1 + (kDivision + 1) * u_);
     const T up = rounding / least_;
     const T down = 1 / (rounding * most_);
@@ -61,7 +64,8 @@ class Softmax {
       const T value = out_[i].value / total_;
       const auto [least, most] = range(i, shifted(i) + (rescaled ? rescaling(i) : 0));
       const T greatest = std::min(most > 0 ? most * up : 0, 1 + exp_error_ + kDivision * u_);
-      out_[i] = {value, std::max(greatest - value, value - least * down) + arithmetic_.underflow()};
+      out_[i] = {value, std::max(greatest - value, value - least * down) + arithmetic_.underflow() +
+                            arithmetic_.eager_underflow()};
     }
   }
 
@@ -79,13 +83,19 @@ class Softmax {
 
   void write_log_softmax() const {
     const Ball total = logsumexp();
-    for (int64_t i = 0; i < x_.size; ++i) out_[i] = arithmetic_.add(x_[i], -total);
+    for (int64_t i = 0; i < x_.size; ++i) {
+      out_[i] = arithmetic_.add(x_[i], -total);
+      if (!is_masked(i) && !total.is_open())
+        out_[i].error += arithmetic_.eager_u() * (max_ - x_[i].value);
+    }
   }
 
  private:
   bool is_empty() const { return max_ == -INFINITY; }
   bool is_masked(int64_t i) const { return x_[i].value == -INFINITY; }
-  T log_error() const { return Documented(traced::kLog).relative(arithmetic_); }
+  T log_error() const {
+    return Documented(traced::kLog).relative(arithmetic_) + arithmetic_.eager_u();
+  }
 
   bool write_undefined(bool safe) const {
     if (!is_open_ && !is_empty()) return false;
@@ -96,7 +106,9 @@ class Softmax {
   /// How far off the exponent of a term may be. The score may be multiplied by log2(e) before or
   /// after the maximum is taken off, and a second exponential may rescale the term.
   T exponent_error(int64_t i) const {
-    return x_[i].error + u_ * (std::abs(x_[i].value) + 3 * (max_ - x_[i].value)) + 2 * exp_error_;
+    const T below = max_ - x_[i].value;
+    return x_[i].error + u_ * (std::abs(x_[i].value) + 3 * below) + 2 * exp_error_ +
+           arithmetic_.eager_u() * (below + 1);
   }
   /// The same, with `shift_` moved from the greatest term to the others.
   T shifted(int64_t i) const { return exponent_error(i) + (i == top_ ? -shift_ : shift_); }
@@ -130,9 +142,12 @@ class Softmax {
     if (most_ < INFINITY)
       summing_ =
           arithmetic_.summing(x_.size, most_, [&](int64_t i) { return out_[i].error; }) / most_;
+    const T eager = arithmetic_.eager_u() + x_.size * arithmetic_.eager_underflow();
     // A sum of positive terms is never below the greatest of them.
     const T lost = std::min(summing_ * most_, arithmetic_.summing(x_.size) * least_);
-    least_ = std::max(least_ - lost, range(top_, shifted(top_) + rescaling(top_)).first);
+    least_ =
+        std::max((least_ - lost) * (1 - eager), range(top_, shifted(top_) + rescaling(top_)).first);
+    summing_ += eager * (1 + summing_);
     most_ *= 1 + summing_;
   }
 

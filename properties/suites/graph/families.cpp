@@ -80,7 +80,8 @@ void spike(Line line, bool scores, Random& random) {
 std::string_view name_of(Family family) {
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"normal", "integers", "one-sign", "sparse", "one-hot", "wide", "scaled", "large-mean",
-       "near-epsilon", "faint", "peaked", "ramp", "far-below-zero", "masked", "ends", "spiked"});
+       "alike", "near-epsilon", "faint", "peaked", "ramp", "far-below-zero", "masked", "ends",
+       "spiked"});
   return kNames.at(static_cast<size_t>(family));
 }
 
@@ -95,6 +96,13 @@ std::vector<Family> families_for(const graph::Graph& graph) {
   std::vector<Family> families{normal, integers, one_sign, sparse};
   if (has_input([](const graph::Node& node) { return !is_integer(node.dtype); }))
     families.insert(families.end(), {one_hot, wide, scaled, large_mean});
+  const auto has_twin = [&](const graph::Node& one) {
+    return has_input([&](const graph::Node& other) {
+      return &one != &other && !is_integer(one.dtype) && !is_integer(other.dtype) &&
+             one.shape == other.shape;
+    });
+  };
+  if (has_input(has_twin) && !roles.has(Kind::query)) families.push_back(alike);
   if (roles.epsilon > 0) families.insert(families.end(), {near_epsilon, faint});
   const bool has_scores = roles.has(Kind::scores) || roles.has(Kind::bias);
   if (has_scores || roles.has(Kind::query))
@@ -122,7 +130,8 @@ DataDrawer::DataDrawer(const Roles& roles, Family family, int64_t number, int64_
 /// that they hide nothing.
 Family DataDrawer::family_of(const Role& role) {
   using enum Family;
-  if (family_ == ends || family_ == integers || family_ == spiked) return family_;
+  if (family_ == ends || family_ == integers || family_ == alike || family_ == spiked)
+    return family_;
   if (family_ == masked) return is_score(role.kind) ? masked : normal;
   if (family_ >= peaked) {
     if (is_score(role.kind) || is_vector(role.kind)) return family_;
@@ -158,7 +167,8 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
   if (style) {
     values = make_tensor(random_, dtype, {lines, length}, *style).scalars();
   } else {
-    for (double& x : values) x = gaussian(random_);
+    Random shared(coordinate_);
+    for (double& x : values) x = gaussian(family == alike ? shared : random_);
   }
   for (int64_t number = 0; number < lines; ++number) {
     const Line line(values.data() + number * length, length);
@@ -175,6 +185,9 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
         x = std::copysign(
             std::exp2(random_.real(-2.0 * span, std::min(span + 2, is_vector(role.kind) ? 3 : 8))),
             x);
+    } else if (family == alike) {
+      const double apart = 8 * std::max(format_of(dtype).unit_roundoff(), 0x1p-14);
+      for (double& x : line) x *= random_.one_in(2) ? 1 : 1 + apart * gaussian(random_);
     } else if (family == scaled) {
       factor = std::exp2(random_.real(-span - 2, span));
     } else if (family == large_mean && style) {

@@ -19,6 +19,7 @@ enum class Family : uint8_t {
   wide,
   scaled,
   large_mean,
+  alike,
   near_epsilon,
   faint,
   peaked,
