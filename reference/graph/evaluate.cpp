@@ -21,7 +21,7 @@ Enclosures enclose(const Graph& graph, const Profile& profile, const Enclosures&
   Graph wanted = graph;
   if (seeds != nullptr) {
     const auto names = std::views::keys(*seeds);
-    wanted = differentiate(graph, {names.begin(), names.end()}, precision.narrow.has_value());
+    wanted = differentiate(graph, {names.begin(), names.end()}, precision);
   }
   Enclosures results;
   for (const auto& [name, balls] : Interpreter<Size>(wanted, arithmetic, load, {}).run()) {

@@ -160,7 +160,7 @@ Expected expect_in(const Case& c, Graph graph, const Precision& precision, const
   if (adjoint) {
     std::set<std::string> seeded;
     for (const auto& seed : *c.seeds) seeded.insert(seed.first);
-    graph = differentiate(graph, seeded, precision.narrow.has_value());
+    graph = differentiate(graph, seeded, precision);
     std::erase_if(graph.outputs, [&](const auto& entry) { return !c.wants_gradient(entry.first); });
   } else {
     for (auto& [name, number] : graph.outputs)

@@ -59,11 +59,12 @@ Term unviewed(Term gradient, const Node& view, const Shape& shape) {
 
 class Differentiation {
  public:
-  Differentiation(const Graph& forward, bool saves_narrow)
+  Differentiation(const Graph& forward, const Precision& precision)
       : forward_(forward),
         graph_{forward.nodes},
         varies_(forward.varying()),
-        saves_narrow_(saves_narrow),
+        saves_narrow_(precision.narrow.has_value()),
+        is_eager_(precision.profile.intermediates.has_value()),
         adjoints_(forward.nodes.size()) {
     for (int number = 0; number < std::ssize(forward.nodes); ++number) recall(number);
   }
@@ -121,6 +122,8 @@ class Differentiation {
     const Node& node = forward_.nodes[number];
     if (node.op <= scatter_add) return of_movement(node, g);
     if (node.op >= matmul) return of_product(number, g);
+    if (node.op >= softmax && node.op <= logsumexp && is_eager_)
+      return give(node.of[0], through_maximum(term(node.of[0]), of_rows(number, g)));
     if (node.op >= sum) return give(node.of[0], of_rows(number, g));
     if (node.op >= add) return of_operator(number, g);
     if (node.op < floor || node.op > round) give(node.of[0], of_function(number, g));
@@ -285,6 +288,20 @@ class Differentiation {
     }
   }
 
+  /// Autograd also passes through the maximum that is taken off the scores. That share is zero but
+  /// for the rounding of all the others.
+  static Term through_maximum(Term x, Term gradient) {
+    using enum Primitive;
+    if (x.shape().back() == 0) return gradient;
+    const Term total = gradient.reduced(sum);
+    const Term top = x.then({.op = argsort,
+                             .of = {x.number},
+                             .dtype = DType::i64,
+                             .shape = total.shape(),
+                             .descending = true});
+    return gradient + x.then(sorted_gradient, {top, total.filled(0).then(either, {total})});
+  }
+
   void of_product(int number, Term g) {
     Node node = forward_.nodes[number];
     // An operand of a product is rounded there, saved or not.
@@ -311,6 +328,7 @@ class Differentiation {
   Graph graph_;
   std::vector<bool> varies_;
   bool saves_narrow_;
+  bool is_eager_;
   std::vector<Term> recomputed_;
   std::vector<Term> saved_;
   std::vector<std::optional<Term>> adjoints_;
@@ -318,8 +336,9 @@ class Differentiation {
 
 }  // namespace
 
-Graph differentiate(const Graph& forward, const std::set<std::string>& seeded, bool saves_narrow) {
-  return Differentiation(forward, saves_narrow).run(seeded);
+Graph differentiate(const Graph& forward, const std::set<std::string>& seeded,
+                    const Precision& precision) {
+  return Differentiation(forward, precision).run(seeded);
 }
 
 }  // namespace adjudge::reference::graph
