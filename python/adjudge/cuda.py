@@ -74,7 +74,7 @@ def _pointer(tensor: Any, parameter: Json, name: str) -> launching.Pointer:
 
 
 def _integer(value: Any, parameter: Json) -> bytes:
-    size, scalar = parameter["bytes"], parameter["scalar"] or ""
+    size, scalar = int(parameter["bytes"]), parameter["scalar"] or ""
     half = 1 << (8 * size - 1)
     # PTX does not tell whether an integer has a sign.
     low = 0 if scalar.startswith(("u", "bool")) else -half

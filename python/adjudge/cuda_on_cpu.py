@@ -67,7 +67,7 @@ class _Device(str):
 _ANSWERS: dict[Any, Any] = {
     torch.Tensor.is_cuda.__get__: True,  # type: ignore[attr-defined]
     torch.Tensor.is_cpu.__get__: False,  # type: ignore[attr-defined]
-    torch.Tensor.device.__get__: _Device("cpu"),  # type: ignore[attr-defined]
+    torch.Tensor.device.__get__: _Device("cpu"),
     torch.Tensor.get_device: 0,
 }
 
@@ -86,7 +86,7 @@ class _Mode(Poisoning):
         super().__init__()
         self._libraries: list[torch.library.Library] = []
 
-    def __exit__(self, *exception: Any) -> None:
+    def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
         for library in self._libraries:
             library._destroy()  # type: ignore[no-untyped-call]
@@ -100,9 +100,9 @@ class _Mode(Poisoning):
         keys, name = torch._C.DispatchKey, op.name().partition("::")[2]
         in_python = f"{op.namespace}/{name}/CUDA" in torch.library._impls
         if in_python and not op.has_kernel_for_dispatch_key(keys.CPU):
-            library = torch.library.Library(op.namespace, "IMPL")
+            library = torch.library.Library(op.namespace, "IMPL")  # type: ignore[no-untyped-call]
             run = torch.library.get_kernel(op, "CUDA").call_boxed
-            library.impl(op, run, "CPU", with_keyset=True)
+            library.impl(op, run, "CPU", with_keyset=True)  # type: ignore[no-untyped-call]
             self._libraries.append(library)
 
     def __torch_function__(

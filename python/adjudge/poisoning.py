@@ -13,7 +13,14 @@ from adjudge.dtypes import TORCH_TYPES, name_of
 from adjudge.server import server
 
 _EMPTY = frozenset(
-    "empty empty_like empty_strided empty_permuted new_empty new_empty_strided".split()
+    [
+        "empty",
+        "empty_like",
+        "empty_strided",
+        "empty_permuted",
+        "new_empty",
+        "new_empty_strided",
+    ]
 )
 _INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -54,7 +61,7 @@ class Poisoning(TorchFunctionMode):
         vars(torch.autograd)["_engine_run_backward"] = run_within
         return super().__enter__()  # type: ignore[no-untyped-call]
 
-    def __exit__(self, *exception: Any) -> None:
+    def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)  # type: ignore[no-untyped-call]
         vars(torch.autograd)["_engine_run_backward"] = self._run_backward
 

@@ -18,7 +18,7 @@ from adjudge.triton.launcher import Launcher
 _REGISTERS_A_THREAD = 32
 
 
-class EmulatedTarget(GPUTarget):
+class EmulatedTarget(GPUTarget):  # type: ignore[misc]
     """To kernels that ask, it is a CUDA GPU like any other."""
 
     def __eq__(self, other: object) -> bool:
@@ -27,7 +27,7 @@ class EmulatedTarget(GPUTarget):
     __hash__ = GPUTarget.__hash__
 
 
-class PtxBackend(CUDABackend):
+class PtxBackend(CUDABackend):  # type: ignore[misc]
     @staticmethod
     def supports_target(target: GPUTarget) -> bool:
         return isinstance(target, EmulatedTarget)
@@ -45,7 +45,7 @@ def _claim_emulated_targets() -> None:
     """Triton wants exactly one backend for a target."""
     nvidia = backends["nvidia"]
 
-    class RealBackend(nvidia.compiler):  # type: ignore[name-defined]
+    class RealBackend(nvidia.compiler):  # type: ignore[misc,name-defined]
         @staticmethod
         def supports_target(target: GPUTarget) -> bool:
             is_cuda = nvidia.compiler.supports_target(target)
@@ -96,7 +96,7 @@ class _Utilities:
         pass
 
 
-class EmulatorDriver(DriverBase):
+class EmulatorDriver(DriverBase):  # type: ignore[misc]
     launcher_cls = Launcher
 
     def __init__(self, arch: str = "sm_80") -> None:
