@@ -140,6 +140,8 @@ class Pointer:
 class Kernel:
     """One entry of a source. A `device` is an architecture of the emulator, or "gpu"."""
 
+    swaps_whole_words = False
+
     def __init__(self, source: Source, name: str) -> None:
         self.source = source
         self.name = name
@@ -198,7 +200,7 @@ class Kernel:
             )
 
         with torch._C.DisableTorchFunction():
-            loans = Loans(arguments)
+            loans = Loans(arguments, self.swaps_whole_words)
             answer, changed = run(loans)
             if answer["fault"] == "out-of-bounds" and loans.follow_addresses():
                 answer, changed = run(loans)

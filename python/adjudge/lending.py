@@ -32,6 +32,8 @@ class _Buffer:
     begin: int
     end: int
     pointers: list[Pointer] = field(default_factory=list)
+    #: The bytes that go after it on the device.
+    tail: int = 0
     #: Of a storage on a GPU.
     host_copy: torch.UntypedStorage | None = None
 
@@ -53,7 +55,8 @@ class _Buffer:
         return _memory(self.host_copy.data_ptr(), self.end - self.begin)
 
     def describe(self) -> Json:
-        described = {"label": self.label, "bytes": self.skew + self.end - self.begin}
+        size = self.skew + self.end - self.begin + self.tail
+        described = {"label": self.label, "bytes": size}
         for pointer in self.pointers:
             if pointer.tensor.dtype in _POISONED:
                 dtype = name_of(pointer.tensor.dtype)
@@ -83,7 +86,9 @@ def _live_tensors() -> Iterator[torch.Tensor]:
 
 
 class Loans:
-    def __init__(self, arguments: Sequence[bytes | Pointer]) -> None:
+    def __init__(self, arguments: Sequence[bytes | Pointer], whole_words: bool) -> None:
+        """With `whole_words`, the kernel may swap the word that holds a storage's last bf16."""
+        self._whole_words = whole_words
         self._arguments = arguments
         self._pointers = [each for each in arguments if isinstance(each, Pointer)]
         for pointer in self._pointers:
@@ -104,6 +109,9 @@ class Loans:
             self._buffers[-1].end = max(self._buffers[-1].end, end)
             self._buffers[-1].pointers.append(pointer)
             self._buffer_of[id(pointer)] = len(self._buffers) - 1
+        for buffer in self._buffers if self._whole_words else ():
+            if any(each.tensor.dtype == torch.bfloat16 for each in buffer.pointers):
+                buffer.tail = -buffer.end % 4
 
     def _integers(self) -> Iterator[tuple[Json, str, np.ndarray]]:
         """Where addresses may hide: the place, its name, and its words."""
@@ -167,7 +175,7 @@ class Loans:
         ]
         parts: list[bytes | memoryview] = list(arguments)
         for buffer in self._buffers:
-            parts += [bytes(buffer.skew), buffer.content()]
+            parts += [bytes(buffer.skew), buffer.content(), bytes(buffer.tail)]
         fields = {
             "argument_bytes": [len(each) for each in arguments],
             "buffers": [buffer.describe() for buffer in self._buffers],
@@ -180,13 +188,13 @@ class Loans:
         for index, offset, size in answer["changes"]:
             buffer = self._buffers[index]
             stretch, rest = rest[:size], rest[size:]
-            before = max(buffer.skew - offset, 0)
-            if any(stretch[:before]):
+            start, content = offset - buffer.skew, buffer.content()
+            first, last = max(-start, 0), min(size, len(content) - start)
+            if any(stretch[:first]) or any(stretch[last:]):
                 answer["findings"].append(
-                    f"out-of-bounds write before the start of '{buffer.label}'"
+                    f"out-of-bounds write just beside '{buffer.label}'"
                 )
-            start = offset + before - buffer.skew
-            buffer.content()[start : start + size - before] = stretch[before:]
+            content[start + first : start + last] = stretch[first:last]
         for buffer in self._buffers:
             if self._follows_addresses:
                 self._restore_addresses(buffer.words(), answer["addresses"])

@@ -272,6 +272,21 @@ def test_only_tritons_copies_are_excused(tmp_path, shared, more, is_race):
 
 
 @triton.jit
+def count_up(out, n):
+    at = tl.arange(0, 32)
+    tl.atomic_add(out + at, tl.full([32], 1, tl.bfloat16), mask=at < n)
+
+
+def test_an_atomic_on_the_last_of_an_odd_number_of_bf16():
+    out = torch.zeros(25, dtype=torch.bfloat16)
+    count_up[(3,)](out, 25)
+    assert out.tolist() == [3] * 25
+    for n in (26, 27):
+        with pytest.raises(launching.KernelFault, match="out-of-bounds.*'out'"):
+            count_up[(3,)](out, n)
+
+
+@triton.jit
 def add_under_lock(lock, total, x, N: tl.constexpr, LOCKS: tl.constexpr):
     at = tl.arange(0, N)
     row = tl.load(x + tl.program_id(0) * N + at)

@@ -43,7 +43,10 @@ def _kernel_of(name: str, ptx: bytes, file: str) -> Kernel:
         # Triton's cache takes no note of the file, so the PTX may name another with the same text.
         path = file.encode(errors="replace")
         ptx = re.sub(rb'(\.file\s+1\s+").*"', lambda it: it[1] + path + b'"', ptx)
-    return _TritonKernel(Source(f"{name}.ptx", ptx), name)
+    kernel = _TritonKernel(Source(f"{name}.ptx", ptx), name)
+    # Before sm_90 an atomic on a bf16 is a loop that compares and swaps the word around it.
+    kernel.swaps_whole_words = b".cas.b32" in ptx
+    return kernel
 
 
 def _flatten(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
