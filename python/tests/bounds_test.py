@@ -65,9 +65,13 @@ def test_a_parallel_scan_passes_against_its_recurrence():
             step *= growth
         return b
 
+    def backward(a, b, dy):
+        db = scan(a.roll(-1, 0).flip(0), dy.flip(0)).flip(0)
+        return db * F.pad(scan(a, b)[:-1], (0, 0, 1, 0)), db
+
     inputs = rows(low=0, high=1), rows()
-    sizes = {"rows": 64, "width": 32}
-    passes(scan, recurrence, *inputs, sizes=sizes)
+    sizes = {"rows": 48, "width": 32}
+    passes(scan, recurrence, *inputs, sizes=sizes, backward=backward)
     fails(lambda a, b: scan(a, b, 4), recurrence, *inputs, sizes=sizes)
 
 

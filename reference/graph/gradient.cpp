@@ -273,7 +273,9 @@ class Differentiation {
         const Term r = narrowed(x.reduced(rstd, node.number)).across(x);
         const Term unit = or_else(y, (x - narrowed(x.reduced(mean)).across(x)) * r);
         const auto less_mean = [&](Term terms) { return (-(terms.reduced(sum) / n)).across(x); };
-        return (g + less_mean(g) + unit * less_mean(g * unit)) * r;
+        const Term gradient = (g + less_mean(g) + unit * less_mean(g * unit)) * r;
+        // Autograd takes the mean off last, with the roundings of every element in it.
+        return is_eager_ ? gradient + x.filled(0).then(either, {less_mean(gradient)}) : gradient;
       }
       case softmax: {
         const Term weights = or_else(p, y);

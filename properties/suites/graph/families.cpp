@@ -157,7 +157,7 @@ Lines DataDrawer::lines_of(const Shape& shape, const Role& role) {
 }
 
 std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t length, Family family,
-                                       const Role& role) {
+                                       const Role& role, bool thin) {
   using enum Family;
   // Products of several numbers must stay in range, and scores within what a kernel's mask
   // outweighs.
@@ -200,9 +200,6 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
     } else if (family == near_epsilon || family == faint) {
       // The styles aim at 1e-5. The divisor of F.normalize has no root, and needs its square.
       factor = std::sqrt(roles_.epsilon / 1e-5) * (number % 8 == 7 ? std::sqrt(roles_.epsilon) : 1);
-      // Then neither the variance nor the mean of a long line can blur its few numbers.
-      for (double& x : line)
-        x = family == near_epsilon || number_ % 3 != 0 || random_.integer(0, length) < 16 ? x : 0;
       if (family == near_epsilon) factor *= std::exp2(random_.real(-1, 2));
     } else if (family == peaked && number_ % 3 == 2 && is_vector(role.kind)) {
       // A hidden score may lead by more than a finite mask takes off. Few terms keep it well known.
@@ -227,7 +224,10 @@ std::vector<double> DataDrawer::floats(DType dtype, int64_t lines, int64_t lengt
     } else if (family == spiked) {
       spike(line, is_score(role.kind) && role.lines->length == length, random_);
     }
-    for (double& x : line) x = x * factor + offset;
+    // In thin rows, neither the variance nor the mean blurs a few numbers. All keep the same
+    // places.
+    Random places(coordinate_ + number);
+    for (double& x : line) x = thin && places.integer(0, length) >= 16 ? 0 : x * factor + offset;
   }
   return values;
 }
@@ -381,7 +381,8 @@ Tensor DataDrawer::input(const graph::Node& node) {
 
   const Lines lines = lines_of(node.shape, role);
   const Family family = family_of(role);
-  std::vector<double> drawn = floats(dtype, count / lines.length, lines.length, family, role);
+  std::vector<double> drawn = floats(dtype, count / lines.length, lines.length, family, role,
+                                     is_thin() && family == Family::faint);
   if (is_vector(role.kind) &&
       (family == Family::large_mean || family == Family::ramp || family == Family::far_below_zero))
     aim_scores(drawn, lines.length, dtype, role);
@@ -403,12 +404,13 @@ Tensor DataDrawer::seed(DType dtype, const Shape& shape) {
   const int64_t count = count_of(shape);
   if (count == 0) return Tensor::zeros(dtype, shape);
   const Lines lines = lines_of(shape, {});
-  const int64_t form = (number_ + static_cast<int64_t>(family_)) % 3;
+  const int64_t form = is_thin() ? 0 : (number_ + static_cast<int64_t>(family_)) % 3;
   const Family family = family_ == Family::spiked
                             ? family_
                             : std::array{Family::normal, Family::one_hot, Family::sparse}.at(form);
   const int64_t count_of_lines = count / lines.length;
-  const std::vector<double> drawn = floats(dtype, count_of_lines, lines.length, family, {});
+  const std::vector<double> drawn =
+      floats(dtype, count_of_lines, lines.length, family, {}, is_thin());
   // Where a few elements make all of a gradient, it is known as well as they are.
   const int64_t certain = random_.integer(0, count_of_lines - 1);
   Tensor tensor = Tensor::zeros(dtype, shape);

@@ -45,10 +45,11 @@ class DataDrawer {
   Tensor seed(DType dtype, const Shape& shape);
 
  private:
+  bool is_thin() const { return family_ == Family::faint && number_ % 3 == 0; }
   Family family_of(const Role& role);
   Lines lines_of(const Shape& shape, const Role& role);
   std::vector<double> floats(DType dtype, int64_t lines, int64_t length, Family family,
-                             const Role& role);
+                             const Role& role, bool thin);
   void aim_scores(std::vector<double>& values, int64_t width, DType dtype, const Role& role);
   std::vector<double> integers(const graph::Node& node, const Role& role);
   std::vector<double> mask(const Shape& shape, const Role& role);
