@@ -46,9 +46,9 @@ KernelLauncher::KernelLauncher(Client& client) {
 
 KernelLauncher::Lent& KernelLauncher::lent(const std::string& name) {
   if (const auto known = devices_.find(name); known != devices_.end()) return known->second;
-  const device::Interceptor launch = [this, name](device::Session& session,
-                                                  const device::InterceptedModule& module,
-                                                  const device::Launch& request) {
+  device::Interceptor launch = [this, name](device::Session& session,
+                                            const device::InterceptedModule& module,
+                                            const device::Launch& request) {
     bool& spoiled = devices_.at(name).spoiled = true;
     device::LaunchResult result = interceptor ? interceptor(session, module, request)
                                               : session.launch(*module.inner, request);

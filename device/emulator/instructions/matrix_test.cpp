@@ -152,7 +152,7 @@ TEST(Mma, AlignsAndTruncatesAsReportedForAnA100) {
 
 template <int kDepth>
 void compare_f32_with_exact(Type factors, int fraction_bits, int least, int most) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   int compared = 0;
   for (int trial = 0; trial < 3000; ++trial) {
     const int spread = 1 << random() % 7;
