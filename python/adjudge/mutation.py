@@ -92,7 +92,8 @@ def mutate(
         raise ValueError(
             f"device is {keywords['device']!r}, but mutants run only on the emulator"
         )
-    checking = Check(kernel, reference, inputs, **(keywords | {"device": "emulator"}))
+    keywords["device"] = "emulator"
+    checking = Check(kernel, reference, inputs, **keywords)
     out = None if keywords.get("out") is None else checking.out
     result = _run_mutants(checking, sample, out, bool(test_proofs))
     if settings.harness is not None:
