@@ -415,3 +415,28 @@ os._exit(1)
     command = [sys.executable, "-c", script]
     folder = os.path.dirname(__file__)
     subprocess.run(command, check=True, capture_output=True, cwd=folder, timeout=60)
+
+
+@triton.jit
+def convert(x_ptr, out_ptr, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out_ptr + at, tl.load(x_ptr + at).to(out_ptr.dtype.element_ty))
+
+
+@pytest.mark.parametrize("fp8", [torch.float8_e4m3fn, torch.float8_e5m2], ids=str)
+def test_every_half_and_every_fp8_converts_as_in_pytorch(fp8):
+    def converted(x, dtype):
+        out = torch.zeros(len(x), dtype=dtype)
+        with session(arch="sm_90") as s:
+            convert[(len(x) // 256,)](x, out, BLOCK=256)
+        assert not s.findings
+        return out.float()
+
+    exact = {"rtol": 0, "atol": 0, "equal_nan": True}
+    halves = torch.arange(1 << 16).to(torch.int16).view(torch.float16)
+    most = torch.finfo(fp8).max
+    for x in (halves, halves.float() * 1.0001):
+        saturated = x.clamp(-most, most).to(fp8).float()
+        torch.testing.assert_close(converted(x, fp8), saturated, **exact)
+    every = torch.arange(256).to(torch.uint8).view(fp8)
+    torch.testing.assert_close(converted(every, torch.float16), every.float(), **exact)

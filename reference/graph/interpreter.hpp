@@ -101,7 +101,7 @@ class Interpreter {
           return Balls<T>::filled(node.shape, as_integer<T>({node.number, 0}, node.dtype));
         return Balls<T>::filled(node.shape, literal(node.number));
       case iota: {
-        const Balls<T> result(node.shape);
+        Balls<T> result(node.shape);
         for (int64_t i = 0, count = result.count(); i < count; ++i) result[i] = {T(i), 0};
         return result;
       }

@@ -30,7 +30,7 @@ struct Term {
   Shape shape() const { return graph->nodes[number].shape; }
   Term then(Node node) const { return {graph, graph->add(std::move(node))}; }
   /// `op` of this and the others, with this one's shape.
-  Term then(Primitive op, std::vector<Term> others = {}) const {
+  Term then(Primitive op, const std::vector<Term>& others = {}) const {
     Node node{.op = op, .of = {number}, .shape = shape()};
     for (const Term& other : others) node.of.push_back(other.number);
     return then(std::move(node));

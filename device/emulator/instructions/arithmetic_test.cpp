@@ -223,6 +223,10 @@ TEST(Instructions, Conversions) {
       {"cvt.f64.f16 d0, 0x8001", 0xbe70000000000000},
       {"cvt.f32.f16 r0, 0x7c00", 0x7f800000},
       {"cvt.rn.bf16x2.f32 r0, 1.0, -2.0", 0x3f80c000},
+      {"cvt.rn.satfinite.e4m3x2.f32 h0, 1e30, -1.0625", 0x7eb8},
+      {"cvt.rn.satfinite.relu.e5m2x2.f32 h0, -1.0, 0f7f800000", 0x007b},
+      {"cvt.rn.satfinite.e4m3x2.f32 h0, 0f7fc00000, 0.0029296875", 0x7f02},
+      {"mov.b16 h1, 0xfe01; cvt.rn.f16x2.e4m3x2 r0, h1", 0xdf001800},
       {"cvt.rna.tf32.f32 r0, 0f3f801000", 0x3f802000},
       {"cvt.rn.tf32.f32 r0, 0f3f801000", 0x3f800000},
   });

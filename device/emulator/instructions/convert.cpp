@@ -241,7 +241,58 @@ class Conversion {
   std::vector<std::pair<Instruction, Width>> stages_;  ///< Each with the width of its result.
 };
 
+// Pairs of 8-bit floats. The mode holds kE5m2 and kRectifies.
+
+constexpr uint32_t kE5m2 = 1;
+
+uint32_t to_fp8(float value, Mode mode) {
+  constexpr uint32_t kNan = 0x7F;
+  if (std::isnan(value)) return kNan;
+  if ((mode.bits & kRectifies) != 0 && std::signbit(value)) return 0;
+  // e4m3 has numbers where the infinities would be, so it is rounded as a format with more room.
+  const uint32_t size = (mode.bits & kE5m2) != 0
+                            ? std::min(narrow(std::abs(value), {2, 15}), 0x7BU)
+                            : std::min(narrow(std::abs(double{value}) / 2, {3, 8}), 0x7EU);
+  return size | (std::signbit(value) ? 0x80 : 0);
+}
+
+uint32_t floats_to_fp8(float high, float low, Mode mode) {
+  return to_fp8(high, mode) << 8 | to_fp8(low, mode);
+}
+
+uint32_t halves_to_fp8(uint32_t pair, Mode mode) {
+  return floats_to_fp8(from_half(pair >> 16), from_half(pair), mode);
+}
+
+uint32_t fp8_to_halves(uint32_t pair, Mode mode) {
+  const auto widen = [&](uint32_t byte) {
+    const float size = (mode.bits & kE5m2) != 0 ? from_half((byte & 0x7F) << 8)
+                       : (byte & 0x7F) == 0x7F  ? NAN
+                                                : 256 * from_half((byte & 0x7F) << 7);
+    if ((byte & 0x80) == 0 || std::isnan(size)) return narrow(size, kHalf);
+    return (mode.bits & kRectifies) != 0 ? 0 : narrow(-size, kHalf);
+  };
+  return widen(pair >> 8) << 16 | widen(pair);
+}
+
+void decode_fp8_conversion(Decoder& d, uint32_t mode) {
+  d.require("rn");
+  mode |= d.accept("relu") ? kRectifies : 0;
+  // Only a conversion to fp8 saturates, and it must.
+  if (!d.accept("satfinite")) {
+    d.emit(lanewise<fp8_to_halves>, {d.dest(0, d.type({Type::f16x2}))}, {d.source(1, Type::b16)})
+        .mode = mode;
+  } else if (const Type from = d.type({Type::f32, Type::f16x2}); from == Type::f32) {
+    d.emit(lanewise<floats_to_fp8>, {d.dest(0, Type::b16)}, {d.source(1, from), d.source(2, from)})
+        .mode = mode;
+  } else {
+    d.emit(lanewise<halves_to_fp8>, {d.dest(0, Type::b16)}, {d.source(1, from)}).mode = mode;
+  }
+}
+
 void decode_cvt(Decoder& d) {
+  if (const int fp8 = d.choose({"e4m3x2", "e5m2x2"}); fp8 >= 0)
+    return decode_fp8_conversion(d, fp8);
   if (d.accept("pack")) return decode_packing(d);
   const Type to = d.type();
   const Type from = d.type();

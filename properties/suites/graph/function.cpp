@@ -62,11 +62,11 @@ class FunctionCases {
       sizes[axis] = axis == recipe.axis ? recipe.size
                     : recipe.largest    ? allowed_size(choice, INT64_MAX)
                                         : any_size(choice, random);
-    Case c = at(sizes, recipe, number, data, false);
-    for (double cost = cost_of(graph::graph_of(c));
-         cost > recipe.budget && lessen(sizes, recipe, cost, random);
-         cost = cost_of(graph::graph_of(c)))
-      c = at(sizes, recipe, number, data, false);
+    const auto cost = [&] {
+      return cost_of(graph::graph_of(at(sizes, recipe, number, data, false)));
+    };
+    while (lessen(sizes, recipe, cost(), random)) {
+    }
     return at(sizes, recipe, number, data, true);
   }
 
@@ -109,7 +109,8 @@ class FunctionCases {
   }
 
  private:
-  /// Makes the largest of the other axes smaller. False if none can be.
+  /// Makes the largest of the other axes smaller. False if the case is cheap enough, or none can
+  /// be.
   bool lessen(Sizes& sizes, const Recipe& recipe, double cost, Random& random) const {
     const std::string* largest = nullptr;
     for (const auto& [axis, choice] : function_.sizes) {
@@ -119,7 +120,7 @@ class FunctionCases {
           (largest == nullptr || sizes[axis] > sizes[*largest]))
         largest = &axis;
     }
-    if (largest == nullptr) return false;
+    if (largest == nullptr || cost <= recipe.budget) return false;
     const double share = std::clamp(recipe.budget / cost, 0.25, 0.75) * random.real(0.8, 1);
     const auto smaller = static_cast<int64_t>(static_cast<double>(sizes[*largest]) * share);
     sizes[*largest] = common_size(function_.sizes.at(*largest),
