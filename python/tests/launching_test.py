@@ -434,6 +434,7 @@ def test_every_half_and_every_fp8_converts_as_in_pytorch(fp8):
 
     exact = {"rtol": 0, "atol": 0, "equal_nan": True}
     halves = torch.arange(1 << 16).to(torch.int16).view(torch.float16)
+    halves[halves.isnan()] = torch.nan  # One of them is the poison.
     most = torch.finfo(fp8).max
     for x in (halves, halves.float() * 1.0001):
         saturated = x.clamp(-most, most).to(fp8).float()
