@@ -57,19 +57,24 @@ Judgement judge_under(const Witness& witness, const Profile& profile, const Obse
                &witness.value);
 }
 
-/// The worst ratio of an element that the wider profile still constrains. Empty if one fails.
+/// The worst ratio of a wrong element that the wider profile still constrains. Empty if one fails.
 std::optional<double> ratio_under(const Declarations& declarations,
                                   const std::vector<Witness>& witnesses) {
   double worst = 0;
-  const auto observe = [&](const Observation& seen) {
-    if (!seen.expected.is_vacuous()) worst = std::max(worst, seen.error.ratio);
-  };
   for (const Witness& witness : witnesses) {
     Profile profile = witness.got.profile;
     for (const std::string& each : declarations) declare(profile, JsonNode::parse(each));
-    if (profile == witness.got.profile ||
-        fails_gate(judge_under(witness, profile, observe).verdict))
-      return std::nullopt;
+    if (profile == witness.got.profile) return std::nullopt;
+    std::vector<double> ratios;
+    const auto note = [&](const Observation& seen) {
+      ratios.push_back(seen.expected.is_vacuous() ? 0 : seen.error.ratio);
+    };
+    if (fails_gate(judge_under(witness, profile, note).verdict)) return std::nullopt;
+    size_t element = 0;
+    judge_under(witness, witness.got.profile, [&](const Observation& seen) {
+      worst = std::max(worst, seen.error.ratio > 1 ? ratios.at(element) : 0);
+      ++element;
+    });
   }
   return worst;
 }

@@ -162,6 +162,22 @@ TEST(HarmlessRaces, ALoadWhoseValueIsDropped) {
   }
 }
 
+TEST(HarmlessRaces, ALoadMayDecideABranchOverArithmeticWhoseResultIsDropped) {
+  // Every thread loads the word that thread 0 stores, and `users` threads store what they chose.
+  const auto choosing = [](int users, const std::string& comparison, const std::string& skipped) {
+    return fmt::format(
+        "ld.b32 r0, [data]; mov.u32 r1, 5; setp.{}.u32 p1, r0, 77; @p1 bra chosen; {}; chosen: "
+        "setp.lt.u32 p0, tid, {}; @p0 st.b32 [mine], r1;",
+        comparison, skipped, users);
+  };
+  for (const std::string comparison : {"eq", "ne"}) {
+    EXPECT_THAT(Rig{64}.note(choosing(1, comparison, "mov.u32 r1, 6")), HasSubstr("never used"));
+    EXPECT_THAT(Rig{64}.finding(choosing(2, comparison, "mov.u32 r1, 6")), HasSubstr("data race"));
+    EXPECT_THAT(Rig{64}.finding(choosing(1, comparison, "st.shared.b32 [slot], 6")),
+                HasSubstr("data race"));
+  }
+}
+
 TEST(Races, AreExactToTheByte) {
   Rig{64}.clean(
       "st.shared.b32 [slot], 0; bar.sync 0; add.u32 r0, smem, tid; st.shared.b8 [r0], 1; "

@@ -255,15 +255,9 @@ class FunctionSuites {
 
   void add_sizes(const std::string& axis) {
     const SizeChoice& choice = function_.sizes.at(axis);
-    const int count = sizes_to_try(choice);
-    // Every fourth, from the largest down, still meets both sides of the powers of two.
-    const int step = is_brief_ ? 4 : 1;
-    add("sizes", axis, (count + step - 1) / step,
-        [&choice, axis, count, step](int64_t number, Random& random) {
-          const int64_t turn =
-              number * step < count ? number * step + (count - 1) % step : number * step;
-          return Recipe{Family::spiked, kSmallCase, axis, size_to_try(choice, turn, random)};
-        });
+    add("sizes", axis, sizes_to_try(choice), [&choice, axis](int64_t number, Random& random) {
+      return Recipe{Family::spiked, kSmallCase, axis, size_to_try(choice, number, random)};
+    });
   }
 
   void add_views(Layout layout) {

@@ -10,7 +10,7 @@ namespace adjudge::properties {
 namespace {
 
 /// Each register of a tile has its own mask, so a ragged edge must fall in many places of one.
-constexpr int64_t kSpreadSizes = 16;
+constexpr int64_t kSpreadSizes = 32;
 
 int64_t spread_sizes(const SizeChoice& choice) {
   const int64_t others = choice.high - choice.low + 1 - std::ssize(edge_sizes(choice));
@@ -46,12 +46,12 @@ int64_t size_to_try(const SizeChoice& choice, int64_t number, Random& random) {
   const std::vector<int64_t> edges = edge_sizes(choice);
   if (number < std::ssize(edges)) return edges[number];
   if (!choice.listed.empty()) return random.pick(choice.listed);
-  // One in each sixteenth of the range, and each in another pair of places of a tile of 32.
+  // One in each equal part of the range, and each in another pair of places of a tile of 64.
   const int64_t part = (number - std::ssize(edges)) % kSpreadSizes;
   const int64_t range = choice.high - choice.low + 1;
   const int64_t size = choice.low + (part * range + random.integer(0, range - 1)) /
                                         std::max<int64_t>(spread_sizes(choice), 1) % range;
-  const int64_t placed = size / 32 * 32 + part * 14 % 32 + random.integer(0, 1);
+  const int64_t placed = size / 64 * 64 + part * 14 % 64 + random.integer(0, 1);
   return placed >= choice.low && placed <= choice.high ? placed : size;
 }
 
