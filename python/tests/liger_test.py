@@ -93,8 +93,7 @@ OPS = {
         liger.liger_cross_entropy,
         lambda x, target: F.cross_entropy(x, target),
         {"x": "rows width", "target": "rows"},
-        # Up to 32 classes its threads race: see docs/faults.md.
-        {**ROWS, "width": [33, 100, 1024]},
+        {**ROWS, "width": [2, 7, 100, 1024]},
         overwrites=["x"],
         contiguous=["x"],
     ),

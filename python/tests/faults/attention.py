@@ -142,8 +142,8 @@ SUBJECTS = [
         torch.bfloat16,
         [
             Fault("mask_edge", "The mask is off by one in a block's first row", LOGIC),
-            Fault("finite_mask", "Masked scores are -1e4"),
-            Fault("finite_mask_added", "The mask adds -1e4"),
+            Fault("finite_mask", "Masked scores are -1e4", LOGIC),
+            Fault("finite_mask_added", "The mask adds -1e4", LOGIC),
             Fault(
                 "wrong_head", "Queries read key head h % groups, not h // group", LOGIC
             ),
