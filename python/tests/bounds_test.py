@@ -180,3 +180,28 @@ def test_an_f64_kernel_is_held_to_f64():
 def test_sizes_past_the_limit_are_refused_at_once():
     with pytest.raises(ValueError, match=r"width=1000000000.*2\^27 elements"):
         adjudge.check(softmax, softmax, [rows()], sizes={"width": (1, 10**9)})
+
+
+def test_an_f32_table_does_not_loosen_an_f64_kernel():
+    table = torch.tensor([0.3, 0.7, 1.9])
+    x = adjudge.tensor("rows width 3", F64)
+    passes(lambda x: x * table, lambda x: x * table, x)
+    fails(lambda x: (x.float() * table).double(), lambda x: x * table, x)
+
+
+def test_scores_that_come_from_a_product_are_drawn_far_below_zero():
+    def reference(x, w, target):
+        return F.cross_entropy(x @ w.T, target, reduction="none")
+
+    def kernel(x, w, target, start=-math.inf):
+        logits = x @ w.T
+        top = logits.detach().amax(-1, keepdim=True).clamp(min=start)
+        total = (logits - top).exp().sum(-1, keepdim=True).log() + top
+        return (total - logits.gather(1, target[:, None]))[:, 0]
+
+    w = adjudge.tensor("classes width", F32, requires_grad=True)
+    inputs = rows(), w, adjudge.tensor("rows", torch.int64)
+    sizes = {"rows": (1, 4), "width": 16, "classes": (2, 40)}
+    passes(kernel, reference, *inputs, sizes=sizes)
+    failure = fails(lambda *args: kernel(*args, -5e4), reference, *inputs, sizes=sizes)
+    assert "far-below-zero" in failure.id or "peaked" in failure.id

@@ -11,7 +11,9 @@ Precision::Precision(const adjudge::graph::Graph& graph, const Profile& declared
   constexpr int kTensorCoreBits = 24;
   std::vector<DType> types;
   for (const auto& node : graph.nodes) {
-    if (node.op == adjudge::graph::Primitive::input && !is_integer(node.dtype))
+    // A table that the reference closes over says nothing of the kernel's arithmetic.
+    const bool is_table = node.name.starts_with('_') && node.dtype == DType::f32;
+    if (node.op == adjudge::graph::Primitive::input && !is_integer(node.dtype) && !is_table)
       types.push_back(node.dtype);
   }
   for (const auto& [name, number] : graph.outputs) {

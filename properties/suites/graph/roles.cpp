@@ -109,6 +109,16 @@ class RoleFinder {
       if (span == 0) return;
       if (count_of(whole) % span != 0) role.lines = Lines::along(whole, whole.size() - 1);
       mark(node.of[0], role);
+    } else if (node.op == matmul && role.kind == Role::Kind::scores && role.lines->stride == 1) {
+      // Attention in a form of its own, or the logits of a linear layer.
+      const Shape& keys = nodes_[node.of[1]].shape;
+      const Shape& queries = nodes_[node.of[0]].shape;
+      mark(node.of[0], {.kind = Role::Kind::query,
+                        .lines = Lines::along(queries, queries.size() - 1),
+                        .scale = role.scale});
+      mark(node.of[1], {.kind = Role::Kind::key,
+                        .lines = Lines::along(keys, keys.size() - 2),
+                        .positions = keys.back()});
     } else if (node.op >= cast && node.op <= where) {
       // What is exponentiated or squared on the way need not be a score or a vector any more.
       const bool is_linear = node.op <= negate || node.op == add || node.op == multiply ||
