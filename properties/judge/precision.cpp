@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <ranges>
 
@@ -57,26 +58,35 @@ Judgement judge_under(const Witness& witness, const Profile& profile, const Obse
                &witness.value);
 }
 
-/// The worst ratio of a wrong element that the wider profile still constrains. Empty if one fails.
+/// The worst ratio of an element that the wider profile still constrains. Empty if one fails.
 std::optional<double> ratio_under(const Declarations& declarations,
                                   const std::vector<Witness>& witnesses) {
   double worst = 0;
+  const auto observe = [&](const Observation& seen) {
+    if (!seen.expected.is_vacuous()) worst = std::max(worst, seen.error.ratio);
+  };
   for (const Witness& witness : witnesses) {
     Profile profile = witness.got.profile;
     for (const std::string& each : declarations) declare(profile, JsonNode::parse(each));
-    if (profile == witness.got.profile) return std::nullopt;
-    std::vector<double> ratios;
-    const auto note = [&](const Observation& seen) {
-      ratios.push_back(seen.expected.is_vacuous() ? 0 : seen.error.ratio);
-    };
-    if (fails_gate(judge_under(witness, profile, note).verdict)) return std::nullopt;
-    size_t element = 0;
-    judge_under(witness, witness.got.profile, [&](const Observation& seen) {
-      worst = std::max(worst, seen.error.ratio > 1 ? ratios.at(element) : 0);
-      ++element;
-    });
+    if (profile == witness.got.profile ||
+        fails_gate(judge_under(witness, profile, observe).verdict))
+      return std::nullopt;
   }
   return worst;
+}
+
+/// Whether an element is off by half of the greatest in its tensor, which no rounding explains.
+bool is_far_off(const Witness& witness) {
+  std::map<std::string, std::pair<double, double>> greatest;
+  judge_under(witness, witness.got.profile, [&](const Observation& seen) {
+    if (seen.expected.kind != reference::Expectation::Kind::bounded) return;
+    auto& [value, error] = greatest[label_of(seen.element)];
+    value = std::max(value, std::abs(seen.expected.value));
+    if (seen.error.ratio > 1) error = std::max(error, std::abs(seen.got - seen.expected.value));
+  });
+  return std::ranges::any_of(std::views::values(greatest), [](const auto& each) {
+    return each.second > each.first / 2 && each.first > 0;
+  });
 }
 
 bool has_slight_errors(const Witness& witness) {
@@ -161,7 +171,9 @@ Diagnosis diagnose(std::vector<Witness> witnesses,
   const auto is_beyond_rounding = [](const Witness& witness) {
     return judge_under(witness, witness.got.profile, {}).miss < Miss::slight;
   };
-  if (std::ranges::all_of(witnesses, is_beyond_rounding)) return {};
+  if (std::ranges::all_of(witnesses, is_beyond_rounding) ||
+      std::ranges::all_of(witnesses, is_far_off))
+    return {};
   if (!has_input_of(witnesses[0].value, DType::f64)) narrow.erase(DType::f32);
   std::vector<Declarations> candidates = candidate_declarations(witnesses[0].value, narrow);
   candidates.erase(candidates.begin(), std::ranges::find_if(candidates, [&](const auto& candidate) {
