@@ -200,8 +200,21 @@ def test_scores_that_come_from_a_product_are_drawn_far_below_zero():
         return (total - logits.gather(1, target[:, None]))[:, 0]
 
     w = adjudge.tensor("classes width", F32, requires_grad=True)
-    inputs = rows(), w, adjudge.tensor("rows", torch.int64)
+    inputs = rows(), w, adjudge.tensor("rows", torch.int64, low=0)
     sizes = {"rows": (1, 4), "width": 16, "classes": (2, 40)}
     passes(kernel, reference, *inputs, sizes=sizes)
     failure = fails(lambda *args: kernel(*args, -5e4), reference, *inputs, sizes=sizes)
     assert "far-below-zero" in failure.id or "peaked" in failure.id
+
+
+@pytest.mark.parametrize(("low", "least"), [(None, {-100}), (-100, {-100}), (0, set())])
+def test_an_ignored_target_is_drawn_only_within_the_range(low, least):
+    seen = set()
+
+    def kernel(x, target):
+        seen.update(target.tolist())
+        return F.cross_entropy(x, target)
+
+    target = adjudge.tensor("rows", torch.int64, low=low)
+    passes(kernel, F.cross_entropy, rows(grad=False), target)
+    assert {each for each in seen if each < 0} == least

@@ -290,6 +290,9 @@ std::vector<double> DataDrawer::integers(const graph::Node& node, const Role& ro
   };
   int64_t low = end(std::ceil(node.low), usual_low);
   int64_t high = end(std::floor(node.high), usual_high);
+  // A low of -100 asks for that mark, and not for the numbers between it and the indices.
+  if (role.extent && high >= 0 && std::ranges::any_of(role.special, [](double x) { return x < 0; }))
+    low = std::max<int64_t>(low, 0);
   if (role.extent && low >= *role.extent) {
     throw InputError(fmt::format(
         "'{}' has a low of {}, but indexes an axis of {}; give that axis a greater size", node.name,
@@ -323,9 +326,8 @@ std::vector<double> DataDrawer::integers(const graph::Node& node, const Role& ro
     }
   }
   for (const double special : role.special) {
-    // An index that the graph looks out for, such as -100, is valid by that alone.
-    const bool allowed = (special >= node.low || (role.extent && special < 0)) &&
-                         special <= node.high && misfit(node.dtype, special).empty();
+    const bool allowed =
+        special >= node.low && special <= node.high && misfit(node.dtype, special).empty();
     const int64_t spared = random_.integer(0, std::max<int64_t>(std::ssize(values) - 1, 0));
     for (int64_t i = 0; allowed && number_ % 3 != 2 && i < std::ssize(values); ++i) {
       if (i != spared && random_.one_in(3)) values[i] = special;
