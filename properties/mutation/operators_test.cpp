@@ -232,12 +232,12 @@ TEST(Proofs, TheFillOfAMaskedLoadIsIdleOnlyUnderTheSameMask) {
       "@%p1 ld.global.u32 %r2, [%rd0]; add.s32 %r1, %r2, %r0; ";
   EXPECT_EQ(proved(load + "@%p1" + kUseInteger).size(), 2);
   EXPECT_EQ(proved(load + "selp.b32 %r1, %r1, 0, %p1;" + kUseInteger).size(), 2);
+  const char* loop =
+      "A: @%p1 mov.u32 %r3, %r1; st.global.u32 [%rd0], %r3; not.pred %p1, %p1; @%p1 bra A; @%p1";
   for (const char* rest :
-       {"", "@%p2", "@!%p1", "selp.b32 %r1, 0, %r1, %p1;", "not.pred %p1, %p1; @%p1",
-        "A: @%p1 mov.u32 %r3, %r1; "
-        "st.global.u32 [%rd0], %r3; not.pred %p1, %p1; @%p1 bra A; @%p1",
+       {"", "@%p2", "@!%p1", "selp.b32 %r1, 0, %r1, %p1;", "not.pred %p1, %p1; @%p1", loop,
         "shfl.sync.idx.b32 %r1, %r1, 0, 31, -1; @%p1"})
-    EXPECT_THAT(proved(load + rest + kUseInteger), IsEmpty()) << rest;
+    EXPECT_THAT(proved((load + rest).append(kUseInteger)), IsEmpty()) << rest;
 }
 
 TEST(Proofs, AButterflyMayTakeItsLanesInAnotherOrderUnlessItRounds) {

@@ -139,6 +139,7 @@ TEST(Soundness, AnAdditionErrsByHalfAnUlpOfItsOwnPartialSum) {
   for (const int count : {1024, 1500, 2047}) {
     // Each partial sum is rounded up to an integer, by nearly half an ULP.
     std::vector<float> terms;
+    terms.reserve(count);
     for (int sum = 0; sum < count; ++sum)
       terms.push_back(static_cast<float>(1 - 0.49 * format_of(DType::f32).ulp(sum + 0.5)));
     const double worst = worst_order(terms, DType::f32, random);
