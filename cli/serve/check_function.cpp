@@ -56,6 +56,7 @@ PythonFunction::PythonFunction(Client& client, const JsonNode& call, const Messa
     function_.given[name] =
         values.with_layout(node.at("strides").integers(), node.at("offset").integer());
   }
+  function_.trace = std::bind_front(&PythonFunction::trace, this);
   call.at("contiguous").read(function_.contiguous);
   function_.contiguous_seeds = call.at("contiguous_seeds").flag();
 }
@@ -82,7 +83,6 @@ std::vector<properties::Property> PythonFunction::next_suites() {
     function.name = variant;
     // Each device's first configuration gets every suite. No check's own name has this in it.
     function.brief = variant.find(".config") != std::string::npos;
-    function.trace = std::bind_front(&PythonFunction::trace, this);
     suites = properties::suites_of(function);
     std::erase_if(suites, [&](const auto& suite) { return suite.tier > tier_; });
     break;
@@ -98,11 +98,7 @@ properties::Property PythonFunction::replay(const std::filesystem::path& file,
       throw InputError(fmt::format("it has the sizes {}, but this check has {}",
                                    std::views::keys(sizes), std::views::keys(function_.sizes)));
     }
-    TensorMap known;
-    properties::Trace traced = trace(sizes, known);
-    for (; !traced.needs.empty(); traced = trace(sizes, known)) {
-      for (const std::string& name : traced.needs) known[name] = c.input(name);
-    }
+    const properties::Trace traced = properties::trace_for(c, function_, sizes);
     for (const auto& [name, constant] : traced.constants) c.inputs[name] = constant;
     c.params.set("graph", traced.graph);
     c.params.set("name", variant);

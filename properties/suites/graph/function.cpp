@@ -132,11 +132,11 @@ class FunctionCases {
   Case at(const Sizes& sizes, const Recipe& recipe, int64_t number, uint64_t data,
           bool filled) const {
     Case c{.op = std::string(graph::kOp), .seeds = TensorMap()};
-    TensorMap known;
-    Trace trace;
-    const auto fill = [&](const Graph& graph, bool all) {
+    const auto fill = [&](const Trace& trace) {
+      const Graph graph = Graph::parse(trace.graph);
+      const bool all = trace.needs.empty();
       const Roles roles(graph);
-      DataDrawer drawer(roles, recipe.family, number, recipe.size, Random(data + known.size()));
+      DataDrawer drawer(roles, recipe.family, number, recipe.size, Random(data));
       for (const Node& node : graph.nodes) {
         if (node.op != graph::Primitive::input || c.has_input(node.name)) continue;
         if (!all && std::ranges::count(trace.needs, node.name) == 0) continue;
@@ -151,14 +151,13 @@ class FunctionCases {
           (*c.seeds)[name] = drawer.seed(graph.nodes[output].dtype, graph.nodes[output].shape);
       }
     };
-    for (trace = function_.trace(sizes, known); !trace.needs.empty();
-         trace = function_.trace(sizes, known)) {
-      fill(Graph::parse(trace.graph), false);
-      for (const std::string& name : trace.needs) known[name] = c.input(name).contiguous();
-    }
+    Trace trace = trace_for(c, function_, sizes, [&](const Trace& partial) {
+      fill(partial);
+      data += partial.needs.size();
+    });
     c.params = {{"name", function_.name}, {"graph", trace.graph}, {"sizes", words_of(sizes)}};
     c.inputs.merge(trace.constants);
-    if (filled) fill(Graph::parse(trace.graph), true);
+    if (filled) fill(trace);
     return c;
   }
 
@@ -177,7 +176,6 @@ class FunctionSuites {
     for (const std::string& axis : axes_) cases_->least_cost(axis);
     Random random(0);
     example_ = cases_->draw({.budget = kSmallCase}, 0, random);
-    has_gradients_ = !example_.seeds->empty();
   }
 
   std::vector<Property> all() {
@@ -216,7 +214,7 @@ class FunctionSuites {
               if (change) change(c, draw.number(), random);
               return c;
             },
-        .adjoint = has_gradients_,
+        .adjoint = !example_.seeds->empty(),
         .reduce =
             [&function = function_](Case c, const StillFails& still_fails, Budget&) {
               return reduce_function_case(function, std::move(c), still_fails);
@@ -293,12 +291,21 @@ class FunctionSuites {
   std::shared_ptr<const FunctionCases> cases_;
   std::vector<std::string> axes_;  ///< Those that have more than one size.
   Case example_;
-  bool has_gradients_ = false;
   bool is_brief_;  ///< Each family and layout gets one case.
   std::vector<Property> properties_;
 };
 
 }  // namespace
+
+Trace trace_for(const Case& c, const TensorFunction& function, const Sizes& sizes,
+                const std::function<void(const Trace&)>& prepare) {
+  for (TensorMap known;;) {
+    Trace trace = function.trace(sizes, known);
+    if (trace.needs.empty()) return trace;
+    if (prepare) prepare(trace);
+    for (const std::string& name : trace.needs) known[name] = c.input(name).contiguous();
+  }
+}
 
 std::vector<Property> suites_of(const TensorFunction& function) {
   return FunctionSuites(function).all();

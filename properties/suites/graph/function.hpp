@@ -45,6 +45,11 @@ struct TensorFunction {
   std::function<Trace(const Sizes& sizes, const TensorMap& known)> trace;
 };
 
+/// Traces until nothing more is needed, with the values that `c` has. Before those are read,
+/// `prepare` may put them there: it gets each trace that has needs.
+Trace trace_for(const Case& c, const TensorFunction& function, const Sizes& sizes,
+                const std::function<void(const Trace&)>& prepare = {});
+
 /// They refer to `function`, and call its `trace` on the thread that draws or shrinks a case.
 ///
 /// A case has the param `sizes`, such as ["rows=3", "width=17"]. Where it has `repeat`, the kernel

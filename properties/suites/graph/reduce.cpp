@@ -86,11 +86,9 @@ class FunctionReducer {
         refit(tensor, node, roles.inputs.at(node.name));
       }
     };
-    Trace trace = function_.trace(sizes, {});
-    for (TensorMap known; !trace.needs.empty(); trace = function_.trace(sizes, known)) {
-      crop_inputs(graph::Graph::parse(trace.graph), trace);
-      for (const std::string& name : trace.needs) known[name] = c.input(name).contiguous();
-    }
+    const Trace trace = trace_for(c, function_, sizes, [&](const Trace& partial) {
+      crop_inputs(graph::Graph::parse(partial.graph), partial);
+    });
     const graph::Graph graph = graph::Graph::parse(trace.graph);
     crop_inputs(graph, trace);
     for (const auto& [name, constant] : trace.constants) c.inputs[name] = constant;
