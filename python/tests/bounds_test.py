@@ -218,3 +218,21 @@ def test_an_ignored_target_is_drawn_only_within_the_range(low, least):
     target = adjudge.tensor("rows", torch.int64, low=low)
     passes(kernel, F.cross_entropy, rows(grad=False), target)
     assert {each for each in seen if each < 0} == least
+
+
+def test_a_reference_that_reads_its_integers_is_drawn_shrunk_and_replayed():
+    def reference(x, lengths):
+        return torch.stack([x[i, :n].sum() for i, n in enumerate(lengths.tolist())])
+
+    def kernel(x, lengths, extra=0):
+        return (x * (torch.arange(x.shape[1]) < lengths[:, None] + extra)).sum(-1)
+
+    def too_long(x, lengths):
+        return kernel(x, lengths, 1)
+
+    inputs = rows(), adjudge.tensor("rows", torch.int64, low=1, high="width")
+    passes(kernel, reference, *inputs)
+    failure = fails(too_long, reference, *inputs)
+    assert "rows=1, width=2" in failure.message
+    fails(too_long, reference, *inputs, cases=[failure.file])
+    passes(kernel, reference, *inputs, cases=[failure.file])
