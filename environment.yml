@@ -17,6 +17,8 @@ dependencies:
   - cuda-nvrtc-dev
   - cuda-cudart-dev
   - cuda-cuobjdump
+  - cuda-profiler-api
+  - libcublas-dev
   # Libraries
   - libboost-headers=1.91
   - eigen=3.4
@@ -28,6 +30,9 @@ dependencies:
   - tbb-devel=2023
   - xxhash=0.8
   - zlib=1.3
+  - zstd=1.5
+  - lz4-c=1.10
+  - elfutils=0.194
   - blosc=1.21
   - miniz=3.1
   - rapidcheck=2023.4.13
@@ -56,3 +61,4 @@ dependencies:
   - pip:
       - triton==3.9.0
       - liger-kernel==0.8.7
+      - cuda-bindings==13.0.3

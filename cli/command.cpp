@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <new>
 #include <optional>
 
@@ -108,6 +109,12 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
       "  adjudge check --help     one command's options and examples\n\n"
       "Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 could not run or judge.");
   for (const Command& command : commands) add_command(app, command);
+  for (const Command& command : commands) {
+    if (command.rest == nullptr || argc < 2 || command.name != argv[1]) continue;
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    command.rest->assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     // CLI11 would take the next word for the value of "--out=".
     std::vector<std::string> words;

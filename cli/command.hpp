@@ -34,6 +34,8 @@ struct Command {
   bool hidden = false;
   /// Optional: called in place of `run` if the options are refused. Those that take text are set.
   std::function<void()> abandon;
+  /// Optional: takes the words after "--", as they are.
+  std::vector<std::string>* rest = nullptr;
 };
 
 /// Parses the arguments, runs the chosen command, and turns errors into a message and a status.

@@ -10,6 +10,7 @@ Command accuracy_command();
 Command list_command();
 Command eval_command();
 Command launch_command();
+Command run_command();
 Command compile_command();
 Command lint_command();
 Command mutate_command();

@@ -127,6 +127,7 @@ std::string Report::replay_of(const Record& record) const {
     if (run.selection == kPytestSession) return "pytest --adjudge-case=" + shell_word(file);
     return fmt::format("adjudge.check(..., cases=[{}])", Json(file).text());
   }
+  if (record.op == "run") return with_flags("adjudge run", run.replay_flags);
   if (!record.counterexample.empty())
     return replay_command(out / record.counterexample, run.replay_flags);
   return with_flags(fmt::format("adjudge check {} --tier {} --seed {}", shell_word(record.id),

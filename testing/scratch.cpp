@@ -1,7 +1,6 @@
 #include "testing/scratch.hpp"
 
 #include <cstdlib>
-#include <system_error>
 
 #include "core/io/files.hpp"
 
@@ -9,21 +8,9 @@ namespace adjudge::testing {
 
 namespace fs = std::filesystem;
 
-Scratch::Scratch() {
-  std::string name = fs::temp_directory_path() / "adjudge-test-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), name);
-  path_ = name;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 fs::path Scratch::write(const std::string& name, std::string_view content) const {
-  write_file_atomically(path_ / name, content);
-  return path_ / name;
+  write_file_atomically(path() / name, content);
+  return path() / name;
 }
 
 Variable::Variable(std::string name, const std::string& value) : name_(std::move(name)) {

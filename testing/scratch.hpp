@@ -8,22 +8,13 @@
 #include <vector>
 
 #include "core/process/process.hpp"
+#include "core/process/temporary_folder.hpp"
 
 namespace adjudge::testing {
 
-/// A temporary folder, removed with all it holds.
-class Scratch {
+class Scratch : public TemporaryFolder {
  public:
-  Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  const std::filesystem::path& path() const { return path_; }
   std::filesystem::path write(const std::string& name, std::string_view content) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 /// Sets an environment variable while it lives.

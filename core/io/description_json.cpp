@@ -12,11 +12,13 @@ void json_fields(JsonFields& field, Capabilities& capabilities) {
 }
 
 void json_fields(JsonFields& field, Description& description, std::string_view name_key) {
-  auto& [name, device, detail, compiler, assumptions, capabilities, version, code] = description;
+  auto& [name, device, detail, compiler, assumptions, capabilities, version, code, architecture] =
+      description;
   field.required(name_key, name);
   field.optional("version", version);
   field.required("device", device);
   field.always("device_detail", detail);
+  field.optional("architecture", architecture);
   field.always("compiler", compiler);
   field.optional("code", code);
   field.always("capabilities", capabilities);

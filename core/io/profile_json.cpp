@@ -24,8 +24,10 @@ constexpr std::tuple kFields{std::pair{"accumulator", &Profile::accumulator},
                              std::pair{"filters_in_16_bits", &Profile::filters_in_16_bits},
                              std::pair{"operand_bits", &Profile::operand_bits},
                              std::pair{"truncation_bits", &Profile::truncation_bits},
+                             std::pair{"promotion_interval", &Profile::promotion_interval},
                              std::pair{"exact_approximations", &Profile::exact_approximations},
                              std::pair{"intermediates", &Profile::intermediates},
+                             std::pair{"saved", &Profile::saved},
                              std::pair{"scaled_operands", &Profile::scaled_operands},
                              std::pair{"fast_math", &Profile::fast_math}};
 

@@ -48,6 +48,7 @@ struct Description {
   std::string version;  ///< Of someone else's library, for waivers to name; else empty.
   /// A hash of the code that is judged, by its content. Shards merge only if theirs are equal.
   std::string code;
+  std::string architecture;  ///< "sm_80"; empty where no PTX runs.
 };
 
 class Implementation {

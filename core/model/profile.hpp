@@ -44,6 +44,8 @@ struct Profile {
   /// Tensor cores align addends, cut them to this many fraction bits, and truncate the sum; 0 for
   /// none.
   int truncation_bits = 0;
+  /// They hand their sum to the accumulator after this many products, as for fp8; 0 for never.
+  int promotion_interval = 0;
 
   /// Builtins that may be approximate, such as `div_approx`, are as accurate as their exact forms.
   bool exact_approximations = false;
@@ -51,6 +53,8 @@ struct Profile {
   /// Sums are taken in the accumulator, but any op's result may be rounded to this type, as in
   /// eager PyTorch.
   std::optional<DType> intermediates;
+  /// The type of what the forward pass saves for the backward pass, where it is not the inputs'.
+  std::optional<DType> saved;
   /// An operand of a matrix product may be multiplied by a scale first, and rounded again.
   bool scaled_operands = false;
   /// Functions may be the hardware's approximations, or formulas such as exp(x) - 1, whose error

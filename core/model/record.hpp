@@ -89,6 +89,22 @@ struct Objection {
   auto operator<=>(const Objection&) const = default;
 };
 
+/// A source line that has code.
+struct CoveredLine {
+  std::string file;
+  int64_t line = 0;
+  bool reached = false;
+  auto operator<=>(const CoveredLine&) const = default;
+};
+
+/// A kernel of a whole program.
+struct KernelUse {
+  std::string name;
+  int64_t launches = 0;
+  std::vector<CoveredLine> lines;  ///< Sorted.
+  bool operator==(const KernelUse&) const = default;
+};
+
 struct Run {
   Description implementation;
   uint64_t seed = 0;
@@ -104,6 +120,7 @@ struct Run {
   std::vector<Waiver> waivers;  ///< Those for this implementation and device.
   std::vector<Record> records;  ///< By id, then direction.
   std::vector<Objection> objections;
+  std::vector<KernelUse> kernels;  ///< By name. Only `adjudge run` has them.
 
   enum class Outcome : uint8_t {
     passed,

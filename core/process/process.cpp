@@ -21,9 +21,10 @@ namespace {
 
 constexpr int kLifeline = 4;
 
-/// `streams` become the child's descriptors from 1 on. It leads a process group, so that it can be
-/// killed with all it starts.
-pid_t spawn(std::vector<std::string>& command, const std::array<int, kLifeline>& streams) {
+/// `streams` become the child's descriptors from 1 on. One that is set `apart` leads a process
+/// group, so that it can be killed with all it starts.
+pid_t spawn(std::vector<std::string>& command, const std::array<int, kLifeline>& streams,
+            bool apart) {
   std::vector<char*> argv(command.size() + 1);
   for (size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
   // Copies beyond the numbers that are being given out, since those might overwrite the originals.
@@ -36,7 +37,7 @@ pid_t spawn(std::vector<std::string>& command, const std::array<int, kLifeline>&
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (apart) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   for (int i = 0; i < kLifeline; ++i) {
     if (streams[i] >= 0) posix_spawn_file_actions_adddup2(&actions, copies[i].get(), i + 1);
   }
@@ -46,7 +47,8 @@ pid_t spawn(std::vector<std::string>& command, const std::array<int, kLifeline>&
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes,
+                           (apart ? POSIX_SPAWN_SETPGROUP : 0) | POSIX_SPAWN_SETSIGMASK);
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
@@ -69,13 +71,20 @@ Descriptor opened_for_child(int result) {
 
 Process::Process(std::vector<std::string> command, const Descriptor& out, const Descriptor& err,
                  const Descriptor& channel) {
+  start(command, out.get(), err.get(), channel.get());
+}
+
+Process::Process(std::vector<std::string> command) { start(command, -1, -1, -1); }
+
+void Process::start(std::vector<std::string>& command, int out, int err, int channel) {
+  const bool apart = out >= 0;
   std::array<int, 2> pipe{-1, -1};
   const Descriptor theirs = opened_for_child(::pipe2(pipe.data(), O_CLOEXEC) == 0 ? pipe[0] : -1);
   lifeline_ = Descriptor(pipe[1]);
-  pid_ = spawn(command, {out.get(), err.get(), channel.get(), theirs.get()});
+  pid_ = spawn(command, {out, err, channel, theirs.get()}, apart);
   // However we die, our end of this pipe closes, and the kernel then kills the child's group. That
   // needs no help from a child that hangs, and unlike PR_SET_PDEATHSIG is not tied to this thread.
-  ::fcntl(theirs.get(), F_SETOWN, -pid_);
+  ::fcntl(theirs.get(), F_SETOWN, apart ? -pid_ : pid_);
   ::fcntl(theirs.get(), F_SETSIG, SIGKILL);
   ::fcntl(theirs.get(), F_SETFL, O_ASYNC);
 }
@@ -85,6 +94,10 @@ bool Process::has_ended() const {
   siginfo_t info{};
   return pid_ == 0 || ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
          info.si_pid != 0;
+}
+
+void Process::send(int signal) const {
+  if (pid_ != 0) ::kill(pid_, signal);
 }
 
 Ending Process::wait() {

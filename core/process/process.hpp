@@ -20,10 +20,13 @@ struct Ending {
   double peak_mib = 0;
 };
 
-/// A child that cannot outlive us, and nor can what it starts. It has no standard input.
+/// A child that cannot outlive us.
 class Process {
  public:
-  /// `out` and `err` become its standard streams. Throws CannotRun.
+  /// It has our standard streams and our terminal, as if the shell had started it. Throws
+  /// CannotRun.
+  explicit Process(std::vector<std::string> command);
+  /// It has `out` and `err`, and no input. What it starts cannot outlive us either.
   Process(std::vector<std::string> command, const Descriptor& out, const Descriptor& err,
           const Descriptor& channel = Descriptor());
   Process(const Process&) = delete;
@@ -31,12 +34,15 @@ class Process {
   ~Process() { end(); }
 
   bool has_ended() const;
+  void send(int signal) const;
   /// Waits for the child to end by itself, and then calls `end`.
   Ending wait();
   /// Kills whatever is left of the child and of what it started.
   Ending end();
 
  private:
+  void start(std::vector<std::string>& command, int out, int err, int channel);
+
   pid_t pid_ = 0;
   Descriptor lifeline_;
 };

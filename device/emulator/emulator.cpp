@@ -181,7 +181,7 @@ const Program& Module::program(bool fused) const {
   return decoded_->fused;
 }
 
-Machine::Machine() : memory_(std::make_unique<Memory>()) {}
+Machine::Machine(Cores cores) : cores_(cores), memory_(std::make_unique<Memory>()) {}
 Machine::~Machine() = default;
 
 uint64_t Machine::allocate(size_t bytes, std::string label) {
@@ -246,8 +246,8 @@ uint64_t Machine::create_texture(const TextureFormat& format, std::span<const st
 
 Result Machine::launch(const Module& module, const Launch& launch) {
   const Program& program = module.program(launch.fuse);
-  Grid grid{program, find_entry(program, launch.entry), launch, *memory_,
-            memory_->variables_of(program)};
+  Grid grid{program,  find_entry(program, launch.entry), launch,
+            *memory_, memory_->variables_of(program),    cores_};
   check_shape(grid.entry, launch);
   grid.threads = volume(launch.block);
   pack_arguments(grid);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -118,10 +119,18 @@ class Module {
   std::unique_ptr<Decoded> decoded_;
 };
 
+/// The host's cores, over which the blocks of a large launch are spread.
+struct Cores {
+  size_t (*count)();
+  void (*for_each)(uint64_t tasks, const std::function<void(uint64_t)>& run);
+};
+/// Those of TBB's arena, which the rest of adjudge uses too.
+Cores shared_pool();
+
 /// One address space and the launches in it, for one thread at a time.
 class Machine {
  public:
-  Machine();
+  explicit Machine(Cores cores = shared_pool());
   ~Machine();
 
   uint64_t allocate(size_t bytes, std::string label);
@@ -143,6 +152,7 @@ class Machine {
   Result launch(const Module& module, const Launch& launch);
 
  private:
+  Cores cores_;
   std::unique_ptr<Memory> memory_;
 };
 

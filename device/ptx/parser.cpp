@@ -22,16 +22,6 @@ std::optional<Space> space_named(std::string_view directive) {
   return std::nullopt;
 }
 
-bool is_of_toolkit(std::string_view path) {
-  for (const std::string_view part :
-       {"__nv_nvrtc_builtin", "/cccl/", "/include/cuda/", "/include/cub/", "/include/crt/",
-        "/cooperative_groups", "_atomic_functions.h", "_intrinsics.h", "/cuda_fp16.h",
-        "/cuda_bf16.h", "/cuda_pipeline", "/triton/language/"}) {
-    if (path.find(part) != std::string_view::npos) return true;
-  }
-  return false;
-}
-
 void flatten(Term term, std::vector<Term>& into) {
   if (term.kind != Term::Kind::vector) return into.push_back(std::move(term));
   for (Term& part : term.parts) flatten(std::move(part), into);

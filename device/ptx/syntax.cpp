@@ -128,4 +128,29 @@ std::string demangled(const std::string& name) {
   return text ? text.get() : name;
 }
 
+std::string without_last(std::string_view text, char open, char close) {
+  int depth = 0;
+  for (size_t at = text.size(); text.ends_with(close) && at-- > 0;) {
+    depth += text[at] == close ? 1 : text[at] == open ? -1 : 0;
+    if (depth == 0) return std::string(text.substr(0, at));
+  }
+  return std::string(text);
+}
+
+std::string kernel_name(const std::string& name) {
+  const std::string whole = without_last(demangled(name), '(', ')');
+  return whole.substr(whole.starts_with("void ") ? 5 : 0);
+}
+
+bool is_of_toolkit(std::string_view path) {
+  for (const std::string_view part :
+       {"__nv_nvrtc_builtin", "/cccl/", "/include/cuda/", "/include/cub/", "/include/crt/",
+        "/cooperative_groups", "_atomic_functions.h", "_intrinsics.h", "/cuda_fp16.h",
+        "/cuda_bf16.h", "/cuda_pipeline", "/triton/language/", "/include/thrust/",
+        "/cuda_runtime.h"}) {
+    if (path.find(part) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
 }  // namespace adjudge::ptx

@@ -153,4 +153,12 @@ std::string replace(std::string_view text, const Statement& instruction, std::st
 /// A C++ name as the source spells it. Any other stays as it is.
 std::string demangled(const std::string& name);
 
+/// Without the bracketed part that ends it, if any.
+std::string without_last(std::string_view text, char open, char close);
+/// The same as `demangled`, less a kernel's result and parameters: "reduce<float, 128>".
+std::string kernel_name(const std::string& name);
+
+/// Whether a source file belongs to CUDA or Triton, so that the line that called it says more.
+bool is_of_toolkit(std::string_view path);
+
 }  // namespace adjudge::ptx

@@ -11,15 +11,7 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-/// Without the bracketed part that ends it, if any.
-std::string without_last(std::string_view text, char open, char close) {
-  int depth = 0;
-  for (size_t at = text.size(); text.ends_with(close) && at-- > 0;) {
-    depth += text[at] == close ? 1 : text[at] == open ? -1 : 0;
-    if (depth == 0) return std::string(text.substr(0, at));
-  }
-  return std::string(text);
-}
+using ptx::without_last;
 
 void add_cpp_types(PtxEntry& entry) {
   const std::string& signature = entry.signature;

@@ -41,6 +41,7 @@ struct Grid {
   const Launch& launch;
   Memory& memory;
   Memory::Variables& variables;
+  Cores cores;
   uint32_t threads = 0;  ///< In a block.
   std::vector<std::byte> parameters;
   std::vector<Field> shared_fields;  ///< By slot.

@@ -1,6 +1,4 @@
 // Runs a launch: once for its results, and again wherever a verdict needs it.
-#include <tbb/task_arena.h>
-
 #include "device/emulator/checks/checkers.hpp"
 #include "device/emulator/execute/scheduler.hpp"
 
@@ -28,8 +26,8 @@ class Runs {
     block_work_ = uint64_t{grid.entry.size} * (repeats ? 8 : 1) * grid.warps();
     const uint64_t blocks = BlockOrder(grid.launch, {}).size();
     const double work = double(block_work_) * double(blocks);
-    parallel_ = blocks > 1 && work > kWorthParallel &&
-                tbb::this_task_arena::max_concurrency() > 1 && !has_paged_memory(grid);
+    parallel_ =
+        blocks > 1 && work > kWorthParallel && grid.cores.count() > 1 && !has_paged_memory(grid);
     restarts_ = work > kWorthSpeculating ? 0 : kMaxRestarts;
     // A wrong order of blocks is taken back, with checks on or off.
     may_restart_ = grid.launch.checks || grid.launch.schedule != 0;

@@ -1,8 +1,6 @@
 #include "device/emulator/execute/scheduler.hpp"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <numeric>
 
@@ -132,7 +130,7 @@ void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_ta
     Outcome outcome;
     std::vector<Reduction> reductions;
   };
-  const size_t cores = tbb::this_task_arena::max_concurrency();
+  const size_t cores = grid.cores.count();
   // Each turn has its own share of the race checker's time.
   const uint64_t ticks = (Stamp::kInFlight - 1) / order.size();
   std::vector<Task> tasks(16 * cores);
@@ -157,7 +155,7 @@ void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_ta
         lost = true;
       }
     };
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(uint64_t{0}, wave, run_task); });
+    grid.cores.for_each(wave, run_task);
     if (lost) throw OrderMatters{};
     grid.journal->settle();
     for (Task& task : tasks) {

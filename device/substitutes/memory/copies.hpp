@@ -1,0 +1,21 @@
+// Copies and fills, in one form for every function and graph node that asks for one.
+#pragma once
+
+#include <span>
+
+#include "device/substitutes/streams/work.hpp"
+
+namespace adjudge::substitutes {
+
+/// They check their ranges now, and report and refuse what is out of bounds or freed.
+std::shared_ptr<const Work> make_copy(const CUDA_MEMCPY3D& copy);
+std::shared_ptr<const Work> make_copy(const cudaMemcpy3DParms& copy);
+std::shared_ptr<const Work> make_copy(void* to, const void* from, size_t bytes,
+                                      cudaMemcpyKind kind);
+std::shared_ptr<const Work> make_fill(const CUDA_MEMSET_NODE_PARAMS& fill);
+
+/// For work that the host does in a kernel's place. Each reports a bad range, and gives false.
+bool read_device(uint64_t from, std::span<std::byte> bytes, Footprint& footprint);
+bool write_device(uint64_t to, std::span<const std::byte> bytes, Footprint& footprint);
+
+}  // namespace adjudge::substitutes
