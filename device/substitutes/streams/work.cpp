@@ -4,6 +4,12 @@ namespace adjudge::substitutes {
 
 void Footprint::reads(uint64_t, uint64_t) {}
 void Footprint::writes(uint64_t, uint64_t) {}
+void Footprint::allocates(uint64_t, uint64_t) {}
+void Footprint::frees(uint64_t, uint64_t) {}
+void check_stream(CUstream) {}
+bool is_capturing(CUstream) { return false; }
+void refuse_during_capture() {}
+void forget_memory(uint64_t, uint64_t) {}
 
 void submit(CUstream, std::shared_ptr<const Work> work, Waiting waiting) {
   Footprint footprint;
