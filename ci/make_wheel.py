@@ -40,7 +40,7 @@ def copy_licences(libraries: set[str], environment: Path, target: Path) -> None:
     target.mkdir()
     shutil.copy(ROOT / "LICENSE", target)
     notices = ["adjudge/native holds code of these conda-forge packages:", ""]
-    unowned = {f"lib/{name}" for name in libraries}
+    unowned = {f"lib/{name}" for name in libraries if not name.startswith("libadjudge")}
     for file in sorted((environment / "conda-meta").glob("*.json")):
         package = json.loads(file.read_bytes())
         name = package["name"]

@@ -1,5 +1,5 @@
 # What is installed, in three components:
-#   runtime      the programs, the kernels, and the headers that NVRTC needs
+#   runtime      the programs, the substitute for CUDA, the kernels, and the headers that NVRTC needs
 #   development  the library, its headers and the CMake package
 #   archive      only for the relocatable archive: the libraries that the programs link, and the docs
 # NVRTC and the driver come from the machine's own CUDA; LibTorch and Python stay out.
@@ -10,6 +10,11 @@ if(ADJUDGE_PROGRAM)
 endif()
 set_target_properties(${programs} adjudge_shared PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET linked RUNTIME DESTINATION bin COMPONENT runtime)
+if(ADJUDGE_PROGRAM)
+  set(substitutes adjudge_substitute adjudge_loader)
+  set_target_properties(${substitutes} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  install(TARGETS ${substitutes} RUNTIME_DEPENDENCY_SET linked LIBRARY DESTINATION lib COMPONENT runtime)
+endif()
 install(DIRECTORY device/kernels/ DESTINATION share/adjudge/kernels COMPONENT runtime
   PATTERN CMakeLists.txt EXCLUDE)
 # Some of these are links into other packages, so they are copied through.
@@ -37,9 +42,10 @@ set(in_archive COMPONENT archive EXCLUDE_FROM_ALL)
 install(RUNTIME_DEPENDENCY_SET linked DESTINATION lib ${in_archive}
   PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread)\\.so)")
 # Conda's compiler adds its own environment to every program's search path.
-foreach(program IN LISTS programs)
+foreach(target IN LISTS programs substitutes)
+  set(file "$<IF:$<IN_LIST:${target},${substitutes}>,lib,bin>/$<TARGET_FILE_NAME:${target}>")
   install(CODE "file(RPATH_SET NEW_RPATH \"$ORIGIN/../lib\" FILE
-    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/$<TARGET_FILE_NAME:${program}>\")" ${in_archive})
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${file}\")" ${in_archive})
 endforeach()
 install(PROGRAMS ci/on-hardware DESTINATION . ${in_archive})
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION . ${in_archive})

@@ -11,6 +11,7 @@
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
 #include "reports/formats.hpp"
+#include "reports/kernels.hpp"
 #include "reports/text.hpp"
 
 namespace adjudge::reports {
@@ -124,6 +125,21 @@ std::string account_html(const Account& account) {
   return text;
 }
 
+std::string kernels_html(const Run& run) {
+  if (run.kernels.empty()) return "";
+  const auto row_html = [](const Table::Row& row, std::string_view tag) {
+    std::string cells;
+    for (const std::string& cell : row)
+      cells += fmt::format("<{0}>{1}</{0}>", tag, markup_text(cell));
+    return "<tr>" + cells + "</tr>";
+  };
+  const Table table = kernel_table(run);
+  std::string rows = row_html(table.head, "th");
+  for (const Table::Row& row : table.rows) rows += row_html(row, "td");
+  return R"(<section id="kernels" class="card"><h2>Kernels</h2><table>)" + rows +
+         "</table></section>";
+}
+
 /// In one pass, so that a value may hold {{braces}} itself.
 std::string filled(std::string_view page, const std::map<std::string_view, std::string>& values) {
   std::string text;
@@ -148,6 +164,7 @@ std::string to_html(const Report& report, const Json& json) {
                         {"caveat", report.caveat},
                         {"facts", facts_of(run)},
                         {"account", account_html(report.account)},
+                        {"kernels", kernels_html(run)},
                         {"data", base64(deflated(data_of(report, json)))}});
 }
 

@@ -101,6 +101,28 @@ void json_fields(JsonFields& field, Accuracy& accuracy, const AxisTable& table) 
   field.optional("plots", accuracy.plots, table);
 }
 
+/// A kernel's lines are stored as two lists for each file.
+struct ByFile {};
+
+Json write_json(const std::vector<CoveredLine>& lines, ByFile) {
+  std::map<std::string, std::array<std::vector<int64_t>, 2>> files;
+  for (const auto& [file, line, reached] : lines) files[file].at(reached ? 1 : 0).push_back(line);
+  return Json::list_of(files, [](const auto& file) {
+    return Json::object(
+        {{"file", file.first}, {"reached", file.second[1]}, {"missed", file.second[0]}});
+  });
+}
+
+void read_json(const JsonNode& files, std::vector<CoveredLine>& lines, ByFile) {
+  for (const JsonNode& file : files.items()) {
+    for (const bool reached : {false, true}) {
+      for (const int64_t line : file.at(reached ? "reached" : "missed").as<std::vector<int64_t>>())
+        lines.push_back({file.at("file").text(), line, reached});
+    }
+  }
+  std::ranges::sort(lines);
+}
+
 Json account_json(const reports::Account& account) {
   const auto entry_json = [](const reports::Account::Entry& entry) {
     return Json::object({{"what", entry.what}, {"why", entry.why}})
@@ -158,6 +180,12 @@ void json_fields(JsonFields& field, Objection& objection) {
   field.always("message", objection.message);
 }
 
+void json_fields(JsonFields& field, KernelUse& kernel) {
+  field.required("name", kernel.name);
+  field.always("launches", kernel.launches);
+  field.always("lines", kernel.lines, ByFile());
+}
+
 void json_fields(JsonFields& field, Record& record, const AxisTable& table) {
   const JsonNode* source = field.source();
   field.required("id", record.id);
@@ -210,6 +238,7 @@ void json_fields(JsonFields& field, Run& run, const reports::Report* report) {
   if (writing) field.derived("verdicts", verdicts_json(report->total));
   field.always("waivers", run.waivers);
   field.always("objections", run.objections);
+  field.optional("kernels", run.kernels);
   AxisTable table(run.records);
   field.always("axes", table.axes);
   field.required("results", run.records, table);

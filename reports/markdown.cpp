@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "reports/formats.hpp"
+#include "reports/kernels.hpp"
 #include "reports/terminal.hpp"
 #include "reports/text.hpp"
 
@@ -78,13 +79,18 @@ std::string account_section(const Account& account) {
   return fmt::format("\nJudged {}.\n", account.judged_text) + section("", items, items.size());
 }
 
+std::string table_section(const std::string& title, const Table& table) {
+  const std::vector<std::string> lines = markdown_lines(table);
+  return section("### " + title + "\n\n" + lines[0], {lines.begin() + 1, lines.end()},
+                 table.rows.size());
+}
+
 std::string results_section(const Report& report) {
+  if (!report.run.kernels.empty()) return table_section("Kernels", kernel_table(report.run));
   constexpr size_t kFailed = 3;
   Table table = report.table();
   std::ranges::stable_partition(table.rows, [](const auto& row) { return row[kFailed] != "0"; });
-  const std::vector<std::string> lines = markdown_lines(table);
-  return section("### Results by op\n\n" + lines[0], {lines.begin() + 1, lines.end()},
-                 table.rows.size());
+  return table_section("Results by op", table);
 }
 
 std::string sharpness_section(const Report& report) {

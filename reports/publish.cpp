@@ -4,6 +4,7 @@
 #include "core/model/error.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
+#include "reports/kernels.hpp"
 
 namespace adjudge::reports {
 
@@ -20,6 +21,7 @@ Report write_reports(const Run& run, const OutputFolder& out) {
     write("results.csv", to_csv(report));
     write("summary.md", to_markdown(report));
     write("junit.xml", to_junit(report));
+    if (!run.kernels.empty()) write("kernels.lcov", to_lcov(run));
     write("report.json", json.document());
   } catch (const CannotRun&) {
     std::error_code ignored;

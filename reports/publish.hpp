@@ -14,12 +14,13 @@ namespace adjudge::reports {
 inline constexpr std::string_view kJsonStart = "{\n \"schema\":?,\n \"outcome\":\"";
 
 /// report.json is first, so that it is the first to be removed.
-inline constexpr std::array<OutputFile, 6> kRunFiles{{
+inline constexpr std::array<OutputFile, 7> kRunFiles{{
     {"report.json", kJsonStart},
     {"junit.xml", "<?xml *<testsuites name=\"adjudge "},
     {"summary.md", "## adjudge: "},
     {"results.csv", "outcome,implementation,device,seed,kind,"},
     {"report.html", "<!doctype html>*(adjudge)</title>"},
+    {"kernels.lcov", "TN:adjudge\n"},
     {kJournalName, "{ \"schema\":?, \"outcome\":\""},
 }};
 

@@ -119,6 +119,7 @@ std::string CallSites::name(std::span<const StackFrame> frames) {
   std::string innermost;
   Caller stub;
   for (const StackFrame& frame : frames) {
+    if (base_name(frame.file).starts_with("libc.so")) continue;
     Dwfl_Module* const module = dwfl_addrmodule(&opened(frame.file), frame.address);
     std::vector<Caller> callers = inlined_callers(module, frame.address);
     if (callers.empty()) callers.push_back(symbol_at(module, frame));

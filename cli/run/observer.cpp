@@ -85,6 +85,7 @@ void Observer::take(Topic topic, const Fields& fields) {
       return;
     case Topic::lines:
     case Topic::reached:
+      kernels_.try_emplace(fields.at(0));
       for (const std::string& line : fields | std::views::drop(2)) {
         kernels_[fields[0]].lines[{fields[1], number_from<int64_t>(line).value()}] |=
             topic == Topic::reached;

@@ -53,7 +53,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return driver_call(__func__, Needs::device, [&] {
     require_device(device);
     require(name != nullptr && length > 0);
-    std::snprintf(name, length, "adjudge's emulator, not a GPU");
+    std::snprintf(name, length, "stand-in driver on the emulator, not a GPU");
   });
 }
 

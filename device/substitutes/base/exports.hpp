@@ -1,4 +1,5 @@
-// The macros of the list that exports.py writes.
+// Ways to export a function that has no definition of its own, as in the list that exports.py
+// writes.
 #pragma once
 
 #include <utility>
@@ -35,8 +36,11 @@ using AnyFunction = void (*)();
   void missing_##name() { adjudge::substitutes::not_implemented(#name); }
 
 // An indirect function is the one way to give a template's instance a name of our choosing.
-#define PER_THREAD(name, plain)                                                           \
-  extern "C" [[gnu::visibility("hidden")]] AnyFunction find_##name() {                    \
-    return reinterpret_cast<AnyFunction>(&adjudge::substitutes::PerThread<&plain>::call); \
-  }                                                                                       \
-  [[gnu::ifunc("find_" #name)]] void per_thread_##name() asm(#name);
+#define INDIRECT(tag, symbol, ...)                                    \
+  extern "C" [[gnu::visibility("hidden")]] AnyFunction find_##tag() { \
+    return reinterpret_cast<AnyFunction>(__VA_ARGS__);                \
+  }                                                                   \
+  [[gnu::ifunc("find_" #tag)]] void indirect_##tag() asm(symbol);
+
+#define PER_THREAD(name, ...) \
+  INDIRECT(name, #name, &adjudge::substitutes::PerThread<&__VA_ARGS__>::call)
