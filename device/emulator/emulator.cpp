@@ -240,9 +240,14 @@ std::vector<ModuleVariable> Machine::variables(const Module& module) {
 }
 
 uint64_t Machine::create_texture(const TextureFormat& format, std::span<const std::byte> texels) {
-  memory_->textures.push_back(make_texture(format, texels));
-  return window_base(kTextureWindow) + memory_->textures.size() - 1;
+  return memory_->textures.add(make_texture(format, texels));
 }
+
+uint64_t Machine::bind_texture(const TextureFormat& format, TextureMemory memory) {
+  return memory_->textures.add(make_texture(format, std::move(memory)));
+}
+
+void Machine::destroy_texture(uint64_t handle) { memory_->textures.erase(handle); }
 
 Result Machine::launch(const Module& module, const Launch& launch) {
   const Program& program = module.program(launch.fuse);
@@ -263,6 +268,7 @@ Result Machine::launch(const Module& module, const Launch& launch) {
   if (launch.count) grid.reached = std::vector<std::atomic<bool>>(program.code.size());
   Outcome outcome = run_grid(grid);
   Result result{.unfinished = std::move(outcome.unfinished),
+                .runtime = std::move(outcome.runtime),
                 .counts = launch.count ? outcome.counts : Counts{},
                 .printed = std::move(outcome.printed),
                 .lines = lines_reached(grid)};

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "device/emulator/texture_format.hpp"
 #include "device/ptx/syntax.hpp"
 
 namespace adjudge::emulator {
@@ -38,19 +39,7 @@ struct Interval {
   bool operator==(const Interval&) const = default;
 };
 
-struct TextureFormat {
-  /// Integer texels are read as normalized floats.
-  enum class Texel : uint8_t { u8, i8, u16, i16, f16, f32 };
-  enum class Mode : uint8_t { wrap, clamp, mirror, border };
-
-  Texel texel = Texel::f32;
-  int channels = 1;
-  int dims = 2;
-  std::array<int64_t, 3> size{1, 1, 1};
-  std::array<Mode, 3> address{Mode::clamp, Mode::clamp, Mode::clamp};
-  bool linear = false;
-  bool normalized = false;
-};
+class DeviceRuntime;
 
 struct Launch {
   std::string_view entry;
@@ -58,6 +47,8 @@ struct Launch {
   Extent block{1, 1, 1};
   size_t shared_bytes = 0;
   std::span<const std::vector<std::byte>> arguments;
+  /// Without one, a kernel that calls the device runtime is not judged. See device_runtime.hpp.
+  std::function<std::shared_ptr<DeviceRuntime>()> make_runtime;
 
   int architecture = 80;
   bool checks = true;
@@ -89,6 +80,7 @@ struct Result {
   std::vector<Finding> notes;     ///< What breaks a rule, but cannot have changed a result.
   bool stopped = false;           ///< By a fault.
   std::string unfinished;         ///< Why the emulator gave up, if it did.
+  std::shared_ptr<DeviceRuntime> runtime;  ///< Null if the kernel did not call it.
   Counts counts;
   std::string printed;          ///< What the kernel gave to printf.
   std::vector<uint32_t> lines;  ///< With Launch::count: the PTX lines that a warp reached, sorted.
@@ -147,7 +139,11 @@ class Machine {
   void mark_unwritten(uint64_t from, std::span<const uint8_t> marks);
   /// The .global and .const variables of a module, which last from launch to launch.
   std::vector<ModuleVariable> variables(const Module& module);
+  /// A texture with its own copy of the texels.
   uint64_t create_texture(const TextureFormat& format, std::span<const std::byte> texels);
+  /// A texture or a surface that shows memory as it is at each access.
+  uint64_t bind_texture(const TextureFormat& format, TextureMemory memory);
+  void destroy_texture(uint64_t handle);
 
   Result launch(const Module& module, const Launch& launch);
 

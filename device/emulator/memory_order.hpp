@@ -19,6 +19,9 @@ constexpr uint32_t kExchange = 1 << 17;
 /// An integer add, inc or dec that names no ordering, as atomicInc does.
 constexpr uint32_t kTicket = 1 << 18;
 
+/// A read of a texture or a surface. Their cache is as stale as that of ld.global.nc.
+constexpr uint32_t kTextureCache = 1U << 31;
+
 // What the code does with the value of a read; see classify_reads.
 
 constexpr uint32_t kPoll = 1 << 19;  ///< It ends a loop, or decides what follows a fence.

@@ -127,8 +127,11 @@ void report_conflict(const Warp& warp, const Access& access, const Conflict& con
   const Grid& grid = *warp.block->grid;
   const Instruction& in = access.instruction;
   const Instruction& other = grid.program.code[conflict.earlier.site()];
+  const bool of_texture = ((in.mode | other.mode) & kTextureCache) != 0;
+  // To read a texel and then replace it is the usual way to work in place.
+  if (of_texture && conflict.verdict == cached_first) return;
   const bool of_load = may_be_dropped(conflict.earlier_kind) ||
-                       (may_be_dropped(conflict.kind) && in.flow == Flow::memory);
+                       (may_be_dropped(conflict.kind) && (in.flow == Flow::memory || of_texture));
   const Weight weight = conflict.verdict == race
                             ? (of_load ? Weight::unless_dropped : Weight::failure)
                         : conflict.verdict == stale_cache ? Weight::failure
@@ -143,6 +146,10 @@ void report_conflict(const Warp& warp, const Access& access, const Conflict& con
     const auto say = [&](std::string_view title, const std::string& more) {
       return diagnostic(warp, in, conflict.lane, fmt::format("{}: {}", title, what), more);
     };
+    if (of_texture && !conflict.kind.writes()) {
+      return say("data race", "; it goes through the texture cache, which may miss the " + earlier +
+                                  "; only a later kernel is sure to see that write");
+    }
     switch (conflict.verdict) {
       case same_value:
         return say("harmless race", "; the " + earlier + ", stores the same value");

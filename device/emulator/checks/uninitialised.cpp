@@ -224,7 +224,8 @@ void UninitialisedChecker::blame(Warp& warp, const Instruction& user, const Oper
   const Grid& grid = *warp.block->grid;
   if (grid.follows_racing_loads) throw ValueIsUsed{};
   const Instruction& origin = grid.program.code[(origin_of(*warp.frame, operand) & ~kPadding) - 1];
-  const bool is_register = origin.flow != Flow::memory && origin.control == Control::none;
+  const bool is_load = origin.flow == Flow::memory || (origin.mode & kTextureCache) != 0;
+  const bool is_register = !is_load && origin.control == Control::none;
   const Instruction& place = is_register ? user : origin;
   report(*warp.block, Defect::uninitialised, Weight::failure, place, place, [&] {
     if (is_register) {
@@ -234,7 +235,7 @@ void UninitialisedChecker::blame(Warp& warp, const Instruction& user, const Oper
                                     register_name(grid.program, origin), use));
     }
     const std::string used = fmt::format("; the value {} at {}", use, place_of(grid.program, user));
-    if (origin.flow != Flow::memory) {
+    if (!is_load) {
       return diagnostic(warp, origin, first_of(marked),
                         "undefined value: a shuffle from a lane that has exited, or is not in its "
                         "member mask",
@@ -294,13 +295,38 @@ void UninitialisedChecker::inspect(Warp& warp, const Access& access, Mask racing
   if (access.use == Use::atomic) on_atomic(warp, access);
 }
 
+void UninitialisedChecker::remember(const Warp& warp, const Access& access, Mask lanes) {
+  loads_.erase({warp.index, &access.instruction});
+  loads_.emplace(std::pair(warp.index, &access.instruction), std::pair(access, lanes));
+}
+
+/// A result is made of several texels, so the marks of each add to those that it has.
+void UninitialisedChecker::on_texel(Warp& warp, const Access& access, Mask racing) {
+  const Instruction& in = access.instruction;
+  const Mask unwritten = unwritten_lanes(access);
+  for (int d = 0; d < in.dests; ++d) {
+    Mask lanes = access.feeds[d] != 0 ? racing : 0;
+    for_each_bit(unwritten, [&](int lane) {
+      for_each_bit(access.feeds[d], [&](int byte) {
+        if (access.region.unwritten[access.offsets[lane] + byte] != 0) lanes |= kLaneBit[lane];
+      });
+    });
+    if (lanes == 0) continue;
+    remember(warp, access, lanes);
+    mark_all(*warp.frame, in.dest(d), lanes, start_marks(warp, in));
+  }
+}
+
 void UninitialisedChecker::on_load(Warp& warp, const Access& access, Mask racing) {
   const Instruction& in = access.instruction;
   const Mask lanes = unwritten_lanes(access) | racing;
   if (lanes == 0) return;
-  if (in.flow != Flow::memory) return report_read(warp, access, first_of(lanes), "; it is printed");
-  loads_.erase({warp.index, &in});
-  loads_.emplace(std::pair(warp.index, &in), std::pair(access, lanes));
+  if (in.flow != Flow::memory) {
+    if ((in.mode & kTextureCache) != 0) return on_texel(warp, access, racing);
+    return report_read(warp, access, first_of(lanes),
+                       in.flow == Flow::decides ? "; it is given to CUDA" : "; it is printed");
+  }
+  remember(warp, access, lanes);
   const uint32_t size = access.size / in.dests;
   bool padding = racing == 0;
   for_each_bit(padding ? lanes : 0, [&](int lane) {

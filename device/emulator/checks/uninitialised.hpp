@@ -48,8 +48,10 @@ class UninitialisedChecker {
  private:
   void inspect(Warp& warp, const Access& access, Mask racing);
   void on_load(Warp& warp, const Access& access, Mask racing);
+  void on_texel(Warp& warp, const Access& access, Mask racing);
   void on_store(Warp& warp, const Access& access);
   void on_atomic(Warp& warp, const Access& access);
+  void remember(const Warp& warp, const Access& access, Mask lanes);
   void blame(Warp& warp, const Instruction& user, const Operand& operand, Mask lanes,
              std::string_view use);
 

@@ -22,6 +22,12 @@ class Access {
       : Access(warp, in, purpose, bytes, active, in.source(0), in.immediate, in.space) {}
   Access(Warp& warp, const Instruction& in, Use purpose, uint32_t bytes, Mask active,
          const Operand& base, int64_t offset, Space named);
+  /// With addresses that no register holds.
+  Access(Warp& warp, const Instruction& in, Use purpose, uint32_t bytes, Mask active,
+         std::span<const uint64_t, kLanes> addresses, Space named)
+      : instruction(in), use(purpose), size(bytes), warp_(warp), named_(named), pending_(active) {
+    std::ranges::copy(addresses, addresses_);
+  }
 
   bool next() {
     if (pending_ == 0) return false;
@@ -49,6 +55,8 @@ class Access {
   const uint32_t size;
   uint32_t alignment = size;
   uint64_t lane_order = 0;
+  /// Of a texel: for each destination, a bit for each byte that it is made from.
+  std::array<uint16_t, 4> feeds{};
 
   // The group.
   Mask lanes = 0;

@@ -66,6 +66,7 @@ struct Outcome {
   Findings findings;
   std::string printed;
   std::string unfinished;
+  std::shared_ptr<DeviceRuntime> runtime;
   bool contended = false;  ///< An atomic took over a release, as when a lock changes hands.
 
   void add(const Counts& part);

@@ -5,6 +5,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "device/emulator/execute/textures.hpp"
 #include "device/emulator/program.hpp"
 
 namespace adjudge::emulator {
@@ -73,11 +74,6 @@ class Buffer {
   std::unordered_map<uint64_t, Storage> pages_;
 };
 
-struct Texture {
-  TextureFormat format;
-  std::vector<std::byte> texels;
-};
-
 class Memory {
  public:
   using Variables = std::vector<std::unique_ptr<Buffer>>;  ///< Null for those that nothing names.
@@ -92,7 +88,7 @@ class Memory {
   uint64_t host_address(Buffer& variable);
 
   std::deque<Buffer> buffers;
-  std::vector<Texture> textures;
+  Textures textures;
 
  private:
   std::map<uint64_t, Variables> variables_;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "device/emulator/emulator.hpp"
 #include "device/emulator/instructions/small_floats.hpp"
 
 namespace adjudge::emulator {
@@ -15,47 +16,77 @@ using Format = TextureFormat::Texel;
 using Mode = TextureFormat::Mode;
 using Index = std::array<int64_t, 3>;
 
-constexpr int64_t kBorder = -1;
+constexpr int64_t kBorder = Taps::kBorder;
 constexpr int kOne = 256;  ///< Fractions and weights have 8 bits.
 constexpr int kAlignedHalfBits = 15;
 constexpr Index kMaxSize[] = {{131072, 1, 1}, {131072, 65536, 1}, {16384, 16384, 16384}};
 
-size_t channel_bytes(Format texel) {
-  return texel == Format::f32 ? 4 : texel == Format::u8 || texel == Format::i8 ? 1 : 2;
+uint32_t channel_bytes(Format texel) {
+  return texel >= Format::f32 ? 4 : texel <= Format::i8 ? 1 : 2;
 }
 
-int64_t resolve(const TextureFormat& format, int axis, int64_t i) {
-  const int64_t n = format.size[axis];
+/// One axis of one level.
+struct Axis {
+  int64_t n;
+  Mode mode;
+  bool normalized;
+};
+
+int64_t resolve(const Axis& axis, int64_t i) {
+  const auto [n, mode, normalized] = axis;
   if (i >= 0 && i < n) return i;
-  const Mode mode = format.address[axis];
   if (mode == Mode::border) return kBorder;
-  if (mode == Mode::clamp || !format.normalized) return i < 0 ? 0 : n - 1;
+  if (mode == Mode::clamp || !normalized) return i < 0 ? 0 : n - 1;
   const int64_t period = mode == Mode::wrap ? n : 2 * n;
   const int64_t phase = (i % period + period) % period;
   return phase < n ? phase : period - 1 - phase;
 }
 
 /// The coordinate in texels, brought into the range of integers without changing what it reads.
-double position(const TextureFormat& format, int axis, float coordinate) {
-  const auto n = float(format.size[axis]);
-  const double x = format.normalized ? coordinate * n : coordinate;
+double position(const Axis& axis, float coordinate) {
+  const auto n = float(axis.n);
+  const double x = axis.normalized ? coordinate * n : coordinate;
   if (std::abs(x) < 0x1p40) return x;
   if (std::isnan(x)) return 0;
   const double phase = std::isinf(x) ? 0 : std::fmod(x, 2.0 * n);
   return std::copysign(2.0 * n, x) + phase;
 }
 
-/// The two texels that linear filtering blends on one axis, and the second one's weight.
-struct Span {
-  int64_t index[2] = {0, 0};
-  int fraction = 0;
-};
+/// A face of a cube: for its s, its t and its normal, an axis of the direction and a sign.
+struct Face {
+  std::array<int, 3> axes;
+  Point signs;
 
-Span span_at(const TextureFormat& format, int axis, float coordinate) {
-  const auto fixed =
-      int64_t(std::floor(position(format, axis, coordinate) * kOne + 0.5)) - kOne / 2;
-  return {{resolve(format, axis, fixed >> 8), resolve(format, axis, (fixed >> 8) + 1)},
-          int(fixed & (kOne - 1))};
+  Point project(const Point& v) const {
+    return {signs[0] * v[axes[0]], signs[1] * v[axes[1]], signs[2] * v[axes[2]]};
+  }
+};
+constexpr Face kFaces[] = {{{2, 1, 0}, {-1, -1, 1}}, {{2, 1, 0}, {1, -1, -1}},
+                           {{0, 2, 1}, {1, 1, 1}},   {{0, 2, 1}, {1, -1, -1}},
+                           {{0, 1, 2}, {1, -1, 1}},  {{0, 1, 2}, {-1, -1, -1}}};
+
+int face_of(const Point& v) {
+  const float x = std::abs(v[0]), y = std::abs(v[1]), z = std::abs(v[2]);
+  const int axis = z >= x && z >= y ? 2 : y >= x ? 1 : 0;
+  return 2 * axis + (v[axis] < 0 ? 1 : 0);
+}
+
+/// Normalized coordinates.
+Point on_face(int face, const Point& direction) {
+  const auto [s, t, major] = kFaces[face].project(direction);
+  return {(s / major + 1) / 2, (t / major + 1) / 2, 0};
+}
+
+/// The texel nearest to where one would be that lies over the edge of its face. Its z is the face.
+Index across_seam(const Index& at, int64_t n) {
+  const Face& from = kFaces[at[2]];
+  const Point local{float(2 * at[0] + 1 - n), float(2 * at[1] + 1 - n), float(n)};
+  Point direction{};
+  for (int i = 0; i < 3; ++i) direction[from.axes[i]] = from.signs[i] * local[i];
+  const int face = face_of(direction);
+  const Point there = on_face(face, direction);
+  const auto index = [&](int i) { return std::min(int64_t(there[i] * float(n)), n - 1); };
+  return {index(0), index(1), face};
 }
 
 template <class T>
@@ -65,17 +96,20 @@ T load(const std::byte* bytes) {
   return value;
 }
 
+/// An 8-bit sRGB value as 16 linear bits.
+double from_srgb(uint8_t stored) {
+  const double v = stored / 255.0;
+  return std::round(65535 * (v <= 0.04045 ? v / 12.92 : std::pow((v + 0.055) / 1.055, 2.4)));
+}
+
 /// A channel as the filter sees it: integers still unscaled, with u8 widened to 16 bits. The
 /// least signed integer is still below -1.
-double raw(const Texture& texture, const Index& at, int channel) {
-  const TextureFormat& format = texture.format;
-  if (at[0] == kBorder || at[1] == kBorder || at[2] == kBorder) return 0;
-  const int64_t texel = (at[2] * format.size[1] + at[1]) * format.size[0] + at[0];
-  const std::byte* bytes =
-      &texture.texels[(texel * format.channels + channel) * channel_bytes(format.texel)];
+double raw(const TextureFormat& format, const std::byte* texel, int channel) {
+  const std::byte* bytes = texel + channel * channel_bytes(format.texel);
   switch (format.texel) {
     case Format::u8:
-      return load<uint8_t>(bytes) * 257;
+      if (format.srgb && channel < 3) return from_srgb(load<uint8_t>(bytes));
+      return load<uint8_t>(bytes) * (format.integers ? 1 : 257);
     case Format::i8:
       return load<int8_t>(bytes);
     case Format::u16:
@@ -94,19 +128,26 @@ double full_scale(Format texel) {
   return texel == Format::i8 ? 127 : texel == Format::i16 ? 32767 : 1;
 }
 
-float decoded(const Texture& texture, const Index& at, int channel) {
-  if (channel >= texture.format.channels) return 0;
-  const double scale = full_scale(texture.format.texel);
-  const double value = raw(texture, at, channel);
-  return float(scale == 1 ? value : std::max(value / scale, -1.0));
+float decoded(const TextureFormat& format, const std::byte* texel, int channel) {
+  if (channel >= format.channels) return 0;
+  if (format.texel >= Format::f32) return load<float>(texel + 4 * channel);
+  const double value = raw(format, texel, channel);
+  if (format.texel == Format::f16) return float(value);
+  if (format.integers) return std::bit_cast<float>(int32_t(value));
+  return float(std::max(value / full_scale(format.texel), -1.0));
 }
 
-Texel texel_at(const Texture& texture, auto index_on) {
-  Index at{};
-  for (int axis = 0; axis < texture.format.dims; ++axis)
-    at[axis] = resolve(texture.format, axis, int64_t(index_on(axis)));
-  return {decoded(texture, at, 0), decoded(texture, at, 1), decoded(texture, at, 2),
-          decoded(texture, at, 3)};
+/// The bits of a channel that reads as this value, or nearly.
+uint32_t encoded(const TextureFormat& format, float value) {
+  if (format.texel == Format::f16) return narrow(value, kHalf);
+  if (format.texel >= Format::f32 || format.integers) return std::bit_cast<uint32_t>(value);
+  const float least = format.texel == Format::i8 || format.texel == Format::i16 ? -1 : 0;
+  const double scale = format.texel == Format::u8 ? 255 : full_scale(format.texel);
+  return uint32_t(std::lround(std::fmin(std::fmax(value, least), 1) * scale));
+}
+
+const std::byte* texel_of(const Texture& texture, const Taps& taps, int tap) {
+  return taps.offsets[tap] == kBorder ? texture.border.data() : taps.texels[tap];
 }
 
 /// Cuts the values to this many bits of the largest.
@@ -129,47 +170,42 @@ float finish(Format texel, double sum) {
   return float(std::max(std::floor(widened + 0.5) / steps, -1.0));
 }
 
-Texel filter(const Texture& texture, const std::array<float, 3>& at) {
-  const TextureFormat& format = texture.format;
-  // A 1D texture is a 2D one of height 1, sampled at y = 0.
-  const Span x = span_at(format, 0, at[0]);
-  const Span y = span_at(format, 1, at[1]);
-  const Span z = format.dims == 3 ? span_at(format, 2, at[2]) : Span{};
+/// Gives the corners of each slab integer weights, which all sum to 256.
+void weigh(const std::array<int, 3>& fractions, Taps& taps) {
+  const auto [x, y, z] = fractions;
   const auto share = [](int weight, int fraction) { return (weight * fraction + kOne / 2) / kOne; };
-  double sums[4] = {};
-  for (int k = 0; k < 2; ++k) {
-    const int slab = k == 1 ? z.fraction : kOne - z.fraction;
-    const int right = share(slab, x.fraction);
-    const int near = share(slab - right, kOne - y.fraction);
-    const int far = share(right, y.fraction);
-    const int weights[4] = {near, right - far, slab - right - near, far};
-    for (int c = 0; c < format.channels; ++c) {
-      std::array<double, 4> values{};
-      for (int corner = 0; corner < 4; ++corner) {
-        const Index index{x.index[corner % 2], y.index[corner / 2], z.index[k]};
-        if (weights[corner] != 0) values[corner] = flushed(raw(texture, index, c));
-      }
-      if (format.texel == Format::f16) align(values, kAlignedHalfBits);
-      for (int corner = 0; corner < 4; ++corner) sums[c] += weights[corner] * values[corner];
-    }
+  for (int first = 0; first < taps.count; first += 4) {
+    const int slab = first == 0 ? kOne - z : z;
+    const int right = share(slab, x);
+    const int near = share(slab - right, kOne - y);
+    const int far = share(right, y);
+    std::ranges::copy(std::array{near, right - far, slab - right - near, far},
+                      &taps.weights[first]);
   }
-  Texel result{};
-  for (int c = 0; c < format.channels; ++c) result[c] = finish(format.texel, sums[c] / kOne);
-  return result;
 }
 
 }  // namespace
 
-Texture make_texture(const TextureFormat& format, std::span<const std::byte> texels) {
+Texture make_texture(const TextureFormat& format, TextureMemory memory) {
   if (format.dims < 1 || format.dims > 3 ||
       (format.channels != 1 && format.channels != 2 && format.channels != 4)) {
     throw Error("a texture has 1 to 3 dimensions, and 1, 2 or 4 channels");
   }
-  Texture texture{format, {}};
-  size_t bytes = format.channels * channel_bytes(format.texel);
+  const uint32_t bytes = channel_bytes(format.texel);
+  Texture texture{format, std::move(memory), {}, format.channels * bytes};
+  for (int axis = format.dims; axis < 3; ++axis) texture.format.size[axis] = 1;
+  for (int channel = 0; channel < format.channels; ++channel) {
+    const uint32_t bits = encoded(format, format.border[channel]);
+    std::memcpy(&texture.border[channel * bytes], &bits, bytes);
+  }
+  return texture;
+}
+
+Texture make_texture(const TextureFormat& format, std::span<const std::byte> texels) {
+  Texture texture = make_texture(format, TextureMemory{});
+  size_t bytes = size_t{texture.texel_bytes} * std::max(format.layers, 1U) * (format.cube ? 6 : 1);
   for (int axis = 0; axis < 3; ++axis) {
-    int64_t& size = texture.format.size[axis];
-    if (axis >= format.dims) size = 1;
+    const int64_t size = texture.format.size[axis];
     if (size < 1 || size > kMaxSize[format.dims - 1][axis]) {
       throw BeyondLimits(fmt::format("axis {} of a {}D texture has {} texels, not 1 to {}", axis,
                                      format.dims, size, kMaxSize[format.dims - 1][axis]));
@@ -183,23 +219,129 @@ Texture make_texture(const TextureFormat& format, std::span<const std::byte> tex
   return texture;
 }
 
-Texel sample(const Texture& texture, const std::array<float, 3>& at) {
+void locate(const Texture& texture, const Lookup& lookup, Taps& taps) {
   const TextureFormat& format = texture.format;
-  if (format.linear) return filter(texture, at);
-  return texel_at(texture, [&](int axis) { return std::floor(position(format, axis, at[axis])); });
-}
-
-Texel fetch(const Texture& texture, const std::array<int32_t, 3>& at) {
-  return texel_at(texture, [&](int axis) { return at[axis]; });
-}
-
-Texel gather(const Texture& texture, const std::array<float, 3>& at, int channel) {
-  const Span x = span_at(texture.format, 0, at[0]);
-  const Span y = span_at(texture.format, 1, at[1]);
-  const auto corner = [&](int i, int j) {
-    return decoded(texture, {x.index[i], y.index[j], 0}, channel);
+  const int face = format.cube ? face_of(lookup.at) : 0;
+  const Point at = format.cube ? on_face(face, lookup.at) : lookup.at;
+  const bool seamless = format.cube && format.seamless;
+  const auto axis_at = [&](int i) {
+    return Axis{texture.extent(i, lookup.level), seamless ? Mode::clamp : format.address[i],
+                format.normalized || format.cube};
   };
-  return {corner(0, 1), corner(1, 1), corner(1, 0), corner(0, 0)};
+  const Axis axes[3] = {axis_at(0), axis_at(1), axis_at(2)};
+  const int64_t pitch =
+      texture.memory.pitch != 0 ? int64_t(texture.memory.pitch) : axes[0].n * texture.texel_bytes;
+  const int64_t first_slice =
+      format.layers == 0 ? 0 : std::min(lookup.layer, format.layers - 1) * (format.cube ? 6 : 1);
+  const auto offset_of = [&](const Index& i) {
+    if (i[0] == kBorder || i[1] == kBorder || i[2] == kBorder) return kBorder;
+    return ((first_slice + i[2]) * axes[1].n + i[1]) * pitch + i[0] * texture.texel_bytes;
+  };
+
+  if (lookup.method == Method::fetch || (lookup.method == Method::sample && !format.linear)) {
+    Index index{0, 0, face};
+    for (int i = 0; i < format.dims; ++i) {
+      const int64_t whole = lookup.method == Method::fetch
+                                ? std::bit_cast<int32_t>(at[i])
+                                : int64_t(std::floor(position(axes[i], at[i])));
+      index[i] = resolve(axes[i], whole + lookup.offset[i]);
+    }
+    taps.count = 1;
+    taps.offsets[0] = offset_of(index);
+    return;
+  }
+
+  // A 1D texture is a 2D one of height 1, sampled at y = 0.
+  const int dims = std::max(format.dims, 2);
+  Index ends[2] = {{0, 0, face}, {0, 0, face}};
+  std::array<int, 3> fractions{};
+  for (int i = 0; i < dims; ++i) {
+    const auto fixed = int64_t(std::floor(position(axes[i], at[i]) * kOne + 0.5)) - kOne / 2;
+    fractions[i] = int(fixed & (kOne - 1));
+    for (int end = 0; end < 2; ++end) {
+      const int64_t index = (fixed >> 8) + lookup.offset[i] + end;
+      ends[end][i] = seamless ? index : resolve(axes[i], index);
+    }
+  }
+  taps.count = 1 << dims;
+  weigh(fractions, taps);
+  for (int tap = 0; tap < taps.count; ++tap) {
+    const Index index{ends[tap % 2][0], ends[tap / 2 % 2][1], ends[tap / 4][2]};
+    const bool used = taps.weights[tap] != 0 || lookup.method == Method::gather;
+    taps.offsets[tap] =
+        used ? offset_of(seamless ? across_seam(index, axes[0].n) : index) : Taps::kUnused;
+  }
+}
+
+Texel filter(const Texture& texture, const Taps& taps) {
+  const TextureFormat& format = texture.format;
+  Texel result{};
+  for (int c = 0; c < format.channels; ++c) {
+    if (taps.count == 1) {
+      result[c] = decoded(format, texel_of(texture, taps, 0), c);
+      continue;
+    }
+    double sum = 0;
+    for (int first = 0; first < taps.count; first += 4) {
+      std::array<double, 4> values{};
+      for (int corner = 0; corner < 4; ++corner) {
+        if (taps.weights[first + corner] == 0) continue;
+        values[corner] = flushed(raw(format, texel_of(texture, taps, first + corner), c));
+      }
+      if (format.texel == Format::f16) align(values, kAlignedHalfBits);
+      for (int corner = 0; corner < 4; ++corner)
+        sum += taps.weights[first + corner] * values[corner];
+    }
+    result[c] = finish(format.texel, sum / kOne);
+  }
+  return result;
+}
+
+Texel gather(const Texture& texture, const Taps& taps, int channel) {
+  Texel result{};
+  for (int tap = 0; tap < 4; ++tap) {
+    result[kGatherOrder[tap]] = decoded(texture.format, texel_of(texture, taps, tap), channel);
+  }
+  return result;
+}
+
+Levels levels_at(const Texture& texture, float detail) {
+  const TextureFormat& format = texture.format;
+  if (texture.memory.levels.size() < 2) return {};
+  const float asked =
+      std::fmin(std::fmax(detail + format.level_bias, format.min_level), format.max_level);
+  const float level = std::fmin(std::fmax(asked, 0.0F), float(texture.memory.levels.size() - 1));
+  const auto fixed = uint32_t(std::lround(level * kOne));
+  if (!format.blends_levels) return {(fixed + kOne / 2) / kOne};
+  return {fixed / kOne, int(fixed % kOne)};
+}
+
+float detail_of(const Texture& texture, const Point& at, const std::array<Point, 2>& gradients) {
+  const TextureFormat& format = texture.format;
+  double longest = 0;
+  for (Point step : gradients) {
+    if (format.cube) {
+      const Face& face = kFaces[face_of(at)];
+      const Point p = face.project(at), d = face.project(step);
+      for (int i = 0; i < 2; ++i) step[i] = (d[i] - p[i] / p[2] * d[2]) / (2 * p[2]);
+    }
+    double squares = 0;
+    for (int i = 0; i < format.dims; ++i) {
+      const double texels = step[i] * double(format.size[i]);
+      squares += texels * texels;
+    }
+    longest = std::max(longest, squares);
+  }
+  return float(std::log2(longest) / 2);
+}
+
+Texel blend_levels(const Texel& first, const Texel& next, int fraction) {
+  Texel result{};
+  for (int c = 0; c < 4; ++c) {
+    const double sum = double{first[c]} * (kOne - fraction) + double{next[c]} * fraction;
+    result[c] = finish(Format::f32, sum / kOne);
+  }
+  return result;
 }
 
 }  // namespace adjudge::emulator

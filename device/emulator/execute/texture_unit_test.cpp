@@ -17,6 +17,15 @@ Texture texture_of(const TextureFormat& format, const std::vector<T>& texels) {
   return make_texture(format, std::as_bytes(std::span(texels)));
 }
 
+Texel sample(const Texture& texture, const Point& at) {
+  Taps taps;
+  locate(texture, {.at = at}, taps);
+  for (int tap = 0; tap < taps.count; ++tap) {
+    if (taps.offsets[tap] >= 0) taps.texels[tap] = &texture.texels[taps.offsets[tap]];
+  }
+  return filter(texture, taps);
+}
+
 float ramp_at(float u, Mode mode, bool linear, bool normalized = true) {
   const TextureFormat format{
       .size = {4, 1, 1}, .address = {mode, mode}, .linear = linear, .normalized = normalized};

@@ -101,6 +101,24 @@ void atomic(Warp& warp, const Instruction& in, Mask lanes) {
   if (in.dests > 0) warp.set(in.dest(0), old, lanes);
 }
 
+/// Takes its modifier.
+const Operation* take_operation(Decoder& d, Type type) {
+  const auto* operation = std::ranges::find_if(kOperations, [&](const Operation& known) {
+    return known.type == type && d.accept(known.name);
+  });
+  if (operation == std::end(kOperations)) d.fail("the emulator knows no such atomic for this type");
+  return operation;
+}
+
+Instruction atomic_step(const AddressOperand& address, Type type, uint32_t mode) {
+  const Handler run =
+      for_integer(type, []<class T>(T) -> Handler { return atomic<std::make_unsigned_t<T>>; });
+  Instruction step = access_step(run, address, type);
+  step.work *= 2;
+  step.mode = mode;
+  return step;
+}
+
 void decode_atomic(Decoder& d) {
   const size_t first = d.opcode() == "atom" ? 1 : 0;
   const Space space = d.space();
@@ -108,10 +126,7 @@ void decode_atomic(Decoder& d) {
   uint32_t mode = kStrong | kAtomic | order;
   const Type type = d.type();
   if (is_half(type)) d.require("noftz");
-  const auto* operation = std::ranges::find_if(kOperations, [&](const Operation& known) {
-    return known.type == type && d.accept(known.name);
-  });
-  if (operation == std::end(kOperations)) d.fail("the emulator knows no such atomic for this type");
+  const Operation* operation = take_operation(d, type);
   const bool compares = operation->name == "cas";
   mode |= uint32_t(operation - kOperations) | (compares ? kCompareSwap : 0) |
           (operation->name == "exch" ? kExchange : 0);
@@ -128,20 +143,21 @@ void decode_atomic(Decoder& d) {
   const AddressOperand address = d.address(first, space);
   const Decoder::Operands values = d.sources(first + 1, count, type);
   const Decoder::Operands olds = first == 1 ? d.dests(0, count, type) : Decoder::Operands{};
-  const Handler run =
-      for_integer(type, []<class T>(T) -> Handler { return atomic<std::make_unsigned_t<T>>; });
   for (size_t i = 0; i < count; ++i) {
     Decoder::Operands sources{address.base, values[i]};
     if (compares) sources.push_back(d.source(first + 2, type));
-    Instruction step = access_step(run, address, type);
-    step.work *= 2;
-    step.mode = mode;
+    Instruction step = atomic_step(address, type, mode);
     step.immediate += int64_t(i * size_of(type));
     d.emit(step, olds.empty() ? olds : Decoder::Operands{olds[i]}, sources);
   }
 }
 
 }  // namespace
+
+Instruction& emit_reduction(Decoder& d, const AddressOperand& to, const Operand& value, Type type) {
+  const auto operation = uint32_t(take_operation(d, type) - kOperations);
+  return d.emit(atomic_step(to, type, kStrong | kAtomic | operation), {}, {to.base, value});
+}
 
 Opcodes atomic_opcodes() { return {{"atom red", decode_atomic}}; }
 

@@ -98,6 +98,7 @@ void emit_call(Decoder& d, const Term& target, Call site, size_t next) {
   if (found && found->kind == Symbol::Kind::function) {
     if (d.linker.program.functions[found->index].size == 0) {
       if (decode_system_call(d, target.name, site)) return;
+      if (decode_runtime_call(d, found->index, site)) return;
       d.fail("'" + std::string(target.name) + "' is not defined in this module");
     }
     d.linker.note_use(*found, d.function);

@@ -112,11 +112,15 @@ Operand emit_address(Decoder& d, const AddressOperand& address);
 Instruction& emit_load(Decoder& d, const Decoder::Operands& dests, const AddressOperand& from,
                        Type type);
 Instruction& emit_store(Decoder& d, const AddressOperand& to, Decoder::Operands values, Type type);
+/// A red with no ordering. It takes the modifier that names the operation.
+Instruction& emit_reduction(Decoder& d, const AddressOperand& to, const Operand& value, Type type);
 /// The work of an instruction that touches memory, before that of its lanes.
 constexpr uint16_t kMemoryWork = 32;
 Instruction access_step(Handler run, const AddressOperand& address, Type type);
 
 /// Decodes a call of a function that the driver supplies, and says whether `name` is one.
 bool decode_system_call(Decoder& d, std::string_view name, const Call& site);
+/// The same for a function of CUDA's device runtime, which is `callee` among the functions.
+bool decode_runtime_call(Decoder& d, uint32_t callee, const Call& site);
 
 }  // namespace adjudge::emulator
