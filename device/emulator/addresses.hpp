@@ -16,7 +16,10 @@ constexpr uint64_t kLocalWindow = 2;
 constexpr uint64_t kParameterWindow = 3;
 constexpr uint64_t kFunctionWindow = 4;
 constexpr uint64_t kTextureWindow = 5;
-constexpr uint64_t kFirstBufferWindow = 16;
+/// Global memory starts here, with the windows in which a host has its own.
+constexpr uint64_t kFirstGlobalWindow = 16;
+/// Beyond the 48 bits of a host's addresses.
+constexpr uint64_t kFirstBufferWindow = 256;
 /// Where the host sees the variables of all modules. A kernel sees its own from the next one on.
 constexpr uint64_t kFirstExportWindow = uint64_t{3} << 20;
 constexpr uint64_t kFirstVariableWindow = uint64_t{1} << 22;
@@ -49,6 +52,8 @@ constexpr uint32_t kReservedSharedBytes = 1024;
 constexpr uint32_t kGridWorkspaceBytes = 8;
 constexpr uint32_t kMaxFrameBytes = 512 * 1024;
 constexpr uint32_t kMaxCallDepth = 1024;
+/// What a thread has taken with alloca lies in the slots from this one on.
+constexpr uint64_t kFirstStackSlot = local_slot(kMaxCallDepth);
 
 /// What memory and registers hold until they are written: a NaN in every float format.
 constexpr uint8_t kUnwritten = 0xFF;

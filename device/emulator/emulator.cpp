@@ -125,18 +125,6 @@ void lay_out_shared_memory(Grid& grid) {
   }
 }
 
-/// The buffer that holds all of a range of addresses, and the range's offset in it.
-std::pair<Buffer*, uint64_t> host_range(Memory& memory, uint64_t address, size_t bytes) {
-  Buffer* buffer = memory.buffer_at(address);
-  if (!buffer) throw Error(fmt::format("address {:#x} is in no buffer", address));
-  const uint64_t offset = address - window_base(window_of(address));
-  if (offset > buffer->size || bytes > buffer->size - offset) {
-    throw Error(fmt::format("{} bytes at offset {} do not fit in '{}' ({} bytes)", bytes,
-                            int64_t(offset), buffer->label, buffer->size));
-  }
-  return {buffer, offset};
-}
-
 std::vector<uint32_t> lines_reached(const Grid& grid) {
   std::vector<uint32_t> lines;
   for (size_t i = 0; i < grid.reached.size(); ++i) {
@@ -184,61 +172,6 @@ const Program& Module::program(bool fused) const {
 Machine::Machine(Cores cores) : cores_(cores), memory_(std::make_unique<Memory>()) {}
 Machine::~Machine() = default;
 
-uint64_t Machine::allocate(size_t bytes, std::string label) {
-  return memory_->add(std::move(label), bytes, {});
-}
-
-uint64_t Machine::allocate_filled(size_t bytes, std::span<const std::byte> pattern,
-                                  std::string label) {
-  if (!std::has_single_bit(pattern.size()) || pattern.size() > 16) {
-    throw Error("the pattern of '" + label + "' must have 1, 2, 4, 8 or 16 bytes");
-  }
-  return memory_->add(std::move(label), bytes, pattern);
-}
-
-void Machine::free_buffers() { memory_->buffers.clear(); }
-
-void Machine::write(uint64_t to, std::span<const std::byte> bytes) {
-  const auto [buffer, offset] = host_range(*memory_, to, bytes.size());
-  buffer->write(offset, bytes);
-}
-
-void Machine::read(uint64_t from, std::span<std::byte> bytes) {
-  const auto [buffer, offset] = host_range(*memory_, from, bytes.size());
-  buffer->read(offset, bytes);
-}
-
-std::vector<Interval> Machine::touched(uint64_t buffer) {
-  return host_range(*memory_, buffer, 0).first->touched();
-}
-
-void Machine::read_unwritten(uint64_t from, std::span<uint8_t> marks) {
-  const auto [buffer, offset] = host_range(*memory_, from, marks.size());
-  buffer->read_unwritten(offset, marks);
-}
-
-void Machine::mark_unwritten(uint64_t from, std::span<const uint8_t> marks) {
-  const auto [buffer, offset] = host_range(*memory_, from, marks.size());
-  buffer->prepare();
-  for (uint64_t done = 0; done < marks.size();) {
-    const uint64_t count =
-        std::min(marks.size() - done, Buffer::kPageBytes - (offset + done) % Buffer::kPageBytes);
-    buffer->mark_unwritten(offset + done, marks.subspan(done, count));
-    done += count;
-  }
-}
-
-std::vector<ModuleVariable> Machine::variables(const Module& module) {
-  const Program& program = module.program(false);
-  const Memory::Variables& buffers = memory_->variables_of(program, true);
-  std::vector<ModuleVariable> all;
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    if (i == program.grid_workspace) continue;
-    all.push_back({buffers[i]->label, memory_->host_address(*buffers[i]), buffers[i]->size});
-  }
-  return all;
-}
-
 uint64_t Machine::create_texture(const TextureFormat& format, std::span<const std::byte> texels) {
   return memory_->textures.add(make_texture(format, texels));
 }
@@ -257,10 +190,7 @@ Result Machine::launch(const Module& module, const Launch& launch) {
   grid.threads = volume(launch.block);
   pack_arguments(grid);
   lay_out_shared_memory(grid);
-  for (Buffer& buffer : memory_->buffers) {
-    if (!launch.checks) buffer.forget_unwritten();  // Its stores will go unrecorded.
-    buffer.prepare();
-  }
+  if (!launch.checks) memory_->forget_unwritten();
   if (program.grid_workspace) {
     grid.variables[*program.grid_workspace]->write(0, std::array<std::byte, kGridWorkspaceBytes>{});
   }

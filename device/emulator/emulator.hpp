@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -92,6 +93,29 @@ struct ModuleVariable {
   uint64_t bytes = 0;
 };
 
+/// Memory of the caller's own for a buffer to lie in. Its address is a multiple of 16.
+struct Borrowed {
+  std::byte* data = nullptr;
+  /// Where the emulator keeps which bytes are unwritten: `notes_bytes` that start as zeros, and
+  /// that other buffers and processes may share. Without it, all bytes count as written.
+  std::byte* notes = nullptr;
+  bool read_only = false;
+};
+size_t notes_bytes(size_t bytes);
+
+struct BufferFacts {
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  std::string_view label;
+  std::string_view freed_by;  ///< Empty until it is freed.
+  bool on_heap = false;       ///< A kernel allocated it.
+  bool has_marks = false;     ///< If not, every byte counts as written.
+  /// The sizes of the stores made while it had marks, joined by or. Structs take more than one.
+  uint32_t store_sizes = 0;
+};
+/// Stands among those for a store that copied a struct's padding.
+constexpr uint32_t kCopiedPadding = 3;
+
 struct Program;
 class Memory;
 
@@ -122,15 +146,37 @@ Cores shared_pool();
 /// One address space and the launches in it, for one thread at a time.
 class Machine {
  public:
-  explicit Machine(Cores cores = shared_pool());
+  Machine() : Machine(shared_pool()) {}
+  explicit Machine(Cores cores);
   ~Machine();
 
   uint64_t allocate(size_t bytes, std::string label);
   /// Memory that repeats `pattern`. A large buffer costs only the pages that are written.
   uint64_t allocate_filled(size_t bytes, std::span<const std::byte> pattern, std::string label);
+  /// A buffer in borrowed memory, at `address`, or with 0 at a new one, which it gives. The address
+  /// is the host's, or is near a buffer of no bytes. An access that misses by up to `margin` is
+  /// blamed on this buffer.
+  uint64_t adopt(uint64_t address, size_t bytes, const Borrowed& memory, std::string label,
+                 size_t margin = 0);
+  /// Moves a buffer's contents to memory that is all zeros, and has notes.
+  void move(uint64_t buffer, const Borrowed& to);
+  /// Using it is a finding from now on, which says that it was freed `by` this.
+  void free(uint64_t buffer, std::string by);
+  /// Makes a buffer that `allocate` gave unwritten again, even if it was freed.
+  void renew(uint64_t buffer);
+  /// Gives up an address: an adopted one at once, and any other after 65,536 more.
+  void release(uint64_t buffer);
   /// Their addresses will be given out again.
   void free_buffers();
+  /// The buffer or variable to which an address belongs, even if it is out of its bounds.
+  std::optional<BufferFacts> find(uint64_t address);
+  /// The bytes that kernels can hold from malloc.
+  void limit_heap(size_t bytes);
   void write(uint64_t to, std::span<const std::byte> bytes);
+  /// The pattern has 1, 2 or 4 bytes, and `to` is a multiple of that.
+  void fill(uint64_t to, size_t bytes, std::span<const std::byte> pattern);
+  /// What is unwritten stays so.
+  void copy(uint64_t to, uint64_t from, size_t bytes);
   void read(uint64_t from, std::span<std::byte> bytes);
   /// Sorted byte ranges of a filled buffer, outside which it still holds its pattern.
   std::vector<Interval> touched(uint64_t buffer);
@@ -139,6 +185,8 @@ class Machine {
   void mark_unwritten(uint64_t from, std::span<const uint8_t> marks);
   /// The .global and .const variables of a module, which last from launch to launch.
   std::vector<ModuleVariable> variables(const Module& module);
+  /// From now on the module's variable at `variable` is `buffer`, which is given its value.
+  void bind_variable(const Module& module, uint64_t variable, uint64_t buffer);
   /// A texture with its own copy of the texels.
   uint64_t create_texture(const TextureFormat& format, std::span<const std::byte> texels);
   /// A texture or a surface that shows memory as it is at each access.

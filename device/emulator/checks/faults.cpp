@@ -1,5 +1,7 @@
 // The faults that stop a kernel: bad addresses, runaway loops and deadlock.
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "device/emulator/execute/access.hpp"
 #include "device/emulator/execute/block.hpp"
@@ -56,6 +58,32 @@ std::pair<Warp*, const Path*> looping_path(Block& block) {
   return {warp, path};
 }
 
+bool is_mapped_by_the_host(uint64_t address) {
+  unsigned char resident = 0;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return ::mincore(reinterpret_cast<void*>(address & -::getpagesize()), 1, &resident) == 0;
+}
+
+/// An access to global memory that is in no buffer, if there is more to say of it than that.
+void fault_if_freed_or_pageable(const Warp& warp, const Access& access, int lane,
+                                uint64_t address) {
+  const Instruction& in = access.instruction;
+  if (in.space == Space::shared || in.space == Space::local) return;
+  Memory& memory = warp.block->grid->memory;
+  if (const Window* window = memory.window(memory.number_of(address)); window && window->freed_by) {
+    fault(warp, in, lane,
+          fmt::format("use after free: {} at offset {} of '{}' ({} bytes)", action_name(access),
+                      int64_t(address - window->address), *window->label, window->bytes),
+          Defect::use_after_free, "; it was freed by " + *window->freed_by);
+  }
+  if (!is_mapped_by_the_host(address)) return;
+  fault(warp, in, lane,
+        fmt::format("out-of-bounds {} in the host's pageable memory", action_name(access)),
+        Defect::bounds,
+        "; a kernel can reach only what CUDA has allocated or registered, so copy the data to the "
+        "device, and pass that address");
+}
+
 }  // namespace
 
 void fault(const Warp& warp, const Instruction& in, int lane, std::string_view what, Defect defect,
@@ -69,6 +97,7 @@ void fault_access(const Warp& warp, const Access& access, int lane, uint64_t add
   const Grid& grid = *warp.block->grid;
   const Instruction& in = access.instruction;
   if (access.space == Space::generic) {
+    fault_if_freed_or_pageable(warp, access, lane, address);
     fault(warp, in, lane,
           fmt::format("out-of-bounds {} at address {:#x}, where its state space holds nothing",
                       action_name(access), address),

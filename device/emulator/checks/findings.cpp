@@ -56,6 +56,7 @@ std::string object_name(const Grid& grid, const Access& access) {
   if (access.buffer) return "'" + access.buffer->label + "'";
   if (access.space == Space::param) return "the kernel's parameters";
   if (access.space == Space::local) {
+    if (access.object >= kFirstStackSlot) return "memory from alloca";
     return access.object % 2 == 0 ? "local memory" : "a call's parameters";
   }
   if (access.object == kDynamicSharedSlot) return "dynamic shared memory";
@@ -165,9 +166,9 @@ std::string diagnostic(const Warp& warp, const Instruction& in, int lane, std::s
 
 Finding make_finding(const Program& program, Defect defect, const Instruction& in,
                      const Instruction& other, std::string text) {
-  constexpr std::string_view kKinds[] = {"race",     "uninitialised", "barrier",
-                                         "mask",     "out-of-bounds", "misaligned",
-                                         "deadlock", "runaway",       "fault"};
+  constexpr std::string_view kKinds[] = {
+      "race",     "uninitialised", "barrier",        "mask",        "out-of-bounds", "misaligned",
+      "deadlock", "runaway",       "use-after-free", "double-free", "invalid-free",  "fault"};
   const uint64_t line = line_key(program, in);
   const uint64_t other_line = line_key(program, other);
   // In the source's order, because which came first depends on the schedule.

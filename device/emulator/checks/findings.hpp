@@ -35,6 +35,9 @@ enum class Defect : uint8_t {
   alignment,
   deadlock,
   runaway,
+  use_after_free,
+  double_free,
+  invalid_free,
   fault
 };
 

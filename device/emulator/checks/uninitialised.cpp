@@ -117,6 +117,7 @@ Mask unwritten_lanes(const Access& access) {
 
 void mark_memory_written(const Access& access) {
   if (!access.region.unwritten) return;
+  if (access.buffer) access.buffer->note_store(access.size);
   with_size(access.size, [&](auto zero) {
     for_each_bit(access.lanes, [&](int lane) {
       std::memset(access.region.unwritten + access.offsets[lane], 0, sizeof zero);
@@ -332,6 +333,11 @@ void UninitialisedChecker::on_load(Warp& warp, const Access& access, Mask racing
   for_each_bit(padding ? lanes : 0, [&](int lane) {
     const size_t at = access.offset_of(lane) - access.region.origin;
     const uint8_t* object = access.region.unwritten + access.offsets[lane] - at;
+    // The marks that follow count too, and may be on the next page.
+    if (padding && access.buffer && access.region.size > Buffer::kPageBytes) {
+      access.buffer->prepare(
+          std::min(access.offset_of(lane) + access.size, access.object_bytes - 1));
+    }
     padding = padding && has_only_padding({object, access.region.size}, at, at + access.size, 8);
   });
   const uint32_t origin = start_marks(warp, in) | (padding ? kPadding : 0);
@@ -379,6 +385,7 @@ void UninitialisedChecker::on_store(Warp& warp, const Access& access) {
       if (grid.parallel) throw OrderMatters{};
       access.buffer->mark_unwritten(access.offset_of(lane), {marks.data(), access.size});
     }
+    access.buffer->note_store(kCopiedPadding);
     // Only padding may be copied. It stays marked, so a later use of it is still found.
     const bool copies = !is_float(in.type) && !grid.follows_racing_loads;
     for (size_t e = 0; e < values.size(); ++e) {

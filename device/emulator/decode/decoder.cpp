@@ -17,10 +17,11 @@ constexpr size_t kMaxRegisters = size_t{1} << 22;
 const auto& opcodes() {
   static const auto table = [] {
     std::unordered_map<std::string_view, void (*)(Decoder&)> all;
-    for (const auto family : {arithmetic_opcodes, float_function_opcodes, bit_opcodes,
-                              video_opcodes, comparison_opcodes, conversion_opcodes, move_opcodes,
-                              memory_opcodes, atomic_opcodes, collective_opcodes, control_opcodes,
-                              texture_opcodes, matrix_opcodes, async_copy_opcodes}) {
+    for (const auto family :
+         {arithmetic_opcodes, float_function_opcodes, bit_opcodes, video_opcodes,
+          comparison_opcodes, conversion_opcodes, move_opcodes, memory_opcodes, stack_opcodes,
+          atomic_opcodes, collective_opcodes, control_opcodes, texture_opcodes, matrix_opcodes,
+          async_copy_opcodes}) {
       for (const auto& [names, decode] : family()) {
         for (const auto name : std::views::split(names, ' '))
           all[{name.begin(), name.end()}] = decode;

@@ -20,7 +20,22 @@ Access::Access(Warp& warp, const Instruction& in, Use purpose, uint32_t bytes, M
   }
 }
 
+void Access::find_alloca(int lane) {
+  for (Frame* frame = warp_.frame; frame; frame = frame->caller) {
+    for (Alloca& taken : frame->allocas) {
+      if (taken.slot != object || !has(taken.lanes, lane)) continue;
+      space = Space::local;
+      object_bytes = stride_ = taken.bytes;
+      owners_ = taken.lanes;
+      region = {taken.memory.data(), taken.unwritten.empty() ? nullptr : taken.unwritten.data(), 0,
+                object_bytes};
+      return;
+    }
+  }
+}
+
 void Access::find_local(int lane) {
+  if (object >= kFirstStackSlot) return find_alloca(lane);
   Frame* frame = warp_.frame;
   while (frame && local_slot(frame->depth) != (object & ~uint64_t{1})) frame = frame->caller;
   if (!frame || !has(frame->lanes, lane)) return;
@@ -42,6 +57,8 @@ uint64_t Access::find_object(uint64_t address, int lane) {
   buffer = nullptr;
   history = nullptr;
   stride_ = 0;
+  owners_ = kAllLanes;
+  unprepared_ = false;
   object = window_of(address);
   const bool generic = named_ == Space::generic;
   const bool shared = named_ == Space::shared || (generic && object == kSharedWindow);
@@ -61,7 +78,7 @@ uint64_t Access::find_object(uint64_t address, int lane) {
     }
     return window + slot_base(object);
   }
-  const uint64_t base = window_base(object);
+  uint64_t base = window_base(object);
   if (object == kParameterWindow) {
     space = Space::param;
     object_bytes = grid.parameters.size();
@@ -69,13 +86,30 @@ uint64_t Access::find_object(uint64_t address, int lane) {
     return base;
   }
   const uint64_t variable = object - kFirstVariableWindow;
-  buffer = variable < grid.variables.size() ? grid.variables[variable].get()
-                                            : grid.memory.buffer_at(address);
+  if (variable < grid.variables.size()) {
+    buffer = grid.variables[variable].get();
+  } else {
+    object = grid.memory.number_of(address);
+    buffer = grid.memory.buffer_in(object);
+    if (buffer) base = buffer->address;
+  }
   if (!buffer) return base;
   space = buffer->constant ? Space::constant : Space::global;
   object_bytes = buffer->size;
-  if (address - base < buffer->size) region = buffer->region(address - base, writes());
+  if (const uint64_t offset = address - base; offset < buffer->size) {
+    const bool blank = !writes() && buffer->shows_blank(offset);
+    region = blank ? buffer->region(offset, false) : buffer->flat(offset);
+    unprepared_ = !blank && !buffer->is_prepared();
+  }
   return base;
+}
+
+void Access::prepare_pages() {
+  for (Mask left = lanes; left != 0;) {
+    const uint32_t page = offsets[first_of(left)] / Buffer::kPageBytes;
+    buffer->prepare(offset_of(first_of(left)));
+    left &= ~lanes_where([&](int lane) { return offsets[lane] / Buffer::kPageBytes == page; });
+  }
 }
 
 void Access::find_group() {
@@ -96,8 +130,9 @@ void Access::find_group() {
   if (!has(inside, first) || (read_only && writes())) {
     fault_access(warp_, *this, first, addresses_[first], int64_t(addresses_[first] - base));
   }
-  lanes = inside & pending_;
+  lanes = inside & pending_ & owners_;
   pending_ &= ~lanes;
+  if (unprepared_) prepare_pages();
 
   Block& block = *warp_.block;
   block.work += 4 * std::popcount(lanes);

@@ -72,11 +72,15 @@ class Access {
   void find_group();
   uint64_t find_object(uint64_t address, int lane);
   void find_local(int lane);
+  void find_alloca(int lane);
+  void prepare_pages();
 
   Warp& warp_;
   const Space named_;
   Mask pending_;
-  uint32_t stride_ = 0;  ///< Between the lanes' own copies of local memory.
+  uint32_t stride_ = 0;      ///< Between the lanes' own copies of local memory.
+  Mask owners_ = kAllLanes;  ///< The lanes for which the address names this object.
+  bool unprepared_ = false;
   alignas(64) uint64_t addresses_[kLanes];
 };
 

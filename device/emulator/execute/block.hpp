@@ -13,6 +13,7 @@
 namespace adjudge::emulator {
 
 class Checkers;
+class Heap;
 class Timeline;
 struct Overwrites;
 
@@ -55,6 +56,7 @@ struct Grid {
   bool parallel = false;
   bool follows_racing_loads = false;  ///< It takes their values for undefined.
   Journal* journal = nullptr;
+  Heap* heap = nullptr;
   Overwrites* overwrites = nullptr;
 
   uint32_t warps() const { return (threads + kLanes - 1) / kLanes; }

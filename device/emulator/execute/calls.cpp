@@ -68,6 +68,7 @@ Frame* open_frame(Block& block, const Function& function, Mask lanes) {
   frame->depth = 0;
   frame->lanes = lanes;
   frame->tainted = false;
+  frame->allocas.clear();
   frame->register_count = function.registers;
   const size_t lines = function.register_bytes / sizeof(CacheLine) + 1;
   if (frame->registers.size() < lines) frame->registers.resize(lines);

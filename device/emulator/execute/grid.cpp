@@ -1,5 +1,6 @@
 // Runs a launch: once for its results, and again wherever a verdict needs it.
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/execute/heap.hpp"
 #include "device/emulator/execute/scheduler.hpp"
 
 namespace adjudge::emulator {
@@ -14,20 +15,15 @@ constexpr uint64_t kWorkPerTask = 20000;
 /// After this many restarts for unchecked reads, all reads are checked.
 constexpr int kMaxRestarts = 4;
 
-bool has_paged_memory(const Grid& grid) {
-  return std::ranges::any_of(grid.memory.buffers, &Buffer::paged) ||
-         std::ranges::any_of(grid.variables, [](const auto& it) { return it && it->paged(); });
-}
-
 class Runs {
  public:
-  explicit Runs(Grid& grid) : grid_(grid) {
+  explicit Runs(Grid& grid) : grid_(grid), heap_(grid.memory) {
+    grid.heap = &heap_;
     const bool repeats = grid.entry.loops || !grid.entry.functions_named.empty();
     block_work_ = uint64_t{grid.entry.size} * (repeats ? 8 : 1) * grid.warps();
     const uint64_t blocks = BlockOrder(grid.launch, {}).size();
     const double work = double(block_work_) * double(blocks);
-    parallel_ =
-        blocks > 1 && work > kWorthParallel && grid.cores.count() > 1 && !has_paged_memory(grid);
+    parallel_ = blocks > 1 && work > kWorthParallel && grid.cores.count() > 1;
     restarts_ = work > kWorthSpeculating ? 0 : kMaxRestarts;
     // A wrong order of blocks is taken back, with checks on or off.
     may_restart_ = grid.launch.checks || grid.launch.schedule != 0;
@@ -50,6 +46,8 @@ class Runs {
     if (results_) {
       journal_->roll_back();
       Journal::restore(*results_);
+      journal_.reset();
+      heap_.restore(heap_results_);
     }
     return std::move(*first);
   }
@@ -112,6 +110,7 @@ class Runs {
   void begin() {
     if (journal_) journal_->roll_back();
     journal_.reset();
+    heap_.roll_back();
     if (parallel_ || may_restart_) {
       journal_.emplace(Journal::Terms{grid_.launch.checks, parallel_, restarts_ >= kMaxRestarts});
     }
@@ -122,11 +121,16 @@ class Runs {
   }
 
   void keep_results() {
-    if (!results_) results_ = journal_->written();
+    if (!results_) {
+      results_ = journal_->written();
+      heap_results_ = heap_.changes();
+    }
     grid_.counts = false;
   }
 
   Grid& grid_;
+  Heap heap_;
+  std::vector<Heap::Change> heap_results_;
   uint64_t block_work_ = 0;
   bool parallel_ = false;
   bool may_restart_ = false;

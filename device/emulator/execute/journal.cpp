@@ -75,10 +75,16 @@ void Journal::note(Access& access) {
                                         : BufferUse::kUncheckedRead;
   if ((before & way) == 0) {
     use.ways |= way;
-    if (!terms_.parallel) settle();
+    if (!terms_.parallel && has_missed_reads(use)) throw ReadsMatter{};
   }
   if (access.writes()) save(use, access);
   if (terms_.checks && !deferred && way != BufferUse::kUncheckedRead) access.history = &use.history;
+}
+
+bool Journal::has_missed_reads(BufferUse& use) const {
+  constexpr uint8_t kBoth = BufferUse::kUncheckedRead | BufferUse::kWritten;
+  if (!terms_.checks || (use.ways & kBoth) != kBoth) return false;
+  return use.buffer.watched = true;
 }
 
 void Journal::settle() const {
@@ -87,10 +93,7 @@ void Journal::settle() const {
     const uint8_t ways = use->ways;
     // Its reductions were deferred, so other accesses may have missed them.
     if ((ways & BufferUse::kReduced) != 0 && ways != BufferUse::kReduced) throw OrderMatters{};
-    if (terms_.checks && (ways & BufferUse::kUncheckedRead) != 0 &&
-        (ways & BufferUse::kWritten) != 0) {
-      missed = use->buffer.watched = true;
-    }
+    missed |= has_missed_reads(*use);
   }
   if (missed) throw ReadsMatter{};
 }

@@ -48,6 +48,8 @@ class Journal {
 
  private:
   BufferUse& use_of(Buffer& buffer);
+  /// If it has, its reads are checked from now on.
+  bool has_missed_reads(BufferUse& use) const;
   void save(BufferUse& use, const Access& access);
 
   const Terms terms_;

@@ -9,6 +9,15 @@ namespace adjudge::emulator {
 
 struct Block;
 
+/// What some lanes have taken with one alloca.
+struct Alloca {
+  uint32_t slot = 0;
+  Mask lanes = 0;
+  uint32_t bytes = 0;
+  std::vector<std::byte> memory;  ///< `bytes` for each lane in turn.
+  std::vector<uint8_t> unwritten;
+};
+
 /// One call of a function by some lanes of a warp.
 struct Frame {
   const Function* function = nullptr;
@@ -18,6 +27,7 @@ struct Frame {
   Mask lanes = 0;  ///< Those that have not yet returned.
   std::vector<CacheLine> registers;
   std::vector<std::byte> memory;  ///< Function::frame_bytes for each lane in turn.
+  std::vector<Alloca> allocas;
 
   // For the checker of undefined values.
   std::vector<uint8_t> unwritten;  ///< The bits of `memory` that hold no value.

@@ -17,6 +17,7 @@ Opcodes comparison_opcodes();
 Opcodes conversion_opcodes();
 Opcodes move_opcodes();
 Opcodes memory_opcodes();
+Opcodes stack_opcodes();
 Opcodes atomic_opcodes();
 Opcodes collective_opcodes();
 Opcodes control_opcodes();
@@ -118,6 +119,8 @@ Instruction& emit_reduction(Decoder& d, const AddressOperand& to, const Operand&
 constexpr uint16_t kMemoryWork = 32;
 Instruction access_step(Handler run, const AddressOperand& address, Type type);
 
+/// Decodes a call of malloc or free, and says whether `name` is one.
+bool decode_heap_call(Decoder& d, std::string_view name, const Call& site);
 /// Decodes a call of a function that the driver supplies, and says whether `name` is one.
 bool decode_system_call(Decoder& d, std::string_view name, const Call& site);
 /// The same for a function of CUDA's device runtime, which is `callee` among the functions.

@@ -22,7 +22,7 @@ void copy_predicate(Warp& warp, const Instruction& in, Mask lanes) {
 }
 
 bool in_window(uint64_t address, Mode window) { return window_of(address) == window.bits; }
-bool in_global(uint64_t address) { return window_of(address) >= kFirstBufferWindow; }
+bool in_global(uint64_t address) { return window_of(address) >= kFirstGlobalWindow; }
 
 /// A generic address outside the window must not pass for one inside it.
 uint64_t leave_window(uint64_t address, Mode window) {

@@ -122,6 +122,7 @@ void fail_assertion(Warp& warp, const Instruction& in, Mask lanes) {
 }  // namespace
 
 bool decode_system_call(Decoder& d, std::string_view name, const Call& site) {
+  if (decode_heap_call(d, name, site)) return true;
   const bool prints = name == "vprintf";
   if (!prints && name != "__assertfail") return false;
   if (site.arguments.size() != (prints ? 2 : 5)) d.fail("the number of arguments is wrong");

@@ -117,6 +117,7 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   return driver_call(__func__, [&] {
     limit_of(limit);
     the<Settings>().limits[limit] = value;
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) machine().limit_heap(value);
   });
 }
 

@@ -1,6 +1,7 @@
 // Copies and fills, in one form for every function and graph node that asks for one.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "device/substitutes/streams/work.hpp"
@@ -14,8 +15,21 @@ std::shared_ptr<const Work> make_copy(void* to, const void* from, size_t bytes,
                                       cudaMemcpyKind kind);
 std::shared_ptr<const Work> make_fill(const CUDA_MEMSET_NODE_PARAMS& fill);
 
-/// For work that the host does in a kernel's place. Each reports a bad range, and gives false.
-bool read_device(uint64_t from, std::span<std::byte> bytes, Footprint& footprint);
-bool write_device(uint64_t to, std::span<const std::byte> bytes, Footprint& footprint);
+/// The driver's form of a copy.
+CUDA_MEMCPY3D driver_form(const cudaMemcpy3DParms& copy);
+CUDA_MEMCPY3D driver_form(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
+
+/// For a function with no Async in its name, in the place of a stream.
+constexpr std::nullopt_t kSynchronous = std::nullopt;
+/// They wait as CUDA documents it for the kinds of memory.
+void submit_copy(const CUDA_MEMCPY3D& copy, std::optional<CUstream> stream);
+void submit_fill(const CUDA_MEMSET_NODE_PARAMS& fill, std::optional<CUstream> stream);
+
+/// For work that the host does in a kernel's place. Each reports a bad range, and gives false. The
+/// finding names the work `by`, or else the call in progress.
+bool read_device(uint64_t from, std::span<std::byte> bytes, Footprint& footprint,
+                 const Work* by = nullptr);
+bool write_device(uint64_t to, std::span<const std::byte> bytes, Footprint& footprint,
+                  const Work* by = nullptr);
 
 }  // namespace adjudge::substitutes

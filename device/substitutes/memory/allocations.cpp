@@ -1,0 +1,203 @@
+#include "device/substitutes/memory/allocations.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "device/emulator/addresses.hpp"
+#include "device/substitutes/base/gpu.hpp"
+#include "device/substitutes/streams/work.hpp"
+
+namespace adjudge::substitutes {
+namespace {
+
+/// Lies before and after host memory of ours, so that an overrun does not land in the next.
+constexpr uint64_t kHostMargin = uint64_t{64} << 10;
+/// Freed host memory keeps its addresses for this long. Each may cost two of a process's mappings.
+constexpr size_t kHostQuarantine = 4096;
+constexpr uint64_t kHostQuarantineBytes = uint64_t{1} << 40;
+constexpr std::string_view kEndOfContext = "the end of its context";
+
+struct Allocations {
+  std::map<uint64_t, Allocation*> by_base;
+  uint64_t device_bytes = 0;
+  std::deque<emulator::Interval> freed_on_host;
+  uint64_t freed_host_bytes = 0;
+};
+
+struct KindWords {
+  const char* leak;
+  const char* freed_with;
+};
+
+KindWords words_for(MemoryKind kind) {
+  switch (kind) {
+    case MemoryKind::device:
+      return {"device memory", "cudaFree"};
+    case MemoryKind::array:
+      return {"", "cudaFreeArray"};
+    case MemoryKind::pooled:
+      return {"stream-ordered memory", "cudaFreeAsync"};
+    case MemoryKind::graph:
+      return {"a graph's memory", "cudaFreeAsync"};
+    case MemoryKind::imported:
+      return {"another process's memory", "cudaIpcCloseMemHandle"};
+    case MemoryKind::mapping:
+      return {"a mapping", "cuMemUnmap"};
+    case MemoryKind::pinned:
+      return {"pinned memory", "cudaFreeHost"};
+    case MemoryKind::managed:
+      return {"managed memory", "cudaFree"};
+    case MemoryKind::managed_variable:
+      return {"", "the unloading of its module"};
+    case MemoryKind::registered:
+      return {"registered memory", "cudaHostUnregister"};
+  }
+  std::abort();
+}
+
+bool takes_device_memory(MemoryKind kind) { return kind <= MemoryKind::graph; }
+
+uint64_t with_margins(uint64_t bytes) {
+  return emulator::round_up(bytes, ::getpagesize()) + 2 * kHostMargin;
+}
+
+uint64_t map_host_pages(uint64_t bytes) {
+  void* const pages = ::mmap(nullptr, with_margins(bytes), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(pages != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+  return address_of(pages) + kHostMargin;
+}
+
+/// The pages go at once, and the host faults on them as it would with a GPU.
+void quarantine_host_pages(uint64_t base, uint64_t bytes) {
+  Allocations& all = the<Allocations>();
+  const uint64_t begin = base - kHostMargin;
+  ::mmap(pointer_to(begin), with_margins(bytes), PROT_NONE,
+         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  all.freed_on_host.push_back({begin, begin + with_margins(bytes)});
+  all.freed_host_bytes += with_margins(bytes);
+  while (all.freed_on_host.size() > kHostQuarantine ||
+         all.freed_host_bytes > kHostQuarantineBytes) {
+    const emulator::Interval oldest = all.freed_on_host.front();
+    all.freed_on_host.pop_front();
+    all.freed_host_bytes -= oldest.end - oldest.begin;
+    machine().release(oldest.begin + kHostMargin);
+    ::munmap(pointer_to(oldest.begin), oldest.end - oldest.begin);
+  }
+}
+
+[[noreturn]] void refuse_free(const std::string& kind, const std::string& what) {
+  const std::string place = call_site().text();
+  report({.kind = kind, .place = place, .text = place + ": " + what});
+  throw Refusal{};
+}
+
+}  // namespace
+
+Allocation::~Allocation() {
+  the<Allocations>().by_base.erase(base);
+  forget_memory(base, bytes);
+  if (takes_device_memory(kind) && freed_by.empty()) take_device_memory(-int64_t(bytes));
+  if (buffer == 0) return;
+  machine().free(buffer, freed_by.empty() ? std::string(kEndOfContext) : freed_by);
+  if (is_on_host() && kind != MemoryKind::registered) {
+    quarantine_host_pages(base, bytes);
+  } else {
+    machine().release(buffer);
+  }
+}
+
+std::string Allocation::leak() const { return words_for(kind).leak; }
+
+Allocation& enter_allocation(MemoryKind kind, uint64_t base, uint64_t bytes) {
+  auto& made = create<Allocation>();
+  made.kind = kind;
+  made.base = base;
+  made.bytes = bytes;
+  made.label = this_call();
+  the<Allocations>().by_base.emplace(base, &made);
+  return made;
+}
+
+Allocation& allocate(MemoryKind kind, uint64_t bytes) {
+  require(bytes <= emulator::kMaxBufferBytes, CUDA_ERROR_OUT_OF_MEMORY);
+  uint64_t base = 0;
+  if (takes_device_memory(kind)) {
+    take_device_memory(int64_t(bytes));
+    base = machine().allocate(bytes, this_call());
+  } else {
+    base = map_host_pages(bytes);
+    machine().adopt(base, bytes, {pointer_to(base)}, this_call(), kHostMargin);
+  }
+  Allocation& made = enter_allocation(kind, base, bytes);
+  made.buffer = base;
+  return made;
+}
+
+void free_allocation(Allocation& doomed) {
+  doomed.freed_by = this_call();
+  if (takes_device_memory(doomed.kind)) {
+    take_device_memory(-int64_t(doomed.bytes));
+    machine().free(doomed.buffer, doomed.freed_by);  // Work may hold on to the allocation.
+  }
+  destroy(doomed);
+}
+
+Allocation* allocation_at(uint64_t address) {
+  const auto next = allocations().upper_bound(address);
+  if (next == allocations().begin()) return nullptr;
+  Allocation* const before = std::prev(next)->second;
+  return address - before->base < before->bytes ? before : nullptr;
+}
+
+const std::map<uint64_t, Allocation*>& allocations() { return the<Allocations>().by_base; }
+
+Allocation& allocation_to_free(uint64_t address, std::initializer_list<MemoryKind> kinds) {
+  Allocation* const found = allocation_at(address);
+  std::optional<emulator::BufferFacts> facts = machine().find(address);
+  if (found) facts = {found->base, found->bytes, found->label, found->freed_by};
+  if (!facts) {
+    refuse_free(
+        "invalid-free",
+        fmt::format("invalid free: {} of an address that CUDA has not allocated{}", call_name(),
+                    address < emulator::window_base(emulator::kFirstBufferWindow)
+                        ? ", in the host's own memory"
+                        : ""));
+  }
+  // Destructors often run after cudaDeviceReset, and nothing can come of that but an error.
+  require(facts->freed_by != kEndOfContext);
+  const std::string what = fmt::format("'{}' ({} bytes)", facts->label, facts->bytes);
+  if (address != facts->address) {
+    refuse_free(
+        "invalid-free",
+        fmt::format("invalid free: {} at offset {} of {}; it takes the address of the start",
+                    call_name(), int64_t(address - facts->address), what));
+  }
+  if (!facts->freed_by.empty()) {
+    refuse_free("double-free", fmt::format("double free: {} of {}, which was already freed by {}",
+                                           call_name(), what, facts->freed_by));
+  }
+  if (!found || std::ranges::count(kinds, found->kind) == 0) {
+    refuse_free("invalid-free",
+                fmt::format("invalid free: {} of {}, which is freed by {}", call_name(), what,
+                            found            ? words_for(found->kind).freed_with
+                            : facts->on_heap ? "a kernel's call of free"
+                                             : "the unloading of its module"));
+  }
+  return *found;
+}
+
+void take_device_memory(int64_t bytes) {
+  require(bytes <= int64_t(free_device_memory()), CUDA_ERROR_OUT_OF_MEMORY);
+  the<Allocations>().device_bytes += bytes;
+}
+
+uint64_t free_device_memory() { return total_memory() - the<Allocations>().device_bytes; }
+
+std::string this_call() { return fmt::format("{} at {}", call_name(), call_site().text()); }
+
+}  // namespace adjudge::substitutes
