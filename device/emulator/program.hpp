@@ -56,6 +56,7 @@ enum class Control : uint8_t {
   exit,
   collective,  ///< Waits for the lanes that its last source names.
   barrier,
+  warpgroup,  ///< Waits for four warps, and runs once for them.
 };
 
 /// How uninitialised bits in the sources reach the destinations.
@@ -159,12 +160,23 @@ struct Variable {
   std::vector<std::byte> initial;  ///< The rest is zero.
 };
 
+/// What an instruction does with a register that wgmma may have.
+struct RegisterUse {
+  enum Kind : uint8_t { read, computed, loaded, move_from, move_to, factor, accumulator };
+
+  Kind kind = read;
+  uint32_t number = 0;    ///< Below Program::watched_registers.
+  uint32_t distance = 0;  ///< Of the instruction, from the step that checks it.
+};
+
 struct Program {
   uint64_t module = 0;  ///< The same for the fused and plain code of a module, and for no other.
   std::vector<Instruction> code;
   std::vector<Operand> operands;
   std::vector<CacheLine> constants;
   std::vector<Call> calls;
+  std::vector<RegisterUse> register_uses;
+  uint32_t watched_registers = 0;
   std::vector<Function> functions;
   std::map<std::string, uint32_t, std::less<>> entries;
   std::vector<Variable> variables;         ///< By window, from kFirstVariableWindow.

@@ -18,6 +18,8 @@ std::string wait_name(Warp& warp, const Path& path) {
     return fmt::format("for lanes {:#010x} of its member mask {:#010x}",
                        members & warp.live & ~path.lanes, members);
   }
+  if (path.state == Path::State::at_warpgroup)
+    return "at a wgmma instruction for " + absent_warps(warp) + " of its warpgroup";
   if (path.state != Path::State::at_barrier) return "in a loop";
   const uint32_t id = warp.as<uint32_t>(in.source(0))[first_of(path.lanes)];
   if (!warp.arrived) return fmt::format("at barrier {} for the rest of its warp", id);

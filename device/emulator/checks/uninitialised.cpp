@@ -226,7 +226,8 @@ void UninitialisedChecker::blame(Warp& warp, const Instruction& user, const Oper
   if (grid.follows_racing_loads) throw ValueIsUsed{};
   const Instruction& origin = grid.program.code[(origin_of(*warp.frame, operand) & ~kPadding) - 1];
   const bool is_load = origin.flow == Flow::memory || (origin.mode & kTextureCache) != 0;
-  const bool is_register = !is_load && origin.control == Control::none;
+  const auto tile = tiles_.find(&origin);
+  const bool is_register = !is_load && origin.control == Control::none && tile == tiles_.end();
   const Instruction& place = is_register ? user : origin;
   report(*warp.block, Defect::uninitialised, Weight::failure, place, place, [&] {
     if (is_register) {
@@ -236,6 +237,10 @@ void UninitialisedChecker::blame(Warp& warp, const Instruction& user, const Oper
                                     register_name(grid.program, origin), use));
     }
     const std::string used = fmt::format("; the value {} at {}", use, place_of(grid.program, user));
+    if (tile != tiles_.end()) {
+      return diagnostic(warp, origin, first_of(marked),
+                        "uninitialised read of a wgmma tile at " + tile->second, used);
+    }
     if (!is_load) {
       return diagnostic(warp, origin, first_of(marked),
                         "undefined value: a shuffle from a lane that has exited, or is not in its "
@@ -246,6 +251,17 @@ void UninitialisedChecker::blame(Warp& warp, const Instruction& user, const Oper
     const int lane = first_of((marked & loaded) != 0 ? marked & loaded : loaded);
     return diagnostic(warp, origin, lane, "uninitialised " + access_name(grid, load, lane), used);
   });
+}
+
+void UninitialisedChecker::on_tile(Warp& warp, const Instruction& in, const Operand& sum,
+                                   std::array<uint32_t, kLanes> marks, const std::string& place) {
+  Frame& frame = *warp.frame;
+  if (origin_of(frame, sum) != 0) {
+    const auto* earlier = reinterpret_cast<const uint32_t*>(shadow_of(frame, sum));
+    for (int lane = 0; lane < kLanes; ++lane) marks[lane] |= earlier[lane];
+  }
+  tiles_.try_emplace(&in, place);
+  mark(frame, sum, reinterpret_cast<std::byte*>(marks.data()), kAllLanes, start_marks(warp, in));
 }
 
 void UninitialisedChecker::before(Warp& warp, const Instruction& in, Mask lanes) {

@@ -34,12 +34,18 @@ inline bool meets_marks(const Frame& frame, const Instruction& in) {
 
 class UninitialisedChecker {
  public:
-  void begin_block() { loads_.clear(); }
+  void begin_block() {
+    loads_.clear();
+    tiles_.clear();
+  }
   /// The lanes that are `racing` load nothing that they could rely on.
   void on_access(Warp& warp, const Access& access, Mask racing) {
     if (access.region.unwritten || warp.frame->tainted || racing != 0)
       inspect(warp, access, racing);
   }
+  /// Adds marks to an accumulator, because a wgmma has read an unwritten `place` of shared memory.
+  void on_tile(Warp& warp, const Instruction& in, const Operand& sum,
+               std::array<uint32_t, kLanes> marks, const std::string& place);
   /// In a tainted frame: reports marked bits that steer the instruction.
   void before(Warp& warp, const Instruction& in, Mask lanes);
   /// In a tainted frame: marks the destinations from the sources, before the instruction runs.
@@ -57,6 +63,7 @@ class UninitialisedChecker {
 
   /// Each warp's latest marked load at each instruction, and the lanes that it marked.
   std::map<std::pair<uint32_t, const Instruction*>, std::pair<Access, Mask>> loads_;
+  std::map<const Instruction*, std::string> tiles_;  ///< Such a place for each wgmma.
 };
 
 }  // namespace adjudge::emulator

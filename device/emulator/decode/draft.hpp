@@ -41,6 +41,9 @@ void classify_reads(Draft& draft);
 /// memory, and stores there get kReplicated.
 void classify_stores(Draft& draft, bool replicated);
 
+/// Adds the steps that check the registers of wgmma, if the function has one.
+void watch_wgmma_registers(Draft& draft, Program& program);
+
 /// Gives each register a place in the frame, shared with others whose live ranges it does not
 /// overlap, which keeps a warp's state in cache. Drops the unused results of atomics, and adds
 /// first steps that fill the registers that may be read before they are written.

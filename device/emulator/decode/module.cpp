@@ -68,6 +68,7 @@ void decode_function(const ptx::Function& source, Linker& linker) {
       order_for_convergence(draft);
       classify_reads(draft);
       classify_stores(draft, linker.globals.contains(kSharedMemoryOfTriton));
+      watch_wgmma_registers(draft, linker.program);
       allocate_registers(draft, function);
     }
   } catch (const Error& error) {

@@ -110,6 +110,15 @@ bool advance(Warp& warp) {
   return true;
 }
 
+/// The same, and then its warpgroup goes on for as long as all of it meets at wgmma instructions.
+bool take_turn(Warp& warp) {
+  if (!advance(warp)) return false;
+  while (warp.block->at_warpgroup != 0 && meet_in_warpgroup(warp)) {
+    for (Warp& member : warps_with(warp)) advance(member);
+  }
+  return true;
+}
+
 }  // namespace
 
 Block::Block() = default;
@@ -126,6 +135,8 @@ void start_block(Block& block, uint64_t linear_index, Timeline& timeline) {
   block.budget = grid.launch.budget;
   block.random = {Random{grid.schedule.seed}() ^ linear_index};
   block.barriers = {};
+  block.at_warpgroup = 0;
+  block.warpgroups.clear();
   block.shared.assign(grid.shared_bytes, std::byte{kUnwritten});
   if (block.checkers) block.shared_unwritten.assign(grid.shared_bytes, 0xFF);
   // The toolkit's code takes its reserved memory as it finds it.
@@ -167,7 +178,7 @@ bool run_block(Block& block) {
       for (int i = warps - 1; i > 0; --i) std::swap(order[i], order[block.random() % (i + 1)]);
     }
     bool moved = false;
-    for (int i = 0; i < warps; ++i) moved |= advance(block.warps[order[i]]);
+    for (int i = 0; i < warps; ++i) moved |= take_turn(block.warps[order[i]]);
     if (!moved) fault_deadlock(block);
     if (!std::exchange(block.yielded, false) || block.live_warps == 0) continue;
     block.stuck = block.waits.sample(block);

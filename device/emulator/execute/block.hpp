@@ -9,6 +9,7 @@
 #include "device/emulator/execute/memory.hpp"
 #include "device/emulator/execute/waits.hpp"
 #include "device/emulator/execute/warp.hpp"
+#include "device/emulator/execute/warpgroup.hpp"
 
 namespace adjudge::emulator {
 
@@ -130,6 +131,8 @@ struct Block {
   std::vector<Warp> warps;
   std::array<AsyncCopies, kLanes> copies;  ///< Of each warp.
   Mask live_warps = 0;
+  Mask at_warpgroup = 0;              ///< The warps with lanes at a wgmma instruction.
+  std::vector<Warpgroup> warpgroups;  ///< Empty until one is needed.
   std::array<Barrier, kBarriers> barriers;
   std::vector<std::byte> shared;
   std::vector<uint8_t> shared_unwritten;

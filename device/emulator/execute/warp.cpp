@@ -70,6 +70,9 @@ void leave_path(Warp& warp, const Instruction& in, Mask lanes, Mask active) {
       return exit_threads(warp, active);
     case Control::collective:
       return warp.paths.push_back({&in, warp.frame, active, Path::State::at_collective});
+    case Control::warpgroup:
+      warp.block->at_warpgroup |= kLaneBit[warp.index];
+      return warp.paths.push_back({&in, warp.frame, active, Path::State::at_warpgroup});
     default:
       return warp.paths.push_back({&in, warp.frame, active, Path::State::at_barrier});
   }

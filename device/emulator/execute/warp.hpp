@@ -44,7 +44,7 @@ struct Frame {
 
 /// Lanes that stand at the same instruction of the same call.
 struct Path {
-  enum class State : uint8_t { ready, yielded, at_collective, at_barrier };
+  enum class State : uint8_t { ready, yielded, at_collective, at_barrier, at_warpgroup };
 
   const Instruction* next = nullptr;
   Frame* frame = nullptr;

@@ -75,15 +75,6 @@ uint32_t nearest_bfloat(uint32_t bits) {
   return int32_t(bits & INT32_MAX) > 0x7F800000 ? kSmallNan : rounded;
 }
 
-uint32_t nearest_half(uint32_t bits) {
-  const auto size = int32_t(bits & INT32_MAX);
-  const int32_t normal = std::min((size - (112 << 23) + 0xFFF + (size >> 13 & 1)) >> 13, 0x7C00);
-  // An f32 just above 0.5 has the spacing of subnormal halves.
-  const int32_t subnormal = std::bit_cast<int32_t>(std::bit_cast<float>(size) + 0.5F) & 0x7FF;
-  const uint32_t rounded = (size < 113 << 23 ? subnormal : normal) | (bits >> 16 & kSmallSign);
-  return size > 0x7F800000 ? kSmallNan : rounded;
-}
-
 /// The mode holds the format's infinity.
 uint32_t keep_finite(uint32_t bits, Mode infinity) {
   return bits - ((bits & 0x7FFF) == infinity.bits);
@@ -245,19 +236,14 @@ class Conversion {
 
 constexpr uint32_t kE5m2 = 1;
 
-uint32_t to_fp8(float value, Mode mode) {
-  constexpr uint32_t kNan = 0x7F;
-  if (std::isnan(value)) return kNan;
-  if ((mode.bits & kRectifies) != 0 && std::signbit(value)) return 0;
-  // e4m3 has numbers where the infinities would be, so it is rounded as a format with more room.
-  const uint32_t size = (mode.bits & kE5m2) != 0
-                            ? std::min(narrow(std::abs(value), {2, 15}), 0x7BU)
-                            : std::min(narrow(std::abs(double{value}) / 2, {3, 8}), 0x7EU);
-  return size | (std::signbit(value) ? 0x80 : 0);
+/// .relu, which keeps a NaN.
+float rectified(float value, Mode mode) {
+  return (mode.bits & kRectifies) != 0 && std::signbit(value) && !std::isnan(value) ? 0 : value;
 }
 
 uint32_t floats_to_fp8(float high, float low, Mode mode) {
-  return to_fp8(high, mode) << 8 | to_fp8(low, mode);
+  const bool e5m2 = (mode.bits & kE5m2) != 0;
+  return to_fp8(rectified(high, mode), e5m2) << 8 | to_fp8(rectified(low, mode), e5m2);
 }
 
 uint32_t halves_to_fp8(uint32_t pair, Mode mode) {
@@ -266,11 +252,7 @@ uint32_t halves_to_fp8(uint32_t pair, Mode mode) {
 
 uint32_t fp8_to_halves(uint32_t pair, Mode mode) {
   const auto widen = [&](uint32_t byte) {
-    const float size = (mode.bits & kE5m2) != 0 ? from_half((byte & 0x7F) << 8)
-                       : (byte & 0x7F) == 0x7F  ? NAN
-                                                : 256 * from_half((byte & 0x7F) << 7);
-    if ((byte & 0x80) == 0 || std::isnan(size)) return narrow(size, kHalf);
-    return (mode.bits & kRectifies) != 0 ? 0 : narrow(-size, kHalf);
+    return narrow(rectified(from_fp8(byte, (mode.bits & kE5m2) != 0), mode), kHalf);
   };
   return widen(pair >> 8) << 16 | widen(pair);
 }

@@ -1,4 +1,4 @@
-// The 16-bit float formats, and the NaN that arithmetic gives.
+// The 8- and 16-bit float formats, and the NaN that arithmetic gives.
 #pragma once
 
 #include <algorithm>
@@ -76,6 +76,32 @@ inline uint32_t narrow(double value, SmallFormat format, Rounding rounding = Rou
   const uint32_t largest = format.infinity() - !(nearest || away || std::isinf(value));
   const uint32_t magnitude = ((exponent - least) << format.fraction_bits) + int32_t(whole);
   return std::isnan(value) ? kSmallNan : std::min(magnitude, largest) | negative << 15;
+}
+
+/// The same from the bits of an f32, to the nearest f16, in integers, which vectorise.
+inline uint32_t nearest_half(uint32_t bits) {
+  const auto size = int32_t(bits & INT32_MAX);
+  const int32_t normal = std::min((size - (112 << 23) + 0xFFF + (size >> 13 & 1)) >> 13, 0x7C00);
+  // An f32 just above 0.5 has the spacing of subnormal halves.
+  const int32_t subnormal = std::bit_cast<int32_t>(std::bit_cast<float>(size) + 0.5F) & 0x7FF;
+  const uint32_t rounded = (size < 113 << 23 ? subnormal : normal) | (bits >> 16 & kSmallSign);
+  return size > 0x7F800000 ? kSmallNan : rounded;
+}
+
+/// From the low 8 bits.
+inline float from_fp8(uint32_t bits, bool e5m2) {
+  if (e5m2) return from_half(bits << 8);
+  const uint32_t size = (bits & 0x7F) == 0x7F ? kSmallNan : (bits & 0x7F) << 7;
+  return 256 * from_half(size | (bits & 0x80) << 8);
+}
+
+/// Rounds to nearest, and saturates.
+inline uint32_t to_fp8(float value, bool e5m2) {
+  if (std::isnan(value)) return 0x7F;
+  // e4m3 has numbers where the infinities would be, so it is rounded as a format with more room.
+  const uint32_t size = e5m2 ? std::min(narrow(std::abs(value), {2, 15}), 0x7BU)
+                             : std::min(narrow(std::abs(double{value}) / 2, {3, 8}), 0x7EU);
+  return size | (std::signbit(value) ? 0x80 : 0);
 }
 
 /// a + b, with the last bit set if the sum is inexact, so that rounding it again does no harm.
