@@ -20,15 +20,6 @@ Allocation& allocate_into(CUdeviceptr* address, MemoryKind kind, size_t bytes) {
   return made;
 }
 
-/// Frees once the device is idle, as all but stream-ordered frees do.
-void wait_and_free(uint64_t address, std::initializer_list<MemoryKind> kinds) {
-  refuse_during_capture();
-  const MemoryKind kind = allocation_to_free(address, kinds).kind;
-  if (kind != MemoryKind::pooled && kind != MemoryKind::graph) wait_for_device();
-  // The wait gives up the lock, so another thread may have freed it.
-  free_allocation(allocation_to_free(address, kinds));
-}
-
 Allocation& pinned_at(const void* pointer) {
   Allocation* const found = allocation_at(address_of(pointer));
   if (!found || !found->is_on_host()) throw Refusal{};

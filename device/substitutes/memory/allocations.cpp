@@ -9,6 +9,7 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/substitutes/base/gpu.hpp"
+#include "device/substitutes/memory/pools.hpp"
 #include "device/substitutes/streams/work.hpp"
 
 namespace adjudge::substitutes {
@@ -61,6 +62,11 @@ KindWords words_for(MemoryKind kind) {
 
 bool takes_device_memory(MemoryKind kind) { return kind <= MemoryKind::graph; }
 
+void give_back(const Allocation& freed) {
+  if (takes_device_memory(freed.kind)) take_device_memory(-int64_t(freed.bytes));
+  if (freed.pool) freed.pool->used -= freed.bytes;
+}
+
 uint64_t with_margins(uint64_t bytes) {
   return emulator::round_up(bytes, ::getpagesize()) + 2 * kHostMargin;
 }
@@ -101,7 +107,7 @@ void quarantine_host_pages(uint64_t base, uint64_t bytes) {
 Allocation::~Allocation() {
   the<Allocations>().by_base.erase(base);
   forget_memory(base, bytes);
-  if (takes_device_memory(kind) && freed_by.empty()) take_device_memory(-int64_t(bytes));
+  if (freed_by.empty()) give_back(*this);
   if (buffer == 0) return;
   machine().free(buffer, freed_by.empty() ? std::string(kEndOfContext) : freed_by);
   if (is_on_host() && kind != MemoryKind::registered) {
@@ -138,13 +144,24 @@ Allocation& allocate(MemoryKind kind, uint64_t bytes) {
   return made;
 }
 
-void free_allocation(Allocation& doomed) {
-  doomed.freed_by = this_call();
-  if (takes_device_memory(doomed.kind)) {
-    take_device_memory(-int64_t(doomed.bytes));
-    machine().free(doomed.buffer, doomed.freed_by);  // Work may hold on to the allocation.
-  }
+void retire(Allocation& doomed, std::string by) {
+  doomed.freed_by = std::move(by);
+  give_back(doomed);
   destroy(doomed);
+}
+
+void free_allocation(Allocation& doomed) {
+  // Work may hold on to the object.
+  if (takes_device_memory(doomed.kind)) machine().free(doomed.buffer, this_call());
+  retire(doomed, this_call());
+}
+
+void wait_and_free(uint64_t address, std::initializer_list<MemoryKind> kinds) {
+  refuse_during_capture();
+  const Allocation* const found = allocation_at(address);
+  // The program must itself have waited for the work that uses stream-ordered memory.
+  if (found && found->kind != MemoryKind::pooled) wait_for_device();
+  free_allocation(allocation_to_free(address, kinds));
 }
 
 Allocation* allocation_at(uint64_t address) {

@@ -45,6 +45,8 @@ struct Allocation : Object {
   bool synchronous = false;  ///< CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
   uint64_t pitch = 0;        ///< If it has rows, of which `row_bytes` are data.
   uint64_t row_bytes = 0;
+  uint64_t inode = 0;  ///< Of what was imported, which has one address however often it is opened.
+  int times_opened = 1;
   std::shared_ptr<Pool> pool;
   std::shared_ptr<SharedPages> shared;  ///< Where it lies, if other processes may see it.
   std::shared_ptr<Object> details;      ///< A mapping's handle, or the advice on managed memory.
@@ -57,6 +59,10 @@ Allocation& allocate(MemoryKind kind, uint64_t bytes);
 Allocation& enter_allocation(MemoryKind kind, uint64_t base, uint64_t bytes);
 /// At once, and without waiting for work that uses it.
 void free_allocation(Allocation& doomed);
+/// What cudaFree does: `allocation_to_free`, once the device is idle.
+void wait_and_free(uint64_t address, std::initializer_list<MemoryKind> kinds);
+/// The part of freeing that the program can see at once. Its buffer lasts as long as the object.
+void retire(Allocation& doomed, std::string by);
 
 /// The one that holds `address`, or null.
 Allocation* allocation_at(uint64_t address);
