@@ -92,12 +92,7 @@ uint32_t worst_skew(const Program& program, const Function& entry, uint32_t slot
 
 void lay_out_shared_memory(Grid& grid) {
   const std::vector<Variable>& variables = grid.program.shared;
-  uint64_t fixed = 0;
-  for (const uint32_t slot : grid.entry.shared_slots) {
-    if (slot == kReservedSharedSlot) continue;
-    const Variable& variable = variables[slot];
-    fixed = round_up(fixed, variable.alignment) + variable.bytes;
-  }
+  const uint64_t fixed = grid.program.static_shared_bytes(grid.entry);
   if (fixed > kMaxStaticSharedBytes) {
     throw Error(fmt::format("{} declares {} bytes of shared memory, and the limit is {}",
                             grid.entry.name, fixed, kMaxStaticSharedBytes));
@@ -125,18 +120,37 @@ void lay_out_shared_memory(Grid& grid) {
   }
 }
 
-std::vector<uint32_t> lines_reached(const Grid& grid) {
+std::vector<uint32_t> lines_reached(const Program& program, const Coverage& coverage) {
   std::vector<uint32_t> lines;
-  for (size_t i = 0; i < grid.reached.size(); ++i) {
-    const Instruction& in = grid.program.code[i];
-    if (in.counted && grid.reached[i]) lines.push_back(in.line);
+  for (size_t i = 0; i < coverage.reached.size(); ++i) {
+    const Instruction& in = program.code[i];
+    if (in.counted && coverage.reached[i]) lines.push_back(in.line);
   }
   std::ranges::sort(lines);
   lines.erase(std::ranges::unique(lines).begin(), lines.end());
   return lines;
 }
 
+void require_a_kernel_that_runs(const Program& program) {
+  const Function* refused = nullptr;
+  for (const Function& function : program.functions) {
+    if (function.entry && function.size != 0 && function.refusal.empty()) return;
+    const bool counts = function.entry || program.entries.empty();
+    if (!refused && counts && !function.refusal.empty()) refused = &function;
+  }
+  if (refused) throw Error(refused->refusal);
+}
+
 }  // namespace
+
+uint64_t Program::static_shared_bytes(const Function& entry) const {
+  uint64_t bytes = 0;
+  for (const uint32_t slot : entry.shared_slots) {
+    if (slot == kReservedSharedSlot) continue;
+    bytes = round_up(bytes, shared[slot].alignment) + shared[slot].bytes;
+  }
+  return bytes;
+}
 
 const Architecture& architecture_of(int number) {
   static constexpr Architecture kA100{108, size_t{163} * 1024};
@@ -145,25 +159,29 @@ const Architecture& architecture_of(int number) {
 }
 
 struct Module::Decoded {
-  std::string text;
+  std::optional<std::string> text;
   Program plain;
   std::once_flag fusing;
   Program fused;
 };
 
-Module::Module(std::string ptx) : decoded_(std::make_unique<Decoded>()) {
+Module::Module(const ptx::Unit& unit) : decoded_(std::make_unique<Decoded>()) {
   static std::atomic<uint64_t> modules = 0;
-  decoded_->text = std::move(ptx);
-  decoded_->plain = decode(ptx::parse(decoded_->text), false);
+  decoded_->plain = decode(unit, false);
   decoded_->plain.module = ++modules;
+}
+
+Module::Module(std::string ptx) : Module(ptx::parse(ptx)) {
+  require_a_kernel_that_runs(decoded_->plain);
+  decoded_->text = std::move(ptx);
 }
 
 Module::~Module() = default;
 
 const Program& Module::program(bool fused) const {
-  if (!fused) return decoded_->plain;
+  if (!fused || !decoded_->text) return decoded_->plain;
   std::call_once(decoded_->fusing, [this] {
-    decoded_->fused = decode(ptx::parse(std::exchange(decoded_->text, {})), true);
+    decoded_->fused = decode(ptx::parse(std::exchange(*decoded_->text, {})), true);
     decoded_->fused.module = decoded_->plain.module;
   });
   return decoded_->fused;
@@ -195,13 +213,15 @@ Result Machine::launch(const Module& module, const Launch& launch) {
     grid.variables[*program.grid_workspace]->write(0, std::array<std::byte, kGridWorkspaceBytes>{});
   }
   grid.counts = launch.count;
-  if (launch.count) grid.reached = std::vector<std::atomic<bool>>(program.code.size());
+  Coverage counted(launch.count ? program.code.size() : 0);
+  grid.coverage = launch.count ? &counted : launch.coverage;
   Outcome outcome = run_grid(grid);
   Result result{.unfinished = std::move(outcome.unfinished),
                 .runtime = std::move(outcome.runtime),
                 .counts = launch.count ? outcome.counts : Counts{},
                 .printed = std::move(outcome.printed),
-                .lines = lines_reached(grid)};
+                .assertions = std::move(outcome.assertions),
+                .lines = lines_reached(program, counted)};
   std::move(outcome.findings).list(result);
   return result;
 }

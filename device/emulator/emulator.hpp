@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -42,6 +43,14 @@ struct Interval {
 
 class DeviceRuntime;
 
+/// Which instructions have run, over any number of launches of one program.
+struct Coverage {
+  explicit Coverage(size_t instructions) : reached(instructions) {}
+
+  std::vector<std::atomic<bool>> reached;  ///< By index into Program::code.
+  std::atomic<bool> has_grown = false;     ///< For its owner to clear.
+};
+
 struct Launch {
   std::string_view entry;
   Extent grid{1, 1, 1};
@@ -60,6 +69,13 @@ struct Launch {
   /// The work after which a block is given up. An arithmetic instruction of a warp is 1.
   uint64_t budget = uint64_t{1} << 29;
   bool budget_is_enough = false;  ///< For any right kernel, so one that needs more is a runaway.
+  bool cooperative = true;        ///< Otherwise grid.sync() traps.
+  /// The blocks that the race checker follows, sorted; empty for all. The others still run. It
+  /// must follow all if Function::blocks_may_synchronise.
+  std::vector<uint64_t> followed_blocks;
+  Coverage* coverage = nullptr;
+  /// Told how many blocks have started, on the launching thread. It may go back to 0.
+  std::function<void(uint64_t)> progress;
 };
 
 struct Counts {
@@ -84,6 +100,7 @@ struct Result {
   std::shared_ptr<DeviceRuntime> runtime;  ///< Null if the kernel did not call it.
   Counts counts;
   std::string printed;          ///< What the kernel gave to printf.
+  std::string assertions;       ///< What CUDA prints of the assertions that stopped it.
   std::vector<uint32_t> lines;  ///< With Launch::count: the PTX lines that a warp reached, sorted.
 };
 
@@ -125,6 +142,8 @@ class Module {
   /// Throws Error, naming the line, for PTX that is malformed or that the emulator does not know.
   /// If that leaves some kernels whole, it is launching one of the others that throws.
   explicit Module(std::string ptx);
+  /// A kernel that the emulator refuses throws only when it is launched. The code is never fused.
+  explicit Module(const ptx::Unit& unit);
   ~Module();
 
   /// The code as written, or with the multiplications and additions fused that ptxas may fuse.
@@ -153,6 +172,8 @@ class Machine {
   uint64_t allocate(size_t bytes, std::string label);
   /// Memory that repeats `pattern`. A large buffer costs only the pages that are written.
   uint64_t allocate_filled(size_t bytes, std::span<const std::byte> pattern, std::string label);
+  /// Zeros, for a variable that a loader places.
+  uint64_t allocate_variable(size_t bytes, std::string name, bool constant);
   /// A buffer in borrowed memory, at `address`, or with 0 at a new one, which it gives. The address
   /// is the host's, or is near a buffer of no bytes. An access that misses by up to `margin` is
   /// blamed on this buffer.
@@ -185,8 +206,6 @@ class Machine {
   void mark_unwritten(uint64_t from, std::span<const uint8_t> marks);
   /// The .global and .const variables of a module, which last from launch to launch.
   std::vector<ModuleVariable> variables(const Module& module);
-  /// From now on the module's variable at `variable` is `buffer`, which is given its value.
-  void bind_variable(const Module& module, uint64_t variable, uint64_t buffer);
   /// A texture with its own copy of the texels.
   uint64_t create_texture(const TextureFormat& format, std::span<const std::byte> texels);
   /// A texture or a surface that shows memory as it is at each access.

@@ -51,6 +51,13 @@ uint64_t Machine::allocate_filled(size_t bytes, std::span<const std::byte> patte
   return memory_->add(new_buffer(std::move(label), bytes, pattern));
 }
 
+uint64_t Machine::allocate_variable(size_t bytes, std::string name, bool constant) {
+  std::shared_ptr<Buffer> buffer = new_buffer(std::move(name), bytes, std::array<std::byte, 1>{});
+  buffer->constant = constant;
+  buffer->is_variable = true;
+  return memory_->add(std::move(buffer));
+}
+
 uint64_t Machine::adopt(uint64_t address, size_t bytes, const Borrowed& memory, std::string label,
                         size_t margin) {
   auto buffer = std::make_shared<Buffer>(std::move(label), bytes, memory);
@@ -140,14 +147,6 @@ std::vector<ModuleVariable> Machine::variables(const Module& module) {
     all.push_back({program.variables[i].name, memory_->host_address(buffers[i]), buffers[i]->size});
   }
   return all;
-}
-
-void Machine::bind_variable(const Module& module, uint64_t variable, uint64_t buffer) {
-  for (std::shared_ptr<Buffer>& each : memory_->variables_of(module.program(false), true)) {
-    if (each->address != variable) continue;
-    copy(buffer, variable, each->size);
-    each = window_at(*memory_, buffer).buffer;
-  }
 }
 
 }  // namespace adjudge::emulator

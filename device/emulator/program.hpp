@@ -140,8 +140,9 @@ struct Function {
   std::optional<Extent> required_threads;
   bool loops = false;
   bool calls_pointers = false;
-  // For an entry, these three cover the functions that it can reach.
+  // For an entry, these four cover the functions that it can reach.
   bool has_strong_read = false;
+  bool blocks_may_synchronise = false;  ///< It has a strong read that may be of global memory.
   bool uses_block_scope = false;
   std::string refusal;                           ///< Why it cannot run, if so.
   std::vector<std::string> unwritten_registers;  ///< Those that it may read before it writes them.
@@ -179,16 +180,17 @@ struct Program {
   uint32_t watched_registers = 0;
   std::vector<Function> functions;
   std::map<std::string, uint32_t, std::less<>> entries;
-  std::vector<Variable> variables;         ///< By window, from kFirstVariableWindow.
-  std::vector<Variable> shared;            ///< By slot.
-  std::optional<uint32_t> grid_workspace;  ///< The variable that grid.sync() counts in.
+  std::map<uint64_t, uint32_t> function_at;  ///< By address.
+  std::vector<Variable> variables;           ///< By window, from kFirstVariableWindow.
+  std::vector<Variable> shared;              ///< By slot.
+  std::optional<uint32_t> grid_workspace;    ///< The variable that grid.sync() counts in.
   ptx::SourceMap sources;
 
   auto code_of(const Function& of) const { return std::span(code).subspan(of.first, of.size); }
+  uint64_t static_shared_bytes(const Function& entry) const;
 };
 
-/// An instruction that is unknown or used wrongly refuses the kernels that can reach it. Throws
-/// Error, naming the line, if that is all of them.
+/// An instruction that is unknown or used wrongly refuses the kernels that can reach it.
 Program decode(const ptx::Unit& unit, bool fuse);
 
 }  // namespace adjudge::emulator

@@ -13,7 +13,7 @@ bool is_word(char c) {
 
 }  // namespace
 
-Lexer::Lexer(std::string_view text) : text_(text) {
+Lexer::Lexer(std::string_view text, uint32_t first_line) : text_(text), line_(first_line) {
   if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   // PTX saved straight from NVRTC ends in its string's terminator.
   while (text_.ends_with('\0')) text_.remove_suffix(1);
@@ -43,6 +43,22 @@ void Lexer::expect(std::string_view text) {
 Token Lexer::expect(Token::Kind kind, std::string_view what) {
   if (token_.kind != kind) expected(what);
   return take();
+}
+
+void Lexer::skip_to_closing_brace() {
+  for (int depth = 1; depth > 0 && !at_end();) {
+    size_t next = position_;
+    uint32_t lines = 0;
+    for (; next < text_.size(); ++next) {
+      const char c = text_[next];
+      if (c == '{' || c == '}' || c == '/' || c == '"') break;
+      lines += c == '\n';
+    }
+    position_ = next;
+    line_ += lines;
+    take();
+    depth += (token_.text == "{") - (token_.text == "}");
+  }
 }
 
 void Lexer::expected(std::string_view what) const {

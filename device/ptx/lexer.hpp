@@ -18,7 +18,7 @@ struct Token {
 
 class Lexer {
  public:
-  explicit Lexer(std::string_view text);
+  explicit Lexer(std::string_view text, uint32_t first_line = 1);
 
   const Token& peek() const { return token_; }
   bool at_end() const { return token_.kind == Token::Kind::end; }
@@ -27,6 +27,8 @@ class Lexer {
   bool accept(std::string_view text);
   void expect(std::string_view text);
   Token expect(Token::Kind kind, std::string_view what);
+  /// From an opening brace to the one that closes it, much faster than by tokens.
+  void skip_to_closing_brace();
   /// Throws Error: `what` should have come next.
   [[noreturn]] void expected(std::string_view what) const;
 
@@ -38,7 +40,7 @@ class Lexer {
 
   std::string_view text_;
   size_t position_ = 0;
-  uint32_t line_ = 1;
+  uint32_t line_;
   Token token_;
 };
 

@@ -12,16 +12,6 @@ using Kind = Token::Kind;
 
 constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 30;
 
-std::optional<Space> space_named(std::string_view directive) {
-  if (directive == ".reg") return Space::reg;
-  if (directive == ".param") return Space::param;
-  if (directive == ".local") return Space::local;
-  if (directive == ".shared") return Space::shared;
-  if (directive == ".global") return Space::global;
-  if (directive == ".const") return Space::constant;
-  return std::nullopt;
-}
-
 void flatten(Term term, std::vector<Term>& into) {
   if (term.kind != Term::Kind::vector) return into.push_back(std::move(term));
   for (Term& part : term.parts) flatten(std::move(part), into);
@@ -29,10 +19,15 @@ void flatten(Term term, std::vector<Term>& into) {
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : in_(text) {}
+  explicit Parser(std::string_view text, uint32_t first_line = 1, Unit so_far = {})
+      : in_(text, first_line), unit_(std::move(so_far)) {}
 
   Unit unit() && {
     if (in_.peek().text != ".version") in_.expected("'.version', with which PTX begins");
+    return std::move(*this).rest();
+  }
+
+  Unit rest() && {
     while (!in_.at_end()) top_level();
     return std::move(unit_);
   }
@@ -368,6 +363,10 @@ class Parser {
 }  // namespace
 
 Unit parse(std::string_view text) { return Parser(text).unit(); }
+
+Unit parse_more(Unit so_far, std::string_view part, uint32_t first_line) {
+  return Parser(part, first_line, std::move(so_far)).rest();
+}
 
 std::vector<Function> parse_entries(std::string_view text) { return Parser(text).entries(); }
 

@@ -7,6 +7,8 @@ namespace adjudge::ptx {
 
 /// Throws Error, naming the line, unless the fault lies within one function.
 Unit parse(std::string_view text);
+/// Adds whole declarations, from a part of a text.
+Unit parse_more(Unit so_far, std::string_view part, uint32_t first_line);
 
 /// The kernels and their parameters alone. It passes over all else, so a GPU may be given
 /// directives that `parse` does not know. Throws Error only for text that is not made of tokens.

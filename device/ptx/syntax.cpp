@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <ranges>
 
@@ -52,6 +54,16 @@ std::optional<Type> type_named(std::string_view name) {
 std::string_view name_of(Type type) { return kTypes[static_cast<size_t>(type)].name; }
 uint32_t size_of(Type type) { return kTypes[static_cast<size_t>(type)].bytes; }
 
+std::optional<Space> space_named(std::string_view directive) {
+  if (directive == ".reg") return Space::reg;
+  if (directive == ".param") return Space::param;
+  if (directive == ".local") return Space::local;
+  if (directive == ".shared") return Space::shared;
+  if (directive == ".global") return Space::global;
+  if (directive == ".const") return Space::constant;
+  return std::nullopt;
+}
+
 void reject(uint32_t line, std::string_view why) {
   throw Error("PTX line " + std::to_string(line) + ": " + std::string(why));
 }
@@ -75,6 +87,28 @@ std::optional<uint64_t> literal_bits(const Term& term, Type type) {
     default:
       return std::nullopt;
   }
+}
+
+std::vector<std::byte> initial_bytes(
+    const Variable& variable,
+    const std::function<std::optional<uint64_t>(std::string_view)>& address_of) {
+  const uint32_t size = size_of(variable.type);
+  std::vector<std::byte> bytes(variable.initial.size() * size);
+  for (size_t i = 0; i < variable.initial.size(); ++i) {
+    const Term& term = variable.initial[i];
+    const bool is_name = term.kind == Term::Kind::name;
+    std::optional<uint64_t> bits =
+        is_name ? address_of(term.name) : literal_bits(term, variable.type);
+    if (!bits) {
+      reject(variable.line,
+             fmt::format("element {} of '{}' is neither a value of its type nor a known name", i,
+                         variable.name));
+    }
+    if (is_name) *bits += term.value;
+    if (term.byte >= 0) *bits >>= 8 * term.byte;
+    std::memcpy(&bytes[i * size], &*bits, size);
+  }
+  return bytes;
 }
 
 std::string to_text(const Term& term, bool anonymous) {
@@ -122,6 +156,13 @@ std::string replace(std::string_view text, const Statement& instruction, std::st
 }
 
 std::string demangled(const std::string& name) {
+  // With separate compilation, nvcc puts "__nv_static_4_file_" before a static name.
+  if (constexpr std::string_view kStatic = "__nv_static_"; name.starts_with(kStatic)) {
+    uint32_t length = 0;
+    const char* end = std::from_chars(&name[kStatic.size()], &name[name.size()], length).ptr;
+    const size_t own = end - name.data() + size_t{length} + 2;
+    if (length > 0 && own < name.size()) return demangled(name.substr(own));
+  }
   if (!name.starts_with("_Z")) return name;  // Or a kernel called f would become "float".
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
@@ -140,6 +181,16 @@ std::string without_last(std::string_view text, char open, char close) {
 std::string kernel_name(const std::string& name) {
   const std::string whole = without_last(demangled(name), '(', ')');
   return whole.substr(whole.starts_with("void ") ? 5 : 0);
+}
+
+std::string variable_name(std::string_view mangled) {
+  std::string name = demangled(std::string(mangled));
+  // A function's own variable goes by its last name, and the compiler's made-up scopes by none.
+  if (mangled.starts_with("_ZZ")) name.erase(0, name.rfind(':') + 1);
+  for (const std::string_view scope : {"_INTERNAL_", "(anonymous namespace)"}) {
+    if (name.starts_with(scope) && name.find("::") != name.npos) name.erase(0, name.find("::") + 2);
+  }
+  return name;
 }
 
 bool is_of_toolkit(std::string_view path) {

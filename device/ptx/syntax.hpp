@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -43,6 +44,8 @@ constexpr bool is_bfloat(Type type) { return type == Type::bf16 || type == Type:
 constexpr bool is_pair(Type type) { return type == Type::f16x2 || type == Type::bf16x2; }
 
 enum class Space : uint8_t { generic, global, constant, shared, local, param, reg };
+/// For ".global" and so on.
+std::optional<Space> space_named(std::string_view directive);
 
 /// An operand, or an element of an initialiser.
 struct Term {
@@ -78,6 +81,7 @@ struct Variable {
   std::optional<uint32_t> range;  ///< %r<9> declares %r0 to %r8.
   bool external = false;
   std::vector<Term> initial;
+  uint64_t address = 0;  ///< If a loader has placed it. Only its name and space are then known.
 };
 
 struct Statement {
@@ -119,6 +123,10 @@ struct Function {
   std::optional<Extent> required_threads;
   std::vector<Statement> body;
   std::string error;  ///< Why it could not be parsed, if so. It then has no body.
+
+  // From a loader.
+  uint64_t address = 0;
+  bool address_is_taken = false;  ///< Anywhere in the program, so a pointer may lead here.
 };
 
 /// What .file and .loc say of the CUDA source.
@@ -143,6 +151,10 @@ struct Unit {
 
 /// The bits of a literal as a value of `type`, or nothing if it cannot be one.
 std::optional<uint64_t> literal_bits(const Term& term, Type type);
+/// What a variable's initialiser comes to. Throws Error for a name that has no address.
+std::vector<std::byte> initial_bytes(
+    const Variable& variable,
+    const std::function<std::optional<uint64_t>(std::string_view)>& address_of);
 
 /// Without the semicolon. With `anonymous`, each register and variable is "_".
 std::string to_text(const Statement& instruction, bool anonymous = false);
@@ -157,6 +169,8 @@ std::string demangled(const std::string& name);
 std::string without_last(std::string_view text, char open, char close);
 /// The same as `demangled`, less a kernel's result and parameters: "reduce<float, 128>".
 std::string kernel_name(const std::string& name);
+/// A variable as the CUDA source calls it: "s" for "_ZZ1kE1s".
+std::string variable_name(std::string_view mangled);
 
 /// Whether a source file belongs to CUDA or Triton, so that the line that called it says more.
 bool is_of_toolkit(std::string_view path);

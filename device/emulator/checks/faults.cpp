@@ -127,8 +127,8 @@ void out_of_budget(const Warp& warp, const Instruction& in, int lane) {
       fmt::format("the block has used its budget of {} units of work", block.budget);
   if (block.grid->launch.budget_is_enough)
     fault(warp, in, lane, "runaway loop: " + what, Defect::runaway);
-  throw Unfinished{diagnostic(warp, in, lane, what,
-                              "; the loop may yet end, and `launch --budget` gives it more")};
+  throw Unfinished{
+      diagnostic(warp, in, lane, what, "; the loop may yet end, and `--budget` gives it more")};
 }
 
 void out_of_budget(Block& block) {

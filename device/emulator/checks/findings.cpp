@@ -140,7 +140,7 @@ std::string action_name(const Access& access) {
 std::string location_name(const Grid& grid, const Access& access, int64_t offset) {
   std::string variable;
   if (access.space == Space::shared) variable = grid.program.shared[access.object].name;
-  if (access.buffer && access.object >= kFirstVariableWindow) variable = access.buffer->label;
+  if (access.buffer && access.buffer->is_variable) variable = access.buffer->label;
   // PTX keeps no types of arrays, so the index counts elements as this access sees them.
   const auto element = int64_t{size_of(access.instruction.type)};
   const bool indexed = !variable.empty() && offset % element == 0 &&

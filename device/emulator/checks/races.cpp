@@ -11,6 +11,8 @@ constexpr size_t kMaxWholeLoads = 1024;
 
 void RaceChecker::begin_block(const Block& block, Timeline& timeline) {
   timeline_ = &timeline;
+  const std::vector<uint64_t>& followed = block.grid->launch.followed_blocks;
+  follows_ = followed.empty() || std::ranges::binary_search(followed, block.linear_index);
   order.begin_block(timeline, block.linear_index, std::popcount(block.live_warps),
                     block.grid->entry.has_strong_read);
   const size_t pages = (block.shared.size() + kInPage) / HistoryPage::kBytes;
@@ -47,6 +49,7 @@ void RaceChecker::for_each_page(Visit& visit, Mask lanes, Action action) {
 }
 
 Mask RaceChecker::on_access(Warp& warp, const Access& access) {
+  if (!follows_) return 0;
   Visit visit(*this, warp, access);
   const auto run = [&](Mask lanes) {
     // What a read observes is told by time, so it gets one after all earlier writes.
@@ -285,6 +288,7 @@ Mask RaceChecker::overwritten_later(const Visit& visit) const {
 }
 
 void RaceChecker::on_landing(Warp& warp, const Access& access, Mask lanes) {
+  if (!follows_) return;
   Visit visit(*this, warp, access);
   visit.time = timeline_->stamp();
   for_each_page(visit, lanes, [&](Mask in_page) {

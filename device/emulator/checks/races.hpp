@@ -55,6 +55,7 @@ class RaceChecker {
   void report(Visit& visit, Conflict::Verdict verdict, AccessKind kind, Stamp earlier, Mask lanes);
 
   Timeline* timeline_ = nullptr;
+  bool follows_ = true;  ///< This block.
   std::vector<std::unique_ptr<HistoryPage>> shared_;
 };
 

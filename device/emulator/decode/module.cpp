@@ -14,26 +14,17 @@ constexpr std::string_view kSharedMemoryOfTriton = "global_smem";
 /// The race checker has 22 bits for an instruction.
 constexpr size_t kMaxSteps = size_t{1} << 22;
 
-/// A variable as the CUDA source calls it: "s" for "_ZZ1kE1s".
-std::string source_name(std::string_view mangled) {
-  std::string name = ptx::demangled(std::string(mangled));
-  // A function's own variable goes by its last name, and the compiler's made-up scopes by none.
-  if (mangled.starts_with("_ZZ")) name.erase(0, name.rfind(':') + 1);
-  for (const std::string_view scope : {"_INTERNAL_", "(anonymous namespace)"}) {
-    if (name.starts_with(scope) && name.find("::") != name.npos) name.erase(0, name.find("::") + 2);
-  }
-  return name;
-}
-
 void declare_functions(const ptx::Unit& unit, Linker& linker) {
   Program& program = linker.program;
   for (const ptx::Function& source : unit.functions) {
     const uint32_t next = program.functions.size();
+    const uint64_t address =
+        source.address != 0 ? source.address : window_base(kFunctionWindow) + next;
     const auto [found, is_new] = linker.globals.try_emplace(
-        source.name, Symbol{.kind = Symbol::Kind::function,
-                            .address = window_base(kFunctionWindow) + next,
-                            .index = next});
+        source.name, Symbol{.kind = Symbol::Kind::function, .address = address, .index = next});
     if (is_new) program.functions.push_back({std::string(source.name), source.entry});
+    if (is_new) program.function_at[address] = next;
+    if (source.address_is_taken) linker.note_use(found->second, linker.initialisers);
     std::vector<uint32_t>& sizes = linker.parameter_sizes[source.name] = {};
     for (const ptx::Variable& parameter : source.parameters) sizes.push_back(parameter.bytes);
     if (!source.defined) continue;
@@ -50,7 +41,9 @@ void append(const Draft& draft, Function& function, Program& program) {
   function.size = draft.steps.size();
   for (const auto& [in, operands] : draft.steps) {
     function.loops |= in.control == Control::branch && in.immediate <= 0;
-    function.has_strong_read |= in.flow == Flow::memory && in.dests > 0 && (in.mode & kStrong) != 0;
+    const bool strong_read = in.flow == Flow::memory && in.dests > 0 && (in.mode & kStrong) != 0;
+    function.has_strong_read |= strong_read;
+    function.blocks_may_synchronise |= strong_read && in.space != Space::shared;
     function.uses_block_scope |= in.flow == Flow::memory && (in.mode & kBlockScope) != 0;
     function.calls_pointers |= in.control == Control::call && in.sources > 0;
     program.code.push_back(in);
@@ -101,6 +94,7 @@ void gather_callees(Function& entry, const Linker& linker) {
       slots.insert(slots.end(), callee.shared_slots.begin(), callee.shared_slots.end());
       entry.uses_block_scope |= callee.uses_block_scope;
       entry.has_strong_read |= callee.has_strong_read;
+      entry.blocks_may_synchronise |= callee.blocks_may_synchronise;
       if (entry.refusal.empty()) entry.refusal = callee.refusal;
       pending.push_back(&callee);
     }
@@ -114,7 +108,13 @@ void gather_callees(Function& entry, const Linker& linker) {
 
 Symbol Linker::place(const ptx::Variable& variable) {
   Symbol symbol{.space = variable.space, .type = variable.type};
-  Variable placed{source_name(variable.name), variable.space, variable.bytes, variable.alignment};
+  if (variable.address != 0) {
+    symbol.loaded = true;
+    symbol.address = variable.address;
+    return symbol;
+  }
+  Variable placed{ptx::variable_name(variable.name), variable.space, variable.bytes,
+                  variable.alignment};
   if (variable.space != Space::shared) {
     symbol.external = variable.external;
     symbol.index = program.variables.size();
@@ -148,26 +148,17 @@ uint64_t Linker::grid_workspace() {
 
 void Linker::initialise(const ptx::Variable& variable, const Symbol& symbol) {
   if (variable.initial.empty()) return;
-  const uint32_t size = size_of(variable.type);
-  std::vector<std::byte> bytes(variable.initial.size() * size);
-  for (size_t i = 0; i < variable.initial.size(); ++i) {
-    const ptx::Term& term = variable.initial[i];
-    std::optional<uint64_t> bits = ptx::literal_bits(term, variable.type);
-    if (const auto found = globals.find(term.name); found != globals.end()) {
-      note_use(found->second, initialisers);
-      bits = found->second.address + term.value;
-    }
-    if (!bits) {
-      reject(variable.line, "element " + std::to_string(i) + " of '" + std::string(variable.name) +
-                                "' is neither a value of its type nor a known name");
-    }
-    if (term.byte >= 0) *bits >>= 8 * term.byte;
-    std::memcpy(&bytes[i * size], &*bits, size);
-  }
-  program.variables[symbol.index].initial = std::move(bytes);
+  program.variables[symbol.index].initial =
+      ptx::initial_bytes(variable, [&](std::string_view name) -> std::optional<uint64_t> {
+        const auto found = globals.find(name);
+        if (found == globals.end()) return std::nullopt;
+        note_use(found->second, initialisers);
+        return found->second.address;
+      });
 }
 
 void Linker::note_use(const Symbol& symbol, Function& user) {
+  if (symbol.loaded) return;
   if (symbol.external) {
     throw Error("'" + program.variables[symbol.index].name + "' is defined in another module");
   }
@@ -215,14 +206,8 @@ Program decode(const ptx::Unit& unit, bool fuse) {
     in.operands = operands;
     operands += in.dests + in.sources;
   }
-  bool any_runs = false;
   for (const auto& [name, index] : program.entries) {
     gather_callees(program.functions[index], linker);
-    any_runs |= program.functions[index].refusal.empty();
-  }
-  for (const Function& function : program.functions) {
-    const bool counts = function.entry || program.entries.empty();
-    if (!any_runs && counts && !function.refusal.empty()) throw Error(function.refusal);
   }
   return program;
 }

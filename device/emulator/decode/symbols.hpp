@@ -16,6 +16,7 @@ struct Symbol {
   bool in_frame = false;  ///< The address counts from the running call's local slot.
   bool skewed = false;    ///< A shared variable that may start past its address; see worst_skew.
   bool external = false;  ///< Another module would have to define it.
+  bool loaded = false;    ///< A loader has placed it, so it is none of Program::variables.
   uint32_t elements = 1;  ///< A vector register is this many in a row.
   uint64_t address = 0;
   uint32_t bytes = 0;

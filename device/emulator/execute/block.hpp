@@ -49,7 +49,7 @@ struct Grid {
   std::vector<Field> shared_fields;  ///< By slot.
   uint32_t shared_bytes = 0;         ///< With the gaps between the fields.
   uint32_t declared_shared_bytes = 0;
-  std::vector<std::atomic<bool>> reached;  ///< By instruction, with Launch::count.
+  Coverage* coverage = nullptr;
 
   // Of the current run.
   Schedule schedule;
@@ -68,6 +68,7 @@ struct Outcome {
   Counts counts;
   Findings findings;
   std::string printed;
+  std::string assertions;
   std::string unfinished;
   std::shared_ptr<DeviceRuntime> runtime;
   bool contended = false;  ///< An atomic took over a release, as when a lock changes hands.

@@ -69,6 +69,7 @@ class Buffer {
   const uint64_t size;
   uint64_t address = 0;  ///< As the host sees it; 0 for a variable that it has not asked for.
   bool constant = false;
+  bool is_variable = false;
   std::atomic<uint32_t> store_sizes = 0;  ///< See BufferFacts.
 
   // For Journal.

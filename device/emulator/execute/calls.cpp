@@ -80,10 +80,13 @@ Frame* open_frame(Block& block, const Function& function, Mask lanes) {
 }
 
 void call(Warp& warp, const Instruction& in, Mask lanes) {
-  const int32_t callee = warp.block->grid->program.calls[in.immediate].callee;
+  const Program& program = warp.block->grid->program;
+  const int32_t callee = program.calls[in.immediate].callee;
   if (callee >= 0) return enter_callee(warp, in, callee, lanes);
   for_each_group(lanes, warp.as<const uint64_t>(in.source(0)), [&](Mask together, uint64_t target) {
-    enter_callee(warp, in, target - window_base(kFunctionWindow), together);
+    const auto found = program.function_at.find(target);
+    enter_callee(warp, in, found == program.function_at.end() ? UINT64_MAX : found->second,
+                 together);
   });
 }
 

@@ -126,6 +126,7 @@ class Runs {
       heap_results_ = heap_.changes();
     }
     grid_.counts = false;
+    grid_.coverage = nullptr;
   }
 
   Grid& grid_;

@@ -96,6 +96,7 @@ Memory::Variables& Memory::variables_of(const Program& program, bool even_unname
     std::shared_ptr<Buffer>& buffer = variables[i];
     if (buffer || !(variable.used || even_unnamed)) continue;
     buffer = std::make_shared<Buffer>(variable.name, variable.bytes, kZero);
+    buffer->is_variable = true;
     buffer->constant = variable.space == Space::constant;
     buffer->write(0, variable.initial);
   }

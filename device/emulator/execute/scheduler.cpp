@@ -111,6 +111,7 @@ void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
   const uint64_t room = most_resident(grid);
   for (uint64_t turn = 0; turn < order.size() || residents.size() > 0;) {
     if (turn < order.size() && residents.size() < room) {
+      if (grid.launch.progress) grid.launch.progress(turn);
       residents.start(order[turn++], nullptr);
       continue;
     }
@@ -155,6 +156,7 @@ void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_ta
         lost = true;
       }
     };
+    if (grid.launch.progress) grid.launch.progress(first);
     grid.cores.for_each(wave, run_task);
     if (lost) throw OrderMatters{};
     grid.journal->settle();

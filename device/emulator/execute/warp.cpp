@@ -82,13 +82,16 @@ void leave_path(Warp& warp, const Instruction& in, Mask lanes, Mask active) {
 template <bool kObserved>
 void run_path(Warp& warp, const Instruction* in, const Mask lanes) {
   Block& block = *warp.block;
+  Coverage* const coverage = block.grid->coverage;
+  const Instruction* const code = block.grid->program.code.data();
   while (in < warp.stop) {
     block.work += in->work;
     bool marked = false;
     if constexpr (kObserved) {
       block.counts.instructions += in->counted;
-      if (Grid& grid = *block.grid; grid.counts) {
-        grid.reached[in - grid.program.code.data()].store(true, std::memory_order_relaxed);
+      if (coverage && !coverage->reached[in - code].load(std::memory_order_relaxed)) {
+        coverage->reached[in - code] = true;
+        coverage->has_grown = true;
       }
       marked = warp.frame->tainted && meets_marks(*warp.frame, *in);
       if (marked) block.checkers->uninitialised.before(warp, *in, lanes);
@@ -147,7 +150,7 @@ void run_warp(Warp& warp) {
   const auto waits = [](const Path& path) { return path.state == Path::State::at_collective; };
   for (Path path; take_path(warp, path);) {
     if (path.frame->marked == 0) path.frame->tainted = false;
-    if (path.frame->tainted || warp.block->grid->counts) {
+    if (path.frame->tainted || warp.block->grid->coverage) {
       run_path<true>(warp, path.next, path.lanes);
     } else {
       run_path<false>(warp, path.next, path.lanes);

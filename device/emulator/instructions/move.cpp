@@ -197,6 +197,11 @@ void decode_isspacep(Decoder& d) {
   d.emit(run, {d.dest(0, Type::pred)}, {d.source(1, Type::u64)}).mode = window_for(space);
 }
 
+/// The driver leaves the address of its workspace in two registers, for a cooperative launch.
+void read_if_cooperative(Warp& warp, const Instruction& in, Mask lanes) {
+  warp.fill<uint32_t>(in.dest(0), warp.block->grid->launch.cooperative ? in.mode : 0, lanes);
+}
+
 }  // namespace
 
 Handler copy_handler(Width width) {
@@ -232,9 +237,13 @@ void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
 std::optional<Operand> special_register(Decoder& d, std::string_view name, Width width) {
   if (width == Width::predicate) return std::nullopt;
   if (name == "WARP_SZ") return d.constant(kLanes, width);
-  // Every launch counts as cooperative, and the driver leaves its workspace in these two.
-  if (name == "%envreg1") return d.constant(d.linker.grid_workspace() >> 32, width);
-  if (name == "%envreg2") return d.constant(uint32_t(d.linker.grid_workspace()), width);
+  if (name == "%envreg1" || name == "%envreg2") {
+    const uint64_t workspace = d.linker.grid_workspace();
+    const Operand half = d.compute(
+        {.run = read_if_cooperative, .mode = uint32_t(workspace >> (name == "%envreg1" ? 32 : 0))},
+        Width::word, {});
+    return width == Width::word ? half : d.compute(widen_handler(false), width, {half});
+  }
   if (name.starts_with("%envreg")) return d.constant(0, width);
   if (const auto reserved = reserved_shared_register(name)) {
     d.function.shared_slots.push_back(kReservedSharedSlot);

@@ -51,9 +51,11 @@ uint32_t RuntimeCall::thread() const { return warp_.index * kLanes + lane_; }
 std::string RuntimeCall::place() const { return place_of(warp_.block->grid->program, in_); }
 
 const Function* RuntimeCall::kernel_at(uint64_t address) const {
-  const std::vector<Function>& functions = warp_.block->grid->program.functions;
-  const uint64_t index = address - window_base(kFunctionWindow);
-  return index < functions.size() && functions[index].entry ? &functions[index] : nullptr;
+  const Program& program = warp_.block->grid->program;
+  const auto found = program.function_at.find(address);
+  if (found == program.function_at.end()) return nullptr;
+  const Function& function = program.functions[found->second];
+  return function.entry ? &function : nullptr;
 }
 
 void RuntimeCall::read(uint64_t from, void* to, size_t bytes) const {

@@ -1,4 +1,6 @@
 // The functions that the driver supplies to kernels: vprintf and __assertfail.
+#include <fmt/format.h>
+
 #include <cstdio>
 #include <cstring>
 
@@ -111,6 +113,17 @@ void print(Warp& warp, const Instruction& in, Mask lanes) {
 }
 
 void fail_assertion(Warp& warp, const Instruction& in, Mask lanes) {
+  Block& block = *warp.block;
+  for_each_bit(lanes, [&](int lane) {
+    const Reader own{warp, in, lane};
+    const Extent& b = block.index;
+    const Extent t = coordinates(warp.index * kLanes + lane, block.grid->launch.block);
+    block.outcome->assertions +=
+        fmt::format("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n",
+                    own.string(own.argument(1)), Lanes<uint32_t>(warp, in, 2)[lane],
+                    own.string(own.argument(3)), b[0], b[1], b[2], t[0], t[1], t[2],
+                    own.string(own.argument(0)));
+  });
   const Reader reader{warp, in, first_of(lanes)};
   const std::string file = reader.string(reader.argument(1));
   fault(warp, in, reader.lane,
@@ -127,7 +140,7 @@ bool decode_system_call(Decoder& d, std::string_view name, const Call& site) {
   if (!prints && name != "__assertfail") return false;
   if (site.arguments.size() != (prints ? 2 : 5)) d.fail("the number of arguments is wrong");
   Decoder::Operands sources;
-  for (size_t i = 0; i < (prints ? 2 : 3); ++i) {
+  for (size_t i = 0; i < (prints ? 2 : 4); ++i) {
     const Type type = i == 2 ? Type::b32 : Type::b64;
     sources.push_back(d.temporary(width_of(type)));
     emit_load(d, {sources.back()}, d.in_frame(site.arguments[i]), type);

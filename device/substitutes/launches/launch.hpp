@@ -10,6 +10,8 @@ namespace adjudge::substitutes {
 /// The driver's handle for the host function by which the runtime names a kernel.
 CUfunction function_of(const void* host_function);
 
+CUlaunchConfig driver_form(const cudaLaunchConfig_t& config);
+
 /// It copies the arguments, and refuses a shape that the GPU would.
 std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
                                         std::span<const CUlaunchAttribute> attributes = {});

@@ -14,4 +14,7 @@ inline constexpr std::array<std::string_view, 11> kSubstitutedLibraries{
 /// `adjudge run` links each of them in a folder of this name, which leads LD_LIBRARY_PATH.
 inline constexpr std::string_view kFolderOfLinks = "adjudge-substitutes";
 
+/// The type of the ELF section in which a cubin from NVRTC keeps its PTX, among those for users.
+inline constexpr unsigned kSectionOfPtx = 0x80505458;
+
 }  // namespace adjudge::substitutes

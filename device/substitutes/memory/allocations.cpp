@@ -52,6 +52,7 @@ KindWords words_for(MemoryKind kind) {
       return {"pinned memory", "cudaFreeHost"};
     case MemoryKind::managed:
       return {"managed memory", "cudaFree"};
+    case MemoryKind::variable:
     case MemoryKind::managed_variable:
       return {"", "the unloading of its module"};
     case MemoryKind::registered:
@@ -129,18 +130,19 @@ Allocation& enter_allocation(MemoryKind kind, uint64_t base, uint64_t bytes) {
   return made;
 }
 
-Allocation& allocate(MemoryKind kind, uint64_t bytes) {
+Allocation& allocate(MemoryKind kind, uint64_t bytes, const std::string& label) {
   require(bytes <= emulator::kMaxBufferBytes, CUDA_ERROR_OUT_OF_MEMORY);
   uint64_t base = 0;
   if (takes_device_memory(kind)) {
     take_device_memory(int64_t(bytes));
-    base = machine().allocate(bytes, this_call());
+    base = machine().allocate(bytes, label);
   } else {
     base = map_host_pages(bytes);
-    machine().adopt(base, bytes, {pointer_to(base)}, this_call(), kHostMargin);
+    machine().adopt(base, bytes, {pointer_to(base)}, label, kHostMargin);
   }
   Allocation& made = enter_allocation(kind, base, bytes);
   made.buffer = base;
+  made.label = label;
   return made;
 }
 

@@ -15,6 +15,7 @@ enum class MemoryKind : uint8_t {
   graph,     ///< It comes back to life, at the same address, each time that its graph runs.
   imported,  ///< Another process's, by an IPC handle.
   mapping,   ///< By cuMemMap.
+  variable,
   // The host has these at the same address.
   pinned,
   managed,
@@ -52,9 +53,12 @@ struct Allocation : Object {
   std::shared_ptr<Object> details;      ///< A mapping's handle, or the advice on managed memory.
 };
 
-/// Of any kind but imported, mapping and registered. It is unwritten, unless it is on the host.
-/// Refuses more than the GPU has left.
-Allocation& allocate(MemoryKind kind, uint64_t bytes);
+/// "cudaFree at main.cu:20"
+std::string this_call();
+
+/// Of any kind but imported, mapping, variable and registered. It is unwritten, unless it is on the
+/// host. Refuses more than the GPU has left.
+Allocation& allocate(MemoryKind kind, uint64_t bytes, const std::string& label = this_call());
 /// One whose `buffer` the caller sees to.
 Allocation& enter_allocation(MemoryKind kind, uint64_t base, uint64_t bytes);
 /// At once, and without waiting for work that uses it.
@@ -74,9 +78,6 @@ Allocation& allocation_to_free(uint64_t address, std::initializer_list<MemoryKin
 /// Counts bytes of the GPU's memory as taken, or with a negative number as given back.
 void take_device_memory(int64_t bytes);
 uint64_t free_device_memory();
-
-/// "cudaFree at main.cu:20"
-std::string this_call();
 
 inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
 inline CUdeviceptr* as_address(void** pointer) { return reinterpret_cast<CUdeviceptr*>(pointer); }
