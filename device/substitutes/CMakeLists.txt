@@ -24,6 +24,9 @@ add_dependencies(adjudge_substitute substitute_exports)
 target_include_directories(adjudge_substitute SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 # The emulator takes the time, so optimising this any further only slows the build.
 target_compile_options(adjudge_substitute PRIVATE -Og -Wno-deprecated-declarations)
+# These two are where a call of cuBLAS takes its time.
+set_source_files_properties(blas/matrix.cpp blas/product.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;$<$<BOOL:${ADJUDGE_CPU}>:-march=${ADJUDGE_CPU}>")
 target_link_libraries(adjudge_substitute PRIVATE
   adjudge_options adjudge_emulator "${ZSTD_LIBRARY}" "${LZ4_LIBRARY}" ${CMAKE_DL_LIBS})
 # A program may bring an older C++ library than ours, so this one needs none, and shows none.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "device/substitutes/base/gpu.hpp"
@@ -237,7 +238,19 @@ class Fill : public Work {
   Shape shape_;
 };
 
-Caller caller_of(const Work* work) { return work ? Caller{work->name(), work->site} : Caller{}; }
+void check_input(const Caller& caller, uint64_t from, uint64_t bytes) {
+  const emulator::BufferFacts facts = *machine().find(from);
+  if (!facts.has_marks) return;
+  std::vector<uint8_t> marks(first_piece(from, bytes));
+  machine().read_unwritten(from, marks);
+  const auto first = std::ranges::find_if(marks, [](uint8_t mark) { return mark != 0; });
+  if (first == marks.end()) return;
+  report(caller.finding(
+      "uninitialised", "uninitialised",
+      fmt::format("reads unwritten bytes, the first at offset {} of '{}' ({} bytes); new memory "
+                  "need not hold zeros, so write them first",
+                  from - facts.address + (first - marks.begin()), facts.label, facts.bytes)));
+}
 
 }  // namespace
 
@@ -313,20 +326,20 @@ void submit_fill(const CUDA_MEMSET_NODE_PARAMS& fill, std::optional<CUstream> st
   submit(stream.value_or(nullptr), make_fill(fill), waits ? Waiting::for_it : Waiting::none);
 }
 
-bool read_device(uint64_t from, std::span<std::byte> bytes, Footprint& footprint, const Work* by) {
+bool read_device(const Caller& caller, uint64_t from, std::span<std::byte> bytes,
+                 Footprint& footprint) {
   if (bytes.empty()) return true;
-  if (!check_device_range(caller_of(by), Doing::reads, from, bytes.size(), Moment::run))
-    return false;
+  if (!check_device_range(caller, Doing::reads, from, bytes.size(), Moment::run)) return false;
+  check_input(caller, from, bytes.size());
   footprint.reads(from, bytes.size());
   copy_bytes(address_of(bytes.data()), from, bytes.size());
   return true;
 }
 
-bool write_device(uint64_t to, std::span<const std::byte> bytes, Footprint& footprint,
-                  const Work* by) {
+bool write_device(const Caller& caller, uint64_t to, std::span<const std::byte> bytes,
+                  Footprint& footprint) {
   if (bytes.empty()) return true;
-  if (!check_device_range(caller_of(by), Doing::writes, to, bytes.size(), Moment::run))
-    return false;
+  if (!check_device_range(caller, Doing::writes, to, bytes.size(), Moment::run)) return false;
   footprint.writes(to, bytes.size());
   copy_bytes(to, address_of(bytes.data()), bytes.size());
   return true;

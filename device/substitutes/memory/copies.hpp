@@ -25,11 +25,12 @@ constexpr std::nullopt_t kSynchronous = std::nullopt;
 void submit_copy(const CUDA_MEMCPY3D& copy, std::optional<CUstream> stream);
 void submit_fill(const CUDA_MEMSET_NODE_PARAMS& fill, std::optional<CUstream> stream);
 
-/// For work that the host does in a kernel's place. Each reports a bad range, and gives false. The
-/// finding names the work `by`, or else the call in progress.
-bool read_device(uint64_t from, std::span<std::byte> bytes, Footprint& footprint,
-                 const Work* by = nullptr);
-bool write_device(uint64_t to, std::span<const std::byte> bytes, Footprint& footprint,
-                  const Work* by = nullptr);
+struct Caller;
+/// For work that the host does in a kernel's place. Each reports a bad range, and gives false.
+/// Unwritten bytes are reported too, and then read.
+bool read_device(const Caller& caller, uint64_t from, std::span<std::byte> bytes,
+                 Footprint& footprint);
+bool write_device(const Caller& caller, uint64_t to, std::span<const std::byte> bytes,
+                  Footprint& footprint);
 
 }  // namespace adjudge::substitutes
