@@ -25,7 +25,15 @@ struct Array : Object {
   bool is_level = false;
 };
 
-/// Reports and refuses an array that was freed, and refuses any other handle that is no array's.
+struct MipmappedArray : Object {
+  ~MipmappedArray() override;
+  std::string leak() const override { return "a mipmapped array"; }
+
+  std::vector<std::shared_ptr<Array>> levels;
+};
+
+/// Each reports and refuses an array that was freed, and refuses any other handle of another kind.
 Array& array_of(const void* handle);
+MipmappedArray& mipmapped_array_of(const void* handle);
 
 }  // namespace adjudge::substitutes
