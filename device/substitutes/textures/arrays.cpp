@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <deque>
+#include <utility>
 
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/memory/allocations.hpp"

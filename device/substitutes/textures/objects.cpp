@@ -1,6 +1,8 @@
 // Texture and surface objects, in the driver's terms.
 #include <map>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/memory/allocations.hpp"
