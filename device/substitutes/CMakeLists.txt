@@ -36,7 +36,7 @@ target_link_options(adjudge_substitute PRIVATE -static-libstdc++ LINKER:--as-nee
 set_target_properties(adjudge_substitute PROPERTIES OUTPUT_NAME adjudge-cuda
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
 
-add_library(adjudge_loader MODULE loader/audit.cpp)
+add_library(adjudge_loader MODULE loader/audit.cpp loader/nvrtc.cpp)
 target_include_directories(adjudge_loader PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_options(adjudge_loader PRIVATE -O2 -fno-builtin -fno-exceptions -fno-stack-protector
   -fno-sanitize=all)

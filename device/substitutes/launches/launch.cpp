@@ -135,7 +135,7 @@ std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
                 .block = {launch.blockDimX, launch.blockDimY, launch.blockDimZ},
                 .shared_bytes = launch.sharedMemBytes,
                 .cooperative = false};
-  if (const std::string& refusal = function.decoded().entry.refusal; !refusal.empty()) {
+  if (const std::string& refusal = function.decoded().refusal; !refusal.empty()) {
     const std::string& lack = object<Module>(function.module).code->lack;
     stop(ptx::kernel_name(function.name),
          fmt::format("the emulator cannot run {}, launched at {}: {}{}", run->name(),

@@ -6,18 +6,6 @@
 
 #include "device/substitutes/loader/names.hpp"
 
-namespace {
-
-/// Whether `text` starts with `word`, and then has `end`.
-bool starts(const char* text, std::string_view word, char end) {
-  for (const char letter : word) {
-    if (*text++ != letter) return false;
-  }
-  return *text == end;
-}
-
-}  // namespace
-
 extern "C" unsigned la_version(unsigned version) { return version; }
 
 extern "C" char* la_objsearch(const char* path, uintptr_t* /*cookie*/, unsigned stage) {

@@ -17,4 +17,12 @@ inline constexpr std::string_view kFolderOfLinks = "adjudge-substitutes";
 /// The type of the ELF section in which a cubin from NVRTC keeps its PTX, among those for users.
 inline constexpr unsigned kSectionOfPtx = 0x80505458;
 
+/// Whether `text` starts with `word`, and then has `end`.
+constexpr bool starts(const char* text, std::string_view word, char end) {
+  for (const char letter : word) {
+    if (*text++ != letter) return false;
+  }
+  return *text == end;
+}
+
 }  // namespace adjudge::substitutes

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "device/emulator/addresses.hpp"
+#include "device/emulator/checks/findings.hpp"
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/modules/lines.hpp"
 
@@ -15,6 +16,20 @@ using Symbol = ptx::Library::Symbol;
 uint64_t new_function_address() {
   static uint64_t last = emulator::window_base(emulator::kFunctionWindow);
   return last += 16;
+}
+
+/// A refusal names only a line of the PTX.
+std::string with_source_line(const std::string& refusal, const ptx::Unit& unit,
+                             const emulator::Program& program) {
+  if (refusal.empty()) return {};
+  for (const ptx::Function& function : unit.functions) {
+    if (program.functions[program.function_at.at(function.address)].refusal != refusal) continue;
+    for (const ptx::Statement& at : function.body) {
+      if (at.location == 0 || !refusal.starts_with(fmt::format("PTX line {}:", at.line))) continue;
+      return emulator::place_of(program, {.location = at.location}) + ": " + refusal;
+    }
+  }
+  return refusal;
 }
 
 void destroy_if_there(const void* handle) {
@@ -49,6 +64,7 @@ DecodedKernel::DecodedKernel(const ptx::Unit& unit, std::string_view name)
       program(module.program(false)),
       entry(program.functions[program.entries.find(name)->second]),
       target(unit.architecture),
+      refusal(with_source_line(entry.refusal, unit, program)),
       coverage(program.code.size()) {}
 
 DecodedKernel& Function::decoded() {

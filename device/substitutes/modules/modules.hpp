@@ -35,6 +35,7 @@ struct DecodedKernel {
   const emulator::Program& program;
   const emulator::Function& entry;
   const int target;
+  const std::string refusal;  ///< Why the emulator cannot run it, if so, and at which line.
   emulator::Coverage coverage;
 };
 
