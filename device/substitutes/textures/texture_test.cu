@@ -22,15 +22,14 @@ __global__ void paint_faces(cudaSurfaceObject_t surface) {
 __global__ void look_down(cudaTextureObject_t cube) { seen[0] = texCubemap<float>(cube, 0, -1, 0); }
 
 __global__ void paint_layers(cudaSurfaceObject_t surface, float value) {
-  const int x = 4 * blockIdx.x, layer = threadIdx.x;
-  surf2DLayeredwrite(value + layer, surface, x, blockIdx.y,
-                     layer);  // <- a_write_is_off_the_surface
+  const int x = 4 * blockIdx.x, y = blockIdx.y, layer = threadIdx.x;
+  surf2DLayeredwrite(value + layer, surface, x, y, layer);  // <- a_write_is_off_the_surface
 }
 
 __global__ void shift(cudaSurfaceObject_t surface, int by) {
-  const float old =
-      surf2Dread<float>(surface, 4 * (threadIdx.x ^ by), 0);  // <- threads_share_a_texel
-  surf2Dwrite(old + 1, surface, 4 * threadIdx.x, 0);
+  const int x = 4 * (threadIdx.x ^ by);
+  const float old = surf2Dread<float>(surface, x, 0);  // <- threads_share_a_texel
+  surf2Dwrite(old + 1, surface, 4 * threadIdx.x, 0);   // <- threads_share_a_texel
 }
 
 static const cudaChannelFormatDesc kFloat = cudaCreateChannelDesc<float>();
