@@ -9,6 +9,10 @@ namespace {
 
 uint32_t shape_of(const Instruction& product) { return product.mode & ~kFactorInRegisters; }
 
+const char* role_name(bool accumulates) {
+  return accumulates ? "an accumulator" : "a register of A";
+}
+
 class RegisterHazards {
  public:
   RegisterHazards(Warp& warp, Mask lanes)
@@ -74,13 +78,8 @@ class RegisterHazards {
       report_early(state, accumulates ? "write" : "read");
     } else if (group_.fences == 0) {
       report_unfenced(*in_, [] { return "before the first wgmma of the warpgroup"; });
-    } else if (is_unfenced(state) && !may_have_moved(state, accumulates)) {
-      report_unfenced(*state.user, [&] {
-        return fmt::format("between the {} of {} at {} and this wgmma",
-                           state.use == RegisterUse::read ? "read" : "write",
-                           accumulates ? "an accumulator" : "a register of A",
-                           place_of(program_, *state.user));
-      });
+    } else if (is_unfenced(state) && (accumulates || state.use != RegisterUse::read)) {
+      report_use(state, accumulates);
     } else if (state.operation > group_.issued_at_fence && !chained) {
       report_unfenced(*state.owner, [&] {
         return fmt::format(
@@ -92,18 +91,25 @@ class RegisterHazards {
     state = {in_, group_.issued, accumulates};
   }
 
-  /// A compiler does not know that the fence concerns registers, so it may put moves, and the
-  /// arithmetic that makes A, after a fence that the source has after them.
-  bool may_have_moved(const WarpgroupRegister& state, bool accumulates) const {
-    if (state.use == RegisterUse::read && !accumulates) return true;
-    if (group_.waited_since_fence) return false;
-    return state.use == RegisterUse::move_to ||
-           (state.use == RegisterUse::computed && !accumulates);
+  /// A compiler does not know that the fence concerns registers, so it may put moves and arithmetic
+  /// after a fence that the source has after them. ptxas then adds a fence of its own.
+  void report_use(const WarpgroupRegister& state, bool accumulates) const {
+    const bool may_have_moved = !group_.waited_since_fence && state.use != RegisterUse::loaded;
+    if (may_have_moved && (state.use == RegisterUse::move_to || !accumulates)) return;
+    const auto where = [&] {
+      return fmt::format(
+          "between the {} of {} at {} and this wgmma{}",
+          state.use == RegisterUse::read ? "read" : "write", role_name(accumulates),
+          place_of(program_, *state.user),
+          may_have_moved ? " (the compiler may have moved that past the fence)" : "");
+    };
+    report_unfenced(*state.user, where, may_have_moved ? Weight::note : Weight::failure);
   }
 
   template <class Where>
-  void report_unfenced(const Instruction& other, Where where) const {
-    report(*warp_.block, Defect::race, Weight::failure, *in_, other, [&] {
+  void report_unfenced(const Instruction& other, Where where,
+                       Weight weight = Weight::failure) const {
+    report(*warp_.block, Defect::race, weight, *in_, other, [&] {
       return diagnostic(warp_, *in_, lane_, std::string("missing wgmma.fence ") + where());
     });
   }
@@ -126,8 +132,8 @@ class RegisterHazards {
       return diagnostic(
           warp_, *in_, lane_,
           fmt::format("data race: {} of {} that the wgmma at {} may still be {}", action,
-                      state.accumulates ? "an accumulator" : "a register of A",
-                      place_of(program_, *state.owner), state.accumulates ? "writing" : "reading"),
+                      role_name(state.accumulates), place_of(program_, *state.owner),
+                      state.accumulates ? "writing" : "reading"),
           "; " + cure);
     });
   }

@@ -4,6 +4,7 @@
 
 #include "device/emulator/decode/draft.hpp"
 #include "device/emulator/execute/warpgroup.hpp"
+#include "device/emulator/memory_order.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -15,6 +16,12 @@ bool is_action(const Instruction& in, WarpgroupAction action) {
 /// It only moves bits. Compilers move accumulators about at any time, and ptxas undoes that.
 bool only_moves(const Instruction& in) {
   return in.flow == Flow::moves && in.control == Control::none;
+}
+
+/// A compiler may put it wherever its sources are ready.
+bool is_pure(const Instruction& in) {
+  return in.control == Control::none &&
+         (in.flow <= Flow::element || (in.flow == Flow::memory && (in.mode & kNonCoherent) != 0));
 }
 
 class RegisterWatch {
@@ -114,20 +121,26 @@ class RegisterWatch {
   /// Those at which a product may be in flight, and those that one may follow with no fence.
   std::vector<bool> watched_steps(const ptx::Graph& graph) const {
     std::vector<bool> watched(draft_.steps.size());
-    for (const bool forward : {true, false}) {
+    // Watches the steps from each of `starts` up to an action, and gives those actions.
+    const auto watch = [&](const std::vector<int>& starts, bool forward, WarpgroupAction end) {
       std::vector<bool> seen(watched.size());
-      for (const int product : products_) {
-        watched[product] = true;
-        graph.walk(product, forward, [&](int i) {
-          const Instruction& in = draft_.steps[i].instruction;
-          const bool ends = forward ? is_action(in, WarpgroupAction::wait) && in.immediate == 0
-                                    : is_action(in, WarpgroupAction::fence);
-          const bool is_new = !seen[i];
+      std::vector<int> ends;
+      for (const int start : starts) {
+        watched[start] = true;
+        graph.walk(start, forward, [&](int i) {
+          if (seen[i]) return false;
           seen[i] = watched[i] = true;
-          return is_new && (!ends || in.guarded);
+          const Instruction& in = draft_.steps[i].instruction;
+          // A wait's immediate is the groups that it leaves.
+          if (!is_action(in, end) || in.immediate != 0 || in.guarded) return true;
+          ends.push_back(i);
+          return false;
         });
       }
-    }
+      return ends;
+    };
+    watch(watch(products_, true, WarpgroupAction::commit), true, WarpgroupAction::wait);
+    watch(products_, false, WarpgroupAction::fence);
     return watched;
   }
 
@@ -149,9 +162,7 @@ class RegisterWatch {
       add(step.dests(), RegisterUse::move_to);
     } else {
       add(step.sources(), RegisterUse::read);
-      const bool computes =
-          step.instruction.control == Control::none && step.instruction.flow <= Flow::element;
-      add(step.dests(), computes ? RegisterUse::computed : RegisterUse::loaded);
+      add(step.dests(), is_pure(step.instruction) ? RegisterUse::computed : RegisterUse::loaded);
     }
     return uses;
   }

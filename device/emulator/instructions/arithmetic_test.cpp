@@ -295,5 +295,59 @@ TEST(Instructions, ApproximationsErrButKeepTheirBounds) {
   }
 }
 
+TEST(Instructions, OfSm100) {
+  expect_answers({
+      {"add.rn.f32x2 d0, 0x400000003f800000, 0x3f8000003f000000", 0x404000003fc00000},
+      {"sub.ftz.f32x2 d0, 0x0000000140000000, 0x000000003f800000", 0x000000003f800000},
+      {"mul.rp.f32x2 d0, 0x3f80000140000000, 0x3f80000140400000", 0x3f80000340c00000},
+      {"fma.rn.f32x2 d0, 0x4000000040400000, 0x4000000040000000, 0x3f800000bf800000",
+       0x40a0000040a00000},
+      {"mov.b16 h1, 0x3c00; sub.f32.f16 r0, h1, 3.0", 0xc0000000},
+      {"mov.b16 h1, 0x4040; fma.rn.f32.bf16 r0, h1, h1, 1.0", 0x41200000},
+      {"max.f32 r0, 1.0, 0f7fc00000, 2.0", 0x40000000},
+      {"max.NaN.f32 r0, 1.0, 2.0, 0f7fc00000", 0x7fffffff},
+      {"min.abs.f32 r0, -3.0, 4.0, -2.0", 0x40000000},
+      {"cvt.rn.satfinite.e2m1x2.f32 h0, -2.5, 100.0", 0xc7},
+      {"cvt.rn.satfinite.e2m3x2.f32 h0, 0f7fc00000, -0.1875", 0x1f22},
+      {"cvt.rn.satfinite.relu.e3m2x2.f32 h0, -1.0, 27.0", 0x001f},
+      {"mov.b16 h1, 0x97; cvt.rn.f16x2.e2m1x2 r0, h1", 0xb8004600},
+      {"mov.b16 h1, 0x1f21; cvt.rn.f16x2.e3m2x2 r0, h1", 0x4f00ac00},
+      {"mov.b32 r1, 0x3f80c040; cvt.rn.satfinite.e4m3x2.bf16x2 h0, r1", 0x38c4},
+      {"cvt.rp.satfinite.ue8m0x2.f32 h0, 1.5, 3e38", 0x80fe},
+      {"cvt.rz.ue8m0x2.f32 h0, 1.5, 0f7f800000", 0x7fff},
+      {"mov.b16 h1, 0x8000; cvt.rn.bf16x2.ue8m0x2 r0, h1", 0x40000040},
+      {"cvt.rs.bf16x2.f32 r0, 0f3f804000, 0fbf804000, 0xbfffc000", 0x3f80bf81},
+      {"cvt.rs.f16x2.f32 r0, 0f3f801000, 0f3f801000, 0x10000fff", 0x3c013c00},
+  });
+  const std::string pairs =
+      "mov.b64 d1, 0x3f8000013f800001; mul.f32x2 d2, d1, d1; sub.f32x2 d0, d2, 0x3f8000023f800002";
+  EXPECT_EQ(answer_of(pairs), 0);
+  EXPECT_EQ(answer_of(pairs, true), 0x2880000028800000);
+}
+
+TEST(Instructions, ReduceFloatsOverAWarp) {
+  const auto reduced = [](const std::string& how) {
+    const Words data =
+        words(32, [](uint32_t i) { return std::bit_cast<uint32_t>(i == 7 ? NAN : float(i) - 20); });
+    return std::bit_cast<float>(Rig{32}.clean(
+        "ld.b32 r0, [mine]; redux.sync." + how + ".f32 r0, r0, -1; st.b32 [mine], r0;", data)[3]);
+  };
+  EXPECT_EQ(reduced("min"), -20);
+  EXPECT_EQ(reduced("max"), 11);
+  EXPECT_EQ(reduced("max.abs"), 20);
+  EXPECT_TRUE(std::isnan(reduced("min.NaN")));
+  EXPECT_TRUE(std::isnan(reduced("max.NaN")));
+}
+
+TEST(Instructions, Access32Bytes) {
+  const Words data = words(16, [](uint32_t i) { return i; });
+  EXPECT_EQ(Rig{}.clean("mov.b64 d0, data; ld.global.v4.b64 {d0, d1, d2, d3}, [d0];"
+                        "st.global.v4.b64 [data+32], {d3, _, d1, d0};",
+                        data),
+            (Words{0, 1, 2, 3, 4, 5, 6, 7, 6, 7, 10, 11, 2, 3, 0, 1}));
+  EXPECT_THAT(Rig{}.finding("ld.global.v8.b32 {r0, r1, r2, r3, r4, r5, r6, r7}, [data+16];", data),
+              testing::HasSubstr("misaligned access of 32 bytes"));
+}
+
 }  // namespace
 }  // namespace adjudge::emulator

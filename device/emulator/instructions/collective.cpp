@@ -145,7 +145,29 @@ void decode_match(Decoder& d) {
                   {d.source(1, type)}, all, Flow::mixes);
 }
 
+/// An integer that is ordered as the float is, and the way back. A NaN gives the mode.
+uint32_t order_of_float(uint32_t bits, Mode nan) {
+  if ((bits & INT32_MAX) > 0x7F800000) return nan.bits;
+  return int32_t(bits) < 0 ? bits ^ INT32_MAX : bits;
+}
+float float_of_order(int32_t order) {
+  return std::bit_cast<float>(order < 0 ? order ^ INT32_MAX : order);
+}
+
+void decode_float_redux(Decoder& d) {
+  const bool greatest = d.require({"min", "max"}) == 1;
+  Operand value = d.source(1, Type::f32);
+  if (d.accept("abs"))
+    value = d.compute(logic_handler(0, Width::word), Width::word, {value, d.constant(INT32_MAX)});
+  const uint32_t nan = d.accept("NaN") == greatest ? INT32_MAX : INT32_MIN;
+  const Operand order =
+      d.compute({.run = lanewise<order_of_float>, .mode = nan}, Width::word, {value});
+  emit_collective(d, reduce<int32_t>, {order}, {order}, 1 + greatest, Flow::element);
+  d.emit(lanewise<float_of_order>, {d.dest(0, Type::f32)}, {order});
+}
+
 void decode_redux(Decoder& d) {
+  if (d.accept("f32")) return decode_float_redux(d);
   const int operation = d.require({"add", "min", "max", "and", "or", "xor"});
   const Type type = d.type({Type::u32, Type::s32, Type::b32});
   emit_collective(d, is_signed(type) ? reduce<int32_t> : reduce<uint32_t>, {d.dest(0, type)},

@@ -232,49 +232,39 @@ class Conversion {
   std::vector<std::pair<Instruction, Width>> stages_;  ///< Each with the width of its result.
 };
 
-// Pairs of 8-bit floats. The mode holds kE5m2 and kRectifies.
-
-constexpr uint32_t kE5m2 = 1;
-
-/// .relu, which keeps a NaN.
-float rectified(float value, Mode mode) {
-  return (mode.bits & kRectifies) != 0 && std::signbit(value) && !std::isnan(value) ? 0 : value;
+/// cvt.rs adds random bits to those that it cuts off. The mode is where they start.
+template <bool kIsBfloat>
+uint32_t to_half_by_chance(float value, uint32_t random, Mode shift) {
+  constexpr SmallFormat kFormat = kIsBfloat ? kBfloat : kHalf;
+  constexpr int kCutBits = 23 - kFormat.fraction_bits;
+  const int exponent =
+      std::max(int(std::bit_cast<uint32_t>(value) >> 23 & 0xFF) - 127, 1 - kFormat.bias);
+  const double extra = std::ldexp(random >> shift.bits & ((1 << kCutBits) - 1), exponent - 23);
+  const double sum = value + std::copysign(extra, value);
+  return narrow(
+      sum, kFormat,
+      std::abs(sum) >= std::ldexp(2.0, kFormat.bias) ? Rounding::nearest : Rounding::zero);
 }
 
-uint32_t floats_to_fp8(float high, float low, Mode mode) {
-  const bool e5m2 = (mode.bits & kE5m2) != 0;
-  return to_fp8(rectified(high, mode), e5m2) << 8 | to_fp8(rectified(low, mode), e5m2);
-}
-
-uint32_t halves_to_fp8(uint32_t pair, Mode mode) {
-  return floats_to_fp8(from_half(pair >> 16), from_half(pair), mode);
-}
-
-uint32_t fp8_to_halves(uint32_t pair, Mode mode) {
-  const auto widen = [&](uint32_t byte) {
-    return narrow(rectified(from_fp8(byte, (mode.bits & kE5m2) != 0), mode), kHalf);
-  };
-  return widen(pair >> 8) << 16 | widen(pair);
-}
-
-void decode_fp8_conversion(Decoder& d, uint32_t mode) {
-  d.require("rn");
-  mode |= d.accept("relu") ? kRectifies : 0;
-  // Only a conversion to fp8 saturates, and it must.
-  if (!d.accept("satfinite")) {
-    d.emit(lanewise<fp8_to_halves>, {d.dest(0, d.type({Type::f16x2}))}, {d.source(1, Type::b16)})
-        .mode = mode;
-  } else if (const Type from = d.type({Type::f32, Type::f16x2}); from == Type::f32) {
-    d.emit(lanewise<floats_to_fp8>, {d.dest(0, Type::b16)}, {d.source(1, from), d.source(2, from)})
-        .mode = mode;
-  } else {
-    d.emit(lanewise<halves_to_fp8>, {d.dest(0, Type::b16)}, {d.source(1, from)}).mode = mode;
+void decode_stochastic(Decoder& d, Type to) {
+  const bool rectifies = d.accept("relu"), stays_finite = d.accept("satfinite");
+  Decoder::Operands halves;
+  for (const uint32_t part : {0, 1}) {
+    const Handler run =
+        is_bfloat(to) ? lanewise<to_half_by_chance<true>> : lanewise<to_half_by_chance<false>>;
+    Operand half = d.compute({.run = run, .work = 24, .mode = 16 * part}, Width::word,
+                             {d.source(2 - part, Type::f32), d.source(3, Type::b32)});
+    if (rectifies) half = d.compute(rectify_handler(to), Width::word, {half});
+    if (stays_finite)
+      half = d.compute({.run = lanewise<keep_finite>, .mode = format_of(to).infinity()},
+                       Width::word, {half});
+    halves.push_back(half);
   }
+  emit_pack(d, d.dest(0, to), halves[0], halves[1], 16);
 }
 
 void decode_cvt(Decoder& d) {
-  if (const int fp8 = d.choose({"e4m3x2", "e5m2x2"}); fp8 >= 0)
-    return decode_fp8_conversion(d, fp8);
+  if (decode_tiny_conversion(d)) return;
   if (d.accept("pack")) return decode_packing(d);
   const Type to = d.type();
   const Type from = d.type();
@@ -283,6 +273,7 @@ void decode_cvt(Decoder& d) {
     mode |= (d.accept("satfinite") ? kFinite : 0) | (d.accept("relu") ? kRectifies : 0);
     d.emit(lanewise<to_tf32>, {d.dest(0, Type::b32)}, {d.source(1, from)}).mode = mode;
   } else if (is_pair(to) && from == Type::f32) {
+    if (d.accept("rs")) return decode_stochastic(d, to);
     const Conversion each(d, is_bfloat(to) ? Type::bf16 : Type::f16, from);
     const Operand high = d.temporary(Width::word);
     const Operand low = d.temporary(Width::word);

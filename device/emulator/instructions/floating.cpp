@@ -35,6 +35,9 @@ uint32_t both_halves(uint32_t pair) {
 }
 
 uint32_t flush_float(uint32_t bits) { return (bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits; }
+uint64_t flush_floats(uint64_t pair) {
+  return uint64_t{flush_float(pair >> 32)} << 32 | flush_float(pair);
+}
 uint32_t flush_half(uint32_t bits) {
   return (bits & kHalf.infinity()) == 0 ? bits & kSmallSign : bits;
 }
@@ -78,7 +81,13 @@ Handler fma_handler(Type type) {
   return is_bfloat(type) ? lanewise<half_fused<true, false>> : lanewise<half_fused<false, false>>;
 }
 
+bool is_sum(const Decoder& d) {
+  return d.opcode() == "add" || d.opcode() == "sub" || d.opcode() == "fma";
+}
+
+/// b64 stands for .f32x2.
 uint64_t sign_bits(Type type) {
+  if (type == Type::b64) return 0x8000000080000000;
   return is_half(type) ? kSmallSign * 0x10001U : uint64_t{1} << (8 * size_of(type) - 1);
 }
 
@@ -95,12 +104,12 @@ void emit_fma(const FloatForm& form, const Operand& a, const Operand& b, const O
 bool fuse_sum(const FloatForm& form, bool subtracts) {
   Decoder& d = form.d;
   for (const size_t side : {1, 2}) {
-    const Product* found = d.fusion->product_in(d.source(side, form.type), form.type);
+    const Product* found = d.fusion->product_in(d.source(side, form.stored()), form.stored());
     if (!found) continue;
     const Product made = *found;
     const Operand other = form.source(3 - side);
-    emit_fma(form, subtracts && side == 2 ? negated(d, made.a, form.type) : made.a, made.b,
-             subtracts && side == 1 ? negated(d, other, form.type) : other);
+    emit_fma(form, subtracts && side == 2 ? negated(d, made.a, form.stored()) : made.a, made.b,
+             subtracts && side == 1 ? negated(d, other, form.stored()) : other);
     return true;
   }
   return false;
@@ -132,29 +141,52 @@ void set_rounding(Instruction& in, Rounding rounding) {
   in.work += 8;
 }
 
+bool has_float_type(const Decoder& d) {
+  return std::ranges::count(d.statement().modifiers, "f32x2") != 0 || is_float(d.peek_type());
+}
+
 FloatForm::FloatForm(Decoder& decoder)
     : d(decoder),
-      type(d.type({Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32, Type::f64})),
+      doubled((is_sum(d) || d.opcode() == "mul") && d.accept("f32x2")),
+      type(doubled
+               ? Type::f32
+               : d.type({Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32, Type::f64})),
       flushes(type != Type::f64 && d.accept("ftz")),
-      saturates(type != Type::f64 && !is_bfloat(type) && d.accept("sat")) {
+      saturates(type != Type::f64 && !is_bfloat(type) && !doubled && d.accept("sat")) {
   const int mode = is_half(type) ? d.choose({"rn"}) : d.choose({"rn", "rz", "rm", "rp"});
   if (mode >= 0) rounding = Rounding(mode);
+  const int half = stored() == Type::f32 && is_sum(d) ? d.choose({"f16", "bf16"}) : -1;
+  if (half >= 0) first_sources = half == 0 ? Type::f16 : Type::bf16;
 }
 
 Operand FloatForm::source(size_t i) const {
-  const Operand value = d.source(i, type);
-  return flushes ? d.compute(flush_handler(type), Width::word, {value}, Flow::moves) : value;
+  if (first_sources && i + 1 < d.operand_count())
+    return half_to_float(d, d.source(i, *first_sources), *first_sources, 0);
+  const Operand value = d.source(i, stored());
+  return flushes ? d.compute(doubled ? lanewise<flush_floats> : flush_handler(type), value.width,
+                             {value}, Flow::moves)
+                 : value;
 }
 
 void FloatForm::emit(Handler run, const Decoder::Operands& sources, uint32_t mode,
                      uint16_t work) const {
-  const Operand dest = d.dest(0, type);
-  const Flow flow = is_pair(type) ? Flow::element : Flow::mixes;
-  Instruction& in =
-      d.emit({.run = run, .work = work, .type = type, .mode = mode, .flow = flow}, {dest}, sources);
-  set_rounding(in, rounding.value_or(Rounding::nearest));
-  if (flushes) d.emit(flush_handler(type), {dest}, {dest}, Flow::moves);
-  if (saturates) d.emit(saturate_handler(type), {dest}, {dest});
+  const auto emit_into = [&](const Operand& dest, const Decoder::Operands& values) {
+    const Flow flow = is_pair(type) ? Flow::element : Flow::mixes;
+    Instruction& in = d.emit({.run = run, .work = work, .type = type, .mode = mode, .flow = flow},
+                             {dest}, values);
+    set_rounding(in, rounding.value_or(Rounding::nearest));
+    if (flushes) d.emit(flush_handler(type), {dest}, {dest}, Flow::moves);
+    if (saturates) d.emit(saturate_handler(type), {dest}, {dest});
+  };
+  if (!doubled) return emit_into(d.dest(0, type), sources);
+  Decoder::Operands results;
+  for (const int shift : {0, 32}) {
+    Decoder::Operands parts;
+    for (const Operand& pair : sources)
+      emit_extract(d, parts.emplace_back(d.temporary(Width::word)), pair, shift, 32);
+    emit_into(results.emplace_back(d.temporary(Width::word)), parts);
+  }
+  emit_pack(d, d.dest(0, stored()), results[0], results[1], 32);
 }
 
 void FloatForm::emit_by_halves(Handler run_f32, size_t arity, uint32_t mode) const {
@@ -172,7 +204,7 @@ void FloatForm::emit_by_halves(Handler run_f32, size_t arity, uint32_t mode) con
 void decode_float_add(Decoder& d) {
   const FloatForm form(d);
   const bool subtracts = d.opcode() == "sub";
-  if (d.fusion && !form.rounding && fuse_sum(form, subtracts)) return;
+  if (d.fusion && !form.rounding && !form.first_sources && fuse_sum(form, subtracts)) return;
   if (is_half(form.type)) {
     const uint32_t one = format_of(form.type).one() | (subtracts ? kSmallSign : 0);
     return emit_fma(form, form.source(2), d.constant(one * 0x10001U), form.source(1));
@@ -184,7 +216,7 @@ void decode_float_add(Decoder& d) {
 
 void decode_float_mul(Decoder& d) {
   const FloatForm form(d);
-  Product made{d.dest(0, form.type), form.source(1), form.source(2), form.type};
+  Product made{d.dest(0, form.stored()), form.source(1), form.source(2), form.stored()};
   const bool fusable =
       d.fusion && !form.rounding && !form.saturates && d.fusion->only_sums_use(d.statement());
   for (Operand* factor : {&made.a, &made.b}) {
@@ -216,6 +248,19 @@ void decode_float_fma(Decoder& d) {
 void decode_float_extreme(Decoder& d) {
   const FloatForm form(d);
   uint32_t mode = (d.opcode() == "max" ? kGreater : 0) | (d.accept("NaN") ? kKeepsNan : 0);
+  if (form.type == Type::f32 && d.operand_count() == 4) {
+    const Handler run = lanewise<extreme<float>>;
+    Decoder::Operands values{form.source(1), form.source(2), form.source(3)};
+    if (d.accept("abs")) {
+      for (Operand& value : values)
+        value =
+            d.compute(logic_handler(0, Width::word), Width::word, {value, d.constant(INT32_MAX)});
+    }
+    return form.emit(
+        run,
+        {d.compute({.run = run, .mode = mode}, Width::word, {values[0], values[1]}), values[2]},
+        mode);
+  }
   if (d.accept("xorsign")) {
     d.require("abs");
     mode |= kXorSign;

@@ -65,6 +65,10 @@ Operand emit_equal(Decoder& d, const Operand& a, const Operand& b);
 
 // Floats. Integers and floats share these opcodes, and the type decides who decodes them.
 
+/// Whether the type is a float, or .f32x2.
+bool has_float_type(const Decoder& d);
+/// Decodes cvt if one of its types is a pair of floats of 8 bits or fewer, and says whether it was.
+bool decode_tiny_conversion(Decoder& d);
 void decode_float_add(Decoder& d);  ///< And sub.
 void decode_float_mul(Decoder& d);
 void decode_float_fma(Decoder& d);
@@ -85,8 +89,14 @@ struct FloatForm {
   /// The same for a half type, by doing each half in f32.
   void emit_by_halves(Handler run_f32, size_t arity, uint32_t mode = 0) const;
 
+  /// That of its registers.
+  Type stored() const { return doubled ? Type::b64 : type; }
+
   Decoder& d;
+  bool doubled;  ///< .f32x2, for which the type is f32.
   Type type;
+  std::optional<Type>
+      first_sources;  ///< All but the last are of this half type, as in add.f32.f16.
   std::optional<Rounding> rounding;
   bool flushes;
   bool saturates;

@@ -112,7 +112,7 @@ void emit_sum(Decoder& d, Type type, const Operand& a, const Operand& b, bool su
 
 void decode_add(Decoder& d) {
   if (decode_integer_pair(d)) return;
-  if (is_float(d.peek_type()) && !d.opcode().ends_with('c')) return decode_float_add(d);
+  if (has_float_type(d) && !d.opcode().ends_with('c')) return decode_float_add(d);
   const Type type = integer_type(d);
   emit_sum(d, type, d.source(1, type), d.source(2, type), d.opcode().starts_with("sub"));
 }
@@ -147,7 +147,7 @@ Multiplication multiplication(Decoder& d) {
 }
 
 void decode_mul(Decoder& d) {
-  if (is_float(d.peek_type()) && d.opcode() == "mul") return decode_float_mul(d);
+  if (has_float_type(d) && d.opcode() == "mul") return decode_float_mul(d);
   const Multiplication how = multiplication(d);
   d.emit(how.run, {d.dest(0, how.result)}, d.all_sources(2, how.operands)).mode = how.mode;
 }

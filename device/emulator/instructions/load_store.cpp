@@ -64,12 +64,42 @@ Handler for_element(Type type, Pick pick) {
   return for_width(width_of(type), pick);
 }
 
+constexpr uint32_t kWideBytes = 32;
+
 /// Takes the type and the vector size.
 std::pair<Type, size_t> shape(Decoder& d) {
   const size_t count = size_t{1} << (1 + d.choose({"v2", "v4", "v8"}));
   const Type type = d.type();
-  if (type == Type::pred || count * size_of(type) > 16) d.fail("an access has 1 to 16 bytes");
+  if (type == Type::pred || count * size_of(type) > kWideBytes)
+    d.fail("an access has 1 to 32 bytes");
   return {type, count};
+}
+
+void check_wide_alignment(Warp& warp, const Instruction& in, Mask lanes) {
+  const Lanes<uint64_t> address(warp, in, 0);
+  const Mask odd = lanes & lanes_where([&](int lane) { return address[lane] % kWideBytes != 0; });
+  if (odd != 0) fault(warp, in, first_of(odd), "misaligned access of 32 bytes", Defect::alignment);
+}
+
+/// An access of 32 bytes becomes two, or one for each element if `_` leaves some out.
+void emit_wide_access(Decoder& d, const AddressOperand& address, Type type, uint32_t order) {
+  if (address.space != Space::global && address.space != Space::generic)
+    d.fail("only global memory has accesses of 32 bytes");
+  const bool loads = d.opcode() != "st";
+  const Operand base = emit_address(d, address);
+  d.emit(check_wide_alignment, {}, {base});
+  const uint32_t size = size_of(type);
+  const auto terms = d.elements(d.term(loads ? 0 : 1), kWideBytes / size);
+  const size_t together =
+      std::ranges::count(terms, "_", &ptx::Term::name) != 0 ? 1 : terms.size() / 2;
+  for (size_t first = 0; first < terms.size(); first += together) {
+    if (terms[first].name == "_") continue;
+    Decoder::Operands values;
+    for (const ptx::Term& term : terms.subspan(first, together))
+      values.push_back(loads ? d.dest(term, type, true) : d.source(term, type, true));
+    const AddressOperand part{base, int64_t(first * size), address.space};
+    (loads ? emit_load(d, values, part, type) : emit_store(d, part, values, type)).mode = order;
+  }
 }
 
 void decode_ld(Decoder& d) {
@@ -80,6 +110,7 @@ void decode_ld(Decoder& d) {
   skip_cache_hints(d, 2);
   const auto [type, count] = shape(d);
   const AddressOperand from = d.address(1, space);
+  if (count * size_of(type) == kWideBytes) return emit_wide_access(d, from, type, order);
   const Decoder::Operands dests = d.dests(0, count, type, true);
   if (from.space != Space::param) {
     emit_load(d, dests, from, type).mode = order;
@@ -102,6 +133,7 @@ void decode_st(Decoder& d) {
   const auto [type, count] = shape(d);
   const AddressOperand to = d.address(0, space);
   if (to.space == Space::param || to.space == Space::constant) d.fail("this memory is read-only");
+  if (count * size_of(type) == kWideBytes) return emit_wide_access(d, to, type, order);
   emit_store(d, to, d.sources(1, count, type, true), type).mode = order;
 }
 
