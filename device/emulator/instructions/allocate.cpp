@@ -131,7 +131,7 @@ void decode_stackrestore(Decoder& d) {
 }  // namespace
 
 bool decode_heap_call(Decoder& d, std::string_view name, const Call& site) {
-  const bool aligned = name == "__nv_aligned_device_malloc_impl";  // Every block is.
+  const bool aligned = name == "__cuda_syscall_aligned_malloc";  // Every block is.
   if (name != "malloc" && name != "free" && !aligned) return false;
   if (site.arguments.size() != (aligned ? 2 : 1)) d.fail("the number of arguments is wrong");
   const Operand argument = d.temporary(Width::wide);

@@ -110,12 +110,15 @@ CUresult cuMemHostRegister(void* pointer, size_t bytes, unsigned flags) {
                         ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
                         : CUDA_ERROR_INVALID_VALUE};
     }
+    // The emulator's buffers start at multiples of 16, and two cannot start at the same one.
+    const uint64_t start = base & -uint64_t{16};
+    const auto neighbour = machine().find(start);
+    require(!neighbour || neighbour->address != start, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
     const uint64_t page = base & -uint64_t(::getpagesize());
     require(::msync(pointer_to(page), base - page + bytes, MS_ASYNC) == 0);  // Is it all mapped?
     Allocation& made = enter_allocation(MemoryKind::registered, base, bytes);
     made.flags = (flags & CU_MEMHOSTREGISTER_PORTABLE) | CU_MEMHOSTREGISTER_DEVICEMAP;
     made.read_only = (flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0;
-    const uint64_t start = base & -uint64_t{16};
     made.buffer =
         machine().adopt(start, base - start + bytes,
                         {.data = pointer_to(start), .read_only = made.read_only}, made.label);
