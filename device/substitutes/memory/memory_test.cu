@@ -245,6 +245,23 @@ NOTED(a_list_may_have_a_spare_end, "a count of 16") {
   fetch(list, 32);
 }
 
+/// 16 x 16, where row `y` has its first `width + slope * y` written.
+void fetch_partial_rows(int width, int slope) {
+  int* const matrix = on_device(256);
+  for (int y = 0; y < 16; ++y) count<<<1, 16>>>(matrix + 16 * y, width + slope * y);
+  fetch(matrix, 256);
+}
+
+NOTED(a_triangle_may_be_unused, "triangles of 16 x 16") { fetch_partial_rows(1, 1); }
+
+WRONG(a_triangle_lacks_its_diagonal, "uninitialised") { fetch_partial_rows(0, 1); }
+
+NOTED(rows_may_be_padded, "the ends of rows") { fetch_partial_rows(13, 0); }
+
+WRONG(the_last_column_is_unwritten, "uninitialised") { fetch_partial_rows(15, 0); }
+
+WRONG(half_of_each_row_is_unwritten, "uninitialised") { fetch_partial_rows(8, 0); }
+
 // Pools, advice, virtual memory and other processes.
 
 RIGHT(a_pool_keeps_accounts) {
