@@ -51,6 +51,13 @@ struct Coverage {
   std::atomic<bool> has_grown = false;     ///< For its owner to clear.
 };
 
+struct Touch;
+
+/// Lets others use the machine until a condition holds. False if it never will.
+using WaitUntil = std::function<bool(const std::function<bool()>&)>;
+/// Thrown by a launch that has been taken back, because it needs Launch::wait_until.
+struct MustWait {};
+
 struct Launch {
   std::string_view entry;
   Extent grid{1, 1, 1};
@@ -76,6 +83,12 @@ struct Launch {
   Coverage* coverage = nullptr;
   /// Told how many blocks have started, on the launching thread. It may go back to 0.
   std::function<void(uint64_t)> progress;
+  /// Its uses of global memory are added to this.
+  std::vector<Touch>* touches = nullptr;
+  /// Otherwise the host or another launch may yet write what it polls, so that is no deadlock.
+  bool runs_alone = true;
+  /// With it the launch runs once, and serially, since others see what it does on the way.
+  WaitUntil wait_until;
 };
 
 struct Counts {

@@ -12,6 +12,7 @@ constexpr uint32_t kRelease = 1 << 11;
 constexpr uint32_t kSequential = 1 << 12;  ///< fence.sc, which is what __threadfence() is.
 /// .cta, or .cluster: in a launch without clusters, each block is one.
 constexpr uint32_t kBlockScope = 1 << 13;
+constexpr uint32_t kSystemScope = 1 << 30;
 constexpr uint32_t kNonCoherent = 1 << 14;  ///< ld.global.nc
 constexpr uint32_t kAtomic = 1 << 15;       ///< atom or red
 constexpr uint32_t kCompareSwap = 1 << 16;

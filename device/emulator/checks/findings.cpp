@@ -26,11 +26,6 @@ uint32_t own_location(const ptx::SourceMap& sources, uint32_t location) {
   return location;
 }
 
-uint64_t line_key(const Program& program, const Instruction& in) {
-  const auto& at = program.sources.locations[own_location(program.sources, in.location)];
-  return in.location == 0 ? in.line : (uint64_t{at.file} + 1) << 32 | at.line;
-}
-
 /// The calls that led to an instruction, innermost first. A long chain loses its middle.
 std::string callers(const Program& program, const Instruction* in, const Frame* frame) {
   std::vector<std::string> places;
@@ -65,6 +60,11 @@ std::string object_name(const Grid& grid, const Access& access) {
 }
 
 }  // namespace
+
+uint64_t line_key(const Program& program, const Instruction& in) {
+  const auto& at = program.sources.locations[own_location(program.sources, in.location)];
+  return in.location == 0 ? in.line : (uint64_t{at.file} + 1) << 32 | at.line;
+}
 
 void Findings::add(const Key& key, Weight weight, Finding finding) {
   if (seen_.emplace(key, weight).second) entries_.push_back({key, weight, std::move(finding)});

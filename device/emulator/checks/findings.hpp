@@ -79,6 +79,8 @@ class Findings {
 /// "sample.cuh:41", or "PTX line 7" without line information. Inside the toolkit's own headers, as
 /// for an atomicAdd, it is the line that called them.
 std::string place_of(const Program& program, const Instruction& in);
+/// The same for all instructions of one place.
+uint64_t line_key(const Program& program, const Instruction& in);
 /// " (called from k.cu:7)", or nothing.
 std::string inlined_from(const Program& program, const Instruction& in);
 /// "thread (1,0,0) of block (2,0,0)"

@@ -2,6 +2,7 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/checks/touches.hpp"
 
 namespace adjudge::emulator {
 
@@ -142,6 +143,7 @@ void Access::find_group() {
     note_poll(warp_, addresses_[first], at(first), size, space == Space::global);
   }
   if (block.waits.is_watching()) block.waits.note(warp_, *this);
+  if (grid.touches && buffer) grid.touches->note(warp_, *this);
   if (grid.journal && space == Space::global) grid.journal->note(*this);
   if (block.checkers) block.checkers->on_access(warp_, *this);
 }

@@ -16,6 +16,7 @@ namespace adjudge::emulator {
 class Checkers;
 class Heap;
 class Timeline;
+class Touches;
 struct Overwrites;
 
 /// A seeded stream of numbers (SplitMix64), the same with every standard library.
@@ -55,8 +56,10 @@ struct Grid {
   Schedule schedule;
   bool counts = false;
   bool parallel = false;
+  bool may_wait = false;              ///< For the host, or another launch.
   bool follows_racing_loads = false;  ///< It takes their values for undefined.
   Journal* journal = nullptr;
+  Touches* touches = nullptr;
   Heap* heap = nullptr;
   Overwrites* overwrites = nullptr;
 

@@ -19,7 +19,7 @@ struct BufferUse;
 
 /// A page is given its first contents when it is first used, so only those pages cost anything.
 /// Cores may share a buffer.
-class Buffer {
+class Buffer : public std::enable_shared_from_this<Buffer> {
  public:
   static constexpr uint32_t kPageBytes = 4096;
 
@@ -53,6 +53,7 @@ class Buffer {
   /// Takes its contents along into memory that is all zeros, and has notes.
   void move_to(const Borrowed& memory);
 
+  bool is_borrowed() const { return !own_data_; }
   /// False if every byte counts as written.
   bool has_marks() const { return unwritten_ != nullptr; }
   /// From now on every byte counts as written.

@@ -1,5 +1,6 @@
 // Runs a launch: once for its results, and again wherever a verdict needs it.
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/checks/touches.hpp"
 #include "device/emulator/execute/heap.hpp"
 #include "device/emulator/execute/scheduler.hpp"
 
@@ -26,10 +27,24 @@ class Runs {
     parallel_ = blocks > 1 && work > kWorthParallel && grid.cores.count() > 1;
     restarts_ = work > kWorthSpeculating ? 0 : kMaxRestarts;
     // A wrong order of blocks is taken back, with checks on or off.
-    may_restart_ = grid.launch.checks || grid.launch.schedule != 0;
+    may_restart_ = grid.launch.checks || grid.launch.schedule != 0 || !grid.launch.runs_alone;
   }
 
   Outcome all() && {
+    Outcome outcome = grid_.launch.wait_until ? once() : as_often_as_needed();
+    if (touches_) touches_->append_to(*grid_.launch.touches);
+    return outcome;
+  }
+
+ private:
+  Outcome once() {
+    parallel_ = false;
+    restarts_ = kMaxRestarts;
+    std::optional<Outcome> outcome = run({grid_.launch.schedule});
+    return outcome ? std::move(*outcome) : run({}).value();
+  }
+
+  Outcome as_often_as_needed() {
     Schedule asked{grid_.launch.schedule};
     std::optional<Outcome> first = judge(asked);
     if (!first) first = judge(asked = {.seed = 0});
@@ -52,7 +67,6 @@ class Runs {
     return std::move(*first);
   }
 
- private:
   /// A run, and then a second if all that raced were loads, to see whether their values are used.
   std::optional<Outcome> judge(Schedule schedule) {
     std::optional<Outcome> outcome = run(schedule);
@@ -96,6 +110,9 @@ class Runs {
         ++restarts_;
       } catch (const StartedOutOfOrder&) {
         return std::nullopt;
+      } catch (const MustWait&) {
+        begin();
+        throw;
       } catch (Fault& fault) {
         outcome.findings.close(std::move(fault.finding));
         return outcome;
@@ -115,6 +132,9 @@ class Runs {
       journal_.emplace(Journal::Terms{grid_.launch.checks, parallel_, restarts_ >= kMaxRestarts});
     }
     grid_.journal = journal_ ? &*journal_ : nullptr;
+    // Only the run whose results are kept leaves a footprint.
+    grid_.touches = grid_.launch.touches && !results_ ? &touches_.emplace(grid_) : nullptr;
+    grid_.may_wait = !grid_.launch.runs_alone && !results_;
     grid_.parallel = parallel_;
     grid_.overwrites = &overwrites_;
     if (!grid_.follows_racing_loads) overwrites_ = {};
@@ -137,6 +157,7 @@ class Runs {
   bool may_restart_ = false;
   int restarts_ = 0;
   std::optional<Journal> journal_;
+  std::optional<Touches> touches_;
   Overwrites overwrites_;
   std::optional<std::vector<Journal::Copy>> results_;  ///< Of the run that was asked for.
 };

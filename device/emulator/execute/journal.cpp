@@ -10,11 +10,14 @@ struct BufferUse {
   explicit BufferUse(Buffer& of)
       : buffer(of),
         saved(of.size / (64 * Buffer::kPageBytes) + 1),
+        stored(of.is_borrowed() ? of.size / Buffer::kPageBytes + 1 : 0),
         history((of.size >> HistoryPage::kBits) + 1) {}
 
   Buffer& buffer;
+  std::shared_ptr<Buffer> kept;
   std::atomic<uint8_t> ways = 0;
   PageTable<std::atomic<uint64_t>> saved;  ///< A bit for each page.
+  PageTable<std::shared_ptr<Journal::Stored>> stored;
   PageTable<HistoryPage> history;
 };
 
@@ -30,6 +33,17 @@ Journal::Copy copy_page(Buffer& buffer, uint64_t offset) {
 }
 
 }  // namespace
+
+Journal::Pause::Pause(Journal& journal) : journal_(journal) {
+  for (const auto& use : journal.uses_) {
+    use->kept = use->buffer.shared_from_this();
+    use->buffer.use = nullptr;
+  }
+}
+
+Journal::Pause::~Pause() {
+  for (const auto& use : journal_.uses_) use->buffer.use = use.get();
+}
 
 Journal::Journal(Terms terms) : terms_(terms) {}
 
@@ -54,9 +68,18 @@ void Journal::save(BufferUse& use, const Access& access) {
     const uint64_t bit = uint64_t{1} << page % 64;
     if ((saved.load(std::memory_order_acquire) & bit) != 0) continue;
     const std::lock_guard lock(mutex_);
-    if ((saved & bit) == 0) before_.push_back(copy_page(use.buffer, page * Buffer::kPageBytes));
+    if ((saved & bit) != 0) continue;
+    before_.push_back(copy_page(use.buffer, page * Buffer::kPageBytes));
+    if (use.buffer.is_borrowed())
+      before_.back().stored = use.stored[page] = std::make_shared<Stored>();
     saved |= bit;
   }
+  for_each_bit(use.buffer.is_borrowed() ? access.lanes : 0, [&](int lane) {
+    const uint64_t offset = access.offset_of(lane);
+    Stored& stored = *use.stored[offset / Buffer::kPageBytes];
+    for (uint32_t i = 0; i < access.size; ++i)
+      stored[(offset + i) % Buffer::kPageBytes].store(true, std::memory_order_relaxed);
+  });
 }
 
 void Journal::note(Access& access) {
@@ -101,18 +124,27 @@ void Journal::settle() const {
 std::vector<Journal::Copy> Journal::written() const {
   std::vector<Copy> copies;
   copies.reserve(before_.size());
-  for (const Copy& old : before_) copies.push_back(copy_page(*old.buffer, old.offset));
+  for (const Copy& old : before_)
+    copies.emplace_back(copy_page(*old.buffer, old.offset)).stored = old.stored;
   return copies;
 }
 
 void Journal::restore(const std::vector<Copy>& copies) {
-  for (const auto& [buffer, offset, data, unwritten] : copies) {
+  for (const auto& [buffer, offset, data, unwritten, stored] : copies) {
     const Region region = buffer->region(offset, true);
-    std::ranges::copy(data, region.data + (offset - region.origin));
-    if (!region.unwritten) continue;
-    uint8_t* const marks = region.unwritten + (offset - region.origin);
-    std::fill_n(marks, data.size(), 0);
-    std::ranges::copy(unwritten, marks);
+    const auto put_back = [&](size_t begin, size_t count) {
+      const uint64_t at = offset - region.origin + begin;
+      std::copy_n(&data[begin], count, region.data + at);
+      if (region.unwritten && unwritten.empty()) {
+        std::fill_n(region.unwritten + at, count, 0);
+      } else if (region.unwritten) {
+        std::copy_n(&unwritten[begin], count, region.unwritten + at);
+      }
+    };
+    if (!stored) put_back(0, data.size());
+    for (size_t i = 0; stored && i < data.size(); ++i) {
+      if ((*stored)[i]) put_back(i, 1);
+    }
   }
 }
 

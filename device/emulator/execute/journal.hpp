@@ -24,12 +24,26 @@ class Journal {
     bool parallel = false;
     bool checks_all_reads = false;
   };
+  using Stored = std::array<std::atomic<bool>, Buffer::kPageBytes>;
   /// A page as it was at some moment.
   struct Copy {
     Buffer* buffer = nullptr;
     uint64_t offset = 0;
     std::vector<std::byte> data;
     std::vector<uint8_t> unwritten;
+    /// In borrowed memory, the bytes that the run wrote. Other threads may be using the rest.
+    std::shared_ptr<Stored> stored;
+  };
+
+  /// While it lasts, other launches may use the same buffers, and the host may free them.
+  class Pause {
+   public:
+    explicit Pause(Journal& journal);
+    Pause(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Journal& journal_;
   };
 
   explicit Journal(Terms terms);

@@ -31,6 +31,11 @@ class Residents {
     idle_work_ = 0;
   }
 
+  bool may_go_on() const {
+    return std::ranges::any_of(
+        waiting_, [](const auto& block) { return !block->stuck || block->waits.memory_changed(); });
+  }
+
   /// Gives a turn to each block that may get further, and says whether there was one.
   bool resume_all() {
     bool any = false;
@@ -72,6 +77,14 @@ uint64_t most_resident(const Grid& grid) {
   const uint64_t by_memory = (gpu.shared_bytes + kReservedSharedBytes) /
                              (grid.declared_shared_bytes + kReservedSharedBytes);
   return gpu.processors * std::min({uint64_t{32}, by_threads, by_memory});
+}
+
+/// False if nothing outside the launch will change what it polls.
+bool wait_for_others(Grid& grid, const std::function<bool()>& has_changed) {
+  if (!grid.may_wait || !grid.entry.has_strong_read) return false;
+  if (!grid.launch.wait_until) throw MustWait{};
+  const Journal::Pause pause(*grid.journal);
+  return grid.launch.wait_until(has_changed);
 }
 
 }  // namespace
@@ -120,6 +133,7 @@ void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
     if (!order.is_whole_grid()) {
       throw Unfinished{"the chosen blocks wait, perhaps for others; run the whole grid"};
     }
+    if (wait_for_others(grid, [&] { return residents.may_go_on(); })) continue;
     const auto& first = *std::ranges::min_element(residents.waiting(), {}, &Block::linear_index);
     fault_endless_wait(*first, residents.size() - 1, order.size() - turn);
   }

@@ -3,6 +3,7 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/checks/touches.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
 
 namespace adjudge::emulator {
@@ -55,6 +56,8 @@ void do_nothing(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
 
 void fence(Warp& warp, const Instruction& in, Mask lanes) {
   if (warp.block->checkers) warp.block->checkers->races.order.on_fence(warp.index, lanes, in.mode);
+  if (Touches* touches = warp.block->grid->touches; touches && (in.mode & kSystemScope) != 0)
+    touches->note_system_fence();
 }
 
 template <class Pick>
@@ -147,8 +150,10 @@ void decode_fence(Decoder& d) {
   constexpr uint32_t kOrders[] = {kAcquire | kRelease, kAcquire | kRelease | kSequential,
                                   kAcquire | kRelease, kAcquire, kRelease};
   const int order = d.opcode() == "membar" ? 0 : d.choose({"sc", "acq_rel", "acquire", "release"});
-  const bool narrow = d.require({"cta", "cluster", "gl", "gpu", "sys"}) < 2;
-  d.emit(fence, {}, {}).mode = kOrders[1 + order] | (narrow ? kBlockScope : 0);
+  const int scope = d.require({"cta", "cluster", "gl", "gpu", "sys"});
+  d.emit(fence, {}, {}).mode = kOrders[1 + order] | (scope < 2    ? kBlockScope
+                                                     : scope == 4 ? kSystemScope
+                                                                  : 0);
 }
 
 /// There is no cache to prefetch into, and a prefetch cannot fault.
@@ -185,7 +190,9 @@ uint32_t memory_order(Decoder& d) {
   d.accept("mmio");
   const int order = d.choose({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
   const int scope = d.choose({"cta", "cluster", "gpu", "sys"});
-  return kOrders[1 + order] | (scope == 0 || scope == 1 ? kBlockScope : 0);
+  return kOrders[1 + order] | (scope == 0 || scope == 1 ? kBlockScope
+                               : scope == 3             ? kSystemScope
+                                                        : 0);
 }
 
 void skip_cache_hints(Decoder& d, size_t policy_operand) {

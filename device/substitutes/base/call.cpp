@@ -54,6 +54,7 @@ void prepare(Needs needs, bool of_runtime) {
   if (of_runtime) initialise();
   require(the<Driver>().initialised_in == ::getpid(), CUDA_ERROR_NOT_INITIALIZED);
   if (needs == Needs::device) return;
+  require(!this_thread().is_in_callback, CUDA_ERROR_NOT_PERMITTED);
   if (of_runtime) use_primary_context_unless_another_is_current();
   require(!this_thread().contexts.empty(), CUDA_ERROR_INVALID_CONTEXT);
   const Context* context = current_context();

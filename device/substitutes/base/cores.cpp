@@ -9,6 +9,8 @@
 namespace adjudge::substitutes {
 namespace {
 
+thread_local bool passes_here = false;
+
 size_t usable_cores() {
   cpu_set_t set;
   return ::sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
@@ -19,15 +21,15 @@ void spread(uint64_t tasks, const std::function<void(uint64_t)>& run) {
   const auto work = [&] {
     for (uint64_t task = next++; task < tasks; task = next++) run(task);
   };
-  // Ours must not take the signals that are meant for the program.
-  sigset_t most;
-  sigset_t before;
-  sigfillset(&most);
-  sigdelset(&most, SIGSEGV);
-  ::pthread_sigmask(SIG_BLOCK, &most, &before);
   std::vector<std::future<void>> others(std::min<uint64_t>(tasks, usable_cores()) - 1);
-  for (std::future<void>& other : others) other = std::async(std::launch::async, work);
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  without_signals([&] {
+    for (std::future<void>& other : others) {
+      other = std::async(std::launch::async, [&] {
+        passes_here = true;
+        work();
+      });
+    }
+  });
   work();
   for (std::future<void>& other : others) other.get();
 }
@@ -35,5 +37,16 @@ void spread(uint64_t tasks, const std::function<void(uint64_t)>& run) {
 }  // namespace
 
 emulator::Cores passing_threads() { return {usable_cores, spread}; }
+bool is_passing_thread() { return passes_here; }
+
+void without_signals(const std::function<void()>& body) {
+  sigset_t most;
+  sigset_t before;
+  sigfillset(&most);
+  for (const int own : {SIGSEGV, SIGTRAP, SIGBUS, SIGFPE, SIGILL}) sigdelset(&most, own);
+  ::pthread_sigmask(SIG_BLOCK, &most, &before);
+  body();
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
 
 }  // namespace adjudge::substitutes

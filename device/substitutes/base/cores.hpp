@@ -7,5 +7,8 @@
 namespace adjudge::substitutes {
 
 emulator::Cores passing_threads();
+bool is_passing_thread();
+/// Threads that `body` starts take none of the signals that are meant for the program.
+void without_signals(const std::function<void()>& body);
 
 }  // namespace adjudge::substitutes

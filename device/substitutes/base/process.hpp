@@ -19,6 +19,7 @@ struct ThreadState {
   std::vector<CUcontext> contexts;
   cudaError_t last_error = cudaSuccess;
   bool per_thread_stream = false;
+  bool is_in_callback = false;  ///< It may not use CUDA.
 };
 /// It outlasts the thread's destructors, since a program's own may still call CUDA.
 ThreadState& this_thread();

@@ -88,7 +88,7 @@ void pass_on(const KernelRun& run, emulator::Result& result) {
 
 }  // namespace
 
-void KernelRun::run(Footprint& /*footprint*/) const {
+void KernelRun::run(Footprint& footprint) const {
   auto* const owner = static_cast<Context*>(find_object(context));
   if (owner == nullptr || owner->sticky_error != CUDA_SUCCESS) return;
   const std::string& kernel = function->name;
@@ -103,6 +103,9 @@ void KernelRun::run(Footprint& /*footprint*/) const {
   launch.architecture = architecture();
   launch.budget = settings.budget;
   launch.schedule = settings.schedule;
+  launch.touches = &footprint.touches;
+  launch.runs_alone = false;
+  launch.wait_until = footprint.wait_until;
   launch.coverage = &decoded.coverage;
   launch.progress = [&](uint64_t done) { progress.at(done); };
   if (settings.checked_blocks != 0 && settings.checked_blocks < blocks &&
@@ -113,7 +116,7 @@ void KernelRun::run(Footprint& /*footprint*/) const {
                         settings.checked_blocks, name()));
   }
 
-  tell(Topic::launch, {kernel});
+  if (!footprint.wait_until) tell(Topic::launch, {kernel});  // Otherwise this is its second try.
   emulator::Result result;
   try {
     result = machine().launch(decoded.module, launch);

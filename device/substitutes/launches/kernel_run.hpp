@@ -11,7 +11,9 @@ struct KernelRun : Work {
   std::string name() const override;
   CUgraphNodeType node_type() const override { return CU_GRAPH_NODE_TYPE_KERNEL; }
   void describe(CUgraphNodeParams& node) const override;
+  std::span<const CUlaunchAttribute> attributes() const override { return asked_attributes; }
 
+  std::vector<CUlaunchAttribute> asked_attributes;
   std::shared_ptr<Function> function;
   CUcontext context = nullptr;
   emulator::Launch shape;

@@ -142,6 +142,7 @@ std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
                      run->site.text(), refusal,
                      lack.empty() ? "" : "; a part of the program " + lack));
   }
+  run->asked_attributes.assign(attributes.begin(), attributes.end());
   for (const CUlaunchAttribute& attribute : attributes) apply(attribute, *run);
   check_shape(*run);
   copy_arguments(launch, *run);

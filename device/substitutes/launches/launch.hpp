@@ -9,6 +9,8 @@ namespace adjudge::substitutes {
 
 /// The driver's handle for the host function by which the runtime names a kernel.
 CUfunction function_of(const void* host_function);
+/// The way back. A kernel with no such function goes by its handle.
+const void* host_function_of(CUfunction function);
 
 CUlaunchConfig driver_form(const cudaLaunchConfig_t& config);
 

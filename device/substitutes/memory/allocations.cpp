@@ -127,6 +127,7 @@ Allocation& enter_allocation(MemoryKind kind, uint64_t base, uint64_t bytes) {
   made.bytes = bytes;
   made.label = this_call();
   the<Allocations>().by_base.emplace(base, &made);
+  if (made.is_on_host()) share_with_host(base, bytes);
   return made;
 }
 

@@ -157,6 +157,11 @@ class Copy : public Work {
     return from == Where::pageable ? Waiting::until_it_has_run : Waiting::none;
   }
 
+  void stage_source() {
+    staged_.assign(pointer_to(from_.address), pointer_to(from_.address + from_.span(shape_)));
+    from_.address = address_of(staged_.data());
+  }
+
  private:
   /// Makes one of the rows that follow each other on both sides.
   void join_rows() {
@@ -193,6 +198,7 @@ class Copy : public Work {
   Shape shape_;
   Rows to_;
   Rows from_;
+  std::vector<std::byte> staged_;
 };
 
 class Fill : public Work {
@@ -318,7 +324,13 @@ std::shared_ptr<const Work> make_fill(const CUDA_MEMSET_NODE_PARAMS& fill) {
 void submit_copy(const CUDA_MEMCPY3D& copy, std::optional<CUstream> stream) {
   const auto work = std::make_shared<Copy>(copy);
   const bool captured = stream && is_capturing(*stream);
-  submit(stream.value_or(nullptr), work, captured ? Waiting::none : work->waiting(!stream));
+  Waiting waiting = captured ? Waiting::none : work->waiting(!stream);
+  // What is ahead of it may be waiting for this thread.
+  if (waiting == Waiting::until_it_has_run && has_unfinished_tasks()) {
+    work->stage_source();
+    waiting = Waiting::none;
+  }
+  submit(stream.value_or(nullptr), work, waiting);
 }
 
 void submit_fill(const CUDA_MEMSET_NODE_PARAMS& fill, std::optional<CUstream> stream) {

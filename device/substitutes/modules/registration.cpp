@@ -129,6 +129,15 @@ CUfunction function_of(const void* host_function) {
   return named->handle<CUfunction>();
 }
 
+const void* host_function_of(CUfunction function) {
+  const std::string& wanted = object<Function>(function).name;
+  for (const auto& [on_host, name] : the<Registered>().by_host_address) {
+    const bool may_be = name->kind == FatBinary::Name::Kind::kernel && name->on_device == wanted;
+    if (may_be && function_of(on_host) == function) return on_host;
+  }
+  return function;
+}
+
 Variable variable_of(const void* symbol) {
   const FatBinary::Name* name = registered_name(symbol);
   if (name == nullptr) name = managed_name(symbol);
