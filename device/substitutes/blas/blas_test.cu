@@ -290,7 +290,7 @@ WRONG(a_is_too_short, "out-of-bounds", "cublasSgemm, for A, reads 4 bytes at off
   cudaDeviceSynchronize();
 }
 
-WRONG(the_handle_is_on_another_stream, "stream-race", "cublasSscal") {
+WRONG(the_handle_is_on_another_stream, "race", "cublasSscal") {
   float* x = upload({1});
   cudaStream_t stream;
   OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
