@@ -24,6 +24,8 @@ if(ADJUDGE_TESTS)
   endforeach()
   add_test(NAME Docs.tutorial
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/tutorial.sh" "${PROJECT_BINARY_DIR}/bin")
+  add_test(NAME Docs.ctest COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/ctest.sh"
+    "${PROJECT_BINARY_DIR}/bin" "${CUDAToolkit_NVCC_EXECUTABLE}" "${CMAKE_CXX_COMPILER}")
   # The recipe names the pinned environment and its build folder.
   if(DEFINED ENV{ADJUDGE_ENV} AND PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
     add_test(NAME Package.recipe COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test/recipe.sh")

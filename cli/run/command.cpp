@@ -25,6 +25,7 @@ struct RunRequest {
   std::string architecture;
   std::string out;
   std::string waivers;
+  bool suite = false;
   uint64_t checked_blocks = 0;
   uint64_t budget = 0;
   uint64_t schedule = 0;
@@ -144,10 +145,14 @@ ExitStatus run_whole_program(RunRequest request) {
   Observer observer(substitution.log(), run);
   Process program(command);
   const int interrupted_by = follow(program, observer, signals);
-  observer.conclude(program.wait(), interrupted_by);
+  const Ending ending = program.wait();
+  observer.conclude(ending, interrupted_by, request.suite);
 
   reports::sort_run(run);
   print_conclusion(folder ? reports::write_reports(run, *folder) : reports::Report(run));
+  // CTest may know the status for one that skips a test.
+  if (request.suite && observer.only_the_program_failed())
+    return static_cast<ExitStatus>(ending.status);
   return exit_status(run);
 }
 
@@ -162,28 +167,29 @@ Command run_command() {
           "  adjudge run -- ./unit_tests --gtest_filter='Softmax.*'\n"
           "  adjudge run --out out softmax.cu -- 4\n\n"
           "A program must hold PTX and link the shared runtime: nvcc -cudart shared -lineinfo -g.",
-      .options = {{"program", &request->named,
-                   "Source files to build, or a program; its arguments follow --", "FILE"},
-                  {"--arch",
-                   &request->architecture,
-                   "The GPU that the emulator models",
-                   "",
-                   {"sm_80", "sm_90"}},
-                  {"--out", &request->out,
-                   "Where reports go; %n is the program's name and %p a number of its own", "DIR"},
-                  {"--waivers", &request->waivers, "Findings to let pass, each with its reason",
-                   "FILE"},
-                  {"--checked-blocks", &request->checked_blocks,
-                   "Looks for races in only this many blocks of a launch, where that is sound",
-                   "N"},
-                  {"--budget", &request->budget,
-                   "The work after which a block is given up; 2^29 by default", "N"},
-                  {"--schedule", &request->schedule,
-                   "Seeds the emulator's order of warps and atomics", "N"},
-                  {"-I,--include", &request->include_dirs, "A folder of headers", "DIR"},
-                  {"-D,--define", &request->defines, "A macro", "NAME[=VALUE]"},
-                  {"--nvcc", &request->nvcc_flags,
-                   "Another flag for nvcc, as in --nvcc=--use_fast_math", "FLAG"}},
+      .options =
+          {{"program", &request->named,
+            "Source files to build, or a program; its arguments follow --", "FILE"},
+           {"--arch",
+            &request->architecture,
+            "The GPU that the emulator models",
+            "",
+            {"sm_80", "sm_90"}},
+           {"--out", &request->out,
+            "Where reports go; %n is the program's name and %p a number of its own", "DIR"},
+           {"--waivers", &request->waivers, "Findings to let pass, each with its reason", "FILE"},
+           {"--suite", &request->suite,
+            "For a test launcher: a program may launch no kernel, and keeps its own exit status"},
+           {"--checked-blocks", &request->checked_blocks,
+            "Looks for races in only this many blocks of a launch, where that is sound", "N"},
+           {"--budget", &request->budget,
+            "The work after which a block is given up; 2^29 by default", "N"},
+           {"--schedule", &request->schedule, "Seeds the emulator's order of warps and atomics",
+            "N"},
+           {"-I,--include", &request->include_dirs, "A folder of headers", "DIR"},
+           {"-D,--define", &request->defines, "A macro", "NAME[=VALUE]"},
+           {"--nvcc", &request->nvcc_flags, "Another flag for nvcc, as in --nvcc=--use_fast_math",
+            "FLAG"}},
       .run = [request] { return run_whole_program(*request); },
       .abandon =
           [request] {

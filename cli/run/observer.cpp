@@ -17,6 +17,7 @@ namespace {
 using substitutes::Topic;
 
 constexpr const char* kOp = "run";
+constexpr const char* kExit = "run/host/exit";
 constexpr size_t kMostNotesShown = 20;
 /// The status of a program that the dynamic loader could not start.
 constexpr int kNotLoaded = 127;
@@ -133,9 +134,8 @@ void Observer::add(Record record) {
                                               added.diagnostic.lines[0])));
 }
 
-void Observer::conclude(const Ending& ending, int interrupted_by) {
-  catch_up();
-  progress_.reset();
+/// Gives the number of launches.
+int64_t Observer::add_kernels() {
   int64_t launches = 0;
   std::map<std::string, int64_t> by_id;
   for (const auto& [name, kernel] : kernels_) {
@@ -151,7 +151,13 @@ void Observer::conclude(const Ending& ending, int interrupted_by) {
          .op = kOp,
          .verdict = Verdict::pass,
          .cases = count});
+  return launches;
+}
 
+void Observer::conclude(const Ending& ending, int interrupted_by, bool may_launch_nothing) {
+  catch_up();
+  progress_.reset();
+  const int64_t launches = add_kernels();
   const bool unloaded = ending.status == kNotLoaded && stacks_.empty() && launches == 0;
   if (interrupted_by != 0) {
     gaps_.insert({"the rest of the program",
@@ -159,14 +165,15 @@ void Observer::conclude(const Ending& ending, int interrupted_by) {
   } else if (unloaded) {
     gaps_.insert({"the program", "it could not be started; the message above names what it lacks"});
   } else if (ending.status != 0 && !stopped_) {
-    add({.id = fmt::format("{}/host/exit", kOp),
+    add({.id = kExit,
          .op = kOp,
          .verdict = ending.signal != 0 ? Verdict::crash : Verdict::fail,
          .cases = 1,
          .diagnostic = {"", {how_it_ended(ending)}}});
   }
   if (launches == 0 && !std::ranges::any_of(gaps_, &Gap::is_open))
-    gaps_.insert({"the program", "it launched no kernel, so nothing was checked"});
+    gaps_.insert(
+        {"the program", "it launched no kernel, so nothing was checked", may_launch_nothing});
   if (notes_.size() > kMostNotesShown)
     fmt::println(stderr, "adjudge: {} are not shown",
                  reports::counted(std::ssize(notes_) - kMostNotesShown, "more note"));
@@ -179,6 +186,14 @@ void Observer::conclude(const Ending& ending, int interrupted_by) {
        .diagnostic = {"", notes_},
        .gaps = {gaps_.begin(), gaps_.end()}});
   run_.planned = run_.records.size();
+}
+
+bool Observer::only_the_program_failed() const {
+  Run rest = run_;
+  const size_t failed = std::erase_if(
+      rest.records, [](const Record& record) { return record.id == kExit && record.fails_gate(); });
+  rest.planned -= failed;
+  return failed > 0 && rest.outcome() == Run::Outcome::passed;
 }
 
 }  // namespace adjudge::cli

@@ -23,7 +23,9 @@ class Observer {
   /// Takes the messages that have come since the last call.
   void catch_up();
   /// Adds the program's own result, and its kernels.
-  void conclude(const Ending& ending, int interrupted_by);
+  void conclude(const Ending& ending, int interrupted_by, bool may_launch_nothing);
+  /// Whether its exit status is all that keeps the run from passing.
+  bool only_the_program_failed() const;
 
  private:
   using Fields = std::vector<std::string>;
@@ -35,6 +37,7 @@ class Observer {
   void take(substitutes::Topic topic, const Fields& fields);
   void take_finding(const Fields& fields, bool fails);
   void take_progress(const Fields& fields);
+  int64_t add_kernels();
   void add(Record record);
   std::string with_sites(const std::string& text);
 
