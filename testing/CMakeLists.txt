@@ -1,5 +1,11 @@
 if(ADJUDGE_TESTS)
-  adjudge_library(testing PUBLIC adjudge_core GTest::gmock)
+  adjudge_library(testing EXCLUDE "^stand_in_driver" PUBLIC adjudge_core GTest::gmock)
+
+  add_library(stand_in_driver MODULE stand_in_driver.cpp)
+  target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(stand_in_driver PRIVATE adjudge_substitute ${CMAKE_DL_LIBS})
+  target_link_options(stand_in_driver PRIVATE LINKER:--no-as-needed)
+  adjudge_output_folder(stand_in_driver LIBRARY tests)
 
   # The program with a faulty kernel compiler, as build/tests/adjudge-G05 and so on. This copy
   # defines every symbol of adjudge_codegen, so the linker takes nothing from that.

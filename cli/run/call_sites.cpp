@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <span>
 #include <utility>
 
 #include "device/ptx/syntax.hpp"
@@ -89,6 +90,12 @@ bool is_host_side_of_kernel(const Caller& caller, const Caller& stub) {
   return stub.function.find(fmt::format("{}{}", name.size(), name)) != std::string::npos;
 }
 
+bool is_binding(const StackFrame& frame) {
+  const std::string name = base_name(frame.file);
+  return frame.file.find("/cuda/bindings/") != std::string::npos || name.starts_with("libffi") ||
+         name.starts_with("python") || name.starts_with("libpython") || name.starts_with("_ctypes");
+}
+
 bool is_of_a_library(const Caller& caller) {
   if (!caller.source.empty()) {
     return ptx::is_of_toolkit(caller.source) || caller.source.ends_with(".stub.c") ||
@@ -115,10 +122,10 @@ Dwfl& CallSites::opened(const std::string& file) {
   return *session;
 }
 
-std::string CallSites::name(std::span<const StackFrame> frames) {
+std::string CallSites::name(const Stack& stack) {
   std::string innermost;
   Caller stub;
-  for (const StackFrame& frame : frames) {
+  for (const StackFrame& frame : stack.frames) {
     if (base_name(frame.file).starts_with("libc.so")) continue;
     Dwfl_Module* const module = dwfl_addrmodule(&opened(frame.file), frame.address);
     std::vector<Caller> callers = inlined_callers(module, frame.address);
@@ -128,6 +135,9 @@ std::string CallSites::name(std::span<const StackFrame> frames) {
       if (is_stub(caller) && !is_stub(stub)) stub = caller;
       if (is_stub(caller) || is_of_a_library(caller)) continue;
       if (is_host_side_of_kernel(caller, std::exchange(stub, {}))) continue;
+      // An extension's own CUDA code says more than the Python that called it, and a binding less.
+      if (!stack.python_line.empty() && (caller.source.empty() || is_binding(frame)))
+        return stack.python_line;
       lacked_lines_ = lacked_lines_ || caller.source.empty();
       return caller.place;
     }

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -17,10 +16,15 @@ struct StackFrame {
   uint64_t address = 0;  ///< As the file has it.
 };
 
+struct Stack {
+  std::string python_line;         ///< Empty outside Python.
+  std::vector<StackFrame> frames;  ///< Innermost first.
+};
+
 class CallSites {
  public:
-  /// "main.cu:12", or without debug information "solve+0x1a". Frames are innermost first.
-  std::string name(std::span<const StackFrame> frames);
+  /// "main.cu:12", or without debug information "solve+0x1a".
+  std::string name(const Stack& stack);
   bool lacked_lines() const { return lacked_lines_; }
 
  private:

@@ -66,9 +66,9 @@ std::string Observer::with_sites(const std::string& text) {
 void Observer::take(Topic topic, const Fields& fields) {
   switch (topic) {
     case Topic::site: {
-      std::vector<StackFrame>& frames = stacks_[fields.at(0)] = {};
+      Stack& stack = stacks_[fields.at(0)] = {fields.size() % 2 == 0 ? fields.back() : ""};
       for (size_t i = 1; i + 1 < fields.size(); i += 2)
-        frames.push_back({fields[i], number_from<uint64_t>(fields[i + 1], 16).value()});
+        stack.frames.push_back({fields[i], number_from<uint64_t>(fields[i + 1], 16).value()});
       return;
     }
     case Topic::finding:

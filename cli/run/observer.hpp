@@ -45,7 +45,7 @@ class Observer {
   std::string unread_;
   Run& run_;
   CallSites call_sites_;
-  std::map<std::string, std::vector<StackFrame>> stacks_;
+  std::map<std::string, Stack> stacks_;
   std::map<std::string, Kernel> kernels_;  ///< By their names in the PTX.
   std::set<std::string> seen_;
   std::vector<std::string> notes_;

@@ -16,7 +16,7 @@ add_dependencies(generated_headers substitute_exports)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$|^loader/")
-add_library(adjudge_substitute MODULE ${sources})
+add_library(adjudge_substitute SHARED ${sources})
 adjudge_unite_folders(adjudge_substitute)
 target_sources(adjudge_substitute PRIVATE "${exports}/exports.cpp")
 set_source_files_properties("${exports}/exports.cpp" PROPERTIES COMPILE_OPTIONS -O0)
@@ -33,7 +33,8 @@ target_link_libraries(adjudge_substitute PRIVATE
 target_link_options(adjudge_substitute PRIVATE -static-libstdc++ LINKER:--as-needed
   LINKER:-Bsymbolic LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map" LINKER:--exclude-libs,ALL)
-set_target_properties(adjudge_substitute PROPERTIES OUTPUT_NAME adjudge-cuda
+# With no name of its own, it is linked under whichever of NVIDIA's it is found by.
+set_target_properties(adjudge_substitute PROPERTIES OUTPUT_NAME adjudge-cuda NO_SONAME ON
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
 
 add_library(adjudge_loader MODULE loader/audit.cpp loader/nvrtc.cpp)

@@ -15,7 +15,7 @@ inline constexpr const char* kScheduleVariable = "ADJUDGE_RUN_SCHEDULE";
 
 /// The first byte of a message. Its fields follow. A kernel has its name in the PTX.
 enum class Topic : char {
-  site = 's',      ///< key, then the file and hexadecimal offset of each frame, innermost first
+  site = 's',      ///< key, each frame's file and hexadecimal offset, then Python's line
   finding = 'f',   ///< kernel, kind, place, text
   note = 'n',      ///< kernel, kind, place, text
   gap = 'g',       ///< what, why

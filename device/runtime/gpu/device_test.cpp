@@ -43,7 +43,7 @@ class StandInDriver : public ::testing::Test {
 TEST_F(StandInDriver, SaysWhatItIs) {
   const DeviceInfo info = open_gpu()->info();
   EXPECT_EQ(info.detail, "stand-in driver on the emulator, not a GPU (sm_80), driver 13.0");
-  EXPECT_EQ(info.max_shared_bytes, 99 * 1024);
+  EXPECT_EQ(info.max_shared_bytes, 163 * 1024);
   const testing::Variable newer("ADJUDGE_STAND_IN", "sm_121");
   EXPECT_EQ(open_gpu()->info().architecture, 120);
 }
@@ -64,7 +64,6 @@ TEST_F(StandInDriver, EachMissingPieceHasItsCause) {
               AllOf(HasSubstr("sm_75"), HasSubstr("sm_80 or later")));
 }
 
-/// The stand-in aborts if a test's sessions and modules leave anything behind.
 class DriverBackEnd : public StandInDriver {
  protected:
   static std::vector<float> floats(Session& session, Address from, size_t count) {
@@ -152,14 +151,14 @@ TEST_F(DriverBackEnd, TexturesReachTheDriverAsDescribed) {
 
 TEST_F(DriverBackEnd, OptsInToLargeSharedMemory) {
   const Address out = session_->allocate(4, "out");
-  for (const size_t kibibytes : {1, 48, 98}) {
+  for (const size_t kibibytes : {1, 48, 163}) {
     const auto last = static_cast<int>(kibibytes * 256 - 1);
     session_->launch(*module_,
                      {"far_shared", {}, {2}, kibibytes * 1024, {argument(out), argument(last)}});
     EXPECT_THAT(floats(*session_, out, 1), ElementsAre(5));
   }
   EXPECT_THROW(
-      session_->launch(*module_, {"far_shared", {}, {2}, 99 * 1024, {argument(out), argument(0)}}),
+      session_->launch(*module_, {"far_shared", {}, {2}, 164 * 1024, {argument(out), argument(0)}}),
       Unsupported);
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "device/substitutes/base/process.hpp"
+#include "device/substitutes/base/python.hpp"
 
 namespace adjudge::substitutes {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 struct Call {
   const char* name;
   bool of_runtime;
+  std::string python_line;
   std::optional<Site> site;
 };
 thread_local Call* call_in_progress = nullptr;
@@ -79,6 +81,7 @@ int run_call(Call call, const std::function<void()>& body, Needs needs) {
     body();
     return CUDA_SUCCESS;
   }
+  if (needs != Needs::nothing) call.python_line = python_line();
   const Inside inside(&call);
   int error = CUDA_SUCCESS;
   try {
@@ -114,7 +117,8 @@ bool has_per_thread_stream() { return this_thread().per_thread_stream; }
 
 Site call_site() {
   if (call_in_progress == nullptr) return site_of(nullptr);
-  if (!call_in_progress->site) call_in_progress->site = site_of(nullptr);
+  if (!call_in_progress->site)
+    call_in_progress->site = site_of(nullptr, call_in_progress->python_line);
   return *call_in_progress->site;
 }
 

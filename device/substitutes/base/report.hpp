@@ -21,7 +21,7 @@ struct Site {
 /// Of the call in progress. The first use in a call walks the stack, which takes microseconds.
 Site call_site();
 /// Of an instruction of the program, and its callers if this thread is at it, in a signal handler.
-Site site_of(const void* instruction);
+Site site_of(const void* instruction, const std::string& python_line = {});
 
 struct Finding {
   std::string kernel;  ///< Its name in the PTX; empty if no kernel takes part.

@@ -21,7 +21,7 @@ constexpr int kMostFrames = 48;
 
 struct KnownSites {
   std::mutex mutex;
-  std::map<std::vector<const void*>, Site> by_frames;
+  std::map<std::pair<std::vector<const void*>, std::string>, Site> by_frames;
 };
 
 const link_map* library_at(const void* address) {
@@ -32,10 +32,10 @@ const link_map* library_at(const void* address) {
 }
 
 /// Its key comes from files and offsets, so every process of a program gives a site the same.
-Site announce(std::span<const void* const> frames) {
+Site announce(std::span<const void* const> frames, const std::string& python_line) {
   static const link_map* const ours = library_at(&kMostFrames);
   std::vector<std::string> fields(1);
-  std::string all;
+  std::string all = python_line;
   for (const void* frame : frames) {
     const link_map* library = library_at(frame);
     if (library == nullptr || library == ours) continue;
@@ -45,6 +45,7 @@ Site announce(std::span<const void* const> frames) {
     fields.push_back(fmt::format("{:x}", reinterpret_cast<uintptr_t>(frame) - library->l_addr));
     all += fields.end()[-2] + fields.back();
   }
+  fields.push_back(python_line);
   const Site site{std::hash<std::string>{}(all)};
   fields[0] = fmt::format("{:x}", site.key);
   tell(Topic::site, fields);
@@ -55,7 +56,7 @@ Site announce(std::span<const void* const> frames) {
 
 std::string Site::text() const { return fmt::format("{}{:x}{}", kStartOfSite, key, kEndOfSite); }
 
-Site site_of(const void* instruction) {
+Site site_of(const void* instruction, const std::string& python_line) {
   std::array<void*, kMostFrames> stack{};
   const auto end = stack.begin() + ::backtrace(stack.data(), kMostFrames);
   std::vector<const void*> frames;
@@ -69,8 +70,8 @@ Site site_of(const void* instruction) {
   for (; caller != end; ++caller) frames.push_back(static_cast<const char*>(*caller) - 1);
   KnownSites& known = the<KnownSites>();
   const std::scoped_lock lock(known.mutex);
-  const auto [entry, is_new] = known.by_frames.try_emplace(std::move(frames));
-  if (is_new) entry->second = announce(entry->first);
+  const auto [entry, is_new] = known.by_frames.try_emplace({std::move(frames), python_line});
+  if (is_new) entry->second = announce(entry->first.first, python_line);
   return entry->second;
 }
 
