@@ -17,7 +17,7 @@ function(adjudge_scenarios folder)
     add_custom_command(OUTPUT "${program}" WORKING_DIRECTORY "${beside}"
       COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -ccbin "${CMAKE_CXX_COMPILER}" -std=c++17 -g -lineinfo
               -cudart shared -Wno-deprecated-declarations -I "${PROJECT_SOURCE_DIR}" "${file}"
-              ${flags} -L "${stubs}" -lcuda -lpthread -MD -MF "${program}.d" -o "${program}"
+              ${flags} -L "${stubs}" -lcuda -lpthread -ldl -lrt -MD -MF "${program}.d" -o "${program}"
       DEPENDS "${file}" DEPFILE "${program}.d" VERBATIM)
     add_custom_target(${name}_program ALL DEPENDS "${program}")
     string(REGEX REPLACE "_test$" "" topic ${name})

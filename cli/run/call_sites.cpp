@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "core/io/text.hpp"
 #include "device/ptx/syntax.hpp"
 
 namespace adjudge::cli {
@@ -75,7 +76,8 @@ Caller symbol_at(Dwfl_Module* module, const StackFrame& frame) {
       dwfl_module_addrinfo(module, frame.address, &offset, &symbol, nullptr, nullptr, nullptr);
   if (name == nullptr)
     return {.place = fmt::format("{}+{:#x}", base_name(frame.file), frame.address)};
-  std::string function = caller_in(ptx::demangled(name), "", 0).function;
+  std::string function =
+      caller_in(replace_all(ptx::demangled(name), "(anonymous namespace)::", ""), "", 0).function;
   function.erase(0, function.rfind(' ') + 1);
   return {.function = function, .place = fmt::format("{}+{:#x}", function, offset)};
 }

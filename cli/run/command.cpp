@@ -33,6 +33,12 @@ struct RunRequest {
   std::vector<std::string> defines;
   std::vector<std::string> nvcc_flags;
 
+  std::vector<std::string> flags_for_nvcc() const {
+    std::vector<std::string> flags = nvcc_flags;
+    for (const std::string& folder : include_dirs) flags.push_back("-I" + folder);
+    for (const std::string& define : defines) flags.push_back("-D" + define);
+    return flags;
+  }
   bool has_sources() const {
     const auto is_source = [](const std::string& it) { return it.ends_with(".cu"); };
     return std::ranges::any_of(named, is_source) &&
@@ -52,11 +58,22 @@ std::optional<OutputFolder> claim_reports(const RunRequest& request) {
   return OutputFolder(folder, reports::kRunFiles, sources);
 }
 
+/// What follows `adjudge run` to do the same again.
+std::vector<std::string> replay_flags_of(const RunRequest& request,
+                                         const std::string& architecture) {
+  std::vector<std::string> words{"--arch", architecture};
+  if (request.schedule != 0) words.push_back(fmt::format("--schedule={}", request.schedule));
+  for (const std::string& flag : request.flags_for_nvcc()) words.push_back("--nvcc=" + flag);
+  words.insert(words.end(), request.named.begin(), request.named.end());
+  const auto dashes = words.end() - (request.has_sources() ? 0 : std::ssize(request.named));
+  words.insert(dashes, "--");
+  words.insert(words.end(), request.rest.begin(), request.rest.end());
+  return words;
+}
+
 std::vector<std::string> command_for(const RunRequest& request, int architecture,
                                      const Substitution& substitution) {
-  std::vector<std::string> flags = request.nvcc_flags;
-  for (const std::string& folder : request.include_dirs) flags.push_back("-I" + folder);
-  for (const std::string& define : request.defines) flags.push_back("-D" + define);
+  const std::vector<std::string> flags = request.flags_for_nvcc();
   std::vector<std::string> command = request.named;
   if (request.has_sources()) {
     command = {build_with_nvcc(request.named, flags, architecture, substitution)};
@@ -121,12 +138,8 @@ ExitStatus run_whole_program(RunRequest request) {
                              .architecture = fmt::format("sm_{}", info.architecture)},
           .seed = request.schedule,
           .tier = "quick",
-          .patterns = {"run"},
-          .replay_flags = request.named};
-  if (!request.has_sources() || !request.rest.empty())
-    run.replay_flags.insert(
-        request.has_sources() ? run.replay_flags.end() : run.replay_flags.begin(), "--");
-  run.replay_flags.insert(run.replay_flags.end(), request.rest.begin(), request.rest.end());
+          .patterns = {"run"}};
+  run.replay_flags = replay_flags_of(request, run.implementation.architecture);
   if (!request.waivers.empty())
     run.waivers = reports::load_waivers(request.waivers, run.implementation);
 

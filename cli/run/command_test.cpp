@@ -32,8 +32,9 @@ TEST_F(RunCommand, BuildsASourceAndReportsItsRaceAtBothLines) {
   EXPECT_EQ(kernel.at("launches").as<int64_t>(), 1);
   EXPECT_THAT(text_of("out/kernels.lcov"),
               AllOf(HasSubstr("SF:" + example_ + "\n"), HasSubstr("DA:12,1\n")));
-  EXPECT_THAT(text_of("out/summary.md"), AllOf(HasSubstr("| `sum` | 1 |"),
-                                               HasSubstr("adjudge run " + example_ + " -- hasty")));
+  EXPECT_THAT(text_of("out/summary.md"), HasSubstr("| `sum` | 1 | 7 of 7 |"));
+  EXPECT_EQ(report().at("replay_flags").as<Words>(),
+            (Words{"--arch", "sm_80", example_, "--", "hasty"}));
   EXPECT_THAT(adjudge({"report", "out", "--out", "again"}), Exits(1));
   EXPECT_EQ(text_of("again/kernels.lcov"), text_of("out/kernels.lcov"));
 }

@@ -60,8 +60,9 @@ std::filesystem::path build_with_nvcc(const Words& sources, const Words& flags, 
     command.insert(command.end(), sources.begin(), sources.end());
     command.insert(command.end(), flags.begin(), flags.end());
     // The toolkit's runtime comes first, since it says which major the program is for.
-    command.insert(command.end(), {"-lcudart", "-L", substitution.libraries(), "-l:libcuda.so.1",
-                                   "-Xlinker=--allow-shlib-undefined", "-lpthread"});
+    command.insert(command.end(),
+                   {"-lcudart", "-L", substitution.libraries(), "-l:libcuda.so.1",
+                    "-Xlinker=--allow-shlib-undefined", "-lpthread", "-ldl", "-lrt"});
     return run_to_end(std::move(command));
   };
   const bool several =
