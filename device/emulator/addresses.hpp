@@ -33,6 +33,9 @@ constexpr uint64_t window_of(uint64_t address) { return address >> kWindowBits; 
 /// Shared and local addresses have 32 bits, which are divided in the same way into slots. Shared
 /// slot 1 is the dynamic memory, 2 what the toolkit reserves, and the variables follow. Each call
 /// has two local slots.
+///
+/// From sm_90 on, each block of a cluster has a run of shared slots of its own. And the low 18 bits
+/// are the offset in the block's memory, since descriptors and swizzles look at those.
 constexpr int kSlotBits = 20;
 constexpr uint32_t kSlots = 1 << (32 - kSlotBits);
 constexpr uint32_t kDynamicSharedSlot = 1;

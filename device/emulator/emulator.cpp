@@ -17,6 +17,9 @@ namespace {
 constexpr uint64_t kMaxThreads = 1024;
 constexpr Extent kMaxBlock{1024, 1024, 64};
 constexpr Extent kMaxGrid{INT32_MAX, 65535, 65535};
+/// What a tensor copy needs of its shared memory, and where the widest swizzle repeats.
+constexpr uint32_t kTileAlignment = 128;
+constexpr uint32_t kSwizzleAlignment = 1024;
 constexpr uint64_t kMaxStaticSharedBytes = uint64_t{48} * 1024;
 
 uint64_t volume(const Extent& shape) { return uint64_t{shape[0]} * shape[1] * shape[2]; }
@@ -63,6 +66,24 @@ void check_shape(const Function& entry, const Launch& launch) {
   }
 }
 
+void shape_clusters(Grid& grid) {
+  const Launch& launch = grid.launch;
+  const Extent shape = cluster_shape(grid.entry, launch);
+  // Older code cannot tell that it is in one.
+  if (shape == Extent{} || !grid.program.knows_clusters) return;
+  grid.has_clusters = true;
+  grid.cluster = shape;
+  grid.cluster_blocks = volume(shape);
+  if (grid.cluster_blocks == 1) return;
+  if (!launch.blocks.empty()) throw Error("a launch with clusters cannot run only chosen blocks");
+  // One more run of slots stands for the ranks that the cluster does not have.
+  if (const size_t room = (kSlots - 1) / (grid.cluster_blocks + 1);
+      grid.program.shared.size() > room) {
+    throw BeyondLimits(fmt::format("with clusters of {}, a module may have {} shared variables",
+                                   text(shape), room - kReservedSharedSlot - 1));
+  }
+}
+
 void pack_arguments(Grid& grid) {
   const std::vector<Field>& fields = grid.entry.parameters;
   const auto arguments = grid.launch.arguments;
@@ -80,14 +101,14 @@ void pack_arguments(Grid& grid) {
   }
 }
 
-/// How far past a multiple of 16 a shared variable may start. ptxas may lay the variables out in
-/// any order, so beyond its own alignment it has only what the sizes of all the others keep.
-uint32_t worst_skew(const Program& program, const Function& entry, uint32_t slot) {
-  uint64_t sizes = kMaxAccessBytes;
+/// How far past a multiple of `step` a shared variable may start. ptxas may lay the variables out
+/// in any order, so beyond its own alignment it has only what the sizes of all the others keep.
+uint32_t worst_skew(const Program& program, const Function& entry, uint32_t slot, uint32_t step) {
+  uint64_t sizes = step;
   for (const uint32_t other : entry.shared_slots) {
     if (other != slot && other != kReservedSharedSlot) sizes |= program.shared[other].bytes;
   }
-  return std::max<uint64_t>(program.shared[slot].alignment, sizes & -sizes) % kMaxAccessBytes;
+  return std::max<uint64_t>(program.shared[slot].alignment, sizes & -sizes) % step;
 }
 
 void lay_out_shared_memory(Grid& grid) {
@@ -106,17 +127,24 @@ void lay_out_shared_memory(Grid& grid) {
   grid.declared_shared_bytes = fixed + grid.launch.shared_bytes;
 
   grid.shared_fields.resize(variables.size());
+  const bool has_tiles = grid.program.knows_clusters;
+  const uint32_t step = has_tiles ? kTileAlignment : kMaxAccessBytes;
   const auto place = [&](uint32_t slot, uint64_t bytes, uint32_t skew) {
+    if (has_tiles && (bytes >= kSwizzleAlignment || variables[slot].alignment > step))
+      grid.shared_bytes = round_up(grid.shared_bytes, kSwizzleAlignment);
     grid.shared_fields[slot] = {grid.shared_bytes + skew, uint32_t(bytes)};
-    grid.shared_bytes += round_up(skew + bytes, kMaxAccessBytes);
+    grid.shared_bytes += round_up(skew + bytes, step);
   };
-  place(kDynamicSharedSlot, grid.launch.shared_bytes, 0);
+  // On a GPU the dynamic memory follows the variables.
+  const uint32_t alignment = std::max(variables[kDynamicSharedSlot].alignment, 16U);
+  place(kDynamicSharedSlot, grid.launch.shared_bytes,
+        has_tiles && alignment < step ? round_up(fixed, alignment) % kSwizzleAlignment : 0);
   // The largest first, so that tiles tend to have the race checker's pages to themselves.
   std::vector<uint32_t> slots = grid.entry.shared_slots;
   std::ranges::stable_sort(slots, std::greater{},
                            [&](uint32_t slot) { return variables[slot].bytes; });
   for (const uint32_t slot : slots) {
-    place(slot, variables[slot].bytes, worst_skew(grid.program, grid.entry, slot));
+    place(slot, variables[slot].bytes, worst_skew(grid.program, grid.entry, slot, step));
   }
 }
 
@@ -150,6 +178,35 @@ uint64_t Program::static_shared_bytes(const Function& entry) const {
     bytes = round_up(bytes, shared[slot].alignment) + shared[slot].bytes;
   }
   return bytes;
+}
+
+Extent cluster_shape(const Function& entry, const Launch& launch) {
+  const ptx::ClusterTerms& terms = entry.cluster;
+  const std::string name = ptx::kernel_name(entry.name);
+  const bool given = launch.cluster != Extent{};
+  if (!given && !terms.shape) {
+    if (terms.is_explicit) throw Error(name + " must be launched with a cluster's shape");
+    return {};
+  }
+  const Extent shape = given ? launch.cluster : *terms.shape;
+  if (launch.architecture < 90)
+    throw Error(fmt::format("sm_{} has no clusters", launch.architecture));
+  if (shape != terms.shape.value_or(shape)) {
+    throw Error(
+        fmt::format("{} requires a cluster of {}, not {}", name, text(*terms.shape), text(shape)));
+  }
+  check_extent("cluster", shape, {kMaxClusterBlocks, kMaxClusterBlocks, kMaxClusterBlocks});
+  const uint32_t most = std::min(kMaxClusterBlocks, terms.most_blocks.value_or(kMaxClusterBlocks));
+  if (volume(shape) > most) {
+    throw Error(fmt::format("a cluster of {} has more than the {} blocks that {} allows",
+                            text(shape), most, name));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (launch.grid[axis] % shape[axis] == 0) continue;
+    throw Error(fmt::format("a grid of {} does not divide into clusters of {}", text(launch.grid),
+                            text(shape)));
+  }
+  return shape;
 }
 
 const Architecture& architecture_of(int number) {
@@ -206,6 +263,7 @@ Result Machine::launch(const Module& module, const Launch& launch) {
             *memory_, memory_->variables_of(program),    cores_};
   check_shape(grid.entry, launch);
   grid.threads = volume(launch.block);
+  shape_clusters(grid);
   pack_arguments(grid);
   lay_out_shared_memory(grid);
   if (!launch.checks) memory_->forget_unwritten();
@@ -239,6 +297,9 @@ std::vector<std::string> assumptions() {
       "for an A100), and on sm_90 25 and 16 (measured on an H200).",
       "The .approx instructions and div.full keep within their documented error, but do not give a "
       "GPU's very bits.",
+      "A tensor copy swizzles by the bits of its shared address, fills with 0x7FF7 in each half "
+      "word where it is asked for NaN, and rounds to nearest even when it loads tf32; elect.sync "
+      "elects the lowest lane (unconfirmed).",
       "ptxas keeps the meaning of the PTX, apart from fusing multiplications with additions.",
   };
   // NOLINTEND(bugprone-suspicious-missing-comma)

@@ -58,10 +58,14 @@ using WaitUntil = std::function<bool(const std::function<bool()>&)>;
 /// Thrown by a launch that has been taken back, because it needs Launch::wait_until.
 struct MustWait {};
 
+/// An H100's limit. CUDA allows more than 8 only to a kernel that opts in.
+constexpr uint32_t kMaxClusterBlocks = 16;
+
 struct Launch {
   std::string_view entry;
   Extent grid{1, 1, 1};
   Extent block{1, 1, 1};
+  Extent cluster{};  ///< In blocks. With zeros, it is what the kernel declares, if anything.
   size_t shared_bytes = 0;
   std::span<const std::vector<std::byte>> arguments;
   /// Without one, a kernel that calls the device runtime is not judged. See device_runtime.hpp.

@@ -10,9 +10,12 @@ constexpr uint32_t kVolatile = 1 << 9;
 constexpr uint32_t kAcquire = 1 << 10;
 constexpr uint32_t kRelease = 1 << 11;
 constexpr uint32_t kSequential = 1 << 12;  ///< fence.sc, which is what __threadfence() is.
-/// .cta, or .cluster: in a launch without clusters, each block is one.
+/// .cta, or with kClusterScope .cluster. In a launch without clusters, each block is one.
 constexpr uint32_t kBlockScope = 1 << 13;
 constexpr uint32_t kSystemScope = 1 << 30;
+constexpr uint32_t kClusterScope = 1 << 25;
+/// A write that the async proxy sees with no proxy fence: cp.async, or that of an mbarrier.
+constexpr uint32_t kNeedsNoProxyFence = 1 << 26;
 constexpr uint32_t kNonCoherent = 1 << 14;  ///< ld.global.nc
 constexpr uint32_t kAtomic = 1 << 15;       ///< atom or red
 constexpr uint32_t kCompareSwap = 1 << 16;

@@ -86,7 +86,8 @@ struct Instruction {
   uint32_t line = 0;        ///< In the PTX.
   uint32_t location = 0;    ///< In the CUDA source.
   Flow flow = Flow::mixes;
-  bool counted = false;  ///< One of the steps that a PTX instruction became stands for it.
+  bool counted = false;        ///< One of the steps that a PTX instruction became stands for it.
+  bool names_cluster = false;  ///< With .shared::cluster, an address may be another block's.
 
   const Operand& dest(int i) const { return operands[i]; }
   const Operand& source(int i) const { return operands[dests + i]; }
@@ -138,12 +139,14 @@ struct Function {
 
   std::optional<Extent> max_threads;
   std::optional<Extent> required_threads;
+  ptx::ClusterTerms cluster;
   bool loops = false;
   bool calls_pointers = false;
-  // For an entry, these four cover the functions that it can reach.
+  // For an entry, these cover the functions that it can reach.
   bool has_strong_read = false;
   bool blocks_may_synchronise = false;  ///< It has a strong read that may be of global memory.
   bool uses_block_scope = false;
+  bool uses_async_proxy = false;
   std::string refusal;                           ///< Why it cannot run, if so.
   std::vector<std::string> unwritten_registers;  ///< Those that it may read before it writes them.
   std::vector<uint32_t> functions_named;         ///< Those that it calls, or takes the address of.
@@ -172,6 +175,8 @@ struct RegisterUse {
 
 struct Program {
   uint64_t module = 0;  ///< The same for the fused and plain code of a module, and for no other.
+  /// It is for sm_90 or later, so a shared address tells its block, and its offset there.
+  bool knows_clusters = false;
   std::vector<Instruction> code;
   std::vector<Operand> operands;
   std::vector<CacheLine> constants;
@@ -189,6 +194,9 @@ struct Program {
   auto code_of(const Function& of) const { return std::span(code).subspan(of.first, of.size); }
   uint64_t static_shared_bytes(const Function& entry) const;
 };
+
+/// What the launch or else the kernel asks for, or zeros. Throws Error if a GPU would refuse it.
+Extent cluster_shape(const Function& entry, const Launch& launch);
 
 /// An instruction that is unknown or used wrongly refuses the kernels that can reach it.
 Program decode(const ptx::Unit& unit, bool fuse);

@@ -262,8 +262,14 @@ class Parser {
         function.max_threads = extent();
       } else if (in_.accept(".reqntid")) {
         function.required_threads = extent();
+      } else if (in_.accept(".reqnctapercluster")) {
+        function.cluster.shape = extent();
+      } else if (in_.accept(".maxclusterrank")) {
+        function.cluster.most_blocks = count();
+      } else if (in_.accept(".explicitcluster")) {
+        function.cluster.is_explicit = true;
       } else if (in_.accept(".minnctapersm") || in_.accept(".maxnreg") ||
-                 in_.accept(".maxnctapersm") || in_.accept(".maxclusterrank")) {
+                 in_.accept(".maxnctapersm")) {
         count();
       } else if (in_.accept(".pragma")) {
         skip_past(";");

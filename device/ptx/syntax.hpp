@@ -111,6 +111,13 @@ struct Statement {
   Type result_type() const;
 };
 
+/// What a kernel asks of the clusters that it is launched with.
+struct ClusterTerms {
+  std::optional<Extent> shape;
+  std::optional<uint32_t> most_blocks;
+  bool is_explicit = false;  ///< It must be given a shape, here or at the launch.
+};
+
 struct Function {
   std::string_view name;
   uint32_t line = 0;
@@ -121,6 +128,7 @@ struct Function {
   std::vector<Variable> variables;
   std::optional<Extent> max_threads;
   std::optional<Extent> required_threads;
+  ClusterTerms cluster;
   std::vector<Statement> body;
   std::string error;  ///< Why it could not be parsed, if so. It then has no body.
 

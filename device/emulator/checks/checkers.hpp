@@ -2,6 +2,8 @@
 // results.
 #pragma once
 
+#include "device/emulator/checks/async/neighbours.hpp"
+#include "device/emulator/checks/async/operation.hpp"
 #include "device/emulator/checks/races.hpp"
 #include "device/emulator/checks/uninitialised.hpp"
 #include "device/emulator/execute/block.hpp"
@@ -25,9 +27,18 @@ class Checkers {
   void begin_block(const Block& block, Timeline& timeline) {
     races.begin_block(block, timeline);
     uninitialised.begin_block();
+    neighbours.begin_block(races.order.block_barrier());
+  }
+
+  void end_block(Block& block) {
+    if (block.grid->cluster_blocks > 1 || block.grid->entry.uses_async_proxy)
+      neighbours.end_block(block);
+    races.order.end_block();
   }
 
   void on_access(Warp& warp, const Access& access) {
+    if (access.use == Use::mbarrier) return;
+    if (access.neighbour) access.neighbour->checkers->neighbours.on_access(warp, access);
     const bool may_race = access.space == Space::shared || access.history;
     uninitialised.on_access(warp, access, may_race ? races.on_access(warp, access) : 0);
   }
@@ -54,6 +65,7 @@ class Checkers {
 
   RaceChecker races;
   UninitialisedChecker uninitialised;
+  NeighbourChecker neighbours;
 };
 
 }  // namespace adjudge::emulator

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "device/emulator/execute/block.hpp"
+#include "device/emulator/execute/cluster.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -27,8 +27,13 @@ AccessKind::Role role_of(Use use, const Instruction& in, Space space) {
       return is(kVolatile) ? volatile_store : is(kStrong) ? atomic_store : store;
     case Use::atomic:
       return in.dests == 0 ? reduction : is(kPoll | kCompareSwap) ? polling_update : update;
+    case Use::copy_from:
+    case Use::async_read:
+      return copy_source;
+    case Use::async_update:
+      return reduction;
     default:
-      return use == Use::copy_from ? copy_source : store;
+      return store;
   }
 }
 
@@ -63,7 +68,22 @@ std::string remedy(const Warp& warp, const Conflict& conflict) {
   if (clash_of(conflict.kind, conflict.earlier_kind) == Clash::across_blocks) {
     return "an atomic of block scope is not atomic to other blocks, so both need device scope";
   }
-  const bool same_block = conflict.earlier_block == warp.block->linear_index;
+  const Block& block = *warp.block;
+  const bool same_block = conflict.earlier_block == block.linear_index;
+  const auto is_earlier = [&](const auto& it) {
+    return it->linear_index == conflict.earlier_block;
+  };
+  if (!same_block && std::ranges::any_of(block.cluster->blocks, is_earlier)) {
+    return "a cluster.sync() between them would order them, or an mbarrier or a flag that releases "
+           "and acquires at cluster scope";
+  }
+  if (same_block && !block.mbarriers.empty()) {
+    return conflict.lacks_acquire()
+               ? "a .relaxed wait needs a fence after it"
+               : "a __syncthreads() between them would order them. An mbarrier orders only the "
+                 "threads that arrive with those that wait for that phase, so each must arrive, or "
+                 "sync with one that then does";
+  }
   const bool is_volatile =
       is_volatile_data(conflict.kind) || is_volatile_data(conflict.earlier_kind);
   const std::string_view means =

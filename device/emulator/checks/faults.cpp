@@ -3,32 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device/emulator/checks/async/deadlocks.hpp"
+#include "device/emulator/checks/async/neighbours.hpp"
 #include "device/emulator/execute/access.hpp"
 #include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
 namespace {
-
-/// "at barrier 1, which has 2 of 3 warps"
-std::string wait_name(Warp& warp, const Path& path) {
-  warp.enter(path.frame);
-  const Instruction& in = *path.next;
-  if (path.state == Path::State::at_collective) {
-    const Mask members = warp.as<Mask>(in.members())[first_of(path.lanes)];
-    return fmt::format("for lanes {:#010x} of its member mask {:#010x}",
-                       members & warp.live & ~path.lanes, members);
-  }
-  if (path.state == Path::State::at_warpgroup)
-    return "at a wgmma instruction for " + absent_warps(warp) + " of its warpgroup";
-  if (path.state != Path::State::at_barrier) return "in a loop";
-  const uint32_t id = warp.as<uint32_t>(in.source(0))[first_of(path.lanes)];
-  if (!warp.arrived) return fmt::format("at barrier {} for the rest of its warp", id);
-  const Block& block = *warp.block;
-  const Barrier& barrier = block.barriers[id];
-  return fmt::format("at barrier {}, which has {} of {} warps", id, barrier.arrivals,
-                     barrier.expected != 0 ? barrier.expected / kLanes
-                                           : uint32_t(std::popcount(block.live_warps)));
-}
 
 /// Names a thread of the block that stands somewhere else than `here`, if there is one.
 std::string other_wait(Block& block, const Instruction* here, bool held_only) {
@@ -88,6 +69,27 @@ void fault_if_freed_or_pageable(const Warp& warp, const Access& access, int lane
 
 }  // namespace
 
+std::string wait_name(Warp& warp, const Path& path) {
+  warp.enter(path.frame);
+  const Instruction& in = *path.next;
+  if (path.state == Path::State::at_collective) {
+    const Mask members = warp.as<Mask>(in.members())[first_of(path.lanes)];
+    return fmt::format("for lanes {:#010x} of its member mask {:#010x}",
+                       members & warp.live & ~path.lanes, members);
+  }
+  if (path.state == Path::State::at_warpgroup)
+    return "at a wgmma instruction for " + absent_warps(warp) + " of its warpgroup";
+  if (path.state == Path::State::asleep) return sleep_name(warp, path);
+  if (path.state != Path::State::at_barrier) return "in a loop";
+  const uint32_t id = warp.as<uint32_t>(in.source(0))[first_of(path.lanes)];
+  if (!warp.arrived) return fmt::format("at barrier {} for the rest of its warp", id);
+  const Block& block = *warp.block;
+  const Barrier& barrier = block.barriers[id];
+  return fmt::format("at barrier {}, which has {} of {} warps", id, barrier.arrivals,
+                     barrier.expected != 0 ? barrier.expected / kLanes
+                                           : uint32_t(std::popcount(block.live_warps)));
+}
+
 void fault(const Warp& warp, const Instruction& in, int lane, std::string_view what, Defect defect,
            std::string_view more) {
   throw Fault{make_finding(warp.block->grid->program, defect, in, in,
@@ -98,7 +100,9 @@ void fault_access(const Warp& warp, const Access& access, int lane, uint64_t add
                   int64_t offset) {
   const Grid& grid = *warp.block->grid;
   const Instruction& in = access.instruction;
+  lane = access.issuer(lane);
   if (access.space == Space::generic) {
+    fault_if_in_another_block(warp, access, lane, address);
     fault_if_freed_or_pageable(warp, access, lane, address);
     fault(warp, in, lane,
           fmt::format("out-of-bounds {} at address {:#x}, where its state space holds nothing",
@@ -137,6 +141,7 @@ void out_of_budget(Block& block) {
 }
 
 void fault_deadlock(Block& block) {
+  fault_if_at_mbarrier(*block.cluster);
   Warp& warp = block.warps[first_of(block.live_warps)];
   const Path& stuck = warp.paths[0];
   const std::string other = other_wait(block, stuck.next, true);
@@ -148,6 +153,7 @@ void fault_deadlock(Block& block) {
 
 void fault_endless_wait(Block& block, uint64_t others, uint64_t unstarted) {
   const std::optional<WaitDetector::Poll>& poll = block.waits.poll();
+  if (!poll || (poll->access.instruction.mode & kStrong) == 0) fault_if_at_mbarrier(*block.cluster);
   if (!poll || (poll->access.instruction.mode & kStrong) == 0) {
     const auto [warp, path] = looping_path(block);
     fault(*warp, *path->next, first_of(path->lanes),

@@ -54,9 +54,8 @@ std::string object_name(const Grid& grid, const Access& access) {
     if (access.object >= kFirstStackSlot) return "memory from alloca";
     return access.object % 2 == 0 ? "local memory" : "a call's parameters";
   }
-  if (access.object == kDynamicSharedSlot) return "dynamic shared memory";
-  if (access.object == kReservedSharedSlot) return "reserved shared memory";
-  return "shared '" + grid.program.shared[access.object].name + "'";
+  const std::string name = shared_name(grid, access.object);
+  return access.neighbour ? name + " of " + block_name(grid, access.neighbour->linear_index) : name;
 }
 
 }  // namespace
@@ -124,15 +123,34 @@ std::string inlined_from(const Program& program, const Instruction& in) {
   return calls.empty() ? calls : " (" + calls + ")";
 }
 
+std::string shared_name(const Grid& grid, uint64_t slot) {
+  if (slot == kDynamicSharedSlot) return "dynamic shared memory";
+  if (slot == kReservedSharedSlot) return "reserved shared memory";
+  return "shared '" + grid.program.shared[slot].name + "'";
+}
+
+std::string block_name(const Grid& grid, uint64_t block) {
+  const Extent b = coordinates(block, grid.launch.grid);
+  return fmt::format("block ({},{},{})", b[0], b[1], b[2]);
+}
+
 std::string thread_name(const Grid& grid, uint64_t block, uint32_t thread) {
   const Extent t = coordinates(thread, grid.launch.block);
-  const Extent b = coordinates(block, grid.launch.grid);
-  return fmt::format("thread ({},{},{}) of block ({},{},{})", t[0], t[1], t[2], b[0], b[1], b[2]);
+  return fmt::format("thread ({},{},{}) of {}", t[0], t[1], t[2], block_name(grid, block));
 }
 
 std::string action_name(const Access& access) {
-  constexpr std::string_view kUses[] = {"read", "write", "atomic update", "asynchronous read",
-                                        "asynchronous write"};
+  constexpr std::string_view kUses[] = {"read",
+                                        "write",
+                                        "atomic update",
+                                        "asynchronous read",
+                                        "asynchronous write",
+                                        "asynchronous read",
+                                        "asynchronous write",
+                                        "asynchronous reduction",
+                                        "mbarrier operation"};
+  // The size is only that of a piece.
+  if (access.operation) return std::string(kUses[size_t(access.use)]);
   return fmt::format("{} of {} byte{}", kUses[size_t(access.use)], access.size,
                      access.size == 1 ? "" : "s");
 }
@@ -143,7 +161,7 @@ std::string location_name(const Grid& grid, const Access& access, int64_t offset
   if (access.buffer && access.buffer->is_variable) variable = access.buffer->label;
   // PTX keeps no types of arrays, so the index counts elements as this access sees them.
   const auto element = int64_t{size_of(access.instruction.type)};
-  const bool indexed = !variable.empty() && offset % element == 0 &&
+  const bool indexed = !variable.empty() && !access.operation && offset % element == 0 &&
                        (offset != 0 || access.object_bytes > uint64_t(element));
   return fmt::format("offset {} of {} ({} bytes){}", offset, object_name(grid, access),
                      access.object_bytes,

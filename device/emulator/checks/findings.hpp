@@ -14,6 +14,7 @@ namespace adjudge::emulator {
 
 struct Block;
 struct Grid;
+struct Path;
 class Access;
 
 /// Thrown to stop the kernel, as a GPU would.
@@ -83,6 +84,10 @@ std::string place_of(const Program& program, const Instruction& in);
 uint64_t line_key(const Program& program, const Instruction& in);
 /// " (called from k.cu:7)", or nothing.
 std::string inlined_from(const Program& program, const Instruction& in);
+/// "shared 's'"
+std::string shared_name(const Grid& grid, uint64_t slot);
+/// "block (2,0,0)"
+std::string block_name(const Grid& grid, uint64_t block);
 /// "thread (1,0,0) of block (2,0,0)"
 std::string thread_name(const Grid& grid, uint64_t block, uint32_t thread);
 /// "read of 4 bytes"
@@ -111,6 +116,8 @@ void report(Block& block, Defect defect, Weight weight, const Instruction& in,
                                int64_t offset);
 /// All threads of a block wait at barriers and *.sync instructions.
 [[noreturn]] void fault_deadlock(Block& block);
+/// "at barrier 1, which has 2 of 3 warps"
+std::string wait_name(Warp& warp, const Path& path);
 /// A block goes round for ever, and so do `others`, while some have yet to start.
 [[noreturn]] void fault_endless_wait(Block& block, uint64_t others, uint64_t unstarted);
 /// A fault if the launch says that so much work is one, and otherwise Unfinished.

@@ -7,12 +7,8 @@ namespace {
 
 void operator|=(Scoped<VectorClock>& into, const Scoped<VectorClock>& from) {
   into.block |= from.block;
+  into.cluster |= from.cluster;
   into.device |= from.device;
-}
-
-void acquire(VectorClock& known, const Scoped<VectorClock>& releases, uint32_t mode) {
-  known |= releases.block;
-  if ((mode & kBlockScope) == 0) known |= releases.device;
 }
 
 }  // namespace
@@ -25,20 +21,24 @@ Mask Viewpoint::unordered(uint32_t of, Stamp earlier, Mask lanes, bool was_read)
     if (was_read && earlier.time < lanes_meeting) lanes &= ~lanes_met;
     lanes &= ~kLaneBit[thread % kLanes];
   }
+  if (was_read && finished) lanes &= ~finished.knows(of, earlier.warp(), earlier.time, true);
   return lanes & ~known.knows(of, earlier.warp(), earlier.time, was_read);
 }
 
 void HappensBefore::Knowledge::operator|=(const Knowledge& other) {
   known |= other.known;
+  finished |= other.finished;
   polled |= other.polled;
   seen |= other.seen;
   fenced |= other.fenced;
 }
 
 void HappensBefore::begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps,
-                                bool has_strong_read) {
+                                bool has_strong_read, uint32_t rank, uint32_t cluster_blocks) {
   timeline_ = &timeline;
   block_ = timeline.begin_block(linear_index);
+  cluster_ = block_ - rank;
+  cluster_blocks_ = cluster_blocks;
   block_barrier_ = timeline.now();
   has_strong_read_ = has_strong_read;
   if (!plain_) {
@@ -61,6 +61,32 @@ void HappensBefore::begin_block(Timeline& timeline, uint64_t linear_index, uint3
 void HappensBefore::end_block() {
   if (!fenced_) timeline_->life(block_).alike_until = Stamp::kInFlight;
   timeline_->end_block();
+}
+
+Reach HappensBefore::reach_of(uint32_t mode) const {
+  if ((mode & kBlockScope) == 0) return Reach::device;
+  return (mode & kClusterScope) != 0 && cluster_blocks_ > 1 ? Reach::cluster : Reach::block;
+}
+
+bool HappensBefore::is_morally_strong(const Released& released, uint32_t mode) const {
+  const Reach needed = released.writer == block_        ? Reach::block
+                       : is_in_cluster(released.writer) ? Reach::cluster
+                                                        : Reach::device;
+  return std::min(released.scope, reach_of(mode)) >= needed;
+}
+
+template <class T>
+void HappensBefore::set_up_to(Scoped<T>& all, const T& value, uint32_t mode) const {
+  all.block = value;
+  if (reach_of(mode) >= Reach::cluster && cluster_blocks_ > 1) all.cluster = value;
+  if (reach_of(mode) == Reach::device) all.device = value;
+}
+
+void HappensBefore::acquire(VectorClock& known, const Scoped<VectorClock>& releases,
+                            uint32_t mode) const {
+  known |= releases.block;
+  if (reach_of(mode) >= Reach::cluster) known |= releases.cluster;
+  if (reach_of(mode) == Reach::device) known |= releases.device;
 }
 
 const HappensBefore::Group& HappensBefore::group_of(uint32_t thread) const {
@@ -92,6 +118,7 @@ Viewpoint HappensBefore::viewpoint(uint32_t thread, bool strong) const {
     std::tie(view.lanes_meeting, view.lanes_met) = warp.lane_meetings[thread % kLanes];
   }
   view.known = knowledge.known;
+  view.finished = knowledge.finished;
   if (strong) view.known |= knowledge.polled;
   return view;
 }
@@ -113,6 +140,7 @@ void HappensBefore::gather(uint32_t warp, Mask lanes, Knowledge& into) const {
     if ((group.lanes & lanes) == 0) continue;
     into |= group.knowledge;
     into.fenced.block |= released_by(group.sequential_fence.block, warp, group.lanes & lanes);
+    into.fenced.cluster |= released_by(group.sequential_fence.cluster, warp, group.lanes & lanes);
     into.fenced.device |= released_by(group.sequential_fence.device, warp, group.lanes & lanes);
   }
 }
@@ -252,12 +280,8 @@ void HappensBefore::on_fence(uint32_t warp, Mask lanes, uint32_t mode) {
     }
     if ((mode & kRelease) == 0) return;
     const Fence fence = fence_now(warp, group.lanes, group);
-    const auto set = [&](Scoped<Fence>& last) {
-      last.block = fence;
-      if ((mode & kBlockScope) == 0) last.device = fence;
-    };
-    set(group.fence);
-    if (sequential) set(group.sequential_fence);
+    set_up_to(group.fence, fence, mode);
+    if (sequential) set_up_to(group.sequential_fence, fence, mode);
   });
 }
 
@@ -267,12 +291,12 @@ bool HappensBefore::is_involved(uint32_t mode) const {
 
 void HappensBefore::observe(const Released& released, uint32_t mode,
                             Scoped<VectorClock>& found) const {
-  const bool morally_strong =
-      released.writer == block_ || (!released.narrow && (mode & kBlockScope) == 0);
-  if (!morally_strong) return;
+  if (!is_morally_strong(released, mode)) return;
   found.device |= released.to_device;
   const auto own = released.to_block.find(block_);
   if (own != released.to_block.end()) found.block |= own->second;
+  const auto near = released.to_cluster.find(cluster_);
+  if (near != released.to_cluster.end()) found.cluster |= near->second;
 }
 
 void HappensBefore::on_strong_read(uint32_t warp, Mask lanes, uint64_t address, uint32_t mode,
@@ -285,7 +309,7 @@ void HappensBefore::on_strong_read(uint32_t warp, Mask lanes, uint64_t address, 
              [&](Group& group) { acquire(group.knowledge.known, earlier->second, mode); });
     });
   }
-  if (!found.block && !found.device) return;
+  if (found == Scoped<VectorClock>{}) return;
   // The last block of NVIDIA's reduction has no fence after it draws its ticket.
   const bool acquires = (mode & (kAcquire | kTicket)) != 0;
   update(warp, lanes, [&](Group& group) {
@@ -306,18 +330,99 @@ Scoped<VectorClock> HappensBefore::on_strong_write(uint32_t thread, uint64_t add
   const Group& group = group_of(thread);
   Scoped<VectorClock> released = group.knowledge.fenced;
   const VectorClock to_block = released_by(group.fence.block, warp, lane);
-  released |= {to_block, group.fence.device == group.fence.block
-                             ? to_block
-                             : released_by(group.fence.device, warp, lane)};
+  released |=
+      {to_block, released_by(group.fence.cluster, warp, lane),
+       group.fence.device == group.fence.block ? to_block
+                                               : released_by(group.fence.device, warp, lane)};
   if ((mode & kRelease) != 0) {
     plain_ = false;
-    Scoped<VectorClock>& own = own_releases_[{thread, address}];
-    own.block = released_by(fence_now(warp, lane, group), warp, lane);
-    if ((mode & kBlockScope) == 0) own.device = own.block;
+    set_up_to(own_releases_[{thread, address}],
+              released_by(fence_now(warp, lane, group), warp, lane), mode);
   }
   const auto own = own_releases_.find({thread, address});
   if (own != own_releases_.end()) released |= own->second;
   return released;
+}
+
+Handover HappensBefore::arrive(uint32_t warp, Mask lanes, uint32_t mode, bool remote) {
+  Handover all;
+  for (const Group& group : warps_[warp].groups) {
+    const Mask own = group.lanes & lanes;
+    if (own == 0) continue;
+    all.ordered |= group.knowledge.known.events();
+    all.finished |= group.knowledge.finished;
+    const bool reaches = !remote || cluster_blocks_ == 1;
+    if ((mode & kRelease) != 0) {
+      (reaches || reach_of(mode) >= Reach::cluster ? all.ordered : all.finished) |=
+          released_by(fence_now(warp, own, group), warp, own);
+    }
+    (reaches ? all.ordered : all.finished) |= released_by(group.fence.block, warp, own);
+    all.ordered |= released_by(group.fence.cluster, warp, own);
+    all.ordered |= reaches ? group.knowledge.fenced.block : group.knowledge.fenced.cluster;
+  }
+  return all;
+}
+
+Handover HappensBefore::finish(uint32_t warp, Mask lanes) {
+  Handover all = arrive(warp, lanes, kRelease, false);
+  all.finished |= all.ordered;
+  all.ordered = all.ordered.events();
+  return all;
+}
+
+void HappensBefore::wait(uint32_t warp, Mask lanes, uint32_t mode, const Handover& handover) {
+  update(warp, lanes, [&](Group& group) {
+    group.knowledge.finished |= handover.finished;
+    if ((mode & kAcquire) != 0) {
+      group.knowledge.known |= handover.ordered;
+      return;
+    }
+    group.knowledge.known |= handover.ordered.events();
+    group.own_seen.block |= handover.ordered;
+    group.knowledge.seen.block |= handover.ordered;
+  });
+}
+
+void HappensBefore::learn(uint32_t warp, Mask lanes, const Event& event) {
+  const VectorClock news = VectorClock::of(event);
+  update(warp, lanes, [&](Group& group) { group.knowledge.known |= news; });
+}
+
+void HappensBefore::on_event_fence(uint32_t warp, Mask lanes, Event::Kind kind, uint64_t address) {
+  timeline_->stamp();
+  const VectorClock covered = arrive(warp, lanes, kRelease, false).ordered;
+  const Event fence{kind, block_, warp, lanes, timeline_->now()};
+  if (kind != Event::init_fence) timeline_->proxy_fences.add(fence, covered, address);
+  learn(warp, lanes, fence);
+}
+
+Mask HappensBefore::lanes_that_know(uint32_t warp, const Event& event) const {
+  Mask lanes = 0;
+  for (const Group& group : warps_[warp].groups) {
+    if (group.knowledge.known.knows(event)) lanes |= group.lanes;
+  }
+  return lanes;
+}
+
+int HappensBefore::find_lane(uint32_t warp, Mask lanes,
+                             const std::function<bool(const Viewpoint&)>& passes) const {
+  for (const Group& group : warps_[warp].groups) {
+    const Mask own = group.lanes & lanes;
+    if (own == 0) continue;
+    for (const int lane : {first_of(own), int(std::bit_width(own)) - 1}) {
+      if (!passes(viewpoint(warp * kLanes + lane, false))) return lane;
+    }
+  }
+  return -1;
+}
+
+Viewpoint HappensBefore::viewpoint_of_warp(uint32_t warp) const {
+  Viewpoint view{block_, warp * kLanes, block_barrier_, timeline_->now() + 1};
+  for (const Group& group : warps_[warp].groups) {
+    view.known |= group.knowledge.known;
+    view.finished |= group.knowledge.finished;
+  }
+  return view;
 }
 
 }  // namespace adjudge::emulator

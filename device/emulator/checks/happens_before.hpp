@@ -2,6 +2,7 @@
 // through release and acquire patterns.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "device/emulator/checks/timeline.hpp"
@@ -9,20 +10,33 @@
 
 namespace adjudge::emulator {
 
-/// One for operations of block scope, and one for those of device scope.
+enum class Reach : uint8_t { block, cluster, device };
+
+/// One for the operations of each scope. That of a cluster stays empty in a launch without them.
 template <class T>
 struct Scoped {
-  T block, device;
+  T block, cluster, device;
   bool operator==(const Scoped&) const = default;
 };
 
 /// What reading a location can acquire: the releases of its last store, and of the atomics since.
 struct Released {
   uint32_t bytes = 0;
-  uint32_t writer = 0;  ///< The block of the last write, and whether that had block scope.
-  bool narrow = false;
+  uint32_t writer = 0;  ///< The block of the last write, and its scope.
+  Reach scope = Reach::device;
   VectorClock to_device;
-  std::map<uint32_t, VectorClock> to_block;
+  std::map<uint32_t, VectorClock> to_block, to_cluster;
+};
+
+/// What an mbarrier or a cluster's barrier passes from those that arrive to those that wait.
+struct Handover {
+  VectorClock ordered;
+  VectorClock finished;  ///< See Viewpoint.
+
+  void operator|=(const Handover& other) {
+    ordered |= other.ordered;
+    finished |= other.finished;
+  }
 };
 
 /// What one thread is ordered after, at one moment.
@@ -35,6 +49,10 @@ struct Viewpoint {
   uint32_t lanes_meeting = 0;
   Mask lanes_met = 0;
   VectorClock known;
+  /// Accesses that are over, though what they wrote need not be visible. So their bytes may be used
+  /// again. Pipelines hand a stage back in this way: by an arrival of too narrow a scope, or by one
+  /// thread for a whole warpgroup.
+  VectorClock finished;
 
   /// Those of `lanes`, in the stamp's warp of block `of`, whose access it is not ordered after.
   Mask unordered(uint32_t of, Stamp earlier, Mask lanes, bool was_read) const;
@@ -43,10 +61,17 @@ struct Viewpoint {
 class HappensBefore {
  public:
   /// In a kernel with no strong read, fences can order nothing.
-  void begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps, bool has_strong_read);
+  void begin_block(Timeline& timeline, uint64_t linear_index, uint32_t warps, bool has_strong_read,
+                   uint32_t rank, uint32_t cluster_blocks);
   void end_block();
 
   uint32_t block() const { return block_; }
+  /// The first block of its cluster.
+  uint32_t cluster() const { return cluster_; }
+  bool is_in_cluster(uint32_t block) const { return block - cluster_ < cluster_blocks_; }
+  Reach reach_of(uint32_t mode) const;
+  /// Whether a strong access is atomic to the last write of a location.
+  bool is_morally_strong(const Released& released, uint32_t mode) const;
   uint32_t block_barrier() const { return block_barrier_; }
   /// Whether a lane's last __syncwarp, or the last of its whole warp, came after an access there.
   bool has_synced_with(uint32_t warp, int lane, Stamp earlier) const {
@@ -84,10 +109,29 @@ class HappensBefore {
   /// Whether strong accesses need the calls above, even at a location with no release.
   bool is_involved(uint32_t mode) const;
 
+  // Events, and the barriers of sm_80 and sm_90 that are split into an arrival and a wait.
+
+  /// What an arrival passes on. It is `remote` if the barrier is not its own block's alone.
+  Handover arrive(uint32_t warp, Mask lanes, uint32_t mode, bool remote);
+  /// The same for a signal that orders no writes, such as the completion of a copy that they start.
+  Handover finish(uint32_t warp, Mask lanes);
+  void wait(uint32_t warp, Mask lanes, uint32_t mode, const Handover& handover);
+  void learn(uint32_t warp, Mask lanes, const Event& event);
+  /// A fence that is an event. An `address` is that of the tensor map which it is for.
+  void on_event_fence(uint32_t warp, Mask lanes, Event::Kind kind, uint64_t address = 0);
+  Mask lanes_that_know(uint32_t warp, const Event& event) const;
+  /// One of `lanes` whose viewpoint fails a test, or -1. Lanes with the same past are alike but for
+  /// their own accesses, so two stand for them all.
+  int find_lane(uint32_t warp, Mask lanes,
+                const std::function<bool(const Viewpoint&)>& passes) const;
+  /// What any lane of a warp is ordered after, its own accesses too.
+  Viewpoint viewpoint_of_warp(uint32_t warp) const;
+
  private:
   /// What a barrier hands from each thread to the others.
   struct Knowledge {
     VectorClock known;
+    VectorClock finished;        ///< See Viewpoint.
     VectorClock polled;          ///< Releases seen through a flag, with or without a fence.
     Scoped<VectorClock> seen;    ///< Releases that a fence.sc would acquire.
     Scoped<VectorClock> fenced;  ///< What came before some fence.sc, for a flag to release.
@@ -123,6 +167,10 @@ class HappensBefore {
 
   template <class Change>
   void update(uint32_t warp, Mask lanes, Change change);
+  /// Sets it for the scope of `mode`, and for those within that.
+  template <class T>
+  void set_up_to(Scoped<T>& all, const T& value, uint32_t mode) const;
+  void acquire(VectorClock& known, const Scoped<VectorClock>& releases, uint32_t mode) const;
   const Group& group_of(uint32_t thread) const;
   Fence fence_now(uint32_t warp, Mask lanes, const Group& group);
   VectorClock released_by(const Fence& fence, uint32_t warp, Mask lanes) const;
@@ -131,6 +179,8 @@ class HappensBefore {
 
   Timeline* timeline_ = nullptr;
   uint32_t block_ = 0;
+  uint32_t cluster_ = 0;
+  uint32_t cluster_blocks_ = 1;
   uint32_t block_barrier_ = 0;
   bool has_strong_read_ = false;
   bool plain_ = true;  ///< Only barriers of whole warps and of the whole block have been met.

@@ -127,6 +127,7 @@ void HistoryPage::land(Stamp& cell, Stamp landed) {
       continue;
     }
     links_[at].lanes &= ~kLaneBit[landed.lane()];
+    if (landed.time == 0) return;
     links_.push_back({landed, kLaneBit[landed.lane()], cell.source});
     cell.source = links_.size() - 1;
     return;

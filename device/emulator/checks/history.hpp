@@ -27,11 +27,43 @@ class HistoryPage {
     uint32_t bytes = 0;
     std::array<uint16_t, kLanes> offsets;
   };
+  /// A set of the page's bytes.
+  struct Bytes {
+    std::array<uint64_t, kBytes / 64> words{};
+
+    /// Those of an access, which is aligned.
+    static uint64_t bits(uint32_t at, uint32_t size) {
+      return ~uint64_t{0} >> (64 - size) << at % 64;
+    }
+    void add(uint32_t at, uint32_t size) { words[at / 64] |= bits(at, size); }
+    bool has_any(uint32_t at, uint32_t size) const {
+      return (words[at / 64] & bits(at, size)) != 0;
+    }
+    bool empty() const { return words == Bytes{}.words; }
+    void add(const Bytes& other) {
+      for (size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
+    }
+    void remove(const Bytes& other) {
+      for (size_t i = 0; i < words.size(); ++i) words[i] &= ~other.words[i];
+    }
+    bool meets(const Bytes& other) const {
+      uint64_t common = 0;
+      for (size_t i = 0; i < words.size(); ++i) common |= words[i] & other.words[i];
+      return common != 0;
+    }
+  };
+  /// An asynchronous operation, whose bytes are its own for all who do not know that it is done.
+  struct Owner {
+    AccessKind kind;
+    Stamp stamp;
+    Event done;
+    Bytes bytes;
+  };
   /// What decides which accesses may be forgotten.
   struct Context {
     Timeline& timeline;
     const HappensBefore& order;
-    bool shared = false;
+    bool shared = false;        ///< Only one block can reach the page.
     bool mixes_scopes = false;  ///< The kernel has accesses of block scope.
 
     bool is_own(uint32_t time) const {
@@ -39,7 +71,7 @@ class HistoryPage {
     }
   };
 
-  /// Forgets everything, but keeps its storage. Only the first `bytes` will be used.
+  /// Forgets all but its owners, and keeps its storage. Only the first `bytes` will be used.
   void clear(uint32_t bytes);
   bool is_new() const { return bytes_ == 0; }
   std::span<Layer> layers() { return {layers_.data(), used_}; }
@@ -69,7 +101,7 @@ class HistoryPage {
       add_to_sealed(cell, stamp, kind, context);
     }
   }
-  /// Gives a thread's copy the time of its wait.
+  /// Gives a thread's copy the time of its wait. With a time of 0 it is forgotten.
   void land(Stamp& cell, Stamp landed);
   /// Moves the loads that were kept whole into the cells.
   void file_loads(const Context& context);
@@ -82,6 +114,7 @@ class HistoryPage {
   uint32_t latest = 0;     ///< In shared memory, the time of the last access,
   uint32_t in_flight = 0;  ///< and the lanes' copies that have not landed.
   std::vector<Load> loads;
+  std::vector<Owner> owners;
   std::map<uint32_t, Released> releases;  ///< By offset.
   std::mutex mutex;                       ///< For blocks that run in parallel.
 

@@ -1,5 +1,6 @@
 #include "device/emulator/checks/races.hpp"
 
+#include "device/emulator/checks/checkers.hpp"
 #include "device/emulator/checks/visit.hpp"
 
 namespace adjudge::emulator {
@@ -12,12 +13,16 @@ constexpr size_t kMaxWholeLoads = 1024;
 void RaceChecker::begin_block(const Block& block, Timeline& timeline) {
   timeline_ = &timeline;
   const std::vector<uint64_t>& followed = block.grid->launch.followed_blocks;
-  follows_ = followed.empty() || std::ranges::binary_search(followed, block.linear_index);
+  follows_ = followed.empty() || block.grid->cluster_blocks > 1 ||
+             std::ranges::binary_search(followed, block.linear_index);
   order.begin_block(timeline, block.linear_index, std::popcount(block.live_warps),
-                    block.grid->entry.has_strong_read);
+                    block.grid->entry.has_strong_read, block.rank, block.grid->cluster_blocks);
   const size_t pages = (block.shared.size() + kInPage) / HistoryPage::kBytes;
   while (shared_.size() < pages) shared_.push_back(std::make_unique<HistoryPage>());
-  for (size_t i = 0; i < pages; ++i) shared_[i]->latest = shared_[i]->in_flight = 0;
+  for (size_t i = 0; i < pages; ++i) {
+    shared_[i]->latest = shared_[i]->in_flight = 0;
+    shared_[i]->owners.clear();
+  }
 }
 
 template <class Action>
@@ -31,11 +36,15 @@ void RaceChecker::for_each_page(Visit& visit, Mask lanes, Action action) {
     const Mask in_page = std::has_single_bit(lanes) ? lanes : lanes & lanes_where(is_in_page);
     lanes &= ~in_page;
     const uint64_t number = start >> HistoryPage::kBits;
-    HistoryPage& page = visit.context.shared ? *shared_[number] : (*access.history)[number];
+    HistoryPage& page =
+        visit.in_shared ? *visit.holder.checkers->races.shared_[number] : (*access.history)[number];
     std::unique_lock lock(page.mutex, std::defer_lock);
-    if (visit.context.shared) {
-      // Nothing from before a barrier of the whole block can race again.
-      if (page.latest < order.block_barrier() && page.in_flight == 0) {
+    if (visit.in_shared) {
+      // Nothing from before a barrier of the whole block can race again, unless another block can
+      // reach it, or it is a write that a proxy fence has yet to cover.
+      const bool lasts =
+          !visit.context.shared || (page.written && block.grid->entry.uses_async_proxy);
+      if (page.latest < (lasts ? 1 : order.block_barrier()) && page.in_flight == 0) {
         page.clear(block.shared.size() - start);
       }
     } else {
@@ -51,6 +60,11 @@ void RaceChecker::for_each_page(Visit& visit, Mask lanes, Action action) {
 Mask RaceChecker::on_access(Warp& warp, const Access& access) {
   if (!follows_) return 0;
   Visit visit(*this, warp, access);
+  if (access.operation) {
+    visit.time = timeline_->stamp();
+    for_each_page(visit, access.lanes, [&](Mask in_page) { visit_async(visit, in_page); });
+    return 0;
+  }
   const auto run = [&](Mask lanes) {
     // What a read observes is told by time, so it gets one after all earlier writes.
     if (visit.kind.observes()) timeline_->tick();
@@ -70,6 +84,7 @@ Mask RaceChecker::on_access(Warp& warp, const Access& access) {
 void RaceChecker::visit_page(Visit& visit, Mask lanes) {
   HistoryPage& page = *visit.page;
   const Access& access = visit.access;
+  if (!page.owners.empty()) check_owners(visit, lanes);
   if (visit.context.shared && visit.kind.role == AccessKind::load && !page.written &&
       page.loads.size() < kMaxWholeLoads) {
     HistoryPage::Load& load = page.loads.emplace_back();
@@ -175,7 +190,13 @@ void RaceChecker::check_cell(Visit& visit, AccessKind kind, uint32_t cell) {
   }
   page.any_of(earlier, [&](Stamp stamp, Mask lanes) {
     if (lanes == 0) return false;
-    if (clash == Clash::across_blocks && block_of(visit, stamp) == order.block()) return false;
+    if (clash == Clash::across_blocks) {
+      const uint32_t other = visit.warp.block->grid->program.code[stamp.site()].mode;
+      const Reach reach =
+          std::min(order.reach_of(visit.access.instruction.mode), order.reach_of(other));
+      const uint32_t of = block_of(visit, stamp);
+      if (of == order.block() || (reach >= Reach::cluster && order.is_in_cluster(of))) return false;
+    }
     const Mask racing = unordered(visit, kind, cell, stamp, lanes);
     if (racing != 0) {
       race(visit, kind, cell, stamp, racing);
@@ -211,7 +232,7 @@ void RaceChecker::synchronise(Visit& visit, Mask lanes) {
     if (visit.kind.observes()) {
       for (auto it = first; it != last; ++it) order.observe(it->second, mode, found);
       // Which thread gets a lock or a ticket first is the schedule's choice.
-      if (visit.kind.writes() && (found.block || found.device))
+      if (visit.kind.writes() && found != Scoped<VectorClock>{})
         visit.warp.block->outcome->contended = true;
     }
     if (visit.kind.observes() || (mode & kAcquire) != 0) {
@@ -220,10 +241,9 @@ void RaceChecker::synchronise(Visit& visit, Mask lanes) {
     if (!visit.kind.writes()) continue;
 
     // An atomic carries on the releases before it, if it is atomic to the last write.
-    const bool narrow = (mode & kBlockScope) != 0;
     Released next;
     if (access.use == Use::atomic && first != last &&
-        (first->second.writer == order.block() || (!first->second.narrow && !narrow))) {
+        order.is_morally_strong(first->second, mode)) {
       next = std::move(first->second);
     }
     releases.erase(first, last);
@@ -232,11 +252,12 @@ void RaceChecker::synchronise(Visit& visit, Mask lanes) {
           order.on_strong_write(visit.thread(), visit.address(lane), mode);
       next.to_device |= own.device;
       if (own.block) next.to_block[order.block()] |= own.block;
-      if (own.block && !visit.context.shared) timeline_->publish();
+      if (own.cluster) next.to_cluster[order.cluster()] |= own.cluster;
+      if (own.block && !visit.in_shared) timeline_->publish();
     }
     next.bytes = access.size;
     next.writer = order.block();
-    next.narrow = narrow;
+    next.scope = order.reach_of(mode);
     if (!next.to_block.empty()) releases.emplace(offset, std::move(next));
   }
 }
@@ -259,7 +280,7 @@ void RaceChecker::race(Visit& visit, AccessKind kind, uint32_t cell, Stamp earli
 
 void RaceChecker::report(Visit& visit, Conflict::Verdict verdict, AccessKind kind, Stamp earlier,
                          Mask lanes) {
-  if (visit.warp.block->grid->parallel && !visit.context.shared) throw OrderMatters{};
+  if (visit.warp.block->grid->parallel && !visit.in_shared) throw OrderMatters{};
   const uint32_t of = earlier.time == Stamp::kInFlight ? order.block() : block_of(visit, earlier);
   earlier.source = earlier.source / kLanes * kLanes + first_of(lanes);
   const auto lacks_acquire = [&] {
@@ -287,7 +308,7 @@ Mask RaceChecker::overwritten_later(const Visit& visit) const {
   return lanes;
 }
 
-void RaceChecker::on_landing(Warp& warp, const Access& access, Mask lanes) {
+void RaceChecker::on_landing(Warp& warp, const Access& access, Mask lanes, const Event* done) {
   if (!follows_) return;
   Visit visit(*this, warp, access);
   visit.time = timeline_->stamp();
@@ -296,9 +317,10 @@ void RaceChecker::on_landing(Warp& warp, const Access& access, Mask lanes) {
     Stamp* const cells = visit.page->cells(visit.kind);
     for_each_bit(in_page, [&](int lane) {
       for (Stamp& cell : std::span(cells + visit.first_cell(lane), visit.cells())) {
-        visit.page->land(cell, {visit.time, visit.source + lane});
+        visit.page->land(cell, {done ? 0 : visit.time, visit.source + lane});
       }
     });
+    if (done) take(visit, in_page, *done, {visit.time, visit.source + first_of(in_page)});
   });
 }
 

@@ -30,7 +30,18 @@ class RaceChecker {
   /// Gives the lanes whose loads race, in a run that follows such values.
   Mask on_access(Warp& warp, const Access& access);
   /// The wait for a copy, on either of its sides.
-  void on_landing(Warp& warp, const Access& access, Mask lanes);
+  /// With `done` it is no wait: the copy keeps its bytes until that event is known.
+  void on_landing(Warp& warp, const Access& access, Mask lanes, const Event* done);
+
+  /// A wgmma, of the warpgroup that starts with `warp`, reads these offsets of shared memory. It
+  /// will be committed after `group` others.
+  void on_warpgroup_read(Warp& warp, const Instruction& in, std::span<const Interval> footprint,
+                         uint32_t group);
+  /// The warpgroup has waited for so many groups.
+  void on_warpgroup_wait(Warp& warp, uint32_t groups);
+  /// The operations that have owned parts of the block's shared memory, and were the last to.
+  std::vector<const HistoryPage::Owner*> owners(const Block& block) const;
+  Timeline& timeline() const { return *timeline_; }
 
   HappensBefore order;
 
@@ -40,6 +51,10 @@ class RaceChecker {
   template <class Action>
   void for_each_page(Visit& visit, Mask lanes, Action action);
   void visit_page(Visit& visit, Mask lanes);
+  void visit_async(Visit& visit, Mask lanes);
+  void check_owners(Visit& visit, Mask lanes);
+  void check_before_async(Visit& visit, AccessKind kind, Stamp earlier, Mask lanes);
+  void take(Visit& visit, Mask lanes, const Event& done, Stamp stamp);
   void check_layer(Visit& visit, const HistoryPage::Layer& layer, Mask lanes);
   void check_cell(Visit& visit, AccessKind kind, uint32_t cell);
   void store(Visit& visit, Mask lanes);

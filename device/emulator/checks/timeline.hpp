@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "device/emulator/program.hpp"
+#include "device/emulator/checks/async/proxy_fences.hpp"
 
 namespace adjudge::emulator {
 
@@ -62,8 +62,11 @@ class Timeline {
   bool is_recent(uint32_t time) const { return time - resumed_ <= now_ - resumed_; }
   /// Whether an access is that of a block that ended with no release: nothing can follow it.
   bool is_sealed(uint32_t time) const { return time - first_ < sealed_until_ - first_; }
+  uint32_t running_block() const { return turns_.back().second; }
   uint32_t block_at(uint32_t time) const;
   Life& life(uint32_t block) { return lives_[block]; }
+
+  ProxyFences proxy_fences;
 
  private:
   [[noreturn]] void run_out() const;

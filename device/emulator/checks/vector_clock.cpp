@@ -9,6 +9,11 @@ constexpr uint32_t kEveryWarp = 32;
 constexpr uint32_t kLoadsOnly = 64;
 
 uint64_t key_of(uint32_t block, uint32_t warp) { return uint64_t{block} << 7 | warp; }
+/// The highest bit of a key, so that events are one side of the root.
+constexpr uint64_t kEventBit = uint64_t{1} << 62;
+uint64_t key_of(const Event& event) {
+  return kEventBit | uint64_t{event.block} << 24 | uint64_t{event.kind} << 20 | event.source;
+}
 uint64_t bits_above(uint64_t key, uint64_t bit) { return key & ~(2 * bit - 1); }
 
 }  // namespace
@@ -96,7 +101,24 @@ VectorClock VectorClock::of_block(uint32_t block, uint32_t time) {
 }
 
 VectorClock VectorClock::of_lanes(uint32_t block, uint32_t warp, Mask lanes, uint32_t time) {
-  VectorClock clock(new Leaf{{key_of(block, warp)}});
+  return make_leaf(key_of(block, warp), lanes, time);
+}
+
+VectorClock VectorClock::of(const Event& event) {
+  return make_leaf(key_of(event), event.lanes, event.count);
+}
+
+Mask VectorClock::lanes_of(const Event& event) const {
+  return root_ ? event.lanes & lanes_after(key_of(event), event.count - 1) : 0;
+}
+
+VectorClock VectorClock::events() const {
+  if (root_ && root_->bit == kEventBit) return fork().sides[1];
+  return root_ && (root_->prefix & kEventBit) != 0 ? *this : VectorClock();
+}
+
+VectorClock VectorClock::make_leaf(uint64_t key, Mask lanes, uint32_t time) {
+  VectorClock clock(new Leaf{{key}});
   std::array<uint32_t, kLanes>& times = clock.leaf().times;
   for (int lane = 0; lane < kLanes; ++lane) times[lane] = has(lanes, lane) ? time : 0;
   return clock;

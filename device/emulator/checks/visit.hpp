@@ -14,9 +14,11 @@ struct RaceChecker::Visit {
       : warp(of),
         access(made),
         kind(kind_of(made)),
-        context{*checker.timeline_, checker.order, made.space == Space::shared,
+        in_shared(made.space == Space::shared),
+        holder(made.neighbour ? *made.neighbour : *of.block),
+        context{*checker.timeline_, checker.order, in_shared && holder.grid->cluster_blocks == 1,
                 of.block->grid->entry.uses_block_scope},
-        origin(context.shared ? made.region.data - of.block->shared.data() : made.region.origin),
+        origin(in_shared ? made.region.data - holder.shared.data() : made.region.origin),
         source(
             Stamp::of(0, &made.instruction - of.block->grid->program.code.data(), of.index * kLanes)
                 .source) {}
@@ -25,9 +27,16 @@ struct RaceChecker::Visit {
   uint64_t position(int of) const { return origin + access.offsets[of]; }
   /// The same for no two locations.
   uint64_t address(int of) const {
-    return (context.shared ? 0 : window_base(access.object)) + position(of);
+    if (!in_shared) return window_base(access.object) + position(of);
+    return (context.shared ? 0 : uint64_t{1} << 63 | slot_base(holder.linear_index)) + position(of);
   }
   uint32_t first_cell(int of) const { return (position(of) & kInPage) >> page->cell_bits; }
+  /// The bytes of the page that some lanes touch.
+  HistoryPage::Bytes bytes_of(Mask lanes) const {
+    HistoryPage::Bytes all;
+    for_each_bit(lanes, [&](int of) { all.add(position(of) & kInPage, access.size); });
+    return all;
+  }
   uint32_t cells() const { return access.size >> page->cell_bits; }
   uint32_t thread() const { return warp.index * kLanes + lane; }
   Stamp stamp() const { return {time, source + lane}; }
@@ -46,6 +55,8 @@ struct RaceChecker::Visit {
   Warp& warp;
   const Access& access;
   const AccessKind kind;
+  const bool in_shared;
+  Block& holder;  ///< Of the shared memory.
   const HistoryPage::Context context;
   const uint64_t origin;
   const uint32_t source;  ///< Of lane 0's stamp.

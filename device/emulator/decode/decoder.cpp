@@ -21,7 +21,7 @@ const auto& opcodes() {
          {arithmetic_opcodes, float_function_opcodes, bit_opcodes, video_opcodes,
           comparison_opcodes, conversion_opcodes, move_opcodes, memory_opcodes, stack_opcodes,
           atomic_opcodes, collective_opcodes, control_opcodes, texture_opcodes, matrix_opcodes,
-          async_copy_opcodes}) {
+          async_copy_opcodes, mbarrier_opcodes, tensor_map_opcodes, cluster_opcodes}) {
       for (const auto& [names, decode] : family()) {
         for (const auto name : std::views::split(names, ' '))
           all[{name.begin(), name.end()}] = decode;
@@ -39,6 +39,7 @@ Decoder::Decoder(Linker& module, const ptx::Function& source, Function& into)
   if (linker.fuse) fusion.emplace(source);
   function.max_threads = source.max_threads;
   function.required_threads = source.required_threads;
+  function.cluster = source.cluster;
 }
 
 Draft Decoder::decode() && {
@@ -233,6 +234,10 @@ void Decoder::fail(const std::string& why) const {
   reject(statement_->line, name + ": " + why);
 }
 
+void Decoder::require_architecture(int least) const {
+  if (architecture() < least) fail("it needs a .target of sm_" + std::to_string(least));
+}
+
 bool Decoder::accept(std::string_view modifier) { return choose({modifier}) == 0; }
 
 void Decoder::require(std::string_view modifier) { require(Names{modifier}); }
@@ -275,11 +280,11 @@ Type Decoder::type(std::initializer_list<Type> allowed) {
 }
 
 Space Decoder::space() {
-  constexpr Space kSpaces[] = {Space::generic, Space::global, Space::constant,
-                               Space::local,   Space::shared, Space::shared,
-                               Space::param,   Space::param,  Space::param};
-  return kSpaces[1 + choose({"global", "const", "local", "shared", "shared::cta", "param",
-                             "param::entry", "param::func"})];
+  constexpr Space kSpaces[] = {Space::generic, Space::global, Space::constant, Space::local,
+                               Space::shared,  Space::shared, Space::shared,   Space::param,
+                               Space::param,   Space::param};
+  return kSpaces[1 + choose({"global", "const", "local", "shared", "shared::cta", "shared::cluster",
+                             "param", "param::entry", "param::func"})];
 }
 
 Operand Decoder::temporary(Width width) {
@@ -308,6 +313,7 @@ Instruction& Decoder::emit(Instruction in, const Operands& dests, const Operands
   in.sources = sources.size();
   in.line = statement_->line;
   in.location = statement_->location;
+  in.names_cluster = linker.program.knows_clusters && statement_->has("shared::cluster");
   Step& step = draft_.steps.emplace_back(in);
   step.operands.reserve(dests.size() + sources.size());
   step.operands.insert(step.operands.end(), dests.begin(), dests.end());

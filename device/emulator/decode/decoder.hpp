@@ -64,6 +64,8 @@ class Decoder {
   Operands dests(size_t i, size_t count, Type type, bool loose = false);
   uint64_t integer(size_t i);
   AddressOperand address(size_t i, Space space);
+  /// Of what stands between the brackets.
+  AddressOperand address(const ptx::Term& inner, Space space);
   const Symbol& symbol(const ptx::Term& term, Symbol::Kind kind);
   std::optional<Symbol> find(std::string_view name) const;
 
@@ -104,6 +106,8 @@ class Decoder {
   /// Decodes the usual form, d, a, b...: `arity` sources, and one type for all.
   Instruction& simple(Handler run, Type type, size_t arity, Flow flow = Flow::mixes);
 
+  /// Refuses the instruction if the module's `.target` is older.
+  void require_architecture(int least) const;
   [[noreturn]] void fail(const std::string& why) const;
 
   Linker& linker;

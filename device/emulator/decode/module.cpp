@@ -93,6 +93,7 @@ void gather_callees(Function& entry, const Linker& linker) {
       seen[index] = true;
       slots.insert(slots.end(), callee.shared_slots.begin(), callee.shared_slots.end());
       entry.uses_block_scope |= callee.uses_block_scope;
+      entry.uses_async_proxy |= callee.uses_async_proxy;
       entry.has_strong_read |= callee.has_strong_read;
       entry.blocks_may_synchronise |= callee.blocks_may_synchronise;
       if (entry.refusal.empty()) entry.refusal = callee.refusal;
@@ -125,12 +126,14 @@ Symbol Linker::place(const ptx::Variable& variable) {
   symbol.index = variable.external ? kDynamicSharedSlot : program.shared.size();
   if (symbol.index >= kSlots - 1) reject(variable.line, "the module has too many shared variables");
   symbol.address = slot_base(symbol.index);
-  symbol.skewed = !variable.external && variable.alignment < kMaxAccessBytes;
+  symbol.skewed =
+      program.knows_clusters || (!variable.external && variable.alignment < kMaxAccessBytes);
   if (variable.external) {
     // All such arrays are the same memory, which has a name only if they agree on one.
     Variable& dynamic = program.shared[kDynamicSharedSlot];
     dynamic.name =
         !std::exchange(dynamic.used, true) || dynamic.name == placed.name ? placed.name : "";
+    dynamic.alignment = std::max(dynamic.alignment, variable.alignment);
   } else {
     program.shared.push_back(std::move(placed));
   }
@@ -186,6 +189,7 @@ Operand Linker::constant(uint64_t bits, Width width) {
 Program decode(const ptx::Unit& unit, bool fuse) {
   Program program;
   program.sources = unit.sources;
+  program.knows_clusters = unit.architecture >= 90;
   program.shared.resize(kReservedSharedSlot + 1);
   program.shared.back() = {"", Space::shared, kReservedSharedBytes, kMaxAccessBytes};
   Linker linker(program, fuse, unit.architecture);

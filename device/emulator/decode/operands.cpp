@@ -180,7 +180,10 @@ uint64_t Decoder::integer(size_t i) {
 
 AddressOperand Decoder::address(size_t i, Space space) {
   if (term(i).kind != Term::Kind::address || term(i).parts.size() != 1) fail("expected [address]");
-  const Term& inner = term(i).parts[0];
+  return address(term(i).parts[0], space);
+}
+
+AddressOperand Decoder::address(const Term& inner, Space space) {
   const auto offset = int64_t(inner.value);
   if (inner.kind == Term::Kind::integer) return {constant(0, Width::wide), offset, space};
   const auto found = find(inner.name);

@@ -14,7 +14,7 @@ struct Symbol {
   Space space = Space::generic;
   Type type = Type::b8;
   bool in_frame = false;  ///< The address counts from the running call's local slot.
-  bool skewed = false;    ///< A shared variable that may start past its address; see worst_skew.
+  bool skewed = false;    ///< A shared variable whose address only the launch knows.
   bool external = false;  ///< Another module would have to define it.
   bool loaded = false;    ///< A loader has placed it, so it is none of Program::variables.
   uint32_t elements = 1;  ///< A vector register is this many in a row.

@@ -3,6 +3,7 @@
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
 #include "device/emulator/checks/touches.hpp"
+#include "device/emulator/execute/cluster.hpp"
 
 namespace adjudge::emulator {
 
@@ -49,13 +50,36 @@ void Access::find_local(int lane) {
             frame->unwritten.empty() ? nullptr : frame->unwritten.data() + begin, 0, object_bytes};
 }
 
+int Access::issuer(int lane) const { return operation ? operation->lane : lane; }
+
+/// Makes `object` the variable's slot within its block, and gives the address at which it starts.
+uint64_t Access::find_shared() {
+  Block* block = warp_.block;
+  const Grid& grid = *block->grid;
+  const uint64_t slots = grid.shared_fields.size();
+  if (object - block->first_slot >= slots) {
+    const bool may_leave = named_ == Space::generic || instruction.names_cluster;
+    if (!may_leave || object / slots >= grid.cluster_blocks) return slot_base(object);
+    block = neighbour = block->cluster->blocks[object / slots].get();
+  }
+  object -= block->first_slot;
+  if (object == 0) return 0;
+  const Field field = grid.shared_fields[object];
+  space = Space::shared;
+  object_bytes = field.bytes;
+  region = {block->shared.data() + field.offset,
+            block->checkers ? block->shared_unwritten.data() + field.offset : nullptr, 0,
+            field.bytes};
+  return shared_address(*block, object);
+}
+
 /// Sets all but the lanes and offsets, and gives the address at which the object starts.
 uint64_t Access::find_object(uint64_t address, int lane) {
-  Block& block = *warp_.block;
-  Grid& grid = *block.grid;
+  Grid& grid = *warp_.block->grid;
   space = Space::generic;
   region = {};
   buffer = nullptr;
+  neighbour = nullptr;
   history = nullptr;
   stride_ = 0;
   owners_ = kAllLanes;
@@ -66,17 +90,8 @@ uint64_t Access::find_object(uint64_t address, int lane) {
   if (shared || named_ == Space::local || (generic && object == kLocalWindow)) {
     const uint64_t window = generic ? window_base(object) : 0;
     object = slot_of(address - window);
-    if (!shared) {
-      find_local(lane);
-    } else if (object < grid.shared_fields.size() && object != 0) {
-      const Field field = grid.shared_fields[object];
-      space = Space::shared;
-      object_bytes = field.bytes;
-      region = {block.shared.data() + field.offset,
-                block.checkers ? block.shared_unwritten.data() + field.offset : nullptr, 0,
-                field.bytes};
-      return window + slot_base(object) + field.offset % kMaxAccessBytes;
-    }
+    if (shared) return window + find_shared();
+    find_local(lane);
     return window + slot_base(object);
   }
   uint64_t base = window_base(object);
@@ -140,7 +155,8 @@ void Access::find_group() {
   const Grid& grid = *block.grid;
   if (grid.counts) count_access(*this, block.counts);
   if ((instruction.mode & kStrong) != 0 && instruction.dests > 0) {
-    note_poll(warp_, addresses_[first], at(first), size, space == Space::global);
+    note_poll(warp_, addresses_[first], at(first), size,
+              space == Space::global || grid.cluster_blocks > 1);
   }
   if (block.waits.is_watching()) block.waits.note(warp_, *this);
   if (grid.touches && buffer) grid.touches->note(warp_, *this);

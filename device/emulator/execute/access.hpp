@@ -9,8 +9,19 @@
 namespace adjudge::emulator {
 
 class HistoryPage;
+struct AsyncOperation;
 
-enum class Use : uint8_t { read, write, atomic, copy_from, copy_to };
+enum class Use : uint8_t {
+  read,
+  write,
+  atomic,
+  copy_from,  ///< The two sides of a cp.async.
+  copy_to,
+  async_read,  ///< Parts of Access::operation.
+  async_write,
+  async_update,
+  mbarrier,  ///< It only finds one.
+};
 
 /// Visits the lanes of one instruction in groups that touch the same object, which is nearly always
 /// one group: `for (Access access(...); access.next();)`. It faults before an address that is out
@@ -37,7 +48,12 @@ class Access {
   std::byte* at(int lane) const { return region.data + offsets[lane]; }
   /// From the start of the object.
   uint64_t offset_of(int lane) const { return region.origin + offsets[lane] - lane * stride_; }
-  bool writes() const { return use != Use::read && use != Use::copy_from; }
+  bool writes() const {
+    return use != Use::read && use != Use::copy_from && use != Use::async_read &&
+           use != Use::mbarrier;
+  }
+  /// The lane of the thread that a lane's access is made for.
+  int issuer(int lane) const;
 
   /// Visits the group's lanes in the order in which their atomics take effect.
   template <class Visit>
@@ -55,6 +71,8 @@ class Access {
   const uint32_t size;
   uint32_t alignment = size;
   uint64_t lane_order = 0;
+  /// If there is one, the lanes stand for pieces of it, and not for threads.
+  AsyncOperation* operation = nullptr;
   /// Of a texel: for each destination, a bit for each byte that it is made from.
   std::array<uint16_t, 4> feeds{};
 
@@ -64,6 +82,7 @@ class Access {
   uint64_t object = 0;           ///< The window, or for shared and local memory the slot.
   uint64_t object_bytes = 0;
   Buffer* buffer = nullptr;
+  Block* neighbour = nullptr;  ///< The other block of the cluster whose shared memory it is.
   PageTable<HistoryPage>* history = nullptr;  ///< Of the buffer, if the race checker needs it.
   Region region;
   alignas(64) uint32_t offsets[kLanes];  ///< Into the region. They are valid in other lanes too.
@@ -71,6 +90,7 @@ class Access {
  private:
   void find_group();
   uint64_t find_object(uint64_t address, int lane);
+  uint64_t find_shared();
   void find_local(int lane);
   void find_alloca(int lane);
   void prepare_pages();

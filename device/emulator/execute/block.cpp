@@ -128,7 +128,11 @@ void start_block(Block& block, uint64_t linear_index, Timeline& timeline) {
   const Grid& grid = *block.grid;
   block.linear_index = linear_index;
   block.index = coordinates(linear_index, grid.launch.grid);
-  block.work = 0;
+  block.work = block.slept = 0;
+  block.stuck = block.idle = false;
+  block.sleeping_warps = 0;
+  block.mbarriers.clear();
+  block.failed_waits.clear();
   block.counts = {};
   if (!block.own_checkers) block.own_checkers = std::make_unique<Checkers>();
   block.checkers = grid.launch.checks ? block.own_checkers.get() : nullptr;
@@ -160,7 +164,10 @@ void start_block(Block& block, uint64_t linear_index, Timeline& timeline) {
     warp.last_polls = {};
     warp.started = warp.arrived = false;
     warp.paths.clear();
+    warp.tired = {};
+    warp.in_cluster_round = warp.owe_cluster_wait = 0;
     block.copies[i].in_flight.clear();
+    block.copies[i].tracked.clear();
   }
   if (block.checkers) block.checkers->begin_block(block, timeline);
 }
@@ -179,14 +186,36 @@ bool run_block(Block& block) {
     }
     bool moved = false;
     for (int i = 0; i < warps; ++i) moved |= take_turn(block.warps[order[i]]);
-    if (!moved) fault_deadlock(block);
+    block.idle = !moved;
+    if (block.idle) return false;
     if (!std::exchange(block.yielded, false) || block.live_warps == 0) continue;
     block.stuck = block.waits.sample(block);
     polling += std::exchange(block.polls_global, false);
     if (block.stuck || polling == kRoundsOfPolling) return false;
+    wake(block);  // The loop may be waiting for a thread that gives up its wait.
   }
-  if (block.checkers) block.checkers->races.order.end_block();
+  if (block.checkers) block.checkers->end_block(block);
   return true;
+}
+
+void wake(Block& block) {
+  if (block.sleeping_warps == 0) return;
+  for_each_bit(std::exchange(block.sleeping_warps, 0), [&](int warp) {
+    for (Path& path : block.warps[warp].paths) {
+      if (path.state == Path::State::asleep) path.state = Path::State::ready;
+    }
+  });
+  block.failed_waits.clear();
+  block.idle = block.stuck = false;
+}
+
+std::optional<uint32_t> shared_slot_at(const Grid& grid, uint32_t offset) {
+  const auto holds = [&](uint32_t slot) {
+    return offset - grid.shared_fields[slot].offset < grid.shared_fields[slot].bytes;
+  };
+  if (holds(kDynamicSharedSlot)) return kDynamicSharedSlot;
+  const auto found = std::ranges::find_if(grid.entry.shared_slots, holds);
+  return found == grid.entry.shared_slots.end() ? std::nullopt : std::optional(*found);
 }
 
 }  // namespace adjudge::emulator

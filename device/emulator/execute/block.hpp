@@ -3,9 +3,11 @@
 
 #include <atomic>
 
+#include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/findings.hpp"
 #include "device/emulator/execute/async_copy.hpp"
 #include "device/emulator/execute/journal.hpp"
+#include "device/emulator/execute/mbarrier.hpp"
 #include "device/emulator/execute/memory.hpp"
 #include "device/emulator/execute/waits.hpp"
 #include "device/emulator/execute/warp.hpp"
@@ -17,6 +19,7 @@ class Checkers;
 class Heap;
 class Timeline;
 class Touches;
+struct Cluster;
 struct Overwrites;
 
 /// A seeded stream of numbers (SplitMix64), the same with every standard library.
@@ -46,6 +49,9 @@ struct Grid {
   Memory::Variables& variables;
   Cores cores;
   uint32_t threads = 0;  ///< In a block.
+  Extent cluster{1, 1, 1};
+  uint32_t cluster_blocks = 1;
+  bool has_clusters = false;  ///< The launch or the kernel gives them a shape.
   std::vector<std::byte> parameters;
   std::vector<Field> shared_fields;  ///< By slot.
   uint32_t shared_bytes = 0;         ///< With the gaps between the fields.
@@ -121,7 +127,11 @@ struct Block {
   std::vector<Reduction>* reductions = nullptr;  ///< Null if atomics land at once.
   Extent index{};
   uint64_t linear_index = 0;
+  Cluster* cluster = nullptr;
+  uint32_t rank = 0;        ///< In the cluster.
+  uint32_t first_slot = 0;  ///< Of its shared addresses.
   uint64_t work = 0;
+  uint64_t slept = 0;  ///< What its clocks have advanced by while it could do nothing.
   uint64_t budget = 0;
   Counts counts;
   Random random;
@@ -131,6 +141,8 @@ struct Block {
   bool yielded = false;       ///< A loop did so in this round of the warps,
   bool polls_global = false;  ///< and perhaps for another block.
   bool stuck = false;         ///< It can go on only if memory changes.
+  bool idle = false;          ///< No warp can move, until one is woken.
+  Mask sleeping_warps = 0;
 
   std::vector<Warp> warps;
   std::array<AsyncCopies, kLanes> copies;  ///< Of each warp.
@@ -138,6 +150,8 @@ struct Block {
   Mask at_warpgroup = 0;              ///< The warps with lanes at a wgmma instruction.
   std::vector<Warpgroup> warpgroups;  ///< Empty until one is needed.
   std::array<Barrier, kBarriers> barriers;
+  std::map<uint32_t, Mbarrier> mbarriers;  ///< By offset.
+  std::vector<FailedWait> failed_waits;    ///< Of the lanes that sleep.
   std::vector<std::byte> shared;
   std::vector<uint8_t> shared_unwritten;
   std::vector<std::unique_ptr<Frame>> frames;
@@ -148,6 +162,17 @@ struct Block {
 void start_block(Block& block, uint64_t linear_index, Timeline& timeline);
 /// True if it has ended, and false if it waits for other blocks. Throws Fault and Unfinished.
 bool run_block(Block& block);
+/// Lets the lanes that sleep try again.
+void wake(Block& block);
+
+/// The address at which a block's copy of a shared variable starts.
+inline uint64_t shared_address(const Block& block, uint64_t slot) {
+  const uint32_t offset = block.grid->shared_fields[slot].offset;
+  return slot_base(block.first_slot + slot) +
+         (block.grid->program.knows_clusters ? offset : offset % kMaxAccessBytes);
+}
+/// The shared variable that holds an offset of Block::shared.
+std::optional<uint32_t> shared_slot_at(const Grid& grid, uint32_t offset);
 
 /// The x, y and z of the `linear`th element of a block or grid.
 inline Extent coordinates(uint64_t linear, const Extent& shape) {

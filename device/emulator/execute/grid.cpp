@@ -21,8 +21,9 @@ class Runs {
   explicit Runs(Grid& grid) : grid_(grid), heap_(grid.memory) {
     grid.heap = &heap_;
     const bool repeats = grid.entry.loops || !grid.entry.functions_named.empty();
-    block_work_ = uint64_t{grid.entry.size} * (repeats ? 8 : 1) * grid.warps();
-    const uint64_t blocks = BlockOrder(grid.launch, {}).size();
+    block_work_ =
+        uint64_t{grid.entry.size} * (repeats ? 8 : 1) * grid.warps() * grid.cluster_blocks;
+    const uint64_t blocks = BlockOrder(grid, {}).size();
     const double work = double(block_work_) * double(blocks);
     parallel_ = blocks > 1 && work > kWorthParallel && grid.cores.count() > 1;
     restarts_ = work > kWorthSpeculating ? 0 : kMaxRestarts;
@@ -93,7 +94,7 @@ class Runs {
   /// Nothing, if a GPU would not have started the blocks in this order.
   std::optional<Outcome> run(Schedule schedule) {
     grid_.schedule = schedule;
-    const BlockOrder order(grid_.launch, schedule);
+    const BlockOrder order(grid_, schedule);
     for (;;) {
       begin();
       Outcome outcome;

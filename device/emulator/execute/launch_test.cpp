@@ -23,7 +23,7 @@ TEST(Loading, TakesAShortPointerToAParameter) {
 
 TEST(Loading, NamesTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
-      {"wgmma.fence;", "wgmma.fence: the emulator does not know this instruction"},
+      {"multimem.st;", "multimem.st: the emulator does not know this instruction"},
       {"add.rq.f32 r0, r0, r0;", "does not know the modifier .rq"},
       {"add.s32 r0, r0;", "too few operands"},
       {"add.s32 r0, r0, r0, r0;", "too many operands"},
@@ -52,13 +52,13 @@ TEST(Loading, NamesTheLineAndTheCause) {
 
 TEST(Loading, RefusesOnlyTheKernelsThatCanReachWhatItDoesNotKnow) {
   const Module module(R"(.version 9.0 .target sm_80 .extern .global .b32 elsewhere;
-      .func odd() { wgmma.fence; }
+      .func odd() { multimem.st; }
       .entry calls() { call odd; }
       .entry declares() { { .reg .b128 r; } }
       .entry names() { st.global.b32 [elsewhere], 0; }
       .entry whole() { })");
   EXPECT_THAT(Machine().launch(module, {.entry = "whole"}).findings, IsEmpty());
-  for (const auto& [entry, cause] : {std::pair("calls", "PTX line 2: wgmma.fence"),
+  for (const auto& [entry, cause] : {std::pair("calls", "PTX line 2: multimem.st"),
                                      {"declares", "PTX line 4: expected a known type"},
                                      {"names", "'elsewhere' is defined in another module"}}) {
     EXPECT_THAT([&] { Machine().launch(module, {.entry = entry}); },

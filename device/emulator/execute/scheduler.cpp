@@ -6,11 +6,12 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/execute/cluster.hpp"
 
 namespace adjudge::emulator {
 namespace {
 
-/// The blocks that one thread of the host holds. It never waits for a task meanwhile, so nothing
+/// The clusters that one thread of the host holds. It never waits for a task meanwhile, so nothing
 /// else can use its spare one.
 class Residents {
  public:
@@ -18,55 +19,56 @@ class Residents {
       : grid_(grid), timeline_(times), outcome_(outcome) {}
 
   size_t size() const { return waiting_.size(); }
-  const std::vector<std::unique_ptr<Block>>& waiting() const { return waiting_; }
+  const std::vector<std::unique_ptr<Cluster>>& waiting() const { return waiting_; }
 
   void start(uint64_t linear_index, std::vector<Reduction>* reductions) {
-    if (!spare_) spare_ = std::make_unique<Block>();
-    Block& block = *spare_;
-    block.grid = &grid_;
-    block.outcome = &outcome_;
-    block.reductions = reductions;
-    start_block(block, linear_index, timeline_);
-    if (!run(block)) waiting_.push_back(std::move(spare_));
+    if (!spare_) spare_ = std::make_unique<Cluster>();
+    spare_->blocks.resize(grid_.cluster_blocks);
+    for (std::unique_ptr<Block>& block : spare_->blocks) {
+      if (!block) block = std::make_unique<Block>();
+      block->grid = &grid_;
+      block->outcome = &outcome_;
+      block->reductions = reductions;
+    }
+    start_cluster(*spare_, linear_index, timeline_);
+    if (!run(*spare_)) waiting_.push_back(std::move(spare_));
     idle_work_ = 0;
   }
 
-  bool may_go_on() const {
-    return std::ranges::any_of(
-        waiting_, [](const auto& block) { return !block->stuck || block->waits.memory_changed(); });
-  }
+  bool may_go_on() const { return std::ranges::any_of(waiting_, &Cluster::can_run); }
 
-  /// Gives a turn to each block that may get further, and says whether there was one.
+  /// Gives a turn to each cluster that may get further, and says whether there was one.
   bool resume_all() {
     bool any = false;
-    for (std::unique_ptr<Block>& block : waiting_) {
-      if (block->stuck && !block->waits.memory_changed()) continue;
+    for (std::unique_ptr<Cluster>& cluster : waiting_) {
+      if (!cluster->can_run()) continue;
       any = true;
-      if (block->checkers) timeline_.resume_block(block->checkers->races.order.block());
-      const uint64_t work = block->work;
-      const bool ended = run(*block);
+      const uint64_t work = cluster->work();
+      const bool ended = run(*cluster);
       // Blocks that poll, and cannot be proven stuck, share one budget.
-      idle_work_ = ended || block->stuck ? 0 : idle_work_ + block->work - work;
-      if (idle_work_ > block->budget) out_of_budget(*block);
-      if (ended) spare_ = std::move(block);
+      idle_work_ = ended || !cluster->can_run() ? 0 : idle_work_ + cluster->work() - work;
+      if (idle_work_ > grid_.launch.budget) out_of_budget(cluster->first_live());
+      if (ended) spare_ = std::move(cluster);
     }
     std::erase(waiting_, nullptr);
     return any;
   }
 
  private:
-  bool run(Block& block) {
-    if (!run_block(block)) return false;
-    block.counts.busiest_block = block.work;
-    outcome_.add(block.counts);
+  bool run(Cluster& cluster) {
+    if (!run_cluster(cluster, timeline_)) return false;
+    for (const std::unique_ptr<Block>& block : cluster.blocks) {
+      block->counts.busiest_block = block->work;
+      outcome_.add(block->counts);
+    }
     return true;
   }
 
-  static inline thread_local std::unique_ptr<Block> spare_;
+  static inline thread_local std::unique_ptr<Cluster> spare_;
   Grid& grid_;
   Timeline timeline_;
   Outcome& outcome_;
-  std::vector<std::unique_ptr<Block>> waiting_;
+  std::vector<std::unique_ptr<Cluster>> waiting_;
   uint64_t idle_work_ = 0;
 };
 
@@ -89,9 +91,10 @@ bool wait_for_others(Grid& grid, const std::function<bool()>& has_changed) {
 
 }  // namespace
 
-BlockOrder::BlockOrder(const Launch& launch, Schedule schedule)
-    : grid_size_(uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2]) {
-  std::vector<Interval> chosen = launch.blocks;
+BlockOrder::BlockOrder(const Grid& grid, Schedule schedule)
+    : grid_size_(uint64_t{grid.launch.grid[0]} * grid.launch.grid[1] * grid.launch.grid[2] /
+                 grid.cluster_blocks) {
+  std::vector<Interval> chosen = grid.launch.blocks;
   if (chosen.empty()) chosen.push_back({0, grid_size_});
   std::ranges::sort(chosen, {}, &Interval::begin);
   uint64_t done = 0;
@@ -121,10 +124,10 @@ uint64_t BlockOrder::operator[](uint64_t turn) const {
 
 void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
   Residents residents(grid, {0, Stamp::kInFlight}, outcome);
-  const uint64_t room = most_resident(grid);
+  const uint64_t room = most_resident(grid) / grid.cluster_blocks;
   for (uint64_t turn = 0; turn < order.size() || residents.size() > 0;) {
     if (turn < order.size() && residents.size() < room) {
-      if (grid.launch.progress) grid.launch.progress(turn);
+      if (grid.launch.progress) grid.launch.progress(turn * grid.cluster_blocks);
       residents.start(order[turn++], nullptr);
       continue;
     }
@@ -134,8 +137,9 @@ void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
       throw Unfinished{"the chosen blocks wait, perhaps for others; run the whole grid"};
     }
     if (wait_for_others(grid, [&] { return residents.may_go_on(); })) continue;
-    const auto& first = *std::ranges::min_element(residents.waiting(), {}, &Block::linear_index);
-    fault_endless_wait(*first, residents.size() - 1, order.size() - turn);
+    const auto& first = *std::ranges::min_element(residents.waiting(), {}, &Cluster::linear_index);
+    fault_endless_wait(first->first_live(), residents.size() * grid.cluster_blocks - 1,
+                       (order.size() - turn) * grid.cluster_blocks);
   }
 }
 
@@ -170,7 +174,7 @@ void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_ta
         lost = true;
       }
     };
-    if (grid.launch.progress) grid.launch.progress(first);
+    if (grid.launch.progress) grid.launch.progress(first * grid.cluster_blocks);
     grid.cores.for_each(wave, run_task);
     if (lost) throw OrderMatters{};
     grid.journal->settle();

@@ -8,10 +8,10 @@ namespace adjudge::emulator {
 /// Thrown when blocks wait for one that only the schedule has kept from starting.
 struct StartedOutOfOrder {};
 
-/// The chosen blocks, in the order in which they start.
+/// The chosen blocks, or with clusters those, in the order in which they start.
 class BlockOrder {
  public:
-  BlockOrder(const Launch& launch, Schedule schedule);
+  BlockOrder(const Grid& grid, Schedule schedule);
 
   uint64_t size() const { return size_; }
   uint64_t operator[](uint64_t turn) const;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "device/emulator/execute/block.hpp"
+#include "device/emulator/execute/cluster.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -80,6 +80,7 @@ bool WaitDetector::sample(Block& block) {
   }
   for_each_bit(moved, [&](int warp) { fingerprints_[warp] = fingerprint(block.warps[warp]); });
   uint64_t state = block.live_warps;
+  mix(state, block.cluster->signals);
   for (const uint64_t part : fingerprints_) mix(state, part);
   for (const Barrier& barrier : block.barriers) {
     mix(state, uint64_t{barrier.waiting} << 32 | barrier.arrivals << 16 | barrier.votes);
@@ -107,7 +108,7 @@ void WaitDetector::note(const Warp& warp, const Access& access) {
   if (access.space != Space::global && access.space != Space::shared) return;
   for_each_bit(access.lanes, [&](int lane) {
     const uint64_t place =
-        access.buffer ? access.offset_of(lane) : access.at(lane) - warp.block->shared.data();
+        access.buffer ? access.offset_of(lane) : reinterpret_cast<uintptr_t>(access.at(lane));
     const auto [found, is_new] = seen_.try_emplace({access.buffer, place, access.size});
     if (!is_new) return;
     if (!access.buffer) found->second.shared = access.at(lane);

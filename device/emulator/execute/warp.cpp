@@ -155,6 +155,11 @@ void run_warp(Warp& warp) {
     } else {
       run_path<false>(warp, path.next, path.lanes);
     }
+    if (warp.tired.lanes != 0) {
+      if ((warp.paths.back().lanes &= ~warp.tired.lanes) == 0) warp.paths.pop_back();
+      warp.paths.push_back(std::exchange(warp.tired, {}));
+      warp.block->sleeping_warps |= kLaneBit[warp.index];
+    }
     if (std::ranges::any_of(warp.paths, waits)) complete_collectives(warp);
   }
   warp.turn_ends -= int64_t(warp.block->work);

@@ -44,7 +44,7 @@ struct Frame {
 
 /// Lanes that stand at the same instruction of the same call.
 struct Path {
-  enum class State : uint8_t { ready, yielded, at_collective, at_barrier, at_warpgroup };
+  enum class State : uint8_t { ready, yielded, asleep, at_collective, at_barrier, at_warpgroup };
 
   const Instruction* next = nullptr;
   Frame* frame = nullptr;
@@ -64,6 +64,9 @@ struct Warp {
   /// work that is left.
   int64_t turn_ends = 0;
   std::array<std::pair<uint64_t, uint64_t>, 4> last_polls;  ///< Their addresses and values.
+  Mask in_cluster_round = 0;  ///< The lanes that the cluster's barrier has counted in this round,
+  Mask owe_cluster_wait = 0;  ///< and those that have arrived there and not yet waited.
+  Path tired;  ///< The lanes that the running instruction puts to sleep, and where they wake.
   bool started = false;
   bool arrived = false;  ///< It waits at a barrier, which has counted it.
   std::vector<Path> paths;
@@ -107,6 +110,12 @@ struct Warp {
 constexpr int64_t kTurn = 1 << 20;
 void note_poll(Warp& warp, uint64_t address, const std::byte* value, uint32_t bytes, bool global);
 void note_sleep(Warp& warp);
+
+/// For a handler: once it returns, `lanes` sleep until their block is woken. They go on at `next`.
+inline void fall_asleep(Warp& warp, const Instruction& in, Mask lanes, const Instruction& next) {
+  warp.tired = {&next, warp.frame, warp.tired.lanes | lanes, Path::State::asleep};
+  warp.stop = &in + 1;
+}
 
 /// Runs a warp until each lane has exited, waits at a barrier or for other lanes, or has given way.
 void run_warp(Warp& warp);

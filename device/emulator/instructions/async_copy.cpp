@@ -10,8 +10,11 @@ namespace {
 
 /// Far more than shared memory holds. Beyond it the oldest lands unasked, as it may on a GPU.
 constexpr size_t kMaxCopiesInFlight = 4096;
+/// A wait for a later batch covers the earlier ones too, so few are kept.
+constexpr size_t kMaxTracked = 64;
 
-void land(Warp& warp, AsyncCopy& copy, Mask lanes) {
+/// With `done`, the copy keeps its bytes until that event is known.
+void land(Warp& warp, AsyncCopy& copy, Mask lanes, const Event* done = nullptr) {
   const Access& target = copy.target;
   for_each_bit(lanes, [&](int lane) {
     std::memcpy(target.at(lane), copy.bytes[lane], target.size);
@@ -21,13 +24,14 @@ void land(Warp& warp, AsyncCopy& copy, Mask lanes) {
   copy.lanes &= ~lanes;
   if (!warp.block->checkers) return;
   RaceChecker& races = warp.block->checkers->races;
-  races.on_landing(warp, target, lanes);
-  for (const Access& source : copy.sources) races.on_landing(warp, source, lanes & source.lanes);
+  races.on_landing(warp, target, lanes, done);
+  for (const Access& source : copy.sources)
+    races.on_landing(warp, source, lanes & source.lanes, done);
 }
 
 /// The sources are the two addresses, and how many bytes to read; the rest become zero.
 void start_copy(Warp& warp, const Instruction& in, Mask lanes) {
-  const uint32_t size = in.mode;
+  const uint32_t size = in.mode & 0xFF;
   const Lanes<uint32_t> wanted(warp, in, 2);
   const Mask too_long = lanes & lanes_where([&](int lane) { return wanted[lane] > size; });
   if (too_long != 0)
@@ -61,10 +65,24 @@ void commit_group(Warp& warp, const Instruction& /*in*/, Mask lanes) {
 /// one.
 void wait_for_groups(Warp& warp, const Instruction& in, Mask lanes) {
   land_copies(warp, lanes, in.immediate);
+  Checkers* checkers = warp.block->checkers;
+  const AsyncCopies& copies = warp.block->copies[warp.index];
+  if (!checkers || copies.tracked.empty()) return;
+  // It also covers those that an mbarrier tracks, if their groups are old enough.
+  for (const TrackedCopies& tracked : copies.tracked) {
+    const Mask due = lanes & tracked.lanes & lanes_where([&](int lane) {
+                       return copies.committed[lane] - tracked.group[lane] > in.immediate;
+                     });
+    if (due == 0) continue;
+    HappensBefore& order = checkers->races.order;
+    order.learn(warp.index, due, {Event::copies, order.block(), warp.index, due, tracked.number});
+  }
 }
 
 void decode_cp(Decoder& d) {
   d.require("async");
+  if (d.accept("bulk")) return decode_bulk_copy(d);
+  if (d.accept("mbarrier")) return decode_copy_arrival(d);
   if (d.accept("commit_group")) {
     d.emit(commit_group, {}, {});
     return;
@@ -96,7 +114,7 @@ void decode_cp(Decoder& d) {
   const Operand from = emit_address(d, d.address(1, Space::global));
   Instruction& in = d.emit(access_step(start_copy, to, Type::b32), {}, {to.base, from, wanted});
   in.work *= 4;
-  in.mode = size;
+  in.mode = size | kNeedsNoProxyFence;
   in.flow = Flow::decides;
 }
 
@@ -110,6 +128,23 @@ void land_copies(Warp& warp, Mask lanes, int64_t pending_groups) {
     if ((due & lanes & copy.lanes) != 0) land(warp, copy, due & lanes & copy.lanes);
   }
   copies.in_flight.remove_if([](const AsyncCopy& copy) { return copy.lanes == 0; });
+}
+
+Event track_copies(Warp& warp, Mask lanes) {
+  AsyncCopies& copies = warp.block->copies[warp.index];
+  const Checkers* checkers = warp.block->checkers;
+  const Event done{Event::copies, checkers ? checkers->races.order.block() : 0, warp.index, lanes,
+                   copies.tracked.empty() ? 1 : copies.tracked.back().number + 1};
+  TrackedCopies& tracked = copies.tracked.emplace_back(done.count, lanes);
+  for (AsyncCopy& copy : copies.in_flight) {
+    Event own = done;
+    own.lanes &= copy.lanes;
+    for_each_bit(own.lanes, [&](int lane) { tracked.group[lane] = copy.group[lane]; });
+    if (own.lanes != 0) land(warp, copy, own.lanes, &own);
+  }
+  copies.in_flight.remove_if([](const AsyncCopy& copy) { return copy.lanes == 0; });
+  if (copies.tracked.size() > kMaxTracked) copies.tracked.pop_front();
+  return done;
 }
 
 Opcodes async_copy_opcodes() { return {{"cp", decode_cp}}; }

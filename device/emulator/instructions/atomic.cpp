@@ -36,7 +36,7 @@ constexpr auto kReplace = [](auto /*old*/, auto b) { return b; };
 struct Operation {
   std::string_view name;
   Type type;
-  void (*apply)(std::byte*, uint64_t);
+  Update apply;
 };
 
 // The low byte of Instruction::mode is an index here.
@@ -120,6 +120,7 @@ Instruction atomic_step(const AddressOperand& address, Type type, uint32_t mode)
 }
 
 void decode_atomic(Decoder& d) {
+  if (d.opcode() == "red" && d.accept("async")) return decode_remote_store(d);
   const size_t first = d.opcode() == "atom" ? 1 : 0;
   const Space space = d.space();
   const uint32_t order = memory_order(d);
@@ -157,6 +158,14 @@ void decode_atomic(Decoder& d) {
 Instruction& emit_reduction(Decoder& d, const AddressOperand& to, const Operand& value, Type type) {
   const auto operation = uint32_t(take_operation(d, type) - kOperations);
   return d.emit(atomic_step(to, type, kStrong | kAtomic | operation), {}, {to.base, value});
+}
+
+Update update_named(std::string_view name, Type type, bool flushes) {
+  if (flushes && name == "add" && type == Type::f32) return update<float, add_flushing>;
+  const auto* found = std::ranges::find_if(kOperations, [&](const Operation& known) {
+    return known.name == name && known.type == type;
+  });
+  return found == std::end(kOperations) ? nullptr : found->apply;
 }
 
 Opcodes atomic_opcodes() { return {{"atom red", decode_atomic}}; }

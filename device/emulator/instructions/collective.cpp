@@ -107,6 +107,16 @@ void reduce(Warp& warp, const Instruction& in, Mask lanes) {
   warp.set(in.dest(0), results, lanes);
 }
 
+/// The leader is the lowest lane.
+void elect(Warp& warp, const Instruction& in, Mask lanes) {
+  const Lanes<Mask> members(warp, in, 0);
+  alignas(64) int leaders[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) leaders[lane] = first_of(members[lane] & lanes);
+  warp.set(in.dest(0), leaders, lanes);
+  set_predicate(warp, in.dest(1), lanes_where([&](int lane) { return leaders[lane] == lane; }),
+                lanes);
+}
+
 void active_mask(Warp& warp, const Instruction& in, Mask lanes) {
   warp.fill(in.dest(0), lanes, lanes);
 }
@@ -174,16 +184,20 @@ void decode_redux(Decoder& d) {
                   {d.source(1, type)}, operation, Flow::element);
 }
 
+void decode_elect(Decoder& d) {
+  d.require_architecture(90);
+  const Decoder::Operands dests = value_and_predicate(d);
+  if (dests.size() != 2) d.fail("it gives a lane and a predicate");
+  emit_collective(d, elect, dests, {}, 0, Flow::mixes);
+}
+
 void decode_activemask(Decoder& d) { d.simple(active_mask, d.type({Type::b32}), 0); }
 
 }  // namespace
 
 Opcodes collective_opcodes() {
-  return {{"shfl", decode_shfl},
-          {"vote", decode_vote},
-          {"match", decode_match},
-          {"redux", decode_redux},
-          {"activemask", decode_activemask}};
+  return {{"shfl", decode_shfl},   {"vote", decode_vote},   {"match", decode_match},
+          {"redux", decode_redux}, {"elect", decode_elect}, {"activemask", decode_activemask}};
 }
 
 }  // namespace adjudge::emulator

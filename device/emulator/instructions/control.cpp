@@ -133,13 +133,16 @@ void decode_call(Decoder& d) {
   }
 }
 
+void emit_lane_barrier(Decoder& d, const Operand& members) {
+  d.emit(synchronise_lanes, {}, {members}, Flow::decides).control = Control::collective;
+}
+
 void decode_barrier(Decoder& d) {
   if (d.opcode() == "bar" && d.accept("warp")) {
     d.require("sync");
-    d.emit(synchronise_lanes, {}, {d.source(0, Type::b32)}, Flow::decides).control =
-        Control::collective;
-    return;
+    return emit_lane_barrier(d, d.source(0, Type::b32));
   }
+  if (d.accept("cluster")) return decode_cluster_barrier(d);
   d.accept("cta");
   const bool aligned = d.opcode() == "bar" || d.accept("aligned");
   int kind = d.require({"sync", "arrive", "red"});
@@ -161,7 +164,28 @@ void decode_barrier(Decoder& d) {
 
 void decode_nanosleep(Decoder& d) { d.emit(sleep, {}, {d.source(0, d.type({Type::u32}))}); }
 
+/// Registers are not modelled, so it only waits for its warp.
+void decode_setmaxnreg(Decoder& d) {
+  d.require_architecture(90);
+  d.require({"inc", "dec"});
+  d.require("sync");
+  d.require("aligned");
+  d.type({Type::u32});
+  const uint64_t count = d.integer(0);
+  if (count < 24 || count > 256 || count % 8 != 0) d.fail("it takes a multiple of 8, 24 to 256");
+  d.emit(do_nothing, {}, {d.constant(kAllLanes)}).control = Control::collective;
+}
+
+/// A launch starts only when those that it depends on have ended.
+void decode_griddepcontrol(Decoder& d) {
+  d.require_architecture(90);
+  d.require({"launch_dependents", "wait"});
+  d.emit(do_nothing, {}, {});
+}
+
 }  // namespace
+
+void emit_warp_barrier(Decoder& d) { emit_lane_barrier(d, d.constant(kAllLanes)); }
 
 Opcodes control_opcodes() {
   return {{"bra", decode_bra},
@@ -171,6 +195,8 @@ Opcodes control_opcodes() {
           {"exit", [](Decoder& d) { emit_control(d, Control::exit); }},
           {"trap brkpt", [](Decoder& d) { emit_trap(d, 0); }},
           {"bar barrier", decode_barrier},
+          {"setmaxnreg", decode_setmaxnreg},
+          {"griddepcontrol", decode_griddepcontrol},
           {"nanosleep", decode_nanosleep}};
 }
 

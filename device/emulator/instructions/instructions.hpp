@@ -24,6 +24,9 @@ Opcodes control_opcodes();
 Opcodes texture_opcodes();
 Opcodes matrix_opcodes();
 Opcodes async_copy_opcodes();
+Opcodes mbarrier_opcodes();
+Opcodes tensor_map_opcodes();
+Opcodes cluster_opcodes();
 
 // Moves.
 
@@ -117,6 +120,9 @@ void floats_to_halves(Decoder& d, const Operand& dest, const Decoder::Operands& 
 
 /// Takes .volatile, or the ordering and scope, and gives the bits for Instruction::mode.
 uint32_t memory_order(Decoder& d);
+/// The same for a scope alone. Without one it gives `otherwise`.
+uint32_t memory_scope(Decoder& d, uint32_t otherwise = 0);
+void do_nothing(Warp& warp, const Instruction& in, Mask lanes);
 void skip_cache_hints(Decoder& d, size_t policy_operand);
 /// The address as one wide value.
 Operand emit_address(Decoder& d, const AddressOperand& address);
@@ -131,6 +137,23 @@ Instruction access_step(Handler run, const AddressOperand& address, Type type);
 
 /// Decodes a call of malloc or free, and says whether `name` is one.
 bool decode_heap_call(Decoder& d, std::string_view name, const Call& site);
+/// What an atomic does to its target.
+using Update = void (*)(std::byte* target, uint64_t value);
+/// That of "add", "min" and so on, or null if the type has none. Only an f32 sum `flushes`.
+Update update_named(std::string_view name, Type type, bool flushes);
+
+// Asynchronous work and clusters, in async/. These share their opcodes with older instructions.
+
+void decode_bulk_copy(Decoder& d);        ///< cp.async.bulk and cp.reduce.async.bulk
+void decode_copy_arrival(Decoder& d);     ///< cp.async.mbarrier.arrive
+void decode_remote_store(Decoder& d);     ///< st.async and red.async
+void decode_proxy_fence(Decoder& d);      ///< fence.proxy and fence.mbarrier_init
+void decode_cluster_barrier(Decoder& d);  ///< barrier.cluster
+/// Waits for the whole warp, as __syncwarp does.
+void emit_warp_barrier(Decoder& d);
+/// Whether a generic address lies in the running block's own shared memory.
+void is_own_shared(Warp& warp, const Instruction& in, Mask lanes);
+
 /// Decodes a call of a function that the driver supplies, and says whether `name` is one.
 bool decode_system_call(Decoder& d, std::string_view name, const Call& site);
 /// The same for a function of CUDA's device runtime, which is `callee` among the functions.

@@ -52,8 +52,6 @@ void store(Warp& warp, const Instruction& in, Mask lanes) {
   }
 }
 
-void do_nothing(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
-
 void fence(Warp& warp, const Instruction& in, Mask lanes) {
   if (warp.block->checkers) warp.block->checkers->races.order.on_fence(warp.index, lanes, in.mode);
   if (Touches* touches = warp.block->grid->touches; touches && (in.mode & kSystemScope) != 0)
@@ -129,6 +127,7 @@ void decode_ld(Decoder& d) {
 }
 
 void decode_st(Decoder& d) {
+  if (d.accept("async")) return decode_remote_store(d);
   const Space space = d.space();
   const uint32_t order = memory_order(d);
   d.choose({"wb", "cg", "cs", "wt"});
@@ -141,24 +140,20 @@ void decode_st(Decoder& d) {
 }
 
 void decode_fence(Decoder& d) {
-  // Nothing here gives memory two addresses.
-  if (d.accept("proxy")) {
-    d.require("alias");
-    d.emit(do_nothing, {}, {});
-    return;
-  }
+  if (d.statement().has_any({"proxy", "mbarrier_init"})) decode_proxy_fence(d);
+  if (!d.has_modifiers() && !d.statement().modifiers.empty()) return;
+  // One that is restricted to shared memory is taken to order all memory.
+  d.choose({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   constexpr uint32_t kOrders[] = {kAcquire | kRelease, kAcquire | kRelease | kSequential,
                                   kAcquire | kRelease, kAcquire, kRelease};
   const int order = d.opcode() == "membar" ? 0 : d.choose({"sc", "acq_rel", "acquire", "release"});
-  const int scope = d.require({"cta", "cluster", "gl", "gpu", "sys"});
-  d.emit(fence, {}, {}).mode = kOrders[1 + order] | (scope < 2    ? kBlockScope
-                                                     : scope == 4 ? kSystemScope
-                                                                  : 0);
+  if (!d.has_modifiers()) d.fail("a scope is missing");
+  d.emit(fence, {}, {}).mode = kOrders[1 + order] | memory_scope(d);
 }
 
 /// There is no cache to prefetch into, and a prefetch cannot fault.
 void decode_prefetch(Decoder& d) {
-  d.require({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+  d.require({"L1", "L2", "L2::evict_last", "L2::evict_normal", "tensormap"});
   d.address(0, d.space());
   d.emit(do_nothing, {}, {});
 }
@@ -179,6 +174,14 @@ void decode_createpolicy(Decoder& d) {
 
 }  // namespace
 
+void do_nothing(Warp& /*warp*/, const Instruction& /*in*/, Mask /*lanes*/) {}
+
+uint32_t memory_scope(Decoder& d, uint32_t otherwise) {
+  const uint32_t scopes[] = {otherwise, kBlockScope, kBlockScope | kClusterScope,
+                             0,         0,           kSystemScope};
+  return scopes[1 + d.choose({"cta", "cluster", "gl", "gpu", "sys"})];
+}
+
 uint32_t memory_order(Decoder& d) {
   constexpr uint32_t kOrders[] = {0,
                                   0,
@@ -189,10 +192,7 @@ uint32_t memory_order(Decoder& d) {
                                   kStrong | kAcquire | kRelease};
   d.accept("mmio");
   const int order = d.choose({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
-  const int scope = d.choose({"cta", "cluster", "gpu", "sys"});
-  return kOrders[1 + order] | (scope == 0 || scope == 1 ? kBlockScope
-                               : scope == 3             ? kSystemScope
-                                                        : 0);
+  return kOrders[1 + order] | memory_scope(d);
 }
 
 void skip_cache_hints(Decoder& d, size_t policy_operand) {

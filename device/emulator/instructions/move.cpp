@@ -78,8 +78,10 @@ uint32_t processors(const Warp& warp) {
 
 uint64_t read_clock(const Warp& warp) {
   warp.block->waits.note_clock();
-  return warp.block->work;
+  return warp.block->work + warp.block->slept;
 }
+
+const Extent& cluster_of(const Warp& warp) { return warp.block->grid->cluster; }
 
 // Clocks count the block's work, so that they are the same on every run.
 // clang-format off
@@ -88,6 +90,12 @@ const Special kSpecials[] = {
     {"%ntid.", read_special<[](Warp& w, int, int axis) { return launch_of(w).block[axis]; }>},
     {"%ctaid.", read_special<[](Warp& w, int, int axis) { return w.block->index[axis]; }>},
     {"%nctaid.", read_special<[](Warp& w, int, int axis) { return launch_of(w).grid[axis]; }>},
+    {"%clusterid.", read_special<[](Warp& w, int, int axis) { return w.block->index[axis] / cluster_of(w)[axis]; }>},
+    {"%nclusterid.", read_special<[](Warp& w, int, int axis) { return launch_of(w).grid[axis] / cluster_of(w)[axis]; }>},
+    {"%cluster_ctaid.", read_special<[](Warp& w, int, int axis) { return w.block->index[axis] % cluster_of(w)[axis]; }>},
+    {"%cluster_nctaid.", read_special<[](Warp& w, int, int axis) { return cluster_of(w)[axis]; }>},
+    {"%cluster_ctarank", read_special<[](Warp& w, int, int) { return w.block->rank; }>},
+    {"%cluster_nctarank", read_special<[](Warp& w, int, int) { return w.block->grid->cluster_blocks; }>},
     {"%laneid", read_special<[](Warp&, int lane, int) { return lane; }>},
     {"%warpid", read_special<[](Warp& w, int, int) { return w.index; }>},
     {"%nwarpid", read_special<[](Warp&, int, int) { return 64; }>},
@@ -100,6 +108,7 @@ const Special kSpecials[] = {
     {"%lanemask_gt", read_special<[](Warp&, int lane, int) { return -(2 * kLaneBit[lane]); }>},
     {"%dynamic_smem_size", read_special<[](Warp& w, int, int) { return uint32_t(launch_of(w).shared_bytes); }>},
     {"%total_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->declared_shared_bytes; }>},
+    {"%aggr_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->declared_shared_bytes + kReservedSharedBytes; }>},
     {"%clock", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w)); }>},
     {"%clock_hi", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w) >> 32); }>},
     {"%globaltimer_lo", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w)); }>},
@@ -110,15 +119,25 @@ const Special kSpecials[] = {
 };
 // clang-format on
 
-std::optional<uint64_t> reserved_shared_register(std::string_view name) {
+void read_is_explicit_cluster(Warp& warp, const Instruction& in, Mask lanes) {
+  set_predicate(warp, in.dest(0), warp.block->grid->has_clusters ? kAllLanes : 0, lanes);
+}
+
+std::optional<Operand> reserved_shared_register(Decoder& d, std::string_view name, Width width) {
   constexpr std::string_view kStem = "%reserved_smem_offset_";
-  constexpr uint64_t kStart = slot_base(kReservedSharedSlot);
   if (!name.starts_with(kStem)) return std::nullopt;
   name.remove_prefix(kStem.size());
-  if (name == "begin" || name == "0") return kStart;
-  if (name == "1") return kStart + kReservedSharedBytes / 2;
-  if (name == "end") return kStart + kReservedSharedBytes;
-  return name == "cap" ? std::optional<uint64_t>(kReservedSharedBytes) : std::nullopt;
+  if (name != "begin" && name != "0" && name != "1" && name != "end" && name != "cap")
+    return std::nullopt;
+  d.function.shared_slots.push_back(kReservedSharedSlot);
+  if (name == "cap") return d.constant(kReservedSharedBytes, width);
+  const uint32_t offset = name == "end" ? kReservedSharedBytes
+                          : name == "1" ? kReservedSharedBytes / 2
+                                        : 0;
+  const Operand address =
+      d.compute({.run = read_shared_address, .mode = kReservedSharedSlot, .immediate = offset},
+                Width::word, {});
+  return width == Width::word ? address : d.compute(widen_handler(false), width, {address});
 }
 
 Type part_type(Decoder& d, Type whole, size_t count) {
@@ -191,7 +210,9 @@ void decode_cvta(Decoder& d) {
 
 void decode_isspacep(Decoder& d) {
   const Space space = named_space(d);
+  const bool own = space == Space::shared && !d.statement().has("shared::cluster");
   const Handler run = space == Space::global     ? lanewise<in_global>
+                      : own                      ? is_own_shared
                       : space == Space::constant ? in_constant
                                                  : lanewise<in_window>;
   d.emit(run, {d.dest(0, Type::pred)}, {d.source(1, Type::u64)}).mode = window_for(space);
@@ -226,8 +247,7 @@ void emit_extract(Decoder& d, const Operand& dest, const Operand& whole, int shi
 }
 
 void read_shared_address(Warp& warp, const Instruction& in, Mask lanes) {
-  const uint32_t skew = warp.block->grid->shared_fields[in.mode].offset % kMaxAccessBytes;
-  warp.fill(in.dest(0), uint32_t(slot_base(in.mode) + skew + in.immediate), lanes);
+  warp.fill(in.dest(0), uint32_t(shared_address(*warp.block, in.mode) + in.immediate), lanes);
 }
 
 void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
@@ -235,7 +255,10 @@ void read_frame_base(Warp& warp, const Instruction& in, Mask /*lanes*/) {
 }
 
 std::optional<Operand> special_register(Decoder& d, std::string_view name, Width width) {
-  if (width == Width::predicate) return std::nullopt;
+  if (width == Width::predicate) {
+    if (name != "%is_explicit_cluster") return std::nullopt;
+    return d.compute(read_is_explicit_cluster, width, {});
+  }
   if (name == "WARP_SZ") return d.constant(kLanes, width);
   if (name == "%envreg1" || name == "%envreg2") {
     const uint64_t workspace = d.linker.grid_workspace();
@@ -245,10 +268,7 @@ std::optional<Operand> special_register(Decoder& d, std::string_view name, Width
     return width == Width::word ? half : d.compute(widen_handler(false), width, {half});
   }
   if (name.starts_with("%envreg")) return d.constant(0, width);
-  if (const auto reserved = reserved_shared_register(name)) {
-    d.function.shared_slots.push_back(kReservedSharedSlot);
-    return d.constant(*reserved, width);
-  }
+  if (const auto reserved = reserved_shared_register(d, name, width)) return reserved;
   const bool has_axis = name.size() > 2 && name.rbegin()[1] == '.' && name.back() >= 'x';
   const std::string_view stem = name.substr(0, name.size() - has_axis);
   const auto* special = std::ranges::find(kSpecials, stem, &Special::name);
@@ -257,7 +277,8 @@ std::optional<Operand> special_register(Decoder& d, std::string_view name, Width
   const Operand value = d.compute({.run = special->run, .mode = axis}, special->width, {});
   if (stem == "%tid." || stem == "%laneid" || stem == "%warpid")
     d.note_index(value, kVariesByThread);
-  if (stem == "%ctaid.") d.note_index(value, kVariesByBlock);
+  if (stem == "%ctaid." || stem == "%clusterid." || stem.starts_with("%cluster_cta"))
+    d.note_index(value, kVariesByBlock);
   if (special->width == width) return value;
   return d.compute(width == Width::wide ? widen_handler(false) : narrow_handler(), width, {value});
 }

@@ -109,7 +109,7 @@ void KernelRun::run(Footprint& footprint) const {
   launch.coverage = &decoded.coverage;
   launch.progress = [&](uint64_t done) { progress.at(done); };
   if (settings.checked_blocks != 0 && settings.checked_blocks < blocks &&
-      !decoded.entry.blocks_may_synchronise) {
+      !decoded.entry.blocks_may_synchronise && volume_of(shape.cluster) <= 1) {
     launch.followed_blocks = spread_blocks(settings.checked_blocks, blocks);
     decline(ptx::kernel_name(kernel),
             fmt::format("races were looked for in only {} blocks of each larger launch of {}",

@@ -6,6 +6,7 @@
 
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/launches/attributes.hpp"
+#include "device/substitutes/launches/clusters.hpp"
 #include "device/substitutes/launches/kernel_run.hpp"
 
 namespace adjudge::substitutes {
@@ -100,6 +101,9 @@ void apply(const CUlaunchAttribute& attribute, KernelRun& run) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
       run.shape.cooperative = attribute.value.cooperative != 0;
       return;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+      run.shape.cluster = cluster_in(attribute);
+      return;
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
       if (attribute.value.programmaticStreamSerializationAllowed == 0) return;
       return decline(ptx::kernel_name(run.function->name),
@@ -145,6 +149,7 @@ std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
   run->asked_attributes.assign(attributes.begin(), attributes.end());
   for (const CUlaunchAttribute& attribute : attributes) apply(attribute, *run);
   check_shape(*run);
+  run->shape.cluster = checked_cluster(function, run->shape);
   copy_arguments(launch, *run);
   return run;
 }

@@ -63,17 +63,15 @@ void SharedTile::read(const Warp& warp, const Instruction& in, uint64_t bits, in
   const Block& block = *warp.block;
   const Grid& grid = *block.grid;
   const Descriptor descriptor(bits);
-  const auto holder = std::ranges::find_if(grid.shared_fields, [&](const Field& field) {
-    return descriptor.start() - field.offset < field.bytes;
-  });
-  if (holder == grid.shared_fields.end()) {
+  const std::optional<uint32_t> holder = shared_slot_at(grid, descriptor.start());
+  if (!holder) {
     fault(warp, in, 0,
           fmt::format("out-of-bounds wgmma tile: its descriptor {:#018x} starts at {}, where "
                       "shared memory holds nothing",
                       bits, descriptor.start()),
           Defect::bounds);
   }
-  const uint32_t slot = holder - grid.shared_fields.begin();
+  const uint32_t slot = *holder;
   const Field field = grid.shared_fields[slot];
   pieces.clear();
   undefined = {};

@@ -43,6 +43,11 @@ void issue_product(Warp& warp, const Instruction& in, Mask /*lanes*/) {
     group.tiles->a.read(warp, in, common_operand<uint64_t>(warp, in, 2, "descriptor of A"),
                         kGroupRows, (in.mode & kTransposesA) != 0);
   }
+  if (Checkers* checkers = warp.block->checkers) {
+    if ((in.mode & kFactorInRegisters) != 0) group.tiles->a.pieces.clear();
+    checkers->races.on_warpgroup_read(
+        warp, in, footprint_of({group.tiles->a.pieces, group.tiles->b.pieces}), group.groups);
+  }
   ++group.issued;
   group.in_flight.push_back(group.groups);
 }
@@ -112,6 +117,7 @@ void wait_for_products(Warp& warp, const Instruction& in, Mask /*lanes*/) {
   const auto complete = uint32_t(std::max<int64_t>(group.groups - in.immediate, 0));
   while (!group.in_flight.empty() && group.in_flight.front() < complete)
     group.in_flight.pop_front();
+  if (warp.block->checkers) warp.block->checkers->races.on_warpgroup_wait(warp, complete);
   group.last_wait = &in;
   group.issued_at_wait = group.issued;
   group.groups_at_wait = group.groups;
@@ -176,6 +182,7 @@ void decode_product(Decoder& d) {
     descriptors.push_back(d.source(1, Type::b64));
   }
   Instruction& issue = emit_for_warpgroup(d, issue_product, WarpgroupAction::multiply, descriptors);
+  d.function.uses_async_proxy = true;
   issue.mode |= mode;
   issue.immediate = shape.n;
   d.emit({.run = multiply_rows,

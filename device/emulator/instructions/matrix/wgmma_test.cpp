@@ -88,7 +88,8 @@ struct GroupProduct {
     return fmt::format(
         "mul.lo.u32 r0, tid, 16; copy: cvt.u64.u32 d0, r0; add.u64 d0, d0, data; mov.u32 r1, tiles;"
         "add.u32 r1, r1, r0; ld.global.v2.b64 {{d1, d2}}, [d0]; st.shared.v2.b64 [r1], {{d1, d2}};"
-        "add.u32 r0, r0, 2048; setp.lt.u32 p0, r0, {}; @p0 bra copy; bar.sync 0;"
+        "add.u32 r0, r0, 2048; setp.lt.u32 p0, r0, {}; @p0 bra copy;"
+        "fence.proxy.async; bar.sync 0;"
         "mad.wide.u32 mine, tid, {}, data; {}{}{}{} wgmma.fence.sync.aligned;"
         "wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{}{} {}, {}, of_b, {};"
         "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; {}",
