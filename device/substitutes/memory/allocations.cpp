@@ -10,6 +10,7 @@
 #include "device/emulator/addresses.hpp"
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/memory/pools.hpp"
+#include "device/substitutes/streams/guards.hpp"
 #include "device/substitutes/streams/work.hpp"
 
 namespace adjudge::substitutes {
@@ -79,12 +80,13 @@ uint64_t map_host_pages(uint64_t bytes) {
   return address_of(pages) + kHostMargin;
 }
 
-/// The pages go at once, and the host faults on them as it would with a GPU.
+/// The pages go at once, so the host faults on them.
 void quarantine_host_pages(uint64_t base, uint64_t bytes) {
   Allocations& all = the<Allocations>();
   const uint64_t begin = base - kHostMargin;
   ::mmap(pointer_to(begin), with_margins(bytes), PROT_NONE,
          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  catch_stale_accesses();
   all.freed_on_host.push_back({begin, begin + with_margins(bytes)});
   all.freed_host_bytes += with_margins(bytes);
   while (all.freed_on_host.size() > kHostQuarantine ||
@@ -209,6 +211,19 @@ Allocation& allocation_to_free(uint64_t address, std::initializer_list<MemoryKin
                                              : "the unloading of its module"));
   }
   return *found;
+}
+
+bool report_if_freed(uint64_t address, bool writes, const void* instruction) {
+  const auto facts = machine().find(address);
+  if (!facts || facts->freed_by.empty()) return false;
+  const std::string place = site_of(instruction).text();
+  report({.kind = "use-after-free",
+          .place = place,
+          .text = fmt::format(
+              "{}: use after free: the host {} at offset {} of '{}' ({} bytes); it was freed by {}",
+              place, writes ? "writes" : "reads", int64_t(address - facts->address), facts->label,
+              facts->bytes, facts->freed_by)});
+  return true;
 }
 
 void take_device_memory(int64_t bytes) {

@@ -75,6 +75,9 @@ const std::map<uint64_t, Allocation*>& allocations();
 /// and any other address.
 Allocation& allocation_to_free(uint64_t address, std::initializer_list<MemoryKind> kinds);
 
+/// For an instruction of the host's that has faulted.
+bool report_if_freed(uint64_t address, bool writes, const void* instruction);
+
 /// Counts bytes of the GPU's memory as taken, or with a negative number as given back.
 void take_device_memory(int64_t bytes);
 uint64_t free_device_memory();

@@ -107,6 +107,13 @@ WRONG(copy_to_freed_pinned_memory, "use-after-free", "freed by cudaFreeHost") {
   cudaMemcpy(pinned, on_device(1), 4, cudaMemcpyDeviceToHost);
 }
 
+WRONG(host_after_free, "use-after-free", "the host writes at offset 4 of 'cudaMallocManaged") {
+  int* managed;
+  OK(cudaMallocManaged(&managed, 8));
+  OK(cudaFree(managed));  // <- host_after_free
+  managed[1] = 1;         // <- host_after_free
+}
+
 WRONG(freed_twice, "double-free", "already freed by cudaFree") {
   int* const data = on_device(8);
   OK(cudaFree(data));                               // <- freed_twice

@@ -149,6 +149,19 @@ bool handle_fault(uint64_t address, ucontext_t& context) {
   return true;
 }
 
+/// False unless the program has touched pinned or managed memory that it has freed.
+bool handle_stale_access(uint64_t address, const ucontext_t& context) {
+  if (*call_name() != '\0' || is_passing_thread()) return false;
+  const greg_t* const registers = context.uc_mcontext.gregs;
+  bool is_stale = false;
+  locked([&] {
+    is_stale = report_if_freed(address, (registers[REG_ERR] & kFaultOfWrite) != 0,
+                               pointer_to(registers[REG_RIP]));
+    if (is_stale) protect(page_around(address), PROT_READ | PROT_WRITE);
+  });
+  return is_stale;
+}
+
 /// False if the trap is the program's own.
 bool handle_trap(ucontext_t& context) {
   if (stepping.count == 0) return false;
@@ -173,10 +186,11 @@ template <size_t index>
 void on_signal(int signal, siginfo_t* info, void* context) {
   const int error = errno;
   auto& machine_state = *static_cast<ucontext_t*>(context);
-  const bool handled =
-      signal == SIGTRAP
-          ? handle_trap(machine_state)
-          : info->si_code == SEGV_ACCERR && handle_fault(address_of(info->si_addr), machine_state);
+  const uint64_t address = address_of(info->si_addr);
+  const bool handled = signal == SIGTRAP ? handle_trap(machine_state)
+                                         : info->si_code == SEGV_ACCERR &&
+                                               (handle_fault(address, machine_state) ||
+                                                handle_stale_access(address, machine_state));
   errno = error;
   if (!handled) pass_on(displaced_actions[index], signal, info, context);
 }
@@ -219,6 +233,8 @@ void guard(uint64_t buffer, ByteSet read, ByteSet written) {
   guards.by_buffer[buffer] = {std::move(read), std::move(written)};
   guards.keep_system_calls_going();
 }
+
+void catch_stale_accesses() { come_first(SIGSEGV); }
 
 std::set<uint64_t> take_opened_buffers() {
   const std::scoped_lock lock(the<Guards>().mutex);

@@ -16,6 +16,8 @@ constexpr uint64_t kPageBytes = 4096;
 /// Replaces what is caught in a buffer: writes to the pages that work reads, and any access to
 /// those that it writes.
 void guard(uint64_t buffer, ByteSet read, ByteSet written);
+/// From now on a fault in freed memory is reported, and the program goes on.
+void catch_stale_accesses();
 /// Those whose pages have been opened since, and should be guarded again.
 std::set<uint64_t> take_opened_buffers();
 void forget_host_memory(uint64_t buffer);
