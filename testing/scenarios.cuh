@@ -7,6 +7,7 @@
 //   UNJUDGED(name, "text"...) { ... }      exit status 3, and a gap holds the texts
 //
 // What is reported must also cite each line that ends in the comment "<- name other_name".
+// A line "// options: ..." just above a scenario gives options to `adjudge run`.
 #pragma once
 
 #include <cstdio>

@@ -28,11 +28,13 @@ def cited_lines(source: Path, name: str) -> list[str]:
 
 def complaint(build: Path, source: Path, form: str, name: str, texts: list[str]) -> str:
     """Empty if the scenario went as its source says."""
-    hopper = re.search(
-        r"^// nvcc: .*_(90|100)", source.read_text("utf-8"), re.MULTILINE
-    )
+    text = source.read_text("utf-8")
+    own = re.search(rf"^// options: (.*)\n\w+\(\s*{name}\b", text, re.MULTILINE)
+    options = own[1].split() if own else []
+    if re.search(r"^// nvcc: .*_(90|100)", text, re.MULTILINE):
+        options += ["--arch", "sm_90"]
     with tempfile.TemporaryDirectory() as out:
-        options = ["--arch", "sm_90" if hopper else "sm_80", "--out", out]
+        options += ["--out", out]
         program = build / "tests" / source.stem
         run = subprocess.run(
             [str(build / "bin/adjudge"), "run", *options, "--", str(program), name],

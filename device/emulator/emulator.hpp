@@ -84,6 +84,7 @@ struct Launch {
   /// The blocks that the race checker follows, sorted; empty for all. The others still run. It
   /// must follow all if Function::blocks_may_synchronise.
   std::vector<uint64_t> followed_blocks;
+  size_t most_printed = size_t{1} << 20;  ///< A GPU's buffer for printing is finite too.
   Coverage* coverage = nullptr;
   /// Told how many blocks have started, on the launching thread. It may go back to 0.
   std::function<void(uint64_t)> progress;

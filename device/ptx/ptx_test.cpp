@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "device/ptx/dataflow.hpp"
+#include "device/ptx/library.hpp"
 #include "device/ptx/parser.hpp"
 
 namespace adjudge::ptx {
@@ -41,6 +42,45 @@ TEST(FlushingAtomics, AreGlobalF32AdditionsThatTheKernelCanReach) {
   for (const char* body : {"", "atom.shared.add.f32 r, [d], x;", "red.add.f64 [d], x;",
                            "red.add.noftz.f16 [d], x;", "add.f32 r, x, y;", "call k;"})
     EXPECT_FALSE(flushing(body)) << body;
+}
+
+std::vector<std::string> functions_of(const Library& library, std::string_view kernel) {
+  std::vector<std::string> names;
+  const Unit unit = library.unit_of(*library.find(kernel), [](const auto&) { return 1; });
+  for (const Function& function : unit.functions) {
+    names.emplace_back(function.name);
+    for (const Statement& statement : function.body) {
+      if (statement.kind == Statement::Kind::instruction) names.back() += "; " + to_text(statement);
+    }
+  }
+  return names;
+}
+
+TEST(Libraries, GiveAKernelWithOnlyWhatItReaches) {
+  const Library library({R"(.version 9.0 .file 1 "{"
+      .func unused() { /* } */ .pragma "}"; { 1 + } }
+      .func taken() {} .func listed() {} .func called() {} .func alias(); .alias alias, called;
+      .global .u64 a, table[1] = {listed};
+      .entry direct() .pragma "nounroll"; { call alias; }
+      .entry takes() { mov.u64 p, taken; }
+      .entry indirect() { call p, prototype; })"});
+  EXPECT_THAT(functions_of(library, "direct"), ElementsAre("direct; call called", "called"));
+  EXPECT_THAT(functions_of(library, "indirect"),
+              ElementsAre("indirect; call p, prototype", "listed", "taken"));
+  EXPECT_EQ(library.variable(*library.find("table")).line, 4);
+}
+
+TEST(Libraries, LinkStrongNamesBeforeWeakAndKeepEachFilesOwn) {
+  const std::string first =
+      ".version 9.0 .weak .func f() { weak; } .func own() { first; }"
+      ".visible .entry k() { call f; call own; }";
+  const std::string second =
+      ".version 9.0 .func own() { second; } .visible .func f() { call own; }";
+  EXPECT_THAT(functions_of(Library({first, second}), "k"),
+              ElementsAre("k; call f; call own", "f; call own$1", "own; first", "own$1; second"));
+  EXPECT_THROW(Library({second, second}), Error);
+  EXPECT_THROW(Library({".version 9.0 .entry k() { {}"}), Error);
+  EXPECT_EQ(kernel_name("__nv_static_5__a_cu__Z1kPi"), "k");
 }
 
 }  // namespace

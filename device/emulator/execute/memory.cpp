@@ -87,7 +87,8 @@ uint64_t Memory::host_address(const std::shared_ptr<Buffer>& variable) {
 }
 
 Memory::Variables& Memory::variables_of(const Program& program, bool even_unnamed) {
-  Variables& variables = variables_[program.module];
+  // Programs with none share one entry, since a process may load any number of them.
+  Variables& variables = variables_[program.variables.empty() ? 0 : program.module];
   if (!variables.empty() && !even_unnamed) return variables;
   variables.resize(program.variables.size());
   constexpr std::byte kZero[1] = {};

@@ -236,8 +236,13 @@ void decode_float_mul(Decoder& d) {
 }
 
 void decode_float_fma(Decoder& d) {
-  const FloatForm form(d);
-  if (!form.rounding) d.fail("a rounding modifier is missing");
+  FloatForm form(d);
+  // Programs still embed PTX for sm_1x, whose mad.f32 names no rounding and flushes subnormals.
+  if (!form.rounding && d.linker.architecture < 20 && form.type == Type::f32) {
+    form.flushes = true;
+  } else if (!form.rounding) {
+    d.fail("a rounding modifier is missing");
+  }
   emit_fma(form, form.source(1), form.source(2), form.source(3));
   if (is_half(form.type) && d.accept("relu")) {
     const Operand dest = d.dest(0, form.type);

@@ -11,8 +11,7 @@
 namespace adjudge::emulator {
 namespace {
 
-/// A GPU's buffer for printing is finite too.
-constexpr size_t kMaxPrinted = size_t{1} << 20;
+constexpr size_t kMaxString = size_t{1} << 20;
 constexpr size_t kMaxField = 4096;
 
 /// One lane's view of generic memory. The step's last source is a constant 0.
@@ -44,7 +43,7 @@ struct Reader {
   std::string string(uint64_t address) const {
     if (address == 0) return "(null)";
     std::string text;
-    while (text.size() < kMaxPrinted) {
+    while (text.size() < kMaxString) {
       const char c = read<char>(address++);
       if (c == '\0') break;
       text += c;
@@ -107,7 +106,7 @@ void print(Warp& warp, const Instruction& in, Mask lanes) {
   for_each_bit(lanes, [&](int lane) {
     std::string line;
     used[lane] = format({warp, in, lane}, line);
-    if (printed.size() < kMaxPrinted) printed += line;
+    if (printed.size() < warp.block->grid->launch.most_printed) printed += line;
   });
   warp.set(in.dest(0), used, lanes);
 }

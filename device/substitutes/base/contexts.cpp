@@ -44,7 +44,9 @@ Context& named_or_current(CUcontext handle) {
 
 /// It runs after the program's own destructors, which may free things.
 [[gnu::destructor]] void at_the_end() {
-  if (the<Driver>().initialised_in == ::getpid()) locked(note_leaks);
+  if (the<Driver>().initialised_in != ::getpid()) return;
+  show_printed();
+  locked(note_leaks);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "device/substitutes/base/objects.hpp"
 
@@ -17,6 +18,7 @@ struct Log {
   const std::string path = std::getenv(kLogVariable) ? std::getenv(kLogVariable) : "";
   std::mutex mutex;
   std::set<std::string> told;
+  std::string printed;
 };
 
 bool is_news(Topic topic, const std::string& key) {
@@ -55,6 +57,25 @@ void tell(Topic topic, const std::vector<std::string>& fields) {
   ::close(file);
 }
 
+void hold_printed(const std::string& text) {
+  constexpr size_t kMostHeld = size_t{1} << 20;
+  Log& log = the<Log>();
+  std::unique_lock lock(log.mutex);
+  if ((log.printed += text).size() < kMostHeld) return;
+  lock.unlock();
+  show_printed();
+}
+
+void show_printed() {
+  Log& log = the<Log>();
+  std::unique_lock lock(log.mutex);
+  const std::string text = std::exchange(log.printed, {});
+  lock.unlock();
+  if (text.empty()) return;
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
 void report(const Finding& finding) { tell_once(Topic::finding, finding); }
 void note(const Finding& finding) { tell_once(Topic::note, finding); }
 
@@ -68,6 +89,7 @@ void decline(const std::string& what, const std::string& why) {
 
 void stop(const std::string& what, const std::string& why) {
   tell(Topic::stop, {what, why});
+  show_printed();
   std::fflush(nullptr);
   std::_Exit(3);
 }

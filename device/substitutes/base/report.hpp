@@ -42,6 +42,10 @@ void decline(const std::string& what, const std::string& why);
 /// Stops for a function, or a use of one, that the substitute does not have.
 [[noreturn]] void not_implemented(const std::string& what);
 
+/// What kernels print waits, as on a GPU, until the program waits for some work or ends.
+void hold_printed(const std::string& text);
+void show_printed();
+
 void tell(Topic topic, const std::vector<std::string>& fields);
 
 }  // namespace adjudge::substitutes

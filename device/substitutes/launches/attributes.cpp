@@ -17,14 +17,6 @@ int most_threads(const emulator::Function& entry) {
   return int(most ? std::min(limit, uint64_t{(*most)[0]} * (*most)[1] * (*most)[2]) : limit);
 }
 
-int constant_bytes(const Code& code) {
-  uint64_t bytes = 0;
-  for (const ptx::Library::Symbol& symbol : code.ptx.symbols()) {
-    if (symbol.space == ptx::Space::constant) bytes += code.ptx.variable(symbol).bytes;
-  }
-  return int(bytes);
-}
-
 void check_setting(Function& function, CUfunction_attribute attribute, int value) {
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: {
@@ -85,7 +77,7 @@ int attribute_of(Function& function, CUfunction_attribute attribute) {
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
       return shared_bytes;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
-      return constant_bytes(*object<Module>(function.module).code);
+      return int(object<Module>(function.module).code->constant_bytes());
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
       return int(kernel.entry.local_bytes);
     case CU_FUNC_ATTRIBUTE_NUM_REGS:

@@ -12,6 +12,8 @@
 namespace adjudge::substitutes {
 namespace {
 
+constexpr size_t kMostPrinted = size_t{256} << 20;
+
 uint64_t setting(const char* variable, uint64_t otherwise) {
   const char* const text = std::getenv(variable);
   const uint64_t value = text != nullptr ? std::strtoull(text, nullptr, 10) : 0;
@@ -70,8 +72,12 @@ CUresult error_of(const emulator::Result& stopped) {
 }
 
 void pass_on(const KernelRun& run, emulator::Result& result) {
-  std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
-  if (!result.printed.empty()) std::fflush(stdout);
+  hold_printed(result.printed);
+  if (result.printed.size() >= kMostPrinted) {
+    note({run.function->name, "printf", run.site.text(),
+          fmt::format("{}: {} prints more than {} MiB, and the rest is dropped", run.site.text(),
+                      run.name(), kMostPrinted >> 20)});
+  }
   std::fputs(result.assertions.c_str(), stderr);
   if (result.stopped && !run.shape.cooperative && run.function->decoded().program.grid_workspace &&
       result.findings.back().text.find(": trap") != std::string::npos) {
@@ -106,6 +112,7 @@ void KernelRun::run(Footprint& footprint) const {
   launch.touches = &footprint.touches;
   launch.runs_alone = false;
   launch.wait_until = footprint.wait_until;
+  launch.most_printed = kMostPrinted;
   launch.coverage = &decoded.coverage;
   launch.progress = [&](uint64_t done) { progress.at(done); };
   if (settings.checked_blocks != 0 && settings.checked_blocks < blocks &&

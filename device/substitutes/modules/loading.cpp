@@ -3,7 +3,7 @@
 
 #include <cstring>
 #include <fstream>
-#include <span>
+#include <sstream>
 
 #include "device/substitutes/modules/lines.hpp"
 #include "device/substitutes/streams/work.hpp"
@@ -72,7 +72,9 @@ std::string contents_of_file(const char* path) {
   require(path != nullptr);
   std::ifstream file(path, std::ios::binary);
   if (!file) refuse(CUDA_ERROR_FILE_NOT_FOUND, fmt::format("{} cannot be opened", path));
-  return {std::istreambuf_iterator<char>(file), {}};
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return std::move(bytes).str();
 }
 
 /// `source` is the start of an image, or all of one.

@@ -59,6 +59,15 @@ std::vector<std::string_view> Code::kernels() const {
   return names;
 }
 
+uint64_t Code::constant_bytes() const {
+  if (constant_bytes_) return *constant_bytes_;
+  uint64_t bytes = 0;
+  for (const Symbol& each : ptx.symbols()) {
+    if (each.space == ptx::Space::constant) bytes += ptx.variable(each).bytes;
+  }
+  return constant_bytes_.emplace(bytes);
+}
+
 DecodedKernel::DecodedKernel(const ptx::Unit& unit, std::string_view name)
     : module(unit),
       program(module.program(false)),

@@ -20,9 +20,13 @@ struct Code {
   const ptx::Library::Symbol& symbol(std::string_view name, ptx::Declaration::Kind kind,
                                      int otherwise = CUDA_ERROR_NOT_FOUND) const;
   std::vector<std::string_view> kernels() const;
+  uint64_t constant_bytes() const;
 
   ptx::Library ptx;
   std::string lack;
+
+ private:
+  mutable std::optional<uint64_t> constant_bytes_;
 };
 
 /// What cuFuncSetAttribute has set.

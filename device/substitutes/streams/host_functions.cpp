@@ -43,6 +43,7 @@ void add_callback(CUstream handle, void (*callback)(CUstream, Error, void*), voi
 void call_back(const TaskRef& task, Site site, std::function<void()> function) {
   detach(task, site, [task, function = std::move(function)] {
     host_has_seen(task->clock);
+    show_printed();
     this_thread().is_in_callback = true;
     unlocked(function);
     this_thread().is_in_callback = false;

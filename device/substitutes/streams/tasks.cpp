@@ -245,6 +245,7 @@ bool has_finished(const TaskRef& task) {
 bool has_unfinished_tasks() { return !the<Scheduler>().detached.empty(); }
 
 void observe(const Task& task) {
+  show_printed();
   host_has_seen(task.clock);
   auto* const context = static_cast<Context*>(find_object(task.context));
   if (context == nullptr || context->sticky_error == CUDA_SUCCESS) return;
