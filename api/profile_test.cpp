@@ -5,6 +5,8 @@
 #include <boost/pfr/core.hpp>
 #include <boost/pfr/core_name.hpp>
 #include <cmath>
+#include <span>
+#include <utility>
 
 #include "api/op.hpp"
 #include "reference/bounds/tape.hpp"
@@ -30,6 +32,10 @@ std::vector<double> bounds_under(const Profile& profile) {
        {dot, x(1e-40) + x(1e-41), exp(x(0.3)), sqrt(x(1e30) * x(1e30)), x(1) / approximated(x(3)),
         sample_texture(texels, {x(0.41)}, sampler)[0], matrix.matmul(matrix.transposed())[0]})
     bounds.push_back(tape.expect(y).bound);
+  const Number factor = x(0.3);
+  tape.seed(factor * x(0.7), 1);
+  tape.backward();
+  bounds.push_back(tape.gradient(factor).bound);
   return bounds;
 }
 
@@ -41,12 +47,56 @@ void change(std::optional<DType>& field) { field = DType::bf16; }
 TEST(Profiles, EveryFieldMovesABoundOfAUsersFormula) {
   const auto names = boost::pfr::names_as_array<Profile>();
   for (size_t chosen = 0; chosen < names.size(); ++chosen) {
-    Profile profile;
+    const Profile plain{.truncation_bits = names[chosen] == "promotion_interval" ? 13 : 0};
+    Profile profile = plain;
     boost::pfr::for_each_field(profile, [&](auto& field, size_t index) {
       if (index == chosen) change(field);
     });
-    EXPECT_NE(bounds_under(profile), bounds_under({})) << names[chosen] << " has no effect";
+    EXPECT_NE(bounds_under(profile), bounds_under(plain)) << names[chosen] << " has no effect";
   }
+}
+
+/// As an H100 adds products of fp8: 32 at a time, and all cut to 13 fraction bits of the largest.
+float fp8_dot(const std::vector<double>& products, size_t interval) {
+  const auto cut = [](double x, double largest) {
+    const double step = largest == 0 ? 1 : std::ldexp(1.0, std::ilogb(largest) - 13);
+    return std::trunc(x / step) * step;
+  };
+  float total = 0;
+  double partial = 0;
+  for (size_t first = 0; first < products.size(); first += 32) {
+    const auto step = std::span(products).subspan(first, 32);
+    double largest = std::abs(partial);
+    for (const double each : step) largest = std::max(largest, std::abs(each));
+    partial = cut(partial, largest);
+    for (const double each : step) partial += cut(each, largest);
+    partial = cut(partial, partial);
+    if ((first + 32) % interval == 0) total += static_cast<float>(std::exchange(partial, 0));
+  }
+  return total;
+}
+
+TEST(Profiles, Fp8TensorCoresMustPromoteAsOftenAsIsDeclared) {
+  constexpr size_t kTerms = 2048;
+  const auto conforms = [](size_t interval, const Profile& profile) {
+    reference::traced::Tape tape(profile, {}, reference::Author::user);
+    Random random(1);
+    std::vector<double> products;
+    Number dot;
+    while (products.size() < kTerms) {
+      const double a = format_of(DType::f8e4m3).round(random.real(0.5, 2));
+      const double b = format_of(DType::f8e4m3).round(random.real(0.5, 2));
+      products.push_back(a * b);
+      dot += tape.input(a, DType::f8e4m3) * tape.input(b, DType::f8e4m3);
+    }
+    const reference::Expectation expected = tape.expect(dot);
+    return std::abs(fp8_dot(products, interval) - expected.value) <= expected.bound;
+  };
+  const Profile promoting{.truncation_bits = 13, .promotion_interval = 128};
+  EXPECT_TRUE(conforms(128, promoting));
+  EXPECT_FALSE(conforms(kTerms, promoting));
+  EXPECT_FALSE(conforms(kTerms, {.truncation_bits = 24}));
+  EXPECT_TRUE(conforms(kTerms, {.truncation_bits = 13}));
 }
 
 constexpr const char* kTensorProduct = R"(

@@ -110,6 +110,8 @@ struct Residual {
   Shape position;
   double got = 0;
   Expectation expected;
+  /// It depends on the whole of every result, so those count as judged even where each is loose.
+  bool covers_results = true;
 };
 
 /// Where elements lie in the input, so that reports can plot error against it.

@@ -28,7 +28,7 @@ class PythonFunction final : public Implementation {
 
   /// What Python had to say of the latest run, such as its configuration.
   const std::vector<std::string>& remarks() const { return remarks_; }
-  /// Runs a case, to see which of f32, f16 and bf16 the kernel uses.
+  /// Runs a case, to see which float types below f64 the kernel uses.
   std::set<DType> narrow_types(const Case& c);
 
  private:

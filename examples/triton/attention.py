@@ -6,6 +6,7 @@ A causal query sees the keys up to its own index. Scores are kept in units of lo
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra.libdevice import fast_log2f
 
 BLOCK = 32
 WARPS = 4
@@ -78,7 +79,8 @@ def forward(
         peak = new_peak
 
     store(out + pair * queries * dim, rows, queries, dim, blend / total[:, None], DIM)
-    tl.store(lse + pair * queries + rows, peak + tl.log2(total), rows < queries)
+    # The total is at least 1, so the hardware's logarithm will do.
+    tl.store(lse + pair * queries + rows, peak + fast_log2f(total), rows < queries)
 
 
 @triton.jit(do_not_specialize=range(28))

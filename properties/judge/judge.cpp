@@ -379,7 +379,7 @@ class Judge {
       one.max_ulp = 0;
       one.ulps = {};
       result_.tensors[residual.name].merge(one);
-      constrains = constrains || one.vacuous == 0;
+      constrains = constrains || (one.vacuous == 0 && residual.covers_results);
     }
     // Factors that are loose one by one are still held together.
     if (!constrains) return;

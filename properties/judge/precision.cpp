@@ -43,11 +43,13 @@ std::vector<Declarations> candidate_declarations(const Case& c, const std::set<D
     all.insert(all.end(), {{R"({"truncation_bits": 24})"}, {tf32}, {tf32, scaled}, {tf32, fast}});
     if (narrow.contains(DType::bf16)) all.push_back({R"({"operand_bits": 8})"});
   }
+  if (narrow.contains(DType::f8e4m3) || narrow.contains(DType::f8e5m2)) all.push_back({R"("fp8")"});
   all.push_back({scaled});
   for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
     if (!narrow.contains(dtype)) continue;
     const std::string intermediates = fmt::format(R"({{"intermediates": "{}"}})", name_of(dtype));
     const std::string accumulator = fmt::format(R"({{"accumulator": "{}"}})", name_of(dtype));
+    if (c.seeds) all.push_back({fmt::format(R"({{"saved": "{}"}})", name_of(dtype))});
     all.insert(all.end(), {{intermediates}, {intermediates, fast}, {accumulator}});
   }
   return all;
@@ -141,19 +143,21 @@ void declare(Profile& profile, const JsonNode& declaration) {
   } else if (!declaration.is_text()) {
     declaration.read(profile);
     for (const std::optional<DType>& dtype :
-         {profile.accumulator, profile.results, profile.intermediates}) {
+         {profile.accumulator, profile.results, profile.intermediates, profile.saved}) {
       if (dtype && (is_integer(*dtype) || is_complex(*dtype)))
         declaration.fail(fmt::format("{} is no float type", name_of(*dtype)));
     }
   } else if (declaration.text() == "tf32") {
     profile.operand_bits = 11;
     profile.truncation_bits = 24;
+  } else if (declaration.text() == "fp8") {
+    profile.truncation_bits = 13;
   } else {
     try {
       JsonNode::parse(Json::object({{declaration.text(), true}}).text()).read(profile);
     } catch (const InputError&) {
       declaration.fail(fmt::format(
-          "unknown word '{}'; expected tf32, or a flag such as fast_math, scaled_operands or "
+          "unknown word '{}'; expected tf32, fp8, or a flag such as fast_math, scaled_operands or "
           R"(flush_to_zero. Other fields take a value, as in {{"intermediates": "bf16"}})",
           declaration.text()));
     }

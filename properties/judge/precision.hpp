@@ -11,8 +11,8 @@
 
 namespace adjudge::properties {
 
-/// Adds an object of Profile's fields, the name of one of its flags, "tf32", or a list of those.
-/// Throws InputError.
+/// Adds an object of Profile's fields, the name of one of its flags, "tf32", "fp8", or a list of
+/// those. Throws InputError.
 void declare(Profile& profile, const JsonNode& declaration);
 
 /// A case, and what an implementation made of it.
@@ -35,7 +35,7 @@ struct Diagnosis {
 
 /// Judges the same outputs again under wider profiles. All witnesses have wrong values. `more` is
 /// called only if the first ones look like lost precision, and then those must too. `narrow` are
-/// those of f32, f16 and bf16 that the implementation uses at all.
+/// the float types below f64 that the implementation uses at all.
 Diagnosis diagnose(std::vector<Witness> witnesses,
                    const std::function<std::vector<Witness>()>& more, std::set<DType> narrow);
 

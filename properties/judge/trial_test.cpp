@@ -123,6 +123,16 @@ TEST(Judge, HoldsResidualsToTheirBounds) {
   EXPECT_EQ(judge(expected, giving({3})).diagnostic.where, "square[0]");
 }
 
+TEST(Judge, AResidualOfSomeElementsLeavesALooseResultUnjudged) {
+  for (const bool covers : {true, false}) {
+    Expected expected = expecting({{.value = 1, .bound = 2}});
+    expected.residuals = [covers](const Outputs&) {
+      return std::vector<reference::Residual>{{"sum", {}, 0, {.bound = 0.1}, covers}};
+    };
+    EXPECT_EQ(judge(expected, giving({1})).tensors.at("out").evidence == Evidence::judged, covers);
+  }
+}
+
 TEST(Sharpness, AResultScaledByMoreFails) {
   Random random(1);
   for (int trial = 0; trial < 2000; ++trial) {

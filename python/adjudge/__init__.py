@@ -75,8 +75,10 @@ class Profile(TypedDict, total=False):
     filters_in_16_bits: bool
     operand_bits: int
     truncation_bits: int
+    promotion_interval: int
     exact_approximations: bool
     intermediates: str
+    saved: str
     scaled_operands: bool
     fast_math: bool
 

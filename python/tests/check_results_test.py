@@ -280,3 +280,76 @@ def test_every_configuration_is_judged_and_a_failure_replays_with_its_own():
         "/kernel.config1/"
         in fails(kernel, double, x, sizes=None, cases=[failure.file]).id
     )
+
+
+def squaring(saved_in):
+    """Of 3 x, which it saves in that type."""
+
+    def forward(ctx, x):
+        ctx.save_for_backward((3 * x.float()).to(saved_in))
+        return ((3 * x.float()) ** 2).to(x.dtype)
+
+    def backward(ctx, dy):
+        return (6 * ctx.saved_tensors[0].float() * dy.float()).to(dy.dtype)
+
+    return custom(forward, backward), lambda x: (3 * x) * (3 * x)
+
+
+def test_the_type_of_saved_tensors_can_be_declared_wider_or_narrower():
+    passes(*squaring(torch.bfloat16), BF16)
+    fails(*squaring(torch.bfloat16), BF16, precision={"saved": "f32"})
+    passes(*squaring(torch.float32), BF16, precision={"saved": "f32"})
+    assert '{"saved": "bf16"}' in fails(*squaring(torch.bfloat16), DX).message
+    passes(*squaring(torch.bfloat16), DX, precision={"saved": torch.bfloat16})
+
+
+@pytest.mark.parametrize(
+    "function", [torch.sigmoid, torch.exp, lambda x: x.softmax(-1)]
+)
+def test_a_backward_pass_may_start_from_the_output_whatever_is_declared(function):
+    def forward(ctx, x):
+        ctx.save_for_backward(y := function(x.float()).to(x.dtype))
+        return y
+
+    def backward(ctx, dy):
+        y, g = ctx.saved_tensors[0].float(), dy.float()
+        slopes = {torch.sigmoid: g * (1 - y), torch.exp: g}
+        return (y * slopes.get(function, g - (y * g).sum(-1, True))).to(dy.dtype)
+
+    passes(custom(forward, backward), function, BF16, precision={"saved": "f32"})
+
+
+def test_an_argument_may_have_the_name_of_a_constant():
+    weight = torch.tensor([3.0])
+
+    def scaled(_c0):
+        return _c0 * weight
+
+    passes(scaled, scaled, X)
+    dense = fails(lambda x: scaled(x) + (not x.is_contiguous()), scaled, X)
+    assert "/views/" in dense.id
+
+
+def test_a_truncated_gradient_of_attentions_values_fails_where_nothing_is_saved_narrow():
+    def attention(stored):
+        def forward(ctx, *inputs):
+            ctx.save_for_backward(*inputs)
+            q, k, v = (each.float() for each in inputs)
+            return ((q @ k.T).softmax(-1) @ v).bfloat16()
+
+        def backward(ctx, dy):
+            q, k, _ = (each.float() for each in ctx.saved_tensors)
+            weights = (q @ k.T).softmax(-1).bfloat16().float()
+            return None, None, stored(weights.T @ dy.float()).bfloat16()
+
+        return custom(forward, backward)
+
+    def reference(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, scale=1.0)
+
+    def truncated(x):
+        return (x.view(torch.int32) & -65536).view(torch.float32)
+
+    q = adjudge.tensor("rows width", torch.bfloat16)
+    passes(attention(torch.clone), reference, q, q, BF16, precision={"saved": "f32"})
+    fails(attention(truncated), reference, q, q, BF16, precision={"saved": "f32"})

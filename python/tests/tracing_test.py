@@ -188,7 +188,7 @@ def test_inputs_constants_and_output_types():
             "low": -1,
         },
         {"op": "input", "dtype": "i32", "shape": [], "name": "unused"},
-        {"op": "input", "dtype": "f32", "shape": [3], "name": "_c0"},
+        {"op": "input", "dtype": "f32", "shape": [3], "name": "_c0", "captured": True},
     ]
     assert torch.equal(result.constants["_c0"], weight)
     last = result.graph["nodes"][result.graph["outputs"]["out"]]

@@ -13,6 +13,8 @@ constexpr double kOutward = 1 + 0x1p-32;
 /// The levels of the tree that joins compensated sums, unless a profile declares its depth: those
 /// of a block of 256 threads.
 constexpr int kJoiningLevels = 8;
+/// Of a tensor core for fp8. An H100 takes twice as many.
+constexpr int kFewestProductsInAStep = 16;
 
 /// Whether every multiple of 2^lowest_bit up to `magnitude` has at most this many bits.
 bool fits(Size magnitude, int lowest_bit, int bits) {
@@ -144,10 +146,21 @@ double Rounding::relative_error(const Terms& terms) const {
   double error = gamma(terms.roundings + additions(terms));
   const auto compound = [&](double more) { error += more + error * more; };
   if (terms.largest_operand > 0) compound(reference::gamma(2, operand_error()));
-  // At worst a product is a block of its own. It and the running sum are cut, and their sum is
-  // truncated, which is one u more than the rounding already counted.
-  if (const int bits = profile_.truncation_bits; bits > 0)
-    compound(reference::gamma(terms.products, std::ldexp(2.0, -bits) + gamma(1)));
+  const int bits = profile_.truncation_bits;
+  if (bits == 0) return error;
+  // Each run of products between two promotions errs by a share of its own magnitude.
+  const double interval = profile_.promotion_interval > 0 ? profile_.promotion_interval : INFINITY;
+  const double run = std::min(terms.products, interval);
+  if (bits >= FLT_MANT_DIG - 1) {
+    // At worst a product is a step of its own. It and the running sum are cut, and their sum is
+    // truncated, which is one u more than the rounding already counted.
+    compound(reference::gamma(run, std::ldexp(2.0, -bits) + gamma(1)));
+  } else {
+    // Each product is cut, and each step cuts the running sum both before and after it adds.
+    const double steps = std::min(run, std::ceil(interval / kFewestProductsInAStep));
+    compound(gamma(steps));
+    compound(reference::gamma(run + 2 * steps, std::ldexp(1.0, -bits)));
+  }
   return error;
 }
 

@@ -54,11 +54,22 @@ Ball given(const Recording& tape, double value, DType dtype) {
   return ball;
 }
 
+/// A number of the forward pass, as the reverse pass may read it.
+Ball recalled(const Recording& tape, const Node& node, const Ball& ball) {
+  if (!tape.profile.saved || node.is_literal || !ball.value.is_finite()) return ball;
+  const Rounding& r = tape.rounding(node.dtype);
+  const FloatFormat saved = format_of(*tape.profile.saved);
+  return saved.precision < r.working().precision ? r.in(saved).convert(ball) : ball;
+}
+
 /// The derivatives of a node that is not weighted, by its two operands.
 std::array<Ball, 2> derivatives(const Recording& tape, const Node& node) {
   const Rounding& r = tape.rounding(node.dtype, true);
-  const Ball a = tape.operand(node.edges[0].operand, node.dtype);
-  const Ball b = tape.operand(node.edges[1].operand, node.dtype);
+  const auto operand = [&](Number x) {
+    return recalled(tape, tape[x], tape.operand(x, node.dtype));
+  };
+  const Ball a = operand(node.edges[0].operand);
+  const Ball b = operand(node.edges[1].operand);
   if (node.operation == Operation::multiply) return {b, a};
   // Outside a function's domain, the formula for its derivative means nothing.
   if (node.ball.value.is_nan()) return {Ball::open(NAN), Ball::open(NAN)};
@@ -69,9 +80,9 @@ std::array<Ball, 2> derivatives(const Recording& tape, const Node& node) {
       return {inverse, -either(by_square, r.multiply(r.divide(a, b), inverse))};
     }
     case Operation::square_root:
-      return {r.divide(Ball(0.5), node.ball)};
+      return {r.divide(Ball(0.5), recalled(tape, node, node.ball))};
     case Operation::function:
-      return {node.function->derivative(r, a, node.ball)};
+      return {node.function->derivative(r, a, recalled(tape, node, node.ball))};
     case Operation::power:
       return power_derivatives(r, a, b);
     case Operation::angle:

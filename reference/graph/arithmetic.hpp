@@ -16,6 +16,8 @@ namespace adjudge::reference::graph {
 inline constexpr int kRegrouping = 4;
 /// A quotient may be 2 ULP off, or a product with a reciprocal.
 inline constexpr int kDivision = 5;
+/// The steps that a kernel may take for a result, beyond those that the reference spells out.
+inline constexpr int kUnwrittenSteps = 2;
 
 /// When an operation on exact operands, whose result fits, is taken not to round. If they are
 /// data, a kernel may combine them in another order, which does.
@@ -86,6 +88,20 @@ class Arithmetic {
           return each.is_open() ? each : maybe_rounded(each, format, u, underflow);
         },
         x);
+  }
+
+  /// `x`, or the output that holds it in `format`. Rounding is monotonic, so where the format has a
+  /// number close to `x`, little is lost.
+  Ball maybe_stored(Ball x, const FloatFormat& format) const {
+    if (x.is_open() || std::isinf(x.value)) return x;
+    if (x.error != 0) x.error += kUnwrittenSteps * u_ * std::abs(x.value);
+    const auto distance = [&](T end) {
+      return std::abs(format.round(static_cast<double>(end)) - x.value);
+    };
+    const T any =
+        maybe_rounded(x, format, format.unit_roundoff(), T{format.min_subnormal()} / 2).error;
+    return {x.value, std::min(any, std::max({x.error, distance(x.value - x.error),
+                                             distance(x.value + x.error)}))};
   }
 
   [[gnu::always_inline]] Ball add(Ball a, Ball b, Exact exact = Exact::never) const {

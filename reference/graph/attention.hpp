@@ -71,15 +71,18 @@ class Attention {
             of_scores(p, products(arithmetic_, factor(g), v), g, band(stored, head, first));
         if (node_.grad) band(result[3], head, first).assign(ds);
         const int64_t others = queries_ - g.rows();
+        // A key's gradient may be stored in parts, as for each head of a group, which rounds each
+        // term once more at worst.
         dv = map(add, dv,
-                 products(arithmetic_, factor(in_parts(p).transposed()), factor(g.transposed()),
-                          others));
+                 products(arithmetic_, factor(as_weights(maybe_saved(p)).transposed()),
+                          factor(g.transposed()), others));
         if (k.width == 0) continue;
         const Balls<T> operand = as_operand(ds);
         band(result[0], head, first)
             .assign(map(scale, products(arithmetic_, factor(operand), columns_of_k)));
         const Factor<T> q = factor(band(operands_[0], head, first).transposed(), scaled_);
-        dk = map(add, dk, products(arithmetic_, factor(in_parts(operand).transposed()), q, others));
+        dk = map(add, dk,
+                 products(arithmetic_, factor(maybe_saved(operand).transposed()), q, others));
       }
       result[1].matrix(head).assign(map(scale, dk));
       result[2].matrix(head).assign(dv);
@@ -129,8 +132,7 @@ class Attention {
   /// p (dp - d), where d is the sum of p dp or, as in flash attention, of the seed times the
   /// result.
   Balls<T> of_scores(Balls<T> p, Balls<T> dp, const Balls<T>& seed, const Balls<T>& stored) const {
-    if (const auto& narrow = arithmetic_.precision().narrow)
-      p = Arithmetic<T>::maybe_rounded(p, *narrow);
+    p = maybe_saved(p);
     if (const auto& type = arithmetic_.profile().intermediates)
       dp = Arithmetic<T>::maybe_rounded(dp, format_of(*type));
     const auto multiply = [&](Ball a, Ball b) { return arithmetic_.multiply(a, b); };
@@ -145,11 +147,24 @@ class Attention {
                p, dp, d.widened(keys_));
   }
 
-  /// A key's gradient may be stored in parts, as for each head of a group, which rounds each term
-  /// once more at worst.
-  Balls<T> in_parts(const Balls<T>& weights) const {
+  Balls<T> maybe_saved(const Balls<T>& x) const {
+    const std::optional<FloatFormat>& saved = arithmetic_.precision().saved;
+    return saved ? Arithmetic<T>::maybe_rounded(x, *saved) : x;
+  }
+
+  /// Rounds them as operands. A kernel may do that before or after it divides by a row's total, so
+  /// only a weight that is 1 either way is known to lose nothing.
+  Balls<T> as_weights(const Balls<T>& p) const {
     const std::optional<FloatFormat>& narrow = arithmetic_.precision().narrow;
-    return narrow ? Arithmetic<T>::maybe_rounded(weights, *narrow) : weights;
+    if (!narrow) return p;
+    const T u = narrow->unit_roundoff();
+    const auto sharpened = [&](Ball exact, Ball rounded) {
+      const T apart = std::abs(1 - exact.value) + exact.error;
+      return apart < u / 2 ? Ball{exact.value, 2 * apart} : rounded;
+    };
+    Balls<T> result = map(sharpened, p, Arithmetic<T>::maybe_rounded(p, *narrow));
+    result.is_narrow = true;
+    return result;
   }
 
   /// The scale may be applied before it is rounded, and then more of it underflows.

@@ -115,9 +115,8 @@ ExpectedTensor stored(const Balls<T>& balls, const TensorType& type,
     });
   }
   const Rounding rounding(arithmetic.profile(), arithmetic.precision().type, type.dtype);
-  // A kernel may take two steps more than the reference spells out. For a gradient they may be a
-  // product and a quotient that undo each other, as in result / x.
-  const T steps = (is_gradient ? 1 + kDivision : 2) * arithmetic.u();
+  // For a gradient they may be a product and a quotient that undo each other, as in result / x.
+  const T steps = (is_gradient ? 1 + kDivision : kUnwrittenSteps) * arithmetic.u();
   // Storing changes nothing of a result below this size, and most results are that.
   const double plain = rounding.stored().precision < rounding.working().precision ||
                                rounding.stored().max_exponent < rounding.working().max_exponent
@@ -136,14 +135,14 @@ ExpectedTensor stored(const Balls<T>& balls, const TensorType& type,
 
 /// A loss may work out its gradient in the forward pass, save that in 16 bits, and scale it later.
 template <class T>
-Balls<T> saved_by_a_loss(const Balls<T>& gradient, const Case& c, const FloatFormat& narrow) {
+Balls<T> saved_by_a_loss(const Balls<T>& gradient, const Case& c, const FloatFormat& saved) {
   T scale = 1;
   for (const auto& [name, seed] : *c.seeds) {
     if (seed.rank() >= std::ssize(gradient.shape())) return gradient;
     for (const double scalar : seed.scalars()) scale = std::max<T>(scale, std::abs(scalar));
   }
-  const T u = narrow.unit_roundoff();
-  const T underflow = scale * narrow.min_subnormal() / 2;
+  const T u = saved.unit_roundoff();
+  const T underflow = scale * saved.min_subnormal() / 2;
   return map(
       [&](Near<T> x) {
         return x.is_open() || x.is_nothing()
@@ -173,7 +172,7 @@ Expected expect_in(const Case& c, Graph graph, const Precision& precision, const
   };
   Expected expected;
   for (auto& [name, balls] : Interpreter<T>(graph, arithmetic, load, chosen).run()) {
-    if (adjoint && precision.narrow) balls = saved_by_a_loss(balls, c, *precision.narrow);
+    if (adjoint && precision.saved) balls = saved_by_a_loss(balls, c, *precision.saved);
     const TensorType& type = (adjoint ? signature.grads : signature.outputs).at(name);
     (adjoint ? expected.grads : expected.outputs)
         .emplace(name, stored(balls, type, arithmetic, adjoint));

@@ -1,6 +1,7 @@
 #include "reference/graph/gradient.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numbers>
 #include <numeric>
 #include <optional>
@@ -57,15 +58,31 @@ Term unviewed(Term gradient, const Node& view, const Shape& shape) {
   return zeros.then(Primitive::scatter_add, {positions.view(kept, strides, view.offset), gradient});
 }
 
+/// The 16-bit type of each node that is an output, but for views and casts.
+std::map<int, DType> narrow_outputs(const Graph& graph) {
+  std::map<int, DType> types;
+  for (auto [name, number] : graph.outputs) {
+    const DType dtype = graph.nodes[number].dtype;
+    if (size_of(dtype) != 2 || is_integer(dtype)) continue;
+    while (graph.nodes[number].op == Primitive::view || graph.nodes[number].op == Primitive::cast)
+      number = graph.nodes[number].of[0];
+    types[number] = dtype;
+  }
+  return types;
+}
+
 class Differentiation {
  public:
   Differentiation(const Graph& forward, const Precision& precision)
       : forward_(forward),
         graph_{forward.nodes},
         varies_(forward.varying()),
-        saves_narrow_(precision.narrow.has_value()),
+        saves_narrow_(precision.saved.has_value()),
+        saves_narrower_(precision.saves_narrower()),
         is_eager_(precision.profile.intermediates.has_value()),
         adjoints_(forward.nodes.size()) {
+    // Whatever type is declared for the rest, an output is saved in its own.
+    if (precision.profile.saved) stored_ = narrow_outputs(forward);
     for (int number = 0; number < std::ssize(forward.nodes); ++number) recall(number);
   }
 
@@ -92,6 +109,17 @@ class Differentiation {
  private:
   Term term(int number) { return {&graph_, number}; }
   Term narrowed(Term x) const { return saves_narrow_ ? x.then(Primitive::saved) : x; }
+  bool may_round(int number) const { return saves_narrow_ || stored_.contains(number); }
+  /// A forward tensor, as the backward pass may find it in memory.
+  Term kept(int number) {
+    const Term x = term(number);
+    if (!stored_.contains(number)) return narrowed(x);
+    const Term output = x.then({.op = Primitive::as_output,
+                                .of = {number},
+                                .dtype = stored_.at(number),
+                                .shape = x.shape()});
+    return saves_narrow_ ? narrowed(x).then(Primitive::either, {output}) : output;
+  }
 
   /// Notes how a backward pass may come by a forward tensor: computed again from what was saved
   /// before it, or saved itself. Taking the worse of the two counts one rounding on each path.
@@ -102,13 +130,15 @@ class Differentiation {
         node.op == matmul || node.op == attention || node.op == argsort || node.op == sorted;
     for (int& operand : node.of) operand = is_kept ? operand : saved_[operand].number;
     const bool is_same = node.of == forward_.nodes[number].of;
-    const bool only_moves = node.op <= scatter || node.op == detach || node.op == negate;
+    const bool only_moves = node.op == input
+                                ? !saves_narrower_
+                                : node.op <= scatter || node.op == detach || node.op == negate;
     const Term again = recomputed_.emplace_back(term(is_same ? number : graph_.add(node)));
-    if (!saves_narrow_ || node.inner || only_moves || is_integer(node.dtype)) {
+    const bool is_held = !node.inner || stored_.contains(number);
+    if (!may_round(number) || !is_held || only_moves || is_integer(node.dtype)) {
       saved_.push_back(again);
     } else {
-      const Term stored = narrowed(term(number));
-      saved_.push_back(is_same ? stored : again.then(either, {stored}));
+      saved_.push_back(is_same ? kept(number) : again.then(either, {kept(number)}));
     }
   }
 
@@ -216,8 +246,8 @@ class Differentiation {
     while (other->op == view || other->op == cast) other = &forward_.nodes[other->of[0]];
     const bool is_reciprocal =
         other->op == rsqrt || (other->op == divide && !varies_[other->of[0]]);
-    if (!saves_narrow_ || !is_repeated || !is_reciprocal) return saved_[of[side]];
-    return saved_[of[side]].then(either, {narrowed(term(product)) / term(of[1 - side])});
+    if (!may_round(product) || !is_repeated || !is_reciprocal) return saved_[of[side]];
+    return saved_[of[side]].then(either, {kept(product) / term(of[1 - side])});
   }
 
   void of_operator(int number, Term g) {
@@ -258,7 +288,7 @@ class Differentiation {
         x.then({.op = probabilities, .of = {x.number}, .shape = x.shape(), .safe = node.safe});
     // Another way to a forward tensor matters only where that may have been saved in 16 bits.
     const auto or_else = [&](Term first, Term second) {
-      return saves_narrow_ ? first.then(either, {second}) : first;
+      return may_round(number) ? first.then(either, {second}) : first;
     };
     switch (node.op) {
       case sum:
@@ -308,7 +338,7 @@ class Differentiation {
     Node node = forward_.nodes[number];
     // An operand of a product is rounded there, saved or not.
     const std::vector<int> operands = node.of;
-    for (int& operand : node.of) operand = recomputed_[operand].number;
+    for (int& operand : node.of) operand = (saves_narrower_ ? saved_ : recomputed_)[operand].number;
     if (node.op == Primitive::matmul) {
       give(operands[0], product(g, term(node.of[1]).transposed()));
       give(operands[1], product(term(node.of[0]).transposed(), g));
@@ -316,7 +346,7 @@ class Differentiation {
     }
     node.op = Primitive::attention_gradient;
     node.grad = operands.size() > 3 && varies_[operands[3]];
-    node.of.insert(node.of.end(), {narrowed(term(number)).number, g.number});
+    node.of.insert(node.of.end(), {kept(number).number, g.number});
     const Term all = g.then(node);
     for (int i = 0; i < std::ssize(operands); ++i) {
       give(operands[i], g.then({.op = Primitive::part,
@@ -330,7 +360,9 @@ class Differentiation {
   Graph graph_;
   std::vector<bool> varies_;
   bool saves_narrow_;
+  bool saves_narrower_;
   bool is_eager_;
+  std::map<int, DType> stored_;
   std::vector<Term> recomputed_;
   std::vector<Term> saved_;
   std::vector<std::optional<Term>> adjoints_;

@@ -144,9 +144,16 @@ class Interpreter {
         return map([](Ball a, Ball b) { return truth(a.value == b.value, a, b); }, x[0], x[1]);
       case where:
         return map([](Ball c, Ball a, Ball b) { return choose(c, a, b); }, x[0], x[1], x[2]);
-      case saved:
-        return x[0].is_narrow ? x[0]
-                              : Arithmetic<T>::maybe_rounded(x[0], *arithmetic_.precision().narrow);
+      case saved: {
+        const Precision& precision = arithmetic_.precision();
+        return x[0].is_narrow && !precision.saves_narrower()
+                   ? x[0]
+                   : Arithmetic<T>::maybe_rounded(x[0], *precision.saved);
+      }
+      case as_output:
+        return map([&, format = format_of(node.dtype)](
+                       Ball a) { return arithmetic_.maybe_stored(a, format); },
+                   x[0]);
       case either:
         return map([](Ball a, Ball b) { return graph::either(a, b); }, x[0], x[1]);
       case slope:

@@ -12,7 +12,7 @@ Precision::Precision(const adjudge::graph::Graph& graph, const Profile& declared
   std::vector<DType> types;
   for (const auto& node : graph.nodes) {
     // A table that the reference closes over says nothing of the kernel's arithmetic.
-    const bool is_table = node.name.starts_with('_') && node.dtype == DType::f32;
+    const bool is_table = node.captured && node.dtype == DType::f32;
     if (node.op == adjudge::graph::Primitive::input && !is_integer(node.dtype) && !is_table)
       types.push_back(node.dtype);
   }
@@ -39,6 +39,10 @@ Precision::Precision(const adjudge::graph::Graph& graph, const Profile& declared
               std::max(format.min_exponent, other.min_exponent),
               std::max(format.max_exponent, other.max_exponent)};
   }
+  if (!profile.saved)
+    saved = narrow;
+  else if (size_of(*profile.saved) < size_of(type))
+    saved = format_of(*profile.saved);
 }
 
 }  // namespace adjudge::reference::graph

@@ -88,7 +88,7 @@ Chosen stated_ties(const Graph& graph) {
 
 std::vector<Residual> shares_of_ties(const ExpectedTensors& any, const ExpectedTensors& stated,
                                      const TensorMap& got) {
-  Residual total{.name = "the gradient of tied elements, less its share"};
+  Residual total{.name = "the gradient of tied elements, less its share", .covers_results = false};
   for (const auto& [name, gradient] : stated) {
     if (!got.contains(name)) return {};
     const FloatFormat format = format_of(gradient.type().dtype);

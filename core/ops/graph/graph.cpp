@@ -125,6 +125,7 @@ void json_fields(JsonFields& field, Node& node) {
   field.optional("axis", node.axis);
   field.optional("inner", node.inner);
   field.optional("grad", node.grad);
+  field.optional("captured", node.captured);
   if (field.source() != nullptr || std::isfinite(node.low)) field.always("low", node.low);
   if (field.source() != nullptr || std::isfinite(node.high)) field.always("high", node.high);
   field.optional("safe", node.safe);

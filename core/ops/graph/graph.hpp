@@ -85,10 +85,11 @@ enum class Primitive : uint8_t {
   attention,
 
   // Only the graph of a gradient has these.
-  seed,    ///< The case's seed of the output `name`.
-  saved,   ///< Its operand, which may have been stored in `dtype`.
-  either,  ///< The first of two ways to one value, with an error that holds for both.
-  slope,   ///< (a, b): the derivative of maximum(a, b) by a, which is anything between at a tie.
+  seed,       ///< The case's seed of the output `name`.
+  saved,      ///< Its operand, which may have been scaled and rounded when it was saved.
+  as_output,  ///< Its operand, or just that rounded to nearest in `dtype`.
+  either,     ///< The first of two ways to one value, with an error that holds for both.
+  slope,      ///< (a, b): the derivative of maximum(a, b) by a, which is anything between at a tie.
   probabilities,       ///< softmax, as exp(x - logsumexp x).
   rstd,                ///< 1 / sqrt(variance + `number`)
   sorted_gradient,     ///< (x, argsort, gradient of sorted)
@@ -112,6 +113,8 @@ struct Node {
   /// A step inside one of the reference's ops, which no kernel would save for its backward pass.
   bool inner = false;
   bool grad = false;  ///< input: it has a gradient.
+  /// input: it is no argument, but a constant that the reference closes over or works out.
+  bool captured = false;
   /// input: the range to draw it from, with both ends.
   double low = -INFINITY;
   double high = INFINITY;

@@ -94,7 +94,7 @@ class FunctionCases {
       return number == 0 || (number == 1 && !c.seeds->empty() ? seed : random.one_in(2));
     };
     for (const Node& node : graph.nodes) {
-      if (node.op != graph::Primitive::input || node.name.starts_with('_') ||
+      if (node.op != graph::Primitive::input || node.captured ||
           function_.contiguous.contains(node.name))
         continue;
       const bool must_vary =
@@ -254,8 +254,20 @@ class FunctionSuites {
   void add_sizes(const std::string& axis) {
     const SizeChoice& choice = function_.sizes.at(axis);
     add("sizes", axis, sizes_to_try(choice), [&choice, axis](int64_t number, Random& random) {
-      return Recipe{Family::spiked, kSmallCase, axis, size_to_try(choice, number, random)};
+      const int64_t size = size_to_try(choice, number, random);
+      // An empty axis often takes a path of its own, which only this case runs.
+      return Recipe{Family::spiked, size == 0 ? kUsualCase : kSmallCase, axis, size, size == 0};
     });
+    const std::vector<int64_t> sizes = short_sizes(choice);
+    const auto is_product = [](const Node& node) { return node.op >= graph::Primitive::matmul; };
+    if (sizes.empty() || function_.brief ||
+        std::ranges::none_of(graph::graph_of(example_).nodes, is_product))
+      return;
+    add("sizes", axis + ".short", static_cast<int>(sizes.size()),
+        [sizes, axis](int64_t number, Random&) {
+          return Recipe{Family::spiked, kSmallCase / 4, axis, sizes[number % sizes.size()]};
+        });
+    properties_.back().fixed = true;
   }
 
   void add_views(Layout layout) {

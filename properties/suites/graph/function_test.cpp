@@ -188,6 +188,40 @@ TEST(TensorFunctions, AFailureShrinksWithinItsSizes) {
             (Sizes{{"rows", 1}, {"width", 65}}));
 }
 
+TEST(TensorFunctions, AnAxisEndsInEveryPairOfPlacesOfATile) {
+  for (const SizeChoice& choice : {SizeChoice{1, 130}, {1, 160}, {50, 150}}) {
+    Random random(1);
+    std::set<int64_t> pairs;
+    for (int number = 0; number < sizes_to_try(choice); ++number) {
+      const int64_t size = size_to_try(choice, number, random);
+      EXPECT_EQ(size, allowed_size(choice, size));
+      pairs.insert(size % 64 / 2);
+    }
+    EXPECT_EQ(pairs.size(), 32U) << choice.high;
+  }
+}
+
+TEST(TensorFunctions, AShortRangeIsTriedInFull) {
+  const SizeChoice choice{33, 69};
+  Random random(1);
+  std::set<int64_t> sizes;
+  for (int number = 0; number < sizes_to_try(choice); ++number)
+    sizes.insert(size_to_try(choice, number, random));
+  EXPECT_EQ(sizes.size(), 37U);
+  EXPECT_EQ(*sizes.rbegin(), 69);
+  EXPECT_THAT(short_sizes(choice), ::testing::IsEmpty());
+}
+
+TEST(TensorFunctions, ShortSizesAndEdgesEndInEveryPairOfPlacesOfTheFirstTile) {
+  std::set<int64_t> pairs;
+  for (const auto sizes : {short_sizes, edge_sizes}) {
+    for (const int64_t size : sizes({1, 1000})) {
+      if (size < 64) pairs.insert(size / 2);
+    }
+  }
+  EXPECT_EQ(pairs.size(), 32U);
+}
+
 TEST(TensorFunctions, CasesKeepToTheirRangesAndReachEveryEdge) {
   const TensorFunction function{
       .name = "lookup",

@@ -51,7 +51,7 @@ class FunctionReducer {
     for (const auto& [axis, choice] : function_.sizes) cut(axis, choice);
     const graph::Graph graph = graph::graph_of(case_);
     for (const graph::Node& node : graph.nodes) {
-      const bool is_drawn = node.op == graph::Primitive::input && !node.name.starts_with('_');
+      const bool is_drawn = node.op == graph::Primitive::input && !node.captured;
       if (is_drawn && !is_integer(node.dtype))
         simplify([&](Case& c) -> Tensor& { return c.inputs.at(node.name); }, node.low, node.high);
     }

@@ -11,6 +11,7 @@ namespace {
 
 /// Each register of a tile has its own mask, so a ragged edge must fall in many places of one.
 constexpr int64_t kSpreadSizes = 32;
+constexpr int64_t kTile = 2 * kSpreadSizes;
 
 int64_t spread_sizes(const SizeChoice& choice) {
   const int64_t others = choice.high - choice.low + 1 - std::ssize(edge_sizes(choice));
@@ -46,13 +47,35 @@ int64_t size_to_try(const SizeChoice& choice, int64_t number, Random& random) {
   const std::vector<int64_t> edges = edge_sizes(choice);
   if (number < std::ssize(edges)) return edges[number];
   if (!choice.listed.empty()) return random.pick(choice.listed);
-  // One in each equal part of the range, and each in another pair of places of a tile of 64.
-  const int64_t part = (number - std::ssize(edges)) % kSpreadSizes;
   const int64_t range = choice.high - choice.low + 1;
-  const int64_t size = choice.low + (part * range + random.integer(0, range - 1)) /
-                                        std::max<int64_t>(spread_sizes(choice), 1) % range;
-  const int64_t placed = size / 64 * 64 + part * 14 % 64 + random.integer(0, 1);
+  const int64_t others = range - std::ssize(edges);
+  if (others == 0) return random.pick(edges);
+  const int64_t part = (number - std::ssize(edges)) % spread_sizes(choice);
+  if (others <= kSpreadSizes) {
+    // There is a case for every size, so count them off, passing over the edges.
+    int64_t size = choice.low + part;
+    for (const int64_t edge : edges) size += edge <= size ? 1 : 0;
+    return size;
+  }
+  // One in each equal part of the range, and each in another pair of places of a tile.
+  const int64_t size = choice.low + (part * range + random.integer(0, range - 1)) / kSpreadSizes;
+  int64_t placed = size / kTile * kTile + part * 14 % kTile + random.integer(0, 1);
+  if (placed > choice.high) placed -= kTile;
+  if (placed < choice.low) placed += kTile;
   return placed >= choice.low && placed <= choice.high ? placed : size;
+}
+
+std::vector<int64_t> short_sizes(const SizeChoice& choice) {
+  const std::vector<int64_t> edges = edge_sizes(choice);
+  std::vector<int64_t> sizes;
+  if (!choice.listed.empty() || sizes_to_try(choice) > choice.high - choice.low) return sizes;
+  for (int64_t size = 0; size < kTile; size += 2) {
+    const auto is_new = [&](int64_t each) {
+      return each == allowed_size(choice, each) && !std::ranges::binary_search(edges, each);
+    };
+    if (is_new(size) && is_new(size + 1)) sizes.push_back(size + size / 2 % 2);
+  }
+  return sizes;
 }
 
 int64_t common_size(const SizeChoice& choice, int64_t size) {

@@ -15,6 +15,9 @@ std::vector<int64_t> edge_sizes(const SizeChoice& choice);
 /// How many cases an axis gets: its edges, and then sizes spread over its range.
 int sizes_to_try(const SizeChoice& choice);
 int64_t size_to_try(const SizeChoice& choice, int64_t number, Random& random);
+/// With the edges, they end in every pair of places of the first tile. A pipelined loop loads that
+/// before it starts, under masks of its own. Empty if every size is tried anyway.
+std::vector<int64_t> short_sizes(const SizeChoice& choice);
 /// The nearest from below among a few sizes, ragged and round in turn. A kernel may be compiled
 /// anew for each size, so only the axis under test in the suite of sizes takes any other.
 int64_t common_size(const SizeChoice& choice, int64_t size);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -149,6 +150,8 @@ def _export(
     numbers: dict[Node, int] = {}
     items: list[dict[str, Any]] = []
     constants: dict[str, torch.Tensor] = {}
+    taken = {node.fields["argument"].input.name for node in inputs} | set(outputs)
+    free_names = (name for n in itertools.count() if (name := f"_c{n}") not in taken)
     for node in in_order([*inputs, *hints, *outputs.values()]):
         numbers[node] = len(items)
         item: dict[str, Any] = {
@@ -162,7 +165,7 @@ def _export(
             if key == "error":
                 raise value
             if key == "tensor":
-                item["name"] = f"_c{len(constants)}"
+                item |= {"name": next(free_names), "captured": True}
                 constants[item["name"]] = value
             elif key == "argument":
                 if node not in inputs:
