@@ -53,7 +53,8 @@ class UserImplementation final : public Implementation {
     return {.name = kernel_.source.filename(),
             .device = library_.device_info().kind,
             .device_detail = library_.device_info().detail,
-            .capabilities = {.buffers = true, .launch = true}};
+            .capabilities = {.buffers = true, .launch = true},
+            .architecture = fmt::format("sm_{}", library_.device_info().architecture)};
   }
 
   Outputs run(const Case& c) override {

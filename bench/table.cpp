@@ -84,6 +84,7 @@ std::string to_markdown(const Measured& measured) {
 
 std::string to_json(const Measured& measured) {
   return Json::object({{"schema", 1}, {"seed", measured.seed}, {"processor", measured.processor}})
+      .add_if_any("architecture", measured.architecture)
       .add_if_any("gpu", measured.gpu)
       .add("compiler", measured.compiler)
       .add("figures", Json::list_of(measured.figures, figure_json))

@@ -13,6 +13,7 @@ struct Measured {
   std::string gpu;  ///< Empty if none ran.
   std::string compiler;
   Figures figures;
+  std::string architecture;  ///< That the emulator was timed as. Counts are always for sm_90.
 };
 
 /// One line for a terminal.

@@ -56,6 +56,7 @@ std::vector<Setup> setups_of(const AccuracyArguments& arguments) {
   };
   only_for(&Setup::kernels, [](const Setup& setup) { return setup.impl == "cuda"; });
   only_for(&Setup::device, [](const Setup& setup) { return setup.runs_cuda() || setup.is_warp(); });
+  only_for(&Setup::architecture, [](const Setup& setup) { return setup.runs_cuda(); });
   only_for(&Setup::python, [](const Setup& setup) { return setup.runs_python(); });
   return setups;
 }

@@ -30,6 +30,7 @@ constexpr std::array<OutputFile, 2> kBenchFiles{
 struct BenchArguments {
   std::vector<std::string> patterns;
   std::string device = "auto";
+  std::string architecture;
   std::string kernels;
   std::string python;
   std::string baseline;
@@ -95,7 +96,7 @@ int measure(const Benchmarks& chosen, bench::Measured& measured) {
 /// Leaves out what needs a GPU, unless there is one.
 void find_gpu(const BenchArguments& arguments, Benchmarks& chosen, bench::Setting& setting) {
   if (std::ranges::none_of(chosen, &Benchmark::needs_gpu)) return;
-  if (resolve_device(arguments.device) == "gpu") {
+  if (resolve_device(arguments.device, arguments.architecture) == "gpu") {
     setting.gpu = device::open_gpu();
     return;
   }
@@ -121,7 +122,9 @@ ExitStatus run_bench(const BenchArguments& arguments) {
   const bool every_count =
       std::ranges::count_if(chosen, is_count) == std::ranges::count_if(all, is_count);
 
+  emulate(arguments.architecture);
   bench::Measured measured{arguments.seed, processor_name(), "", device::compiler_version()};
+  measured.architecture = fmt::format("sm_{}", device::open_emulator()->info().architecture);
   bench::CountBaseline baseline;
   if (arguments.baseline.empty()) {
     if (arguments.update_baseline) throw InputError("--update-baseline needs --baseline FILE");
@@ -177,6 +180,7 @@ Command bench_command() {
       .options = {{"patterns", &arguments->patterns, "Globs or prefixes of benchmarks", "PATTERN"},
                   {"--list", &arguments->list, "Name the benchmarks, and run none"},
                   device_option(&arguments->device),
+                  architecture_option(&arguments->architecture),
                   kernels_option(&arguments->kernels),
                   {"--python", &arguments->python, "The interpreter or environment of the peers",
                    "PATH"},

@@ -57,12 +57,35 @@ TEST_F(Check, TheEmulatorCanModelHopperAndRunItsOwnCode) {
       changed_kernels(scratch_, {{"texture/scatter.cuh", "{%1, %2, %3, %4}", "{%2, %1, %3, %4}"}});
   const std::string vectors = "texture.sample/2d.f32x4.linear.border/random/typical";
   EXPECT_THAT(Gate({vectors, "--kernels", swapped}).finished(), Exits(0));
+  EXPECT_THAT(Gate({vectors, "--kernels", swapped, "--arch", "sm_90"}).finished(),
+              Exits(1, Prints("--arch sm_90")));
   const Variable hopper("ADJUDGE_EMULATE", "sm_90");
-  EXPECT_THAT(Gate({vectors, "--kernels", swapped}).finished(), Exits(1));
+  EXPECT_THAT(Gate({vectors, "--kernels", swapped}).finished(), Exits(1, Prints("--arch sm_90")));
+  EXPECT_THAT(Gate({vectors, "--kernels", swapped, "--arch", "sm_80"}).finished(), Exits(0));
   const Gate right({vectors, "*x2.linear*/random/crowded", "tile.matmul/f16/random"});
   EXPECT_THAT(right.finished(), Exits(0, Prints("(sm_90)")));
   const Variable unknown("ADJUDGE_EMULATE", "sm_75");
   EXPECT_THAT(Gate({vectors}).finished(), Exits(2));
+}
+
+TEST_F(Check, BaselinesAndShardsAreOfOneArchitecture) {
+  const Words ramp{std::string(kRamp) + "boundary"};
+  const Words against = joined(ramp, {"--baseline", "base.json"});
+  EXPECT_THAT(check(joined(against, {"--arch", "sm_90", "--update-baseline"})), Exits(0));
+  EXPECT_EQ(json_of("out/report.json").at("architecture").text(), "sm_90");
+  EXPECT_THAT(check(joined(against, {"--arch", "sm_90"})), Exits(0));
+  EXPECT_THAT(check(against), Exits(2, Complains("architecture sm_90, not sm_80")));
+
+  std::string older = text_of("base.json");
+  const size_t line = older.find(" \"architecture\"");
+  scratch_.write("base.json", older.erase(line, older.find('\n', line) - line));
+  EXPECT_THAT(check(against), Exits(0));
+
+  check(joined(ramp, {"--shard", "1/2", "--out", "one"}));
+  check(joined(ramp, {"--shard", "2/2", "--out", "two", "--arch", "sm_90"}));
+  EXPECT_THAT(adjudge({"report", "one/report.json", "two/report.json"}),
+              Exits(2, Complains("architectures differ (sm_80 and sm_90)")));
+  EXPECT_THAT(check({"--impl", "torch", "--arch", "sm_90"}), Exits(2, Complains("--arch is for")));
 }
 
 TEST_F(Check, AnIdOfALaterTierStillRuns) {

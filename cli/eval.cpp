@@ -37,6 +37,8 @@ ExitStatus eval(const EvalArguments& arguments) {
   const bool by_reference = arguments.setup.impl == "reference";
   if (by_reference && !arguments.setup.kernels.empty())
     throw InputError("--kernels needs --impl cuda");
+  if (by_reference && !arguments.setup.architecture.empty())
+    throw InputError("--arch needs --impl cuda or warp-cuda");
   const std::unique_ptr<Implementation> implementation =
       by_reference ? nullptr : arguments.setup.open();
   const auto run = [&](const Case& pass) {

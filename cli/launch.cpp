@@ -35,6 +35,7 @@ struct Request {
   uint64_t shared = 0;
   std::string checks = "all";
   std::string device = "auto";
+  std::string architecture;
   uint64_t schedule = 0;
   bool fuse = false;
   std::string blocks;
@@ -105,7 +106,7 @@ struct Job {
 
 bool runs_on_gpu(const Request& request) {
   if (request.symbols.empty() && request.blocks.empty())
-    return resolve_device(request.device) == "gpu";
+    return resolve_device(request.device, request.architecture) == "gpu";
   if (request.device == "gpu") throw InputError("--symbol and --blocks need the emulator");
   return false;
 }
@@ -132,6 +133,7 @@ ExitStatus run(const Request& request) {
   for (const std::string& each : request.symbols) job.symbols.push_back(parse_symbol(each));
   check_targets(job.arguments, job.symbols, {request.file, request.waivers});
 
+  emulate(request.architecture);
   const bool on_gpu = runs_on_gpu(request);
   const auto device = on_gpu ? device::open_gpu() : device::open_emulator();
   const device::DeviceInfo info = device->info();
@@ -143,7 +145,8 @@ ExitStatus run(const Request& request) {
                              .device_detail = info.detail,
                              .compiler = job.kernel.source ? device::compiler_version() : "",
                              .assumptions = info.assumptions,
-                             .code = hash_of(job.kernel.ptx)},
+                             .code = hash_of(job.kernel.ptx),
+                             .architecture = fmt::format("sm_{}", info.architecture)},
           .seed = request.schedule,
           .tier = "quick"};
   if (!request.waivers.empty())
@@ -212,6 +215,7 @@ Command launch_command() {
            {"--waivers", &request->waivers, "Findings to let pass, each with its reason", "FILE"},
            {"--checks", &request->checks, "The emulator's checkers", "", {"all", "none"}},
            device_option(&request->device),
+           architecture_option(&request->architecture),
            {"--schedule", &request->schedule, "Seeds the emulator's order of warps and atomics",
             "N"},
            {"--fuse", &request->fuse, "The emulator fuses the mul and add pairs that ptxas may"},

@@ -326,6 +326,9 @@ TEST_F(Launch, TakesTheDriversDeviceIfThereIsOne) {
   EXPECT_THAT(launch(race + " --checks none", "auto"), Exits(0));
   EXPECT_TRUE(load("out.npy") == saxpy_result_);
   EXPECT_THAT(launch(saxpy("i32:4", "u64:0"), "gpu"), Exits(1));
+  EXPECT_THAT(launch(saxpy() + " --arch sm_80", "auto"), Exits(0, Complains("on stand-in driver")));
+  EXPECT_THAT(launch(saxpy() + " --arch sm_90", "auto"), Exits(2, Complains("takes sm_80")));
+  EXPECT_THAT(launch(saxpy() + " --arch sm_90", "emulator"), Exits(0));
 
   const Variable empty("ADJUDGE_STAND_IN", "no-device");
   EXPECT_THAT(launch(saxpy(), "auto").err,

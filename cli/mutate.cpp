@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 struct MutateArguments {
   properties::mutation::Campaign campaign;
+  std::string architecture;
   std::string kernels;
   std::string out = "out";
   uint64_t jobs = 0;
@@ -45,6 +46,7 @@ ExitStatus mutate(const MutateArguments& arguments) {
   const OutputFolder folder(arguments.out, files);
   const fs::path report = folder / files[0].name;
   check_arguments(arguments);
+  emulate(arguments.architecture);
   const MutationRun run = run_campaign(arguments);
   fmt::print("{}", reports::summary_of(run, report));
   write_file_atomically(report, reports::to_json(run));
@@ -77,6 +79,7 @@ Command mutate_command() {
                   {"--require", &arguments->require,
                    "The least kill rate for exit status 0; 100 by default", "PERCENT"},
                   {"--jobs", &arguments->jobs, "Threads; one a core by default", "N"},
+                  architecture_option(&arguments->architecture),
                   kernels_option(&arguments->kernels),
                   {"--out", &arguments->out, "Where mutation.json goes", "DIR"}},
       .run = [arguments] { return mutate(*arguments); }};

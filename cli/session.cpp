@@ -23,11 +23,22 @@ struct SessionArguments {
   bool begin = false;
 };
 
+/// Each test may choose its own. It is empty unless all agree.
+std::string architecture_of(const JsonNode& checks) {
+  std::set<std::string> all;
+  for (const JsonNode& item : checks.items())
+    all.insert(JsonNode::parse(item.at("report").text()).at("architecture").text());
+  return all.size() == 1 ? *all.begin() : "";
+}
+
 Run header_of_session(const JsonNode& session) {
-  return {.implementation = {.name = "pytorch", .device = session.at("device").text()},
+  return {.implementation = {.name = "pytorch",
+                             .device = session.at("device").text(),
+                             .architecture = architecture_of(session.at("checks"))},
           .seed = session.at("seed").unsigned_integer(),
           .tier = session.at("tier").text(),
           .patterns = session.at("patterns").texts(),
+          .replay_flags = session.at("flags").texts(),
           .selection = reports::kPytestSession,
           .planned = session.at("unfinished").unsigned_integer()};
 }

@@ -5,10 +5,12 @@
 #include <filesystem>
 
 #include "core/io/cache.hpp"
+#include "core/io/files.hpp"
 #include "core/model/error.hpp"
 #include "device/launch/checked.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/remote_device.hpp"
+#include "device/substitutes/log.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -27,8 +29,19 @@ void require_consistent(const Setup& setup) {
   }
   if (impl != "cuda" && !setup.kernels.empty())
     throw InputError(fmt::format("--kernels is for --impl cuda, not {}", impl));
+  if (!setup.runs_cuda() && !setup.architecture.empty())
+    throw InputError(fmt::format("--arch is for --impl cuda and warp-cuda, not {}", impl));
   if (!setup.runs_python() && !setup.python.empty())
     throw InputError(fmt::format("--python is for Warp and python:FILE, not --impl {}", impl));
+}
+
+bool has_gpu() {
+  try {
+    device::open_gpu();
+    return true;
+  } catch (const CannotRun&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -49,14 +62,28 @@ std::filesystem::path kernels_folder(const std::string& given) {
   return given.empty() ? device::default_kernels_folder() : std::filesystem::path(given);
 }
 
-std::string resolve_device(const std::string& device) {
-  if (device != "auto") return device;
-  try {
-    device::open_gpu();
-    return "gpu";
-  } catch (const CannotRun&) {
-    return "emulator";
+Option architecture_option(std::string* architecture) {
+  return {"--arch",
+          architecture,
+          "What PTX is compiled for and emulated as; by default ADJUDGE_EMULATE, or sm_80",
+          "",
+          {"sm_80", "sm_90"}};
+}
+
+void emulate(const std::string& architecture) {
+  if (!architecture.empty()) ::setenv(substitutes::kArchitectureVariable, architecture.c_str(), 1);
+}
+
+std::string resolve_device(const std::string& device, const std::string& architecture) {
+  if (device == "emulator" || (device == "auto" && !has_gpu())) return "emulator";
+  if (architecture.empty()) return "gpu";
+  const device::DeviceInfo gpu = device::open_gpu()->info();
+  if (architecture != fmt::format("sm_{}", gpu.architecture)) {
+    throw InputError(fmt::format(
+        "--arch is {}, but the GPU ({}) takes sm_{}; leave --arch out, or give --device emulator",
+        architecture, gpu.detail, gpu.architecture));
   }
+  return "gpu";
 }
 
 std::vector<Option> Setup::options(const std::vector<std::string>& more_impls) {
@@ -64,6 +91,7 @@ std::vector<Option> Setup::options(const std::vector<std::string>& more_impls) {
   for (const std::string& name : more_impls) help += name + ", ";
   return {{"--impl", &impl, help + kImplementations, "NAME"},
           device_option(&device),
+          architecture_option(&architecture),
           {"--checks",
            &checks,
            "With a GPU: whether the emulator and its checkers run too",
@@ -95,7 +123,8 @@ std::unique_ptr<Implementation> Setup::open() const {
   require_consistent(*this);
   if (is_warp()) trim_cache();  // Warp adds to it without telling.
   if (runs_cuda()) {
-    if (resolve_device(device) == "emulator") return open_on(device::open_emulator());
+    emulate(architecture);
+    if (resolve_device(device, architecture) == "emulator") return open_on(device::open_emulator());
     // A faulting kernel takes its GPU context with it, so that lives in a worker.
     std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), "worker"};
     for (const std::string& flag : flags()) command.push_back(flag);
@@ -106,7 +135,8 @@ std::unique_ptr<Implementation> Setup::open() const {
         std::move(on_gpu), open_on(device::open_emulator(device::open_gpu()->info().architecture)));
   }
   if (impl == "warp")
-    return oracles::open_warp(resolve_device(device) == "gpu" ? device : "cpu", python_options());
+    return oracles::open_warp(resolve_device(device, "") == "gpu" ? device : "cpu",
+                              python_options());
   if (impl == "torch") {
     if (device == "gpu")
       throw CannotRun("--impl torch runs on the CPU, but --device asks for a GPU");
@@ -120,6 +150,12 @@ std::vector<std::string> Setup::flags() const {
   std::vector<std::string> flags;
   if (impl != "cuda") flags.insert(flags.end(), {"--impl", impl});
   if (device != "auto") flags.insert(flags.end(), {"--device", device});
+  if (!architecture.empty()) {
+    flags.insert(flags.end(), {"--arch", architecture});
+  } else if (const std::string usual = path_variable(substitutes::kArchitectureVariable);
+             !usual.empty() && runs_cuda() && resolve_device(device, "") == "emulator") {
+    flags.insert(flags.end(), {"--arch", usual});
+  }
   if (checks != "all") flags.insert(flags.end(), {"--checks", checks});
   if (!kernels.empty()) flags.insert(flags.end(), {"--kernels", kernels});
   if (!python.empty()) flags.insert(flags.end(), {"--python", python});

@@ -19,12 +19,17 @@ Option device_option(std::string* device);
 Option kernels_option(std::string* folder);
 /// What --kernels gave, or else the shipped ones.
 std::filesystem::path kernels_folder(const std::string& given);
-/// "auto" becomes "gpu" if there is a usable one, and "emulator" if not.
-std::string resolve_device(const std::string& device);
+Option architecture_option(std::string* architecture);
+/// Makes every emulator of this process and of its children model what --arch gave, if anything.
+void emulate(const std::string& architecture);
+/// "auto" becomes "gpu" if there is a usable one, and "emulator" if not. Throws InputError if that
+/// GPU is not of the `architecture` that --arch gave.
+std::string resolve_device(const std::string& device, const std::string& architecture);
 
 struct Setup {
   std::string impl = "cuda";
   std::string device = "auto";
+  std::string architecture;
   std::string checks = "all";
   std::string kernels;
   std::string python;

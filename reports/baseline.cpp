@@ -116,6 +116,7 @@ std::set<ResultKey> keys_of(const Run& run) {
 
 Baseline baseline_of(const Run& run) {
   Baseline baseline{run.implementation.name, run.implementation.device, run.seed, run.tier};
+  baseline.architecture = run.implementation.architecture;
   for (const Record& record : run.records) {
     if (record.excuse == kExpectedByTest) continue;
     Baseline::Result result{record.verdict, record.cases, total_of(record.tensors).elements};
@@ -159,6 +160,8 @@ std::string unlike(const Baseline& baseline, const Run& run) {
   };
   differ("implementation", baseline.implementation, run.implementation.name);
   differ("device", baseline.device, run.implementation.device);
+  if (!baseline.architecture.empty() && !run.implementation.architecture.empty())
+    differ("architecture", baseline.architecture, run.implementation.architecture);
   differ("seed", baseline.seed, run.seed);
   differ("tier", baseline.tier, run.tier);
   return fmt::format("{}", fmt::join(differences, "; "));

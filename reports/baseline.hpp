@@ -42,6 +42,7 @@ struct Baseline {
   std::map<ResultKey, Result> results;
   /// Schema 1 does not say what was left unjudged, so it accepts any gap in its results.
   bool lists_gaps = true;
+  std::string architecture;  ///< If it is empty, a run of any may be compared.
 };
 
 Baseline baseline_of(const Run& run);

@@ -97,6 +97,7 @@ void json_fields(JsonFields& field, Baseline& baseline) {
   field.schema(kBaselineSchema);
   field.required("implementation", baseline.implementation);
   field.required("device", baseline.device);
+  field.optional("architecture", baseline.architecture);
   field.required("seed", baseline.seed);
   field.required("tier", baseline.tier);
   field.required("baseline", baseline.results, InRows());
@@ -123,7 +124,9 @@ void update_baseline(const Run& run, const std::optional<Baseline>& old, const f
   Baseline updated = baseline_of(run);
   if (old) {
     for (const auto& [key, result] : old->results) {
-      if (!answers_for(run, key, result)) updated.results.emplace(key, result);
+      const bool is_kept =
+          !answers_for(run, key, result) && updated.results.emplace(key, result).second;
+      if (is_kept && old->architecture != updated.architecture) updated.architecture.clear();
     }
   }
   write_file_atomically(path, Json(updated).document());

@@ -100,6 +100,7 @@ std::string facts_of(const Run& run) {
   add("Implementation", implementation.name);
   add("Device", implementation.device);
   add("Device in detail", implementation.device_detail);
+  add("Architecture", implementation.architecture);
   add("Compiler", implementation.compiler);
   add("Seed", std::to_string(run.seed));
   add("Tier", run.tier);

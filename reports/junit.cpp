@@ -71,6 +71,7 @@ std::string properties_of(const Report& report) {
   add("implementation", implementation.name);
   add("device", implementation.device);
   add("device_detail", implementation.device_detail);
+  add("architecture", implementation.architecture);
   add("compiler", implementation.compiler);
   add("seed", std::to_string(run.seed));
   add("tier", run.tier);

@@ -24,6 +24,8 @@ void require_alike(const Part& first, const Part& other) {
   const Run& b = other.run;
   same("implementations", a.implementation.name, b.implementation.name);
   same("devices", a.implementation.device, b.implementation.device);
+  if (!a.implementation.architecture.empty() && !b.implementation.architecture.empty())
+    same("architectures", a.implementation.architecture, b.implementation.architecture);
   same("compilers", a.implementation.compiler, b.implementation.compiler);
   same("versions", a.implementation.version, b.implementation.version);
   same("seeds", a.seed, b.seed);

@@ -183,6 +183,7 @@ bool MutationTally::reaches(uint64_t percent) const {
 std::string to_json(const MutationRun& run) {
   const Json head = Json::object({{"schema", 1},
                                   {"device", run.implementation.device},
+                                  {"architecture", run.implementation.architecture},
                                   {"compiler", run.implementation.compiler},
                                   {"seed", run.seed},
                                   {"patterns", run.patterns},

@@ -124,7 +124,8 @@ std::string Report::replay_of(const Record& record) const {
   // Only the user's own Python can run a tensor function.
   if (record.op == graph::kOp) {
     const std::filesystem::path file = out / record.counterexample;
-    if (run.selection == kPytestSession) return "pytest --adjudge-case=" + shell_word(file);
+    if (run.selection == kPytestSession)
+      return with_flags("pytest --adjudge-case=" + shell_word(file), run.replay_flags);
     return fmt::format("adjudge.check(..., cases=[{}])", Json(file).text());
   }
   if (record.op == "run") return with_flags("adjudge run", run.replay_flags);

@@ -8,6 +8,7 @@
 #include "cli/gatekeeping.hpp"
 #include "cli/run/nvcc.hpp"
 #include "cli/run/observer.hpp"
+#include "cli/setup.hpp"
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
 #include "device/runtime/device.hpp"
@@ -128,8 +129,7 @@ ExitStatus run_whole_program(RunRequest request) {
   const std::optional<OutputFolder> folder = claim_reports(request);
   if (request.named.empty() && request.rest.empty())
     throw InputError("name a program or a .cu file: adjudge run -- ./program ARGS");
-  if (!request.architecture.empty())
-    ::setenv(substitutes::kArchitectureVariable, request.architecture.c_str(), 1);
+  emulate(request.architecture);
   const device::DeviceInfo info = device::open_emulator()->info();
   Run run{.implementation = {.name = "cuda",
                              .device = info.kind,
@@ -183,11 +183,7 @@ Command run_command() {
       .options =
           {{"program", &request->named,
             "Source files to build, or a program; its arguments follow --", "FILE"},
-           {"--arch",
-            &request->architecture,
-            "The GPU that the emulator models",
-            "",
-            {"sm_80", "sm_90"}},
+           architecture_option(&request->architecture),
            {"--out", &request->out,
             "Where reports go; %n is the program's name and %p a number of its own", "DIR"},
            {"--waivers", &request->waivers, "Findings to let pass, each with its reason", "FILE"},

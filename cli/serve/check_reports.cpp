@@ -46,6 +46,9 @@ void join_earlier_checks(Run& run, Run earlier, const Sharing& sharing) {
     suffix = fmt::format("-{}", number);
   for (Record& record : run.records)
     record.id.insert(graph::kOp.size() + 1 + sharing.name.size(), suffix);
+  if (!earlier.records.empty() &&
+      earlier.implementation.architecture != run.implementation.architecture)
+    run.implementation.architecture.clear();
   run.planned += earlier.planned;
   std::ranges::move(earlier.records, std::back_inserter(run.records));
   for (const Waiver& waiver : earlier.waivers) {

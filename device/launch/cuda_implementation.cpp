@@ -55,7 +55,8 @@ class CudaImplementation final : public Implementation {
             .compiler = fmt::format("{} for compute_{}", compiler_version(), info.architecture),
             .assumptions = info.assumptions,
             .capabilities = {.buffers = true, .launch = true, .stated_ties = true},
-            .code = code_};
+            .code = code_,
+            .architecture = fmt::format("sm_{}", info.architecture)};
   }
 
   Outputs run(const Case& c) override {

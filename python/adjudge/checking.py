@@ -20,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from adjudge import buffers, launching, settings, tracebacks
 from adjudge.channel import Json, Refusal
 from adjudge.conformance import FilePath, Names, Precision
-from adjudge.dtypes import name_of
+from adjudge.dtypes import TORCH_TYPES, name_of
 from adjudge.function import Callee, Function
 from adjudge.inputs import Size, choose_sizes
 from adjudge.running import Fault, Retrace, Trial
@@ -33,6 +33,8 @@ _NARROW_IN_SOURCE = {
     "f32": rb"\.f32|\bfloat\b",
     "f16": rb"\.f16|\b(__)?half",
     "bf16": rb"\.bf16|bfloat16",
+    "f8e4m3": rb"\.e4m3|fp8_e4m3",
+    "f8e5m2": rb"\.e5m2|fp8_e5m2",
 }
 # A session of launches holds for the whole process, so checks take turns.
 _turn = threading.RLock()
@@ -81,8 +83,13 @@ def _path(keyword: str, path: object) -> Path:
     return Path(path).absolute()
 
 
+def _architecture_of_gpu() -> str:
+    major, minor = torch.cuda.get_device_capability()
+    return f"sm_{major}{minor}"
+
+
 class _NarrowTypes(TorchDispatchMode):
-    """Notes which of f32, f16 and bf16 PyTorch's ops take or give."""
+    """Notes which float types below f64 PyTorch's ops take or give."""
 
     def __init__(self, seen: set[str]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -93,12 +100,11 @@ class _NarrowTypes(TorchDispatchMode):
     ) -> Any:
         result = func(*args, **(kwargs or {}))
         for tensor in (*args, result):
-            if getattr(tensor, "dtype", None) in (
-                torch.float32,
-                torch.float16,
-                torch.bfloat16,
-            ):
-                self._seen.add(name_of(tensor.dtype))
+            self._seen.update(
+                name
+                for name in _NARROW_IN_SOURCE
+                if getattr(tensor, "dtype", None) is TORCH_TYPES[name]
+            )
         return result
 
 
@@ -124,7 +130,7 @@ class Check:
         *,
         sizes: Mapping[str, Size] | None = None,
         precision: Precision = None,
-        arch: str = "sm_80",
+        arch: str | None = None,
         tier: str | None = None,
         seed: int | None = None,
         out: FilePath | None = None,
@@ -141,7 +147,7 @@ class Check:
         )
         if name is not None and not isinstance(name, str):
             raise TypeError(f"name must be a string, not {name!r}")
-        if arch not in launching.ARCHITECTURES:
+        if arch is not None and arch not in launching.ARCHITECTURES:
             raise ValueError(
                 f"arch is {arch!r}; expected one of: {', '.join(launching.ARCHITECTURES)}"
             )
@@ -156,7 +162,8 @@ class Check:
             self.out.mkdir(parents=True, exist_ok=True)
         elif not self.out.exists() and not os.access(".", os.W_OK):
             self.out = Path(tempfile.mkdtemp(prefix="adjudge-"))
-        self.arch = arch
+        arch = defaults.arch if arch is None else arch
+        self.arch = arch or "sm_80"
         self.mutants = defaults.mutants
         self._device = defaults.device if device is None else device
         self._has_gpu = torch.cuda.is_available()
@@ -166,6 +173,11 @@ class Check:
             )
         if self._device == "gpu" and not self._has_gpu:
             raise RuntimeError('device is "gpu", but PyTorch has none')
+        if self._device == "gpu" and arch not in (None, _architecture_of_gpu()):
+            raise ValueError(
+                f"arch is {arch!r}, but the GPU is {_architecture_of_gpu()}; "
+                'leave arch out, or give device="emulator"'
+            )
         # By whether they ran on the GPU.
         self._configurations = {self._device == "gpu": 1}
         self._notes: list[str] = []
@@ -259,6 +271,9 @@ class Check:
             "name": "pytorch",
             "device": self._device or "emulator",
             "device_detail": detail,
+            "architecture": _architecture_of_gpu()
+            if self._device == "gpu"
+            else self.arch,
         }
 
     def _describe_cases(

@@ -63,7 +63,7 @@ def check(
     *,
     sizes: Mapping[str, Size] | None = None,
     precision: Precision = None,
-    arch: str = "sm_80",
+    arch: str | None = None,
     tier: str | None = None,
     seed: int | None = None,
     out: FilePath | None = None,
@@ -81,7 +81,7 @@ def check(
         inputs: Each an `adjudge.tensor`, a real tensor, or any other value, which is passed on.
         sizes: By axis: a number, a `(low, high)` with both ends, or a list.
         precision: What the kernel may lose: "tf32", "fast_math", a dict, or a list of those.
-        arch: What Triton and CUDA kernels are compiled for.
+        arch: What kernels are compiled for: "sm_80" or "sm_90". By default the first, or pytest's option.
         tier: "quick", "full" or "soak". By default "quick", or pytest's option.
         seed: Chooses the cases. By default 1, or pytest's option.
         out: A folder for the reports and failing cases.

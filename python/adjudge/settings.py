@@ -29,6 +29,7 @@ class Settings:
     baseline: Path | None = None  # The failures and gaps that it has are excused.
     accepts: bool = False  # Whether all are, since they are to go into a baseline.
     device: str | None = None
+    arch: str | None = None
     # Whether to go on after a failure, as a comparison with a baseline needs.
     exhaustive: bool = False
     # A shell command that replays a failure, once its file is appended.

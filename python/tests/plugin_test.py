@@ -235,6 +235,17 @@ def test_a_failure_is_replayed_by_the_command_that_it_prints(project):
     assert gone.status == 4 and "which did not run" in gone.printed
 
 
+def test_the_architecture_is_recorded_and_replayed(project):
+    hopper = "--adjudge-arch=sm_90"
+    project.write(test_a=GOOD + BAD)
+    assert f"{hopper} --adjudge-case" in project.run(hopper).printed
+    assert project.run(*UPDATE, hopper).report["architecture"] == "sm_90"
+    other = project.run(*BASELINE)
+    assert other.status != 0 and "architecture sm_90, not sm_80" in other.printed
+    project.write(test_a=GOOD + "def test_bad(): conforms(wrong, arch='sm_90')")
+    assert "architecture" not in project.run(OUT).report
+
+
 def test_expected_failures_fail_nothing_and_stay_out_of_the_baseline(project):
     project.write(
         test_a=GOOD

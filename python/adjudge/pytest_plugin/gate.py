@@ -153,7 +153,10 @@ class Gate:
     def _call(self, *flags: str, **session: Any) -> subprocess.CompletedProcess[str]:
         options = self._options
         session.update(
-            seed=options.seed, tier=options.tier, device=options.device or "emulator"
+            seed=options.seed,
+            tier=options.tier,
+            device=options.device or "emulator",
+            flags=options.replay_flags,
         )
         arguments = [*flags, f"--out={self._recorder.out}"]
         arguments += [f"--baseline={options.baseline}"] if options.baseline else []

@@ -14,6 +14,7 @@ _KEYS = {
     "tier": ("TIER", "how much to run: quick (the default), full or soak"),
     "seed": ("N", "chooses the random cases; 1 by default"),
     "device": ("DEVICE", "emulator or gpu; by default the emulator, and any GPU too"),
+    "arch": ("ARCH", "what kernels are compiled for: sm_80 (the default) or sm_90"),
     "baseline": ("FILE", "fail only on what is worse than in this baseline"),
     "waivers": ("FILE", "failures and gaps to let pass, each with its reason"),
 }
@@ -113,6 +114,7 @@ class Options:
     tier: str
     seed: int
     device: str | None
+    arch: str | None
     baseline: Path | None
     updates_baseline: bool
     waivers: Path | None
@@ -135,6 +137,7 @@ class Options:
             tier=_choice(config, "tier", "quick", "full", "soak") or "quick",
             seed=_seed(config),
             device=_choice(config, "device", "emulator", "gpu"),
+            arch=_choice(config, "arch", "sm_80", "sm_90"),
             baseline=baseline,
             updates_baseline=updates,
             waivers=_path(config, "waivers"),
@@ -142,6 +145,11 @@ class Options:
             mutants=_mutants(config),
             is_dry=any(config.getoption(flag, False) for flag in _DRY),
         )
+
+    @property
+    def replay_flags(self) -> list[str]:
+        """What a saved case does not say of itself."""
+        return [f"--adjudge-arch={self.arch}"] if self.arch else []
 
     @property
     def makes_run(self) -> bool:

@@ -87,7 +87,7 @@ class Recorder:
             check = Check(name=full, has_finished=False, report="", out="")
             owner.checks.append(check)
             self._started[threading.get_ident()] = check
-        replay = ["pytest", "--adjudge-case"]
+        replay = ["pytest", *options.replay_flags, "--adjudge-case"]
         if owner.path is not None:
             start = self._config.invocation_params.dir
             replay.insert(1, os.path.relpath(owner.path, start))
@@ -101,6 +101,7 @@ class Recorder:
             baseline=None if options.updates_baseline else options.baseline,
             accepts=full in self._accepted,
             device=options.device,
+            arch=options.arch,
             exhaustive=options.baseline is not None,
             replay=shlex.join(replay),
             mutants=options.mutants,

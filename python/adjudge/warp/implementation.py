@@ -150,6 +150,7 @@ class _Cuda(_Warp):
             "name": "warp-cuda",
             "device": device["kind"],
             "device_detail": device["detail"],
+            "architecture": f"sm_{device['architecture']}",
             "compiler": f"Warp {self._library.version}, {device['compiler']}",
             "assumptions": device["assumptions"],
             "capabilities": {"buffers": True, "launch": True},
