@@ -95,12 +95,22 @@ void need_whole_warp(Warp& warp, const Instruction& in, Mask lanes) {
 void read_lines(const Warp& warp, const Operand* registers, int stride, int words,
                 PackedLines& into) {
   for (int first = 0; first < words; first += 4, registers += stride) {
-    const auto* __restrict lanes = warp.as<const uint32_t>(*registers);
-    uint32_t* __restrict to = into.words[first];
-#pragma GCC unroll 1
-    for (int line = 0; line < kTileLines; ++line) {
-      for (int word = 0; word < 4; ++word) to[word * kTileLines + line] = lanes[4 * line + word];
-    }
+    using Row = uint32_t __attribute__((vector_size(4 * kTileLines)));
+    const Row* from = warp.as<const Row>(*registers);
+    Row* to = reinterpret_cast<Row*>(into.words[first]);
+    // Twice over, this parts the words at even places from those at odd ones.
+    const auto even = [](Row a, Row b) {
+      return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14);
+    };
+    const auto odd = [](Row a, Row b) {
+      return __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15);
+    };
+    const Row parted[] = {even(from[0], from[1]), even(from[2], from[3]), odd(from[0], from[1]),
+                          odd(from[2], from[3])};
+    to[0] = even(parted[0], parted[1]);
+    to[1] = even(parted[2], parted[3]);
+    to[2] = odd(parted[0], parted[1]);
+    to[3] = odd(parted[2], parted[3]);
   }
 }
 
@@ -112,8 +122,8 @@ void read_sums(const Warp& warp, const Operand* registers, Element element, int 
     for (int at = 0; at < 2 * kLanes; ++at) to[at] = std::bit_cast<uint32_t>(from_half(halves[at]));
     return;
   }
-  const auto* even = warp.as<const uint32_t>(registers[2 * tile]);
-  const auto* odd = warp.as<const uint32_t>(registers[2 * tile + 1]);
+  const auto* __restrict even = warp.as<const uint32_t>(registers[2 * tile]);
+  const auto* __restrict odd = warp.as<const uint32_t>(registers[2 * tile + 1]);
   for (int lane = 0; lane < kLanes; ++lane) {
     to[2 * lane] = even[lane];
     to[2 * lane + 1] = odd[lane];

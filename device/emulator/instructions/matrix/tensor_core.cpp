@@ -2,7 +2,7 @@
 // added.
 #include "device/emulator/instructions/matrix/tensor_core.hpp"
 
-#include <cstring>
+#include <array>
 
 #include "device/emulator/instructions/small_floats.hpp"
 
@@ -11,6 +11,7 @@ namespace {
 
 using FloatRow = float __attribute__((vector_size(4 * kTileLines)));
 using IntegerRow = int32_t __attribute__((vector_size(4 * kTileLines)));
+using PairRow = int16_t __attribute__((vector_size(4 * kTileLines)));
 using WordRow = uint32_t __attribute__((vector_size(4 * kTileLines)));
 
 constexpr int kSums = kTileLines * kTileLines;
@@ -20,6 +21,16 @@ constexpr int32_t kSafeExponent = 100;
 /// Zero has no say in the alignment.
 constexpr int32_t kZeroExponent = -1000;
 constexpr int32_t kInfiniteExponent = 2000;
+
+template <class Row>
+Row larger(Row a, Row b) {
+  return a > b ? a : b;
+}
+IntegerRow size_of_each(IntegerRow row) { return row < 0 ? -row : row; }
+bool any_of_row(IntegerRow row) {
+  const auto pairs = std::bit_cast<std::array<uint64_t, kTileLines / 2>>(row);
+  return (pairs[0] | pairs[1] | pairs[2] | pairs[3]) != 0;
+}
 
 /// The exponent of the subnormal numbers.
 int32_t least_exponent(Element element) {
@@ -41,16 +52,20 @@ void unpack_floats(const MatrixProduct& product, int32_t least, uint32_t sign,
   constexpr int kParts = 32 / kBits;
   const bool widens = kBits == 8 && product.has(MatrixProduct::widens);
   const int words = product.depth_words;
-  for (int word = 0; word < words; ++word) {
-    for (int part = 0; part < kParts; ++part) {
+  for (int word = 0; word < words; word += kBits == 32 ? 2 : 1) {
+    for (int part = 0; part < kParts; part += 2) {
       // The low halves of all words make the first step, and the high halves the second.
-      const int k = widens ? (part / 2 * words + word) * 2 + part % 2 : word * kParts + part;
+      const int k = widens ? part * words + 2 * word : word * kParts + part;
+      const uint32_t* even = from.words[word];
+      const uint32_t* odd = from.words[word + kBits / 32];
 #pragma GCC unroll 1
       for (int line = 0; line < kTileLines; ++line) {
-        const uint32_t bits =
-            std::bit_cast<uint32_t>(widen(from.words[word][line] >> kBits * part)) ^ sign;
-        into.values[k][line] = std::bit_cast<float>(bits);
-        into.integers[k][line] = exponent_field(bits, least);
+        const auto low = std::bit_cast<uint32_t>(widen(even[line] >> kBits * part));
+        const auto high = std::bit_cast<uint32_t>(widen(odd[line] >> kBits * (part + 1) % 32));
+        into.values[k][line] = std::bit_cast<float>(low ^ sign);
+        into.values[k + 1][line] = std::bit_cast<float>(high ^ sign);
+        reinterpret_cast<uint32_t*>(into.exponents[k / 2])[line] =
+            (exponent_field(low, least) & 0xFFFF) | uint32_t(exponent_field(high, least)) << 16;
       }
     }
   }
@@ -133,53 +148,60 @@ void round_to_halves(TileSums& sums) {
 template <int kStep>
 bool add_in_words(const MatrixProduct& product, int first, const UnpackedLines& a,
                   const UnpackedLines& b, TileSums& sums) {
-  constexpr int32_t kLargestTotal = INT32_MAX - (1 << 27);
-  const auto* b_values = reinterpret_cast<const FloatRow*>(b.values) + first;
-  const auto* b_exponents = reinterpret_cast<const IntegerRow*>(b.integers) + first;
-  const auto* a_values = a.values + first;
-  const auto* a_exponents = a.integers + first;
+  // A product is not normalised, so its exponent is the sum of its factors'.
+  const auto* a_exponents = reinterpret_cast<const int32_t*>(a.exponents[first / 2]);
+  const auto* b_exponents = reinterpret_cast<const PairRow*>(b.exponents[first / 2]);
+  alignas(32) int32_t exponents[kSums];
   const int32_t least = least_sum_exponent(product, first);
-  const int32_t kept = product.kept_bits;
-  alignas(32) int32_t sum_exponents[kSums];
-  for (int at = 0; at < kSums; ++at) sum_exponents[at] = exponent_field(sums.bits[at], least);
-
-  const int32_t sticky = product.d == Element::f16;
-  const uint32_t mask = sticky ? ~0U : result_mask(product);
-  WordRow results[kTileLines];
-  IntegerRow unsafe{};
+  for (int at = 0; at < kSums; ++at) exponents[at] = exponent_field(sums.bits[at], least);
+  auto* alignments = reinterpret_cast<IntegerRow*>(exponents);
+  IntegerRow furthest{};
   for (int i = 0; i < kTileLines; ++i) {
-    // A product is not normalised, so its exponent is the sum of its factors'.
-    IntegerRow largest = reinterpret_cast<const IntegerRow*>(sum_exponents)[i];
+    PairRow pairs = b_exponents[0] + PairRow(IntegerRow{} + a_exponents[i]);
 #pragma GCC unroll 16
-    for (int k = 0; k < kStep; ++k) {
-      const IntegerRow exponent = b_exponents[k] + a_exponents[k][i];
-      largest = exponent > largest ? exponent : largest;
-    }
-    largest = largest < kZeroExponent / 2 ? 0 : largest;
-    unsafe |= (largest > kSafeExponent) | (largest < -kSafeExponent);
-
-    const auto scale = FloatRow(WordRow(127 + kept - largest) << 23);
-    const auto aligned = [&](FloatRow term) {
-      return WordRow(__builtin_convertvector(term * scale, IntegerRow));
-    };
-    WordRow products{};
-#pragma GCC unroll 16
-    for (int k = 0; k < kStep; ++k) products += aligned(b_values[k] * a_values[k][i]);
-    unsafe |= (IntegerRow(products) > kLargestTotal) | (IntegerRow(products) < -kLargestTotal);
-    const WordRow total = products + aligned(reinterpret_cast<const FloatRow*>(sums.bits)[i]);
-
-    const FloatRow nearest = __builtin_convertvector(IntegerRow(total), FloatRow);
-    const auto error = IntegerRow(WordRow(__builtin_convertvector(nearest, IntegerRow)) - total);
-    const IntegerRow is_beyond = IntegerRow(total) < 0 ? error < 0 : error > 0;
-    // What is rounded again, to f16, must still show that it was inexact.
-    const WordRow cut = (WordRow(nearest) + WordRow(is_beyond)) | WordRow((error != 0) & sticky);
-    results[i] = WordRow(FloatRow(cut) * FloatRow(WordRow(127 - kept + largest) << 23)) & mask;
+    for (int k = 1; k < kStep / 2; ++k)
+      pairs =
+          larger(pairs, b_exponents[k] + PairRow(IntegerRow{} + a_exponents[k * kTileLines + i]));
+    pairs = larger(pairs, PairRow(WordRow(pairs) << 16));
+    const IntegerRow largest = larger(alignments[i], IntegerRow(pairs) >> 16);
+    alignments[i] = largest < kZeroExponent / 2 ? 0 : largest;
+    furthest = larger(furthest, size_of_each(alignments[i]));
   }
-  int32_t any = 0;
-  for (int j = 0; j < kTileLines; ++j) any |= unsafe[j];
-  if (any != 0) return false;
-  std::memcpy(sums.bits, results, sizeof results);
-  if (sticky) round_to_halves(sums);
+  if (any_of_row(furthest > kSafeExponent)) return false;
+
+  const int32_t kept = product.kept_bits;
+  const auto* b_values = reinterpret_cast<const FloatRow*>(b.values[first]);
+  const float* a_values = a.values[first];
+  IntegerRow totals[kTileLines], overflows{};
+  for (int i = 0; i < kTileLines; ++i) {
+    const auto scale = FloatRow((127 + kept - alignments[i]) << 23);
+    IntegerRow products{};
+#pragma GCC unroll 32
+    for (int k = 0; k < kStep; ++k)
+      products +=
+          __builtin_convertvector(b_values[k] * a_values[k * kTileLines + i] * scale, IntegerRow);
+    if constexpr (kStep == 16) {
+      const IntegerRow too_large = size_of_each(products) > INT32_MAX - (1 << 27);
+      overflows |= too_large;
+      products &= ~too_large;
+    }
+    const FloatRow sum = reinterpret_cast<const FloatRow*>(sums.bits)[i];
+    totals[i] = products + __builtin_convertvector(sum * scale, IntegerRow);
+  }
+  if (kStep == 16 && any_of_row(overflows)) return false;
+
+  const bool halves = product.d == Element::f16;
+  const uint32_t mask = halves ? ~0U : result_mask(product);
+  for (int i = 0; i < kTileLines; ++i) {
+    const FloatRow nearest = __builtin_convertvector(totals[i], FloatRow);
+    const IntegerRow back = __builtin_convertvector(nearest, IntegerRow);
+    IntegerRow cut = IntegerRow(nearest) + (size_of_each(back) > size_of_each(totals[i]));
+    // What is rounded again must still show that it was inexact.
+    if (halves) cut |= (back != totals[i]) & 1;
+    reinterpret_cast<WordRow*>(sums.bits)[i] =
+        WordRow(FloatRow(cut) * FloatRow((127 - kept + alignments[i]) << 23)) & mask;
+  }
+  if (halves) round_to_halves(sums);
   return true;
 }
 
@@ -213,7 +235,8 @@ void add_step_exactly(const MatrixProduct& product, int first, const UnpackedLin
     for (int j = 0; j < kTileLines; ++j) largest[j] = exponent_field(row[j], least);
     for (int k = first; k < first + product.step; ++k) {
       for (int j = 0; j < kTileLines; ++j)
-        largest[j] = std::max(largest[j], a.integers[k][i] + b.integers[k][j]);
+        largest[j] =
+            std::max(largest[j], a.exponents[k / 2][i][k % 2] + b.exponents[k / 2][j][k % 2]);
     }
     for (int j = 0; j < kTileLines; ++j) {
       scale[j] = power(product.kept_bits - std::clamp(largest[j], -300, 300));

@@ -49,7 +49,8 @@ struct alignas(32) PackedLines {
 /// By depth and line.
 struct alignas(32) UnpackedLines {
   float values[32][kTileLines];
-  int32_t integers[64][kTileLines];  ///< For floats, their exponents. Single bits stay packed.
+  int16_t exponents[16][kTileLines][2];  ///< Two depths share a word.
+  int32_t integers[64][kTileLines];      ///< Single bits stay packed.
 };
 
 /// Row by row: the bits of an s32, or those of an f32, which also stands for an f16.
