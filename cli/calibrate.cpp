@@ -40,6 +40,10 @@ Json finding_json(const Finding& finding) {
 void print_calibration(const Finding& finding) {
   fmt::print("{:<15}{:<26}{}\n", name_of(finding.status), finding.probe->name,
              finding.probe->assumption);
+  if (finding.status == Finding::Status::skipped) {
+    fmt::print("{:<15}It needs a GPU with sm_{}{}\n", "", finding.probe->first_architecture,
+               finding.probe->needs_sm_90a ? "a" : " or later");
+  }
   if (finding.differences.empty()) return;
   const Finding::Difference& first = finding.differences.front();
   fmt::print(

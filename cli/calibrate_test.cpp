@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "device/runtime/compiler.hpp"
+#include "properties/calibration/calibration.hpp"
 #include "testing/user.hpp"
 
 namespace adjudge::testing {
@@ -37,8 +39,23 @@ TEST_F(Calibrate, TheEmulatorKeepsEveryAssumptionAndTheStandInIsNamed) {
   EXPECT_THAT(with_driver(stand_in_driver()), Exits(0));
   const JsonNode report = json_of("out/calibration.json");
   EXPECT_THAT(report.at("device").text(), HasSubstr("stand-in"));
-  for (const JsonNode& probe : report.at("probes").items())
-    EXPECT_EQ(probe.at("status").text(), "confirmed") << probe.at("probe").text();
+  for (const JsonNode& probe : report.at("probes").items()) {
+    const std::string& name = probe.at("probe").text();
+    const bool later = ::testing::Value(name, ContainsRegex("^(wgmma|stmatrix|tensor-copy|mma-f)"));
+    EXPECT_EQ(probe.at("status").text(), later ? "skipped" : "confirmed") << name;
+  }
+}
+
+TEST_F(Calibrate, SaysWhatASkippedProbeNeeds) {
+  EXPECT_THAT(with_driver(stand_in_driver()).out,
+              ContainsRegex("skipped +wgmma-bits [^\n]*\n +It needs a GPU with sm_90a"));
+}
+
+TEST_F(Calibrate, PtxasTakesTheProbesOfHopper) {
+  const auto file = scratch_.write("probes.ptx", properties::calibration::probes_ptx(90));
+  EXPECT_THAT(run_to_end({device::toolkit_program("ptxas"), "-O0", "-arch=sm_90a", file, "-o",
+                          file.string() + ".cubin"}),
+              Exits(0));
 }
 
 TEST_F(Calibrate, OneOtherBitRefutesAnExactModel) {

@@ -295,6 +295,17 @@ std::vector<std::string> assumptions() {
       "Tensor cores align exact products and the accumulator to the largest exponent, and truncate "
       "an f32 result. On sm_80 they keep 24 fraction bits and add 8 products at a time (reported "
       "for an A100), and on sm_90 25 and 16 (measured on an H200).",
+      "wgmma adds all products of an instruction in one such step. In fp8 it keeps 13 fraction "
+      "bits, of its result too. That gives results published for an H100, but is unconfirmed for "
+      "f16 sums, and for fp8 with an accumulator.",
+      "mma in fp8, and m8n8k4 in f16, add as the code that ptxas makes of them does, and mma in "
+      "f64 "
+      "is a chain of fused multiply-adds (unconfirmed).",
+      "The fragments of wgmma, stmatrix and the integer, fp8 and f64 mma, wgmma's descriptors, and "
+      "the swizzles and fills of tensor copies are as the PTX ISA and CuTe have them "
+      "(unconfirmed).",
+      "A wgmma is one operation of its four warps, so the wait of any of them covers all that it "
+      "reads, as CUTLASS takes it (unconfirmed).",
       "The .approx instructions and div.full keep within their documented error, but do not give a "
       "GPU's very bits.",
       "A tensor copy swizzles by the bits of its shared address, fills with 0x7FF7 in each half "

@@ -61,7 +61,9 @@ NvrtcJob job_for(const Source& source, const Dependencies& dependencies) {
     return option.starts_with("-std") || option.starts_with("--std");
   };
   if (std::ranges::none_of(source.options, sets_standard)) job.options.emplace_back("--std=c++17");
-  job.options.push_back(fmt::format("--gpu-architecture=compute_{}", source.architecture));
+  // Only sm_90a has wgmma and the tensor maps that a kernel makes.
+  job.options.push_back(fmt::format("--gpu-architecture=compute_{}{}", source.architecture,
+                                    source.architecture == 90 ? "a" : ""));
   job.options.emplace_back("--generate-line-info");
   // Without this, NVRTC takes a generic lambda in device code for host code, which nvcc does not.
   constexpr std::string_view kAllOnDevice = "--device-as-default-execution-space";

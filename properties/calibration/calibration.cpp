@@ -25,9 +25,10 @@ std::string key_of(const Probe& probe) {
 }
 
 /// All the probes are one module, as the tensor cores' headers take a while to compile.
-std::string source_text() {
+std::string source_text(int architecture) {
   std::string text = "#include <cuda_bf16.h>\n#include <mma.h>\n";
   for (size_t number = 0; number < all_probes().size(); ++number) {
+    if (!all_probes()[number].runs_on(architecture)) continue;
     text += fmt::format(
         "extern \"C\" __global__ void probe_{}(const float* in, float* out, unsigned long long "
         "texture) {{\n"
@@ -49,8 +50,8 @@ Numbers answer(device::Device& device, const device::Module& module, size_t numb
   const device::LaunchResult result = session->launch(
       module,
       {.entry = fmt::format("probe_{}", number),
-       .grid = {static_cast<uint32_t>(probe.threads / 32)},
-       .block = {32},
+       .grid = {static_cast<uint32_t>(probe.threads / probe.block_threads)},
+       .block = {static_cast<uint32_t>(probe.block_threads)},
        .arguments = {device::argument(in), device::argument(out), device::argument(texture)}});
   if (!result.findings.empty())
     throw Crash(fmt::format("the probe {} failed: {}", probe.name, result.findings.front()));
@@ -81,22 +82,29 @@ void read_json(const JsonNode& node, Numbers& numbers, InHex) {
 
 const std::vector<Probe>& all_probes() {
   static const std::vector<Probe> probes = [] {
-    std::vector<Probe> all = texture_probes();
-    for (Probe& probe : arithmetic_probes()) all.push_back(std::move(probe));
+    std::vector<Probe> all;
+    for (const auto family : {texture_probes, arithmetic_probes, matrix_probes, copy_probes})
+      std::ranges::move(family(), std::back_inserter(all));
     return all;
   }();
   return probes;
 }
 
+std::string probes_ptx(int architecture) {
+  return device::compile(
+             {.name = "probes.cu", .text = source_text(architecture), .architecture = architecture})
+      .ptx;
+}
+
 Answers ask(device::Device& device) {
   const device::DeviceInfo info = device.info();
-  const auto module = device.load(
-      device::compile(
-          {.name = "probes.cu", .text = source_text(), .architecture = info.architecture})
-          .ptx);
+  const auto module = device.load(probes_ptx(info.architecture));
   Answers answers{info.detail, info.architecture};
-  for (size_t number = 0; number < all_probes().size(); ++number)
-    answers.numbers[key_of(all_probes()[number])] = answer(device, *module, number);
+  for (size_t number = 0; const Probe& probe : all_probes()) {
+    if (probe.runs_on(info.architecture))
+      answers.numbers[key_of(probe)] = answer(device, *module, number);
+    ++number;
+  }
   return answers;
 }
 
@@ -123,8 +131,8 @@ Answers load_answers(const std::filesystem::path& path) {
 }
 
 std::string_view name_of(Finding::Status status) {
-  static constexpr std::array<std::string_view, 4> kNames{"confirmed", "refuted", "not-applicable",
-                                                          "not-asked"};
+  static constexpr std::array<std::string_view, 5> kNames{"confirmed", "refuted", "not-applicable",
+                                                          "not-asked", "skipped"};
   return kNames.at(static_cast<size_t>(status));
 }
 
@@ -132,6 +140,10 @@ std::vector<Finding> compare(const Answers& gpu, const Answers& emulator) {
   std::vector<Finding> findings;
   for (const Probe& probe : all_probes()) {
     Finding& finding = findings.emplace_back(&probe, Finding::Status::not_asked);
+    if (!probe.runs_on(gpu.architecture)) {
+      finding.status = Finding::Status::skipped;
+      continue;
+    }
     const auto found = gpu.numbers.find(key_of(probe));
     if (found == gpu.numbers.end()) continue;
     const Numbers& modelled = emulator.numbers.at(found->first);

@@ -11,6 +11,8 @@
 namespace adjudge::properties::calibration {
 
 const std::vector<Probe>& all_probes();
+/// Those that run on an architecture, as one module.
+std::string probes_ptx(int architecture);
 
 struct Answers {
   std::string device;
@@ -26,7 +28,7 @@ std::string to_json(const Answers& answers);
 Answers load_answers(const std::filesystem::path& path);
 
 struct Finding {
-  enum class Status : uint8_t { confirmed, refuted, not_applicable, not_asked };
+  enum class Status : uint8_t { confirmed, refuted, not_applicable, not_asked, skipped };
   struct Difference {
     size_t index;
     float gpu;
