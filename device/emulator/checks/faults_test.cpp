@@ -92,6 +92,24 @@ TEST(Uninitialised, InEachKindOfMemory) {
   }
 }
 
+// CUB applies a scan's operator to the tiles before the first, and drops the result.
+TEST(Uninitialised, MayChooseAmongValuesThatAreDropped) {
+  const std::string choice = R"(
+      setp.eq.u32 p1, tid, 1; @p1 st.shared.b32 [slot], 9; ld.shared.b32 r0, [slot];
+      mov.b32 r1, 5; mov.b32 r3, 6; setp.lt.u32 p0, r0, 3; @p0 bra SMALL;
+      setp.eq.u32 p0, r0, 9; @!p0 bra JOIN; mov.b32 r3, 7; bra JOIN;
+      SMALL: mov.b32 r1, 8;
+      JOIN:)";
+  EXPECT_EQ(Rig{.threads = 3}.clean(choice + "@p1 st.b32 [data], r3;")[0], 7);
+  // Also what only the way that was not taken would have written.
+  for (const char* use : {"@!p1 st.b32 [mine], r1;", "@!p1 st.b32 [mine], r3;",
+                          "mov.b32 r1, 1; @p0 mov.b32 r1, 2; @!p1 st.b32 [mine], r1;"}) {
+    EXPECT_THAT(Rig{.threads = 3}.finding(choice + use), HasSubstr("is stored to global memory"));
+  }
+  EXPECT_THAT(Rig{.threads = 3}.finding(choice + "@p0 bra END; st.shared.b32 [slot], 1; END:"),
+              HasSubstr("decides a branch"));
+}
+
 TEST(Uninitialised, IsReportedWhereItIsUsed) {
   const std::pair<const char*, const char*> uses[] = {
       {"setp.eq.u32 p0, r0, 0; @p0 ret;", "decides a branch"},

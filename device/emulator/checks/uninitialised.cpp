@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "device/emulator/checks/choices.hpp"
 #include "device/emulator/execute/block.hpp"
 
 namespace adjudge::emulator {
@@ -176,28 +177,6 @@ void spread_over_elements(Bits& bits, Type type) {
   }
 }
 
-/// A branch over plain arithmetic, as in logf, only chooses values. Lanes that decide it by a
-/// racing load take it, and what it skips is marked in their place. Returns whether `in` is one.
-bool skips_arithmetic(Warp& warp, const Instruction& in, Mask lanes) {
-  if (!warp.block->grid->follows_racing_loads || in.control != Control::branch || in.immediate <= 0)
-    return false;
-  const std::span skipped(&in + 1, &in + in.immediate);
-  const auto is_plain = [](const Instruction& step) {
-    return step.control == Control::none && step.flow <= Flow::element;
-  };
-  if (!std::ranges::all_of(skipped, is_plain)) return false;
-  Frame& frame = *warp.frame;
-  const Mask marked = marked_lanes(frame, in.guard) & lanes;
-  if (marked == 0) return true;
-  const uint32_t origin = origin_of(frame, in.guard);
-  Mask& guard = *warp.as<Mask>(in.guard);
-  guard = (guard & ~marked) | (~in.guard_flip & marked);
-  for (const Instruction& step : skipped) {
-    for (int d = 0; d < step.dests; ++d) mark_all(frame, step.dest(d), marked, origin);
-  }
-  return true;
-}
-
 }  // namespace
 
 void mark_written(Frame& frame, const Operand& operand, Mask lanes) {
@@ -264,9 +243,24 @@ void UninitialisedChecker::on_tile(Warp& warp, const Instruction& in, const Oper
   mark(frame, sum, reinterpret_cast<std::byte*>(marks.data()), kAllLanes, start_marks(warp, in));
 }
 
+bool UninitialisedChecker::passes_choice(Warp& warp, const Instruction& in, Mask lanes) {
+  Frame& frame = *warp.frame;
+  const Mask marked = in.guarded ? marked_lanes(frame, in.guard) & lanes : 0;
+  const std::optional<Choice> choice = marked != 0 ? choice_at(in) : std::nullopt;
+  if (!choice) return false;
+  const uint32_t origin = origin_of(frame, in.guard) & ~kPadding;
+  run_choice(warp, *choice, marked);
+  for (const Instruction* step : choice->steps) {
+    for (int d = 0; d < step->dests; ++d) mark_all(frame, step->dest(d), marked, origin);
+  }
+  warp.paths.push_back({choice->join, &frame, marked});
+  if (marked != lanes) warp.paths.push_back({&in, &frame, lanes & ~marked});
+  return true;
+}
+
 void UninitialisedChecker::before(Warp& warp, const Instruction& in, Mask lanes) {
   if (in.guarded) {
-    if (!skips_arithmetic(warp, in, lanes)) blame(warp, in, in.guard, lanes, "decides a branch");
+    blame(warp, in, in.guard, lanes, "decides a branch");
     lanes &= *warp.as<Mask>(in.guard) ^ in.guard_flip;
   }
   if (in.flow == Flow::memory) blame(warp, in, in.source(0), lanes, "is used in an address");

@@ -46,6 +46,9 @@ class UninitialisedChecker {
   /// Adds marks to an accumulator, because a wgmma has read an unwritten `place` of shared memory.
   void on_tile(Warp& warp, const Instruction& in, const Operand& sum,
                std::array<uint32_t, kLanes> marks, const std::string& place);
+  /// In a tainted frame: if marked bits decide a `Choice`, it runs their lanes to its end, marks
+  /// all that either way could write, and ends the running path.
+  bool passes_choice(Warp& warp, const Instruction& in, Mask lanes);
   /// In a tainted frame: reports marked bits that steer the instruction.
   void before(Warp& warp, const Instruction& in, Mask lanes);
   /// In a tainted frame: marks the destinations from the sources, before the instruction runs.

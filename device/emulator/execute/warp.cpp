@@ -94,6 +94,7 @@ void run_path(Warp& warp, const Instruction* in, const Mask lanes) {
         coverage->has_grown = true;
       }
       marked = warp.frame->tainted && meets_marks(*warp.frame, *in);
+      if (marked && block.checkers->uninitialised.passes_choice(warp, *in, lanes)) return;
       if (marked) block.checkers->uninitialised.before(warp, *in, lanes);
     }
     const Mask active = in->guarded ? lanes & (*warp.as<Mask>(in->guard) ^ in->guard_flip) : lanes;
