@@ -38,9 +38,8 @@ def names(include: Path) -> str:
     def text(name: str) -> str:
         return (include / name).read_text("latin-1")
 
-    versions = set(
-        re.findall(r"\*PFN_(cu\w+?)_v(\d{4,})(?:_pt..)?\)", text("cudaTypedefs.h"))
-    )
+    # A per-thread form has the version that brought such streams, and is no form of its own.
+    versions = set(re.findall(r"\*PFN_(cu\w+?)_v(\d{4,})\)", text("cudaTypedefs.h")))
     tables = {
         "RUNTIME_ERROR": members(
             text("driver_types.h"), "enum __device_builtin__ cudaError\n"

@@ -66,7 +66,7 @@ RIGHT(a_function_is_found_in_the_form_of_its_version) {
   };
   EXPECT(found("cuCtxCreate", 13000) == uintptr_t(cuCtxCreate) &&
          found("cuCtxCreate", 11000) == uintptr_t(cuCtxCreate_v2));
-  EXPECT(found("cuMemcpyHtoD", 12000) == uintptr_t(cuMemcpyHtoD));
+  EXPECT(found("cuMemcpyHtoD", 3020) == uintptr_t(cuMemcpyHtoD));
   EXPECT(found("cuMemcpyHtoD", 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) ==
          uintptr_t(cuMemcpyHtoD_v2_ptds));
   EXPECT(!found("cuLibraryLoadData", 11000) && !found("cuNoSuchThing", 13000));
