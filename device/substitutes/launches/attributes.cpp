@@ -25,7 +25,7 @@ void check_setting(Function& function, CUfunction_attribute attribute, int value
       if (value >= 0 && value <= most) return;
       refuse(CUDA_ERROR_INVALID_VALUE,
              fmt::format("on sm_{}, {} can have up to {} bytes of dynamic shared memory, not {}",
-                         architecture(), ptx::kernel_name(function.name), most, value));
+                         architecture(), brief_name(function.name), most, value));
     }
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       return require(value >= -1 && value <= 100);

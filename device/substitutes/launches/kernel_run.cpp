@@ -118,7 +118,7 @@ void KernelRun::run(Footprint& footprint) const {
   if (settings.checked_blocks != 0 && settings.checked_blocks < blocks &&
       !decoded.entry.blocks_may_synchronise && volume_of(shape.cluster) <= 1) {
     launch.followed_blocks = spread_blocks(settings.checked_blocks, blocks);
-    decline(ptx::kernel_name(kernel),
+    decline(brief_name(kernel),
             fmt::format("races were looked for in only {} blocks of each larger launch of {}",
                         settings.checked_blocks, name()));
   }
@@ -134,18 +134,18 @@ void KernelRun::run(Footprint& footprint) const {
   tell_reached(kernel, decoded);
   pass_on(*this, result);
   if (!result.unfinished.empty()) {
-    stop(ptx::kernel_name(kernel), fmt::format("the emulator gave up on {}, launched at {}: {}",
-                                               name(), site.text(), result.unfinished));
+    stop(brief_name(kernel), fmt::format("the emulator gave up on {}, launched at {}: {}", name(),
+                                         site.text(), result.unfinished));
   }
   if (!result.stopped) return;
   owner->sticky_error = error_of(result);
-  leave_unjudged(ptx::kernel_name(kernel),
+  leave_unjudged(brief_name(kernel),
                  fmt::format("a fault stopped {}, launched at {}, so the rest of it and all later "
                              "work in its context did not run",
                              name(), site.text()));
 }
 
-std::string KernelRun::name() const { return "the kernel " + ptx::kernel_name(function->name); }
+std::string KernelRun::name() const { return "the kernel " + brief_name(function->name); }
 
 void KernelRun::describe(CUgraphNodeParams& node) const {
   node.kernel = {.func = function->handle<CUfunction>(),

@@ -105,8 +105,10 @@ void apply(const CUlaunchAttribute& attribute, KernelRun& run) {
       run.shape.cluster = cluster_in(attribute);
       return;
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
-      if (attribute.value.programmaticStreamSerializationAllowed == 0) return;
-      return decline(ptx::kernel_name(run.function->name),
+      // Only Hopper starts a kernel early. CUB allows it on every GPU.
+      if (attribute.value.programmaticStreamSerializationAllowed == 0 || architecture() < 90)
+        return;
+      return decline(brief_name(run.function->name),
                      run.name() +
                          " may start before the kernel ahead of it ends, but was run after "
                          "it, so no race between the two was looked for");
@@ -141,7 +143,7 @@ std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
                 .cooperative = false};
   if (const std::string& refusal = function.decoded().refusal; !refusal.empty()) {
     const std::string& lack = object<Module>(function.module).code->lack;
-    stop(ptx::kernel_name(function.name),
+    stop(brief_name(function.name),
          fmt::format("the emulator cannot run {}, launched at {}: {}{}", run->name(),
                      run->site.text(), refusal,
                      lack.empty() ? "" : "; a part of the program " + lack));

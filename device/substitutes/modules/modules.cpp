@@ -79,7 +79,7 @@ DecodedKernel::DecodedKernel(const ptx::Unit& unit, std::string_view name)
 DecodedKernel& Function::decoded() {
   if (decoded_kernel) return *decoded_kernel;
   auto& owner = object<Module>(module);
-  const std::string what = ptx::kernel_name(name);
+  const std::string what = brief_name(name);
   try {
     const ptx::Unit unit =
         owner.code->ptx.unit_of(*owner.code->ptx.find(name),
@@ -164,6 +164,13 @@ Kernel& Library::kernel(std::string_view name) {
   made.library = handle<CUlibrary>();
   kernels_.emplace(name, made.handle<CUkernel>());
   return made;
+}
+
+std::string brief_name(const std::string& kernel) {
+  constexpr size_t kLongest = 100;
+  const std::string whole = ptx::kernel_name(kernel);
+  const bool is_brief = whole.size() <= kLongest || !whole.ends_with('>');
+  return is_brief ? whole : ptx::without_last(whole, '<', '>') + "<...>";
 }
 
 Function& function_named_by(CUfunction handle) {

@@ -117,6 +117,9 @@ Kind& create_for_all_contexts(Arguments&&... arguments) {
   return made;
 }
 
+/// A kernel's name for a message. The template arguments of CUB's and CUTLASS's run to pages.
+std::string brief_name(const std::string& kernel);
+
 /// The driver takes a CUkernel wherever it takes a CUfunction.
 Function& function_named_by(CUfunction handle);
 
