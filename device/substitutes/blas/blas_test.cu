@@ -73,7 +73,7 @@ __global__ void fill(float* data, float value) { data[threadIdx.x] = value; }
 }  // namespace
 
 // The sizes cross every edge of a tile, a panel and a task.
-NOTED(gemm_agrees_with_three_loops, "cublasSgemm was computed on the host") {
+NOTED(gemm_agrees_with_three_loops, "cublasSgemm: the host computed it") {
   constexpr int m = 11, n = 133, k = 259, ld = 260, size = ld * ld;
   const cublasHandle_t handle = new_handle();
   float* a = nullptr;

@@ -127,9 +127,8 @@ cublasStatus_t blas_call(const char* name, const void* handle,
 
 void compute(cudaStream_t stream, std::function<void(Operands&)> body, Waiting waiting) {
   const auto routine = std::make_shared<Routine>(std::move(body));
-  decline(routine->called, routine->called +
-                               " was computed on the host, so cuBLAS's own kernels "
-                               "and their rounding were not judged");
+  decline(routine->called,
+          "the host computed it, in double precision, and no kernel of cuBLAS ran");
   submit(stream, routine, waiting);
 }
 
