@@ -19,6 +19,7 @@ using Index = std::array<int64_t, 3>;
 constexpr int64_t kBorder = Taps::kBorder;
 constexpr int kOne = 256;  ///< Fractions and weights have 8 bits.
 constexpr int kAlignedHalfBits = 15;
+constexpr uint32_t kQuietHalf = 0x200;
 constexpr Index kMaxSize[] = {{131072, 1, 1}, {131072, 65536, 1}, {16384, 16384, 16384}};
 
 uint32_t channel_bytes(Format texel) {
@@ -78,7 +79,7 @@ Point on_face(int face, const Point& direction) {
 }
 
 /// The texel nearest to where one would be that lies over the edge of its face. Its z is the face.
-Index across_seam(const Index& at, int64_t n) {
+[[gnu::noinline]] Index across_seam(const Index& at, int64_t n) {
   const Face& from = kFaces[at[2]];
   const Point local{float(2 * at[0] + 1 - n), float(2 * at[1] + 1 - n), float(n)};
   Point direction{};
@@ -131,8 +132,12 @@ double full_scale(Format texel) {
 float decoded(const TextureFormat& format, const std::byte* texel, int channel) {
   if (channel >= format.channels) return 0;
   if (format.texel >= Format::f32) return load<float>(texel + 4 * channel);
+  if (format.texel == Format::f16) {
+    const auto bits = load<uint16_t>(texel + 2 * channel);
+    const bool is_nan = (bits & ~kSmallSign) > kHalf.infinity();
+    return from_half(is_nan ? bits | kQuietHalf : bits);
+  }
   const double value = raw(format, texel, channel);
-  if (format.texel == Format::f16) return float(value);
   if (format.integers) return std::bit_cast<float>(int32_t(value));
   return float(std::max(value / full_scale(format.texel), -1.0));
 }
@@ -147,7 +152,8 @@ uint32_t encoded(const TextureFormat& format, float value) {
 }
 
 const std::byte* texel_of(const Texture& texture, const Taps& taps, int tap) {
-  return taps.offsets[tap] == kBorder ? texture.border.data() : taps.texels[tap];
+  if (taps.offsets[tap] == kBorder) return texture.border.data();
+  return texture.texels.empty() ? taps.texels[tap] : &texture.texels[taps.offsets[tap]];
 }
 
 /// Cuts the values to this many bits of the largest.
@@ -219,10 +225,11 @@ Texture make_texture(const TextureFormat& format, std::span<const std::byte> tex
   return texture;
 }
 
-void locate(const Texture& texture, const Lookup& lookup, Taps& taps) {
+[[gnu::flatten]] void locate(const Texture& texture, const Lookup& lookup, Taps& taps) {
   const TextureFormat& format = texture.format;
   const int face = format.cube ? face_of(lookup.at) : 0;
-  const Point at = format.cube ? on_face(face, lookup.at) : lookup.at;
+  const Point projected = format.cube ? on_face(face, lookup.at) : Point{};
+  const Point& at = format.cube ? projected : lookup.at;
   const bool seamless = format.cube && format.seamless;
   const auto axis_at = [&](int i) {
     return Axis{texture.extent(i, lookup.level), seamless ? Mode::clamp : format.address[i],
@@ -240,7 +247,9 @@ void locate(const Texture& texture, const Lookup& lookup, Taps& taps) {
 
   if (lookup.method == Method::fetch || (lookup.method == Method::sample && !format.linear)) {
     Index index{0, 0, face};
-    for (int i = 0; i < format.dims; ++i) {
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; ++i) {
+      if (i == format.dims) break;
       const int64_t whole = lookup.method == Method::fetch
                                 ? std::bit_cast<int32_t>(at[i])
                                 : int64_t(std::floor(position(axes[i], at[i])));
@@ -255,7 +264,9 @@ void locate(const Texture& texture, const Lookup& lookup, Taps& taps) {
   const int dims = std::max(format.dims, 2);
   Index ends[2] = {{0, 0, face}, {0, 0, face}};
   std::array<int, 3> fractions{};
-  for (int i = 0; i < dims; ++i) {
+#pragma GCC unroll 3
+  for (int i = 0; i < 3; ++i) {
+    if (i == dims) break;
     const auto fixed = int64_t(std::floor(position(axes[i], at[i]) * kOne + 0.5)) - kOne / 2;
     fractions[i] = int(fixed & (kOne - 1));
     for (int end = 0; end < 2; ++end) {
@@ -264,18 +275,21 @@ void locate(const Texture& texture, const Lookup& lookup, Taps& taps) {
     }
   }
   taps.count = 1 << dims;
-  weigh(fractions, taps);
-  for (int tap = 0; tap < taps.count; ++tap) {
+  const bool gathers = lookup.method == Method::gather;
+  if (!gathers) weigh(fractions, taps);
+#pragma GCC unroll 8
+  for (int tap = 0; tap < 8; ++tap) {
+    if (tap == taps.count) break;
     const Index index{ends[tap % 2][0], ends[tap / 2 % 2][1], ends[tap / 4][2]};
-    const bool used = taps.weights[tap] != 0 || lookup.method == Method::gather;
+    const bool used = gathers || taps.weights[tap] != 0;
     taps.offsets[tap] =
         used ? offset_of(seamless ? across_seam(index, axes[0].n) : index) : Taps::kUnused;
   }
 }
 
-Texel filter(const Texture& texture, const Taps& taps) {
+[[gnu::flatten]] void filter(const Texture& texture, const Taps& taps, Texel& result) {
   const TextureFormat& format = texture.format;
-  Texel result{};
+  result = {};
   for (int c = 0; c < format.channels; ++c) {
     if (taps.count == 1) {
       result[c] = decoded(format, texel_of(texture, taps, 0), c);
@@ -294,15 +308,12 @@ Texel filter(const Texture& texture, const Taps& taps) {
     }
     result[c] = finish(format.texel, sum / kOne);
   }
-  return result;
 }
 
-Texel gather(const Texture& texture, const Taps& taps, int channel) {
-  Texel result{};
+[[gnu::flatten]] void gather(const Texture& texture, const Taps& taps, int channel, Texel& result) {
   for (int tap = 0; tap < 4; ++tap) {
     result[kGatherOrder[tap]] = decoded(texture.format, texel_of(texture, taps, tap), channel);
   }
-  return result;
 }
 
 Levels levels_at(const Texture& texture, float detail) {

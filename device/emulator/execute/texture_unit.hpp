@@ -38,15 +38,15 @@ struct Taps {
   int count = 0;
   std::array<int64_t, 8> offsets;  ///< In bytes, from the start of the level.
   std::array<int, 8> weights;
-  std::array<const std::byte*, 8> texels;  ///< The caller sets those with an offset of 0 or more.
+  std::array<const std::byte*, 8> texels;  ///< Where they lie, if in device memory.
 };
 
 /// Which result of tld4 each corner becomes.
 constexpr std::array<int, 4> kGatherOrder{3, 2, 0, 1};
 
 void locate(const Texture& texture, const Lookup& lookup, Taps& taps);
-Texel filter(const Texture& texture, const Taps& taps);
-Texel gather(const Texture& texture, const Taps& taps, int channel);
+void filter(const Texture& texture, const Taps& taps, Texel& result);
+void gather(const Texture& texture, const Taps& taps, int channel, Texel& result);
 
 /// A level of a mipmap, and how many 256ths of the result come from the next one.
 struct Levels {

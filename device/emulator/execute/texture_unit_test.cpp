@@ -20,10 +20,9 @@ Texture texture_of(const TextureFormat& format, const std::vector<T>& texels) {
 Texel sample(const Texture& texture, const Point& at) {
   Taps taps;
   locate(texture, {.at = at}, taps);
-  for (int tap = 0; tap < taps.count; ++tap) {
-    if (taps.offsets[tap] >= 0) taps.texels[tap] = &texture.texels[taps.offsets[tap]];
-  }
-  return filter(texture, taps);
+  Texel result;
+  filter(texture, taps, result);
+  return result;
 }
 
 float ramp_at(float u, Mode mode, bool linear, bool normalized = true) {

@@ -45,21 +45,19 @@ class TextureRead {
     }
   }
 
-  void run(Mask lanes, float (&results)[4][kLanes]) {
+  void run(Mask lanes, Texel* results) {
     Levels levels[kLanes];
     Mask between = 0;
-    for_each_bit(lanes, [&](int lane) {
-      if (form_.detail != Detail::base) levels[lane] = levels_at(texture_, detail(lane));
+    for_each_bit(form_.detail == Detail::base ? 0 : lanes, [&](int lane) {
+      levels[lane] = levels_at(texture_, detail(lane));
       if (levels[lane].fraction != 0) between |= kLaneBit[lane];
     });
-    Texel first[kLanes], next[kLanes];
-    read_level(lanes, levels, 0, first);
+    read_level(lanes, levels, 0, results);
+    if (between == 0) return;
+    Texel next[kLanes];
     read_level(between, levels, 1, next);
-    for_each_bit(lanes, [&](int lane) {
-      const Texel texel = has(between, lane)
-                              ? blend_levels(first[lane], next[lane], levels[lane].fraction)
-                              : first[lane];
-      for (int channel = 0; channel < 4; ++channel) results[channel][lane] = texel[channel];
+    for_each_bit(between, [&](int lane) {
+      results[lane] = blend_levels(results[lane], next[lane], levels[lane].fraction);
     });
   }
 
@@ -76,11 +74,10 @@ class TextureRead {
     return geometry;
   }
 
-  template <class T>
-  std::array<T, 3> vector_at(int source, int lane) const {
-    std::array<T, 3> parts{};
+  Point vector_at(int source, int lane) const {
+    Point parts{};
     for (int i = 0; i < form_.geometry.coordinates(); ++i) {
-      parts[i] = Lanes<T>(warp_, in_, source + i)[lane];
+      parts[i] = Lanes<float>(warp_, in_, source + i)[lane];
     }
     return parts;
   }
@@ -88,46 +85,46 @@ class TextureRead {
   float detail(int lane) const {
     const int count = form_.geometry.coordinates();
     if (form_.detail == Detail::gradients) {
-      return detail_of(texture_, vector_at<float>(2, lane),
-                       {vector_at<float>(2 + count, lane), vector_at<float>(2 + 2 * count, lane)});
+      return detail_of(texture_, vector_at(2, lane),
+                       {vector_at(2 + count, lane), vector_at(2 + 2 * count, lane)});
     }
     return form_.method == Method::fetch ? float(Lanes<int32_t>(warp_, in_, 2 + count)[lane])
                                          : Lanes<float>(warp_, in_, 2 + count)[lane];
   }
 
   void read_level(Mask lanes, const Levels* levels, uint32_t step, Texel* results) {
-    for_each_bit(lanes, [&](int lane) {
-      Lookup lookup{.method = form_.method,
-                    .at = vector_at<float>(2, lane),
-                    .layer = Lanes<uint32_t>(warp_, in_, 1)[lane],
-                    .level = levels[lane].first + step};
-      if (form_.has_offsets) {
-        lookup.offset = vector_at<int32_t>(in_.sources - form_.geometry.dims, lane);
-      }
-      Taps& taps = taps_[lane];
-      locate(texture_, lookup, taps);
-      if (!texture_.memory.levels.empty()) {
-        starts_[lane] = texture_.memory.levels[lookup.level];
-        return;
-      }
-      for (int tap = 0; tap < taps.count; ++tap) {
-        taps.texels[tap] = &texture_.texels[std::max<int64_t>(taps.offsets[tap], 0)];
-      }
-    });
-    if (lanes != 0 && !texture_.memory.levels.empty()) {
-      for (int tap = 0; tap < taps_[first_of(lanes)].count; ++tap) load_tap(lanes, tap);
+    Lookup lookups[kLanes];
+    const Lanes<uint32_t> layers(warp_, in_, 1);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      lookups[lane].method = form_.method;
+      lookups[lane].layer = layers[lane];
+      lookups[lane].level = levels[lane].first + step;
+    }
+    for (int i = 0; i < form_.geometry.coordinates(); ++i) {
+      const Lanes<float> at(warp_, in_, 2 + i);
+      for (int lane = 0; lane < kLanes; ++lane) lookups[lane].at[i] = at[lane];
+      if (!form_.has_offsets) continue;
+      const Lanes<int32_t> offsets(warp_, in_, in_.sources - form_.geometry.dims + i);
+      for (int lane = 0; lane < kLanes; ++lane) lookups[lane].offset[i] = offsets[lane];
+    }
+    for_each_bit(lanes, [&](int lane) { locate(texture_, lookups[lane], taps_[lane]); });
+    if (!texture_.memory.levels.empty()) {
+      for (int tap = 0; tap < taps_[first_of(lanes)].count; ++tap) load_tap(lanes, lookups, tap);
     }
     for_each_bit(lanes, [&](int lane) {
-      results[lane] = form_.method == Method::gather ? gather(texture_, taps_[lane], form_.channel)
-                                                     : filter(texture_, taps_[lane]);
+      if (form_.method == Method::gather) {
+        gather(texture_, taps_[lane], form_.channel, results[lane]);
+      } else {
+        filter(texture_, taps_[lane], results[lane]);
+      }
     });
   }
 
   /// As a load, which the checkers see.
-  void load_tap(Mask lanes, int tap) {
+  void load_tap(Mask lanes, const Lookup* lookups, int tap) {
     std::array<uint64_t, kLanes> addresses{};
     for_each_bit(lanes, [&](int lane) {
-      addresses[lane] = starts_[lane] + taps_[lane].offsets[tap];
+      addresses[lane] = texture_.memory.levels[lookups[lane].level] + taps_[lane].offsets[tap];
       if (taps_[lane].offsets[tap] < 0) lanes &= ~kLaneBit[lane];
     });
     Access access(warp_, in_, Use::read, texture_.texel_bytes, lanes, addresses, Space::global);
@@ -152,15 +149,18 @@ class TextureRead {
   const ReadForm form_;
   const Texture& texture_;
   Taps taps_[kLanes];
-  uint64_t starts_[kLanes];  ///< Of each lane's level.
 };
 
 void read_texture(Warp& warp, const Instruction& in, Mask lanes) {
-  alignas(64) float results[4][kLanes] = {};
+  Texel results[kLanes] = {};
   for_each_group(lanes, Lanes<uint64_t>(warp, in, 0), [&](Mask group, uint64_t /*handle*/) {
     TextureRead(warp, in, group).run(group, results);
   });
-  for (int channel = 0; channel < 4; ++channel) warp.set(in.dest(channel), results[channel], lanes);
+  for (int channel = 0; channel < 4; ++channel) {
+    auto* out = warp.start<float>(in.dest(channel), lanes);
+    for (int lane = 0; lane < kLanes; ++lane) out[lane] = results[lane][channel];
+    warp.finish(in.dest(channel), lanes);
+  }
 }
 
 /// The parts of a vector, which may be padded to four.
