@@ -8,6 +8,31 @@
 
 namespace adjudge::emulator {
 
+/// An access of a kernel to global memory that does not come before a call of one of its threads.
+struct LateAccess {
+  enum class By : uint8_t { the_thread, its_block, another_block };
+
+  std::string place;
+  uint64_t address = 0;
+  bool writes = false;
+  By by = By::the_thread;
+};
+
+/// Which accesses to look for.
+struct Sought {
+  bool reads = false;
+  bool weak = true;
+  bool strong = true;
+};
+
+/// What a thread came after at a call. Work that it starts there comes after that alone.
+class Moment {
+ public:
+  virtual ~Moment() = default;
+  /// Once the launch has ended. The bytes lie in one buffer.
+  virtual std::optional<LateAccess> find_late(Interval bytes, Sought sought) const = 0;
+};
+
 /// One thread's call.
 class RuntimeCall {
  public:
@@ -26,6 +51,12 @@ class RuntimeCall {
   /// Through the checkers, at generic addresses. `bytes` is a multiple of 4.
   void read(uint64_t from, void* to, size_t bytes) const;
   void write(uint64_t to, const void* from, size_t bytes) const;
+
+  /// As malloc and free.
+  uint64_t allocate(uint64_t bytes) const;
+  void free(uint64_t address) const;
+  /// Null with checks off.
+  std::shared_ptr<const Moment> moment() const;
 
   /// Stops the kernel with a finding.
   [[noreturn]] void fault(std::string_view what) const;

@@ -42,6 +42,7 @@ struct Interval {
 };
 
 class DeviceRuntime;
+using MakeRuntime = std::function<std::shared_ptr<DeviceRuntime>()>;
 
 /// Which instructions have run, over any number of launches of one program.
 struct Coverage {
@@ -69,7 +70,7 @@ struct Launch {
   size_t shared_bytes = 0;
   std::span<const std::vector<std::byte>> arguments;
   /// Without one, a kernel that calls the device runtime is not judged. See device_runtime.hpp.
-  std::function<std::shared_ptr<DeviceRuntime>()> make_runtime;
+  MakeRuntime make_runtime;
 
   int architecture = 80;
   bool checks = true;

@@ -43,6 +43,9 @@ class RaceChecker {
   std::vector<const HistoryPage::Owner*> owners(const Block& block) const;
   Timeline& timeline() const { return *timeline_; }
 
+  /// A time after all accesses so far, and before none that follow.
+  uint32_t tick() { return timeline_->tick(); }
+
   HappensBefore order;
 
  private:

@@ -80,7 +80,8 @@ struct Outcome {
   std::string assertions;
   std::string unfinished;
   std::shared_ptr<DeviceRuntime> runtime;
-  bool contended = false;  ///< An atomic took over a release, as when a lock changes hands.
+  std::shared_ptr<Past> past;  ///< If the runtime asked for a Moment.
+  bool contended = false;      ///< An atomic took over a release, as when a lock changes hands.
 
   void add(const Counts& part);
   bool stopped() const { return findings.has_fault() || !unfinished.empty(); }

@@ -1,6 +1,6 @@
 #include "device/emulator/execute/journal.hpp"
 
-#include "device/emulator/checks/history.hpp"
+#include "device/emulator/checks/moments.hpp"
 
 namespace adjudge::emulator {
 
@@ -119,6 +119,22 @@ void Journal::settle() const {
     missed |= has_missed_reads(*use);
   }
   if (missed) throw ReadsMatter{};
+}
+
+void Journal::check_all_reads() {
+  if (std::exchange(terms_.checks_all_reads, true)) return;
+  bool missed = false;
+  for (const auto& use : uses_) {
+    if ((use->ways & BufferUse::kUncheckedRead) != 0) missed = use->buffer.watched = true;
+  }
+  if (missed) throw ReadsMatter{};
+}
+
+void Journal::move_histories_to(Past& past) {
+  for (const auto& use : uses_) {
+    past.buffers.emplace(use->buffer.address,
+                         Past::Buffer{use->buffer.size, std::move(use->history)});
+  }
 }
 
 std::vector<Journal::Copy> Journal::written() const {

@@ -12,6 +12,8 @@
 
 namespace adjudge::emulator {
 
+struct Past;
+
 /// Thrown when blocks must run serially.
 struct OrderMatters {};
 /// Thrown when a buffer is written whose reads went unchecked.
@@ -55,6 +57,10 @@ class Journal {
   void note(Access& access);
   /// In parallel, while no block runs: throws if a speculation has failed.
   void settle() const;
+  /// In a serial run: throws if reads have gone unchecked, and checks all from now on.
+  void check_all_reads();
+  /// When the run has ended.
+  void move_histories_to(Past& past);
   /// The pages that the run wrote, as they are now.
   std::vector<Copy> written() const;
   void roll_back() const { restore(before_); }
@@ -66,7 +72,7 @@ class Journal {
   bool has_missed_reads(BufferUse& use) const;
   void save(BufferUse& use, const Access& access);
 
-  const Terms terms_;
+  Terms terms_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<BufferUse>> uses_;
   std::vector<Copy> before_;

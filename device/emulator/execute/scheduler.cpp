@@ -6,6 +6,7 @@
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
+#include "device/emulator/checks/moments.hpp"
 #include "device/emulator/execute/cluster.hpp"
 
 namespace adjudge::emulator {
@@ -19,6 +20,7 @@ class Residents {
       : grid_(grid), timeline_(times), outcome_(outcome) {}
 
   size_t size() const { return waiting_.size(); }
+  const Timeline& timeline() const { return timeline_; }
   const std::vector<std::unique_ptr<Cluster>>& waiting() const { return waiting_; }
 
   void start(uint64_t linear_index, std::vector<Reduction>* reductions) {
@@ -141,6 +143,9 @@ void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
     fault_endless_wait(first->first_live(), residents.size() * grid.cluster_blocks - 1,
                        (order.size() - turn) * grid.cluster_blocks);
   }
+  if (!outcome.past) return;
+  outcome.past->timeline = residents.timeline();
+  grid.journal->move_histories_to(*outcome.past);
 }
 
 void run_in_parallel(Grid& grid, const BlockOrder& order, uint64_t blocks_per_task,

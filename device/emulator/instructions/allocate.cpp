@@ -1,6 +1,7 @@
 // Memory that a kernel takes for itself: malloc and free, and alloca.
 #include <fmt/format.h>
 
+#include "device/emulator/device_runtime.hpp"
 #include "device/emulator/execute/block.hpp"
 #include "device/emulator/execute/heap.hpp"
 #include "device/emulator/instructions/lanewise.hpp"
@@ -129,6 +130,15 @@ void decode_stackrestore(Decoder& d) {
 }
 
 }  // namespace
+
+uint64_t RuntimeCall::allocate(uint64_t bytes) const {
+  return heap_of(warp_, kLaneBit[lane_]).allocate(bytes, "cudaMalloc at " + place());
+}
+
+void RuntimeCall::free(uint64_t address) const {
+  check_free(warp_, in_, lane_, address);
+  heap_of(warp_, kLaneBit[lane_]).free(window_of(address), "cudaFree at " + place());
+}
 
 bool decode_heap_call(Decoder& d, std::string_view name, const Call& site) {
   const bool aligned = name == "__cuda_syscall_aligned_malloc";  // Every block is.

@@ -103,6 +103,27 @@ int attribute_of(Function& function, CUfunction_attribute attribute) {
   }
 }
 
+cudaFuncAttributes attributes_of(Function& function) {
+  const auto of = [&](CUfunction_attribute attribute) { return attribute_of(function, attribute); };
+  return {.sharedSizeBytes = size_t(of(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)),
+          .constSizeBytes = size_t(of(CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES)),
+          .localSizeBytes = size_t(of(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)),
+          .maxThreadsPerBlock = of(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .numRegs = of(CU_FUNC_ATTRIBUTE_NUM_REGS),
+          .ptxVersion = of(CU_FUNC_ATTRIBUTE_PTX_VERSION),
+          .binaryVersion = of(CU_FUNC_ATTRIBUTE_BINARY_VERSION),
+          .cacheModeCA = of(CU_FUNC_ATTRIBUTE_CACHE_MODE_CA),
+          .maxDynamicSharedSizeBytes = of(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+          .preferredShmemCarveout = of(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT),
+          .clusterDimMustBeSet = of(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET),
+          .requiredClusterWidth = of(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
+          .requiredClusterHeight = of(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+          .requiredClusterDepth = of(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH),
+          .clusterSchedulingPolicyPreference =
+              of(CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE),
+          .nonPortableClusterSizeAllowed = of(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)};
+}
+
 }  // namespace adjudge::substitutes
 
 using namespace adjudge::substitutes;
@@ -197,31 +218,8 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t* offset, siz
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
-  return runtime_call(__func__, [&] {
-    require(attributes != nullptr);
-    Function& function = function_named_by(function_of(kernel));
-    const auto of = [&](CUfunction_attribute attribute) {
-      return attribute_of(function, attribute);
-    };
-    *attributes = {
-        .sharedSizeBytes = size_t(of(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)),
-        .constSizeBytes = size_t(of(CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES)),
-        .localSizeBytes = size_t(of(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)),
-        .maxThreadsPerBlock = of(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        .numRegs = of(CU_FUNC_ATTRIBUTE_NUM_REGS),
-        .ptxVersion = of(CU_FUNC_ATTRIBUTE_PTX_VERSION),
-        .binaryVersion = of(CU_FUNC_ATTRIBUTE_BINARY_VERSION),
-        .cacheModeCA = of(CU_FUNC_ATTRIBUTE_CACHE_MODE_CA),
-        .maxDynamicSharedSizeBytes = of(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
-        .preferredShmemCarveout = of(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT),
-        .clusterDimMustBeSet = of(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET),
-        .requiredClusterWidth = of(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
-        .requiredClusterHeight = of(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-        .requiredClusterDepth = of(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH),
-        .clusterSchedulingPolicyPreference =
-            of(CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE),
-        .nonPortableClusterSizeAllowed = of(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)};
-  });
+  return runtime_call(
+      __func__, [&] { give(attributes, attributes_of(function_named_by(function_of(kernel)))); });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {

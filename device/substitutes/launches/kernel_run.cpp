@@ -8,6 +8,7 @@
 
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/modules/lines.hpp"
+#include "device/substitutes/nested/family.hpp"
 
 namespace adjudge::substitutes {
 namespace {
@@ -85,18 +86,20 @@ void pass_on(const KernelRun& run, emulator::Result& result) {
   }
   for (const auto* list : {&result.findings, &result.notes}) {
     for (const auto& [kind, place, text] : *list) {
-      (list == &result.notes ? note
-                             : report)({run.function->name, kind, place,
-                                        fmt::format("{}; launched at {}", text, run.site.text())});
+      (list == &result.notes ? note : report)(
+          {run.function->name, kind, place, fmt::format("{}; {}", text, run.origin())});
     }
   }
 }
 
 }  // namespace
 
-void KernelRun::run(Footprint& footprint) const {
+void KernelRun::run(Footprint& footprint) const { run_family(*this, footprint); }
+
+std::shared_ptr<emulator::DeviceRuntime> KernelRun::run_alone(
+    Footprint& footprint, emulator::MakeRuntime make_runtime) const {
   auto* const owner = static_cast<Context*>(find_object(context));
-  if (owner == nullptr || owner->sticky_error != CUDA_SUCCESS) return;
+  if (owner == nullptr || owner->sticky_error != CUDA_SUCCESS) return nullptr;
   const std::string& kernel = function->name;
   DecodedKernel& decoded = function->decoded();
   const RunSettings& settings = the<RunSettings>();
@@ -110,7 +113,8 @@ void KernelRun::run(Footprint& footprint) const {
   launch.budget = settings.budget;
   launch.schedule = settings.schedule;
   launch.touches = &footprint.touches;
-  launch.runs_alone = false;
+  launch.make_runtime = std::move(make_runtime);
+  launch.runs_alone = !parents_line.empty();
   launch.wait_until = footprint.wait_until;
   launch.most_printed = kMostPrinted;
   launch.coverage = &decoded.coverage;
@@ -134,15 +138,22 @@ void KernelRun::run(Footprint& footprint) const {
   tell_reached(kernel, decoded);
   pass_on(*this, result);
   if (!result.unfinished.empty()) {
-    stop(brief_name(kernel), fmt::format("the emulator gave up on {}, launched at {}: {}", name(),
-                                         site.text(), result.unfinished));
+    stop(brief_name(kernel),
+         fmt::format("the emulator gave up on {}, {}: {}", name(), origin(), result.unfinished));
   }
-  if (!result.stopped) return;
+  if (!result.stopped) return result.runtime;
   owner->sticky_error = error_of(result);
   leave_unjudged(brief_name(kernel),
-                 fmt::format("a fault stopped {}, launched at {}, so the rest of it and all later "
+                 fmt::format("a fault stopped {}, {}, so the rest of it and all later "
                              "work in its context did not run",
-                             name(), site.text()));
+                             name(), origin()));
+  return nullptr;
+}
+
+std::string KernelRun::origin() const {
+  if (parents_line.empty()) return "launched at " + site.text();
+  return fmt::format("launched at {} by a kernel, under the launch at {}", parents_line,
+                     site.text());
 }
 
 std::string KernelRun::name() const { return "the kernel " + brief_name(function->name); }

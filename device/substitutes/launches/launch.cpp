@@ -130,8 +130,8 @@ void apply(const CUlaunchAttribute& attribute, KernelRun& run) {
 
 }  // namespace
 
-std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
-                                        std::span<const CUlaunchAttribute> attributes) {
+std::shared_ptr<KernelRun> make_kernel_run(const CUDA_KERNEL_NODE_PARAMS& launch,
+                                           std::span<const CUlaunchAttribute> attributes) {
   Function& function = launch.func || !launch.kern ? function_named_by(launch.func)
                                                    : object<Kernel>(launch.kern).function();
   const auto run = std::make_shared<KernelRun>();
@@ -154,6 +154,11 @@ std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
   run->shape.cluster = checked_cluster(function, run->shape);
   copy_arguments(launch, *run);
   return run;
+}
+
+std::shared_ptr<const Work> make_launch(const CUDA_KERNEL_NODE_PARAMS& launch,
+                                        std::span<const CUlaunchAttribute> attributes) {
+  return make_kernel_run(launch, attributes);
 }
 
 }  // namespace adjudge::substitutes

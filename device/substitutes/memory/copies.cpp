@@ -104,7 +104,8 @@ bool is_synchronous_memory(uint64_t address) {
 
 class Copy : public Work {
  public:
-  explicit Copy(const CUDA_MEMCPY3D& c) : asked_(c), shape_{c.WidthInBytes, c.Height, c.Depth} {
+  explicit Copy(const CUDA_MEMCPY3D& c, Caller caller = {})
+      : caller_(std::move(caller)), asked_(c), shape_{c.WidthInBytes, c.Height, c.Depth} {
     if (shape_.is_empty()) return;
     to_ = checked_rows(caller_,
                        {Doing::writes, c.dstMemoryType, c.dstHost, c.dstDevice, c.dstArray,
@@ -203,7 +204,8 @@ class Copy : public Work {
 
 class Fill : public Work {
  public:
-  explicit Fill(const CUDA_MEMSET_NODE_PARAMS& fill) : asked_(fill), rows_{fill.dst, fill.pitch} {
+  Fill(const CUDA_MEMSET_NODE_PARAMS& fill, Caller caller)
+      : caller_(std::move(caller)), asked_(fill), rows_{fill.dst, fill.pitch} {
     const unsigned element = fill.elementSize;
     require(element == 1 || element == 2 || element == 4);
     shape_ = {std::min<uint64_t>(fill.width, UINT64_MAX / element) * element, fill.height};
@@ -304,8 +306,8 @@ CUDA_MEMCPY3D driver_form(const cudaMemcpy3DParms& copy) {
           .Depth = copy.extent.depth};
 }
 
-std::shared_ptr<const Work> make_copy(const CUDA_MEMCPY3D& copy) {
-  return std::make_shared<Copy>(copy);
+std::shared_ptr<const Work> make_copy(const CUDA_MEMCPY3D& copy, Caller caller) {
+  return std::make_shared<Copy>(copy, std::move(caller));
 }
 
 std::shared_ptr<const Work> make_copy(const cudaMemcpy3DParms& copy) {
@@ -317,8 +319,8 @@ std::shared_ptr<const Work> make_copy(void* to, const void* from, size_t bytes,
   return make_copy(driver_form(to, from, bytes, kind));
 }
 
-std::shared_ptr<const Work> make_fill(const CUDA_MEMSET_NODE_PARAMS& fill) {
-  return std::make_shared<Fill>(fill);
+std::shared_ptr<const Work> make_fill(const CUDA_MEMSET_NODE_PARAMS& fill, Caller caller) {
+  return std::make_shared<Fill>(fill, std::move(caller));
 }
 
 void submit_copy(const CUDA_MEMCPY3D& copy, std::optional<CUstream> stream) {

@@ -60,7 +60,7 @@ bool check_range(const Caller& caller, Doing doing, uint64_t address, uint64_t b
   if (own && own->kind == MemoryKind::graph && moment == Moment::call) facts->freed_by = {};
   const bool pageable = where_is(address) == Where::pageable;
   if (!facts) {
-    if (pageable && address >= 4096) return true;
+    if (pageable && address >= 4096 && !caller.is_kernel) return true;
     return report_bounds(caller, fmt::format("{} at address {:#x}, where nothing is allocated",
                                              doing_text(doing, bytes), address));
   }
@@ -76,7 +76,9 @@ bool check_range(const Caller& caller, Doing doing, uint64_t address, uint64_t b
                           fmt::format("{}; it was freed by {}", what(), facts->freed_by)));
     return false;
   }
-  if (facts->on_heap) return report_bounds(caller, what() + "; only kernels can use the heap");
+  if (facts->on_heap && !caller.is_kernel) {
+    return report_bounds(caller, what() + "; only kernels can use the heap");
+  }
   const uint64_t size = own && own->kind == MemoryKind::mapping && own->buffer != 0
                             ? end_of_mappings(*own, address + bytes) - own->base
                             : facts->bytes;

@@ -18,6 +18,7 @@ Where where_is(uint64_t address);
 struct Caller {
   std::string name = call_name();
   Site site = call_site();
+  bool is_kernel = false;  ///< Then it may use the heap, and cannot use pageable memory.
 
   /// "main.cu:9: `title`: cudaMemcpy `what`"
   Finding finding(const std::string& kind, const std::string& title, const std::string& what) const;

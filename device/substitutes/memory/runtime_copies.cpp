@@ -61,15 +61,23 @@ CUDA_MEMCPY3D without_devices(const cudaMemcpy3DPeerParms* copy) {
 
 void set_volume(const cudaPitchedPtr& to, int value, cudaExtent extent,
                 std::optional<CUstream> stream) {
-  require(extent.depth <= 1 || extent.height <= to.ysize);
-  if (extent.height == to.ysize) extent = {extent.width, extent.height * extent.depth, 1};
-  for (size_t z = 0; z < extent.depth; ++z) {
-    const uint64_t slice = address_of(to.ptr) + z * to.pitch * to.ysize;
-    submit_fill({slice, to.pitch, uint8_t(value), 1, extent.width, extent.height}, stream);
-  }
+  for (const auto& slice : driver_form(to, value, extent)) submit_fill(slice, stream);
 }
 
 }  // namespace
+
+std::vector<CUDA_MEMSET_NODE_PARAMS> driver_form(const cudaPitchedPtr& to, int value,
+                                                 cudaExtent extent) {
+  require(extent.depth <= 1 || extent.height <= to.ysize);
+  if (extent.height == to.ysize) extent = {extent.width, extent.height * extent.depth, 1};
+  std::vector<CUDA_MEMSET_NODE_PARAMS> slices;
+  for (size_t z = 0; z < extent.depth; ++z) {
+    const uint64_t slice = address_of(to.ptr) + z * to.pitch * to.ysize;
+    slices.push_back({slice, to.pitch, uint8_t(value), 1, extent.width, extent.height});
+  }
+  return slices;
+}
+
 }  // namespace adjudge::substitutes
 
 using namespace adjudge::substitutes;
