@@ -292,7 +292,7 @@ std::vector<std::string> assumptions() {
       "Filtered f16 texels give an f16 result, 8-bit texels are filtered as 16 bits, subnormal "
       "results flush to zero, and a 1D texture is a 2D one of height 1, sampled at y = 0 (measured "
       "on an H200).",
-      "Mipmap levels are blended with an 8-bit fraction, sRGB is decoded to 16 bits before "
+      "A level of detail rounds to 1/256, sRGB is decoded to 16 bits before "
       "filtering, and a tap over a seamless cube's edge is the nearest texel (unconfirmed).",
       "Tensor cores align exact products and the accumulator to the largest exponent, and truncate "
       "an f32 result. On sm_80 they keep 24 fraction bits and add 8 products at a time (reported "

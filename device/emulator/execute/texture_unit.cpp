@@ -17,7 +17,6 @@ using Mode = TextureFormat::Mode;
 using Index = std::array<int64_t, 3>;
 
 constexpr int64_t kBorder = Taps::kBorder;
-constexpr int kOne = 256;  ///< Fractions and weights have 8 bits.
 constexpr int kAlignedHalfBits = 15;
 constexpr uint32_t kQuietHalf = 0x200;
 constexpr Index kMaxSize[] = {{131072, 1, 1}, {131072, 65536, 1}, {16384, 16384, 16384}};
@@ -176,12 +175,27 @@ float finish(Format texel, double sum) {
   return float(std::max(std::floor(widened + 0.5) / steps, -1.0));
 }
 
-/// Gives the corners of each slab integer weights, which all sum to 256.
-void weigh(const std::array<int, 3>& fractions, Taps& taps) {
+void add_taps(const Texture& texture, const Taps& taps, int channel, double& sum) {
+  const TextureFormat& format = texture.format;
+  const int corners = std::min(taps.count, 4);
+  for (int first = 0; first < taps.count; first += 4) {
+    std::array<double, 4> values{};
+    for (int corner = 0; corner < corners; ++corner) {
+      if (taps.weights[first + corner] == 0) continue;
+      values[corner] = flushed(raw(format, texel_of(texture, taps, first + corner), channel));
+    }
+    if (format.texel == Format::f16) align(values, kAlignedHalfBits);
+    for (int corner = 0; corner < corners; ++corner)
+      sum += taps.weights[first + corner] * values[corner];
+  }
+}
+
+/// Gives the corners of each slab integer weights, which all sum to `total`.
+void weigh(int total, const std::array<int, 3>& fractions, Taps& taps) {
   const auto [x, y, z] = fractions;
   const auto share = [](int weight, int fraction) { return (weight * fraction + kOne / 2) / kOne; };
   for (int first = 0; first < taps.count; first += 4) {
-    const int slab = first == 0 ? kOne - z : z;
+    const int slab = first == 0 ? total - share(total, z) : share(total, z);
     const int right = share(slab, x);
     const int near = share(slab - right, kOne - y);
     const int far = share(right, y);
@@ -256,6 +270,7 @@ Texture make_texture(const TextureFormat& format, std::span<const std::byte> tex
       index[i] = resolve(axes[i], whole + lookup.offset[i]);
     }
     taps.count = 1;
+    taps.weights[0] = lookup.weight;
     taps.offsets[0] = offset_of(index);
     return;
   }
@@ -276,7 +291,7 @@ Texture make_texture(const TextureFormat& format, std::span<const std::byte> tex
   }
   taps.count = 1 << dims;
   const bool gathers = lookup.method == Method::gather;
-  if (!gathers) weigh(fractions, taps);
+  if (!gathers) weigh(lookup.weight, fractions, taps);
 #pragma GCC unroll 8
   for (int tap = 0; tap < 8; ++tap) {
     if (tap == taps.count) break;
@@ -287,25 +302,16 @@ Texture make_texture(const TextureFormat& format, std::span<const std::byte> tex
   }
 }
 
-[[gnu::flatten]] void filter(const Texture& texture, const Taps& taps, Texel& result) {
+[[gnu::flatten]] void filter(const Texture& texture, std::span<const Taps> levels, Texel& result) {
   const TextureFormat& format = texture.format;
   result = {};
   for (int c = 0; c < format.channels; ++c) {
-    if (taps.count == 1) {
-      result[c] = decoded(format, texel_of(texture, taps, 0), c);
+    if (levels.size() == 1 && levels[0].count == 1) {
+      result[c] = decoded(format, texel_of(texture, levels[0], 0), c);
       continue;
     }
     double sum = 0;
-    for (int first = 0; first < taps.count; first += 4) {
-      std::array<double, 4> values{};
-      for (int corner = 0; corner < 4; ++corner) {
-        if (taps.weights[first + corner] == 0) continue;
-        values[corner] = flushed(raw(format, texel_of(texture, taps, first + corner), c));
-      }
-      if (format.texel == Format::f16) align(values, kAlignedHalfBits);
-      for (int corner = 0; corner < 4; ++corner)
-        sum += taps.weights[first + corner] * values[corner];
-    }
+    for (const Taps& taps : levels) add_taps(texture, taps, c, sum);
     result[c] = finish(format.texel, sum / kOne);
   }
 }
@@ -344,15 +350,6 @@ float detail_of(const Texture& texture, const Point& at, const std::array<Point,
     longest = std::max(longest, squares);
   }
   return float(std::log2(longest) / 2);
-}
-
-Texel blend_levels(const Texel& first, const Texel& next, int fraction) {
-  Texel result{};
-  for (int c = 0; c < 4; ++c) {
-    const double sum = double{first[c]} * (kOne - fraction) + double{next[c]} * fraction;
-    result[c] = finish(Format::f32, sum / kOne);
-  }
-  return result;
 }
 
 }  // namespace adjudge::emulator

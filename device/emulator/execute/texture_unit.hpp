@@ -12,6 +12,8 @@ namespace adjudge::emulator {
 using Texel = std::array<float, 4>;
 using Point = std::array<float, 3>;
 
+constexpr int kOne = 256;  ///< Fractions and weights have 8 bits.
+
 /// Throws BeyondLimits for sizes that no GPU takes, and Error if the texels do not fit the format.
 Texture make_texture(const TextureFormat& format, std::span<const std::byte> texels);
 Texture make_texture(const TextureFormat& format, TextureMemory memory);
@@ -28,6 +30,7 @@ struct Lookup {
   std::array<int32_t, 3> offset{};
   uint32_t layer = 0;
   uint32_t level = 0;
+  int weight = kOne;  ///< That level's share of the result.
 };
 
 /// The texels that a read needs: one, or the corners of a square or a cube.
@@ -45,10 +48,11 @@ struct Taps {
 constexpr std::array<int, 4> kGatherOrder{3, 2, 0, 1};
 
 void locate(const Texture& texture, const Lookup& lookup, Taps& taps);
-void filter(const Texture& texture, const Taps& taps, Texel& result);
+/// Of one level, or of two.
+void filter(const Texture& texture, std::span<const Taps> levels, Texel& result);
 void gather(const Texture& texture, const Taps& taps, int channel, Texel& result);
 
-/// A level of a mipmap, and how many 256ths of the result come from the next one.
+/// A level of a mipmap, and the weight of the next one.
 struct Levels {
   uint32_t first = 0;
   int fraction = 0;
@@ -56,6 +60,5 @@ struct Levels {
 Levels levels_at(const Texture& texture, float detail);
 /// The level of detail at which a step along either gradient is at most one texel.
 float detail_of(const Texture& texture, const Point& at, const std::array<Point, 2>& gradients);
-Texel blend_levels(const Texel& first, const Texel& next, int fraction);
 
 }  // namespace adjudge::emulator

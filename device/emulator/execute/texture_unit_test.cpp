@@ -21,7 +21,7 @@ Texel sample(const Texture& texture, const Point& at) {
   Taps taps;
   locate(texture, {.at = at}, taps);
   Texel result;
-  filter(texture, taps, result);
+  filter(texture, {&taps, 1}, result);
   return result;
 }
 

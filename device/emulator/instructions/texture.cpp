@@ -52,12 +52,14 @@ class TextureRead {
       levels[lane] = levels_at(texture_, detail(lane));
       if (levels[lane].fraction != 0) between |= kLaneBit[lane];
     });
-    read_level(lanes, levels, 0, results);
-    if (between == 0) return;
-    Texel next[kLanes];
-    read_level(between, levels, 1, next);
-    for_each_bit(between, [&](int lane) {
-      results[lane] = blend_levels(results[lane], next[lane], levels[lane].fraction);
+    read_level(lanes, levels, 0);
+    if (between != 0) read_level(between, levels, 1);
+    for_each_bit(lanes, [&](int lane) {
+      if (form_.method == Method::gather) {
+        gather(texture_, taps_[lane][0], form_.channel, results[lane]);
+      } else {
+        filter(texture_, std::span(taps_[lane]).first(has(between, lane) ? 2 : 1), results[lane]);
+      }
     });
   }
 
@@ -92,13 +94,14 @@ class TextureRead {
                                          : Lanes<float>(warp_, in_, 2 + count)[lane];
   }
 
-  void read_level(Mask lanes, const Levels* levels, uint32_t step, Texel* results) {
+  void read_level(Mask lanes, const Levels* levels, uint32_t step) {
     Lookup lookups[kLanes];
     const Lanes<uint32_t> layers(warp_, in_, 1);
     for (int lane = 0; lane < kLanes; ++lane) {
       lookups[lane].method = form_.method;
       lookups[lane].layer = layers[lane];
       lookups[lane].level = levels[lane].first + step;
+      lookups[lane].weight = step == 0 ? kOne - levels[lane].fraction : levels[lane].fraction;
     }
     for (int i = 0; i < form_.geometry.coordinates(); ++i) {
       const Lanes<float> at(warp_, in_, 2 + i);
@@ -107,25 +110,19 @@ class TextureRead {
       const Lanes<int32_t> offsets(warp_, in_, in_.sources - form_.geometry.dims + i);
       for (int lane = 0; lane < kLanes; ++lane) lookups[lane].offset[i] = offsets[lane];
     }
-    for_each_bit(lanes, [&](int lane) { locate(texture_, lookups[lane], taps_[lane]); });
-    if (!texture_.memory.levels.empty()) {
-      for (int tap = 0; tap < taps_[first_of(lanes)].count; ++tap) load_tap(lanes, lookups, tap);
-    }
-    for_each_bit(lanes, [&](int lane) {
-      if (form_.method == Method::gather) {
-        gather(texture_, taps_[lane], form_.channel, results[lane]);
-      } else {
-        filter(texture_, taps_[lane], results[lane]);
-      }
-    });
+    for_each_bit(lanes, [&](int lane) { locate(texture_, lookups[lane], taps_[lane][step]); });
+    if (texture_.memory.levels.empty()) return;
+    for (int tap = 0; tap < taps_[first_of(lanes)][step].count; ++tap)
+      load_tap(lanes, lookups, step, tap);
   }
 
   /// As a load, which the checkers see.
-  void load_tap(Mask lanes, const Lookup* lookups, int tap) {
+  void load_tap(Mask lanes, const Lookup* lookups, uint32_t step, int tap) {
     std::array<uint64_t, kLanes> addresses{};
     for_each_bit(lanes, [&](int lane) {
-      addresses[lane] = texture_.memory.levels[lookups[lane].level] + taps_[lane].offsets[tap];
-      if (taps_[lane].offsets[tap] < 0) lanes &= ~kLaneBit[lane];
+      addresses[lane] =
+          texture_.memory.levels[lookups[lane].level] + taps_[lane][step].offsets[tap];
+      if (taps_[lane][step].offsets[tap] < 0) lanes &= ~kLaneBit[lane];
     });
     Access access(warp_, in_, Use::read, texture_.texel_bytes, lanes, addresses, Space::global);
     const int channels = texture_.format.channels;
@@ -140,7 +137,8 @@ class TextureRead {
         access.feeds[channel] = bytes_of_channel(channel);
     }
     while (access.next()) {
-      for_each_bit(access.lanes, [&](int lane) { taps_[lane].texels[tap] = access.at(lane); });
+      for_each_bit(access.lanes,
+                   [&](int lane) { taps_[lane][step].texels[tap] = access.at(lane); });
     }
   }
 
@@ -148,7 +146,7 @@ class TextureRead {
   const Instruction& in_;
   const ReadForm form_;
   const Texture& texture_;
-  Taps taps_[kLanes];
+  Taps taps_[kLanes][2];  ///< For a level and the next.
 };
 
 void read_texture(Warp& warp, const Instruction& in, Mask lanes) {

@@ -118,6 +118,10 @@ TEST_F(BoundTexture, LevelsAreChosenClampedAndBlended) {
   format.blends_levels = true;
   format.level_bias = 1;
   EXPECT_EQ(at_level("0.25"), 25.75);
+  format.linear = true;
+  bind(format, levels);
+  // Level 1 has half the weight, so 1/256 of the way to its next texel rounds up to 1/128.
+  EXPECT_EQ(read_float("tex.level.2d.v4.f32.f32", "[d0, {0.251953125, 0.25}], 0.5"), 30 + 0x1p-8);
   format.max_level = 0;
   EXPECT_EQ(at_level("1.0"), 10);
 }
