@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "device/substitutes/base/gpu.hpp"
+#include "device/substitutes/base/report.hpp"
 #include "device/substitutes/loader/names.hpp"
 
 namespace adjudge::substitutes {
@@ -29,7 +30,7 @@ struct FatHeader {
 };
 
 struct FatEntry {
-  static constexpr uint16_t kPtx = 1;
+  static constexpr uint16_t kPtx = 1, kMachineCode = 2;
   static constexpr uint64_t kLz4 = 0x2000, kZstd = 0x8000, kForThisTargetAlone = 0x100000;
 
   uint16_t kind;
@@ -46,9 +47,11 @@ struct FatEntry {
   uint64_t reserved;
   uint64_t plain_bytes;
 
+  bool is_specific() const { return (flags & kForThisTargetAlone) != 0; }
+  std::string target_name() const { return std::to_string(target) + (is_specific() ? "a" : ""); }
   /// The higher the better. 0 if the GPU cannot run it.
   uint32_t rank() const {
-    const bool specific = (flags & kForThisTargetAlone) != 0;
+    const bool specific = is_specific();
     const auto gpu = static_cast<uint32_t>(architecture());
     return target > gpu || (specific && target != gpu) ? 0 : 2 * target + (specific ? 1 : 0);
   }
@@ -117,6 +120,7 @@ void add_fat_binary(const Bytes& image, Image& into) {
   const Bytes entries = bytes_of(image.part(header.header_bytes, header.bytes));
   FatEntry best{};
   std::string_view best_payload;
+  FatEntry machine_code{};
   int oldest = 0;
   for (uint64_t at = 0; at < header.bytes;) {
     const auto entry = entries.read<FatEntry>(at);
@@ -126,15 +130,25 @@ void add_fat_binary(const Bytes& image, Image& into) {
     const std::string_view source = entries.part(at + entry.name_offset, entry.name_bytes);
     if (source.find("cuda_device_runtime") != source.npos) return;
     at += entry.header_bytes + entry.padded_bytes;
+    if (entry.kind == FatEntry::kMachineCode && int(entry.target) == architecture() &&
+        entry.rank() > machine_code.rank()) {
+      machine_code = entry;
+    }
     if (entry.kind != FatEntry::kPtx) continue;
     if (oldest == 0 || int(entry.target) < oldest) oldest = int(entry.target);
     if (entry.rank() > best.rank()) std::tie(best, best_payload) = std::pair(entry, payload);
   }
   if (best.rank() == 0) {
     into.lack = lack_of_ptx(oldest);
-  } else {
-    into.texts.push_back(unpacked(best, bytes_of(best_payload)));
+    return;
   }
+  into.texts.push_back(unpacked(best, bytes_of(best_payload)));
+  if (machine_code.rank() <= best.rank()) return;
+  decline("code for sm_" + machine_code.target_name(),
+          fmt::format("a GPU would run machine code for sm_{0}, but the emulator has only PTX for "
+                      "sm_{1}, which __CUDA_ARCH__ may make differ. Add the nvcc flag "
+                      "`-gencode arch=compute_{0},code=compute_{0}`",
+                      machine_code.target_name(), best.target_name()));
 }
 
 /// What a compiler registers. A linked one has only machine code, but lists its objects' own.

@@ -144,6 +144,12 @@ RIGHT(ptx_for_this_very_gpu_comes_first) {
   EXPECT(run_set(fat(all).data()) == 1);
 }
 
+NOTED(newer_machine_code_is_listed, "machine code for sm_80", "only PTX for sm_75") {
+  std::string machine_code = entry("", 80);
+  machine_code[0] = 2;
+  EXPECT(run_set(fat(machine_code + entry(ptx(1), 75)).data()) == 1);
+}
+
 UNJUDGED(a_fat_binary_has_only_newer_ptx, "only for sm_90", "--arch sm_90", "code=compute_80") {
   run_set(fat(entry(ptx(1, "sm_90"), 90)).data());
 }
