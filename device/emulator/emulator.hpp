@@ -95,6 +95,8 @@ struct Launch {
   bool runs_alone = true;
   /// With it the launch runs once, and serially, since others see what it does on the way.
   WaitUntil wait_until;
+  /// Clocks race ahead in a loop that does nothing but wait for time to pass.
+  bool skips_delays = false;
 };
 
 struct Counts {

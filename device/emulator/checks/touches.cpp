@@ -134,6 +134,8 @@ Touches::Marks& Touches::marks_for(const Access& access) {
     const std::lock_guard lock(mutex_);
     auto& marks = marks_[{line_key(grid_.program, in), way, access.buffer->address, access.buffer}];
     if (!marks) marks = std::make_unique<Marks>(access, mutex_);
+    polls_host_ |= (way & kPoll) != 0 && (way & (kVolatile | kSystemScope)) != 0 &&
+                   access.buffer->is_borrowed();
     recent = {serial_, &in, object, marks.get()};
   }
   return *recent.marks;

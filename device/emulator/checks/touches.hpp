@@ -19,6 +19,8 @@ class Touches {
   /// An access to a buffer.
   void note(Warp& warp, const Access& access);
   void note_system_fence() { fences_system_ = true; }
+  /// Whether the run has polled memory that the host can write.
+  bool polls_host() const { return polls_host_; }
   void append_to(std::vector<Touch>& all) const;
 
  private:
@@ -31,6 +33,7 @@ class Touches {
   const Grid& grid_;
   const uint64_t serial_;
   std::atomic<bool> fences_system_ = false;
+  bool polls_host_ = false;
   std::mutex mutex_;
   std::map<Key, std::unique_ptr<Marks>> marks_;
 };

@@ -63,6 +63,7 @@ struct Grid {
   bool counts = false;
   bool parallel = false;
   bool may_wait = false;              ///< For the host, or another launch.
+  uint64_t paused = 0;                ///< Nanoseconds in which it has let the host run.
   bool follows_racing_loads = false;  ///< It takes their values for undefined.
   Journal* journal = nullptr;
   Touches* touches = nullptr;

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
 #include <numeric>
 
 #include "device/emulator/addresses.hpp"
 #include "device/emulator/checks/checkers.hpp"
 #include "device/emulator/checks/moments.hpp"
+#include "device/emulator/checks/touches.hpp"
 #include "device/emulator/execute/cluster.hpp"
 
 namespace adjudge::emulator {
@@ -19,6 +21,7 @@ class Residents {
   Residents(Grid& grid, Interval times, Outcome& outcome)
       : grid_(grid), timeline_(times), outcome_(outcome) {}
 
+  uint64_t idle_work() const { return idle_work_; }
   size_t size() const { return waiting_.size(); }
   const Timeline& timeline() const { return timeline_; }
   const std::vector<std::unique_ptr<Cluster>>& waiting() const { return waiting_; }
@@ -91,6 +94,18 @@ bool wait_for_others(Grid& grid, const std::function<bool()>& has_changed) {
   return grid.launch.wait_until(has_changed);
 }
 
+/// A loop that polls the host, and also counts or reads a clock, is never proven stuck. So now and
+/// then it lets the host run, and its clocks show the time that really passed.
+constexpr uint64_t kWorkBetweenPauses = 1 << 16;
+
+void pause_for_host(Grid& grid) {
+  constexpr std::chrono::nanoseconds kPause = std::chrono::milliseconds(5);
+  if (!grid.touches || !grid.touches->polls_host()) return;
+  const auto end = std::chrono::steady_clock::now() + kPause;
+  if (wait_for_others(grid, [&] { return std::chrono::steady_clock::now() >= end; }))
+    grid.paused += kPause.count();
+}
+
 }  // namespace
 
 BlockOrder::BlockOrder(const Grid& grid, Schedule schedule)
@@ -133,7 +148,11 @@ void run_serially(Grid& grid, const BlockOrder& order, Outcome& outcome) {
       residents.start(order[turn++], nullptr);
       continue;
     }
-    if (residents.resume_all()) continue;
+    if (const uint64_t idle = residents.idle_work(); residents.resume_all()) {
+      if (residents.idle_work() / kWorkBetweenPauses > idle / kWorkBetweenPauses)
+        pause_for_host(grid);
+      continue;
+    }
     if (turn < order.size() && !order.is_natural()) throw StartedOutOfOrder{};
     if (!order.is_whole_grid()) {
       throw Unfinished{"the chosen blocks wait, perhaps for others; run the whole grid"};

@@ -76,9 +76,29 @@ uint32_t processors(const Warp& warp) {
   return architecture_of(launch_of(warp).architecture).processors;
 }
 
-uint64_t read_clock(const Warp& warp) {
-  warp.block->waits.note_clock();
-  return warp.block->work + warp.block->slept;
+/// Whether an instruction is in a short loop that only computes.
+bool is_in_delay_loop(const Grid& grid, const Instruction& at) {
+  constexpr ptrdiff_t kLongest = 64;
+  const auto computes = [](const Instruction& in) {
+    return in.work < kMemoryWork && in.flow != Flow::memory && in.control <= Control::branch;
+  };
+  const Instruction* const end = std::to_address(grid.program.code.end());
+  for (const Instruction* in = &at; in != end && in - &at < kLongest && computes(*in); ++in) {
+    if (in->control == Control::branch && in + in->immediate <= &at)
+      return -in->immediate < kLongest && std::all_of(in + in->immediate, &at, computes);
+  }
+  return false;
+}
+
+template <class T, int shift = 0>
+void read_clock(Warp& warp, const Instruction& in, Mask lanes) {
+  Block& block = *warp.block;
+  const Grid& grid = *block.grid;
+  block.waits.note_clock();
+  // The step grows, but stays well within 32 bits.
+  if (grid.launch.skips_delays && is_in_delay_loop(grid, in))
+    block.slept += std::min<uint64_t>(256 + block.slept / 4, 1 << 24);
+  warp.fill(in.dest(0), T((block.work + block.slept + grid.paused) >> shift), lanes);
 }
 
 const Extent& cluster_of(const Warp& warp) { return warp.block->grid->cluster; }
@@ -109,12 +129,12 @@ const Special kSpecials[] = {
     {"%dynamic_smem_size", read_special<[](Warp& w, int, int) { return uint32_t(launch_of(w).shared_bytes); }>},
     {"%total_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->declared_shared_bytes; }>},
     {"%aggr_smem_size", read_special<[](Warp& w, int, int) { return w.block->grid->declared_shared_bytes + kReservedSharedBytes; }>},
-    {"%clock", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w)); }>},
-    {"%clock_hi", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w) >> 32); }>},
-    {"%globaltimer_lo", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w)); }>},
-    {"%globaltimer_hi", read_special<[](Warp& w, int, int) { return uint32_t(read_clock(w) >> 32); }>},
-    {"%clock64", read_special<[](Warp& w, int, int) { return read_clock(w); }>, Width::wide},
-    {"%globaltimer", read_special<[](Warp& w, int, int) { return read_clock(w); }>, Width::wide},
+    {"%clock", read_clock<uint32_t>},
+    {"%clock_hi", read_clock<uint32_t, 32>},
+    {"%globaltimer_lo", read_clock<uint32_t>},
+    {"%globaltimer_hi", read_clock<uint32_t, 32>},
+    {"%clock64", read_clock<uint64_t>, Width::wide},
+    {"%globaltimer", read_clock<uint64_t>, Width::wide},
     {"%gridid", read_special<[](Warp&, int, int) { return uint64_t{1}; }>, Width::wide},
 };
 // clang-format on

@@ -115,6 +115,7 @@ std::shared_ptr<emulator::DeviceRuntime> KernelRun::run_alone(
   launch.touches = &footprint.touches;
   launch.make_runtime = std::move(make_runtime);
   launch.runs_alone = !parents_line.empty();
+  launch.skips_delays = true;
   launch.wait_until = footprint.wait_until;
   launch.most_printed = kMostPrinted;
   launch.coverage = &decoded.coverage;

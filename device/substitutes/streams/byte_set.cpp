@@ -34,7 +34,8 @@ void unite(ByteSet& set, const ByteSet& more) {
   join_neighbours(set, untouched);
 }
 
-std::optional<Interval> first_common(const ByteSet& one, const ByteSet& other) {
+std::optional<Interval> first_common(std::span<const Interval> one,
+                                     std::span<const Interval> other) {
   // Each side skips, by a search, all that ends before the other's next interval.
   for (auto a = one.begin(), b = other.begin(); a != one.end() && b != other.end();) {
     if (a->end <= b->begin) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "device/emulator/emulator.hpp"
 
@@ -15,6 +16,10 @@ void normalise(ByteSet& intervals);
 /// Takes time for `more`, and for what lies above its start.
 void unite(ByteSet& set, const ByteSet& more);
 /// The lowest run of bytes that is in both.
-std::optional<Interval> first_common(const ByteSet& one, const ByteSet& other);
+std::optional<Interval> first_common(std::span<const Interval> one,
+                                     std::span<const Interval> other);
+inline std::optional<Interval> first_common(std::span<const Interval> set, const Interval& bytes) {
+  return first_common(set, std::span(&bytes, 1));
+}
 
 }  // namespace adjudge::substitutes

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
@@ -46,7 +48,8 @@ void open_all(const Guarded& guarded) {
 struct Guards {
   std::mutex mutex;
   std::map<uint64_t, Guarded> by_buffer;
-  std::set<uint64_t> opened;
+  bool any_opened = false;
+  std::atomic<uint64_t> reused = 0;                   ///< See take_reused_address.
   std::multimap<uint64_t, uint64_t> in_system_calls;  ///< The start and end of pages.
   std::map<greg_t, uint32_t> steps;                   ///< By instruction.
   uint64_t changes = 0;
@@ -56,20 +59,21 @@ struct Guards {
     auto next = by_buffer.upper_bound(bytes.begin);
     if (next == by_buffer.begin()) return nullptr;
     const Guarded& guarded = (--next)->second;
-    return first_common(guarded.read, {bytes}) || first_common(guarded.written, {bytes}) ? &*next
-                                                                                         : nullptr;
+    return first_common(guarded.read, bytes) || first_common(guarded.written, bytes) ? &*next
+                                                                                     : nullptr;
   }
 
+  /// It allocates nothing, since the fault may have come within malloc.
   void open(std::pair<const uint64_t, Guarded>& buffer, Interval pages) {
     for (const ByteSet* set : {&buffer.second.read, &buffer.second.written}) {
-      for (Interval left = pages; const auto part = first_common(*set, {left});
+      for (Interval left = pages; const auto part = first_common(*set, left);
            left.begin = part->end) {
         protect(*part, PROT_READ | PROT_WRITE);
         if (part->end == left.end) break;
       }
     }
     buffer.second.is_intact = false;
-    opened.insert(buffer.first);
+    any_opened = true;
   }
 
   void keep_system_calls_going() {
@@ -111,6 +115,11 @@ void pass_on(struct sigaction programs, int signal, siginfo_t* info, void* conte
   }
 }
 
+/// The C library keeps the code of malloc and free together.
+bool is_in_allocator(greg_t instruction) {
+  return std::abs(instruction - reinterpret_cast<greg_t>(&std::free)) < 0x4000;
+}
+
 /// False if the fault is the program's own.
 bool handle_fault(uint64_t address, ucontext_t& context) {
   greg_t* const registers = context.uc_mcontext.gregs;
@@ -121,7 +130,9 @@ bool handle_fault(uint64_t address, ucontext_t& context) {
     // Another thread may have just waited for the work, so the access is tried once more.
     if (buffer == nullptr)
       return std::exchange(stepping.unexplained_at, guards.changes) != guards.changes;
-    if (*call_name() != '\0' || is_passing_thread()) {
+    const bool reuses = is_in_allocator(registers[REG_RIP]);
+    if (reuses) guards.reused = address;
+    if (reuses || *call_name() != '\0' || is_passing_thread()) {
       guards.open(*buffer, {buffer->first, UINT64_MAX});
       return true;
     }
@@ -171,7 +182,7 @@ bool handle_trap(ucontext_t& context) {
   while (stepping.count > 0) {
     const Interval page = page_around(stepping.pages[--stepping.count]);
     if (const auto* const buffer = guards.find(page))
-      protect(page, first_common(buffer->second.written, {page}) ? PROT_NONE : PROT_READ);
+      protect(page, first_common(buffer->second.written, page) ? PROT_NONE : PROT_READ);
   }
   guards.keep_system_calls_going();
   return true;
@@ -237,17 +248,17 @@ void guard(uint64_t buffer, ByteSet read, ByteSet written) {
 void catch_stale_accesses() { come_first(SIGSEGV); }
 
 std::set<uint64_t> take_opened_buffers() {
-  const std::scoped_lock lock(the<Guards>().mutex);
-  return std::exchange(the<Guards>().opened, {});
+  Guards& guards = the<Guards>();
+  const std::scoped_lock lock(guards.mutex);
+  std::set<uint64_t> opened;
+  if (!std::exchange(guards.any_opened, false)) return opened;
+  for (const auto& [buffer, guarded] : guards.by_buffer) {
+    if (!guarded.is_intact) opened.insert(buffer);
+  }
+  return opened;
 }
 
-bool read_if_mapped(uint64_t from, std::span<std::byte> bytes) {
-  if (bytes.empty()) return true;
-  unsigned char is_resident = 0;
-  if (::mincore(pointer_to(page_around(from).begin), 1, &is_resident) != 0) return false;
-  std::copy_n(pointer_to(from), bytes.size(), bytes.begin());
-  return true;
-}
+uint64_t take_reused_address() { return the<Guards>().reused.exchange(0); }
 
 void share_with_host(uint64_t address, uint64_t bytes) {
   const std::scoped_lock lock(the<HostBuffers>().mutex);

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <set>
-#include <span>
 
 #include "device/substitutes/streams/byte_set.hpp"
 
@@ -20,9 +19,9 @@ void guard(uint64_t buffer, ByteSet read, ByteSet written);
 void catch_stale_accesses();
 /// Those whose pages have been opened since, and should be guarded again.
 std::set<uint64_t> take_opened_buffers();
+/// Where malloc or free last met a guarded page, or 0. A finding cannot be worded there and then.
+uint64_t take_reused_address();
 void forget_host_memory(uint64_t buffer);
-/// False if the program has unmapped the bytes.
-bool read_if_mapped(uint64_t from, std::span<std::byte> bytes);
 
 /// A system call gets no signal for a protected page, but fails. While this lasts, it will not.
 class SystemCallAccess {

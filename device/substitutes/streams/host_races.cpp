@@ -1,9 +1,9 @@
 #include "device/substitutes/streams/host_races.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
@@ -32,6 +32,17 @@ Interval own_pages(const Allocation& allocation) {
   if (allocation.kind != MemoryKind::registered) return {allocation.base, page_above(end)};
   const uint64_t first = std::min(page_above(allocation.base), end);
   return {first, std::max(first, page_below(end))};
+}
+
+bool is_mapped(uint64_t address) {
+  unsigned char is_resident = 0;
+  return ::mincore(pointer_to(page_below(address)), 1, &is_resident) == 0;
+}
+
+/// Of a part of one page. Empty if the program has unmapped it.
+std::vector<std::byte> contents_of(Interval bytes) {
+  if (bytes.begin == bytes.end || !is_mapped(bytes.begin)) return {};
+  return {pointer_to(bytes.begin), pointer_to(bytes.end)};
 }
 
 /// The host may well use the same bytes, with volatile accesses or atomics.
@@ -76,7 +87,7 @@ void watch(const InFlight& buffer, Record& record) {
     record.pages.back().end = pages.end;
   }
   review(buffer);
-  if (own.begin > buffer.extent.begin || own.end < buffer.extent.end) {
+  if (allocation->kind == MemoryKind::registered) {
     the<HostMemory>().edges.try_emplace(
         buffer.extent.begin,
         std::array<Edge, 2>{{{{buffer.extent.begin, own.begin}}, {{own.end, buffer.extent.end}}}});
@@ -91,34 +102,35 @@ void stop_watching(uint64_t buffer) {
 }
 
 void check_unguarded_bytes() {
+  const uint64_t reused = take_reused_address();
   for (const auto& [address, edges] : the<HostMemory>().edges) {
     const InFlight& buffer = in_flight().at(address);
+    const auto blame = [&](const ByteSet& bytes, const char* what) {
+      if (const Record* const rival = rival_of_host(buffer, bytes, true)) {
+        report_host_race(
+            buffer, *rival, bytes, rival->place(),
+            fmt::format("{} by the host, some time before {},", what, call_site().text()));
+      }
+    };
+    if (!is_mapped(address) || (reused >= address && reused < buffer.extent.end)) {
+      blame({buffer.extent}, "the freeing of registered memory");
+      continue;
+    }
     for (const auto& [bytes, copy] : edges) {
-      std::vector<std::byte> now(copy.size());
-      const bool is_there = read_if_mapped(bytes.begin, now);
-      if (is_there && now == copy) continue;
+      const std::vector<std::byte> now = contents_of(bytes);
+      if (now == copy || now.size() != copy.size()) continue;
       ByteSet changed;
       for (uint64_t i = 0; i < copy.size(); ++i) {
-        if (!is_there || now[i] != copy[i])
-          changed.push_back({bytes.begin + i, bytes.begin + i + 1});
+        if (now[i] != copy[i]) changed.push_back({bytes.begin + i, bytes.begin + i + 1});
       }
-      normalise(changed);
-      if (const Record* const rival = rival_of_host(buffer, changed, true)) {
-        report_host_race(
-            buffer, *rival, changed, rival->place(),
-            fmt::format("{} by the host, some time before {},",
-                        is_there ? "a write" : "the freeing of it", call_site().text()));
-      }
+      blame(changed, "a write");
     }
   }
 }
 
 void copy_unguarded_bytes() {
   for (auto& [address, edges] : the<HostMemory>().edges) {
-    for (auto& [bytes, copy] : edges) {
-      copy.resize(bytes.end - bytes.begin);
-      if (!read_if_mapped(bytes.begin, copy)) copy.clear();
-    }
+    for (auto& [bytes, copy] : edges) copy = contents_of(bytes);
   }
 }
 

@@ -211,6 +211,21 @@ WRONG(the_host_changes_registered_memory, "race", "a write by the host, some tim
   OK(cudaDeviceSynchronize());  // <- the_host_changes_registered_memory
 }
 
+WRONG(the_host_frees_registered_memory, "race", "the freeing of registered memory") {
+  int* a = on_device(4096);
+  std::thread([] {}).join();  // From now on malloc takes a lock.
+  // The first is unmapped, and the second given out again.
+  void *big = malloc(64 << 20), *few = malloc(16384);
+  OK(cudaHostRegister(big, 16384, 0));
+  OK(cudaHostRegister(few, 16384, 0));
+  OK(cudaMemcpyAsync(a, big, 16384, cudaMemcpyDefault));  // <- the_host_frees_registered_memory
+  OK(cudaMemcpyAsync(a, few, 16384, cudaMemcpyDefault));  // <- the_host_frees_registered_memory
+  free(big);
+  free(few);
+  for (int i = 0; i < 1000; ++i) EXPECT(memalign(64, 1000) != a);
+  OK(cudaDeviceSynchronize());
+}
+
 RIGHT(the_host_uses_what_is_not_in_flight) {
   int *both = pinned(), *a = on_device(), pageable[32] = {7}, ends[2];
   const cudaStream_t stream = new_stream();
@@ -303,6 +318,22 @@ RIGHT(a_kernel_waits_for_the_host) {
   flags[1] = 1;
   OK(cudaDeviceSynchronize());
   EXPECT(data[1] == 3);
+}
+
+__global__ void wait_a_while(volatile int* flag) {
+  for (const long long end = clock64() + 5000000000; clock64() < end;) {
+  }
+  for (const long long end = clock64() + 100000000000; *flag == 0 && clock64() < end;) {
+  }
+  flag[1] = *flag;
+}
+
+RIGHT(a_kernel_waits_for_time_and_then_for_the_host) {
+  volatile int* flag = pinned();
+  wait_a_while<<<1, 1>>>(flag);
+  *flag = 7;
+  OK(cudaDeviceSynchronize());
+  EXPECT(flag[1] == 7);
 }
 
 RIGHT(a_kernel_waits_for_another) {
