@@ -95,9 +95,12 @@ std::array<uint64_t, kLanes> MbarrierUse::arrive(const Arrival& how) const {
     part.lanes |= kLaneBit[lane];
     const uint32_t count = how.counts ? how.counts[lane] : 1;
     if (count == 0 || count > barrier.pending) {
-      misuse({warp, in, kLaneBit[lane], holder, barrier}, fmt::format("an arrival of {} at", count),
-             fmt::format("phase {} lacks {} of its {} arrivals", barrier.phase, barrier.pending,
-                         barrier.expected));
+      misuse(
+          {warp, in, kLaneBit[lane], holder, barrier},
+          count == 0 ? "an arrival of 0 at" : "too many arrivals at",
+          fmt::format("phase {} has {} of its {}, and this adds {}; the count is wrong, or a wait "
+                      "for that phase is missing",
+                      barrier.phase, barrier.expected - barrier.pending, barrier.expected, count));
     }
     states[lane] = uint64_t{barrier.phase} << 32 | barrier.pending;
     if (how.bytes) barrier.current.expected_bytes += how.bytes[lane];

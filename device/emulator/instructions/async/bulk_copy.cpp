@@ -22,11 +22,15 @@ constexpr uint32_t kIm2col = 0x80;
 /// Then come the size, or the coordinates and im2col's offsets.
 enum Source : uint8_t { kTo, kFrom, kBarrier, kRanks, kAmount };
 
-/// One thread's.
+/// One thread's, or the one store that several lanes all ask for.
 class BulkCopy {
  public:
-  BulkCopy(Warp& warp, const Instruction& in, int lane)
-      : warp_(warp), in_(in), lane_(lane), transfer_(warp, in, lane, AsyncOperation::Kind::bulk) {}
+  BulkCopy(Warp& warp, const Instruction& in, Mask lanes)
+      : warp_(warp),
+        in_(in),
+        lanes_(lanes),
+        lane_(first_of(lanes)),
+        transfer_(warp, in, lane_, AsyncOperation::Kind::bulk) {}
 
   void run_plain() {
     const uint32_t bytes = word(kAmount);
@@ -74,7 +78,7 @@ class BulkCopy {
   void store(const Layout& from, const Layout& to) {
     const Block& block = *warp_.block;
     Event done{Event::bulk_read, block.checkers ? block.checkers->races.order.block() : 0,
-               warp_.index, kLaneBit[lane_], block.copies[warp_.index].bulk_committed[lane_] + 1};
+               warp_.index, lanes_, block.copies[warp_.index].bulk_committed[lane_] + 1};
     transfer_.read(from, done);
     done.kind = Event::bulk_write;
     transfer_.write(to, done);
@@ -112,15 +116,35 @@ class BulkCopy {
 
   Warp& warp_;
   const Instruction& in_;
+  const Mask lanes_;
   const int lane_;
   Transfer transfer_;
 };
 
+/// The lanes whose operands and group are those of `lane`.
+Mask lanes_like(const Warp& warp, const Instruction& in, int lane) {
+  const auto same = [&](const auto& values) {
+    return lanes_where([&](int other) { return values[other] == values[lane]; });
+  };
+  Mask alike = same(warp.block->copies[warp.index].bulk_committed);
+  for (int i = 0; i < in.sources; ++i) {
+    const Operand& source = in.source(i);
+    alike &= source.width == Width::wide ? same(warp.as<uint64_t>(source))
+                                         : same(warp.as<uint32_t>(source));
+  }
+  return alike;
+}
+
 void copy_in_bulk(Warp& warp, const Instruction& in, Mask lanes) {
-  for_each_bit(lanes, [&](int lane) {
-    BulkCopy copy(warp, in, lane);
+  // CUTLASS's epilogue has a whole warp start the same store.
+  const bool may_repeat = (in.mode & (kToGlobal | kReductionBits)) == kToGlobal;
+  while (lanes != 0) {
+    const int lane = first_of(lanes);
+    const Mask together = may_repeat ? lanes & lanes_like(warp, in, lane) : kLaneBit[lane];
+    lanes &= ~together;
+    BulkCopy copy(warp, in, together);
     in.immediate == 0 ? copy.run_plain() : copy.run_tensor();
-  });
+  }
 }
 
 void commit_bulk_group(Warp& warp, const Instruction& /*in*/, Mask lanes) {

@@ -66,6 +66,7 @@ TEST(BulkCopy, AStoreNeedsAFenceBeforeAndAWaitAfter) {
   EXPECT_EQ(rig.right(kernel, Words(64)), words(64, [](uint32_t i) { return i; }));
   rig.right(without(kernel, kProxyFence + "bar.sync 0;", "bar.sync 0; @first " + kProxyFence));
   rig.right(kernel + "bar.sync 0;" + fill);
+  rig.right(without(kernel, "@first cp", "setp.lt.u32 p0, tid, 32; @p0 cp"));
   rig.wrong(without(kernel, kProxyFence), "a fence.proxy.async must follow the write at k.cu:1");
   rig.wrong(without(kernel, fill + kProxyFence, kProxyFence + fill), "missing proxy fence");
   rig.wrong(without(kernel, kProxyFence, "@first " + kProxyFence), "missing proxy fence");

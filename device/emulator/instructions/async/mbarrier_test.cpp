@@ -113,6 +113,7 @@ TEST(Mbarrier, AWaitDoesNotSpin) {
 TEST(Mbarrier, FindsCountsAndParitiesThatOnlyThisScheduleForgives) {
   HopperRig rig(64);
   rig.wrong(hand_over(16, kArrive, ""), "this arrival may count in phase 0 or 1");
+  rig.wrong(hand_over(1, "mbarrier.arrive.shared.b64 _, [full], 2;"), "too many arrivals");
   // Warp 1 skips two phases, which parity cannot tell from none.
   std::string rounds;
   for (const std::string parity : {"0", "1", "0"}) rounds += kArrive + wait_on("full", parity);
