@@ -28,6 +28,12 @@ TEST(Sections, HoldNumbersAndOffsetsFromLabels) {
   EXPECT_EQ(parse_section(text, ".c"), "");
 }
 
+TEST(KernelName, IsItsStartIfItIsTooLongToDemangle) {
+  EXPECT_EQ(kernel_name("_ZN1a1kIfEEvv"), "a::k<float>");
+  EXPECT_THAT(kernel_name("_ZN1a1kI" + std::string(4000, 'f') + "EEvv"),
+              testing::StartsWith("a::k<"));
+}
+
 TEST(FlushingAtomics, AreGlobalF32AdditionsThatTheKernelCanReach) {
   const auto flushing = [](const std::string& body) {
     return uses_flushing_atomics(

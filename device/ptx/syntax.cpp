@@ -179,7 +179,18 @@ std::string without_last(std::string_view text, char open, char close) {
 }
 
 std::string kernel_name(const std::string& name) {
-  const std::string whole = without_last(demangled(name), '(', ')');
+  const std::string plain = demangled(name);
+  // The C++ library gives up on a name that is too long, as CUTLASS's are. Its start will do.
+  if (plain.starts_with("_ZN")) {
+    size_t end = 3;
+    for (size_t length = 1; length != 0 && end < plain.size(); end += length) {
+      length = 0;
+      end = std::from_chars(&plain[end], &plain[plain.size()], length).ptr - plain.data();
+    }
+    if (end > 3 && end < plain.size() && plain[end] == 'I')
+      return demangled(plain.substr(0, end) + "E") + "<...>";
+  }
+  const std::string whole = without_last(plain, '(', ')');
   return whole.substr(whole.starts_with("void ") ? 5 : 0);
 }
 
