@@ -19,7 +19,7 @@ struct Array : Object {
   uint64_t slices() const { return std::max<uint64_t>(shape.Depth, 1); }
   uint64_t bytes() const { return row_bytes() * rows() * slices(); }
 
-  CUDA_ARRAY3D_DESCRIPTOR shape{};
+  CUDA_ARRAY3D_DESCRIPTOR shape{.Format = CU_AD_FORMAT_FLOAT};
   uint64_t element_bytes = 0;
   uint64_t address = 0;  ///< Of the first row of the first slice.
   bool is_level = false;

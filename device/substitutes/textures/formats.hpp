@@ -11,7 +11,7 @@ struct TexelFormat {
   bool is_float() const { return kind == cudaChannelFormatKindFloat; }
   cudaChannelFormatDesc description() const;
 
-  CUarray_format name{};
+  CUarray_format name = CU_AD_FORMAT_FLOAT;
   cudaChannelFormatKind kind{};
   emulator::TextureFormat::Texel texel{};
   unsigned channel_bits = 0;
