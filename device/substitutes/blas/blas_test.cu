@@ -284,9 +284,16 @@ WRONG(c_is_unwritten, "uninitialised", "cublasSgemm, for C, reads unwritten") {
   cudaDeviceSynchronize();
 }
 
-WRONG(a_is_too_short, "out-of-bounds", "cublasSgemm, for A, reads 4 bytes at offset 8") {
+WRONG(a_is_too_short, "out-of-bounds", "cublasSgemm, for A, reads 12 bytes at offset 0") {
   float *a = upload({1, 2}), *c = unwritten<float>(1);
   cublasSgemm(new_handle(), kN, kN, 1, 1, 2, &kOne, a, 2, a, 2, &kZero, c, 1);  // <- a_is_too_short
+  cudaDeviceSynchronize();
+}
+
+WRONG(a_size_is_wild, "out-of-bounds", "cublasSger, for A, writes 4398046511104 bytes") {
+  constexpr int n = 1 << 20;
+  float* x = unwritten<float>(n);
+  cublasSger(new_handle(), n, n, &kOne, x, 1, x, 1, x, n);  // <- a_size_is_wild
   cudaDeviceSynchronize();
 }
 

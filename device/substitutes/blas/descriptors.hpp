@@ -26,7 +26,7 @@ enum Scaled : uint8_t { kOfA, kOfB, kOfC, kOfD, kOfAux, kScaledCount };
 
 struct Operation {
   Tag tag = Tag::operation;
-  cublasComputeType_t compute{};
+  cublasComputeType_t compute = CUBLAS_COMPUTE_32F;
   cudaDataType scale_type{};
   int32_t pointer_mode = CUBLASLT_POINTER_MODE_HOST;
   cublasOperation_t op_a = CUBLAS_OP_N;

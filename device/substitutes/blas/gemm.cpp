@@ -28,13 +28,13 @@ struct Argument {
   int64_t stride = 0;
 };
 
-struct Shape {
+struct Product {
   cublasOperation_t op_a, op_b;
   int64_t m, n, k;
   int64_t batch = 1;
 };
 
-void enqueue_gemm(const Handle& handle, const Shape& shape, Typed alpha, const Argument& a,
+void enqueue_gemm(const Handle& handle, const Product& shape, Typed alpha, const Argument& a,
                   const Argument& b, Typed beta, const Argument& c) {
   const Matrix result = c.matrix("C", shape.m, shape.n);
   enqueue(handle.stream, Matmul{.a = a.matrix("A", shape.m, shape.k, shape.op_a),
@@ -46,14 +46,14 @@ void enqueue_gemm(const Handle& handle, const Shape& shape, Typed alpha, const A
                                 .batch = shape.batch});
 }
 
-cublasStatus_t gemm(const char* name, cublasHandle_t handle, const Shape& shape, Typed alpha,
+cublasStatus_t gemm(const char* name, cublasHandle_t handle, const Product& shape, Typed alpha,
                     const Argument& a, const Argument& b, Typed beta, const Argument& c) {
   return blas_call(name, handle,
                    [&](Handle& found) { enqueue_gemm(found, shape, alpha, a, b, beta, c); });
 }
 
 /// The forms whose types are arguments.
-cublasStatus_t gemm_ex(const char* name, cublasHandle_t handle, const Shape& shape,
+cublasStatus_t gemm_ex(const char* name, cublasHandle_t handle, const Product& shape,
                        const void* alpha, const Argument& a, const Argument& b, const void* beta,
                        const Argument& c, cublasComputeType_t compute) {
   return blas_call(name, handle, [&](Handle& found) {
@@ -64,12 +64,6 @@ cublasStatus_t gemm_ex(const char* name, cublasHandle_t handle, const Shape& sha
              CUBLAS_STATUS_NOT_SUPPORTED);
     enqueue_gemm(found, shape, {alpha, scale}, a, b, {beta, scale}, c);
   });
-}
-
-Typed pointer_array(const void* array, cudaDataType type) {
-  Typed typed(array, type);
-  typed.is_pointer_array = true;
-  return typed;
 }
 
 /// Its arrays are the host's, but for those of the matrices.
@@ -137,7 +131,7 @@ cublasStatus_t ger(const char* name, cublasHandle_t handle, int64_t m, int64_t n
   });
 }
 
-cublasStatus_t geam(const char* name, cublasHandle_t handle, const Shape& shape, Typed alpha,
+cublasStatus_t geam(const char* name, cublasHandle_t handle, const Product& shape, Typed alpha,
                     const Argument& a, Typed beta, const Argument& b, const Argument& c) {
   return blas_call(name, handle, [&](Handle& found) {
     // An operand can be the result only if each element stays in its place.
@@ -247,9 +241,8 @@ using namespace adjudge::substitutes::blas;
       SHAPE(Int), const void* alpha, const void* const* a, cudaDataType a_type, Int lda,           \
       const void* const* b, cudaDataType b_type, Int ldb, const void* beta, void* const* c,        \
       cudaDataType c_type, Int ldc, Int batch, cublasComputeType_t compute, cublasGemmAlgo_t) {    \
-    return gemm_ex(__func__, handle, {op_a, op_b, m, n, k, batch}, alpha,                          \
-                   {pointer_array(a, a_type), lda}, {pointer_array(b, b_type), ldb}, beta,         \
-                   {pointer_array(c, c_type), ldc}, compute);                                      \
+    return gemm_ex(__func__, handle, {op_a, op_b, m, n, k, batch}, alpha, {{a, a_type}, lda},      \
+                   {{b, b_type}, ldb}, beta, {{c, c_type}, ldc}, compute);                         \
   }                                                                                                \
   cublasStatus_t cublasGemmStridedBatchedEx##suffix(                                               \
       SHAPE(Int), const void* alpha, const void* a, cudaDataType a_type, Int lda,                  \
@@ -266,8 +259,7 @@ using namespace adjudge::substitutes::blas;
       cudaDataType c_type, const Int* ldc, Int count, const Int* sizes,                            \
       cublasComputeType_t compute) {                                                               \
     return grouped_gemm<Int>(__func__, handle, {op_a, op_b, m, n, k, lda, ldb, ldc, sizes, count}, \
-                             alpha, pointer_array(a, a_type), pointer_array(b, b_type), beta,      \
-                             pointer_array(c, c_type), compute);                                   \
+                             alpha, {a, a_type}, {b, b_type}, beta, {c, c_type}, compute);         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

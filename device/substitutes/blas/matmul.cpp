@@ -74,6 +74,7 @@ class Evaluation {
 
   void run() {
     for (member_ = 0; member_ < is_.batch; ++member_) {
+      operands_.start_of(is_.d, member_, Doing::writes);
       Values d = linear_part();
       apply_epilogue(d);
       store_scaled(is_.d, std::move(d), is_.scales.d, is_.scales.amax_d, amax_d_);
@@ -170,6 +171,7 @@ void enqueue(cudaStream_t stream, const Sum& sum) {
   if (sum.c.rows == 0 || sum.c.columns == 0) return;
   compute(stream, [sum](Operands& operands) {
     for (int64_t member = 0; member < sum.batch; ++member) {
+      operands.start_of(sum.c, member, Doing::writes);
       std::optional<Values> c;
       for (const auto& [matrix, factor] : {std::pair(sum.a, sum.alpha), {sum.b, sum.beta}}) {
         const Values by = factor.load(operands, member);

@@ -155,23 +155,34 @@ Caller Operands::caller_for(const Matrix& matrix) const {
   return {work_.name() + ", for " + matrix.name + ",", work_.site};
 }
 
-uint64_t Operands::start_of(const Matrix& matrix, int64_t member) {
-  if (!matrix.is_pointer_array)
-    return matrix.address + uint64_t(member) * matrix.batch_step * size_of(matrix.type);
-  uint64_t start = 0;
-  const auto bytes = std::as_writable_bytes(std::span(&start, 1));
-  if (!read_device(caller_for(matrix), matrix.address + member * sizeof start, bytes, footprint_))
+uint64_t Operands::start_of(const Matrix& matrix, int64_t member, Doing doing) {
+  const Caller caller = caller_for(matrix);
+  const uint64_t size = size_of(matrix.type);
+  uint64_t start = matrix.address + member * size * matrix.batch_step;
+  if (matrix.is_pointer_array &&
+      !read_device(caller, matrix.address + member * sizeof start,
+                   std::as_writable_bytes(std::span(&start, 1)), footprint_)) {
     throw OutOfReach{};
+  }
+  const Shape shape{size, uint64_t(matrix.rows), uint64_t(matrix.columns)};
+  if (shape.is_empty()) return start;
+  const Rows rows{0, size * std::abs(matrix.row_step), size * std::abs(matrix.column_step)};
+  const uint64_t span = rows.span(shape);
+  // Only a vector runs backwards.
+  const uint64_t lowest =
+      std::min(matrix.row_step, matrix.column_step) < 0 ? start + size - span : start;
+  if (!check_device_range(caller, doing, lowest, span, Moment::run)) throw OutOfReach{};
   return start;
 }
 
 Values Operands::load(const Matrix& matrix, int64_t member) {
   const Format format = format_of(matrix.type);
   const bool complex = is_complex(matrix.type);
+  const uint64_t start = start_of(matrix, member, Doing::reads);
   Values values(matrix.rows, matrix.columns, complex);
   const Caller caller = caller_for(matrix);
   std::vector<std::byte> bytes;
-  for_each_run(matrix, start_of(matrix, member), [&](Run run) {
+  for_each_run(matrix, start, [&](Run run) {
     bytes.resize(run.count * size_of(matrix.type));
     if (!read_device(caller, run.address, bytes, footprint_)) throw OutOfReach{};
     format.decode(bytes.data(), complex ? 2 : 1, &values.real[run.first], run.step, run.count);
@@ -188,7 +199,7 @@ void Operands::store(const Matrix& matrix, const Values& values, int64_t member)
   const bool complex = is_complex(matrix.type);
   const Caller caller = caller_for(matrix);
   std::vector<std::byte> bytes;
-  for_each_run(matrix, start_of(matrix, member), [&](Run run) {
+  for_each_run(matrix, start_of(matrix, member, Doing::writes), [&](Run run) {
     bytes.resize(run.count * size_of(matrix.type));
     format.encode(&values.real[run.first], run.step, bytes.data(), complex ? 2 : 1, run.count);
     if (complex)

@@ -71,8 +71,10 @@ class Operands {
   Values load(const Matrix& matrix, int64_t member = 0);
   void store(const Matrix& matrix, const Values& values, int64_t member = 0);
 
+  /// Checks the member's whole range, so that a wild size is found before room is made for it.
+  uint64_t start_of(const Matrix& matrix, int64_t member, Doing doing);
+
  private:
-  uint64_t start_of(const Matrix& matrix, int64_t member);
   Caller caller_for(const Matrix& matrix) const;
 
   const Work& work_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "device/substitutes/base/cores.hpp"
 
@@ -24,6 +25,7 @@ void add_tile(double* c, int64_t m, int64_t rows, const Panel& a, const double* 
               int64_t depth) {
   std::array<TileColumn, columns> sums{};
   for (int64_t i = 0; i < depth; ++i) {
+#pragma GCC unroll 4
     for (int column = 0; column < columns; ++column) {
       sums[column][0] += a[i][0] * b[column * k + i];
       sums[column][1] += a[i][1] * b[column * k + i];

@@ -8,6 +8,9 @@ namespace adjudge::substitutes::blas {
 /// An argument's address and type.
 struct Typed {
   Typed(const void* its_pointer, cudaDataType its_type) : pointer(its_pointer), type(its_type) {}
+  template <class T>
+  Typed(T* const* array, cudaDataType its_type)
+      : pointer(static_cast<const void*>(array)), type(its_type), is_pointer_array(true) {}
   Typed(const __half* x) : Typed(x, CUDA_R_16F) {}
   Typed(const float* x) : Typed(x, CUDA_R_32F) {}
   Typed(const double* x) : Typed(x, CUDA_R_64F) {}
@@ -16,9 +19,7 @@ struct Typed {
   Typed(const int* x) : Typed(x, CUDA_R_32I) {}
   Typed(const int64_t* x) : Typed(x, CUDA_R_64I) {}
   template <class T>
-  Typed(T* const* array) : Typed(array, Typed(static_cast<T*>(nullptr)).type) {
-    is_pointer_array = true;
-  }
+  Typed(T* const* array) : Typed(array, Typed(static_cast<T*>(nullptr)).type) {}
 
   Factor factor(const char* name, const Handle& handle) const {
     return {name, pointer, type, handle.pointer_mode == CUBLAS_POINTER_MODE_DEVICE};
