@@ -313,6 +313,8 @@ std::vector<std::string> assumptions() {
       "A tensor copy swizzles by the bits of its shared address, fills with 0x7FF7 in each half "
       "word where it is asked for NaN, and rounds to nearest even when it loads tf32; elect.sync "
       "elects the lowest lane (unconfirmed).",
+      "im2col takes its pixels in the order that the PTX ISA draws, and the async proxy needs no "
+      "fence after loads or after cp.async, as CUTLASS and Triton take it (unconfirmed).",
       "ptxas keeps the meaning of the PTX, apart from fusing multiplications with additions.",
   };
   // NOLINTEND(bugprone-suspicious-missing-comma)

@@ -157,7 +157,8 @@ void run_warp(Warp& warp) {
       run_path<false>(warp, path.next, path.lanes);
     }
     if (warp.tired.lanes != 0) {
-      if ((warp.paths.back().lanes &= ~warp.tired.lanes) == 0) warp.paths.pop_back();
+      warp.paths.back().lanes &= ~warp.tired.lanes;
+      if (warp.paths.back().lanes == 0) warp.paths.pop_back();
       warp.paths.push_back(std::exchange(warp.tired, {}));
       warp.block->sleeping_warps |= kLaneBit[warp.index];
     }
