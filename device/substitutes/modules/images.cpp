@@ -73,7 +73,7 @@ class Bytes {
   template <class T>
   T read(uint64_t offset) const {
     T value;
-    std::memcpy(&value, part(offset, sizeof value).data(), sizeof value);
+    part(offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   /// Up to the next 0, or the end.

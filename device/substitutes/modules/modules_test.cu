@@ -109,6 +109,11 @@ static int run_set(const void* image) {
   return value;
 }
 
+RIGHT(ptx_for_the_first_gpus_runs) {
+  EXPECT(run_set(".version 1.4 .target sm_10, map_f64_to_f32 .global .f32 out; .entry set {"
+                 ".reg .f32 x; mad.f32 x, 2.0, 3.0, 1.0; st.global.f32 [out], x; }") == 0x40E00000);
+}
+
 template <class... Numbers>
 static std::string bytes_of(Numbers... numbers) {
   return (std::string(reinterpret_cast<const char*>(&numbers), sizeof numbers) + ...);
