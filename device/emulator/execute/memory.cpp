@@ -26,15 +26,17 @@ uint64_t Memory::open_window() {
 uint64_t Memory::add(std::shared_ptr<Buffer> buffer) {
   const uint64_t number = open_window();
   buffer->address = window_base(number);
-  any_window(number) = {buffer, buffer->address, buffer->size};
-  return buffer->address;
+  any_window(number) = {nullptr, buffer->address, buffer->size};
+  any_window(number).buffer = std::move(buffer);
+  return window_base(number);
 }
 
 void Memory::place(std::shared_ptr<Buffer> buffer, uint64_t address, uint64_t margin) {
   const uint64_t number = open_window();
   buffer->address = address;
-  any_window(number) = {buffer, address, buffer->size};
   placed_[address - margin] = {address + buffer->size + margin, number};
+  any_window(number) = {nullptr, address, buffer->size};
+  any_window(number).buffer = std::move(buffer);
 }
 
 uint64_t Memory::placed_number(uint64_t address) const {

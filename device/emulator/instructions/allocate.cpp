@@ -1,6 +1,8 @@
 // Memory that a kernel takes for itself: malloc and free, and alloca.
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "device/emulator/device_runtime.hpp"
 #include "device/emulator/execute/block.hpp"
 #include "device/emulator/execute/heap.hpp"
@@ -62,8 +64,8 @@ void heap_free(Warp& warp, const Instruction& in, Mask lanes) {
 /// It stands for the lane's stack pointer.
 uint32_t next_stack_slot(const Warp& warp, int lane) {
   for (const Frame* frame = warp.frame; frame; frame = frame->caller) {
-    for (auto taken = frame->allocas.rbegin(); taken != frame->allocas.rend(); ++taken) {
-      if (has(taken->lanes, lane)) return taken->slot + 1;
+    for (const Alloca& taken : std::views::reverse(frame->allocas)) {
+      if (has(taken.lanes, lane)) return taken.slot + 1;
     }
   }
   return kFirstStackSlot;

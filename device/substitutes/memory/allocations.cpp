@@ -65,7 +65,7 @@ KindWords words_for(MemoryKind kind) {
 bool takes_device_memory(MemoryKind kind) { return kind <= MemoryKind::graph; }
 
 void give_back(const Allocation& freed) {
-  if (takes_device_memory(freed.kind)) take_device_memory(-int64_t(freed.bytes));
+  if (takes_device_memory(freed.kind)) return_device_memory(freed.bytes);
   if (freed.pool) freed.pool->used -= freed.bytes;
 }
 
@@ -84,8 +84,8 @@ uint64_t map_host_pages(uint64_t bytes) {
 void quarantine_host_pages(uint64_t base, uint64_t bytes) {
   Allocations& all = the<Allocations>();
   const uint64_t begin = base - kHostMargin;
-  ::mmap(pointer_to(begin), with_margins(bytes), PROT_NONE,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  ::madvise(pointer_to(begin), with_margins(bytes), MADV_DONTNEED);
+  ::mprotect(pointer_to(begin), with_margins(bytes), PROT_NONE);
   catch_stale_accesses();
   all.freed_on_host.push_back({begin, begin + with_margins(bytes)});
   all.freed_host_bytes += with_margins(bytes);
@@ -137,7 +137,7 @@ Allocation& allocate(MemoryKind kind, uint64_t bytes, const std::string& label) 
   require(bytes <= emulator::kMaxBufferBytes, CUDA_ERROR_OUT_OF_MEMORY);
   uint64_t base = 0;
   if (takes_device_memory(kind)) {
-    take_device_memory(int64_t(bytes));
+    take_device_memory(bytes);
     base = machine().allocate(bytes, label);
   } else {
     base = map_host_pages(bytes);
@@ -186,7 +186,7 @@ Allocation& allocation_to_free(uint64_t address, std::initializer_list<MemoryKin
     refuse_free(
         "invalid-free",
         fmt::format("invalid free: {} of an address that CUDA has not allocated{}", call_name(),
-                    address < emulator::window_base(emulator::kFirstBufferWindow)
+                    emulator::window_of(address) < emulator::kFirstBufferWindow
                         ? ", in the host's own memory"
                         : ""));
   }
@@ -226,10 +226,12 @@ bool report_if_freed(uint64_t address, bool writes, const void* instruction) {
   return true;
 }
 
-void take_device_memory(int64_t bytes) {
-  require(bytes <= int64_t(free_device_memory()), CUDA_ERROR_OUT_OF_MEMORY);
+void take_device_memory(uint64_t bytes) {
+  require(bytes <= free_device_memory(), CUDA_ERROR_OUT_OF_MEMORY);
   the<Allocations>().device_bytes += bytes;
 }
+
+void return_device_memory(uint64_t bytes) { the<Allocations>().device_bytes -= bytes; }
 
 uint64_t free_device_memory() { return total_memory() - the<Allocations>().device_bytes; }
 

@@ -78,8 +78,9 @@ Allocation& allocation_to_free(uint64_t address, std::initializer_list<MemoryKin
 /// For an instruction of the host's that has faulted.
 bool report_if_freed(uint64_t address, bool writes, const void* instruction);
 
-/// Counts bytes of the GPU's memory as taken, or with a negative number as given back.
-void take_device_memory(int64_t bytes);
+/// Refuses more than the GPU has left.
+void take_device_memory(uint64_t bytes);
+void return_device_memory(uint64_t bytes);
 uint64_t free_device_memory();
 
 inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }

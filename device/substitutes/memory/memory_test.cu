@@ -177,6 +177,24 @@ RIGHT(rows_may_interleave) {
   EXPECT(cudaMemcpy2D(data, 4, data, 16, 8, 2, cudaMemcpyDefault) == cudaErrorInvalidPitchValue);
 }
 
+RIGHT(copies_come_in_batches) {
+  int* const data = on_device(8);
+  const int values[] = {1, 2, 3, 4};
+  cudaStream_t stream;
+  OK(cudaStreamCreate(&stream));
+  void* const to[] = {data, data + 1};
+  const void* const from[] = {values + 3, values};
+  size_t sizes[] = {4, 12}, first = 0;
+  cudaMemcpyAttributes order{cudaMemcpySrcAccessOrderStream};
+  OK(cudaMemcpyBatchAsync(to, from, sizes, 2, &order, &first, 1, stream));
+  cudaMemcpy3DBatchOp column{.extent = {4, 4, 1}, .srcAccessOrder = order.srcAccessOrder};
+  column.src.type = column.dst.type = cudaMemcpyOperandTypePointer;
+  column.src.op.ptr = {data};
+  column.dst.op.ptr = {data + 4};
+  OK(cudaMemcpy3DBatchAsync(1, &column, 0, stream));
+  EXPECT((fetch(data, 8) == std::vector{4, 1, 2, 3, 4, 1, 2, 3}));
+}
+
 __device__ int table[4];
 
 RIGHT(volumes_and_symbols) {
@@ -250,6 +268,13 @@ NOTED(a_list_may_have_a_spare_end, "a count of 16") {
   OK(cudaMemset(length, 0, 4));
   keep_odd<<<1, 32>>>(list, length);
   fetch(list, 32);
+}
+
+NOTED(each_thread_may_count_its_part, "a count of 28") {
+  int *const list = on_device(64), *const counts = on_device(8);
+  count<<<1, 8>>>(counts, 8);
+  count<<<1, 32>>>(list, 28);
+  fetch(list, 64);
 }
 
 /// 16 x 16, where row `y` has its first `width + slope * y` written.

@@ -35,7 +35,7 @@ class Allocating : public Work {
   static void bring_to_life(Allocation& memory) {
     machine().renew(memory.buffer);
     if (memory.freed_by.empty()) return;
-    take_device_memory(int64_t(memory.bytes));
+    take_device_memory(memory.bytes);
     memory.freed_by.clear();
     const auto origin = std::pair(memory.made_at, memory.context);
     enrol(memory.shared_from_this());

@@ -98,7 +98,7 @@ Allocation& import_allocation(const Ticket& ticket, MemoryKind kind) {
   require(file != nullptr, CUDA_ERROR_MAP_FAILED);
   const auto pages = std::make_shared<SharedPages>(::fileno(file.get()));
   pages->close_descriptor();
-  if (kind == MemoryKind::pooled) take_device_memory(int64_t(pages->bytes()));
+  if (kind == MemoryKind::pooled) take_device_memory(pages->bytes());
   const uint64_t base = machine().adopt(0, pages->bytes(), pages->memory(), this_call());
   Allocation& made = enter_allocation(kind, base, pages->bytes());
   made.buffer = base;

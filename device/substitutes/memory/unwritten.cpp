@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 #include <deque>
+#include <numeric>
 #include <utility>
 
 #include "device/substitutes/base/gpu.hpp"
@@ -23,6 +24,7 @@ constexpr uint64_t kMostAligned = 16;
 constexpr uint64_t kMostAlignedRow = 512;
 /// Of a list's element, and of a copy that may bring a list's length.
 constexpr uint64_t kSmallBytes = 64;
+constexpr uint64_t kMostBytesOfCounts = uint64_t{256} << 10;
 
 uint64_t length_of(Interval bytes) { return bytes.end - bytes.begin; }
 uint64_t alignment_of(uint64_t offset) { return offset & -offset; }
@@ -184,10 +186,15 @@ std::vector<uint32_t> numbers_at_hand(uint64_t buffer) {
   };
   std::ranges::for_each(the<SmallCopies>().words, add);
   const auto consider = [&](const Allocation& other) {
-    if (other.bytes <= kMostAligned && other.base != buffer && other.freed_by.empty() &&
-        !other.is_on_host()) {
-      add(words_at(other.base, other.bytes));
+    if (other.bytes > kMostBytesOfCounts || other.base == buffer || !other.freed_by.empty() ||
+        other.is_on_host()) {
+      return;
     }
+    const std::vector<uint32_t> words = words_at(other.base, other.bytes);
+    if (other.bytes <= kMostAligned) add(words);
+    // Each thread may count its own results.
+    const uint64_t sum = std::accumulate(words.begin(), words.end(), uint64_t{0});
+    if (sum <= UINT32_MAX) numbers.push_back(uint32_t(sum));
   };
   auto before = allocations().lower_bound(buffer);
   auto after = before;

@@ -29,12 +29,12 @@ struct Reservations {
 
 /// Its handle stays good for as long as it is mapped.
 struct Physical : Object {
-  ~Physical() override { take_device_memory(-taken); }
+  ~Physical() override { return_device_memory(taken); }
   std::string leak() const override { return handles > 0 ? "memory from cuMemCreate" : ""; }
 
   std::shared_ptr<SharedPages> pages;
   CUmemAllocationProp properties{};
-  int64_t taken = 0;
+  uint64_t taken = 0;
   int handles = 1;
   int mappings = 0;
 };
@@ -154,7 +154,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
     require(handle && flags == 0 && bytes != 0 && bytes % kGranularity == 0);
     require(bytes <= free_device_memory(), CUDA_ERROR_OUT_OF_MEMORY);
     Physical& made = new_physical(std::make_shared<SharedPages>(bytes), *properties);
-    take_device_memory(made.taken = int64_t(bytes));
+    take_device_memory(made.taken = bytes);
     if (properties->requestedHandleTypes == CU_MEM_HANDLE_TYPE_NONE) made.pages->close_descriptor();
     *handle = made.number;
   });
