@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "device/emulator/emulator.hpp"
+#include "device/emulator/tensor_map.hpp"
 #include "device/ptx/dataflow.hpp"
 
 namespace adjudge::cli {
@@ -24,6 +26,30 @@ Message atomics_of(const JsonNode& call, const Message& whole) {
       {{"flushing_atomics", ptx::uses_flushing_atomics(whole.payload, call.at("entry").text())}});
 }
 
+Message tensor_map_of(const JsonNode& call, const Message& /*whole*/) {
+  using emulator::TensorMap;
+  const auto read = [&](const char* key, auto& numbers) {
+    const JsonNode list = call.at(key);
+    if (list.size() > numbers.size()) list.fail("has more axes than a tensor map");
+    for (size_t axis = 0; axis < list.size(); ++axis) numbers[axis] = list[axis].unsigned_integer();
+  };
+  TensorMap map{.element = TensorMap::Element(call.at("element").integer()),
+                .rank = static_cast<uint32_t>(call.at("sizes").size()),
+                .address = call.at("address").unsigned_integer(),
+                .swizzle = TensorMap::Swizzle(call.at("swizzle").integer()),
+                .fills_with_nan = call.at("fills_with_nan").flag()};
+  read("sizes", map.sizes);
+  read("strides", map.strides);
+  read("box", map.box);
+  try {
+    const emulator::TensorMapBytes bytes = encode(map);
+    return json_message({{"address_at", offsetof(emulator::StoredTensorMap, address)}},
+                        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  } catch (const emulator::Error& error) {
+    throw InputError(error.what());
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<device::Device> device_named(const std::string& name) {
@@ -37,6 +63,7 @@ KernelLauncher::KernelLauncher(Client& client) {
   client.on("limits", limits_of);
   client.on("poison", poison_of);
   client.on("atomics", atomics_of);
+  client.on("tensor_map", tensor_map_of);
   for (const char* name : {"kernels", "kernel", "launch_on"}) {
     client.on(name, [this](const JsonNode& call, const Message& whole) {
       return answer(call, whole.payload);

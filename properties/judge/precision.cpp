@@ -20,6 +20,9 @@ using Declarations = std::vector<std::string>;
 /// A loss of precision uses at least this much of its bound somewhere. An error that is far smaller
 /// has another cause, which the declaration would only hide.
 constexpr double kLeastPlausibleRatio = 1.0 / 32;
+/// The bound for fp8 has each product lose all that a whole step can, where a step takes 32.
+constexpr double kLeastPlausibleRatioOfFp8 = kLeastPlausibleRatio / 32;
+constexpr const char* kFp8 = R"("fp8")";
 /// In f32, errors of so few bounds or ULP in every case are too small to come from wrong logic.
 constexpr double kGreatestSlightError = 16;
 
@@ -43,7 +46,7 @@ std::vector<Declarations> candidate_declarations(const Case& c, const std::set<D
     all.insert(all.end(), {{R"({"truncation_bits": 24})"}, {tf32}, {tf32, scaled}, {tf32, fast}});
     if (narrow.contains(DType::bf16)) all.push_back({R"({"operand_bits": 8})"});
   }
-  if (narrow.contains(DType::f8e4m3) || narrow.contains(DType::f8e5m2)) all.push_back({R"("fp8")"});
+  if (narrow.contains(DType::f8e4m3) || narrow.contains(DType::f8e5m2)) all.push_back({kFp8});
   all.push_back({scaled});
   for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
     if (!narrow.contains(dtype)) continue;
@@ -191,7 +194,8 @@ Diagnosis diagnose(std::vector<Witness> witnesses,
   std::ranges::move(more(), std::back_inserter(witnesses));
   if (const double factor = common_factor(witnesses); factor != 1) return {.factor = factor};
   for (const Declarations& candidate : candidates) {
-    if (ratio_under(candidate, witnesses) >= kLeastPlausibleRatio) return {candidate};
+    const double least = candidate[0] == kFp8 ? kLeastPlausibleRatioOfFp8 : kLeastPlausibleRatio;
+    if (ratio_under(candidate, witnesses) >= least) return {candidate};
   }
   return {.is_slight = is_slight()};
 }

@@ -135,6 +135,9 @@ class Pointer:
 
     tensor: Any
     name: str
+    #: The whole argument, where the address is only a member of it, and that member's offset.
+    within: bytes = bytes(8)
+    at: int = 0
 
 
 class Kernel:

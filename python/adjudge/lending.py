@@ -153,7 +153,7 @@ class Loans:
                 # An empty view has no data_ptr().
                 start = _extent(tensor)[0] + tensor.storage_offset() * tensor.itemsize
                 offset = start - self._buffers[to].begin + self._buffers[to].skew
-                yield {"argument": index, "at": 0, "to": to, "offset": offset}
+                yield {"argument": index, "at": argument.at, "to": to, "offset": offset}
         for place, _, words in self._integers() if self._follows_addresses else ():
             skew = self._buffers[place["buffer"]].skew if "buffer" in place else 0
             for to, buffer in enumerate(self._buffers):
@@ -171,7 +171,7 @@ class Loans:
     def request(self) -> tuple[Json, bytes]:
         """The fields and the payload of a `launch_on`."""
         arguments = [
-            each if isinstance(each, bytes) else bytes(8) for each in self._arguments
+            each if isinstance(each, bytes) else each.within for each in self._arguments
         ]
         parts: list[bytes | memoryview] = list(arguments)
         for buffer in self._buffers:

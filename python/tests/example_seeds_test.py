@@ -1,4 +1,4 @@
-"""The Triton examples pass at every seed, and not only at the default one."""
+"""The Triton examples pass at every seed and for each architecture."""
 
 import subprocess
 import sys
@@ -13,4 +13,10 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "triton"
 @pytest.mark.parametrize("seed", range(1, 21))
 def test_examples_pass(seed):
     command = [sys.executable, "-m", "pytest", "-q", EXAMPLES, f"--adjudge-seed={seed}"]
+    subprocess.run(command, check=True)
+
+
+@pytest.mark.slow
+def test_examples_pass_for_hopper():
+    command = [sys.executable, "-m", "pytest", "-q", EXAMPLES, "--adjudge-arch=sm_90"]
     subprocess.run(command, check=True)

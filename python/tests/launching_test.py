@@ -160,13 +160,19 @@ def copy_tile(source, out):
     out.store([0, 0], source.load([8, 0]))
 
 
-def test_tensor_descriptors():
-    x, out = torch.randn(12, 16), torch.ones(8, 16)
-    tiles = [TensorDescriptor.from_tensor(each, [8, 16]) for each in (x, out)]
-    copy_tile[(1,)](*tiles)
-    assert torch.equal(out, torch.cat([x[8:], torch.zeros(4, 16)]))
-    with session(arch="sm_90"), pytest.raises(CannotJudge, match='TMA.*arch="sm_80"'):
-        copy_tile[(1,)](*tiles)
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+def test_tensor_descriptors(arch):
+    x, out = torch.randn(13, 16)[1:], torch.ones(8, 16)
+    source = TensorDescriptor.from_tensor(x, [8, 16], padding="nan")
+    with session(arch=arch) as s:
+        copy_tile[(1,)](source, TensorDescriptor.from_tensor(out, [8, 16]))
+    assert not s.findings
+    assert torch.equal(out[:4], x[8:]) and out[4:].isnan().all()
+
+    too_long = TensorDescriptor(out[1:], [8, 16], [16, 1], [8, 16])
+    with session(arch=arch) as s:
+        copy_tile[(1,)](source, too_long)
+    assert "at offset 512 of 'out'" in s.findings[0]
 
 
 @triton.jit

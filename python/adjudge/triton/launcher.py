@@ -6,13 +6,25 @@ import math
 import operator
 import re
 from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-from adjudge.channel import CannotJudge
+from triton.runtime import _allocation
+
+from adjudge.channel import CannotJudge, Json
 from adjudge.launching import Kernel, Pointer, Source
+from adjudge.server import server
 
 _FLOATS = {"fp16": "f16", "bf16": "bf16", "fp32": "f32", "f32": "f32", "fp64": "f64"}
+# As `tensormap.replace` numbers the types of elements.
+_TF32 = 11
+# With the first register of its result.
+_FP8_PRODUCT = re.compile(rb"wgmma\.mma_async\S*\.e[45]m[23]\s+\{\s*(%\w+)[^;]*;")
+_WAIT = b"""
+wgmma.commit_group.sync.aligned;
+wgmma.wait_group.sync.aligned 0;
+wgmma.fence.sync.aligned;"""
 
 # The checkers' advice, which is for CUDA.
 _ADVICE = {
@@ -33,6 +45,21 @@ class _TritonKernel(Kernel):
         return finding
 
 
+def _with_waits_for_promotions(ptx: bytes) -> bytes:
+    """For `max_num_imprecise_acc`, Triton adds up an fp8 wgmma's result with no wait between.
+
+    It leaves that wait to ptxas, which does not run here.
+    """
+
+    def with_wait(product: re.Match[bytes]) -> bytes:
+        use = re.compile(rb"wgmma\.wait_group|\n\s*(\S+)[^;\n]*" + product[1] + rb"\b")
+        first = use.search(ptx, product.end())
+        is_promoted = first and (first[1] or b"").startswith((b"add.", b"fma."))
+        return product[0] + _WAIT if is_promoted else product[0]
+
+    return _FP8_PRODUCT.sub(with_wait, ptx)
+
+
 @cache
 def _kernel_of(name: str, ptx: bytes, file: str) -> Kernel:
     if ptx.startswith(b"\x7fELF"):
@@ -43,27 +70,64 @@ def _kernel_of(name: str, ptx: bytes, file: str) -> Kernel:
         # Triton's cache takes no note of the file, so the PTX may name another with the same text.
         path = file.encode(errors="replace")
         ptx = re.sub(rb'(\.file\s+1\s+").*"', lambda it: it[1] + path + b'"', ptx)
-    kernel = _TritonKernel(Source(f"{name}.ptx", ptx), name)
+    kernel = _TritonKernel(Source(f"{name}.ptx", _with_waits_for_promotions(ptx)), name)
     # Before sm_90 an atomic on a bf16 is a loop that compares and swaps the word around it.
     kernel.swaps_whole_words = b".cas.b32" in ptx
     return kernel
 
 
-def _flatten(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
-    """The name, Triton's type and the value of each parameter of the PTX."""
+def _tensor_map(name: str, descriptor: Any, form: Json) -> Pointer:
+    """What a GPU's driver would encode. Its axes come in the opposite order to PyTorch's."""
+    if form.get("is_im2col"):
+        raise CannotJudge(f"{name} is an im2col descriptor, which adjudge cannot pass")
+    base = _tensor_in(descriptor.base)
+    is_tf32 = getattr(descriptor, "round_f32_to_tf32", False)
+    answer, encoded = server().call(
+        "tensor_map",
+        element=_TF32 if is_tf32 else form["elem_type"],
+        address=base.data_ptr(),
+        sizes=[int(size) for size in descriptor.shape][::-1],
+        strides=[int(each) * form["elem_size"] for each in descriptor.strides][-2::-1],
+        box=[*form["block_size"]][::-1],
+        swizzle=form["swizzle"],
+        fills_with_nan=getattr(descriptor, "padding", "") == "nan",
+    )
+    return Pointer(base, name, bytes(encoded), answer["address_at"])
+
+
+def _flatten(
+    name: str, kind: Any, value: Any, forms: Iterator[Json]
+) -> Iterator[tuple[str, str, Any]]:
+    """The name, Triton's type and the value of each parameter of the PTX.
+
+    `forms` describes each descriptor in turn, if they were compiled for TMA.
+    """
     if isinstance(kind, tuple):
-        for index, item in enumerate(zip(kind, value, strict=True)):
-            yield from _flatten(f"{name}[{index}]", *item)
+        for index, (inner, item) in enumerate(zip(kind, value, strict=True)):
+            yield from _flatten(f"{name}[{index}]", inner, item, forms)
     elif kind.startswith("tensordesc"):
-        # Without TMA a descriptor is its members. The flags came with later releases.
-        layout = [*value.shape, *value.strides]
-        flags = [value.padding == "nan"] if hasattr(value, "padding") else []
-        if hasattr(value, "round_f32_to_tf32"):
-            flags.append(value.round_f32_to_tf32)
-        yield name, "*", value.base
-        yield from ((name, "i", number) for number in layout + flags + layout)
+        numbers = [*value.shape, *value.strides]
+        if form := next(forms, None):
+            yield name, kind, _tensor_map(name, value, form)
+        else:
+            # Without TMA a descriptor is its members. The flags came with later releases.
+            flags = [value.padding == "nan"] if hasattr(value, "padding") else []
+            if hasattr(value, "round_f32_to_tf32"):
+                flags.append(value.round_f32_to_tf32)
+            numbers = numbers + flags + numbers
+            yield name, "*", value.base
+        yield from ((name, "i", number) for number in numbers)
     elif kind != "constexpr":
         yield name, kind, value
+
+
+def _tensor_in(value: Any) -> Any:
+    """`triton.reinterpret` wraps a tensor."""
+    import torch
+
+    while not isinstance(value, torch.Tensor) and hasattr(value, "base"):
+        value = value.base
+    return value
 
 
 def _argument(name: str, kind: str, value: Any, size: int) -> bytes | Pointer:
@@ -71,12 +135,12 @@ def _argument(name: str, kind: str, value: Any, size: int) -> bytes | Pointer:
 
     from adjudge.dtypes import float_bytes
 
+    if isinstance(value, Pointer):
+        return value
     if kind in _FLOATS:
         return float_bytes(value, _FLOATS[kind])
     if kind.startswith("*") and hasattr(value, "data_ptr"):
-        # `triton.reinterpret` wraps a tensor.
-        while not isinstance(value, torch.Tensor) and hasattr(value, "base"):
-            value = value.base
+        value = _tensor_in(value)
         if isinstance(value, torch.Tensor):
             return Pointer(value, name)
         value = value.data_ptr()
@@ -106,22 +170,24 @@ class Launcher:
         metadata = self._metadata
         kernel = _kernel_of(metadata.name, ptx, self._file)
         device = f"sm_{metadata.target.arch}"
-        if metadata.num_ctas > 1:
-            raise CannotJudge(
-                f"{kernel.name} has num_ctas={metadata.num_ctas}, and the emulator has no clusters"
-            )
-        grid = [operator.index(extent) for extent in (x, y, z)]
+        # A program is a cluster of blocks, whose shape the PTX states.
+        cluster = getattr(metadata, "cluster_dims", (metadata.num_ctas, 1, 1))
+        grid = [
+            operator.index(programs) * blocks
+            for programs, blocks in zip((x, y, z), cluster, strict=True)
+        ]
+        forms = iter(getattr(metadata, "tensordesc_meta", None) or ())
         flat = [
             parameter
             for (name, kind), value in zip(self._signature.items(), values, strict=True)
-            for parameter in _flatten(str(name), kind, value)
+            for parameter in _flatten(str(name), kind, value, forms)
         ]
-        flat += self._scratch(math.prod(grid))
+        flat += self._scratch(math.prod(grid), stream)
         # Releases differ in how many of the scratch pointers they add.
         arguments = [
             _argument(*given, parameter["bytes"])
             for given, parameter in zip(
-                flat, self._parameters(kernel, device), strict=False
+                flat, kernel.on(device)["parameters"], strict=False
             )
         ]
         if on_enter is not None:
@@ -131,21 +197,19 @@ class Launcher:
         if on_exit is not None:
             on_exit(launch_metadata)
 
-    def _scratch(self, blocks: int) -> Iterator[tuple[str, str, Any]]:
+    def _scratch(self, blocks: int, stream: Any) -> Iterator[tuple[str, str, Any]]:
         import torch
 
-        for name in ("global_scratch", "profile_scratch"):
-            size = blocks * getattr(self._metadata, f"{name}_size", 0)
-            yield name, "*", torch.zeros(size, dtype=torch.uint8) if size else None
-
-    @staticmethod
-    def _parameters(kernel: Kernel, device: str) -> Any:
-        try:
-            return kernel.on(device)["parameters"]
-        except CannotJudge as error:
-            if device == "sm_80":
-                raise
-            raise CannotJudge(
-                f'{error}. The emulator has no wgmma, TMA or mbarrier; with arch="sm_80" '
-                "Triton compiles the same kernel without them"
-            ) from None
+        metadata, scratch = self._metadata, None
+        if size := blocks * getattr(metadata, "global_scratch_size", 0):
+            # As on a GPU, it is an error if `triton.set_allocator` was not called.
+            allocate: Any = _allocation._allocator
+            allocate = allocate.get() if isinstance(allocate, ContextVar) else allocate
+            scratch = allocate(size, metadata.global_scratch_align, stream)
+        yield "global_scratch", "*", scratch
+        size = blocks * getattr(metadata, "profile_scratch_size", 0)
+        yield (
+            "profile_scratch",
+            "*",
+            torch.zeros(size, dtype=torch.uint8) if size else None,
+        )
