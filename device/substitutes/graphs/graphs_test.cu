@@ -225,3 +225,38 @@ RIGHT(a_user_object_lasts_as_long_as_its_graphs) {
   OK(cudaGraphExecDestroy(executable));
   while (ends == 0) usleep(100);
 }
+
+__global__ void count_down(cudaGraphConditionalHandle handle, int* left) {
+  cudaGraphSetConditional(handle, --*left > 0);
+}
+
+RIGHT(conditional_nodes_loop_and_choose) {
+  int* a = zeros();
+  const cudaGraph_t graph = new_graph();
+  cudaGraphNode_t last = nullptr;
+  cudaGraphConditionalHandle handle;
+  const auto bodies = [&](cudaGraphConditionalNodeType type, unsigned size, unsigned at_launch) {
+    OK(cudaGraphConditionalHandleCreate(&handle, graph, at_launch, cudaGraphCondAssignDefault));
+    cudaGraphNodeParams params{cudaGraphNodeTypeConditional};
+    params.conditional = {handle, type, size};
+    const cudaGraphNode_t after = last;
+    OK(cudaGraphAddNode(&last, graph, &after, nullptr, after ? 1 : 0, &params));
+    return params.conditional.phGraph_out;
+  };
+  const cudaStream_t stream = new_stream();
+  const cudaGraph_t loop = bodies(cudaGraphCondTypeWhile, 1, 1)[0];
+  OK(cudaStreamBeginCaptureToGraph(stream, loop, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
+  add<<<1, 1, 0, stream>>>(a, 1);
+  count_down<<<1, 1, 0, stream>>>(handle, a + 1);
+  OK(cudaStreamEndCapture(stream, nullptr));
+  const cudaGraph_t* branches = bodies(cudaGraphCondTypeIf, 2, 0);
+  for (int i = 0; i < 2; ++i) add_node(branches[i], {}, a, 10 * (i + 1));
+  branches = bodies(cudaGraphCondTypeSwitch, 3, 2);
+  for (int i = 0; i < 3; ++i) add_node(branches[i], {}, a, 100 * (i + 1));
+  const cudaGraphExec_t executable = instantiate(graph);
+  for (const int turns : {5, 2}) {
+    a[0] = 0, a[1] = turns;
+    run(executable);
+    EXPECT(a[0] == 320 + turns);
+  }
+}
