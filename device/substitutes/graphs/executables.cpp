@@ -343,8 +343,9 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
     require_device(device);
     const auto& memory = the<GraphMemory>();
     const std::array values{memory.used, memory.most_used, memory.reserved(), memory.most_reserved};
-    require(attribute < values.size());
-    give(static_cast<cuuint64_t*>(value), values[attribute]);
+    const size_t index = attribute;
+    require(index < values.size());
+    give(static_cast<cuuint64_t*>(value), values[index]);
   });
 }
 

@@ -23,7 +23,8 @@ void retain(References& references, const UserObject& object, unsigned count) {
 
 void let_go(References& references, unsigned count) {
   require(count > 0 && count <= references.count);
-  if ((references.count -= count) == 0) references.resource.reset();
+  references.count -= count;
+  if (references.count == 0) references.resource.reset();
 }
 
 }  // namespace

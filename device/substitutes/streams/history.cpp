@@ -22,9 +22,9 @@ constexpr size_t kMostRecordsAlike = 32;
 /// Null for pageable memory, and for what has been freed.
 InFlight* buffer_holding(uint64_t address) {
   std::map<uint64_t, InFlight>& all = in_flight();
-  if (auto next = all.upper_bound(address);
-      next != all.begin() && address < (--next)->second.extent.end)
-    return &next->second;
+  const auto next = all.upper_bound(address);
+  if (next != all.begin() && address < std::prev(next)->second.extent.end)
+    return &std::prev(next)->second;
   const std::optional<emulator::BufferFacts> facts = machine().find(address);
   if (!facts || !facts->freed_by.empty() || address - facts->address >= facts->bytes)
     return nullptr;
