@@ -1,7 +1,8 @@
-// Whole runs of `adjudge check`, on the emulator.
+// Whole runs of `adjudge check` and `adjudge run`, on the emulator.
 #include <fmt/format.h>
 
 #include <random>
+#include <sstream>
 
 #include "bench/benchmark.hpp"
 #include "core/io/files.hpp"
@@ -51,9 +52,31 @@ Figures edit(const std::string& family, const std::string& header, const Setting
       {.id = "edit/" + family, .unit = "s", .value = check(setting, copy, {family}).wall_seconds}};
 }
 
+/// Memory must not follow the number of launches, nor the size of what is allocated.
+Figures many_launches() {
+  const auto seconds_and_mib = [](const char* launches) {
+    std::pair<double, double> cost;
+    std::istringstream(
+        run_measured({installation_root() / "bin/adjudge", "run",
+                      installation_root() / "share/adjudge/bench/launches.cu", "--", launches})
+            .out) >>
+        cost.first >> cost.second;
+    return cost;
+  };
+  const auto [seconds, mib] = seconds_and_mib("100000");
+  return {{.id = "run/launches/time", .unit = "s", .value = seconds, .limit = 10},
+          {.id = "run/launches/memory",
+           .unit = "MiB",
+           .value = mib,
+           .peer = "a tenth as many",
+           .peer_value = seconds_and_mib("10000").second,
+           .least_advantage = 0.8}};
+}
+
 }  // namespace
 
 void add_commands(Benchmarks& benchmarks, const Setting& setting) {
+  benchmarks.push_back({.id = "run/launches", .measure = many_launches, .slow = true});
   for (const std::string name : {"quick", "full"})
     benchmarks.push_back({.id = "tier/" + name,
                           .measure = [=, &setting] { return tier(name, setting); },
