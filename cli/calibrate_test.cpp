@@ -40,7 +40,7 @@ TEST_F(Calibrate, TheEmulatorKeepsEveryAssumptionAndTheStandInIsNamed) {
   const JsonNode report = json_of("out/calibration.json");
   EXPECT_THAT(report.at("device").text(), HasSubstr("stand-in"));
   for (const JsonNode& probe : report.at("probes").items()) {
-    const std::string& name = probe.at("probe").text();
+    const auto name = probe.at("probe").as<std::string>();
     const bool later = ::testing::Value(name, ContainsRegex("^(wgmma|stmatrix|tensor-copy|mma-f)"));
     EXPECT_EQ(probe.at("status").text(), later ? "skipped" : "confirmed") << name;
   }
