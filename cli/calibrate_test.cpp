@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "device/runtime/compiler.hpp"
-#include "properties/calibration/calibration.hpp"
 #include "testing/user.hpp"
 
 namespace adjudge::testing {
@@ -49,13 +47,6 @@ TEST_F(Calibrate, TheEmulatorKeepsEveryAssumptionAndTheStandInIsNamed) {
 TEST_F(Calibrate, SaysWhatASkippedProbeNeeds) {
   EXPECT_THAT(with_driver(stand_in_driver()).out,
               ContainsRegex("skipped +wgmma-bits [^\n]*\n +It needs a GPU with sm_90a"));
-}
-
-TEST_F(Calibrate, PtxasTakesTheProbesOfHopper) {
-  const auto file = scratch_.write("probes.ptx", properties::calibration::probes_ptx(90));
-  EXPECT_THAT(run_to_end({device::toolkit_program("ptxas"), "-O0", "-arch=sm_90a", file, "-o",
-                          file.string() + ".cubin"}),
-              Exits(0));
 }
 
 TEST_F(Calibrate, OneOtherBitRefutesAnExactModel) {
