@@ -3,7 +3,10 @@ if(ADJUDGE_TESTS)
 
   add_library(stand_in_driver MODULE stand_in_driver.cpp)
   target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(stand_in_driver PRIVATE adjudge_substitute ${CMAKE_DL_LIBS})
+  # By name, or the path at which it was linked would be recorded: it has no name of its own.
+  target_link_libraries(stand_in_driver PRIVATE -ladjudge-cuda ${CMAKE_DL_LIBS})
+  target_link_directories(stand_in_driver PRIVATE "${PROJECT_BINARY_DIR}/lib")
+  add_dependencies(stand_in_driver adjudge_substitute)
   target_link_options(stand_in_driver PRIVATE LINKER:--no-as-needed)
   adjudge_output_folder(stand_in_driver LIBRARY tests)
 

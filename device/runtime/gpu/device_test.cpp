@@ -57,7 +57,8 @@ TEST_F(StandInDriver, EachMissingPieceHasItsCause) {
               HasSubstr("cannot load the CUDA driver (libabsent.so"));
   EXPECT_THAT(cause("ADJUDGE_CUDA_DRIVER", "libm.so.6"), HasSubstr("lacks cuDriverGetVersion"));
   EXPECT_THAT(cause("ADJUDGE_STAND_IN", "no-device"), HasSubstr("finds no device"));
-  EXPECT_THAT(cause("ADJUDGE_STAND_IN", "mismatch"), HasSubstr("does not start: CUDA error 803"));
+  EXPECT_THAT(cause("ADJUDGE_STAND_IN", "mismatch"),
+              HasSubstr("does not start: system driver mismatch"));
   EXPECT_THAT(cause("ADJUDGE_STAND_IN", "old-driver"),
               HasSubstr("supports CUDA 12.4, and 13.0 is needed"));
   EXPECT_THAT(cause("ADJUDGE_STAND_IN", "sm_75"),
@@ -182,9 +183,7 @@ TEST_F(DriverBackEnd, RefusesWhatDoesNotFit) {
   EXPECT_THAT(refusal([](Launch& l) { l.block = {512}; }), HasSubstr("launch bounds"));
   EXPECT_THROW(session_->write(x + 4, Bytes(16)), InputError);
   EXPECT_THAT(
-      message_of([&] {
-        gpu_->load(".version 9.0\n.target sm_80\n.address_size 64\n.entry k() { frobnicate; }");
-      }),
+      message_of([&] { gpu_->load(".version 9.0\n.target sm_80\n.address_size 64\nfrobnicate;"); }),
       AllOf(HasSubstr("CUDA_ERROR_INVALID_PTX"), HasSubstr("frobnicate")));
 }
 
