@@ -46,6 +46,9 @@ std::filesystem::path build_with_nvcc(const Words& sources, const Words& flags, 
   std::filesystem::path program =
       substitution.scratch() / "bin" / std::filesystem::path(sources[0]).stem();
   std::filesystem::create_directory(program.parent_path());
+  // Beside the other links, the linker would take ours for the toolkit's runtime.
+  std::filesystem::create_symlink(substitution.libraries() / "libcuda.so.1",
+                                  program.parent_path() / "libcuda.so.1");
   const std::string target = architecture >= 90 ? "90a" : "80";
   const auto attempt = [&](bool separately) {
     Words command = nvcc_command();
@@ -61,7 +64,7 @@ std::filesystem::path build_with_nvcc(const Words& sources, const Words& flags, 
     command.insert(command.end(), flags.begin(), flags.end());
     // The toolkit's runtime comes first, since it says which major the program is for.
     command.insert(command.end(),
-                   {"-lcudart", "-L", substitution.libraries(), "-l:libcuda.so.1",
+                   {"-lcudart", "-L", program.parent_path(), "-l:libcuda.so.1",
                     "-Xlinker=--allow-shlib-undefined", "-lpthread", "-ldl", "-lrt"});
     return run_to_end(std::move(command));
   };

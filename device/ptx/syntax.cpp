@@ -209,7 +209,8 @@ bool is_of_toolkit(std::string_view path) {
        {"__nv_nvrtc_builtin", "/cccl/", "/include/cuda/", "/include/cub/", "/include/crt/",
         "/cooperative_groups", "_atomic_functions.h", "_intrinsics.h", "/cuda_fp16.h",
         "/cuda_bf16.h", "/cuda_pipeline", "/triton/language/", "/include/thrust/",
-        "/cuda_runtime.h", "_indirect_functions.h", "/cuda_device_runtime_api.h"}) {
+        "/cuda_runtime.h", "/cuda_runtime_api.h", "_indirect_functions.h",
+        "/cuda_device_runtime_api.h"}) {
     if (path.find(part) != std::string_view::npos) return true;
   }
   return false;

@@ -60,7 +60,8 @@ Site site_of(const void* instruction, const std::string& python_line) {
   std::array<void*, kMostFrames> stack{};
   const auto end = stack.begin() + ::backtrace(stack.data(), kMostFrames);
   std::vector<const void*> frames;
-  auto caller = stack.begin();
+  // A sanitizer that stands in front of backtrace adds a frame of its own.
+  auto caller = std::find(stack.begin(), end, __builtin_return_address(0));
   if (instruction != nullptr) {
     frames.push_back(instruction);
     caller = std::find(caller, end, instruction);
