@@ -35,10 +35,8 @@ CUresult cuInit(unsigned flags) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   const CUresult result = substitutes_own<decltype(cuDeviceGetAttribute)>("cuDeviceGetAttribute")(
       value, attribute, device);
-  const int capability = machine_is("sm_75") ? 75 : machine_is("sm_121") ? 121 : 0;
-  if (capability != 0 && attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-    *value = capability / 10;
-  if (capability != 0 && attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
-    *value = capability % 10;
+  const int capability = machine_is("sm_75") ? 75 : machine_is("sm_121") ? 121 : 80;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = capability / 10;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = capability % 10;
   return result;
 }

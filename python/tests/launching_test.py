@@ -12,7 +12,6 @@ import torch
 import triton
 import triton.language as tl
 from adjudge import launching
-from adjudge.channel import CannotJudge
 from adjudge.launching import session
 from triton.tools.tensor_descriptor import TensorDescriptor
 
