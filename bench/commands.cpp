@@ -52,7 +52,8 @@ Figures edit(const std::string& family, const std::string& header, const Setting
       {.id = "edit/" + family, .unit = "s", .value = check(setting, copy, {family}).wall_seconds}};
 }
 
-/// Memory must not follow the number of launches, nor the size of what is allocated.
+/// Memory must not follow the number of launches, nor the size of what is allocated. It does grow
+/// over the first 65,536 frees, since so many are remembered.
 Figures many_launches() {
   const auto seconds_and_mib = [](const char* launches) {
     std::pair<double, double> cost;
@@ -67,10 +68,10 @@ Figures many_launches() {
   return {{.id = "run/launches/time", .unit = "s", .value = seconds, .limit = 10},
           {.id = "run/launches/memory",
            .unit = "MiB",
-           .value = mib,
-           .peer = "a tenth as many",
-           .peer_value = seconds_and_mib("10000").second,
-           .least_advantage = 0.8}};
+           .value = seconds_and_mib("200000").second,
+           .peer = "half as many",
+           .peer_value = mib,
+           .least_advantage = 0.9}};
 }
 
 }  // namespace

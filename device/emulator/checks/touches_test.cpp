@@ -19,7 +19,7 @@ struct TouchRig : Rig {
 };
 
 TEST(Touches, AreTheBytesThatEachLineUses) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   for (int trial = 0; trial < 40; ++trial) {
     const uint32_t size = 1 << random() % 3, step = random() % 4 * (trial % 5 == 0 ? 129 : 1);
     const uint32_t wrap = 1 + random() % 3000, skipped = 2 + random() % 40;
@@ -57,6 +57,7 @@ TEST(Touches, TellAtomicsFlagsAndConstants) {
       "red.add.u32 [data], 1;\nred.cta.add.u32 [data], 1;\nred.sys.add.u32 [data], 1;\n"
       "l: ld.volatile.u32 r0, [data]; setp.eq.u32 p0, r0, 0; @p0 bra l;\nst.u32 [data], 7;");
   std::vector<std::array<bool, 3>> ways;
+  ways.reserve(rig.touches.size());
   for (const Touch& each : rig.touches) ways.push_back({each.strong, each.system, each.polls});
   EXPECT_EQ(ways, (decltype(ways){
                       {true, false, false}, {}, {true, true, false}, {true, true, true}, {}}));

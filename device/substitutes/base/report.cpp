@@ -61,7 +61,8 @@ void hold_printed(const std::string& text) {
   constexpr size_t kMostHeld = size_t{1} << 20;
   Log& log = the<Log>();
   std::unique_lock lock(log.mutex);
-  if ((log.printed += text).size() < kMostHeld) return;
+  log.printed += text;
+  if (log.printed.size() < kMostHeld) return;
   lock.unlock();
   show_printed();
 }
