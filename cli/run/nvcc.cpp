@@ -46,12 +46,17 @@ std::filesystem::path build_with_nvcc(const Words& sources, const Words& flags, 
   std::filesystem::path program =
       substitution.scratch() / "bin" / std::filesystem::path(sources[0]).stem();
   std::filesystem::create_directory(program.parent_path());
-  // Beside the other links, the linker would take ours for the toolkit's runtime.
-  std::filesystem::create_symlink(substitution.libraries() / "libcuda.so.1",
-                                  program.parent_path() / "libcuda.so.1");
+  const Words nvcc = nvcc_command();
+  // Only these are offered, or the linker would take ours for the runtime of any major.
+  const auto offer = [&](const char* name) {
+    std::filesystem::create_symlink(substitution.libraries() / name, program.parent_path() / name);
+  };
+  offer("libcuda.so.1");
+  // NVIDIA's wheels have the runtime under no name that a linker looks for.
+  if (nvcc[0].ends_with("/nvidia/cu13/bin/nvcc")) offer("libcudart.so");
   const std::string target = architecture >= 90 ? "90a" : "80";
   const auto attempt = [&](bool separately) {
-    Words command = nvcc_command();
+    Words command = nvcc;
     // Only linking device code needs machine code, which takes as long again to make.
     const std::string code =
         separately ? fmt::format("[compute_{0},sm_{0}]", target) : "compute_" + target;
