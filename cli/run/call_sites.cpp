@@ -102,6 +102,7 @@ bool is_of_a_library(const Caller& caller) {
   if (!caller.source.empty()) {
     return ptx::is_of_toolkit(caller.source) || caller.source.ends_with(".stub.c") ||
            caller.source.find("/include/c++/") != std::string::npos ||
+           caller.source.find("/sanitizer_common/") != std::string::npos ||
            caller.source.starts_with("/usr/include/");
   }
   return std::ranges::any_of(

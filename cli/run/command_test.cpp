@@ -10,13 +10,18 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+/// It ends in the host's compiler.
+Words nvcc_command() {
+  return split(read_file(installation_root() / "share/adjudge/nvcc-command"), "\n");
+}
+
 class RunCommand : public UsersFolder {
  protected:
   Finished run(const Words& arguments) const { return adjudge(joined({"run"}, arguments)); }
   /// Builds the example as ./sum.
   void build(const Words& flags) const {
-    const Words nvcc = split(read_file(installation_root() / "share/adjudge/nvcc-command"), "\n");
-    ASSERT_THAT(run_program(joined(joined(nvcc, flags), {example_, "-o", "sum"}), scratch_.path()),
+    ASSERT_THAT(run_program(joined(joined(nvcc_command(), flags), {example_, "-o", "sum"}),
+                            scratch_.path()),
                 Exits(0));
   }
 
@@ -41,8 +46,7 @@ TEST_F(RunCommand, BuildsASourceAndReportsItsRaceAtBothLines) {
 
 TEST_F(RunCommand, GatesABuiltProgramAndItsChildren) {
   // Its own search path leads to NVIDIA's runtime.
-  const std::filesystem::path nvcc =
-      split(read_file(installation_root() / "share/adjudge/nvcc-command"), "\n")[0];
+  const std::filesystem::path nvcc = nvcc_command()[0];
   build({"-cudart=shared", "-lineinfo",
          "-Xlinker=--disable-new-dtags,-rpath," + (nvcc.parent_path() / "../lib").string()});
   EXPECT_THAT(run({"./sum"}), Exits(0, Complains("PASSED", "1 launch of 1 kernel")));
@@ -62,6 +66,17 @@ TEST_F(RunCommand, GatesABuiltProgramAndItsChildren) {
 
   EXPECT_THAT(run({"--suite", "--", "sh", "-c", "./sum; exit 77"}), Exits(77));
   EXPECT_THAT(run({"--suite", "--", "sh", "-c", "./sum 1; exit 77"}), Exits(1));
+}
+
+TEST_F(RunCommand, FollowsCudaThatOnlyALibraryLinks) {
+  build({"-cudart=shared", "-lineinfo", "-g", "-shared", "-Xcompiler=-fPIC"});
+  // The library has `main` too.
+  const std::string compiler = nvcc_command().back();
+  ASSERT_THAT(run_program({compiler, "./sum", "-Wl,--allow-shlib-undefined", "-o", "user"},
+                          scratch_.path()),
+              Exits(0));
+  EXPECT_THAT(run({"./user"}), Exits(0, Prints("sum 128")));
+  EXPECT_THAT(run({"./user", "hasty"}), Exits(1, Complains("data race", "sum.cu:20")));
 }
 
 TEST_F(RunCommand, SaysHowToRebuild) {

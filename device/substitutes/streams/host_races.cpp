@@ -81,6 +81,11 @@ void watch(const InFlight& buffer, Record& record) {
     const Interval pages{
         std::max(own.begin, partly ? page_below(begin) : page_above(begin)),
         std::min(own.end, partly || end == buffer.extent.end ? page_above(end) : page_below(end))};
+    if (std::max(begin, own.begin) < pages.begin || std::min(end, own.end) > pages.end) {
+      decline("races with the host",
+              "pages that are only partly in flight are not watched, unless the program itself "
+              "links CUDA and no sanitizer");
+    }
     if (pages.begin >= pages.end) continue;
     if (record.pages.empty() || record.pages.back().end < pages.begin)
       record.pages.push_back(pages);

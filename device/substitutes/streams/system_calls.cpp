@@ -33,6 +33,12 @@ class CallBuffers {
   std::list<SystemCallAccess> parts_;
 };
 
+/// The C library is not next if it was loaded first, as when only a program's libraries link CUDA.
+void* behind_ours(const char* name) {
+  void* const next = ::dlsym(RTLD_NEXT, name);
+  return next != nullptr ? next : ::dlsym(::dlopen("libc.so.6", RTLD_LAZY), name);
+}
+
 constexpr bool kFills = true;
 constexpr bool kSends = false;
 
@@ -44,8 +50,7 @@ constexpr bool kSends = false;
   [[gnu::visibility("default")]] size_t before_##name(A a, B b, size_t c, size_t d, size_t e, \
                                                       size_t f) asm(#name);                   \
   size_t before_##name(A a, B b, size_t c, size_t d, size_t e, size_t f) {                    \
-    static const auto next =                                                                  \
-        reinterpret_cast<decltype(&before_##name)>(::dlsym(RTLD_NEXT, #name));                \
+    static const auto next = reinterpret_cast<decltype(&before_##name)>(behind_ours(#name));  \
     CallBuffers buffers(writes);                                                              \
     buffers.add(__VA_ARGS__);                                                                 \
     return next(a, b, c, d, e, f);                                                            \
