@@ -1,5 +1,7 @@
 #include "device/ptx/outline.hpp"
 
+#include <utility>
+
 #include "device/ptx/terms.hpp"
 
 namespace adjudge::ptx {

@@ -1,6 +1,7 @@
 #include "device/substitutes/nested/parameters.hpp"
 
 #include <set>
+#include <utility>
 
 #include "device/emulator/addresses.hpp"
 #include "device/substitutes/base/gpu.hpp"

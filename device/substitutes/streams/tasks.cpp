@@ -5,6 +5,7 @@
 #include <deque>
 #include <filesystem>
 #include <list>
+#include <mutex>
 #include <set>
 #include <thread>
 #include <utility>
