@@ -1,12 +1,11 @@
 // The faults that stop a kernel: bad addresses, runaway loops and deadlock.
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "device/emulator/checks/async/deadlocks.hpp"
 #include "device/emulator/checks/async/neighbours.hpp"
 #include "device/emulator/execute/access.hpp"
 #include "device/emulator/execute/block.hpp"
+#include "device/emulator/host_memory.hpp"
 
 namespace adjudge::emulator {
 namespace {
@@ -39,12 +38,6 @@ std::pair<Warp*, const Path*> looping_path(Block& block) {
   }
   warp->enter(path->frame);
   return {warp, path};
-}
-
-bool is_mapped_by_the_host(uint64_t address) {
-  unsigned char resident = 0;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return ::mincore(reinterpret_cast<void*>(address & -::getpagesize()), 1, &resident) == 0;
 }
 
 /// An access to global memory that is in no buffer, if there is more to say of it than that.

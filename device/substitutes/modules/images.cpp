@@ -4,13 +4,12 @@
 #include <fatbinary_section.h>
 #include <fmt/format.h>
 #include <lz4.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include <cstring>
 #include <optional>
 
+#include "device/emulator/host_memory.hpp"
 #include "device/substitutes/base/gpu.hpp"
 #include "device/substitutes/base/report.hpp"
 #include "device/substitutes/loader/names.hpp"
@@ -65,7 +64,9 @@ class Bytes {
 
   std::string_view part(uint64_t offset, uint64_t bytes) const {
     const uint64_t size = size_.value_or(uint64_t{1} << 40);
-    if (offset > size || bytes > size - offset || !(size_ || is_mapped(start_ + offset, bytes))) {
+    if (offset > size || bytes > size - offset ||
+        !(size_ ||
+          emulator::is_mapped_by_the_host(reinterpret_cast<uintptr_t>(start_) + offset, bytes))) {
       throw DamagedImage("it ends before its last part does");
     }
     return {start_ + offset, bytes};
@@ -87,11 +88,6 @@ class Bytes {
   }
 
  private:
-  static bool is_mapped(const char* start, uint64_t bytes) {
-    const uintptr_t before = reinterpret_cast<uintptr_t>(start) % ::getpagesize();
-    return ::msync(const_cast<char*>(start - before), before + bytes, MS_ASYNC) == 0;
-  }
-
   const char* start_;
   std::optional<uint64_t> size_;
 };

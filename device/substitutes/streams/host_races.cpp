@@ -1,12 +1,12 @@
 #include "device/substitutes/streams/host_races.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "device/emulator/host_memory.hpp"
 #include "device/substitutes/memory/allocations.hpp"
 #include "device/substitutes/streams/guards.hpp"
 
@@ -34,14 +34,9 @@ Interval own_pages(const Allocation& allocation) {
   return {first, std::max(first, page_below(end))};
 }
 
-bool is_mapped(uint64_t address) {
-  unsigned char is_resident = 0;
-  return ::mincore(pointer_to(page_below(address)), 1, &is_resident) == 0;
-}
-
 /// Of a part of one page. Empty if the program has unmapped it.
 std::vector<std::byte> contents_of(Interval bytes) {
-  if (bytes.begin == bytes.end || !is_mapped(bytes.begin)) return {};
+  if (bytes.begin == bytes.end || !emulator::is_mapped_by_the_host(bytes.begin)) return {};
   return {pointer_to(bytes.begin), pointer_to(bytes.end)};
 }
 
@@ -117,7 +112,8 @@ void check_unguarded_bytes() {
             fmt::format("{} by the host, some time before {},", what, call_site().text()));
       }
     };
-    if (!is_mapped(address) || (reused >= address && reused < buffer.extent.end)) {
+    if (!emulator::is_mapped_by_the_host(address) ||
+        (reused >= address && reused < buffer.extent.end)) {
       blame({buffer.extent}, "the freeing of registered memory");
       continue;
     }
