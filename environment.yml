@@ -42,7 +42,6 @@ dependencies:
   # Second opinions
   - libtorch=2.13.*=cpu*
   - pytorch=2.13.*=cpu*
-  - warp-lang=1.17
   - python=3.12
   - numpy=2
   - mpmath=1
@@ -59,6 +58,7 @@ dependencies:
   - shellcheck=0.11
   - actionlint=1.7
   - pip:
+      - warp-lang==1.20.1
       - triton==3.9.0
       - liger-kernel==0.8.7
       - cuda-bindings==13.0.3
