@@ -69,6 +69,8 @@ std::string describe(const Object& object) {
              "'";
     case Kind::function:
       return "the function " + object.overloads.back().definition->text;
+    case Kind::module:
+      return "the module " + object.text;
     case Kind::host_class:
       return "the class " + object.overloads.back().definition->text;
     default:

@@ -37,6 +37,7 @@ struct Object {
     host_class,  ///< `overloads`, one, whose scope is the class's body
     constant,    ///< A number of `type`, made by host code, with its components in `items`
     value,       ///< What `node` computes, of `type`. If that is known, it is the one of `items`.
+    module,      ///< `text`, the dotted name of one whose source is followed
   };
 
   Kind kind = Kind::none;

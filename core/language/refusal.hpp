@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/language/syntax/tree.hpp"
 #include "core/model/error.hpp"
@@ -22,6 +23,8 @@ struct Refusal : InputError {
 
   bool is_lack = false;  ///< The source may be right, but adjudge cannot follow it.
   bool is_placed = false;
+  /// Names of a factory, such as "n" or "model.size", any of which would mend it if it were given.
+  std::vector<std::string> wanted;
 
   void reword(const std::string& message) { static_cast<InputError&>(*this) = InputError(message); }
   /// Makes the message a diagnostic, unless it is one. `function` may be empty.

@@ -40,6 +40,8 @@ class SourceFile : public std::enable_shared_from_this<SourceFile> {
   SourceFile& operator=(const SourceFile&) = delete;
 
   const syntax::Module& module() const { return module_; }
+  /// The file that a span lies in.
+  const syntax::Module& module(syntax::FileName /*name*/) const { return module_; }
   /// In the order of the file.
   const std::vector<Kernel>& kernels() const { return kernels_; }
   /// Each name once.

@@ -24,7 +24,7 @@ struct Effect {
   Sum<DoubleDouble> gradient;
   Sum<DoubleDouble> gradient_by_any_convention;
 
-  int overwritten_on_line = 0;
+  syntax::Line overwritten_on_line;
 
   bool writes() const { return may_store || !update.empty(); }
 };

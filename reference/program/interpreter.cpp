@@ -58,7 +58,7 @@ Value Interpreter::finish() {
 
 Interpreter::Flow Interpreter::execute(std::span<const Statement> block) {
   for (const Statement& statement : block) {
-    thread_.line = statement.where.line;
+    thread_.line = statement.where.place();
     thread_.reach(statement.where);
     const Flow flow = language::at(statement.where, function_.name, [&] {
       thread_.count_step();
@@ -174,7 +174,7 @@ Value Interpreter::evaluate_here(const Node& node, bool is_used) {
 Value Interpreter::apply(const Node& node, std::vector<Value> operands, bool is_used) {
   if (node.is(Node::Kind::builtin))
     return call_primitive({node.text, node, operands, thread_, is_used});
-  const int line = thread_.line;
+  const syntax::Line line = thread_.line;
   Interpreter callee(thread_, *node.callee, std::move(operands));
   callee.execute(node.callee->body);
   thread_.line = line;

@@ -81,7 +81,7 @@ class Lanes {
   }
 
   Flow together(const Statement& statement) {
-    thread_.line = statement.where.line;
+    thread_.line = statement.where.place();
     thread_.reach(statement.where);
     if (statement.kind == Statement::Kind::block) return execute(statement.body);
     if (statement.kind == Statement::Kind::branch)

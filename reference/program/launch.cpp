@@ -168,7 +168,7 @@ class Run {
         if (join(address, tally->second, effect)) continue;
         contested.insert(address);
         found_.contested = true;
-        floats_returned_ |= is_float(effect.scalar) && effect.read && effect.lines.load == 0;
+        floats_returned_ |= is_float(effect.scalar) && effect.read && !effect.lines.load;
       }
     }
     const size_t known = launch_.contested.size();
@@ -181,14 +181,14 @@ class Run {
     const bool same = tally.alone.low == tally.alone.high &&
                       (tally.alone.value == more.alone.value ||
                        (std::isnan(tally.alone.value) && std::isnan(more.alone.value)));
-    const auto report = [&](int writing, int other, std::string_view verb) {
-      if (writing == 0 || other == 0 || !found_.race.empty()) return;
+    const auto report = [&](syntax::Line writing, syntax::Line other, std::string_view verb) {
+      if (!writing || !other || !found_.race.empty()) return;
       found_.race_line = writing;
       found_.race = fmt::format(
-          "{}:{}: data race: one thread writes {}{} here, and another {} it on line {}",
-          launch_.options.file, writing, address.array,
+          "{}: data race: one thread writes {}{} here, and another {} it on {}", writing,
+          address.array,
           to_string(unravel(address.scalar, launch_.given.input(address.array).shape())), verb,
-          other);
+          other.seen_from(writing.file));
     };
     for (const auto& [a, b] : {std::pair(tally.lines, more.lines), {more.lines, tally.lines}}) {
       report(a.store, b.load, "reads");
@@ -211,10 +211,10 @@ class Run {
     if (effect.writes()) found_.written.emplace(address.array);
     if (effect.writes() && launch_.integers && !is_float(effect.scalar))
       (*launch_.integers)[address] = effect.integer;
-    if (effect.overwritten_on_line == 0 || !found_.overwrite.empty()) return;
-    found_.overwrite = fmt::format(
-        "{}:{} writes '{}' after reading it, so a reverse pass finds the new value there",
-        launch_.options.file, effect.overwritten_on_line, address.array);
+    if (!effect.overwritten_on_line || !found_.overwrite.empty()) return;
+    found_.overwrite =
+        fmt::format("{} writes '{}' after reading it, so a reverse pass finds the new value there",
+                    effect.overwritten_on_line, address.array);
   }
 
   /// Adds another thread's effect to a scalar's tally. False if the two race.

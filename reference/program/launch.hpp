@@ -32,7 +32,7 @@ struct Rehearsal {
   /// An integer is contested, so the results are undetermined. Run one after another, the threads
   /// made no mistake.
   bool order_decides = false;
-  int race_line = 0;
+  syntax::Line race_line;
   /// Each is a sentence, or empty.
   std::string race;          ///< A data race that can change a result.
   std::string undetermined;  ///< Why every result is open.

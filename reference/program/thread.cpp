@@ -115,9 +115,9 @@ Word Thread::current(const Address& address, Cell& cell) {
   const bool contested = launch_.contested.contains(address);
   if (contested && !is_float(cell.scalar)) {
     throw OrderDecides(
-        fmt::format("on line {}, an integer of '{}' is read while another thread "
+        fmt::format("on {}, an integer of '{}' is read while another thread "
                     "writes it",
-                    line, address.array));
+                    line.seen_from(launch_.kernel->where.path), address.array));
   }
   const Tensor& tensor = launch_.given.input(address.array);
   Word word = cell.stored.value_or(Word());
@@ -160,8 +160,8 @@ void Thread::store(const Slot& slot, const Value& value) {
       if (word.integer != cell.stored->integer || word.real.value() != cell.stored->real.value())
         throw Undetermined(
             fmt::format("threads of a block store different values to one element "
-                        "of '{}' on line {}",
-                        address.array, line));
+                        "of '{}' on {}",
+                        address.array, line.seen_from(launch_.kernel->where.path)));
     }
     cell.stored = word;
     cell.lane = lane;
@@ -202,7 +202,7 @@ Value Thread::exchange(const Slot& slot, const Data* expected, const Data& value
   in_atomic_ = false;
   // A compare-and-swap loop starts with a plain read, whose value it checks.
   for (const Address& address : expected != nullptr ? addresses_of(slot) : std::vector<Address>())
-    cells_.at(address).lines.load = 0;
+    cells_.at(address).lines.load = {};
   return old;
 }
 

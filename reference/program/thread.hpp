@@ -24,11 +24,11 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
-/// A line on which a thread accessed a scalar in each way; 0 where it did not.
+/// A line on which a thread accessed a scalar in each way, if it did.
 struct Accesses {
-  int load = 0;
-  int store = 0;
-  int atomic = 0;
+  syntax::Line load;
+  syntax::Line store;
+  syntax::Line atomic;
 };
 
 /// What one thread has done to one scalar.
@@ -43,8 +43,8 @@ struct Cell {
   std::string_view update;
   std::vector<Word> operands;
   int atomics = 0;
-  int overwritten_on_line = 0;  ///< Where it was written after being read.
-  std::optional<int> lane;      ///< Which stored it, where a block's threads run one by one.
+  syntax::Line overwritten_on_line;  ///< Where it was written after being read.
+  std::optional<int> lane;           ///< Which stored it, where a block's threads run one by one.
 };
 
 /// Some scalars of one element of an array.
@@ -131,7 +131,7 @@ class Thread {
   void reach(const syntax::Span& span) const;
   void turn(const syntax::Span& condition, bool outcome, Margin margin) const;
 
-  int line = 0;                 ///< Of the statement being run.
+  syntax::Line line;            ///< Of the statement being run.
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
   std::optional<int> lane;      ///< The one thread of its block that is running.
   std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;

@@ -11,8 +11,13 @@
 namespace adjudge::reference::program {
 
 /// A statement or an expression, by the bytes that it spans. Sites sort as they stand in the file.
-using Site = std::pair<uint32_t, uint32_t>;
-inline Site site_of(const syntax::Span& span) { return {span.begin, span.end}; }
+struct Site {
+  syntax::FileName file;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  auto operator<=>(const Site&) const = default;
+};
+inline Site site_of(const syntax::Span& span) { return {span.path, span.begin, span.end}; }
 
 /// A condition with one of its two outcomes. That of a `for` loop is whether it makes a trip.
 struct Turn {
@@ -52,7 +57,7 @@ struct Trace {
   std::map<Turn, Approach> turns;
   std::set<Site> functions;  ///< The definitions that ran.
   /// By array, the lines that read it and that write it.
-  std::map<std::string, std::set<int>, std::less<>> readers, writers;
+  std::map<std::string, std::set<syntax::Line>, std::less<>> readers, writers;
   /// Only of a single thread: each array and scalar that it read, in order.
   std::vector<std::pair<std::string, int64_t>> reads;
   int64_t steps = 0;  ///< The interpreter's.

@@ -89,7 +89,11 @@ class StatementParser {
       decorators.push_back(expressions_.single());
       end_line();
     }
-    if (in_.at("async")) return host_block();
+    if (in_.at("async")) {
+      Statement result = host_block();
+      result.decorators = std::move(decorators);
+      return result;
+    }
     if (!in_.at("def") && !in_.at("class")) in_.fail_expecting("'def' or 'class'");
     Statement result{.kind =
                          in_.at("def") ? Statement::Kind::function : Statement::Kind::class_type};
@@ -264,8 +268,8 @@ class StatementParser {
     do {
       const std::string path = dotted_name();
       const std::string package = path.substr(0, path.find('.'));
-      result.imports.push_back(in_.accept("as") ? Import{in_.expect_name(), path}
-                                                : Import{package, package});
+      result.imports.push_back(in_.accept("as") ? Import{in_.expect_name(), path, path}
+                                                : Import{package, package, path});
     } while (in_.accept(","));
     return result;
   }
@@ -278,14 +282,15 @@ class StatementParser {
     if (named) path += dotted_name();
     in_.expect("import");
     if (in_.accept("*")) {
-      result.imports.push_back({"*", path});
+      result.imports.push_back({"*", path, path});
       return result;
     }
+    const std::string module = path;
     if (named) path += '.';
     const bool bracketed = in_.accept("(");
     do {
       const std::string name = in_.expect_name();
-      result.imports.push_back({in_.accept("as") ? in_.expect_name() : name, path + name});
+      result.imports.push_back({in_.accept("as") ? in_.expect_name() : name, path + name, module});
     } while (in_.accept(",") && !in_.at(")"));
     if (bracketed) in_.expect(")");
     return result;
@@ -309,7 +314,7 @@ std::string with_plain_line_ends(std::string_view source) {
 
 }  // namespace
 
-Module parse(std::string_view source, std::string file) {
+Module parse(std::string_view source, std::string file, std::string name) {
   if (source.size() > kMaxSourceBytes) {
     throw InputError(fmt::format("{}: error: the source has {} bytes; the limit is {} MiB", file,
                                  source.size(), kMaxSourceBytes >> 20));
@@ -322,7 +327,8 @@ Module parse(std::string_view source, std::string file) {
     throw InputError(
         fmt::format("{}: error: this is not Python source: it holds a zero byte", file));
   }
-  Module module{.file = std::move(file), .source = with_plain_line_ends(source)};
+  Module module{
+      .file = std::move(file), .source = with_plain_line_ends(source), .name = std::move(name)};
   module.body = StatementParser(module).file();
   return module;
 }

@@ -35,7 +35,8 @@ bool is_quote(char c) { return c == '"' || c == '\''; }
 
 class Scanner {
  public:
-  explicit Scanner(const Module& module) : module_(module), text_(module.source) {}
+  explicit Scanner(const Module& module)
+      : module_(module), path_(module.file, module.name), text_(module.source) {}
 
   std::vector<Token> run() {
     scan_indentation();
@@ -57,7 +58,9 @@ class Scanner {
   };
 
   char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : 0; }
-  Span here() const { return {line_, static_cast<uint32_t>(at_), static_cast<uint32_t>(at_)}; }
+  Span here() const {
+    return {line_, static_cast<uint32_t>(at_), static_cast<uint32_t>(at_), path_};
+  }
   void advance() {
     if (peek() == '\n') ++line_;
     if (at_ < text_.size()) ++at_;
@@ -232,6 +235,7 @@ class Scanner {
   }
 
   const Module& module_;
+  FileName path_;
   std::string_view text_;
   size_t at_ = 0;
   int line_ = 1;
@@ -276,7 +280,8 @@ std::string Cursor::expect_name() {
 }
 
 Span Cursor::since(const Span& first) const {
-  return {first.line, first.begin, next_ == 0 ? first.end : tokens_[next_ - 1].span.end};
+  return {first.line, first.begin, next_ == 0 ? first.end : tokens_[next_ - 1].span.end,
+          first.path};
 }
 
 void Cursor::fail(const Span& span, std::string_view message) const {

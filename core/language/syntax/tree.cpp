@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 #include "core/model/error.hpp"
 
@@ -26,6 +28,21 @@ std::string printable(std::string_view text) {
 }
 
 }  // namespace
+
+FileName::FileName(std::string_view text, std::string_view module) {
+  static std::mutex mutex;
+  static std::set<std::pair<std::string, std::string>> names;
+  const std::scoped_lock lock(mutex);
+  names_ = &*names.emplace(text, module).first;
+}
+
+std::string Line::seen_from(FileName other) const {
+  return file.text() == other.text() ? fmt::format("line {}", number) : format_as(*this);
+}
+
+std::string format_as(const Line& line) {
+  return fmt::format("{}:{}", line.file.text(), line.number);
+}
 
 std::string_view Module::text_of(const Span& span) const {
   const size_t begin = std::min<size_t>(span.begin, source.size());

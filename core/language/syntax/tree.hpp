@@ -2,19 +2,58 @@
 // names are not resolved and nothing is typed.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace adjudge::syntax {
+
+/// What messages call a source file. It is interned, so it is cheap to copy and outlives the file.
+class FileName {
+ public:
+  FileName() = default;
+  /// `module` tells apart the modules that were cut from one file.
+  FileName(std::string_view text, std::string_view module);
+
+  std::string_view text() const { return names_ != nullptr ? names_->first : std::string_view(); }
+  std::string_view module() const {
+    return names_ != nullptr ? names_->second : std::string_view();
+  }
+  bool operator==(const FileName&) const = default;
+  std::strong_ordering operator<=>(const FileName& other) const {
+    if (*this == other) return std::strong_ordering::equal;
+    return std::pair(text(), module()) <=> std::pair(other.text(), other.module());
+  }
+
+ private:
+  const std::pair<std::string, std::string>* names_ = nullptr;
+};
+
+/// A line of a file. By default it is none, which is false and sorts first.
+struct Line {
+  FileName file;
+  int number = 0;
+
+  explicit operator bool() const { return number != 0; }
+  auto operator<=>(const Line&) const = default;
+  /// "line 12" for a reader who is in the same file, and else "k.py:12".
+  std::string seen_from(FileName other) const;
+};
+/// "k.py:12"
+std::string format_as(const Line& line);
 
 /// Where a node is written: bytes `begin` to `end` of `Module::source`. Lines count from 1.
 struct Span {
   int line = 0;
   uint32_t begin = 0;
   uint32_t end = 0;
+  FileName path;
+
+  Line place() const { return {path, line}; }
 };
 
 struct Expression {
@@ -37,7 +76,11 @@ struct Expression {
     tuple,        ///< (operands...)
     list,         ///< [operands...]
     dictionary,   ///< {operands[0]: operands[1], operands[2]: ...}; `text` is "a dictionary"
-    unsupported,  ///< Valid Python that the tree does not keep. `text` names it: "a lambda".
+    /// Valid Python that no kernel may hold. `text` names it: "a lambda". Of `*x` and `**x`,
+    /// words[0] has the stars, and operands[0] is kept. Of a comprehension with one `for`, words[0]
+    /// is "for", and the operands are the item, the target, what is iterated over, and the
+    /// conditions.
+    unsupported,
   };
 
   Kind kind = Kind::none;
@@ -61,15 +104,17 @@ struct Parameter {
   std::optional<Expression> fallback;
 };
 
-/// One name that an import binds, and the dotted path that it stands for.
+/// One name that an import binds, the dotted path that it stands for, and the module that runs.
 ///
-///     import warp as wp             wp     warp
-///     import warp.fem               warp   warp
-///     from warp import sin as s     s      warp.sin
-///     from warp import *            *      warp
+///     import warp as wp             wp     warp        warp
+///     import warp.fem               warp   warp        warp.fem
+///     from warp import sin as s     s      warp.sin    warp
+///     from . import a               a      .a          .
+///     from warp import *            *      warp        warp
 struct Import {
   std::string name;
   std::string path;
+  std::string module;
 };
 
 struct Statement {
@@ -111,6 +156,7 @@ struct Module {
   /// The file's text without a byte order mark, and with every line end a "\n".
   std::string source;
   std::vector<Statement> body;
+  std::string name;  ///< Dotted, as it is imported. It may be empty.
 
   std::string_view text_of(const Span& span) const;
 
@@ -132,6 +178,6 @@ inline constexpr size_t kMaxSourceBytes = size_t{4} << 20;
 inline constexpr int kMaxDepth = 600;
 
 /// Parses Python 3.12. Throws InputError with a diagnostic. `file` is only for messages.
-Module parse(std::string_view source, std::string file);
+Module parse(std::string_view source, std::string file, std::string name = "");
 
 }  // namespace adjudge::syntax

@@ -25,7 +25,6 @@ Trace trace_of(const std::vector<Case>& launches) {
 
 std::vector<Gap> unreached_lines(const reference::program::Program& program, const Trace& judged,
                                  const Obstacles& obstacles, const std::string& otherwise) {
-  const syntax::Module& module = program.module();
   std::vector<Gap> gaps;
   const syntax::Statement* open_in = nullptr;  // The function of a run that may go on.
   int first = 0;
@@ -35,11 +34,12 @@ std::vector<Gap> unreached_lines(const reference::program::Program& program, con
       open_in = nullptr;
       continue;
     }
+    const syntax::Module& module = program.file().module(site.file);
     if (open_in != point.function) {
       first = last = point.span.line;
       std::string why = obstacles.contains(site) ? obstacles.at(site) : otherwise;
       // A statement starts its line, or follows a colon.
-      const size_t before = module.source.find_last_not_of(" \t", site.first - 1);
+      const size_t before = module.source.find_last_not_of(" \t", site.begin - 1);
       if (module.source[before] != '\n' && module.source[before] != ':') {
         const std::string_view text = module.text_of(point.span);
         why = fmt::format("`{}`: {}", text.substr(0, text.find('\n')), why);

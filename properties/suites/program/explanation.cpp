@@ -63,7 +63,7 @@ class Explanation {
 
   void run(bool is_warp) {
     say(fmt::format("kernel '{}' at {}, dim {}", options_.kernel,
-                    place(program_->definition().span.line), to_string(options_.dim)));
+                    program_->definition().span.place(), to_string(options_.dim)));
     say("inputs: " + listing_of(case_.inputs));
     if (case_.seeds && !case_.seeds->empty()) say("seeds: " + listing_of(*case_.seeds));
     reference::program::Rehearsal found;
@@ -83,10 +83,9 @@ class Explanation {
 
  private:
   void say(std::string line) { diagnostic_.lines.push_back(std::move(line)); }
-  std::string place(int line) const { return lines_in(module_, line, line); }
-  void blame(int line, std::string_view why) {
+  void blame(syntax::Line line, std::string_view why) {
     blamed_.insert(line);
-    say(fmt::format("{}: {}", place(line), why));
+    say(fmt::format("{}: {}", line, why));
   }
 
   /// A defect of Warp's is named only where no fault of the file's own could lie behind it, since
@@ -109,7 +108,7 @@ class Explanation {
       const bool has_own_fault = is_custom || !codegen::lint(*kernel.function).empty();
       for (const codegen::WarpDefect& defect : codegen::warp_defects(*kernel.function)) {
         if (!has_reached(trace_, reference::program::site_of(defect.span))) continue;
-        blame(defect.span.line,
+        blame(defect.span.place(),
               has_own_fault ? "this line can spoil the gradient too" : defect.message);
       }
     } catch (const InputError&) {
@@ -128,8 +127,8 @@ class Explanation {
         if (decorator == nullptr || decorator->operands.size() != 2 ||
             !called.contains(decorator->operands[1].text))
           continue;
-        blame(statement.span.line, fmt::format("the gradient of '{}' comes from this wp.{}",
-                                               decorator->operands[1].text, mark));
+        blame(statement.span.place(), fmt::format("the gradient of '{}' comes from this wp.{}",
+                                                  decorator->operands[1].text, mark));
         custom_.insert(statement.text);
       }
     });
@@ -144,7 +143,7 @@ class Explanation {
     const bool is_read = is_gradient && trace_.readers.contains(array);
     const auto& lines = is_read ? trace_.readers : trace_.writers;
     if (!lines.contains(array)) return;
-    for (const int line : lines.at(array)) {
+    for (const syntax::Line line : lines.at(array)) {
       if (blamed_.size() < kMostBlamedLines)
         blame(line, fmt::format("'{}' is {} here", array, is_read ? "read" : "written"));
     }
@@ -153,7 +152,7 @@ class Explanation {
   /// The kernel and what it calls, with every overload. Of a long one, only the lines to blame.
   void list_source() {
     std::set<std::string> names = custom_;
-    std::set<int> chosen;
+    std::set<syntax::Line> chosen;
     syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
       if (trace_.functions.contains(reference::program::site_of(statement.span)))
         names.insert(statement.text);
@@ -162,12 +161,21 @@ class Explanation {
       if (statement.kind != syntax::Statement::Kind::function || !names.contains(statement.text))
         return;
       const int last = syntax::last_line_of(module_, statement);
-      for (int line = statement.span.line; line <= last; ++line) chosen.insert(line);
+      for (int line = statement.span.line; line <= last; ++line)
+        chosen.insert({statement.span.path, line});
     });
-    const std::vector<std::string> lines = lines_of(module_.source);
-    for (const int line : chosen.size() <= kMostListedLines ? chosen : blamed_) {
-      if (line > std::ssize(lines) || lines[line - 1].empty()) continue;
-      say(fmt::format("{}{:4} | {}", blamed_.contains(line) ? '>' : ' ', line, lines[line - 1]));
+    syntax::FileName file;
+    std::vector<std::string> lines;
+    for (const syntax::Line line : chosen.size() <= kMostListedLines ? chosen : blamed_) {
+      if (line.file != file) {
+        if (!lines.empty() || line.file.text() != module_.file)
+          say(fmt::format("in {}:", line.file.text()));
+        file = line.file;
+        lines = lines_of(program_->file().module(file).source);
+      }
+      if (line.number > std::ssize(lines) || lines[line.number - 1].empty()) continue;
+      say(fmt::format("{}{:4} | {}", blamed_.contains(line) ? '>' : ' ', line.number,
+                      lines[line.number - 1]));
     }
   }
 
@@ -177,7 +185,7 @@ class Explanation {
   const syntax::Module& module_;
   Diagnostic& diagnostic_;
   reference::program::Trace trace_;
-  std::set<int> blamed_;
+  std::set<syntax::Line> blamed_;
   std::set<std::string> custom_;
 };
 

@@ -155,8 +155,9 @@ class Search {
 
   /// A race in rare code takes two threads. Not so behind an equality, which may pick just one.
   std::optional<Case> with_second_thread(const Turn& turn, Foothold first, const Case& start) {
-    const std::string_view text =
-        program_->module().text_of({0, turn.condition.first, turn.condition.second});
+    const std::string_view text = program_->file()
+                                      .module(turn.condition.file)
+                                      .text_of({0, turn.condition.begin, turn.condition.end});
     const Shape dim = dim_of(first.launch);
     if (text.find(turn.outcome ? "==" : "!=") != std::string_view::npos || dim[0] < 2 ||
         !same_integers(start, first.launch, true))
@@ -191,7 +192,7 @@ class Search {
     if (!same_integers(plain_.launch, fitted.launch, true)) return false;
     return same_integers(plain_.launch, fitted.launch, false) ||
            std::ranges::any_of(survey_.points, [&](const auto& point) {
-             return point.second.span.line == fitted.found.race_line &&
+             return point.second.span.place() == fitted.found.race_line &&
                     trace.reached.contains(point.first) && !judged_.reached.contains(point.first);
            });
   }
