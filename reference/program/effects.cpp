@@ -124,6 +124,87 @@ void allow(Effects& effects, const Effects& others, const Launch& launch) {
   }
 }
 
+/// Sets `met_open_order` if another order could give other effects.
+Effects effects_in(Order order, const Launch& launch, const Shape& coordinates,
+                   bool& met_open_order) {
+  std::optional<Effects> effects;
+  std::optional<Fault> first_fault;
+  std::vector<std::vector<int>> paths{{}};
+  for (size_t next = 0; next < paths.size(); ++next) {
+    traced::Tape tape(launch.profile, paths[next]);
+    Thread thread(launch, coordinates, tape, next > 0 || order != Order::rising);
+    thread.order = order;
+    try {
+      run_kernel(thread);
+      Effects found = effects_on_path(thread, tape);
+      if (effects) allow(*effects, found, launch);
+      if (!effects) effects = std::move(found);
+    } catch (const Fault& mistake) {
+      if (mistake.is_lack || (launch.demands.every_path && mistake.need)) throw;
+      // A right kernel does not go this way, whatever the exact values say.
+      if (!first_fault) first_fault = mistake;
+    }
+    met_open_order = met_open_order || thread.met_open_order;
+    std::ranges::move(tape.later_paths(kMaxPaths), std::back_inserter(paths));
+    if (paths.size() <= kMaxPaths) continue;
+    if (!effects) throw *first_fault;
+    throw Undetermined(fmt::format("rounding can send a thread more than {} ways", kMaxPaths));
+  }
+  if (!effects) throw *first_fault;
+  return std::move(*effects);
+}
+
+bool differ(const Expectation& a, const Expectation& b) {
+  if (!std::isfinite(a.value) || !std::isfinite(b.value))
+    return a.value != b.value && !(std::isnan(a.value) && std::isnan(b.value));
+  return std::abs((a.value - b.value) + (a.residual - b.residual)) > std::max(a.bound, b.bound);
+}
+
+bool differ(const Sum<DoubleDouble>& a, const Sum<DoubleDouble>& b, Scalar scalar) {
+  if (a.is_nothing() && b.is_nothing()) return false;
+  const Rounding rounding({}, dtype_of(scalar), dtype_of(scalar));
+  return differ(a.expectation(rounding), b.expectation(rounding));
+}
+
+/// Takes on the effects of another order. Unlike rounding, orders are only sampled, so where two
+/// disagree, all that the same lines do to that array is open.
+void allow_order(Effects& effects, Effects others, const Launch& launch, Order order) {
+  for (const auto& [address, other] : others)
+    effects.try_emplace(address, untouched(launch, address, other.scalar));
+  const auto writer = [](const Address& address, const Effect& effect) {
+    return std::tuple(address.array, effect.lines.store, effect.lines.atomic);
+  };
+  std::set<decltype(writer({}, {}))> open_writers;
+  std::set<std::string_view> open_gradients;
+  for (const auto& [address, effect] : effects) {
+    const Effect& other =
+        others.try_emplace(address, untouched(launch, address, effect.scalar)).first->second;
+    const bool values = differ(effect.alone, other.alone);
+    const bool gradients = differ(effect.gradient, other.gradient, effect.scalar);
+    // Yet another order could then reach an element that none of these did.
+    if (order != Order::sparing &&
+        ((values && effect.writes() != other.writes()) || (gradients && effect.read != other.read)))
+      throw Undetermined(fmt::format(
+          "the order of a query's items decides which elements of '{}' count", address.array));
+    if (values) open_writers.insert({writer(address, effect), writer(address, other)});
+    if (gradients) open_gradients.insert(address.array);
+  }
+  for (auto& [address, effect] : effects) {
+    const Effect& other = others.at(address);
+    const bool is_open = (effect.writes() && open_writers.contains(writer(address, effect))) ||
+                         (other.writes() && open_writers.contains(writer(address, other)));
+    allow(effect, other);
+    if (is_open) {
+      effect.alone = Expectation::open(effect.alone.value);
+      effect.added.add_stored(Expectation::open(0));
+      effect.operand.reset();
+    }
+    if (!open_gradients.contains(address.array)) continue;
+    effect.gradient.add_stored(Expectation::open(0));
+    effect.gradient_by_any_convention.add_stored(Expectation::open(0));
+  }
+}
+
 }  // namespace
 
 Expectation initial_value(const Tensor& array, int64_t scalar) {
@@ -137,29 +218,13 @@ double seed_at(const Case& c, const Address& address) {
 }
 
 Effects effects_of(const Launch& launch, const Shape& coordinates) {
-  std::optional<Effects> effects;
-  std::optional<Fault> first_fault;
-  std::vector<std::vector<int>> paths{{}};
-  for (size_t next = 0; next < paths.size(); ++next) {
-    traced::Tape tape(launch.profile, paths[next]);
-    Thread thread(launch, coordinates, tape, next > 0);
-    try {
-      run_kernel(thread);
-      Effects found = effects_on_path(thread, tape);
-      if (effects) allow(*effects, found, launch);
-      if (!effects) effects = std::move(found);
-    } catch (const Fault& mistake) {
-      if (mistake.is_lack || (launch.demands.every_path && mistake.need)) throw;
-      // A right kernel does not go this way, whatever the exact values say.
-      if (!first_fault) first_fault = mistake;
-    }
-    std::ranges::move(tape.later_paths(kMaxPaths), std::back_inserter(paths));
-    if (paths.size() <= kMaxPaths) continue;
-    if (!effects) throw *first_fault;
-    throw Undetermined(fmt::format("rounding can send a thread more than {} ways", kMaxPaths));
+  bool met_open_order = false;
+  Effects effects = effects_in(Order::rising, launch, coordinates, met_open_order);
+  for (const Order order : {Order::falling, Order::shuffled, Order::sparing}) {
+    if (!met_open_order) break;
+    allow_order(effects, effects_in(order, launch, coordinates, met_open_order), launch, order);
   }
-  if (!effects) throw *first_fault;
-  return std::move(*effects);
+  return effects;
 }
 
 }  // namespace adjudge::reference::program

@@ -1,4 +1,5 @@
-// What one thread does to the arrays and their gradients, on every path that rounding can send it.
+// What one thread does to the arrays and their gradients, on every path that rounding can send it,
+// and in several orders where that of some items is open.
 #pragma once
 
 #include "reference/program/tally.hpp"

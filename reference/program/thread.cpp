@@ -1,6 +1,8 @@
 #include "reference/program/thread.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <random>
 #include <utility>
 
 #include "reference/program/operators.hpp"
@@ -60,6 +62,24 @@ void Thread::count_step() {
     throw Undetermined(fmt::format("following it takes more than {} steps", launch_.steps - 1));
   if (++steps_ > demands.most_steps || tape_.size() > kMaxNumbers)
     fault("this is still running after {} steps; does a loop never end?", steps_ - 1);
+}
+
+std::vector<int> Thread::some_order(int count) {
+  met_open_order = met_open_order || count > 1;
+  std::vector<int> items(count);
+  std::iota(items.begin(), items.end(), 0);
+  if (order == Order::falling) std::ranges::reverse(items);
+  if (order == Order::sparing) std::ranges::rotate(items, items.begin() + count / 2);
+  // Sattolo's shuffle leaves no item in its place.
+  std::minstd_rand random(count);
+  for (int i = count - 1; order == Order::shuffled && i > 0; --i)
+    std::swap(items[i], items[random() % i]);
+  return items;
+}
+
+bool Thread::takes_optional() {
+  met_open_order = true;
+  return order != Order::sparing;
 }
 
 void Thread::enter(const syntax::Span& definition) const {

@@ -99,6 +99,9 @@ struct Launch {
   int64_t integer_at(const Address& address) const;
 };
 
+/// Where the order of some items is open, a thread is run in each of these.
+enum class Order : uint8_t { rising, falling, shuffled, sparing };
+
 class Thread {
  public:
   /// `rounded` is for a path on which rounding has flipped a comparison.
@@ -125,6 +128,11 @@ class Thread {
   /// What an atomic update is about to return.
   Value load_atomically(const Slot& slot);
 
+  /// A permutation, for items that may come in any order. What depends on it is open.
+  std::vector<int> some_order(int count);
+  /// Likewise, whether to take an item that may be left out.
+  bool takes_optional();
+
   // For the launch's trace, if it has one.
   bool is_traced() const { return launch_.demands.trace != nullptr && !rounded_; }
   void enter(const syntax::Span& definition) const;
@@ -134,6 +142,8 @@ class Thread {
   syntax::Line line;            ///< Of the statement being run.
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
   std::optional<int> lane;      ///< The one thread of its block that is running.
+  Order order = Order::rising;
+  bool met_open_order = false;
   std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;
 
  private:
