@@ -186,6 +186,14 @@ void json_fields(JsonFields& field, KernelUse& kernel) {
   field.always("lines", kernel.lines, ByFile());
 }
 
+void json_fields(JsonFields& field, TapeStep& step) {
+  field.required("name", step.name);
+  field.always("place", step.place);
+  field.optional("reads", step.reads);
+  field.optional("writes", step.writes);
+  field.required("state", step.state, TapeStep::kStates);
+}
+
 void json_fields(JsonFields& field, Record& record, const AxisTable& table) {
   const JsonNode* source = field.source();
   field.required("id", record.id);
@@ -208,6 +216,7 @@ void json_fields(JsonFields& field, Record& record, const AxisTable& table) {
   if (source != nullptr && !fails_gate(record.unwaived)) record.unwaived = Verdict::fail;
   field.optional("gaps", record.gaps);
   field.optional("deterministic", record.deterministic);
+  field.optional("tape", record.tape);
   field.always("sharpness", record.sharpness);
   field.always("tensors", record.tensors, table);
 }

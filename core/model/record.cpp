@@ -12,6 +12,12 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<size_t>(verdict));
 }
 
+std::string_view name_of(TapeStep::State state) {
+  static constexpr std::array<std::string_view, TapeStep::kStates> kNames{
+      "idle", "right", "sampled", "not-judged", "spoiled", "wrong", "cause"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
 std::string kind_of_finding(std::string_view line) {
   const size_t colon = line.find(": ");
   if (colon == std::string::npos || colon == 0 || std::isdigit(line[colon - 1]) == 0) return "";

@@ -45,6 +45,28 @@ struct Gap {
   auto operator<=>(const Gap&) const = default;
 };
 
+/// One step of a tape's forward pass, for a report to draw.
+struct TapeStep {
+  enum class State : uint8_t {
+    idle,     ///< No gradient passes through it.
+    right,    ///< Its share is judged.
+    sampled,  ///< That of some of its threads is.
+    not_judged,
+    spoiled,  ///< It is given a wrong gradient, or goes wrong too.
+    wrong,    ///< The first at which the gradient goes wrong.
+    cause,    ///< It brings that about, as by an overwrite.
+  };
+  static constexpr int kStates = 7;
+
+  std::string name;   ///< A kernel's, or "wp.copy".
+  std::string place;  ///< Its host line.
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+  State state = State::idle;
+  bool operator==(const TapeStep&) const = default;
+};
+std::string_view name_of(TapeStep::State state);
+
 /// One id in one direction.
 struct Record {
   std::string id;
@@ -63,6 +85,7 @@ struct Record {
   Verdict unwaived = Verdict::fail;  ///< What a verdict of `waived` stands for.
   /// By result, unless it failed. One that holds only zeros has none.
   std::map<std::string, Sharpness> sharpness;
+  std::vector<TapeStep> tape;  ///< Only the result of a whole tape has it.
 
   bool fails_gate() const { return adjudge::fails_gate(verdict) && excuse.empty(); }
   bool operator==(const Record&) const = default;

@@ -196,6 +196,15 @@ void Tape::seed(Number x, double gradient) {
   recording_->seeds.emplace_back(x, given(*recording_, gradient, (*recording_)[x].dtype));
 }
 
+void Tape::seed(Number x, double gradient, double error) {
+  seed(x, gradient);
+  if (error == 0) return;
+  Ball& exact = recording_->seeds.back().second;
+  Ball wider(exact.value, exact.error + error);
+  wider.min_normal = exact.min_normal;
+  exact = wider;
+}
+
 void Tape::backward(Ties ties) {
   Recording& tape = *recording_;
   tape.adjoints.assign(tape.nodes.size(), Ball());

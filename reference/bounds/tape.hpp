@@ -44,6 +44,8 @@ class Tape {
 
   /// Adds to the seed of `x`.
   void seed(Number x, double gradient);
+  /// The same, for a seed that is known only to within `error`.
+  void seed(Number x, double gradient, double error);
   /// Runs the reverse pass from the seeds. It may be run again.
   void backward(Ties ties = Ties::stated);
   /// Whether that pass went through a kink or tie, so that `Ties::any` allows more.

@@ -47,6 +47,13 @@ void record_float(Effect& effect, const Cell& cell, const traced::Tape& tape,
   if (effect.alone.bound > 0 || tiny) effect.alone.bound += flushed;
 }
 
+double seed_error_at(const Launch& launch, const Address& address) {
+  const TensorMap* errors = launch.demands.seed_errors;
+  if (errors == nullptr) return 0;
+  const auto found = errors->find(address.array);
+  return found == errors->end() ? 0 : found->second.at(address.scalar);
+}
+
 /// Seeds what the thread wrote. False if its gradients depend on what other threads do.
 bool sow(const Thread& thread, traced::Tape& tape) {
   bool determined = !thread.gradients_open;
@@ -55,8 +62,9 @@ bool sow(const Thread& thread, traced::Tape& tape) {
     const double seed = seed_at(thread.launch().given, address);
     const bool picks = !cell.operands.empty() && cell.update != "add";
     if (thread.launch().contested.contains(address) || (picks && seed != 0)) determined = false;
-    if (cell.stored) tape.seed(cell.stored->real, seed);
-    for (const Word& operand : cell.operands) tape.seed(operand.real, seed);
+    const double error = seed_error_at(thread.launch(), address);
+    if (cell.stored) tape.seed(cell.stored->real, seed, error);
+    for (const Word& operand : cell.operands) tape.seed(operand.real, seed, error);
   }
   return determined;
 }

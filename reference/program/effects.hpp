@@ -34,6 +34,11 @@ using Effects = std::map<Address, Effect>;
 /// Throws a Fault if the thread makes a mistake on every path, or Undetermined.
 Effects effects_of(const Launch& launch, const Shape& coordinates);
 
+/// Those of all threads together, whose addresses point into `c`. They hold only if `found` is not
+/// undetermined, or if order decides: the threads have then run in turn. Throws a Fault.
+Effects effects_of_launch(const Case& c, const Profile& profile, const Demands& demands,
+                          Rehearsal& found);
+
 /// The scalar before the launch.
 Expectation initial_value(const Tensor& array, int64_t scalar);
 /// The seed of a scalar; 0 if it has none.

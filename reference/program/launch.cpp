@@ -69,6 +69,7 @@ class Run {
   }
 
   const Rehearsal& found() const { return found_; }
+  Effects take_effects() { return std::move(tallies_); }
 
   Expected expected() const {
     const Case& c = launch_.given;
@@ -305,6 +306,13 @@ class Run {
 }  // namespace
 
 Expected expect_launch(const Case& c, const Profile& profile) { return Run(c, profile).expected(); }
+
+Effects effects_of_launch(const Case& c, const Profile& profile, const Demands& demands,
+                          Rehearsal& found) {
+  Run run(c, profile, demands);
+  found = run.found();
+  return run.take_effects();
+}
 
 Rehearsal rehearse(const Case& c, const Demands& demands) {
   const Case forward = c.forward();

@@ -18,6 +18,7 @@ struct Demands {
   Trace* trace = nullptr;   ///< Filled in as far as the run gets, also if that throws.
   /// Only follows this thread, which may lie outside the launch, and finds nothing but its trace.
   std::optional<Shape> only_thread;
+  const TensorMap* seed_errors = nullptr;  ///< How far each seed may be off, by array.
 };
 
 /// These throw a Fault for a mistake in the program or the case.
