@@ -18,7 +18,7 @@ using properties::Random;
 Tensor noise(Random& random, DType dtype, const Shape& shape, double low = -1, double high = 1) {
   constexpr int64_t kStretch = 65521;
   Tensor stretch = Tensor::zeros(dtype, {std::min(count_of(shape), kStretch)});
-  for (int64_t i = 0; i < stretch.count(); ++i) stretch.set(i, random.real(low, high));
+  for (int64_t i = 0; i < stretch.scalar_count(); ++i) stretch.set(i, random.real(low, high));
   const Bytes& pattern = stretch.storage();
   Bytes bytes(count_of(shape) * size_of(dtype));
   for (size_t at = 0; at < bytes.size(); at += pattern.size())
@@ -97,6 +97,25 @@ Case matmul_case(Random& random, DType dtype, int64_t size, int64_t batches) {
   return c;
 }
 
+/// Each item is one matrix, or one row, of this shape.
+void add_tile_work(std::vector<Workload>& all, const std::string& op, DType dtype,
+                   const Shape& one) {
+  constexpr int64_t kBytes = 1 << 26;
+  all.push_back({.id = fmt::format("{}/{}.{}", op, name_of(dtype), one.back()),
+                 .item = one.size() == 1 ? "row" : "matrix",
+                 .make =
+                     [=](Random& random, int64_t items) {
+                       Shape shape = one;
+                       shape.insert(shape.begin(), items);
+                       return seeded(random,
+                                     {.op = op, .inputs = {{"a", noise(random, dtype, shape)}}});
+                     },
+                 .counted_items = 2,
+                 .timed_items = kBytes / (count_of(one) * static_cast<int64_t>(size_of(dtype))),
+                 .counted_against_warp = true,
+                 .timed_against_warp = true});
+}
+
 const char* pattern_name(bool coherent) { return coherent ? "coherent" : "scattered"; }
 
 void add_samplers(std::vector<Workload>& all, bool coherent) {
@@ -153,6 +172,8 @@ std::vector<Workload> all_workloads() {
            .timed_items = kOperandBytes / (size * size * static_cast<int64_t>(size_of(dtype)))});
     }
   }
+  for (const char* op : {"tile.lu", "tile.ldlt"}) add_tile_work(all, op, DType::f32, {32, 32});
+  add_tile_work(all, "tile.fft", DType::cf32, {512});
   for (const DType paths : {DType::f32, DType::f64}) {
     all.push_back(
         {.id = fmt::format("spectral.signal/{}", paths == DType::f32 ? "narrow" : "wide"),

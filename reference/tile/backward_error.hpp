@@ -28,10 +28,11 @@ class BackwardError {
   /// a x - b, where x has come by way of the computed factor l.
   void check_system(const Matrix<double>& a, const Matrix<double>& l, const Matrix<double>& x,
                     const Matrix<double>& b);
+  /// Adds the element of any residual that comes nearest to its bound.
+  void report_worst(const std::string& name, const Matrix<Real>& residual, const Sizes& bound);
 
  private:
   Sizes allowance(const std::vector<Matrix<double>>& triangles, const Matrix<double>& x) const;
-  void report_worst(const std::string& name, const Matrix<Real>& residual, const Sizes& bound);
 
   const BoundedAlgebra& algebra_;
   int64_t index_;

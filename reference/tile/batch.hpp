@@ -26,6 +26,11 @@ Tensor seed_of(const Case& c, const std::string& output);
 /// Under windows, only the elements that are then set are judged.
 Expected blank_expectation(const Case& c);
 
+/// Sets one matrix of a result, which is open throughout if an element is. `additions` may be made
+/// to each element of a gradient's buffer.
+void expect_matrix(ExpectedTensor& result, int64_t index, const Matrix<Ball>& matrix,
+                   const Rounding& rounding, int64_t additions);
+
 /// The references of the ops, each in the file of its name.
 Expected expect_matmul(const Case& c, const Profile& profile);
 Expected expect_system(const Case& c, const Profile& profile);

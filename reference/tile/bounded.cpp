@@ -9,14 +9,6 @@ namespace {
 
 constexpr Size kOpen = INFINITY;
 
-Matrix<Real> values_of(const Balls& a) { return each(a, std::mem_fn(&Ball::value)); }
-Sizes sizes_of(const Balls& a) { return each(a, std::mem_fn(&Ball::size)); }
-Sizes errors_of(const Balls& a) { return each(a, std::mem_fn(&Ball::error)); }
-
-Balls opened(const Balls& a) {
-  return each(a, [](const Ball& x) { return Ball::open(x.value); });
-}
-
 Balls with_errors(const Balls& a, const Sizes& errors) {
   return each(a, errors, [](const Ball& x, Size error) { return Ball(x.value, error); });
 }
@@ -75,6 +67,14 @@ Profile for_backward_errors(Profile profile) {
 
 }  // namespace
 
+Matrix<Real> values_of(const Balls& a) { return each(a, std::mem_fn(&Ball::value)); }
+Sizes sizes_of(const Balls& a) { return each(a, std::mem_fn(&Ball::size)); }
+Sizes errors_of(const Balls& a) { return each(a, std::mem_fn(&Ball::error)); }
+
+Balls opened(const Balls& a) {
+  return each(a, [](const Ball& x) { return Ball::open(x.value); });
+}
+
 Sizes sizes_of(const Matrix<double>& a) {
   return each(a, [](double x) { return Size{std::abs(x)}; });
 }
@@ -92,6 +92,20 @@ bool is_bounded(const Balls& a) { return std::ranges::none_of(a.elements, &Ball:
 Balls given(const Matrix<double>& a) {
   const Size error = is_finite(a) ? 0 : kOpen;
   return each(a, [&](double x) { return Ball(x, error); });
+}
+
+Balls given(const Balls& a) {
+  const auto is_number = [](const Ball& x) { return !x.is_open() && x.value.is_finite(); };
+  return std::ranges::all_of(a.elements, is_number) ? with_errors(a, errors_of(a)) : opened(a);
+}
+
+Balls half_lower_part(const Balls& a) {
+  Balls result = lower_part(a);
+  for (int64_t i = 0; i < a.rows; ++i) {
+    result(i, i) = {a(i, i).value / 2, a(i, i).is_open() ? INFINITY : a(i, i).error / 2};
+    result(i, i).sum.magnitude = a(i, i).sum.magnitude / 2;
+  }
+  return result;
 }
 
 Triangle::Triangle(Balls lower)
@@ -166,6 +180,7 @@ bool BoundedAlgebra::solves_exactly(const Balls& t, const Balls& x) const {
   for (int64_t i = 0; i < t.rows; ++i) {
     if (!t(i, i).value.is_power_of_two()) return false;
   }
+  if (largest_of(errors_of(t)) > 0) return false;
   const Dots<Real> dots = Product<Real>{factors_of(t, rounding_), factors_of(x, rounding_)}.out();
   return std::ranges::all_of(dots.elements, [&](Dot<Real> dot) {
     dot.terms.largest *= 2;
@@ -188,7 +203,8 @@ Balls BoundedAlgebra::solve(const Triangle& t, const Balls& b) const {
   }
   const Sizes triangle = sizes_of(t.matrix) + errors_of(t.matrix);
   const Sizes start = sizes_of(x) + moved;
-  const auto [change, lost] = perturbation(triangle, start);
+  auto [change, lost] = perturbation(triangle, start);
+  if (t.skew.elements.empty()) change = change + errors_of(t.matrix);
   residual = residual + change * start;
   for (Size& element : residual.elements) element += lost;
   const Sizes errors = moved + propagate(t, change, residual);
@@ -218,7 +234,7 @@ Definite BoundedAlgebra::classify(const Matrix<Real>& a, Size absolute) const {
 
 /// With the computed factor as l (I + x), x + x^T + x x^T is the backward error between l^-1 and
 /// l^-T. Each column of it needs only the earlier ones. False if a pivot may not be positive.
-bool BoundedAlgebra::bound_factor(Triangle& l, Size absolute) const {
+bool BoundedAlgebra::bound_factor(Triangle& l, const Sizes& moved_by, Size absolute) const {
   const Sizes size = sizes_of(l.matrix);
   const int64_t n = size.rows;
   Sizes backward(n, n);
@@ -235,7 +251,8 @@ bool BoundedAlgebra::bound_factor(Triangle& l, Size absolute) const {
       const Size moved =
           rows(error, i, size, j, j) + rows(size, i, error, j, j) + rows(error, i, error, j, j);
       backward(i, j) = backward(j, i) =
-          (gamma * (rows(size, i, size, j, j + 1) + 2 * moved) + absolute) / (1 - gamma);
+          (gamma * (rows(size, i, size, j, j + 1) + 2 * moved) + absolute + moved_by(i, j)) /
+          (1 - gamma);
     }
     const Sizes half =
         tabulate(1, n, [&](int64_t, int64_t i) { return rows(backward, i, l.inverse, j, j + 1); });
@@ -253,19 +270,22 @@ bool BoundedAlgebra::bound_factor(Triangle& l, Size absolute) const {
   return true;
 }
 
-Factorisation BoundedAlgebra::factor(const Matrix<double>& a) const {
+Factorisation BoundedAlgebra::factor(const Balls& a) const {
   const Balls lower = given(lower_part(a));
+  const Sizes errors = errors_of(lower);
   Triangle l(exactly(cholesky(values_of(lower))));
   if (a.rows == 0) return {l, Definite::yes};
   const bool exists = is_bounded(lower) && l.matrix.elements.back().value.is_finite();
-  if (exists && solves_exactly(l.matrix, transposed(l.matrix))) return {l, Definite::yes};
+  if (exists && largest_of(errors) == 0 && solves_exactly(l.matrix, transposed(l.matrix)))
+    return {l, Definite::yes};
 
   Size largest = 0;
   for (int64_t i = 0; i < a.rows; ++i) largest = std::max(largest, lower(i, i).size);
   const Size absolute = underflow(a.rows, 2 * std::sqrt(largest));
   const bool in_range = !rounding_.may_overflow(2 * largest);
-  if (exists && in_range && bound_factor(l, absolute)) return {l, Definite::yes};
+  if (exists && in_range && bound_factor(l, errors, absolute)) return {l, Definite::yes};
   l.matrix = opened(l.matrix);
+  if (is_bounded(lower) && largest_of(errors) > 0) return {l, Definite::borderline};
   const Definite definite = is_bounded(lower) ? classify(values_of(lower), absolute) : Definite::no;
   return {l, in_range ? definite : std::max(definite, Definite::borderline)};
 }

@@ -14,13 +14,25 @@ bool is_finite(const Matrix<double>& a);
 bool is_bounded(const Balls& a);
 /// Exact, or open throughout if an element is not finite.
 Balls given(const Matrix<double>& a);
+/// The same for operands that carry errors.
+Balls given(const Balls& a);
+Balls opened(const Balls& a);
+Matrix<Real> values_of(const Balls& a);
+Sizes sizes_of(const Balls& a);
+Sizes errors_of(const Balls& a);
+/// One matrix that has been reached by two routes, with a bound that allows either.
+inline Balls either_route(const Balls& a, const Balls& b) { return each(a, b, either); }
+/// The lower triangle with half its diagonal. A halving that underflows is left to the next solve
+/// or to the store.
+Balls half_lower_part(const Balls& a);
 
 /// A triangular matrix, with what its solves need.
 struct Triangle {
   Balls matrix;
   Side side = Side::lower;
   Sizes inverse;  ///< Bounds the elements of the computed triangle's inverse.
-  /// A computed factor is l (I + x), and this bounds x. It is empty for an exact triangle.
+  /// A computed factor is l (I + x), and this bounds x. Without it, the errors of `matrix`
+  /// count one by one.
   Sizes skew;
 
   explicit Triangle(Balls lower);
@@ -33,6 +45,12 @@ enum class Definite : uint8_t { yes, borderline, no };
 struct Factorisation {
   Triangle l;
   Definite definite;
+};
+
+/// Of a solve.
+struct SolveGradients {
+  Balls triangle;
+  Balls b;
 };
 
 /// The operations that round, as an implementation of some profile does them.
@@ -58,14 +76,23 @@ class BoundedAlgebra {
   Balls transposed_product(const Triangle& l, const Balls& g) const;
   Balls solve(const Triangle& t, const Balls& b) const;
   /// Of the lower triangle of `a`.
-  Factorisation factor(const Matrix<double>& a) const;
+  Factorisation factor(const Balls& a) const;
+
+  // The adjoints, from the seed `g`, in adjoints.cpp.
+
+  Balls cholesky_adjoint(const Triangle& l, const Balls& g) const;
+  SolveGradients solve_adjoint(const Triangle& t, const Balls& b, const Balls& g) const;
+  SolveGradients cholesky_solve_adjoint(const Triangle& l, const Balls& b, const Balls& g) const;
+  /// Of a factor and its solution together, by the matrix that was factored.
+  SolveGradients system_adjoint(const Triangle& l, const Balls& b, const Balls& g_l,
+                                const Balls& g_x) const;
 
  private:
   Factors<Real> held(const Balls& a) const;
   Balls product(const Factors<Real>& a, const Factors<Real>& b) const;
   bool solves_exactly(const Balls& t, const Balls& x) const;
   Definite classify(const Matrix<Real>& a, Size absolute) const;
-  bool bound_factor(Triangle& l, Size absolute) const;
+  bool bound_factor(Triangle& l, const Sizes& moved_by, Size absolute) const;
 
   Rounding rounding_;
   Rounding backward_;

@@ -4,6 +4,7 @@
 #include "core/ops/tile/options.hpp"
 #include "reference/reference.hpp"
 #include "reference/tile/batch.hpp"
+#include "reference/tile/factors/ops.hpp"
 
 namespace adjudge::reference::tile {
 
@@ -67,6 +68,7 @@ Expected blank_expectation(const Case& c) {
 
 void add_references(References& references) {
   references.emplace(kMatmul, expect_matmul);
+  add_factor_references(references);
   for (const char* op : {kCholesky, kLowerSolve, kUpperSolve, kCholeskySolve, kBlockCholesky}) {
     references.emplace(op, expect_system);
   }

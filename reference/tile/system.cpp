@@ -33,21 +33,6 @@ bool has_zero_pivot(const Matrix<double>& t) {
   return false;
 }
 
-/// The lower triangle with half its diagonal. A halving that underflows is left to the next solve
-/// or to the store.
-Balls half_lower_part(const Balls& a) {
-  Balls result = lower_part(a);
-  for (int64_t i = 0; i < a.rows; ++i) {
-    result(i, i) = {a(i, i).value / 2, a(i, i).is_open() ? INFINITY : a(i, i).error / 2};
-    result(i, i).sum.magnitude = a(i, i).sum.magnitude / 2;
-  }
-  return result;
-}
-
-Balls negated(const Balls& a) { return each(a, std::negate()); }
-/// One matrix that has been reached by two routes, with a bound that allows either.
-Balls either_route(const Balls& a, const Balls& b) { return each(a, b, either); }
-
 class SystemReference {
  public:
   SystemReference(const Case& c, const Profile& profile)
@@ -71,7 +56,7 @@ class SystemReference {
       }
       return {{"x", x}};
     }
-    const auto [l, definite] = algebra_.factor(problem.matrix);
+    const auto [l, definite] = algebra_.factor(given(problem.matrix));
     if (definite == Definite::yes) problem.factor = Outcome::finite;
     if (definite == Definite::no) {
       problem.factor = Outcome::not_finite;
@@ -83,21 +68,20 @@ class SystemReference {
     return {{"l", l.matrix}, {"x", solution(l, given(problem.b))}};
   }
 
-  Results adjoint(const Problem& problem, const Matrix<double>& seed) const {
-    if (op_ == kCholesky) {
-      // The usual formula multiplies the seed's upper triangle by the factor's zeros.
-      const Balls da = cholesky_adjoint(algebra_.factor(problem.matrix).l, lower_part(given(seed)));
-      return {{"a", da}};
-    }
-    const Triangle t = triangle(problem);
-    const Balls g = given(seed);
+  Results adjoint(const Problem& problem, const TensorMap& seeds) const {
+    const auto seed = [&](const char* name) {
+      return given(matrix_of(seeds.at(name), problem.index));
+    };
+    const Triangle t = name_ == "a" ? algebra_.factor(given(problem.matrix)).l : triangle(problem);
+    // The usual formula multiplies the seed's upper triangle by the factor's zeros, so one that is
+    // not finite leaves the gradient open.
+    if (op_ == kCholesky) return {{"a", algebra_.cholesky_adjoint(t, seed("l"))}};
     const Balls b = given(problem.b);
-    if (op_ == kCholeskySolve) return cholesky_solve_adjoint(t, b, g);
-    // db = t^-T g, and dt = -db x^T on t's side.
-    const Balls db = algebra_.solve(t.transposed(), g);
-    const Balls dt = negated(algebra_.product(db, transposed(algebra_.solve(t, b))));
-    return {{"b", db},
-            {name_, op_ == kLowerSolve ? lower_part(dt) : transposed(lower_part(transposed(dt)))}};
+    const auto [dt, db] = op_ == kBlockCholesky
+                              ? algebra_.system_adjoint(t, b, seed("l"), seed("x"))
+                          : op_ == kCholeskySolve ? algebra_.cholesky_solve_adjoint(t, b, seed("x"))
+                                                  : algebra_.solve_adjoint(t, b, seed("x"));
+    return {{"b", db}, {name_, dt}};
   }
 
   void judge_backward_error(const Problem& problem, const TensorMap& outputs,
@@ -141,41 +125,12 @@ class SystemReference {
     return op_ == kLowerSolve || op_ == kUpperSolve ? y : algebra_.solve(t.transposed(), y);
   }
 
-  /// With Phi for the lower triangle with half its diagonal, and s = l^-T Phi(l^T g) l^-1, the
-  /// gradient is Phi(s + s^T). The symmetric sum may be taken after the solves or before them, and
-  /// either solve may come first.
-  Balls cholesky_adjoint(const Triangle& l, const Balls& g) const {
-    const Triangle upper = l.transposed();
-    const auto between_inverses = [&](const Balls& q) {
-      return transposed(algebra_.solve(upper, transposed(algebra_.solve(upper, q))));
-    };
-    const Balls p = algebra_.transposed_product(l, g);
-    const Balls half = half_lower_part(p);
-    const Balls s =
-        either_route(between_inverses(half), transposed(between_inverses(transposed(half))));
-    const Balls whole = between_inverses(mirrored(p));
-    return half_lower_part(
-        either_route(algebra_.sum(s, transposed(s)), either_route(whole, transposed(whole))));
-  }
-
-  /// db = (l l^T)^-1 g, and dl is the lower triangle of -(db x^T + x db^T) l. Taken solve by solve,
-  /// that is -(db y^T + x z^T), with y = l^-1 b and z = l^-1 g.
-  Results cholesky_solve_adjoint(const Triangle& l, const Balls& b, const Balls& g) const {
-    const Balls y = algebra_.solve(l, b);
-    const Balls z = algebra_.solve(l, g);
-    const Balls x = algebra_.solve(l.transposed(), y);
-    const Balls db = algebra_.solve(l.transposed(), z);
-    const Balls half = algebra_.product(db, transposed(x));
-    const Balls at_once = algebra_.product(algebra_.sum(half, transposed(half)), l.matrix);
-    const Balls by_solves =
-        algebra_.sum(algebra_.product(db, transposed(y)), algebra_.product(x, transposed(z)));
-    return {{"b", db}, {"l", lower_part(negated(either_route(at_once, by_solves)))}};
-  }
-
   std::string op_;
   std::string name_;
   BoundedAlgebra algebra_;
 };
+
+}  // namespace
 
 void expect_matrix(ExpectedTensor& result, int64_t index, const Balls& matrix,
                    const Rounding& rounding, int64_t additions) {
@@ -191,24 +146,21 @@ void expect_matrix(ExpectedTensor& result, int64_t index, const Balls& matrix,
   }
 }
 
-}  // namespace
-
 Expected expect_system(const Case& c, const Profile& profile) {
   const bool forward = c.direction() == Direction::forward;
   const auto n = static_cast<double>(c.input(matrix_name(c.op)).extent(1));
   const int64_t columns = c.has_input("b") ? right_hand_sides(c.input("b")) : 1;
   require_affordable(c, n * n * (n + 2 * static_cast<double>(columns)) * (forward ? 1 : 8));
   Expected expected = blank_expectation(c);
-  if (!forward && c.op == kBlockCholesky) return expected;
 
   const SystemReference reference(c, profile);
-  const Tensor seed = forward ? Tensor() : seed_of(c, c.op == kCholesky ? "l" : "x");
+  TensorMap seeds;
+  for (const auto& output : signature_of(c).outputs) seeds[output.first] = seed_of(c, output.first);
   const auto problems = std::make_shared<std::vector<Problem>>();
   for_each_matrix(c, [&](int64_t index) {
     Problem problem = reference.read(c, index);
-    for (const auto& [name, matrix] : forward
-                                          ? reference.forward(problem)
-                                          : reference.adjoint(problem, matrix_of(seed, index))) {
+    for (const auto& [name, matrix] :
+         forward ? reference.forward(problem) : reference.adjoint(problem, seeds)) {
       if (ExpectedTensor* result = expected.tensor_of({!forward, name})) {
         // A triangle's gradient may be added one right-hand side and one solve at a time.
         expect_matrix(*result, index, matrix, reference.rounding(), name == "b" ? 1 : 2 * columns);

@@ -3,6 +3,7 @@
 #include "core/model/error.hpp"
 #include "core/ops/op.hpp"
 #include "core/ops/tile/batch.hpp"
+#include "core/ops/tile/factors.hpp"
 #include "core/ops/tile/options.hpp"
 
 namespace adjudge::tile {
@@ -65,9 +66,9 @@ Signature system_signature(const Case& c) {
     check_batch(c, {b.shape()});
     signature.outputs.emplace("x", type_of(b));
   }
-  if (c.op != kBlockCholesky) {
-    for (const auto& [input, tensor] : c.inputs) signature.grads.emplace(input, type_of(tensor));
-  } else if (const int64_t size = c.params.integer("tile"); size < 1 || size > 1024) {
+  for (const auto& [input, tensor] : c.inputs) signature.grads.emplace(input, type_of(tensor));
+  if (c.op != kBlockCholesky) return signature;
+  if (const int64_t size = c.params.integer("tile"); size < 1 || size > 1024) {
     throw InputError(fmt::format("param 'tile' is {}, but must be from 1 to 1024", size));
   }
   return signature;
@@ -117,23 +118,22 @@ Op matmul_op() {
 }
 
 Op system_op(const char* name, const char* summary) {
-  const bool adjoint = name != std::string_view(kBlockCholesky);
   const std::string matrix = matrix_name(name);
   Op op{.name = name,
         .summary = summary,
         .inputs = {{matrix,
                     fmt::format("[B,N,N] f32 or f64; only the {} triangle is read",
                                 matrix == "u" ? "upper" : "lower"),
-                    adjoint}},
+                    true}},
         .normalize = [](Case& c) { add_batch_axis(c, 3); },
         .signature = system_signature,
         .variant_name = dtype_name};
-  if (matrix == "a") op.outputs.push_back({"l", "[B,N,N], with zeros above the diagonal", adjoint});
+  if (matrix == "a") op.outputs.push_back({"l", "[B,N,N], with zeros above the diagonal", true});
   if (op.name != kCholesky) {
-    op.inputs.push_back({"b", "[B,N,R] or [B,N]", adjoint});
-    op.outputs.push_back({"x", "like b", adjoint});
+    op.inputs.push_back({"b", "[B,N,R] or [B,N]", true});
+    op.outputs.push_back({"x", "like b", true});
   }
-  if (!adjoint) op.params.push_back({.name = "tile", .fallback = int64_t{32}});
+  if (op.name == kBlockCholesky) op.params.push_back({.name = "tile", .fallback = int64_t{32}});
   return op;
 }
 
@@ -156,6 +156,7 @@ void add_ops(std::vector<Op>& ops) {
   ops.push_back(system_op(kUpperSolve, "Solves u x = b"));
   ops.push_back(system_op(kCholeskySolve, "Solves l l^T x = b"));
   ops.push_back(system_op(kBlockCholesky, "Factors and solves a x = b, larger than a tile"));
+  add_factor_ops(ops);
   ops.push_back(reduction_op(kSum, "Sums each row"));
   ops.push_back(reduction_op(kMin, "The least of each row, ignoring NaN"));
   ops.push_back(reduction_op(kMax, "The greatest of each row, ignoring NaN"));

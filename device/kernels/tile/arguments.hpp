@@ -56,6 +56,22 @@ struct SystemGradients {
   Batch seed, matrix, b;
 };
 
+/// Of tile.block_cholesky, for the matrices from `first` on.
+struct BlockGradients {
+  long long first;
+  Batch factor_seed;
+  SystemGradients of_solution;
+  void* scratch;  ///< For each block of the grid, n (3 n + 2 columns) elements.
+};
+
+/// Each matrix of `from` and `to` is one column. An adjoint goes from the seed to the gradient.
+struct Transform {
+  long long batches;
+  Batch from, to;
+  Slot slots[2];  ///< Each is one row.
+  int sign;       ///< Of the forward transform's exponent.
+};
+
 enum class Solve : unsigned char { lower, upper, cholesky };
 
 /// Each matrix of `a` is one row.

@@ -33,12 +33,12 @@ __device__ __forceinline__ void cholesky(const Tile<T>& a) {
 /// `l` is the factor and `g` its gradient, both with zeros above the diagonal. Adds to the lower
 /// triangle of `da`, a Tile or a Global, where an entry off the diagonal carries both symmetric
 /// halves. `work` is a tile of the same size.
-template <class T, class Gradient>
+template <bool Warps = true, class T, class Gradient>
 __device__ __forceinline__ void cholesky_adjoint(const Tile<T>& l, const Tile<T>& g,
                                                  const Tile<T>& work, const Gradient& da) {
   // The gradient is the lower triangle of l^-T s l^-1 with half its diagonal, where s is the
   // symmetric matrix with the lower triangle of l^T g.
-  for_each_product(l.transposed(), g, [&](int row, int column, T product) {
+  detail::for_each_dot<Warps>(l.transposed(), g, [&](int row, int column, T product) {
     if (column <= row) work(row, column) = work(column, row) = product;
   });
   __syncthreads();

@@ -1,5 +1,6 @@
 // A few entry points, for nvcc to compile for each architecture.
 #include "dense_matmul.cuh"
+#include "factor_entries.cuh"
 #include "matmul_entries.cuh"
 #include "reduce_entries.cuh"
 #include "solve_entries.cuh"
@@ -13,6 +14,8 @@ template __global__ void matmul_backward<BFloat16, BFloat16, BFloat16, Precision
 template __global__ void matmul_forward<Complex<float>, Any, Any, Precision::full>(Product, Batch);
 template __global__ void dense_matmul<Half, 32, 16, 48>(DenseProduct<Half, float>);
 template __global__ void dense_matmul<double, 64, 64, 64>(DenseProduct<double, double>);
+template __global__ void pivoted_backward<float, true>(System, SystemGradients);
+template __global__ void fft_forward<float>(Transform);
 template __global__ void cholesky_forward<double>(System, Batch);
 template __global__ void reduce_forward<float, Reduce::min>(Reduction, Batch);
 

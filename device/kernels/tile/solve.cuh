@@ -1,8 +1,12 @@
 // Triangular solves in place, and their adjoints. Only the named triangle is read. A zero on the
-// diagonal gives an infinity or NaN.
+// diagonal gives an infinity or NaN. An adjoint needs a whole warp, unless `Warps` is false.
 #pragma once
 
+#include "tile.cuh"
+
+#ifdef __CUDACC__
 #include "matmul.cuh"
+#endif
 
 namespace adjudge::kernels::tile {
 
@@ -37,12 +41,25 @@ __device__ __forceinline__ void cholesky_solve(const Tile<T>& l, const Tile<T>& 
 
 namespace detail {
 
+template <bool Warps, class T, class Visit>
+__device__ __forceinline__ void for_each_dot(const Tile<T>& a, const Tile<T>& b, Visit visit) {
+  if constexpr (Warps) {
+    for_each_product(a, b, visit);
+  } else {
+    for_each_element(a.rows, b.columns, [&](int row, int column) {
+      T sum = 0;
+      for (int k = 0; k < a.columns; ++k) sum = fma(a(row, k), b(k, column), sum);
+      visit(row, column, sum);
+    });
+  }
+}
+
 /// Subtracts the lower triangle of p q^T from a gradient, if that exists.
-template <class T, class Gradient>
+template <bool Warps, class T, class Gradient>
 __device__ __forceinline__ void subtract_lower(const Gradient& gradient, const Tile<T>& p,
                                                const Tile<T>& q) {
   if (!gradient.exists()) return;
-  for_each_product(p, q.transposed(), [&](int row, int column, T product) {
+  for_each_dot<Warps>(p, q.transposed(), [&](int row, int column, T product) {
     if (column <= row) gradient.add(row, column, -product);
   });
   __syncthreads();
@@ -52,28 +69,28 @@ __device__ __forceinline__ void subtract_lower(const Gradient& gradient, const T
 
 /// `x` is the solution. `g` comes as its gradient and leaves as the right-hand side's. Adds to the
 /// lower triangle of `dl`, a Tile or a Global, if that exists.
-template <class T, class Gradient>
+template <bool Warps = true, class T, class Gradient>
 __device__ __forceinline__ void lower_solve_adjoint(const Tile<T>& l, const Tile<T>& x,
                                                     const Tile<T>& g, const Gradient& dl) {
   upper_solve(l.transposed(), g);
-  detail::subtract_lower(dl, g, x);
+  detail::subtract_lower<Warps>(dl, g, x);
 }
 
-template <class T, class Gradient>
+template <bool Warps = true, class T, class Gradient>
 __device__ __forceinline__ void upper_solve_adjoint(const Tile<T>& u, const Tile<T>& x,
                                                     const Tile<T>& g, const Gradient& du) {
   lower_solve(u.transposed(), g);
-  detail::subtract_lower(du.transposed(), x, g);
+  detail::subtract_lower<Warps>(du.transposed(), x, g);
 }
 
 /// Like the others, and it overwrites `y`, which comes as a copy of the right-hand side.
-template <class T, class Gradient>
+template <bool Warps = true, class T, class Gradient>
 __device__ __forceinline__ void cholesky_solve_adjoint(const Tile<T>& l, const Tile<T>& x,
                                                        const Tile<T>& y, const Tile<T>& g,
                                                        const Gradient& dl) {
   lower_solve(l, y);
-  upper_solve_adjoint(l.transposed(), x, g, dl.transposed());
-  lower_solve_adjoint(l, y, g, dl);
+  upper_solve_adjoint<Warps>(l.transposed(), x, g, dl.transposed());
+  lower_solve_adjoint<Warps>(l, y, g, dl);
 }
 
 }  // namespace adjudge::kernels::tile

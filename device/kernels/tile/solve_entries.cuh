@@ -97,4 +97,36 @@ __global__ void __launch_bounds__(kMaxBlock)
   });
 }
 
+template <class T>
+__global__ void __launch_bounds__(kMaxBlock)
+    block_cholesky_backward(const System system, const int n, const int columns,
+                            const BlockGradients gradients) {
+  const BlockWork<T> work{tile_in<T>(system.matrix_slot), tile_in<T>(system.slots[0]),
+                          tile_in<T>(system.slots[1]), tile_in<T>(system.slots[2])};
+  const int width = 3 * n + 2 * columns;
+  const Global<T> l{gradients.scratch, static_cast<long long>(blockIdx.x) * n * width, width, 1};
+  const Global<T> g = l.from(0, n);
+  const Global<T> z = l.from(0, 3 * n);
+  for_each_matrix(system.batches, [&](long long offset) {
+    const auto of = [&](const Batch& batch) {
+      return Global<T>::of(batch, gradients.first + offset);
+    };
+    for_each_element(n, n, [&](int i, int j) {
+      g.set(i, j, j <= i ? of(gradients.factor_seed).template get<T>(i, j) : 0);
+    });
+    for_each_element(n, columns, [&](int i, int j) {
+      z.set(i, j, of(system.b).template get<T>(i, j));
+      z.set(i, 2 * columns - 1 - j, of(gradients.of_solution.seed).template get<T>(i, j));
+    });
+    block_cholesky(of(system.matrix), l, n, work);
+    block_cholesky_solve(l, z, z, n, 2 * columns, work);
+    const Global<T> db = of(gradients.of_solution.b);
+    for_each_element(db.exists() ? n : 0, columns, [&](int i, int j) {
+      db.add(i, j, z.template get<T>(i, 2 * columns - 1 - j));
+    });
+    const Global<T> da = of(gradients.of_solution.matrix);
+    if (da.exists()) block_cholesky_adjoint(l, g, z, l.from(0, 2 * n), da, n, columns, work);
+  });
+}
+
 }  // namespace adjudge::kernels::tile

@@ -6,6 +6,7 @@
 #include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "device/launch/cuda_implementation.hpp"
+#include "device/launch/tile/factors.hpp"
 #include "device/launch/tile/plan.hpp"
 
 namespace adjudge::device::tile {
@@ -19,6 +20,7 @@ constexpr int kTf32Bits = 11;
 /// Along a side of tile.block_cholesky's matrix. Beyond these, one block would run for too long.
 constexpr int64_t kMostRows = 1024;
 constexpr int64_t kMostTiles = 64;
+constexpr int64_t kScratchBytes = 1 << 26;
 constexpr uint32_t kMostDenseBlocks = 1 << 14;
 
 bool is_forward(const Case& c) { return c.direction() == Direction::forward; }
@@ -201,9 +203,31 @@ Outputs factor_or_solve(const Case& c, Staging& staging) {
   return finish(staging);
 }
 
+/// Each block needs scratch memory, so a few of them take all the judged matrices.
+void launch_block_adjoint(const Case& c, Staging& staging, const Plan& plan,
+                          arguments::System system, LaunchShape shape) {
+  const Tensor& a = c.input("a");
+  const int64_t n = a.extent(1);
+  const int64_t columns = right_hand_sides(c.input("b"));
+  const int64_t bytes = n * (3 * n + 2 * columns) * static_cast<int64_t>(size_of(a.dtype()));
+  const int64_t most_blocks =
+      std::clamp<int64_t>(kScratchBytes / std::max<int64_t>(bytes, 1), 1, shape.grid.x);
+  arguments::BlockGradients gradients{
+      .factor_seed = plan.seed("l"),
+      .of_solution = {plan.seed("x"), plan.gradient("a"), plan.gradient("b")},
+      .scratch = std::bit_cast<void*>(staging.session().allocate(most_blocks * bytes, "scratch"))};
+  shape.blocks.clear();
+  for (const Range& window : judged_batches(c)) {
+    gradients.first = window.begin;
+    system.batches = window.end - window.begin;
+    shape.grid.x = static_cast<uint32_t>(std::clamp<int64_t>(system.batches, 1, most_blocks));
+    staging.launch(
+        {kSolveHeader, fmt::format("tile::block_cholesky_backward<{}>", type_name(a.dtype()))},
+        shape, system, static_cast<int>(n), static_cast<int>(columns), gradients);
+  }
+}
+
 Outputs block_cholesky(const Case& c, Staging& staging) {
-  // It has no gradient, so a backward pass has nothing to do.
-  if (!is_forward(c)) return finish(staging);
   const Tensor& a = c.input("a");
   const int64_t size = c.params.integer("tile");
   if (const int64_t most = std::min(kMostRows, kMostTiles * size); a.extent(1) > most) {
@@ -217,6 +241,10 @@ Outputs block_cholesky(const Case& c, Staging& staging) {
   const LaunchShape shape = plan.shape(size * size / 8);
   system.matrix = plan.input("a");
   system.b = plan.input("b");
+  if (!is_forward(c)) {
+    launch_block_adjoint(c, staging, plan, system, shape);
+    return finish(staging);
+  }
   staging.launch(
       {kSolveHeader, fmt::format("tile::block_cholesky_forward<{}>", type_name(a.dtype()))}, shape,
       system, static_cast<int>(a.extent(1)), static_cast<int>(right_hand_sides(c.input("b"))),
@@ -257,6 +285,7 @@ Outputs reduce(const Case& c, Staging& staging) {
 
 void add_launchers(Launchers& launchers) {
   launchers.emplace(kMatmul, matmul);
+  add_factor_launchers(launchers);
   launchers.emplace(kCholesky, factor_or_solve);
   for (const char* op : kSolves) launchers.emplace(op, factor_or_solve);
   launchers.emplace(kBlockCholesky, block_cholesky);

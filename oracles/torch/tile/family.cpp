@@ -11,6 +11,7 @@
 #include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "oracles/torch/oracle.hpp"
+#include "oracles/torch/tile/factors.hpp"
 
 namespace adjudge::oracles::torch::tile {
 namespace {
@@ -77,6 +78,7 @@ Tensors extreme(const Case& c, Graph& graph) {
 
 void add_forwards(Forwards& forwards) {
   forwards.emplace(kMatmul, matmul);
+  add_factor_forwards(forwards);
   forwards.emplace(kCholesky,
                    [](const Case&, Graph& graph) { return Tensors{{"l", factor(graph)}}; });
   for (const char* op : kSolves) forwards.emplace(op, triangular_solve);

@@ -46,6 +46,8 @@ void add_properties(Catalogue& catalogue) {
   add_matmul_boundary(catalogue);
   add_matmul(catalogue);
   add_systems(catalogue);
+  add_pivoted(catalogue);
+  add_transforms(catalogue);
   add_reductions(catalogue);
 }
 

@@ -12,6 +12,8 @@ using namespace adjudge::tile;
 void add_matmul(Catalogue& catalogue);
 void add_matmul_boundary(Catalogue& catalogue);
 void add_systems(Catalogue& catalogue);
+void add_pivoted(Catalogue& catalogue);
+void add_transforms(Catalogue& catalogue);
 void add_reductions(Catalogue& catalogue);
 
 /// Whole warps and partial ones.

@@ -27,7 +27,11 @@ struct System {
     if (has_b()) c.inputs["b"] = make_tensor(random, dtype, shape, style);
     c.seeds = {{has_b() ? "x" : "l", make_tensor(random, dtype, shape, style)}};
     // Several tiles, even for a small matrix.
-    if (op == kBlockCholesky) c.params.set("tile", random.integer(2, 2 + matrix.extent(1) / 2));
+    if (op != kBlockCholesky) return c;
+    c.params.set("tile", random.integer(2, 2 + matrix.extent(1) / 2));
+    // From a copy of the stream, so that the forward cases are those that baselines hold.
+    Random apart = random;
+    (*c.seeds)["l"] = make_tensor(apart, dtype, matrix.shape(), style);
     return c;
   }
 
@@ -107,6 +111,15 @@ Case three_large_tiles(const System& system, Draw& draw) {
   constexpr int64_t kTile = 34;
   Case c = sized(system, draw, 1, 3 * kTile - 1, 18);
   c.params.set("tile", kTile);
+  return c;
+}
+
+/// The least that makes each loop of the adjoint go round, in whole chunks and not, on two warps.
+Case three_tiles(const System& system, Draw& draw) {
+  const bool chunked = draw.number() % 2 == 0;
+  Case c = sized(system, draw, chunked ? 2 : 1, chunked ? 20 : 19, chunked ? 6 : 5);
+  c.params.set("tile", int64_t{chunked ? 8 : 7});
+  c.launch = {.block = chunked ? 64 : 32, .grid = 1};
   return c;
 }
 
@@ -221,12 +234,21 @@ void add_system(Catalogue& catalogue, const System& system) {
   add_boundary_systems(catalogue, system);
   suites.add("random", "typical", 4, typical_systems);
   suites.add("random", "tiny", 2, tiny);
-  suites.add("random", "several-warps", 2, several_warps);
   const bool blocked = system.op == kBlockCholesky;
-  suites.add("random", "full-patches", blocked ? 2 : 1, full_patch_systems);
-  if (blocked) suites.add("random", "three-large-tiles", 1, three_large_tiles);
+  // The adjoint of a large blocked system takes a second, so it waits for the full tier.
+  const auto add_large = [&](const std::string& name, int cases, auto generate) {
+    suites.add("random", name, cases, generate).adjoint = !blocked;
+    if (!blocked) return;
+    Property& adjoint = suites.add("random", name + "-adjoint", cases, generate);
+    adjoint.forward = false;
+    adjoint.tier = Tier::full;
+  };
+  add_large("several-warps", 2, several_warps);
+  add_large("full-patches", blocked ? 2 : 1, full_patch_systems);
+  if (blocked) add_large("three-large-tiles", 1, three_large_tiles);
   // The others' tiles never move as chunks.
-  if (blocked) suites.add("random", "alignments", kAlignments, aligned_or_not_systems);
+  if (blocked) add_large("alignments", kAlignments, aligned_or_not_systems);
+  if (blocked) suites.add("random", "three-tiles", 2, three_tiles).forward = false;
   suites.add("random", "ill-conditioned", 4, ill_conditioned);
   suites.add("random", "graded", 6, graded);
   suites.add("random", "no-answer", 6, no_answer);

@@ -237,6 +237,8 @@ def _system(case: Case, name: str) -> Plan:
 
 def _blocked_system(case: Case) -> Plan:
     """The param `tile` changes only the rounding, and is ignored."""
+    if case.adjoint:
+        raise Declined("Warp's in-place builtins have no adjoints")
     dtype = SCALARS[case.dtypes["a"]]
     source = _BLOCKED.format(tile=_BLOCKED_TILE, dtype=dtype)
     a, b = (input_buffer(case, name, dtype, 3) for name in "ab")
