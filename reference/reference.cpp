@@ -82,10 +82,13 @@ void tighten_for_zero_seeds(Expected& expected) {
   }
 }
 
-}  // namespace
-
-Expected expect(const Case& c, const Profile& profile) {
-  Expected expected = reference_of(c.op)(c, profile);
+/// Takes on what the case says of gradient buffers.
+Expected for_buffers(Expected expected, const Case& c, const Profile& profile) {
+  if (expected.given) {
+    expected.given = [given = std::move(expected.given), c, profile](const Outputs& got) {
+      return for_buffers(given(got), c, profile);
+    };
+  }
   std::erase_if(expected.grads, [&](const auto& entry) { return !c.wants_gradient(entry.first); });
   if (c.has_zero_seeds()) tighten_for_zero_seeds(expected);
   for (const auto& [name, prior] : c.initial_grads) {
@@ -103,6 +106,12 @@ Expected expect(const Case& c, const Profile& profile) {
     }
   }
   return expected;
+}
+
+}  // namespace
+
+Expected expect(const Case& c, const Profile& profile) {
+  return for_buffers(reference_of(c.op)(c, profile), c, profile);
 }
 
 }  // namespace adjudge::reference

@@ -15,9 +15,10 @@ from adjudge import clock, tensors
 from adjudge.channel import Channel, Declined, Json, Refusal
 from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.library import Library
-from adjudge.warp.native import create_texture
+from adjudge.warp.native import create_mesh, create_texture
 from adjudge.warp.origin import Origin
-from adjudge.warp.plan import Texture, Volume
+from adjudge.warp.plan import Mesh, Texture, Volume
+from adjudge.warp.structs import move_mesh
 
 _DEFAULT_BLOCK = 256
 _LARGEST_BLOCK = 1024
@@ -167,6 +168,15 @@ class CudaBackend:
 
     def volume(self, volume: Volume) -> int:
         return self.upload(volume.buffer, volume.name)
+
+    def mesh(self, mesh: Mesh, arrays: dict[str, Any]) -> int:
+        wp = self._library.wp
+        copies = {
+            name: wp.array(buffer.data, dtype=arrays[name].dtype, device="cpu")
+            for name, buffer in mesh.buffers().items()
+        }
+        on_cpu = create_mesh(wp, mesh, copies)
+        return move_mesh(self._library, on_cpu, arrays, self.upload, mesh.name)
 
     def run(self, calls: list[Call], backward: bool) -> list[str]:
         passes = [(call, False) for call in calls]

@@ -14,6 +14,7 @@ from adjudge.warp.origin import Origin
 from adjudge.warp.plan import (
     Argument,
     Buffer,
+    Mesh,
     Part,
     Plan,
     Struct,
@@ -57,6 +58,9 @@ class Backend(Protocol):
     def texture(self, texture: Texture) -> Any: ...
 
     def volume(self, volume: Volume) -> int: ...
+
+    def mesh(self, mesh: Mesh, arrays: dict[str, Any]) -> int:
+        """`arrays` are its buffers, as this back end holds them."""
 
     def run(self, calls: list[Call], backward: bool) -> list[str]:
         """Gives what checkers found."""
@@ -132,12 +136,15 @@ class Execution:
         return self._objects[argument]
 
     def _create(
-        self, source: str, argument: Buffer | Texture | Volume | Value | Struct
+        self, source: str, argument: Buffer | Texture | Volume | Mesh | Value | Struct
     ) -> Any:
         if isinstance(argument, Texture):
             return self._backend.texture(argument)
         if isinstance(argument, Volume):
             return self._backend.volume(argument)
+        if isinstance(argument, Mesh):
+            arrays = {n: self._object(source, b) for n, b in argument.buffers().items()}
+            return self._backend.mesh(argument, arrays)
         dtype = self._library.evaluate(source, argument.dtype)
         if isinstance(argument, Buffer):
             return self._array(argument, dtype)

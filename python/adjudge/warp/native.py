@@ -12,7 +12,7 @@ import numpy as np
 
 from adjudge.channel import Declined, Refusal
 from adjudge.warp.execution import Call, compile_failure
-from adjudge.warp.plan import Texture, Volume
+from adjudge.warp.plan import Mesh, Texture, Volume
 
 
 @contextlib.contextmanager
@@ -39,6 +39,12 @@ def create_texture(wp: Any, texture: Texture, device: str) -> Any:
         normalized_coords=texture.normalized,
         device=device,
     )
+
+
+def create_mesh(wp: Any, mesh: Mesh, arrays: dict[str, Any]) -> Any:
+    if mesh.indices.data.size == 0:
+        raise Declined("Warp has no mesh without faces")
+    return wp.Mesh(**arrays, support_winding_number=mesh.winding)
 
 
 class Loader:
@@ -77,6 +83,7 @@ class NativeBackend:
         self.is_cuda = device != "cpu"
         self._memory: dict[int, Any] = {}
         self._volumes: list[Any] = []
+        self._meshes: list[Any] = []
 
     def upload(self, data: bytes, label: str) -> int:
         if not data:
@@ -101,6 +108,10 @@ class NativeBackend:
     def volume(self, volume: Volume) -> int:
         self._volumes.append(self._wp.Volume(self._bytes(volume.buffer)))
         return int(self._volumes[-1].id)
+
+    def mesh(self, mesh: Mesh, arrays: dict[str, Any]) -> int:
+        self._meshes.append(create_mesh(self._wp, mesh, arrays))
+        return int(self._meshes[-1].id)
 
     def run(self, calls: list[Call], backward: bool) -> list[str]:
         wp = self._wp

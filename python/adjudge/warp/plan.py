@@ -70,6 +70,23 @@ class Volume:
 
 
 @dataclass(eq=False)
+class Mesh:
+    """Passed to a kernel as its id. Its buffers may be arguments and results too."""
+
+    name: str
+    points: Buffer  # Of wp.vec3, and contiguous like the others.
+    indices: Buffer  # Flat.
+    velocities: Buffer | None = None
+    groups: Buffer | None = None
+    winding: bool = False  # support_winding_number
+
+    def buffers(self) -> dict[str, Buffer]:
+        """By the keywords of wp.Mesh."""
+        names = ("points", "indices", "velocities", "groups")
+        return {n: getattr(self, n) for n in names if getattr(self, n) is not None}
+
+
+@dataclass(eq=False)
 class Value:
     """Passed by value: `dtype(*scalars)`. A plain int, float or bool needs no such wrapper."""
 
@@ -83,7 +100,7 @@ class Struct:
     fields: Mapping[str, Argument]
 
 
-Argument = Buffer | Texture | Volume | Value | Struct | int | float
+Argument = Buffer | Texture | Volume | Mesh | Value | Struct | int | float
 
 
 @dataclass

@@ -22,6 +22,7 @@ from adjudge.warp.library import PREAMBLE, Library
 from adjudge.warp.plan import (
     Argument,
     Buffer,
+    Mesh,
     Part,
     Plan,
     Struct,
@@ -90,7 +91,9 @@ class _Writer:
             return f"{argument.dtype}({_number(list(argument.scalars))[1:-1]})"
         if argument not in self.names:
             self.names[argument] = self._define(source, argument)
-        return self.names[argument] + (".id" if isinstance(argument, Volume) else "")
+        return self.names[argument] + (
+            ".id" if isinstance(argument, (Volume, Mesh)) else ""
+        )
 
     def _fresh(self, wish: str) -> str:
         name = re.sub(r"\W", "_", wish)
@@ -99,7 +102,9 @@ class _Writer:
         self._taken.add(name)
         return name
 
-    def _define(self, source: str, argument: Buffer | Texture | Volume | Struct) -> str:
+    def _define(
+        self, source: str, argument: Buffer | Texture | Volume | Mesh | Struct
+    ) -> str:
         if isinstance(argument, Struct):
             members = {
                 key: self.expression(source, m) for key, m in argument.fields.items()
@@ -113,6 +118,13 @@ class _Writer:
         name = self._fresh(argument.name)
         if isinstance(argument, Buffer):
             self._buffer(name, argument, self._library.evaluate(source, argument.dtype))
+        elif isinstance(argument, Mesh):
+            keywords = [
+                f"{key}={self.expression(source, buffer)}"
+                for key, buffer in argument.buffers().items()
+            ]
+            keywords += ["support_winding_number=True"] if argument.winding else []
+            self.lines.append(f"{name} = wp.Mesh({', '.join(keywords)})")
         elif isinstance(argument, Volume):
             data = _packed(argument.buffer, "uint8")
             self.lines += _comment(argument.note)

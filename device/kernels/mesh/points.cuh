@@ -1,0 +1,136 @@
+// The closest and the furthest point of a mesh.
+#pragma once
+
+#include "bvh.cuh"
+
+namespace adjudge::kernels::mesh {
+
+/// A miss is all zeros.
+struct PointHit {
+  bool result;
+  float sign;  ///< -1 inside, 1 outside, and 0 where it is not asked for.
+  int face;
+  float u, v;
+};
+
+struct Foot {
+  Vec3 weights;  ///< Of the corners. On an edge, that of the third is exactly 0.
+  float squared_distance;
+};
+
+/// Point queries leave such a face out, as Warp's do.
+ADJUDGE_TASK bool is_sliver(const Triangle& t) {
+  const auto squared = [](const Vec3& a) { return dot(a, a); };
+  const float edges = squared(t[1] - t[0]) + squared(t[2] - t[0]) + squared(t[2] - t[1]);
+  return squared(area_normal(t)) <= 1e-12F * edges * edges;
+}
+
+ADJUDGE_TASK Foot closest_on_triangle(const Triangle& t, const Vec3& point) {
+  const Vec3 ab = t[1] - t[0];
+  const Vec3 ac = t[2] - t[0];
+  const Vec3 ap = point - t[0];
+  const Vec3 normal = cross(ab, ac);
+  // Taking v from what w leaves keeps w's error from moving the foot along a thin triangle.
+  const float w = dot(normal, cross(ab, ap)) / dot(normal, normal);
+  const Vec3 rest = ap - ac * w;
+  const float v = dot(rest, ab) / dot(ab, ab);
+  const float u = 1 - v - w;
+  const Vec3 height = rest - ab * v;
+  if (u > 0 && v > 0 && w > 0) return {{u, v, w}, dot(height, height)};
+
+  Foot best{};
+  math::for_each<Triangle>([&](int k) {
+    const Vec3 edge = t[(k + 1) % 3] - t[k];
+    const Vec3 to_point = point - t[k];
+    const float s = saturate(dot(to_point, edge) / dot(edge, edge));
+    const Vec3 gap = to_point - edge * s;
+    Foot foot{{}, dot(gap, gap)};
+    foot.weights[k] = 1 - s;
+    foot.weights[(k + 1) % 3] = s;
+    if (k == 0 || foot.squared_distance < best.squared_distance) best = foot;
+  });
+  return best;
+}
+
+ADJUDGE_TASK float squared_distance_to_box(const Vec3& point, const Vec3& lower,
+                                           const Vec3& upper) {
+  const Vec3 gap =
+      math::build<Vec3>([&](int i) { return fminf(fmaxf(point[i], lower[i]), upper[i]); }) - point;
+  return dot(gap, gap);
+}
+
+ADJUDGE_TASK PointHit mesh_query_point_no_sign(const Mesh& mesh, const Vec3& point,
+                                               float max_dist) {
+  PointHit hit{};
+  float limit = max_dist * max_dist;
+  nearest_first(
+      mesh.bvh, -1, limit,
+      [&](const Vec3& lower, const Vec3& upper) {
+        return squared_distance_to_box(point, lower, upper);
+      },
+      [&](int face) {
+        const Triangle t = triangle_of(mesh, face);
+        const Foot foot = closest_on_triangle(t, point);
+        if (!(foot.squared_distance < limit) || is_sliver(t)) return;
+        limit = foot.squared_distance;
+        hit = {true, 0, face, foot.weights[0], foot.weights[1]};
+      });
+  return hit;
+}
+
+/// For every query of the closest point, with or without a sign.
+ADJUDGE_TASK void adj_mesh_query_point(const Mesh& mesh, const Vec3& point, const PointHit& hit,
+                                       Vec3& adj_point, float g_u, float g_v) {
+  if (!hit.result) return;
+  const Triangle t = triangle_of(mesh, hit.face);
+  const Vec3 w = closest_on_triangle(t, point).weights;
+  // How each weight follows the point. At a corner none does.
+  Triangle slopes{};
+  if (w[0] > 0 && w[1] > 0 && w[2] > 0) {
+    const Vec3 normal = area_normal(t);
+    const Vec3 scaled = normal * (1 / dot(normal, normal));
+    slopes = math::build<Triangle>(
+        [&](int k) { return cross(scaled, t[(k + 2) % 3] - t[(k + 1) % 3]); });
+  } else {
+    math::for_each<Triangle>([&](int k) {
+      if (w[k] == 0 || w[(k + 1) % 3] == 0) return;
+      const Vec3 edge = t[(k + 1) % 3] - t[k];
+      slopes[(k + 1) % 3] = edge * (1 / dot(edge, edge));
+      slopes[k] = -slopes[(k + 1) % 3];
+    });
+  }
+  const Vec3 g = slopes[0] * g_u + slopes[1] * g_v;
+  adj_point += g;
+  if (mesh.adj_points == nullptr) return;
+  // A corner drags the foot along, and also tilts the face or the edge under the point.
+  const Vec3 height = point - t[0] - (t[1] - t[0]) * w[1] - (t[2] - t[0]) * w[2];
+  scatter(mesh, mesh.adj_points, hit.face,
+          math::build<Triangle>([&](int k) { return height * dot(slopes[k], g) - g * w[k]; }));
+}
+
+/// It is a corner, so its weights have no gradient.
+ADJUDGE_TASK PointHit mesh_query_furthest_point_no_sign(const Mesh& mesh, const Vec3& point,
+                                                        float min_dist) {
+  PointHit hit{};
+  float limit = -min_dist * min_dist;
+  nearest_first(
+      mesh.bvh, -1, limit,
+      [&](const Vec3& lower, const Vec3& upper) {
+        const Vec3 reach = math::build<Vec3>(
+            [&](int i) { return fmaxf(point[i] - lower[i], upper[i] - point[i]); });
+        return -dot(reach, reach);
+      },
+      [&](int face) {
+        const Triangle t = triangle_of(mesh, face);
+        if (is_sliver(t)) return;
+        math::for_each<Triangle>([&](int k) {
+          const float key = -dot(t[k] - point, t[k] - point);
+          if (!(key < limit)) return;
+          limit = key;
+          hit = {true, 0, face, k == 0 ? 1.0F : 0.0F, k == 1 ? 1.0F : 0.0F};
+        });
+      });
+  return hit;
+}
+
+}  // namespace adjudge::kernels::mesh
