@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/ops/op.hpp"
+#include "core/ops/tile/moves/table.hpp"
 
 namespace adjudge::bench {
 namespace {
@@ -156,10 +157,81 @@ void add_samplers(std::vector<Workload>& all, bool coherent) {
   }
 }
 
+/// Tiles of 32 x 32 or rows of 1,024, and 256 points in each. Those of an array lie end to end.
+Case move_case(Random& random, const std::string& op, int64_t tiles) {
+  constexpr int64_t kSide = 32;
+  constexpr int64_t kPoints = 256;
+  const auto table = [](const Shape& shape, const std::function<int64_t(int64_t)>& entry) {
+    Tensor numbers = Tensor::zeros(DType::i32, shape);
+    for (int64_t at = 0; at < numbers.count(); ++at) numbers.set_integer(at, entry(at));
+    return numbers;
+  };
+  const auto data = [&](const Shape& shape) { return noise(random, DType::f32, shape); };
+  Case c{.op = op, .inputs = {{"a", data({tiles, kSide, kSide})}}};
+  if (std::ranges::count(tile::kOrderings, op) > 0) {
+    c.inputs["a"] = data({tiles, kSide * kSide});
+    if (op == tile::kSort) c.inputs["values"] = data({tiles, kSide * kSide});
+    validate(c);
+    return c;
+  }
+  if (std::ranges::count(tile::kElementwise, op) > 0) {
+    c.inputs["b"] = data({tiles, kSide, kSide});
+    if (op == tile::kAxpy) c.inputs["alpha"] = data({tiles});
+    if (op == tile::kMap) c.params.set("function", std::string("mul"));
+    return seeded(random, c);
+  }
+  const tile::Move& move = tile::move_of(op);
+  const int64_t apart = move.on_array ? kSide : 0;
+  const int64_t side = op == "tile.assign" ? kSide / 2 : kSide;
+  if (move.on_array) c.inputs["a"] = data({tiles * kSide, kSide});
+  if (move.map == tile::Map::broadcast) c.inputs["a"] = data({tiles, kSide});
+  if (move.map == tile::Map::squeeze) c.inputs["a"] = data({tiles, kSide, 1, kSide});
+  if (move.map == tile::Map::to_tile) c.inputs["a"] = data({tiles, kPoints, 3});
+  if (move.map == tile::Map::from_tile) c.inputs["a"] = data({tiles, 3, kPoints});
+  if (move.map == tile::Map::convert) c.params.set("dtype", std::string("f16"));
+  if (move.has_shape())
+    c.params.set("shape", std::string(move.map == tile::Map::reshape ? "16,64" : "32,32"));
+  if (move.has_offsets())
+    c.inputs["offsets"] =
+        table({tiles, 2}, [&](int64_t at) { return at % 2 == 0 ? at / 2 * apart : 0; });
+  if (move.map == tile::Map::indexed)
+    c.inputs["indices"] = table({tiles, kSide}, [](int64_t at) { return at * 13 % kSide; });
+  if (move.map == tile::Map::points) {
+    c.inputs["indices"] = table({tiles, kPoints, 2}, [&](int64_t at) {
+      const int64_t element = at / 2 * 77 % (kSide * kSide);
+      return at % 2 == 0 ? at / 2 / kPoints * apart + element / kSide : element % kSide;
+    });
+  }
+  if (!move.reads())
+    c.inputs["t"] =
+        data(move.map == tile::Map::points ? Shape{tiles, kPoints} : Shape{tiles, side, side});
+  c = seeded(random, c);
+  // An array is updated in place, and so is its gradient.
+  if (move.on_array && !move.reads()) c.wants = {{"t"}};
+  return c;
+}
+
+void add_moves(std::vector<Workload>& all) {
+  std::vector<std::string> ops(tile::kOrderings.begin(), tile::kOrderings.end());
+  ops.insert(ops.end(), tile::kElementwise.begin(), tile::kElementwise.end());
+  for (const tile::Move& move : tile::kMoves) ops.emplace_back(move.op);
+  for (const std::string& op : ops) {
+    all.push_back(
+        {.id = op + "/f32",
+         .item = "tile",
+         .make = [=](Random& random, int64_t items) { return move_case(random, op, items); },
+         .counted_items = 2,
+         .timed_items = 1 << 14,
+         .counted_against_warp = true,
+         .timed_against_warp = true});
+  }
+}
+
 std::vector<Workload> all_workloads() {
   std::vector<Workload> all;
   add_samplers(all, true);
   add_samplers(all, false);
+  add_moves(all);
   for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
     for (const int64_t size : {16, 32, 48, 64}) {
       constexpr int64_t kOperandBytes = 1 << 26;

@@ -5,6 +5,7 @@
 #include "reference/reference.hpp"
 #include "reference/tile/batch.hpp"
 #include "reference/tile/factors/ops.hpp"
+#include "reference/tile/moves/references.hpp"
 
 namespace adjudge::reference::tile {
 
@@ -73,6 +74,7 @@ void add_references(References& references) {
     references.emplace(op, expect_system);
   }
   for (const char* op : kReductions) references.emplace(op, expect_reduction);
+  add_moves(references);
 }
 
 }  // namespace adjudge::reference::tile

@@ -4,6 +4,7 @@
 #include "core/ops/op.hpp"
 #include "core/ops/tile/batch.hpp"
 #include "core/ops/tile/factors.hpp"
+#include "core/ops/tile/moves/table.hpp"
 #include "core/ops/tile/options.hpp"
 
 namespace adjudge::tile {
@@ -160,6 +161,7 @@ void add_ops(std::vector<Op>& ops) {
   ops.push_back(reduction_op(kSum, "Sums each row"));
   ops.push_back(reduction_op(kMin, "The least of each row, ignoring NaN"));
   ops.push_back(reduction_op(kMax, "The greatest of each row, ignoring NaN"));
+  add_moves(ops);
 }
 
 }  // namespace adjudge::tile

@@ -64,6 +64,9 @@ ADJUDGE_TASK float add(float* address, float value) { return atomicAdd(address, 
 ADJUDGE_TASK double add(double* address, double value) { return atomicAdd(address, value); }
 ADJUDGE_TASK int add(int* address, int value) { return atomicAdd(address, value); }
 ADJUDGE_TASK unsigned add(unsigned* address, unsigned value) { return atomicAdd(address, value); }
+ADJUDGE_TASK long long add(long long* address, long long value) {
+  return atomicAdd(reinterpret_cast<Bits<long long>*>(address), value);
+}
 ADJUDGE_TASK int exchange(int* address, int value) { return atomicExch(address, value); }
 ADJUDGE_TASK float exchange(float* address, float value) { return atomicExch(address, value); }
 ADJUDGE_TASK double exchange(double* address, double value) {

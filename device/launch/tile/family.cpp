@@ -7,6 +7,7 @@
 #include "core/ops/tile/options.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/tile/factors.hpp"
+#include "device/launch/tile/moves/launchers.hpp"
 #include "device/launch/tile/plan.hpp"
 
 namespace adjudge::device::tile {
@@ -290,6 +291,7 @@ void add_launchers(Launchers& launchers) {
   for (const char* op : kSolves) launchers.emplace(op, factor_or_solve);
   launchers.emplace(kBlockCholesky, block_cholesky);
   for (const char* op : kReductions) launchers.emplace(op, reduce);
+  add_moves(launchers);
 }
 
 }  // namespace adjudge::device::tile

@@ -20,18 +20,6 @@ constexpr int64_t kReservedBytes = 1024;
 
 int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
-/// Whether two elements of a view are one in memory, as under a stride of 0.
-bool overlaps_itself(const Tensor& tensor) {
-  if (tensor.is_contiguous()) return false;
-  std::vector<bool> taken(tensor.storage().size() / size_of(tensor.dtype()));
-  for (int64_t element = 0; element < tensor.count(); ++element) {
-    const int64_t at = tensor.storage_index(element);
-    if (taken[at]) return true;
-    taken[at] = true;
-  }
-  return false;
-}
-
 arguments::Format format_tag(DType dtype) {
   switch (scalar_type(dtype)) {
     case DType::f16:
@@ -47,9 +35,20 @@ arguments::Format format_tag(DType dtype) {
 
 }  // namespace
 
+bool overlaps_itself(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return false;
+  std::vector<bool> taken(tensor.storage().size() / size_of(tensor.dtype()));
+  for (int64_t element = 0; element < tensor.count(); ++element) {
+    const int64_t at = tensor.storage_index(element);
+    if (taken[at]) return true;
+    taken[at] = true;
+  }
+  return false;
+}
+
 int64_t Plan::batches() const {
   const Case& c = staging_.the_case();
-  return c.input(adjudge::tile::matrix_name(c.op)).extent(0);
+  return batches_ ? *batches_ : c.input(adjudge::tile::matrix_name(c.op)).extent(0);
 }
 
 arguments::Slot Plan::place(int64_t rows, int64_t columns, DType dtype, Pitch pitch) {
@@ -104,6 +103,11 @@ arguments::Batch Plan::output(const std::string& name) const {
 }
 
 arguments::Batch Plan::gradient(const std::string& input) const {
+  const Buffer buffer = gradient_buffer(input);
+  return buffer.shape.empty() ? arguments::Batch{} : result(buffer);
+}
+
+Buffer Plan::gradient_buffer(const std::string& input) const {
   const Case& c = staging_.the_case();
   if (!c.has_input(input) || !c.wants_gradient(input)) return {};
   if (c.initial_grads.contains(input) && overlaps_itself(c.initial_grads.at(input))) {
@@ -111,7 +115,7 @@ arguments::Batch Plan::gradient(const std::string& input) const {
         "the initial gradient of '{}' is a view that overlaps itself, so it cannot be an output",
         input));
   }
-  return result(staging_.gradient(input));
+  return staging_.gradient(input);
 }
 
 arguments::Batch Plan::result(const Buffer& buffer) const {

@@ -17,7 +17,9 @@ enum class Pitch : uint8_t {
 
 class Plan {
  public:
-  explicit Plan(Staging& staging) : staging_(staging) {}
+  /// The batch is that of the op's first input, unless `batches` is given.
+  explicit Plan(Staging& staging, std::optional<int64_t> batches = std::nullopt)
+      : staging_(staging), batches_(batches) {}
 
   int64_t batches() const;
   arguments::Slot place(int64_t rows, int64_t columns, DType dtype, Pitch pitch);
@@ -31,16 +33,22 @@ class Plan {
   arguments::Batch output(const std::string& name) const;
   /// Null if the case has no such input, or does not want its gradient.
   arguments::Batch gradient(const std::string& input) const;
+  /// The same, of any rank.
+  Buffer gradient_buffer(const std::string& input) const;
 
  private:
   arguments::Batch result(const Buffer& buffer) const;
 
   Staging& staging_;
+  std::optional<int64_t> batches_;
   int64_t bytes_ = 0;
 };
 
 /// Of a tensor of rank 1 to 3. Missing axes are the last ones.
 arguments::Batch batch_of(const Buffer& buffer);
+
+/// Whether two elements of a view are one in memory, as under a stride of 0.
+bool overlaps_itself(const Tensor& tensor);
 
 /// Any dtype as the kernels spell it.
 std::string type_name(DType dtype);

@@ -12,6 +12,7 @@
 #include "core/ops/tile/options.hpp"
 #include "oracles/torch/oracle.hpp"
 #include "oracles/torch/tile/factors.hpp"
+#include "oracles/torch/tile/moves.hpp"
 
 namespace adjudge::oracles::torch::tile {
 namespace {
@@ -87,6 +88,7 @@ void add_forwards(Forwards& forwards) {
       kSum, [](const Case&, Graph& graph) { return Tensors{{"out", graph.input("a").sum(1)}}; });
   forwards.emplace(kMin, extreme);
   forwards.emplace(kMax, extreme);
+  add_moves(forwards);
 }
 
 }  // namespace adjudge::oracles::torch::tile

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "core/ops/op.hpp"
+#include "properties/suites/tile/moves/suites.hpp"
 #include "properties/suites/tile/suites.hpp"
 
 namespace adjudge::properties::tile {
@@ -49,6 +50,7 @@ void add_properties(Catalogue& catalogue) {
   add_pivoted(catalogue);
   add_transforms(catalogue);
   add_reductions(catalogue);
+  add_moves(catalogue);
 }
 
 }  // namespace adjudge::properties::tile

@@ -1,0 +1,62 @@
+// Faults that gathers, scatters, scans and sorts are prone to.
+#include "testing/gate.hpp"
+
+namespace adjudge::testing {
+namespace {
+
+constexpr const char* kPlaces = "tile/places.cuh";
+constexpr const char* kMoves = "tile/moves.cuh";
+constexpr const char* kOrder = "tile/order.cuh";
+
+std::vector<Fault> move_faults() {
+  return {
+      {"ragged_edge_one_too_far",
+       {{kPlaces, "position < axis.limit", "position <= axis.limit"}},
+       {"tile.load/f32/random/typical"}},
+      {"far_offsets_in_32_bits",
+       {{kPlaces, "if (inside) body(at);", "if (inside) body(static_cast<int>(at));"}},
+       {"tile.load/f32/far"},
+       0,
+       "out-of-bounds"},
+      {"minus_one_reads_the_last_row",
+       {{kPlaces, "placement_.wrap", "placement_.picked.limit"}},
+       {"tile.load_indexed/f32/boundary/minus-one"}},
+      {"mask_ignored",
+       {{kPlaces, "mask_.exists() &&", "false &&"}},
+       {"tile.scatter_add/f32/boundary/all-masked"}},
+      {"overwritten_elements_keep_their_gradient",
+       {{kMoves, "if constexpr (A == Action::write) gradient[at] = Sum{};", ""}},
+       {"tile.assign/f32/exact"}},
+      {"every_tie_takes_the_seed",
+       {{kMoves, "program::atomic::exchange(gradient + at, Sum{})", "gradient[at]"}},
+       {"atomic.min/f32/boundary/tickets"}},
+      {"a_warp_shares_one_ticket",
+       {{kMoves, "old[place] = found;", "old[place] = __shfl_sync(__activemask(), found, 0);"}},
+       {"atomic.add/f32/boundary/tickets"},
+       0,
+       "old["},
+      {"negative_floats_ordered_as_integers",
+       {{kMoves, "bits >= 0 ?", "true ?"}},
+       {"atomic.max/f32/exact"}},
+      {"scan_overwrites_what_others_read",
+       {{kOrder, "total); __syncthreads(); if (joins)", "total); if (joins)"}},
+       {"tile.scan_inclusive/f32/exact/ties"},
+       0,
+       "race"},
+      {"sort_only_for_powers_of_two",
+       {{kOrder, "half < count", "2 * half <= count"}},
+       {"tile.sort/f32/exact/monotonic"}},
+      {"equal_keys_lose_a_value",
+       {{"tile/order_entries.cuh", "if (!(high < low)) return;",
+         "if (high == low) value.data[i] = value.data[j]; if (!(high < low)) return;"}},
+       {"tile.sort/f32/boundary/all-equal"},
+       0,
+       "moved["},
+  };
+}
+
+INSTANTIATE_TEST_SUITE_P(Moves, PlantedFault, ::testing::ValuesIn(move_faults()),
+                         ::testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace adjudge::testing

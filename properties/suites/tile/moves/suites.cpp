@@ -1,0 +1,163 @@
+#include "properties/suites/tile/moves/suites.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "properties/suites/laws.hpp"
+#include "properties/suites/variant_suites.hpp"
+
+namespace adjudge::properties::tile {
+namespace {
+
+/// Lines of one element, lines that a warp takes several of, and more lines than it has threads.
+const std::array<Form, 3> kForms{{{{11, 9}, 0, 5}, {{37}, 0, 1}, {{3, 3, 2, 4}, 2, 6}}};
+
+auto in_styles(std::vector<Style> styles) {
+  return [styles = std::move(styles)](const Mover& mover, Draw& draw, Random& random) {
+    const bool is_main = mover.dtype == DType::f32 && mover.to == DType::f32;
+    const Form& form = kForms.at(is_main ? draw.number() % kForms.size() : 0);
+    const Style style = styles.at((draw.number() + draw.integer(0, 1)) % styles.size());
+    Case c = mover.with(random, form, draw.integer(2, 3), style);
+    c.launch.block = draw_block(draw);
+    return c;
+  };
+}
+
+Case any_form(const Mover& mover, Draw& draw, Random& random) {
+  Form form{Shape(draw.integer(1, 4)), draw.pick({0, 0, 2, 3, 4}), draw.integer(0, 47)};
+  for (int64_t& extent : form.shape) extent = draw.integer(1, form.shape.size() > 2 ? 5 : 40);
+  Case c = mover.with(random, form, draw.integer(1, 4), draw.pick(kOrdinaryStyles));
+  c.launch.block = draw_block(draw);
+  return c;
+}
+
+/// Two tiles at the end of a lazy array that reaches past 2^31 elements.
+Case far_load(const Mover& mover, Draw& /*draw*/, Random& random) {
+  constexpr int64_t kRows = (1 << 16) + 40;
+  constexpr int64_t kColumns = 1 << 15;
+  Case c = mover.with(random, kForms[0], 2, Style::positive);
+  const Tensor near = c.input("a");
+  Tensor& a = c.inputs["a"] = Tensor::lazy(mover.dtype, {kRows, kColumns});
+  const int64_t first = kRows - near.extent(0);
+  for (int64_t i = 0; i < near.count(); ++i)
+    a.set((first + i / near.extent(1)) * kColumns + i % near.extent(1), near.at(i));
+  Tensor& offsets = c.inputs.at("offsets");
+  for (const int at : {0, 2}) offsets.set_integer(at, first + offsets.integer_at(at));
+  return c;
+}
+
+void add_named_moves(Catalogue& catalogue, const Mover& mover) {
+  using Changes = std::map<std::string, std::vector<double>>;
+  Random random(1);
+  // Each input that is named repeats its list of numbers.
+  const auto add = [&](const char* name, const Changes& changes, int64_t batches = 2,
+                       const Form& form = kForms[1]) {
+    Case c = mover.with(random, form, batches, Style::positive);
+    for (const auto& [input, numbers] : changes) {
+      if (input == "mask") c.inputs[input] = Tensor::zeros(DType::u8, c.input("t").shape());
+      Tensor& tensor = c.inputs.at(input);
+      for (int64_t i = 0; i < tensor.count(); ++i) tensor.set(i, numbers[i % numbers.size()]);
+    }
+    if (changes.contains("indices") && !changes.contains("mask")) c.inputs.erase("mask");
+    catalogue.add_boundary(name, c);
+  };
+  add("no-batch", {}, 0);
+  if (std::ranges::count(kElementwise, mover.op) > 0) return;
+  const Move& move = move_of(mover.op);
+  if (move.on_array && move.has_offsets()) add("beyond-the-array", {{"offsets", {1, 0x1p30}}});
+  if (move.has_indices() && move.action != Action::write) add("one-index", {{"indices", {1}}});
+  if (move.has_indices() && (move.on_array || move.wraps())) {
+    Changes changes{{"indices", {-1}}};
+    if (move.has_offsets()) changes["offsets"] = {0};
+    add("minus-one", changes);
+  }
+  if (move.has_mask()) add("all-masked", {{"mask", {0}}, {"indices", {-1000}}});
+  if (move.is_atomic() && move.has_indices())
+    add("tickets", {{"indices", {0}}, {"a", {1}}, {"t", {1}}});
+  if (move.selects()) {
+    add("nan-and-zeros", {{"a", {NAN, -NAN, 0.0, -0.0, 2, -2}},
+                          {"t", {1, NAN, -1, -NAN, 0.0, -0.0, 3, -3, INFINITY, -INFINITY, 0.5}}});
+  }
+  if (move.map == Map::to_tile || move.map == Map::from_tile) {
+    add("one-thread", {}, 2, {move.map == Map::to_tile ? Shape{1, 3} : Shape{3, 1}});
+    add("whole-vectors", {}, 2, {{64}, 3});
+  }
+}
+
+void add_mover(Catalogue& catalogue, const Mover& mover, Tier tier) {
+  const bool converts = mover.op == "tile.astype";
+  Property common{.op = mover.op,
+                  .variant = fmt::format("{}{}{}", name_of(mover.dtype), converts ? "-" : "",
+                                         converts ? name_of(mover.to) : ""),
+                  .tier = tier,
+                  .adjoint = !is_integer(mover.dtype) && !is_integer(mover.to)};
+  const bool is_main = mover.dtype == DType::f32 && mover.to == DType::f32;
+  const VariantSuites<Mover> suites{catalogue, mover, common};
+  const auto typical = in_styles({kOrdinaryStyles.begin(), kOrdinaryStyles.end()});
+  suites.add("random", "typical", is_main ? 6 : 2, typical);
+  suites.add("random", "extremes", is_main ? 3 : 2,
+             in_styles({Style::non_finite, Style::extremes}));
+  suites.add("exact", "small-integers", is_main ? 3 : 1, in_styles({Style::small_integers}));
+  Property laws = laws_at_once(suites.cases_of(typical), 32);
+  if (is_main) laws.cases = 6;
+  catalogue.add(std::move(laws));
+  if (!is_main) return;
+  suites.add("random", "any-form", 8, any_form).tier = Tier::full;
+  common.tier = Tier::full;
+  catalogue.add_laws(VariantSuites<Mover>{catalogue, mover, common}.cases_of(typical, 3), kBlocks);
+  add_named_moves(catalogue, mover);
+  if (mover.op == "tile.load")
+    suites.add("far", "index", 1, far_load).needs = {.buffers = true, .launch = true};
+}
+
+std::vector<SharedAxis> batch_axis_of(const Case& c) {
+  SharedAxis batch;
+  const bool on_array = std::ranges::any_of(
+      kMoves, [&](const Move& move) { return move.op == c.op && move.on_array; });
+  for (const auto& [name, input] : c.inputs) {
+    if (name != "a" || !on_array) batch.inputs.emplace_back(name, 0);
+  }
+  if (!on_array || !c.has_input("t")) batch.outputs.emplace_back("out", 0);
+  return {batch};
+}
+
+}  // namespace
+
+void add_moves(Catalogue& catalogue) {
+  // Beside f32, the quick tier has each other type under each kind of kernel that treats it apart.
+  const std::multimap<std::string, DType> also_quick{{"tile.load", DType::f16},
+                                                     {"tile.store_indexed", DType::i64},
+                                                     {"tile.atomic_add", DType::bf16},
+                                                     {"atomic.add", DType::i32},
+                                                     {"atomic.sub", DType::i64},
+                                                     {"atomic.min", DType::f64},
+                                                     {"atomic.min", DType::i32},
+                                                     {"atomic.max", DType::bf16},
+                                                     {"tile.scatter_add", DType::f16},
+                                                     {"tile.broadcast", DType::f64},
+                                                     {kDot, DType::f16},
+                                                     {kAxpy, DType::f64}};
+  std::vector<std::string> ops(kElementwise.begin(), kElementwise.end());
+  for (const Move& move : kMoves) ops.emplace_back(move.op);
+  for (const std::string& op : ops) {
+    catalogue.shrinkers.emplace(op, batch_axis_of);
+    for (const DType dtype : kReductionTypes) {
+      if (is_integer(dtype) && std::ranges::count(kElementwise, op) > 0) continue;
+      const bool quick = std::ranges::any_of(
+          also_quick, [&](const auto& each) { return each.first == op && each.second == dtype; });
+      add_mover(catalogue, {op, dtype}, quick || dtype == DType::f32 ? Tier::quick : Tier::full);
+    }
+  }
+  for (const DType from : kReductionTypes) {
+    for (const DType to : kReductionTypes) {
+      const bool quick = (from == DType::f32 && (to == DType::f16 || to == DType::i32)) ||
+                         (from == DType::f64 && to == DType::f32);
+      if (from != to)
+        add_mover(catalogue, {"tile.astype", from, to}, quick ? Tier::quick : Tier::full);
+    }
+  }
+  add_orderings(catalogue);
+}
+
+}  // namespace adjudge::properties::tile

@@ -1,0 +1,29 @@
+// The suites of the tile ops that move, map and order elements.
+#pragma once
+
+#include "core/ops/tile/moves/table.hpp"
+#include "properties/suites/tile/suites.hpp"
+
+namespace adjudge::properties::tile {
+
+/// All that Warp must know at compile time, so the quick tier has few.
+struct Form {
+  Shape shape;
+  int64_t components = 0;  ///< Of a vector; 0 for scalars.
+  int64_t variation = 0;   ///< Chooses axes: the indexed one, or those that are broadcast.
+};
+
+/// A case of a move or an elementwise op, on tiles of about this form, with a seed if it takes
+/// one. `to` is the type that tile.astype gives.
+struct Mover {
+  std::string op;
+  DType dtype = DType::f32;
+  DType to = dtype;
+
+  Case with(Random& random, const Form& form, int64_t batches, Style style) const;
+};
+
+void add_moves(Catalogue& catalogue);
+void add_orderings(Catalogue& catalogue);
+
+}  // namespace adjudge::properties::tile
