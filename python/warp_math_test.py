@@ -15,7 +15,7 @@ import numpy as np
 import warp as wp
 
 wp.config.kernel_cache_dir = str(folder())
-KNOWN_VERSION = wp.config.version == "1.17.0"
+KNOWN_VERSION = wp.config.version == "1.20.1"
 Numbers = wp.array(dtype=float)
 
 
@@ -33,48 +33,38 @@ def probe(which: int, x: Numbers, out: Numbers):
     if which == 2:
         out[0] = wp.pow(x[0], x[1])
     if which == 3:
-        out[0] = wp.erfinv(x[0])
-    if which == 4:
-        out[0] = wp.erfcinv(x[0])
-    if which == 5:
         end = wp.quat(x[0], x[1], x[2], x[3])
         out[0] = wp.quat_slerp(wp.quat_identity(), end, 0.25)[0]
-    if which == 6:
+    if which == 4:
         moved = wp.transform(wp.vec3(x[0], x[1], x[2]), wp.quat_identity())
         wp.transform_set_translation(moved, wp.vec3(5.0))
         out[0] = wp.transform_get_translation(moved)[0]
-    if which == 7:
+    if which == 5:
         turned = wp.transform(wp.vec3(), wp.quat(x[0], x[1], x[2], x[3]))
         wp.transform_set_rotation(turned, wp.quat_identity())
         out[0] = wp.transform_get_rotation(turned)[0]
-    if which == 8:
+    if which == 6:
         a2 = wp.mat22(x[0], x[1], x[2], x[3])
         u2, sigma2, v2 = wp.svd2(a2)
         miss2 = u2 * wp.diag(sigma2) * wp.transpose(v2) - a2
         out[0] = wp.sqrt(wp.ddot(miss2, miss2))
-    if which == 9:
-        _u, values2, _v = wp.svd2(wp.mat22(x[0], x[1], x[2], x[3]))
-        out[0] = values2[0]
-    if which == 10:
+    if which == 7:
         u3, sigma3, v3 = wp.svd3(matrix_of(x))
         miss3 = u3 * wp.diag(sigma3) * wp.transpose(v3) - matrix_of(x)
         out[0] = wp.sqrt(wp.ddot(miss3, miss3))
-    if which == 11:
+    if which == 8:
         left, _sigma, _right = wp.svd3(matrix_of(x))
         out[0] = left[0, 1] * left[1, 1]
-    if which == 12:
-        _basis, values3 = wp.eig3(matrix_of(x))
-        out[0] = values3[0] + values3[1] + values3[2]
-    if which == 13:
+    if which == 9:
         basis, _values = wp.eig3(matrix_of(x))
         out[0] = basis[0, 1] * basis[1, 1]
-    if which == 14:
+    if which == 10:
         _q, r = wp.qr3(matrix_of(x))
         out[0] = r[2, 2]
-    if which == 15:
+    if which == 11:
         _rotation, upper = wp.qr3(matrix_of(x))
         out[0] = upper[1, 0]
-    if which == 16:
+    if which == 12:
         vectors, d = wp.eig3(matrix_of(x))
         miss = vectors * wp.diag(d) * wp.transpose(vectors) - matrix_of(x)
         out[0] = wp.sqrt(wp.ddot(miss, miss))
@@ -98,19 +88,17 @@ def slope(function, numbers, place, step):
     return (function(numbers + moved) - function(numbers - moved)) / (2 * step)
 
 
-@unittest.skipUnless(KNOWN_VERSION, "these are the defects of Warp 1.17.0")
+@unittest.skipUnless(KNOWN_VERSION, "these are the defects of Warp 1.20.1")
 class SecondRoute(unittest.TestCase):
     def test_the_tape_disagrees_with_differences_of_warps_own_values(self):
         for name, which, numbers, place, wrong, right in [
             ("mod", 0, [7, 2], 1, 0, -3),
             ("frac", 1, [2.25], 0, 0, 1),
             ("pow", 2, [0, 2], 1, math.nan, 0),
-            ("quat_slerp", 5, [0, 0, 0, 1], 0, 0, 0.25),
-            ("transform_set_translation", 6, [1, 2, 3], 0, 1, 0),
-            ("transform_set_rotation", 7, [1, 0, 0, 0], 0, 1, 0),
-            ("svd2", 9, [0, 0, -0.1745403, 0.75], 0, math.nan, 0),
-            ("eig3", 12, np.eye(3), 0, math.nan, 1),
-            ("qr3", 14, np.diag([1, 1, 0]), 8, 0, 1),
+            ("quat_slerp", 3, [0, 0, 0, 1], 0, 0, 0.25),
+            ("transform_set_translation", 4, [1, 2, 3], 0, 1, 0),
+            ("transform_set_rotation", 5, [1, 0, 0, 0], 0, 1, 0),
+            ("qr3", 10, np.diag([1, 1, 0]), 8, 0, 1),
         ]:
             with self.subTest(name):
                 np.testing.assert_equal(run(which, numbers)[1][place], wrong)
@@ -119,24 +107,20 @@ class SecondRoute(unittest.TestCase):
 
     def test_the_vectors_of_a_small_matrix_lose_their_gradient(self):
         # They do not depend on the scale, so their gradient must grow as that shrinks.
-        for which in (11, 13):
+        for which in (8, 9):
             ordinary = run(which, np.diag([3, 2, 1]))[1][1]
             small = run(which, np.diag([3e-7, 2e-7, 1e-7]))[1][1]
             self.assertGreater(abs(ordinary), 0.1)
             self.assertLess(abs(small) * 1e-7, 0.2 * abs(ordinary))
 
-    def test_inverse_error_functions_do_not_invert_small_numbers(self):
-        self.assertEqual(math.erf(run(3, [1e-20])[0]), 0)
-        self.assertGreater(abs(math.erfc(run(4, [1e-20])[0]) / 1e-20 - 1), 0.5)
-
     def test_factors_do_not_multiply_back(self):
-        self.assertGreater(run(8, [0, -2, 2, 0])[0], 1)
+        self.assertGreater(run(6, [-1, -1, -1.0000001, -1])[0], 0.5)
         slow = [-2048, 5488, -6632, 5488, 0, -6944, -6632, -6944, -6144]
-        self.assertGreater(run(16, slow)[0], 5)
-        self.assertGreater(run(8, [0, 0, 1, 1.0002098])[0], 1e-4)
-        self.assertGreater(run(10, [0, 0, 0, 0.625, 0, -0.5, 0, 1.5, -2])[0], 1e-4)
+        self.assertGreater(run(12, slow)[0], 5)
+        self.assertGreater(run(6, [0, 0, 1, 1.0002098])[0], 1e-4)
+        self.assertGreater(run(7, [0, 0, 0, 0.625, 0, -0.5, 0, 1.5, -2])[0], 1e-4)
         self.assertGreater(
-            abs(run(15, [0, 1e-13, 0, 1e-13, 0, 0, 0, 1e-13, 1e-13])[0]), 5e-14
+            abs(run(11, [0, 1e-13, 0, 1e-13, 0, 0, 0, 1e-13, 1e-13])[0]), 5e-14
         )
 
 
@@ -159,7 +143,7 @@ class Gate(unittest.TestCase):
             ):
                 self.assertEqual(result["verdict"], "pass", result["id"])
 
-    @unittest.skipUnless(KNOWN_VERSION, "a defect of Warp 1.17.0")
+    @unittest.skipUnless(KNOWN_VERSION, "a defect of Warp 1.20.1")
     def test_the_gradient_of_a_remainder_fails_unless_waived(self):
         arguments = ("math.mod/*/boundary/seven-by-two", "--impl", "warp")
         verdicts = {
@@ -169,7 +153,7 @@ class Gate(unittest.TestCase):
         waived = Check(*arguments, "--waivers", ROOT / "ci/warp-waivers.json")
         self.assertEqual((waived.status, waived.verdicts()), (0, {"pass", "waived"}))
 
-    @unittest.skipUnless(KNOWN_VERSION, "the list is of Warp 1.17.0")
+    @unittest.skipUnless(KNOWN_VERSION, "the list is of Warp 1.20.1")
     def test_coverage_lists_the_whole_registry(self):
         listed = json.loads(adjudge("list", "--coverage", "--json").stdout)
         registry = importlib.import_module("warp._src.context").builtin_functions

@@ -1,4 +1,4 @@
-"""Whole kernels, as Warp 1.17 runs them."""
+"""Whole kernels, as the pinned Warp runs them."""
 
 import importlib.metadata
 import json
@@ -286,13 +286,13 @@ class Programs(unittest.TestCase):
         overload, added, looped, overwritten = json.loads(printed.splitlines()[-1])
         self.assertEqual(overload[0], 1)
         self.assertEqual(
-            [added[1:], looped[1:], overwritten[1:]], [[0, 1], [288, 12], [1, 0]]
+            [added[1:], looped[1:], overwritten[1:]], [[1, 1], [288, 12], [1, 0]]
         )
 
 
 if __name__ == "__main__":
     try:
-        if importlib.metadata.version("warp-lang") != "1.17.0":
+        if importlib.metadata.version("warp-lang") != "1.20.1":
             sys.exit(77)
     except importlib.metadata.PackageNotFoundError:
         sys.exit(77)

@@ -1,4 +1,4 @@
-"""Warp 1.17 under the general suites: its known defects are found, and nothing else fails."""
+"""The pinned Warp under the general suites: its known defects are found, and nothing else fails."""
 
 import fnmatch
 import functools
@@ -43,16 +43,6 @@ AS_CUDA = [
 # A cure for each defect, as (header, what to find, what to put there).
 CURES = [
     (
-        "texture.h",
-        r"(case WP_TEXTURE_ADDRESS_WRAP:\s+texel = .*?)break;",
-        r"\1 if (texel >= fsize - 0.5f) texel -= fsize; break;",
-    ),
-    (
-        "texture.h",
-        r"(// Border mode: values outside)",
-        r"texel = texel < -2 ? -2 : texel > fsize + 1 ? fsize + 1 : texel; \1",
-    ),
-    (
         "volume.h",
         r"(\w+_dirf)\(buf, grid, PNANOVDB_REF\(pos\)\);\s+(adj_\w+) = [^;]+;",
         r"""pos;
@@ -63,14 +53,11 @@ CURES = [
         }""",
     ),
     ("volume.h", r"(adj_atomic_add\(&index_grad\(data,)", r"if (data.grad) \1"),
-    ("tile_matmul.h", r"(beta \* T\(c_ptr\[idx\]\))", r"(beta == T(0) ? T(0) : \1)"),
     (
         "tile_matmul.h",
         r"(adj_C.grad\(i\)) \*= (T_C\(beta\))",
         r"\1 = \2 == T_C(0) ? T_C(0) : \1 * \2",
     ),
-    ("tile_matmul.h", r"(if \(T_C\(beta\) != )", r"WP_TILE_SYNC(); \1"),
-    ("tile_cholesky.h", r"(T invS = )", r"WP_TILE_SYNC(); \1"),
 ]
 
 
@@ -199,20 +186,15 @@ class Findings(unittest.TestCase):
             (gate(impl).out / result["counterexample"]).with_suffix(".py").read_text()
         )
 
-    def test_closest_wraps_to_the_wrong_texel_on_the_cpu_alone(self):
-        self.found("texture.sample/1d.*.closest.wrap*", "forward", "reads texel", 16)
-        case = ramp(0.0625, filter="closest", address=["wrap"], normalized=True)
-        self.assertEqual(evaluate(case)["out"], [40])
-        self.assertEqual(evaluate(case, "warp-cuda")["out"], [10])
-
-    def test_textures_have_no_coordinate_gradient(self):
-        self.found("texture.sample/1d.f32x1.linear.border/*", "adjoint", "got 0 ", 3)
+    def test_textures_wrap_and_have_a_coordinate_gradient(self):
+        wrapped = ramp(0.0625, filter="closest", address=["wrap"], normalized=True)
+        for impl in ("warp", "warp-cuda"):
+            self.assertEqual(evaluate(wrapped, impl)["out"], [10])
         case = ramp(2, filter="linear", address=["clamp"])
-        self.assertEqual(evaluate(case), {"out": [25], "coords": [0]})
-        self.assertEqual(evaluate(case, "reference")["coords"], [10])
+        self.assertEqual(evaluate(case), {"out": [25], "coords": [10]})
 
-    def test_beta_zero_reads_the_old_output(self):
-        result = self.found("tile.matmul/f32/*", "forward", "nan", 5)
+    def test_beta_zero_multiplies_the_seed(self):
+        result = self.found("tile.matmul/f32/*", "adjoint", "nan", 5)
         self.assertRegex(run_script(gate("warp"), result).stdout, r"from Warp: \[nan\]")
 
     def test_the_index_adjoint_crashes_without_a_voxel_gradient(self):
@@ -229,13 +211,13 @@ class Findings(unittest.TestCase):
         )
         self.assertEqual(named["verdict"], "waived")
 
-    def test_the_checkers_see_races_that_the_cpu_cannot_have(self):
-        self.found("tile.matmul/f32/*", "adjoint", "data race", 5, "warp-cuda")
-        laws = results("warp", "tile.matmul/f32/laws/*", "adjoint")
-        self.assertEqual({result["verdict"] for result in laws}, {"pass"})
-        self.found("tile.block_cholesky/*", "forward", "data race", 2, "warp-cuda")
-        blocked = results("warp", "tile.block_cholesky/*/typical", "forward")
-        self.assertEqual({result["verdict"] for result in blocked}, {"pass"})
+    def test_its_tiles_are_clean_under_the_checkers(self):
+        for pattern, direction in (
+            ("tile.matmul/f32/laws/*", "adjoint"),
+            ("tile.block_cholesky/*/typical", "forward"),
+        ):
+            ran = results("warp-cuda", pattern, direction)
+            self.assertEqual({result["verdict"] for result in ran}, {"pass"})
 
     def test_what_is_right_passes(self):
         for pattern, direction in (
@@ -254,7 +236,7 @@ class Findings(unittest.TestCase):
 class Choosing(unittest.TestCase):
     def test_each_defect_goes_with_its_cure(self):
         variables = {"PYTHONPATH": str(cured_tree()), "ADJUDGE_CACHE": str(folder())}
-        for impl, defects in (("warp", 6), ("warp-cuda", 5)):
+        for impl, defects in (("warp", 3), ("warp-cuda", 2)):
             shown = {
                 result["excuse"]: gate(impl).out / result["counterexample"]
                 for result in gate(impl).results
@@ -275,7 +257,8 @@ class Choosing(unittest.TestCase):
             "reason": "Known.",
         }
         for more, status in (
-            ({"version": "1.17.*", "direction": "adjoint"}, 0),
+            ({"version": "1.20.*", "direction": "adjoint"}, 0),
+            ({"version": "1.16.0|1.20.1"}, 0),
             ({"version": "1.16.0"}, 1),
             ({"direction": "forward"}, 1),
             ({"direction": "backward"}, 2),
@@ -316,8 +299,8 @@ class Choosing(unittest.TestCase):
 if __name__ == "__main__":
     if (
         importlib.util.find_spec("warp") is None
-        or importlib.metadata.version("warp-lang") != "1.17.0"
+        or importlib.metadata.version("warp-lang") != "1.20.1"
     ):
-        print("skipped: these tests are about Warp 1.17.0")
+        print("skipped: these tests are about Warp 1.20.1")
         sys.exit(77)
     unittest.main()

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/io/json.hpp"
+#include "core/io/text.hpp"
 #include "core/model/pattern.hpp"
 #include "reports/json.hpp"
 
@@ -61,6 +62,9 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
     file.allow_keys({"schema", "waivers"});
     file.schema(kWaiverSchema);
   }
+  const auto is_installed = [&](const std::string& version) {
+    return glob(version, implementation.version);
+  };
   std::vector<Waiver> waivers;
   for (const JsonNode& entry : (file.is_list() ? file : file.at("waivers")).items()) {
     auto waiver = entry.as<Waiver>(HandWritten());
@@ -76,7 +80,7 @@ std::vector<Waiver> load_waivers(const std::filesystem::path& path,
     }
     if (glob(waiver.implementation, implementation.name) &&
         glob(waiver.device, implementation.device) &&
-        (waiver.version.empty() || glob(waiver.version, implementation.version)))
+        (waiver.version.empty() || std::ranges::any_of(split(waiver.version, "|"), is_installed)))
       waivers.push_back(std::move(waiver));
   }
   return waivers;
