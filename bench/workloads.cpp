@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/ops/op.hpp"
+#include "core/ops/random/builtins.hpp"
 #include "core/ops/tile/moves/table.hpp"
 
 namespace adjudge::bench {
@@ -227,8 +228,47 @@ void add_moves(std::vector<Workload>& all) {
   }
 }
 
+/// Periods are 16, and a curl has two octaves. Only a point wants a gradient, as in Warp.
+Case random_case(Random& random, const random::Overload& overload, int64_t items) {
+  const std::map<std::string, std::pair<double, double>> ranges{
+      {"state", {0, 0x1p32}}, {"octaves", {2, 2}}, {"gain", {0.5, 0.5}}, {"lacunarity", {2, 2}}};
+  Case c{.op = overload.op()};
+  for (const random::Parameter& parameter : overload.parameters) {
+    const auto [low, high] = ranges.contains(parameter.name)
+                                 ? ranges.at(parameter.name)
+                                 : std::pair(parameter.is_real() ? 0.0 : 16.0, 16.0);
+    c.inputs[parameter.name] =
+        noise(random, parameter.dtype, parameter.shape_for(items), low, high);
+  }
+  if (overload.dimensions() == 0) {
+    validate(c);
+    return c;
+  }
+  c = seeded(random, c);
+  c.wants = {{overload.parameters[1].name}};
+  return c;
+}
+
+void add_random(std::vector<Workload>& all) {
+  for (const char* id : {"randf/unit", "randn/f32", "poisson/f32", "sample_unit_sphere/f32",
+                         "noise/1d", "noise/3d", "pnoise/2d", "curlnoise/2d", "curlnoise/4d"}) {
+    const random::Overload& overload = *std::ranges::find(
+        random::overloads(), id, [](const auto& each) { return each.name + "/" + each.variant; });
+    all.push_back(
+        {.id = std::string(random::kPrefix) + id,
+         .item = "sample",
+         .make = [&overload](Random& stream,
+                             int64_t items) { return random_case(stream, overload, items); },
+         .counted_items = overload.name == "curlnoise" ? 32 : 256,
+         .timed_items = 1 << 23,
+         .counted_against_warp = true,
+         .timed_against_warp = true});
+  }
+}
+
 std::vector<Workload> all_workloads() {
   std::vector<Workload> all;
+  add_random(all);
   add_samplers(all, true);
   add_samplers(all, false);
   add_moves(all);

@@ -163,8 +163,8 @@ constexpr BuiltinRow kTaskRows[] = {
 const std::map<std::string, const BuiltinRow*, std::less<>>& rows_by_name() {
   static const auto kRows = [] {
     std::map<std::string, const BuiltinRow*, std::less<>> rows;
-    for (const auto table :
-         {std::span<const BuiltinRow>(kTaskRows), tile_builtins(), sampling_builtins()}) {
+    for (const auto table : {std::span<const BuiltinRow>(kTaskRows), random_builtins(),
+                             utility_builtins(), tile_builtins(), sampling_builtins()}) {
       for (const BuiltinRow& row : table) {
         for (const std::string& name : words_of(row.names)) rows[name] = &row;
       }

@@ -7,6 +7,11 @@
 //   cast(x)                Each component, as in C.
 //   compose(parts...)      The components of the parts, in order.
 //   splat(x)               Every component.
+//   reinterpret(x)         Its bytes.
+//   bit_count(x)
+//   lower_bound(array, begin, end, value)
+//   random(operands...)    Overload `index` of core/ops/random, with every parameter. One that
+//                          advances gives a tuple of its value and the next state.
 //   where(cond, a, b)
 //   extent(whole)          Of an array along the axis `index`, or a texture's width, height or
 //   depth. tid(), block_dim() print(x), printf(format, values...) atomic_OP(element, value),
@@ -45,6 +50,8 @@ struct BuiltinRow {
   Checked (*check)(const Call& call, const Binding& given);
 };
 
+std::span<const BuiltinRow> random_builtins();
+std::span<const BuiltinRow> utility_builtins();
 std::span<const BuiltinRow> tile_builtins();
 std::span<const BuiltinRow> sampling_builtins();
 

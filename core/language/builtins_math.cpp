@@ -68,6 +68,9 @@ std::vector<Object> known_result(const std::string& name, const std::vector<Obje
     return {};
   if (name == "min" || name == "max") return {*python::apply(name, known.items)};
   if (!kSigns.contains(name) || known.items[1].integer == 0) return {};
+  // Unlike `//`, `/` truncates.
+  if (name == "div" && (known.items[0].integer < 0) != (known.items[1].integer < 0))
+    return {Object::of_integer(known.items[0].integer / known.items[1].integer)};
   return python::binary(kSigns.at(name), python::construct(type, {{"", known.items[0]}}),
                         known.items[1])
       .items;

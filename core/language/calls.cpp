@@ -4,6 +4,7 @@
 #include "core/language/builtins.hpp"
 #include "core/language/checker.hpp"
 #include "core/language/python.hpp"
+#include "core/language/syntax/expressions.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
@@ -34,14 +35,21 @@ Object Checker::call(const syntax::Expression& expression, size_t results) {
   const std::string name = callee.text.substr(callee.text.find('.') + 1);
   if (callee.is(Kind::path) && !callee.is_path("builtins.type")) {
     const bool is_warps = callee.text.starts_with("warp.");
+    if (callee.is_path("warp.select")) refuse("Warp has removed wp.select; call wp.where");
     if (is_warps && !is_builtin(name)) lack("the builtin wp.{} is not supported", name);
     if (!is_warps && (!callee.text.starts_with("builtins.") || !is_builtin(name)))
       lack("{} cannot be called in a kernel: it is no builtin, and no @wp.func of this file",
            describe(callee));
   }
   Arguments arguments;
-  for (size_t i = 1; i < expression.operands.size(); ++i)
-    arguments.push_back({expression.words[i - 1], value_of(expression.operands[i])});
+  for (size_t i = 1; i < expression.operands.size(); ++i) {
+    const syntax::Expression& written = expression.operands[i];
+    if (written.kind != syntax::Expression::Kind::unsupported || written.text != syntax::kStarred) {
+      arguments.push_back({expression.words[i - 1], value_of(written)});
+      continue;
+    }
+    for (Object& item : unpacked(written.operands[0])) arguments.push_back({"", std::move(item)});
+  }
 
   if (callee.is(Kind::type)) return construct(callee.type, arguments);
   if (callee.is_path("builtins.type")) {
@@ -58,6 +66,36 @@ Object Checker::call(const syntax::Expression& expression, size_t results) {
   }
   refuse("no overload of '{}' takes {}{}", callee.overloads.back().definition->text,
          describe(arguments), why);
+}
+
+std::vector<Object> Checker::unpacked(const syntax::Expression& starred) {
+  Object whole = value_of(starred);
+  const Type type = type_of(whole);
+  Wide count = type.rows();
+  if (type.is(Type::Kind::array) && type.rank == 1 &&
+      starred.kind == syntax::Expression::Kind::subscript &&
+      starred.operands.back().kind == syntax::Expression::Kind::slice) {
+    const Object slice = folded(value_of(starred.operands.back()));
+    const auto is_unknown = [](const Object& part) { return part.has_value() || part.integer < 0; };
+    if (slice.items[1].is(Kind::none) || std::ranges::any_of(slice.items, is_unknown))
+      refuse("a starred slice of an array needs an end, and constant bounds that are not negative");
+    python::extents_of(slice.items[1]);  // It refuses too many.
+    count = std::ssize(python::positions_of(slice, static_cast<size_t>(slice.items[1].integer)));
+  } else if (!type.is_composite()) {
+    refuse("{} cannot be unpacked with a star", describe(whole));
+  }
+  Object first = whole;
+  if (whole.is(Kind::value) && !whole.node->is(Node::Kind::variable)) {
+    // It is worked out once, where its first item is taken.
+    const size_t index = function_.variables.size();
+    function_.variables.push_back({fmt::format("starred#{}", index), type});
+    whole = make({.kind = Node::Kind::variable, .type = type, .index = index});
+    first = make({Node::Kind::assignment, type}, {first, whole});
+  }
+  std::vector<Object> items;
+  for (Wide i = 0; i < count; ++i)
+    items.push_back(subscript(i == 0 ? first : whole, {Object::of_integer(i)}));
+  return items;
 }
 
 Object Checker::call_operator(const std::string& sign, const Arguments& operands) {

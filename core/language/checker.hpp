@@ -105,6 +105,8 @@ class Checker {
 
   // calls.cpp
   Object call(const syntax::Expression& expression, size_t results);
+  /// The arguments that `*starred` stands for.
+  std::vector<Object> unpacked(const syntax::Expression& starred);
   /// Nothing if no overload fits; `why` then says, for each, why not.
   std::optional<Object> call_function(const Object& function, const Arguments& arguments,
                                       size_t results, std::string& why);

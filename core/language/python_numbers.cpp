@@ -131,9 +131,9 @@ Object binary(const std::string& sign, const Object& left, const Object& right) 
   if (!a.is(Kind::real) && !b.is(Kind::real)) result = on_integers(sign, a.integer, b.integer);
   if (!result) result = on_reals(sign, a.number(), b.number());
   const Object& typed = is_typed_scalar(left) ? left : right;
-  // Warp's integers divide as in C, on the host too.
-  if (is_typed_scalar(typed) && result->is(Kind::integer) && (sign == "//" || sign == "%"))
-    result->integer = sign == "%" ? a.integer % b.integer : a.integer / b.integer;
+  // The remainder of Warp's integers is that of C, on the host too.
+  if (is_typed_scalar(typed) && result->is(Kind::integer) && sign == "%")
+    result->integer = a.integer % b.integer;
   return is_typed_scalar(typed) ? python::construct(typed.type, {{"", *result}}) : *result;
 }
 

@@ -1,5 +1,8 @@
 #include "core/language/values.hpp"
 
+#include <functional>
+#include <numeric>
+
 #include "core/language/python.hpp"
 
 namespace adjudge::language {
@@ -79,12 +82,27 @@ Type part_of_number(const Type& whole, std::vector<Object>& indices) {
                             : Type::matrix(whole.scalar, kept[0], kept[1]);
 }
 
+/// Warp hands a variable to a call as it is once all arguments have run, and one of those may draw
+/// from it.
+void read_states_last(Node& call) {
+  const auto is_state = [&](size_t i) {
+    return call[i].is(Node::Kind::variable) && call[i].type == Type::of(Scalar::u32);
+  };
+  const auto assigns = [](const Node& node) { return node.is(Node::Kind::assignment); };
+  std::vector<size_t> order(call.operands.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (std::ranges::none_of(order, is_state) || !call.has(assigns)) return;
+  std::ranges::stable_partition(order, std::not_fn(is_state));
+  call.order = std::move(order);
+}
+
 }  // namespace
 
 Object make(Node node, const std::vector<Object>& operands) {
   for (const Object& operand : operands)
     node.operands.push_back(operand.is(Kind::none) ? std::make_shared<Node>()
                                                    : runtime(operand).node);
+  if (node.is(Node::Kind::builtin) || node.is(Node::Kind::call)) read_states_last(node);
   return {.kind = Kind::value, .type = node.type, .node = std::make_shared<Node>(std::move(node))};
 }
 

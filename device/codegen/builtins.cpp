@@ -174,6 +174,7 @@ Operand lower_primitive(const Call& call) {
   if (name == "cast") return convert(builder, operands[0], type.scalar);
   if (name == "compose") return compose(call);
   if (name == "print" || name == "printf") return print(call);
+  if (auto result = lower_utility(call)) return *result;
   if (name == "splat") {
     return call.emit(Op::compute,
                      {fmt::format("splat<{}>($0)", spelling_of(type)), {"$d0 += total($g0)"}});

@@ -19,6 +19,7 @@ struct Call {
 
 Operand lower_primitive(const Call& call);
 /// Each of these gives nothing if the primitive is not one of its own.
+std::optional<Operand> lower_utility(const Call& call);
 std::optional<Operand> lower_math(const Call& call);
 std::optional<Operand> lower_tile(const Call& call);
 std::optional<Operand> lower_sampling(const Call& call);

@@ -63,6 +63,18 @@ const std::map<std::string, std::string> kSampleArguments{
     {"bit_and bit_or bit_xor lshift rshift expect_eq expect_neq vector range", "n[0], 1"},
     {"invert print copy tile", "n[0]"},
     {"where", "n[0], p, g"},
+    {"rand_init bit_count unot", "n[0]"},
+    {"randi randu randf randn sample_triangle sample_unit_ring sample_unit_disk sample_unit_square "
+     "sample_unit_cube sample_unit_sphere sample_unit_sphere_surface sample_unit_hemisphere "
+     "sample_unit_hemisphere_surface",
+     "wp.rand_init(1)"},
+    {"poisson noise", "wp.rand_init(1), x[0]"},
+    {"pnoise", "wp.rand_init(1), p, 2, 3, 4"},
+    {"curlnoise", "wp.rand_init(1), p"},
+    {"sample_cdf", "wp.rand_init(1), x"},
+    {"lower_bound", "x, 1.0"},
+    {"cast", "x[0], int"},
+    {"breakpoint", ""},
     {"len", "x"},
     {"reversed", "range(n[0])"},
     {"printf", "'%d', 1"},

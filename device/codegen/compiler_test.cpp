@@ -66,7 +66,7 @@ TEST(CompileError, NamesTheConstructOrTheTypes) {
       {"f = lambda a: a", "a lambda is not supported"},
       {"with x: pass", "a with statement is not supported"},
       {"for a in (1, 2): pass", "a loop over a tuple or list is not supported"},
-      {"x[i] = wp.noise(1, 2.0)", "the builtin wp.noise is not supported"},
+      {"wp.dense_subs(1, x, x, x)", "the builtin wp.dense_subs is not supported"},
       {"x[i] = wp.sin(n[i])", "no overload of 'wp.sin' takes (int32)"},
       {"x[i] = x[i] * d[i]", "no overload of 'wp.mul' takes (float32, float64)"},
       {"x[i] = first(d)", "no overload of 'first' takes (array[float64])"},

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
+
+#include "device/codegen/builtins.hpp"
 
 namespace adjudge::codegen {
 namespace {
@@ -40,16 +43,60 @@ Operand position_of(Builder& builder, Indices indices, const Shape& shape, int64
                       Type::of(Scalar::i32));
 }
 
-/// Where a part of a number starts. Its components must be consecutive.
-Operand first_component(Builder& builder, const Type& whole, const Step& step) {
+/// The indices that a slice of a number takes. Its bounds are constants.
+std::vector<Operand> indices_in(Builder& builder, const Operand& slice, int64_t extent) {
+  const int64_t step = builder.integer_of(slice.items[2]).value_or(1);
+  const auto bound = [&](size_t part, bool is_high) {
+    const int64_t low = step < 0 ? -1 : 0;
+    const int64_t given =
+        builder.integer_of(slice.items[part]).value_or(is_high ? extent : ~extent);
+    return std::clamp(given < 0 ? given + extent : given, low, low + extent);
+  };
+  const int64_t stop = bound(1, step > 0);
+  std::vector<Operand> taken;
+  for (int64_t at = bound(0, step < 0); step > 0 ? at < stop : at > stop; at += step)
+    taken.push_back(builder.index(at));
+  return taken;
+}
+
+/// Where each run of consecutive components of a part of a number starts. It has one run, or one
+/// for each component.
+std::vector<Operand> runs_of(Builder& builder, const Type& whole, const Step& step) {
   const Indices indices = indices_of(step);
-  if (std::ranges::none_of(indices, is_slice))
-    return position_of(builder, indices, whole.axes(), 1);
-  if (whole.is(Type::Kind::matrix)) lack("a slice of a matrix is not supported");
-  if (builder.integer_of(indices[0].items[2]).value_or(1) != 1)
-    lack("a slice of a vector with a step is not supported");
-  const int64_t start = builder.integer_of(indices[0].items[0]).value_or(0);
-  return builder.index(std::max<int64_t>(start < 0 ? start + whole.rows() : start, 0));
+  const Shape axes = whole.axes();
+  if (std::ranges::none_of(indices, is_slice)) return {position_of(builder, indices, axes, 1)};
+  const auto along = [&](size_t axis) {
+    if (axis >= indices.size()) return indices_in(builder, {.items = {{}, {}, {}}}, axes[axis]);
+    return is_slice(indices[axis]) ? indices_in(builder, indices[axis], axes[axis])
+                                   : std::vector{indices[axis]};
+  };
+  std::vector<Operand> runs = along(0);
+  if (axes.size() == 1) {
+    if (builder.integer_of(indices[0].items[2]).value_or(1) == 1) runs.resize(1);
+    return runs;
+  }
+  for (const Operand& row : std::exchange(runs, {})) {
+    for (const Operand& column : along(1))
+      runs.push_back(position_of(builder, std::vector{row, column}, axes, 1));
+  }
+  return runs;
+}
+
+Operand select_in_number(Builder& builder, const Operand& whole, const Step& step) {
+  const Type& part = step.node->type;
+  std::vector<Operand> runs = runs_of(builder, whole.type, step);
+  if (runs.size() == 1) return extract(builder, whole, runs[0], part);
+  for (Operand& run : runs) run = extract(builder, whole, run, Type::of(part.scalar));
+  return lower_primitive({builder, {Node::Kind::builtin, part, "compose"}, runs});
+}
+
+Operand insert(Builder& builder, const Operand& whole, const Operand& first, const Operand& value) {
+  const std::string part = spelling_of(value.type);
+  return builder.emit(Op::compute,
+                      {"insert($0, $1, $2)",
+                       {fmt::format("$d2 += extract<{}>($g0, $1)", part),
+                        fmt::format("$d0 += insert($g0, $1, unused<{}>())", part)}},
+                      {whole, first, value}, whole.type);
 }
 
 Operand select_in_array(Builder& builder, const Operand& array, Indices indices) {
@@ -95,9 +142,11 @@ Operand select_in_place(Builder& builder, const Operand& place, const Step& step
   const Type& element = *place.type.element;
   if (!element.is_composite()) return select(builder, load(builder, place), step);
   const Type& part = step.node->type;
+  const std::vector<Operand> runs = runs_of(builder, element, step);
+  if (runs.size() > 1) return select(builder, load(builder, place), step);
   return builder.emit(
       Op::address, {.forward = fmt::format("part<{}>($0, $1)", spelling_of(part)), .inlined = true},
-      {place, first_component(builder, element, step)}, Type::array(part, 0));
+      {place, runs[0]}, Type::array(part, 0));
 }
 
 }  // namespace
@@ -125,8 +174,7 @@ Operand select(Builder& builder, const Operand& base, const Step& step) {
   const Type& part = step.node->type;
   if (step.node->is(Node::Kind::field)) return base.items[step.node->index];
   if (base.type.is(Type::Kind::array)) return select_in_array(builder, base, indices_of(step));
-  if (!base.type.is(Type::Kind::tile))
-    return extract(builder, base, first_component(builder, base.type, step), part);
+  if (!base.type.is(Type::Kind::tile)) return select_in_number(builder, base, step);
   const Operand all = spread(builder, base);
   return extract(builder, all,
                  position_of(builder, indices_of(step), base.type.axes(), part.count()), part);
@@ -140,12 +188,14 @@ Operand replace(Builder& builder, const Operand& base, const Step& step, const O
   }
   if (!base.type.is_composite())
     lack("assigning to a part of {} is not supported", base.type.name());
-  const std::string part = spelling_of(value.type);
-  return builder.emit(Op::compute,
-                      {"insert($0, $1, $2)",
-                       {fmt::format("$d2 += extract<{}>($g0, $1)", part),
-                        fmt::format("$d0 += insert($g0, $1, unused<{}>())", part)}},
-                      {base, first_component(builder, base.type, step), value}, base.type);
+  const std::vector<Operand> runs = runs_of(builder, base.type, step);
+  if (runs.size() == 1) return insert(builder, base, runs[0], value);
+  Operand changed = base;
+  for (int64_t i = 0; const Operand& run : runs) {
+    changed = insert(builder, changed, run,
+                     extract(builder, value, builder.index(i++), Type::of(value.type.scalar)));
+  }
+  return changed;
 }
 
 Operand load(Builder& builder, const Operand& operand) {

@@ -121,6 +121,7 @@ class DefectFinder {
     for_each_instruction(function.block, [&](const Instruction& instruction) {
       if (instruction.op == Op::loop) check_loop(function, instruction, needs);
       check_component(function, instruction, definitions, needs);
+      check_draw(function, instruction, needs);
     });
     return needs_[&function] = std::move(needs);
   }
@@ -203,6 +204,16 @@ class DefectFinder {
         (plan.is_active(first) || needs.all.contains(first))) {
       add(WarpDefect::Kind::component_overwritten, function, instruction,
           "Warp overwrites this component in place, but the gradient depends on the old value");
+    }
+  }
+
+  void check_draw(const Function& function, const Instruction& draw, const Needs& needs) {
+    if (!draw.rule.forward.starts_with("$r1 = $0, $r0 = random::")) return;
+    if (reversals_.of(function).is_reversed(draw)) {
+      add(WarpDefect::Kind::draw, function, draw, "Warp gives the limits of wp.randf no gradient");
+    } else if (needs.direct.contains(draw.operands[0])) {
+      add(WarpDefect::Kind::draw, function, draw,
+          "Warp advances this state in place, but the gradient depends on the old one");
     }
   }
 

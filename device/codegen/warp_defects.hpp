@@ -9,7 +9,7 @@
 namespace adjudge::codegen {
 
 struct WarpDefect {
-  enum class Kind : uint8_t { loop, component_added, component_overwritten };
+  enum class Kind : uint8_t { loop, component_added, component_overwritten, draw };
   Kind kind;
   const Function* function;
   syntax::Span span;  ///< Of the statement.

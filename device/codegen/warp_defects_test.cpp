@@ -70,5 +70,13 @@ TEST(WarpDefects, AreComponentsThatChangeInPlace) {
   EXPECT_THAT(defects_in("w = wp.vec3()\n    w[1] = x[0]\n    v[0] += w"), IsEmpty());
 }
 
+TEST(WarpDefects, AreStatesThatMoveOnBeforeTheReversePass) {
+  const std::string start = "r = wp.rand_init(n)\n    ";
+  EXPECT_THAT(defects_in(start + "s = wp.noise(r, x[0])\n    s += wp.randf(r)"),
+              ElementsAre(HasSubstr("12: Warp advances this state")));
+  EXPECT_THAT(defects_in(start + "s = wp.randf(r) * x[0]\n    s += wp.noise(r, x[0])"), IsEmpty());
+  EXPECT_THAT(defects_in(start + "s = wp.randf(r, 0.0, x[0])"), ElementsAre(HasSubstr("limits")));
+}
+
 }  // namespace
 }  // namespace adjudge::codegen

@@ -112,6 +112,7 @@ void add_vectors(Table& t) {
 }
 
 void add_matrices(Table& t) {
+  t.add("matrix", from_rows);
   t.add("matrix_from_rows", from_rows);
   t.add("matrix_from_cols", +[](const Values& columns) { return transpose(from_rows(columns)); });
   t.add("ddot", dot);

@@ -202,6 +202,12 @@ void add_quaternions(Table& t) {
   t.add("quat_slerp", slerp);
   t.add(
       "quat_twist", +[](In axis, In q) { return normalize(quat(axis * dot(axis, top(q)), q[3])); });
+  t.add(
+      "quat_between_vectors", +[](In a, In b) {
+        const Value from = normalize(a);
+        const Value to = normalize(b);
+        return normalize(quat(cross(from, to), 1 + dot(from, to)));
+      });
   t.add("quat_twist_angle", +[](In axis, In q) { return 2 * atan2(abs(dot(axis, top(q))), q[3]); });
   t.add(
       "quat_twist_angle_signed",

@@ -71,7 +71,8 @@ N any(In a, bool (*is_of_class)(N)) {
 void add_arithmetic(Table& t) {
   t.each("add", [](N a, N b) { return a + b; });
   t.each("sub", [](N a, N b) { return a - b; });
-  t.each("pos", [](N x) { return x; }, {[](double x) { return x; }});
+  for (const char* name : {"pos", "value"})
+    t.each(name, [](N x) { return x; }, {[](double x) { return x; }});
   t.each("neg", [](N x) { return -x; }, {[](double x) { return -x; }});
   t.each("cw_mul", [](N a, N b) { return a * b; });
   t.each("div", [](N a, N b) { return a / b; });

@@ -141,6 +141,7 @@ Value call_primitive(const Call& call) {
   if (name == "compose") return compose(call);
   if (name == "splat") return Data{type, std::vector<Word>(type.count(), call.data(0).words[0])};
   if (name == "where") return call.arguments[truth_of(call.arguments[0]) ? 1 : 2];
+  if (std::optional<Value> result = call_utility(call)) return std::move(*result);
   if (name == "print" || name == "printf") return Record();
   if (std::optional<Value> result = call_sampling(call)) return std::move(*result);
   lack("wp.{} is not supported", name);

@@ -24,6 +24,7 @@ Value call_atomic(const Call& call, const Slot& element);
 Value call_math(const std::string& name, const std::vector<Value>& arguments, const Type& result);
 
 /// Each of these is empty if the primitive is not one of its own.
+std::optional<Value> call_utility(const Call& call);
 std::optional<Value> call_sampling(const Call& call);
 std::optional<Value> call_tile(const Call& call);
 /// Throws a Fault for a tile that the reference cannot hold.

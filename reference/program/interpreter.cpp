@@ -210,8 +210,8 @@ void Interpreter::assign(const Node& target, const Value& value) {
 }
 
 void Interpreter::update(const Node& node) {
-  std::vector<Value> operands = operands_of(node[1], 1);
   const Place place = locate(node[0]);
+  std::vector<Value> operands = operands_of(node[1], 1);
   // As in Warp, a component of an element is loaded and stored.
   if (!node.text.empty() && place.element() != nullptr) {
     call_atomic({"atomic_" + node.text, node, operands, thread_, false}, *place.element());

@@ -175,10 +175,11 @@ TEST(Programs, KeepCIntegersInKernelsAndPythonsInHostCode) {
     y[1] = float(n % 4)
     y[2] = float(HALF)
     y[3] = float(wp.static(-7 % 4))
-    y[4] = float(wp.uint8(n) + wp.uint8(10)))",
-                      .outputs = 5,
+    y[4] = float(wp.uint8(n) + wp.uint8(10))
+    y[5] = float(n / 2))",
+                      .outputs = 6,
                       .before = "HALF = wp.constant(-7 // 2)\nhost = open('nowhere').read()"};
-  EXPECT_THAT(kernel.y(), ElementsAre(-3, -3, -4, 1, 3));
+  EXPECT_THAT(kernel.y(), ElementsAre(-4, -3, -4, 1, 3, -3));
 }
 
 TEST(Programs, RunAFactoryWithBoundArguments) {

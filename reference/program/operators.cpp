@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/bounds/formulas.hpp"
+
 namespace adjudge::reference::program {
 namespace {
 
@@ -38,8 +40,12 @@ std::optional<int64_t> on_two(std::string_view name, int64_t a, int64_t b, Scala
   if (name == "add") return x + y;
   if (name == "sub") return x - y;
   if (name == "mul" || name == "cw_mul") return x * y;
-  if (name == "div" || name == "div_approx" || name == "floordiv" || name == "cw_div")
-    return divide(a, b, scalar, false);
+  if (name == "div" || name == "div_approx" || name == "cw_div") return divide(a, b, scalar, false);
+  if (name == "floordiv") {
+    const bool went_up =
+        less(a, 0, scalar) != less(b, 0, scalar) && divide(a, b, scalar, true) != 0;
+    return divide(a, b, scalar, false) - (went_up ? 1 : 0);
+  }
   if (name == "mod") return divide(a, b, scalar, true);
   if (name == "bit_and") return x & y;
   if (name == "bit_or") return x | y;
@@ -169,12 +175,8 @@ int64_t floor_to_integer(Number x) {
   if (!(std::abs(x.value()) < 0x1p63) || 2 * x.error() > kMaxCandidates) {
     throw Undetermined(fmt::format("{} +- {:.3g} is turned into an integer", x.value(), x.error()));
   }
-  auto whole = static_cast<int64_t>(std::floor(x.value()));
-  if (std::abs(x.value()) >= 0x1p53) return whole;
-  const int64_t nearest = whole;
-  while (x < static_cast<double>(whole)) --whole;
-  while (whole >= nearest && x >= static_cast<double>(whole + 1)) ++whole;
-  return whole;
+  return std::abs(x.value()) >= 0x1p53 ? static_cast<int64_t>(x.value())
+                                       : traced::floor_by_branches(x);
 }
 
 bool truth_of(const Value& value) {

@@ -120,16 +120,18 @@ Expression ExpressionParser::single() {
 
 Expression ExpressionParser::starred() {
   const Span first = in_.peek().span;
-  if (!in_.accept("*") && !in_.accept("**")) return single();
+  if (in_.accept("*")) return node(Kind::unsupported, first, kStarred, list_of(single()));
+  if (!in_.accept("**")) return single();
   single();
-  return unsupported(first, "unpacking with a star");
+  return unsupported(first, "unpacking with two stars");
 }
 
 Expression ExpressionParser::target() {
   const Span first = in_.peek().span;
   const bool star = in_.accept("*");
   Expression value = operation(kBitOr);
-  return star ? unsupported(first, "unpacking with a star") : std::move(value);
+  if (!star) return value;
+  return node(Kind::unsupported, first, kStarred, list_of(std::move(value)));
 }
 
 Expression ExpressionParser::tuple_of(Item item) {

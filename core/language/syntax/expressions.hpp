@@ -5,6 +5,9 @@
 
 namespace adjudge::syntax {
 
+/// The text of `*operands[0]`. Its kind is `unsupported`, but a kernel's calls take it.
+inline constexpr const char* kStarred = "unpacking with a star";
+
 /// With the blocks around it, an expression stays within kMaxDepth.
 inline constexpr int kMaxBlockDepth = 150;
 

@@ -29,6 +29,7 @@ inline constexpr std::string_view kOfLibrary = "The function of the C or CUDA li
 inline constexpr Row kRows[] = {
     {"arithmetic", "add sub", "a:T b:T -> T for s vN mRC q x", kByParts, {.flags = kLinear | kIntegers | kEveryDType, .torch = "*"}},
     {"arithmetic", "pos neg", "x:T -> T for s vN mRC q", kByParts, {.flags = kCopies | kIntegers, .torch = "positive neg"}},
+    {"arithmetic", "value", "x:s -> s", "A float as it is", {.flags = kCopies, .torch = "positive"}},
     {"arithmetic", "mul", "a:s b:s -> s | a:T b:s -> T | a:s b:T -> T for vN mRC q x",
      "Scales, or multiplies matrices, quaternions or transforms", {kIntegers | kEveryOverload}},
     {"arithmetic", "div", "a:s b:s -> s | a:T b:s -> T | a:s b:T -> T for vN mRC q", "Divides by a scalar, or into one",
@@ -90,6 +91,7 @@ inline constexpr Row kRows[] = {
     {"vector", "smooth_normalize", "v:vN delta:s/0.5..3=1 -> vN", "v over its pseudo-Huber norm", {kKinks | kDivides | kWarpOnlyF32, {4}, inexact(6)}},
 
     {"matrix", "mul", "a:mRC b:vC -> vR | a:vR b:mRC -> vC | a:mRK b:mKC -> mRC", "", {kIntegers | kEveryOverload}},
+    {"matrix", "matrix", "a:s b:s c:s d:s -> m22", "A matrix from its entries, row by row", {kCopies | kIntegers | kConstructs}},
     {"matrix", "matrix_from_rows", "a:vN b:vN -> m2N | a:vN b:vN c:vN -> m3N | a:vN b:vN c:vN d:vN -> m4N", "A matrix from its rows", {kCopies | kIntegers}},
     {"matrix", "matrix_from_cols", "a:vN b:vN -> mN2 | a:vN b:vN c:vN -> mN3 | a:vN b:vN c:vN d:vN -> mN4", "A matrix from its columns", {kCopies | kIntegers}},
     {"matrix", "ddot", "a:mRC b:mRC -> s", "The sum of the entries' products", {kIntegers}},
@@ -123,6 +125,8 @@ inline constexpr Row kRows[] = {
     {"euler", "quat_to_euler", "q:q i:i/axis j:i/axis k:i/axis -> v3", "The angles about the axes i, j and k",
      {kKinks | kDivides | kWarpOnlyF32, {2}, inexact(6)}},
     {"quaternion", "quat_slerp", "a:q b:q t:s/-0.25..1.25 -> q", "Interpolates along the shorter arc", {kKinks | kEveryDType, {4}, inexact(8)}},
+    {"quaternion", "quat_between_vectors", "a:v3 b:v3 -> q", "The shortest rotation from the direction of a to that of b",
+     {kKinks | kDivides | kWarpOnlyF32, inexact(6), inexact(10)}},
     {"quaternion", "quat_twist", "axis:v3/unit q:q -> q", "The part of a rotation that is about an axis",
      {kKinks | kDivides | kWarpOnlyF32, inexact(6), inexact(10)}},
     {"quaternion", "quat_twist_angle quat_twist_angle_signed", "axis:v3/unit q:q -> s", "The angle of a rotation about an axis",

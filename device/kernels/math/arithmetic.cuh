@@ -12,6 +12,8 @@ template <class X> ADJUDGE_MATH X sub(X a, X b) { return X(a - b); }
 template <class X> ADJUDGE_MATH void adj_sub(X, X, X& adj_a, X& adj_b, X g) { adj_a += g; adj_b -= g; }
 template <class X> ADJUDGE_MATH X pos(X x) { return x; }
 template <class X> ADJUDGE_MATH void adj_pos(X, X& adj_x, X g) { adj_x += g; }
+template <class T> ADJUDGE_MATH T value(T x) { return x; }
+template <class T> ADJUDGE_MATH void adj_value(T, T& adj_x, T g) { adj_x += g; }
 template <class X> ADJUDGE_MATH X neg(X x) { return X(-x); }
 template <class X> ADJUDGE_MATH void adj_neg(X, X& adj_x, X g) { adj_x -= g; }
 // clang-format on
@@ -126,7 +128,6 @@ ADJUDGE_MATH void adj_mod(X a, X b, X& adj_a, X& adj_b, X g) {
   });
 }
 
-/// Of integers it truncates, as C does.
 template <class T>
 ADJUDGE_MATH T floordiv(T a, T b) {
   if constexpr (kIsFloat<T>) {
@@ -135,7 +136,8 @@ ADJUDGE_MATH T floordiv(T a, T b) {
     const bool lost = ratio == 0 && widen(a) != 0 && widen(b) * 0 == 0;
     return T(lost && ::copysign(WorkingOf<T>(1), ratio) < 0 ? -1 : ::floor(ratio));
   } else {
-    return T(a / b);
+    const T rest = T(a % b);
+    return T(a / b - (rest != 0 && (rest > 0) != (b > 0) ? 1 : 0));
   }
 }
 

@@ -25,6 +25,8 @@ ADJUDGE_MATH auto matrix_from_cols(Columns... columns) {
 }
 
 // clang-format off
+template <class T> ADJUDGE_MATH Mat<T, 2, 2> matrix(T a, T b, T c, T d) { return {a, b, c, d}; }
+template <class T, class M> ADJUDGE_MATH void adj_matrix(T, T, T, T, T& a, T& b, T& c, T& d, M g) { add_to(g, a, b, c, d); }
 template <class V, class M> ADJUDGE_MATH void adj_matrix_from_rows(V, V, V& a, V& b, M g) { add_to(g, a, b); }
 template <class V, class M> ADJUDGE_MATH void adj_matrix_from_rows(V, V, V, V& a, V& b, V& c, M g) { add_to(g, a, b, c); }
 template <class V, class M> ADJUDGE_MATH void adj_matrix_from_rows(V, V, V, V, V& a, V& b, V& c, V& d, M g) { add_to(g, a, b, c, d); }

@@ -236,6 +236,33 @@ ADJUDGE_MATH void adj_quat_from_matrix(Mat<T, N, N> mat, Mat<T, N, N>& adj_mat, 
   for_each<Mat<T, 3, 3>>([&](int i) { adj_mat(i / 3, i % 3) += gradient[i]; });
 }
 
+/// Between opposite directions it is the identity, or whatever rounding leaves.
+template <class T>
+ADJUDGE_MATH Quat<T> quat_between_vectors(Vec<T, 3> a, Vec<T, 3> b) {
+  const auto turn = [](auto a, auto b) {
+    const auto from = plain::direction(a);
+    const auto to = plain::direction(b);
+    const auto halfway = plain::quat(plain::cross(from, to), 1 + plain::dot(from, to));
+    const auto size = plain::length(halfway);
+    return size == 0 ? quat_identity<ScalarOf<decltype(a)>>() : halfway * (1 / size);
+  };
+  return evaluate<8>(turn, a, b);
+}
+template <class V, class Q>
+ADJUDGE_MATH void adj_quat_between_vectors(V a, V b, V& adj_a, V& adj_b, Q g) {
+  const auto gradients = [](auto a, auto b, auto g) {
+    const auto from = plain::direction(a);
+    const auto to = plain::direction(b);
+    const auto halfway = plain::quat(plain::cross(from, to), 1 + plain::dot(from, to));
+    const auto back = plain::direction_gradient(halfway, plain::length(halfway), g);
+    const auto g_from = plain::cross(to, plain::head(back)) + to * back[3];
+    const auto g_to = plain::cross(plain::head(back), from) + from * back[3];
+    return join(plain::direction_gradient(a, plain::length(a), g_from),
+                plain::direction_gradient(b, plain::length(b), g_to));
+  };
+  add_to(evaluate<12>(gradients, a, b, g), adj_a, adj_b);
+}
+
 template <class T>
 ADJUDGE_MATH Quat<T> quat_twist(Vec<T, 3> axis, Quat<T> q) {
   const auto twist = [](auto axis, auto q) {

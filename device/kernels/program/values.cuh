@@ -33,6 +33,18 @@ ADJUDGE_TASK To same_bits(From from) {
   return to;
 }
 
+template <class T>
+ADJUDGE_TASK int bit_count(T x) {
+  const auto bits = static_cast<unsigned long long>(x) << (64 - 8 * sizeof x);
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  int count = 0;
+  for (auto rest = bits; rest != 0; rest &= rest - 1) ++count;
+  return count;
+#endif
+}
+
 /// A negative index counts from the end.
 template <class Index>
 ADJUDGE_TASK Index wrapped(Index index, int extent) {

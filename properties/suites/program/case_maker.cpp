@@ -308,11 +308,17 @@ Case CaseMaker::awkward(Draw& draw) const {
   stir(c, draw);
 
   const adjudge::program::Options options = adjudge::program::options_of(c);
+  // Warp's searches and pointers take an array to be contiguous, so their callers pass no views.
+  const auto program = reference::program::Program::of(c.params);
+  const auto& primitives =
+      program->typed(program->instance_for(c.inputs, options.tile_block)).primitives;
+  const bool takes_views = !primitives.contains("lower_bound") && !primitives.contains("pointer");
   c.wants.emplace();
   for (const Leaf& leaf : leaves_) {
     if (leaf.type.kind != Type::Kind::array) continue;
     Tensor& input = c.inputs.at(leaf.name);
-    if (input.rank() == leaf.type.rank && leaf.array == leaf.name) input = make_view(random, input);
+    if (takes_views && input.rank() == leaf.type.rank && leaf.array == leaf.name)
+      input = make_view(random, input);
     if (is_integer(input.dtype())) continue;
     const bool is_output = options.is_output(leaf.name);
     if (draw.number() % 2 == 1 && !is_output && random.one_in(2)) continue;

@@ -13,7 +13,7 @@ namespace {
 struct Theme {
   const char* name;
   int features;
-  int programs;  ///< In the quick tier. Together they come to 50, and so to 2,000 in a soak.
+  int programs;  ///< In the quick tier. A soak has 40 times as many.
 };
 
 constexpr Theme kThemes[] = {
@@ -24,6 +24,9 @@ constexpr Theme kThemes[] = {
     {"memory", kMemory, 7},
     {"calls", kCalls, 7},
     {"mixed", kBranches | kLoops | kComposites | kMemory | kCalls, 10},
+    {"updates", kBranches | kUpdates, 3},
+    {"reuse", kReuse, 3},
+    {"draws", kBranches | kDraws, 3},
 };
 
 }  // namespace

@@ -43,16 +43,16 @@ TEST(RandomPrograms, DifferAndAreNearlyAllDetermined) {
   constexpr int kEach = 15;
   std::set<std::string> sources;
   int fair = 0;
-  for (const auto& property :
-       properties::select({"program.run/*/random"}, properties::Tier::quick)) {
+  const auto themes = properties::select({"program.run/*/random"}, properties::Tier::quick);
+  for (const auto& property : themes) {
     for (int number = 0; number < kEach; ++number) {
       const Case c = properties::generate_case({property, Direction::forward, 3, number});
       sources.insert(c.params.text("source"));
       fair += properties::program::is_fair(c) ? 1 : 0;
     }
   }
-  EXPECT_EQ(sources.size(), 7 * kEach);
-  EXPECT_GE(fair, 7 * kEach * 95 / 100);
+  EXPECT_EQ(sources.size(), themes.size() * kEach);
+  EXPECT_GE(fair, themes.size() * kEach * 95 / 100);
 }
 
 }  // namespace

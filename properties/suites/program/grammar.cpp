@@ -7,6 +7,8 @@ constexpr int kKernelBranches = kInKernel | kBranches;
 constexpr int kKernelComposites = kInKernel | kComposites;
 constexpr int kKernelMemory = kInKernel | kMemory;
 constexpr int kKernelCalls = kInKernel | kCalls;
+constexpr int kKernelUpdates = kInKernel | kUpdates;
+constexpr int kKernelDraws = kInKernel | kDraws;
 constexpr int kKernelLoops = kInKernel | kLoops;
 
 // Each symbol's simplest rule comes first. A bare literal is never a float or an int by itself,
@@ -201,6 +203,43 @@ constexpr Rule kRules[] = {
     {'s', kKernelCalls, 5, "$P.mass = $f"},
     {'s', kKernelCalls, 3, "$P.offset = $v"},
     {'s', kKernelCalls, 3, "deposit(total, $j, $f)"},
+
+    // A factor's gradient would need the value that the element had.
+    {'w', kUpdates, 2, "$c"},
+    {'w', kUpdates, 1, "(wp.abs(scale) + 0.5)"},
+    {'w', kUpdates, 1, "(float($k) - 0.25)"},
+    {'s', kKernelUpdates, 8, "own[i] *= $w"},
+    {'s', kKernelUpdates, 8, "own[i] /= $w"},
+    {'s', kKernelUpdates, 8, "out[i, $k] += $f\nout[i, $k] *= $w"},
+    {'s', kKernelUpdates, 6, "out[i, 1] = $f\nout[i][1] /= $w"},
+    {'s', kKernelUpdates, 4, "moved[i] *= $w"},
+    {'s', kKernelUpdates, 4, "moved[i] = $v\nmoved[i] /= $w"},
+    {'s', kKernelUpdates, 3, "turned[i] *= wp.mat22(0.5, -1.0, $w, 2.0)"},
+    {'s', kKernelUpdates, 3, "marks[i] *= $i"},
+    {'s', kKernelUpdates, 2, "marks[i] /= -2"},
+
+    {'s', kReuse, 8, "for $0 in range(3):\n    $F += float($0) * $u", "i"},
+    {'s', kReuse, 8, "for $0 in range(2):\n$B\nfor $0 in range($n):\n$B", "i"},
+    {'s', kReuse, 12, "for $0 in range(2):\n$B\n$0 = int(1)\nfor $1 in range($n):\n"
+                      "    $0 += $1 + 1\n$F += float($0)", "ii"},
+    {'s', kReuse, 6, "for $0 in range(3):\n    $F += float($0) * $u\n$0 = int(0)\n"
+                     "while $0 < $n:\n    $0 += 1\n$B", "i"},
+
+    {'s', kKernelDraws, 30, "$0 = wp.rand_init($i, i)", "z"},
+    {'f', kDraws, 16, "wp.randf($Z)"},
+    {'f', kDraws, 6, "wp.randf($Z, $c, 3.0)"},
+    {'f', kDraws, 8, "wp.randn($Z)"},
+    {'f', kDraws, 3, "float(wp.poisson($Z, 6.0 * float($k)))"},
+    {'f', kDraws, 3, "wp.sample_triangle($Z)[$j]"},
+    {'f', kDraws, 3, "wp.sample_unit_hemisphere($Z)[$k]"},
+    {'f', kDraws, 5, "wp.noise(wp.rand_init($i), $u)"},
+    {'f', kDraws, 3, "wp.noise(wp.rand_init(3), wp.vec3($u, $u, $u))"},
+    {'f', kDraws, 3, "wp.pnoise(wp.rand_init(5), wp.vec2($u, $u), 2, 3)"},
+    {'f', kDraws, 2, "wp.curlnoise(wp.rand_init(1), wp.vec2($u, $u))[$j]"},
+    {'i', kDraws, 6, "wp.randi($Z, -2, 5)"},
+    {'k', kDraws, 4, "wp.randi($Z, 0, 3)"},
+    {'k', kKernelDraws, 1, "wp.lower_bound(y, 0, 3, x[i])"},
+    {'b', kDraws, 6, "wp.randf($Z) < 0.5"},
 };
 
 // The overloads of `fetch` and `size` compile for one another's arguments, so choosing the wrong one
@@ -239,6 +278,7 @@ constexpr std::string_view kKernelParameters[] = {
     "own: wp.array(dtype=float)", "total: wp.array(dtype=float)", "tally: wp.array(dtype=int)",
     "peak: wp.array(dtype=int)", "moved: wp.array(dtype=wp.vec3)",
     "turned: wp.array(dtype=wp.mat22)", "out: wp.array2d(dtype=float)",
+    "marks: wp.array(dtype=int)",
 };
 // clang-format on
 

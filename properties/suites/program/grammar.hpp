@@ -3,9 +3,11 @@
 //
 // In a rule's text, `$` and a letter is derived further. The sorts of value are
 //   f float   i int   v vec3   m mat22   q quat   p Pair   r a view of one row
+//   z the state of a random stream
 // and a sort's capital is a variable of it that may be assigned to. The other letters are
 //   b a condition   c a float literal   k an index from 0 to 2   j one from 0 to 1   n a count of
 //   trips   u a float of moderate size   s a statement   B a block   0, 1 the rule's new variables
+//   w a factor that is not 0 and has no gradient
 #pragma once
 
 #include <cstdint>
@@ -25,6 +27,10 @@ enum Feature : uint16_t {
   kInKernel = 32,
   kInLoop = 64,
   kInFloatFunction = 128,
+  // A baseline holds the programs of the themes that lack these, so a new rule needs one of them.
+  kUpdates = 256,
+  kReuse = 512,
+  kDraws = 1024,
 };
 
 struct Rule {

@@ -172,6 +172,41 @@ std::vector<Named> builtins() {
            "a: wp.array2d(dtype=float), b: wp.array2d(dtype=float), y: Floats"}};
 }
 
+std::vector<Named> utilities() {
+  return {{"draws", R"(
+    i = wp.tid()
+    state = wp.rand_init(seed, i)
+    saved = state
+    y[i, 0] = x[i] * wp.randf(state) + wp.randn(state) + shifted(state, wp.randf(state, -1.0, 2.0))
+    y[i, 1] = float(wp.poisson(state, 3.0) + wp.poisson(state, 25.0)) + wp.randf(saved)
+    y[i, 2 + wp.randi(state, 0, 2)] += x[wp.sample_cdf(state, x)] * wp.randf(states[i])
+    y[i, 4] = wp.dot(wp.vec3(*wp.sample_unit_disk(state), x[i]), wp.sample_unit_sphere(state))
+    y[i, 5] = float(wp.randu(states[i]) >> wp.uint32(8)) - float(state >> wp.uint32(8)))",
+           "seed: int, states: wp.array(dtype=wp.uint32), x: Floats, y: wp.array2d(dtype=float)",
+           R"(@wp.func
+def shifted(state: wp.uint32, by: float):
+    return wp.randf(state) + by
+)"},
+          {"noisy", R"(
+    i = wp.tid()
+    state = wp.rand_init(7)
+    flow = wp.curlnoise(state, wp.vec2(x[i], 0.3), octaves=wp.uint32(2), gain=0.75)
+    y[i] = wp.noise(state, flow) + wp.pnoise(state, 4.0 * x[i] * x[i], 3))"},
+          {"state_moves_on", R"(
+    i = wp.tid()
+    state = wp.rand_init(7, i)
+    smooth = wp.noise(state, x[i])
+    y[i] = smooth + wp.randf(state))"},
+          {"bits_and_slices", R"(
+    i = wp.tid()
+    bits = wp.cast(x[i], wp.uint32)
+    count = wp.bit_count(bits) + wp.bit_count(wp.int8(-i)) + wp.lower_bound(x, 1, 4, x[i])
+    m = wp.mat33(*x[0:9])
+    column = m[::-1, i % 3]
+    y[i] = wp.determinant(m[1:, ::2]) * column[0] + wp.value(wp.length_sq(column[::2]))
+    y[i] += float(count + int(wp.unot(i))) + wp.cast(bits >> wp.uint32(1), float))"}};
+}
+
 Case case_of(const Named& named) {
   const std::string source = std::string("import warp as wp\nFloats = wp.array(dtype=float)\n") +
                              named.before + "@wp.kernel\ndef " + named.name + "(" +
@@ -197,7 +232,7 @@ Case past_32_bits() {
 }  // namespace
 
 void add_named_programs(Catalogue& catalogue) {
-  for (const auto group : {loops, memory, language, builtins}) {
+  for (const auto group : {loops, memory, language, builtins, utilities}) {
     for (const Named& named : group()) {
       const auto generate = [named](Draw& draw) {
         const CaseMaker maker({.partial = case_of(named), .ranges = named.ranges});

@@ -74,7 +74,8 @@ class Derivation {
         {'m', "wp.ddot($0, wp.mat22(0.5, -1.0, 2.0, 1.5))"},
         {'q', "wp.dot($0, wp.quat(0.5, -1.0, 2.0, 1.5))"},
         {'p', "$0.mass * $0.offset.x + $0.offset.z"},
-        {'r', "$0[1]"}};
+        {'r', "$0[1]"},
+        {'z', "wp.randf($0) * x[i]"}};
     for (int column = kFirstResult; const Variable& variable : variables_) {
       // What a loop leaves in a variable then has a part in another value's gradient.
       const bool scaled = variable.sort == 'f' && draw_.one_in(2);
