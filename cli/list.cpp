@@ -22,6 +22,7 @@ constexpr size_t kVariantsShown = 6;
 
 struct ListArguments {
   std::vector<std::string> patterns;
+  std::string python;
   bool json = false;
   bool ids = false;
   bool coverage = false;
@@ -98,7 +99,8 @@ ExitStatus list(const ListArguments& arguments) {
   if (arguments.coverage) {
     if (arguments.ids || !arguments.patterns.empty())
       throw InputError("--coverage takes no pattern, and no --ids");
-    fmt::print("{}", arguments.json ? coverage_as_json() : coverage_as_text());
+    fmt::print("{}", arguments.json ? coverage_as_json(arguments.python)
+                                    : coverage_as_text(arguments.python));
     return kClean;
   }
   std::map<std::string, Coverage> by_op;
@@ -120,7 +122,8 @@ ExitStatus list(const ListArguments& arguments) {
     }
   }
   if (arguments.json) fmt::print("{}", ops.document({.levels = 3, .spaced = true}));
-  if (!arguments.json && arguments.patterns.empty()) fmt::print("{}", coverage_as_text());
+  if (!arguments.json && arguments.patterns.empty())
+    fmt::print("{}", coverage_as_text(arguments.python));
   return kClean;
 }
 
@@ -132,14 +135,16 @@ Command list_command() {
           .summary = "Show the ops with their variants, inputs and outputs",
           .examples =
               "  adjudge list                           every op, and then the coverage\n"
-              "  adjudge list --coverage                which of Warp's builtins have an op\n"
+              "  adjudge list --coverage                how far each of Warp's builtins is judged\n"
               "  adjudge list texture --json            for a script\n"
               "  adjudge list '*/boundary' --ids        the id of each named case",
           .options = {{"patterns", &arguments->patterns,
                        "Globs or prefixes of op/variant/suite/name", "PATTERN"},
                       {"--json", &arguments->json, "Print an array with one object an op"},
                       {"--coverage", &arguments->coverage,
-                       "Print only which of Warp's builtins have an op"},
+                       "Print only how far each builtin of the installed Warp is judged"},
+                      {"--python", &arguments->python,
+                       "The interpreter or environment that has Warp", "PATH"},
                       {"--ids", &arguments->ids, "Print each matching id instead, of any tier"}},
           .run = [arguments] { return list(*arguments); }};
 }

@@ -6,6 +6,7 @@
 #include "core/io/cache.hpp"
 #include "core/io/files.hpp"
 #include "core/model/error.hpp"
+#include "core/process/process.hpp"
 #include "oracles/calls.hpp"
 
 namespace adjudge::oracles {
@@ -18,15 +19,20 @@ bool is_program(const fs::path& path) {
   return fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
 }
 
+std::vector<std::string> command_of(const fs::path& python,
+                                    const std::vector<std::string>& arguments) {
+  const fs::path program = installation_root() / "share/adjudge/python/serve.py";
+  if (!fs::exists(program))
+    throw CannotRun(fmt::format("{} is missing from this installation", program.string()));
+  std::vector<std::string> command{find_python(python), program};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
 /// `more` answers the calls that are not about the case.
 std::unique_ptr<Implementation> open_python(const std::vector<std::string>& arguments,
                                             const PythonOptions& options,
                                             std::function<Responder()> more = {}) {
-  const fs::path program = installation_root() / "share/adjudge/python/serve.py";
-  if (!fs::exists(program))
-    throw CannotRun(fmt::format("{} is missing from this installation", program.string()));
-  std::vector<std::string> command{find_python(options.python), program};
-  command.insert(command.end(), arguments.begin(), arguments.end());
   const auto open_responder = [more = std::move(more)](const Case* c) -> Responder {
     return
         [c, other = more ? more() : Responder()](const JsonNode& call, std::string_view payload) {
@@ -36,8 +42,8 @@ std::unique_ptr<Implementation> open_python(const std::vector<std::string>& argu
           return other(call, payload);
         };
   };
-  return open_worker(
-      {std::move(command), options.timeout, open_responder, options.patience_wears_thin});
+  return open_worker({command_of(options.python, arguments), options.timeout, open_responder,
+                      options.patience_wears_thin});
 }
 
 std::vector<std::string> warp_arguments(const std::string& target) {
@@ -83,6 +89,18 @@ std::unique_ptr<Implementation> open_warp(const std::string& device, const Pytho
 std::unique_ptr<Implementation> open_warp_cuda(std::function<Responder()> open_session,
                                                const PythonOptions& options) {
   return open_python(warp_arguments("cuda"), options, std::move(open_session));
+}
+
+WarpRegistry read_warp_registry(const fs::path& python) {
+  const Finished done = run_to_end(command_of(python, {"builtins", cache_folder() / "warp"}));
+  if (done.status != 0) throw CannotRun(done.err.substr(0, done.err.find_last_not_of('\n') + 1));
+  const JsonNode printed = JsonNode::parse(done.out);
+  WarpRegistry registry{printed.at("version").text()};
+  for (const JsonNode& each : printed.at("builtins").items()) {
+    registry.builtins.push_back(
+        {each.at("name").text(), each.at("group").text(), each.at("differentiable").flag()});
+  }
+  return registry;
 }
 
 WarpScribe::WarpScribe(const PythonOptions& options) {

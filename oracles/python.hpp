@@ -31,6 +31,19 @@ std::unique_ptr<Implementation> open_warp(const std::string& device, const Pytho
 std::unique_ptr<Implementation> open_warp_cuda(std::function<Responder()> open_session,
                                                const PythonOptions& options);
 
+/// What the installed Warp documents.
+struct WarpRegistry {
+  struct Builtin {
+    std::string name;
+    std::string group;
+    bool is_differentiable = false;
+  };
+  std::string version;
+  std::vector<Builtin> builtins;
+};
+/// Throws CannotRun if there is no Warp.
+WarpRegistry read_warp_registry(const std::filesystem::path& python);
+
 /// Writes cases as scripts that need only Warp and NumPy. For one thread.
 class WarpScribe {
  public:

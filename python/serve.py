@@ -1,4 +1,7 @@
-"""Starts a Python worker. adjudge runs this, with `user FILE` or `warp TARGET CACHE`."""
+"""Starts a Python worker. adjudge runs this, with `user FILE` or `warp TARGET CACHE`.
+
+With `builtins CACHE` it prints the registry of Warp instead.
+"""
 
 import importlib.machinery
 import importlib.util
@@ -41,6 +44,10 @@ def main() -> None:
         from adjudge.user import UserFile
 
         worker.serve(lambda channel: UserFile(channel, Path(arguments[0])))
+    elif kind == "builtins":
+        from adjudge.warp import registry
+
+        registry.main(Path(arguments[0]))
     else:
         from adjudge.warp.implementation import prepare
 

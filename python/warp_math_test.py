@@ -6,7 +6,7 @@ import math
 import sys
 import unittest
 
-from rig_test import ROOT, Check, adjudge, folder
+from rig_test import ROOT, Check, adjudge, folder, write
 
 if importlib.util.find_spec("warp") is None:
     sys.exit(77)
@@ -153,22 +153,38 @@ class Gate(unittest.TestCase):
         waived = Check(*arguments, "--waivers", ROOT / "ci/warp-waivers.json")
         self.assertEqual((waived.status, waived.verdicts()), (0, {"pass", "waived"}))
 
-    @unittest.skipUnless(KNOWN_VERSION, "the list is of Warp 1.20.1")
-    def test_coverage_lists_the_whole_registry(self):
-        listed = json.loads(adjudge("list", "--coverage", "--json").stdout)
-        registry = importlib.import_module("warp._src.context").builtin_functions
-        documented = {
-            name
-            for name, function in registry.items()
-            if not all(
-                each.hidden for each in getattr(function, "overloads", [function])
-            )
-        }
-        self.assertEqual({each["builtin"] for each in listed}, documented)
-        ops = {each["builtin"]: (each["op"], each["adjoint"]) for each in listed}
-        self.assertEqual(ops["sin"], ("math.sin", True))
-        self.assertEqual(ops["volume_lookup_f"], ("volume.lookup", False))
-        self.assertEqual(ops["noise"], (None, False))
+
+class Coverage(unittest.TestCase):
+    def listed(self, **variables):
+        done = adjudge("list", "--coverage", "--json", **variables)
+        return {each["builtin"]: each for each in json.loads(done.stdout)}, done.stderr
+
+    def unjudged(self, listed):
+        return [name for name, each in listed.items() if not each["judged"]]
+
+    def test_every_builtin_of_the_installed_warp_is_judged(self):
+        listed, _ = self.listed()
+        self.assertEqual(self.unjudged(listed), [])
+        self.assertGreater(sum(each["differentiable"] for each in listed.values()), 160)
+        ops = {name: (each["op"], each["adjoint"]) for name, each in listed.items()}
+        self.assertEqual(ops["min"], ("math.min", True))
+        self.assertEqual(ops["tile_min"], ("tile.min", True))
+        self.assertEqual(ops["volume_lookup_f"][0], "volume.lookup")
+
+    def test_one_that_warp_gains_shows(self):
+        gain = write(
+            "sitecustomize.py",
+            "from warp._src.context import add_builtin\n"
+            "add_builtin('gamma', input_types={'x': float}, value_type=float)\n",
+        )
+        listed, _ = self.listed(PYTHONPATH=str(gain.parent))
+        self.assertEqual(self.unjudged(listed), ["gamma"])
+
+    def test_without_warp_it_lists_what_adjudge_knows(self):
+        stub = write("warp.py", "raise ImportError('none here')")
+        listed, note = self.listed(PYTHONPATH=str(stub.parent))
+        self.assertEqual(listed["sin"]["op"], "math.sin")
+        self.assertIn("cannot import Warp", note)
 
 
 if __name__ == "__main__":
