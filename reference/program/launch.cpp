@@ -183,7 +183,10 @@ class Run {
                       (tally.alone.value == more.alone.value ||
                        (std::isnan(tally.alone.value) && std::isnan(more.alone.value)));
     const auto report = [&](syntax::Line writing, syntax::Line other, std::string_view verb) {
-      if (!writing || !other || !found_.race.empty()) return;
+      if (!writing || !other) return;
+      found_.races = found_.race.empty() ? 1 : found_.races + 1;
+      if (!found_.race.empty()) return;
+      found_.race_array = address.array;
       found_.race_line = writing;
       found_.race = fmt::format(
           "{}: data race: one thread writes {}{} here, and another {} it on {}", writing,

@@ -34,6 +34,8 @@ struct Rehearsal {
   /// made no mistake.
   bool order_decides = false;
   syntax::Line race_line;
+  std::string race_array;
+  int64_t races = 0;  ///< The pairs of accesses that race.
   /// Each is a sentence, or empty.
   std::string race;          ///< A data race that can change a result.
   std::string undetermined;  ///< Why every result is open.

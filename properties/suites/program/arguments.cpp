@@ -93,6 +93,14 @@ Tensor make_argument(Random& random, const Type& element, const Shape& extents,
   return tensor;
 }
 
+void make_tree(Tensor& parents, Random& random, Integers style) {
+  for (int64_t i = 0; i < parents.count(); ++i) {
+    const int64_t before = i % parents.shape().back() - 1;
+    parents.set_integer(
+        i, style == Integers::counting || before < 0 ? before : random.integer(0, before));
+  }
+}
+
 void add_volume(TensorMap& inputs, const std::string& name, const Type& voxel, Random& random) {
   constexpr int64_t kSide = 6;
   std::vector<double> ijk;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "core/language/type.hpp"
 #include "properties/suites/draw.hpp"
@@ -40,12 +41,17 @@ struct Recipe {
   /// What an integer argument that is no array may be.
   std::vector<int64_t> single_integers;
   std::vector<double> literals;
+  /// Arrays that hold a tree instead: each element's parent comes before it, and a root has -1.
+  std::set<std::string> trees;
   bool flags_vary = false;  ///< Otherwise a bool that is no array is true.
 };
 
 /// `element` is numeric and not generic. `extents` are empty for an argument that is no array.
 Tensor make_argument(Random& random, const Type& element, const Shape& extents,
                      const Recipe& recipe, const std::optional<Interval>& range);
+
+/// Gives each row the parents of a tree: a chain for the plainest integers.
+void make_tree(Tensor& parents, Random& random, Integers style);
 
 /// Adds the inputs of a small volume around the origin, with some voxels missing.
 void add_volume(TensorMap& inputs, const std::string& name, const Type& voxel, Random& random);

@@ -9,6 +9,7 @@
 #include "core/ops/op.hpp"
 #include "core/ops/program/options.hpp"
 #include "properties/suites/data.hpp"
+#include "properties/suites/program/untangle.hpp"
 #include "reference/program/program.hpp"
 
 namespace adjudge::properties::program {
@@ -24,9 +25,17 @@ constexpr uint64_t kLargestThreshold = 4096;
 constexpr int kBlock = 32;
 
 /// Lower is better.
-int flaw_of(const Rehearsal& found) {
-  if (found.written.empty()) return 2;
-  return found.undetermined.empty() ? 0 : 1;
+int flaw_of(const Fitted& fitted) {
+  if (!fitted.tangled.empty()) return 3;
+  if (fitted.found.written.empty()) return 2;
+  return fitted.found.undetermined.empty() ? 0 : 1;
+}
+
+/// Why a launch cannot be judged; empty if it can.
+std::string why_unfit(const Fitted& fitted) {
+  if (fitted.tangled.empty()) return fitted.found.undetermined;
+  return fmt::format("the integers that were made up for {} make threads race ({})", fitted.tangled,
+                     fitted.found.race);
 }
 
 std::vector<std::string> free_integers(const Given& given, const std::vector<Leaf>& leaves) {
@@ -105,6 +114,7 @@ CaseMaker::CaseMaker(Given given) : given_(std::move(given)) {
   if (program->file().definitions_of(params.text("kernel")).size() > 1)
     params.set("line", int64_t{program->definition().span.line});
   leaves_ = program->leaves();
+  indexing_ = indexing_of(*program);
   survey_source(*program);
   may_choose_dim_ =
       rank_ > 0 && !params.has("dim") && std::ranges::none_of(leaves_, [&](const Leaf& leaf) {
@@ -122,8 +132,8 @@ std::string CaseMaker::note() const {
 }
 
 void CaseMaker::prefer(const Fitted& writing) {
-  if (flaw_of(plain_.found) == 0) return;
-  if (count_of(dim_of(writing.launch)) == 1) why_one_thread_ = plain_.found.undetermined;
+  if (flaw_of(plain_) == 0) return;
+  if (count_of(dim_of(writing.launch)) == 1) why_one_thread_ = why_unfit(plain_);
   plain_ = writing;
   keeps_plain_dim_ = true;
 }
@@ -200,6 +210,7 @@ Recipe CaseMaker::recipe_for(const Shape& dim, Recipe recipe) const {
 
 std::vector<Recipe> CaseMaker::recipes() const {
   std::vector<Recipe> recipes{{}};
+  if (!indexing_.links.empty()) recipes.push_back({.trees = indexing_.links});
   if (!free_integers(given_, leaves_).empty()) {
     recipes.insert(recipes.end(), {{.integers = Integers::from_one, .single_integers = {2}},
                                    {.integers = Integers::bits, .single_integers = {1}},
@@ -210,6 +221,11 @@ std::vector<Recipe> CaseMaker::recipes() const {
   return recipes;
 }
 
+Fitted CaseMaker::untangled(Fitted fitted, const Recipe& recipe) const {
+  const Untangling how{given_, leaves_, indexing_, recipe_for(dim_of(fitted.launch), recipe)};
+  return untangle(how, std::move(fitted));
+}
+
 void CaseMaker::settle() {
   std::optional<Fault> mistake;
   std::optional<int> best;
@@ -218,10 +234,11 @@ void CaseMaker::settle() {
       const int64_t steps = mistake || best   ? kFewSteps
                             : may_choose_dim_ ? 10 * kFewSteps
                                               : INT64_MAX;
-      Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, recipe), 1, steps);
+      Fitted fitted =
+          untangled(fit(given_, leaves_, dim, recipe_for(dim, recipe), 1, steps), recipe);
       met_open_results_ = met_open_results_ || !fitted.found.undetermined.empty();
-      if (best && flaw_of(fitted.found) >= *best) return;
-      best = flaw_of(fitted.found);
+      if (best && flaw_of(fitted) >= *best) return;
+      best = flaw_of(fitted);
       plain_ = std::move(fitted);
       recipe_ = recipe;
     } catch (const Fault& fault) {
@@ -234,9 +251,9 @@ void CaseMaker::settle() {
     }
   }
   if (!best) throw mistake->reworded(mistake->what() + request(*mistake, given_, leaves_));
-  if (plain_.found.undetermined.empty()) return;
+  const std::string cause = why_unfit(plain_);
+  if (cause.empty()) return;
 
-  const std::string cause = plain_.found.undetermined;
   if (!given_.partial.params.has("dim")) attempt(Shape(std::max(rank_, 1), 1), {});
   keeps_plain_dim_ = true;
   if (best == 0) why_one_thread_ = cause;
@@ -270,11 +287,12 @@ Case CaseMaker::varied(Draw& draw, Random& random, const Shape& dim) const {
     try {
       Fitted fitted = fit(given_, leaves_, dim, recipe_for(dim, *recipe), seed, steps);
       const bool has_plain_integers = recipe == &plainer || recipe == &recipe_;
+      if (has_plain_integers) fitted = untangled(std::move(fitted), *recipe);
       const bool is_fair_to_kernel = fitted.found.race.empty()
                                          ? !fitted.found.contested || plain_.found.contested
                                          : has_plain_integers || !plain_.found.race.empty();
       // Having written nothing, a case could not fail.
-      if (flaw_of(fitted.found) == 0 && is_fair_to_kernel)
+      if (flaw_of(fitted) == 0 && is_fair_to_kernel)
         return seeded(std::move(fitted.launch), recipe->reals);
     } catch (const Fault&) {
       continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "properties/suites/program/fitting.hpp"
+#include "properties/suites/program/indexing.hpp"
 
 namespace adjudge::properties::program {
 
@@ -34,6 +35,9 @@ class CaseMaker {
   std::vector<Recipe> recipes() const;
   Recipe recipe_for(const Shape& dim, Recipe recipe) const;
 
+  /// With its index arrays mended, where they made threads race.
+  Fitted untangled(Fitted fitted, const Recipe& recipe) const;
+
   /// Of a few threads. The kind of data goes by the case's number.
   Case typical(Draw& draw) const;
   /// Of more tasks than threads, with views, prior gradients and only some gradients wanted.
@@ -48,6 +52,7 @@ class CaseMaker {
 
   Given given_;
   std::vector<Leaf> leaves_;
+  Indexing indexing_;
   int rank_ = 0;  ///< How many coordinates it takes from wp.tid().
   std::vector<double> real_literals_;
   std::vector<int64_t> integer_literals_;

@@ -47,7 +47,11 @@ Shape extents_in(const Case& c, const Leaf& leaf) {
 Tensor make_leaf(const Given& given, const Leaf& leaf, const Shape& extents, const Recipe& recipe,
                  uint64_t seed) {
   Random random(seed ^ stable_hash(leaf.name));
-  return make_argument(random, element_of(leaf), extents, recipe, range_of(given, leaf));
+  const std::optional<Interval> range = range_of(given, leaf);
+  Tensor values = make_argument(random, element_of(leaf), extents, recipe, range);
+  if (!range && recipe.trees.contains(leaf.name) && is_signed(element_of(leaf).scalar))
+    make_tree(values, random, recipe.integers);
+  return values;
 }
 
 /// A thread gets only a part, so that an endless loop is told as one.

@@ -24,6 +24,8 @@ struct Given {
 struct Fitted {
   Case launch;  ///< A forward case, whose outputs are the arrays that it writes.
   Rehearsal found;
+  /// If its race may be the fault of made-up index arrays, their names.
+  std::string tangled;
 };
 
 /// `leaves` are the kernel's, and `most_steps` are for all its threads. Throws a Fault, or another

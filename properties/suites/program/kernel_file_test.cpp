@@ -165,6 +165,24 @@ TEST_F(UsersFile, ShowsRacesInRareCodeAndBesideACounter) {
   EXPECT_FALSE(races("y[i * n] = x[i]\n    if n == 0:\n        return"));
 }
 
+TEST_F(UsersFile, MendsIndexArraysThatAloneMakeThreadsRace) {
+  for (const char* body :
+       {"for j in range(6):\n        y[c[i] + j] = x[i]", "y[c[i]] = y[c[i]] + y[i + 1]",
+        "for j in range(c[i + 1] - c[i] + 1):\n        v[c[i] * 2 + j * 2][0] = x[i]"}) {
+    const bool overlaps_for_any_table = std::string_view(body).find("+ 1):") != std::string::npos;
+    EXPECT_EQ(races(body), overlaps_for_any_table) << body;
+    EXPECT_THAT(gaps(kernel_with(body)), IsEmpty()) << body;
+  }
+  // No table keeps these apart.
+  EXPECT_TRUE(races("y[c[i // 2]] = x[i]"));
+  EXPECT_TRUE(races("y[c[i] + 1] = x[i]\n    y[0] = x[i]"));
+}
+
+TEST_F(UsersFile, GivesALoopOverParentsATree) {
+  EXPECT_THAT(gaps(kernel_with("j = i\n    while j >= 0:\n        y[i] += x[j]\n        j = c[j]")),
+              IsEmpty());
+}
+
 TEST_F(UsersFile, RefusesANameThatMatchesNothing) {
   const std::string two = kernel_with("y[i] = float(N)") +
                           "M = 1\n@wp.kernel\ndef other(z: wp.array[int]):\n    z[0] = M\n";

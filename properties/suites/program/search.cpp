@@ -219,8 +219,10 @@ class Search {
                      {.most_steps = std::min(most / 2, reference::program::Demands().most_steps),
                       .most_steps_in_all = most,
                       .trace = &trace});
+      const bool is_own = is_plain || is_kernels_own(*fitted, trace);
+      fitted = maker_.untangled(*std::move(fitted), how_.recipe);
       const Rehearsal& found = fitted->found;
-      if (!found.race.empty() && !is_plain && !is_kernels_own(*fitted, trace)) {
+      if (!found.race.empty() && (!is_own || !fitted->tangled.empty())) {
         obstacle =
             fmt::format("the integers that were made up to reach it make threads race ({}); {}",
                         found.race, kWaysForward);
