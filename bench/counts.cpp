@@ -32,8 +32,8 @@ Figures resources(const std::string& id, const Readings& readings, const Setting
     write_file_atomically(ptx, *reading.ptx);
     const Finished ptxas =
         run_measured({device::toolkit_program("ptxas"), "--verbose",
-                      fmt::format("--gpu-name=sm_{}", kArchitecture), "--entry", reading.entry, ptx,
-                      "--output-file", setting.scratch / "kernel.cubin"});
+                      fmt::format("--gpu-name=sm_{}a", kArchitecture), "--entry", reading.entry,
+                      ptx, "--output-file", setting.scratch / "kernel.cubin"});
     const std::string printed = ptxas.out + ptxas.err;
     registers.value = std::max(registers.value, number_before(printed, "registers"));
     spills.value += number_before(printed, "bytes spill stores");
@@ -48,7 +48,7 @@ double each(const Readings& readings, uint64_t device::Counts::* count, int64_t 
 }
 
 /// Warp's adjoint of a texture sample computes nothing, so it is no peer.
-bool warp_does_the_same(const Case& c) { return !c.seeds || !c.has_input("texels"); }
+bool warp_does_the_same(const Case& c) { return !c.seeds || c.op != "texture.sample"; }
 
 Figures count(const Workload& workload, const Setting& setting) {
   properties::Random random(setting.seed);

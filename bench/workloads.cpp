@@ -99,6 +99,17 @@ Case matmul_case(Random& random, DType dtype, int64_t size, int64_t batches) {
   return c;
 }
 
+Case mipmap_case(Random& random, int64_t samples) {
+  Case c = texture_case(random, 2, 4, samples, true).forward();
+  c.op = "texture.sample_lod";
+  c.variant = "hardware";
+  c.params = {{"filter", std::string("linear")},
+              {"mip_filter", std::string("linear")},
+              {"address", c.params.words("address")}};
+  c.inputs["lod"] = noise(random, DType::f32, {samples}, 0, 2);
+  return seeded(random, c);
+}
+
 /// Each item is one matrix, or one row, of this shape.
 void add_tile_work(std::vector<Workload>& all, const std::string& op, DType dtype,
                    const Shape& one) {
@@ -285,6 +296,13 @@ std::vector<Workload> all_workloads() {
     }
   }
   for (const char* op : {"tile.lu", "tile.ldlt"}) add_tile_work(all, op, DType::f32, {32, 32});
+  all.push_back({.id = "texture.sample_lod/2d.f32x4.hardware",
+                 .item = "sample",
+                 .make = mipmap_case,
+                 .counted_items = 1024,
+                 .timed_items = 1 << 22,
+                 .counted_against_warp = true,
+                 .timed_against_warp = true});
   add_tile_work(all, "tile.fft", DType::cf32, {512});
   for (const DType paths : {DType::f32, DType::f64}) {
     all.push_back(

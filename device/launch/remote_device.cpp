@@ -63,6 +63,10 @@ TextureDescription texture_of(const JsonNode& call) {
     description.address.at(axis) = static_cast<TextureDescription::Mode>(
         call.at("address")[axis].choice({"wrap", "clamp", "mirror", "border"}));
   }
+  if (call.find("levels")) {
+    description.levels = static_cast<int>(call.at("levels").integer(1, 16));
+    description.blends_levels = call.at("blends_levels").flag();
+  }
   return description;
 }
 

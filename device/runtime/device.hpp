@@ -36,6 +36,16 @@ struct TextureDescription {
   std::array<Mode, 3> address{Mode::clamp, Mode::clamp, Mode::clamp};
   bool linear = false;
   bool normalized = false;
+  /// Each level's texels follow those of the one before, and each axis is half as long.
+  int levels = 1;
+  bool blends_levels = false;
+
+  int64_t extent(int axis, int level) const {
+    return axis < dims ? std::max<int64_t>(size.at(axis) >> level, 1) : 1;
+  }
+  size_t bytes_of_level(int level) const {
+    return extent(0, level) * extent(1, level) * extent(2, level) * channels * size_of(dtype);
+  }
 };
 
 /// The bytes of one kernel parameter.

@@ -113,7 +113,16 @@ class EmulatorSession : public Session {
     for (size_t axis = 0; axis < format.address.size(); ++axis) {
       format.address[axis] = emulator::TextureFormat::Mode(description.address[axis]);
     }
-    return translated([&] { return machine_.create_texture(format, texels); });
+    if (description.levels == 1)
+      return translated([&] { return machine_.create_texture(format, texels); });
+    format.blends_levels = description.blends_levels;
+    format.max_level = static_cast<float>(description.levels - 1);
+    emulator::TextureMemory memory{.kind = emulator::TextureMemory::Kind::mipmap};
+    Address next = allocate(texels.size(), "mipmap");
+    write(next, texels);
+    for (int level = 0; level < description.levels; next += description.bytes_of_level(level++))
+      memory.levels.push_back(next);
+    return translated([&] { return machine_.bind_texture(format, memory); });
   }
 
   LaunchResult launch(const Module& module, const Launch& launch) override {

@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "reference/reference.hpp"
-#include "reference/texture/texture.hpp"
+#include "reference/texture/mipmap.hpp"
 
 namespace adjudge::reference::texture {
 namespace {
@@ -63,6 +63,7 @@ Expected expect_texture(const Case& c, const Profile& profile) {
 
 void add_references(References& references) {
   references.emplace(adjudge::texture::kSample, expect_texture);
+  references.emplace(adjudge::texture::kSampleLod, expect_mipmap);
 }
 
 }  // namespace adjudge::reference::texture

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reference/bounds/sum.hpp"
 #include "reference/reference.hpp"
 #include "reference/volume/volume.hpp"
 
@@ -48,9 +49,38 @@ Expected look_up(const Case& c, const Profile& profile) {
   return expected;
 }
 
-Expected store(const Case& c, const Profile& profile) {
+const Tensor& voxels_read_into(const Case& c, const std::string& output) {
+  return c.input(output == "out" ? adjudge::volume::read_back_input(c) : "probes");
+}
+
+/// A stored value gets the seed of each row that reads it. `stored` has each voxel's row.
+Expected store_adjoint(const Case& c, const Profile& profile,
+                       const std::map<Voxel, int64_t>& stored) {
+  const Tensor& fresh = c.input("new_values");
+  if (is_integer(fresh.dtype())) return {};
+  const int64_t channels = fresh.extent(1);
+  std::map<int64_t, Sum<Real>> sums;
+  for (const auto& [name, seed] : *c.seeds) {
+    for (int64_t i = 0; i < seed.count() && !stored.empty(); ++i) {
+      const auto found = stored.find(voxel_in(voxels_read_into(c, name), i / channels));
+      if (found == stored.end()) continue;
+      Sum<Real>& sum = sums[found->second * channels + i % channels];
+      if (const double share = seed.at(i); !std::isfinite(share)) {
+        sum.add_non_finite(share, true);
+      } else if (share != 0) {
+        sum.add({.value = share, .lowest_bit = lowest_bit(share), .extent = std::abs(share)});
+      }
+    }
+  }
   Expected expected;
-  if (c.direction() == Direction::adjoint) return expected;
+  expected.grads.emplace("new_values", TensorType{fresh.dtype(), fresh.shape()});
+  const Rounding rounding(profile, fresh.dtype(), fresh.dtype());
+  for (const auto& [scalar, sum] : sums)
+    sum.finish(rounding, expected, {true, "new_values", scalar});
+  return expected;
+}
+
+Expected store(const Case& c, const Profile& profile) {
   const VoxelMap map(c);
   const Tensor& fresh = c.input("new_values");
   std::map<Voxel, int64_t> stored;
@@ -59,8 +89,10 @@ Expected store(const Case& c, const Profile& profile) {
     if (const Voxel voxel = voxel_in(c.input("at"), row); map.is_in_leaf(voxel))
       stored[voxel] = row;
   }
+  if (c.direction() == Direction::adjoint) return store_adjoint(c, profile, stored);
+  Expected expected;
   for (const auto& [name, type] : signature_of(c).outputs) {
-    const Tensor& voxels = c.input(name == "out" ? adjudge::volume::read_back_input(c) : "probes");
+    const Tensor& voxels = voxels_read_into(c, name);
     const int64_t channels = type.shape[1];
     ExpectedTensor& result = expected.outputs.emplace(name, type).first->second;
     for (int64_t i = 0; i < result.scalar_count(); ++i) {

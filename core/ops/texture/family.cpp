@@ -4,7 +4,7 @@
 
 #include "core/model/error.hpp"
 #include "core/ops/op.hpp"
-#include "core/ops/texture/options.hpp"
+#include "core/ops/texture/mipmap.hpp"
 
 namespace adjudge::texture {
 namespace {
@@ -49,10 +49,38 @@ Signature signature(const Case& c) {
     throw InputError(
         fmt::format("input 'coords' has {} rows; the limit is 2^25 samples", coords.extent(0)));
   }
-  if (!c.launch.windows.empty()) throw InputError("texture.sample takes no launch.windows");
+  if (!c.launch.windows.empty()) throw InputError(c.op + " takes no launch.windows");
   return {.outputs = {{"out", {DType::f32, {coords.extent(0), texels.shape().back()}}}},
           .grads = {{"coords", {DType::f32, coords.shape()}},
                     {"texels", {DType::f32, texels.shape()}}}};
+}
+
+Signature lod_signature(const Case& c) {
+  Signature types = signature(c);
+  const Tensor& texels = c.input("texels");
+  if (texels.is_lazy() || texels.count() == 0)
+    throw InputError("input 'texels' of texture.sample_lod may be neither lazy nor empty");
+  mipmap_of(c);
+  require_dtype(c, "lod", {DType::f32});
+  require_shape(c, "lod", {c.input("coords").extent(0)}, "[n]");
+  types.grads.erase("texels");
+  types.grads["lod"] = {DType::f32, c.input("lod").shape()};
+  return types;
+}
+
+/// texture.sample, on a mipmap.
+Op with_lod(Op op) {
+  op.name = kSampleLod;
+  op.summary = "Samples a mipmap at a level of detail, and at normalized coordinates";
+  op.params.back() = {.name = "mip_filter", .choices = {"closest", "linear"}};
+  op.params.push_back({.name = "levels", .fallback = int64_t{0}});
+  op.inputs.front().differentiable = false;
+  op.inputs.push_back({"lod", "[n] f32", true});
+  op.signature = lod_signature;
+  op.variant_name = [](const Case& c) {
+    return fmt::format("{}.mip-{}", options_of(c).name(), c.params.text("mip_filter"));
+  };
+  return op;
 }
 
 /// An image saved from NumPy often has no channel axis. The address list says how many axes are
@@ -111,8 +139,9 @@ Options options_of(const Tensor& texels, std::string_view filter, const Params::
 }
 
 Options options_of(const Case& c) {
-  Options options = options_of(c.input("texels"), c.params.text("filter"),
-                               c.params.words("address"), c.params.flag("normalized"));
+  Options options =
+      options_of(c.input("texels"), c.params.text("filter"), c.params.words("address"),
+                 c.op == kSampleLod || c.params.flag("normalized"));
   options.hardware = c.variant == "hardware";
   return options;
 }
@@ -134,6 +163,7 @@ void add_ops(std::vector<Op>& ops) {
       .signature = signature,
       .variant_name = [](const Case& c) { return options_of(c).name(); },
   });
+  ops.push_back(with_lod(ops.back()));
 }
 
 }  // namespace adjudge::texture

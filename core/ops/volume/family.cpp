@@ -168,6 +168,7 @@ Signature signature(const Case& c) {
     signature.outputs["out"] = {held.dtype, {c.input(read_back_input(c)).extent(0), held.channels}};
     if (c.has_input("probes"))
       signature.outputs["probed"] = {held.dtype, {c.input("probes").extent(0), held.channels}};
+    if (!is_integer(dtype)) signature.grads["new_values"] = {dtype, c.input("new_values").shape()};
     return signature;
   }
   Signature signature{.outputs = {{"out", {dtype, {count, channels}}}}};
@@ -248,7 +249,7 @@ std::vector<TensorSpec> inputs_of(const Options& job) {
        true},
       {"tile_values", "[t,C]", false, true}};
   if (job.job == Job::store) {
-    inputs.push_back({"new_values", "[n,C]"});
+    inputs.push_back({"new_values", "[n,C]", true});
     inputs.push_back({"probes", "[p,3] i32: more voxels to read afterwards", false, true});
   }
   return inputs;
@@ -258,8 +259,8 @@ std::vector<TensorSpec> outputs_of(const Options& job) {
   if (job.transforms()) return {{"out", "[n,3]", true}};
   if (job.job == Job::lookup_index) return {{"out", "[n] i32: the linear index, or -1"}};
   if (job.job == Job::store) {
-    return {{"out", "[m,C]: the values at `ijk` afterwards"},
-            {"probed", "[p,C]: the values at `probes` afterwards", false, true}};
+    return {{"out", "[m,C]: the values at `ijk` afterwards", true},
+            {"probed", "[p,C]: the values at `probes` afterwards", true, true}};
   }
   std::vector<TensorSpec> outputs{{"out", "[n,C]", job.samples()}};
   if (job.has_jacobian())

@@ -32,6 +32,13 @@ struct TextureObject {
   unsigned long long handle;
 };
 
+/// The levels lie one after another, each contiguous and half as long as the one before.
+/// Coordinates are normalized, unless there is only one.
+struct Mipmap {
+  int last_level;
+  bool blends;  ///< Otherwise the closest level is read.
+};
+
 struct Samples {
   Sampler sampler;
   Rows<const float> coords;
@@ -42,6 +49,12 @@ struct Gradients {
   Rows<const float> seeds;
   Rows<float> coords;
   Image<float> texels;
+};
+
+/// The level of detail of each sample.
+struct Details {
+  Mipmap mipmap;
+  Rows<const float> lod;
 };
 
 }  // namespace adjudge::kernels::texture

@@ -24,21 +24,28 @@ __device__ inline Vector<float, Channels> sample(const Source& source, const Sam
   return value;
 }
 
+/// Nothing is documented about huge coordinates in the texture unit, so this brings them in to just
+/// beyond the edge.
+template <int Dims>
+__device__ inline Vector<float, Dims> within_reach(const Sampler& sampler,
+                                                   Vector<float, Dims> coords) {
+#pragma unroll
+  for (int axis = 0; axis < Dims; ++axis) {
+    const Axis& along = sampler.axes[axis];
+    const float limit = along.scale == 1.0F ? 2.0F * along.size : 2.0F;
+    if (!repeats(along)) coords[axis] = fminf(fmaxf(coords[axis], -limit), limit);
+  }
+  return coords;
+}
+
 /// Samples with the texture unit's filter, whose weights have 8 fraction bits. `object` must have
 /// been created with the sampler's modes. Store -127 for a texel of -128: the unit would blend that
 /// as -128/127.
 template <int Channels, int Dims>
 __device__ inline Vector<float, Channels> sample_filtered(TextureObject object,
                                                           const Sampler& sampler,
-                                                          Vector<float, Dims> coords) {
-#pragma unroll
-  for (int axis = 0; axis < Dims; ++axis) {
-    // Nothing is documented about huge coordinates, so bring them in to just beyond the edge.
-    const Axis& along = sampler.axes[axis];
-    const float limit = along.scale == 1.0F ? 2.0F * along.size : 2.0F;
-    if (!repeats(along)) coords[axis] = fminf(fmaxf(coords[axis], -limit), limit);
-  }
-  return sample_unit<Channels>(object, coords);
+                                                          const Vector<float, Dims>& coords) {
+  return sample_unit<Channels>(object, within_reach(sampler, coords));
 }
 
 /// The gradient of seed · sample with respect to the coordinates. `closest` is flat, so it is 0.

@@ -81,6 +81,31 @@ __global__ void store_values(const Grid grid, const Rows<const int> voxels, long
   });
 }
 
+/// Adds each seed to its voxel's place in `gradients`, which has the grid's size.
+template <class T, int C>
+__global__ void lookup_adjoint(const Grid grid, const Grid gradients, const Rows<const int> voxels,
+                               long long count, const Rows<const T> seeds) {
+  const ValueField<T, C> field(grid);
+  for_each_item(count, [&](long long row) {
+    T* const gradient = field.gradient_in(gradients, load_voxel(voxels, row));
+    if (gradient == nullptr) return;
+    const Vector<T, C> seed = load_row<C>(seeds, row);
+#pragma unroll
+    for (int channel = 0; channel < C; ++channel) atomicAdd(gradient + channel, seed[channel]);
+  });
+}
+
+/// Adds what the later lookups have left there to the gradient of the stored values.
+template <class T, int C>
+__global__ void store_adjoint(const Grid grid, const Grid gradients, const Rows<const int> voxels,
+                              long long count, const Rows<T> by_values) {
+  const ValueField<T, C> field(grid);
+  for_each_item(count, [&](long long row) {
+    if (const T* gradient = field.gradient_in(gradients, load_voxel(voxels, row)))
+      add_to_row(by_values, row, load_vector<C>(gradient, 1, true));
+  });
+}
+
 template <class T, bool Inverse>
 __global__ void transform_forward(const Grid grid, const Rows<const T> points, long long count,
                                   const Rows<T> out, bool translate) {

@@ -123,6 +123,14 @@ class ValueField : public Tree {
     if (block.step != 0) store_row(Rows<T>{slot(block, voxel), 0, 1, true}, 0, value);
   }
 
+  /// Where a voxel that can be stored to has its gradient, in memory that is laid out like this
+  /// grid's. It is null for any other. The grid must be readable.
+  __device__ T* gradient_in(Grid gradients, const Coord& voxel) const {
+    const Block block = find(region(voxel), voxel);
+    if (block.step == 0) return nullptr;
+    return reinterpret_cast<T*>(gradients.words) + (slot(block, voxel) - at({0}));
+  }
+
  private:
   __device__ T* at(pnanovdb_address_t address) const {
     return reinterpret_cast<T*>(reinterpret_cast<char*>(buffer_.data) + address.byte_offset);

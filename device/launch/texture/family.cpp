@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/model/error.hpp"
-#include "core/ops/texture/options.hpp"
+#include "core/ops/texture/mipmap.hpp"
 #include "device/kernels/texture/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/output_layout.hpp"
@@ -63,13 +63,16 @@ Tensor for_the_unit(const Tensor& texels) {
 }
 
 /// With `filtering`, the unit does the whole sample. Without, it only fetches and decodes texels.
-arguments::TextureObject bind_texture(const Options& options, bool filtering, Staging& staging) {
+arguments::TextureObject bind_texture(const Options& options, bool filtering, Staging& staging,
+                                      const adjudge::texture::Mipmap& mipmap = {}) {
   const Tensor& texels = staging.the_case().input("texels");
   TextureDescription description{.dtype = options.dtype,
                                  .channels = options.channels,
                                  .dims = std::max(options.dims(), 2),
                                  .linear = filtering && options.linear,
-                                 .normalized = filtering && options.normalized};
+                                 .normalized = filtering && options.normalized,
+                                 .levels = mipmap.levels,
+                                 .blends_levels = mipmap.blends};
   for (int axis = 0; axis < options.dims(); ++axis) {
     description.size[axis] = axis_size(texels, axis);
     if (filtering)
@@ -77,7 +80,8 @@ arguments::TextureObject bind_texture(const Options& options, bool filtering, St
   }
   // CUDA has no empty texture, and without texels there are no samples either.
   if (texels.count() == 0) return {};
-  return {staging.session().create_texture(description, for_the_unit(texels).storage())};
+  const Tensor chain = adjudge::texture::joined(adjudge::texture::mip_chain(texels, mipmap.levels));
+  return {staging.session().create_texture(description, for_the_unit(chain).storage())};
 }
 
 void require_unit_support(const Case& c, const Options& options) {
@@ -145,8 +149,57 @@ Outputs sample(const Case& c, Staging& staging) {
   return outputs;
 }
 
+/// The adjoint of `hardware` is that of `precise`.
+Outputs sample_lod(const Case& c, Staging& staging) {
+  constexpr const char* kLodHeader = "texture/mipmap_entries.cuh";
+  const Options options = adjudge::texture::options_of(c);
+  const adjudge::texture::Mipmap mipmap = adjudge::texture::mipmap_of(c);
+  const bool forward = c.direction() == Direction::forward;
+  const auto column = [](Buffer buffer) {
+    buffer.shape.push_back(1);
+    buffer.strides.push_back(1);
+    return buffer;
+  };
+  const arguments::Samples samples = samples_of(options, staging);
+  const arguments::Details details{{mipmap.levels - 1, mipmap.blends},
+                                   column(staging.input("lod")).rows<const float>()};
+  const LaunchShape shape = staging.shape_for(samples.count, kBlock);
+  const auto image = [&] {
+    const Tensor& texels = c.input("texels");
+    Buffer buffer = staging.upload(
+        adjudge::texture::joined(adjudge::texture::mip_chain(texels, mipmap.levels)), "texels");
+    buffer.shape = texels.shape();
+    buffer.strides = row_major_strides(texels.shape());
+    return image_of<const void>(buffer);
+  };
+  const auto out = [&] { return output_like(staging, "out", "coords").rows<float>(); };
+  const std::string specialisation =
+      fmt::format("<{}, {}, {}, {}>", options.dims(), options.channels, options.linear,
+                  cuda_type_name(options.dtype));
+  if (!forward) {
+    staging.launch({kLodHeader, "texture::lod_adjoint" + specialisation}, shape, image(), samples,
+                   details, staging.seed("out").rows<const float>(),
+                   staging.gradient("coords").rows<float>(),
+                   column(staging.gradient("lod")).rows<float>());
+  } else if (options.hardware) {
+    staging.launch({kLodHeader, fmt::format("texture::lod_forward_filtered<{}, {}>", options.dims(),
+                                            options.channels)},
+                   shape, bind_texture(options, true, staging, mipmap), samples, details, out());
+  } else {
+    staging.launch({kLodHeader, "texture::lod_forward" + specialisation}, shape, image(), samples,
+                   details, out());
+  }
+  Outputs outputs = staging.finish();
+  if (options.hardware && forward) outputs.profile = kUnitFilter;
+  outputs.deterministic = true;
+  return outputs;
+}
+
 }  // namespace
 
-void add_launchers(Launchers& launchers) { launchers.emplace(adjudge::texture::kSample, sample); }
+void add_launchers(Launchers& launchers) {
+  launchers.emplace(adjudge::texture::kSample, sample);
+  launchers.emplace(adjudge::texture::kSampleLod, sample_lod);
+}
 
 }  // namespace adjudge::device::texture

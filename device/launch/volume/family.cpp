@@ -51,8 +51,8 @@ class Call {
       options_.reads_array() ? sample(indexed_array()) : sample(grid());
     } else if (options_.transforms()) {
       transform();
-    } else if (forward && options_.job == Job::store) {
-      store();
+    } else if (options_.job == Job::store) {
+      forward ? store() : store_adjoint();
     } else if (forward && options_.job == Job::lookup) {
       look_up(options_.type, "at", "out");
     } else if (forward) {
@@ -62,8 +62,8 @@ class Call {
     }
     Outputs outputs = staging_.finish();
     if (outputs.findings.empty()) check_grid(outputs.findings);
-    outputs.deterministic = forward || !options_.reads_array();
-    if (!outputs.deterministic && case_.launch.windows.empty())
+    outputs.deterministic = forward || !(options_.reads_array() || options_.job == Job::store);
+    if (!forward && options_.reads_array() && case_.launch.windows.empty())
       outputs.profile.summation_depth = scatter_depth();
     return outputs;
   }
@@ -183,6 +183,23 @@ class Call {
     const ValueType held = held_type(case_).value_or(options_.type);
     look_up(held, read_back_input(case_), "out");
     if (case_.has_input("probes")) look_up(held, "probes", "probed");
+  }
+
+  void store_adjoint() {
+    if (is_integer(options_.type.dtype) || !case_.wants_gradient("new_values")) return;
+    const Buffer gradient = staging_.gradient("new_values");
+    if (asks_wrong_type(case_)) return;
+    const arguments::Grid gradients{std::bit_cast<unsigned*>(staging_.session().allocate_filled(
+        grid_->buffer.size(), std::array<std::byte, 4>{}, "the grid's gradient"))};
+    for (const auto& seed : *case_.seeds) {
+      const Buffer voxels = staging_.input(seed.first == "out" ? read_back_input(case_) : "probes");
+      staging_.launch(kernel("lookup_adjoint", spelled(options_.type)),
+                      staging_.shape_for(voxels.shape[0], kBlock), grid(), gradients,
+                      voxels.rows<const int>(), voxels.shape[0],
+                      staging_.seed(seed.first).rows<const void>());
+    }
+    staging_.launch(kernel("store_adjoint", spelled(options_.type)), shape_, grid(), gradients,
+                    staging_.input("at").rows<const int>(), count_, gradient.rows<void>());
   }
 
   /// The grid is an input too. Only a store may change it, and only in the voxels that it names.

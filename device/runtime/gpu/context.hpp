@@ -46,6 +46,9 @@ struct Driver {
   ADJUDGE_IMPORT(cuMemcpy3DAsync);
   ADJUDGE_IMPORT(cuArray3DCreate);
   ADJUDGE_IMPORT(cuArrayDestroy);
+  ADJUDGE_IMPORT(cuMipmappedArrayCreate);
+  ADJUDGE_IMPORT(cuMipmappedArrayGetLevel);
+  ADJUDGE_IMPORT(cuMipmappedArrayDestroy);
   ADJUDGE_IMPORT(cuTexObjectCreate);
   ADJUDGE_IMPORT(cuTexObjectDestroy);
   ADJUDGE_IMPORT(cuLaunchKernel);

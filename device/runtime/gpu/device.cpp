@@ -44,6 +44,9 @@ CUDA_TEXTURE_DESC sampler_of(const TextureDescription& description) {
   }
   sampler.filterMode = description.linear ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT;
   sampler.flags = description.normalized ? CU_TRSF_NORMALIZED_COORDINATES : 0;
+  sampler.mipmapFilterMode =
+      description.blends_levels ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT;
+  sampler.maxMipmapLevelClamp = static_cast<float>(description.levels - 1);
   return sampler;
 }
 
@@ -83,6 +86,7 @@ class GpuSession : public Session {
     driver().cuStreamSynchronize(stream_);
     for (const CUtexObject texture : textures_) driver().cuTexObjectDestroy(texture);
     for (CUarray array : arrays_) driver().cuArrayDestroy(array);
+    for (CUmipmappedArray mipmap : mipmaps_) driver().cuMipmappedArrayDestroy(mipmap);
     for (const auto& buffer : sizes_) driver().cuMemFree(buffer.first);
     driver().cuStreamDestroy(stream_);
   }
@@ -139,9 +143,7 @@ class GpuSession : public Session {
 
   TextureHandle create_texture(const TextureDescription& description,
                                std::span<const std::byte> texels) override {
-    CUDA_RESOURCE_DESC resource{};
-    resource.resType = CU_RESOURCE_TYPE_ARRAY;
-    resource.res.array.hArray = create_array(description, texels);
+    const CUDA_RESOURCE_DESC resource = create_resource(description, texels);
     const CUDA_TEXTURE_DESC sampler = sampler_of(description);
     CUtexObject texture = 0;
     check(driver().cuTexObjectCreate(&texture, &resource, &sampler, nullptr), "creating a texture");
@@ -177,16 +179,13 @@ class GpuSession : public Session {
     throw InputError(fmt::format("{} bytes at {:#x} are not inside one buffer", bytes, address));
   }
 
-  CUarray create_array(const TextureDescription& description, std::span<const std::byte> texels) {
+  CUDA_RESOURCE_DESC create_resource(const TextureDescription& description,
+                                     std::span<const std::byte> texels) {
     const auto [width, height, depth] = checked_extents(*context_, description);
-    CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
-                       .srcHost = texels.data(),
-                       .dstMemoryType = CU_MEMORYTYPE_ARRAY};
-    copy.WidthInBytes = copy.srcPitch = width * description.channels * size_of(description.dtype);
-    copy.Height = copy.srcHeight = std::max<size_t>(height, 1);
-    copy.Depth = std::max<size_t>(depth, 1);
-    if (const size_t needed = copy.WidthInBytes * copy.Height * copy.Depth;
-        texels.size() != needed) {
+    size_t needed = 0;
+    for (int level = 0; level < description.levels; ++level)
+      needed += description.bytes_of_level(level);
+    if (texels.size() != needed) {
       throw InputError(
           fmt::format("the texture needs {} bytes, but got {}", needed, texels.size()));
     }
@@ -195,16 +194,45 @@ class GpuSession : public Session {
                                         .Depth = depth,
                                         .Format = array_format(description.dtype),
                                         .NumChannels = static_cast<unsigned>(description.channels)};
-    check(driver().cuArray3DCreate(&copy.dstArray, &shape), "allocating a texture");
-    arrays_.push_back(copy.dstArray);
+    CUDA_RESOURCE_DESC resource{};
+    if (description.levels == 1) {
+      resource.resType = CU_RESOURCE_TYPE_ARRAY;
+      check(driver().cuArray3DCreate(&resource.res.array.hArray, &shape), "allocating a texture");
+      fill(arrays_.emplace_back(resource.res.array.hArray), description, 0, texels);
+      return resource;
+    }
+    resource.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
+    CUmipmappedArray& mipmap = resource.res.mipmap.hMipmappedArray;
+    check(driver().cuMipmappedArrayCreate(&mipmap, &shape, description.levels),
+          "allocating a mipmap");
+    mipmaps_.push_back(mipmap);
+    for (int level = 0; level < description.levels; ++level) {
+      CUarray array = nullptr;
+      check(driver().cuMipmappedArrayGetLevel(&array, mipmap, level), "finding a mipmap's level");
+      fill(array, description, level, texels);
+      texels = texels.subspan(description.bytes_of_level(level));
+    }
+    return resource;
+  }
+
+  void fill(CUarray array, const TextureDescription& description, int level,
+            std::span<const std::byte> texels) {
+    CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
+                       .srcHost = texels.data(),
+                       .dstMemoryType = CU_MEMORYTYPE_ARRAY,
+                       .dstArray = array};
+    copy.WidthInBytes = copy.srcPitch =
+        description.extent(0, level) * description.channels * size_of(description.dtype);
+    copy.Height = copy.srcHeight = description.extent(1, level);
+    copy.Depth = description.extent(2, level);
     finish(driver().cuMemcpy3DAsync(&copy, stream_), "filling a texture");
-    return copy.dstArray;
   }
 
   std::shared_ptr<const Context> context_;
   CUstream stream_ = nullptr;
   std::map<Address, size_t> sizes_;
   std::vector<CUarray> arrays_;
+  std::vector<CUmipmappedArray> mipmaps_;
   std::vector<CUtexObject> textures_;
 };
 

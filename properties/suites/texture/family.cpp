@@ -158,6 +158,7 @@ std::vector<SharedAxis> shared_axes(const Case& failing) {
 
 void add_properties(Catalogue& catalogue) {
   add_boundary_cases(catalogue);
+  add_mipmaps(catalogue);
   for (const bool hardware : {false, true}) {
     const std::vector<Options> all = configurations(hardware);
     const std::vector<bool> quick = choose_quick(all);

@@ -47,6 +47,9 @@ Case past_int_normalized(const Options& options, Draw& draw, Random& random);
 /// NaN and infinity in texels, seeds or coordinates.
 Case non_finite(const Options& options, Draw& draw, Random& random);
 
+/// All the suites of texture.sample_lod.
+void add_mipmaps(Catalogue& catalogue);
+
 void add_boundary_cases(Catalogue& catalogue);
 /// The boundary cases that are laid out anew for each configuration.
 void add_boundary_sweeps(Catalogue& catalogue, const Options& options);

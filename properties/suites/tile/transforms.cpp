@@ -40,7 +40,8 @@ Case small_transforms(const Fourier& f, Draw& draw, Random& random) {
 }
 
 Case typical_transforms(const Fourier& f, Draw& draw, Random& random) {
-  Case c = f.of(random, 2, draw.number() % 2 == 0 ? 64 : 8, draw.pick(kOrdinaryStyles));
+  Case c =
+      f.of(random, 2, draw.number() % 2 == 0 ? 64 : 8, draw.pick({Style::uniform, Style::sparse}));
   c.launch.block = draw_block(draw);
   return c;
 }

@@ -60,6 +60,7 @@ Case on_voxels(const Options& options, const std::vector<Coord>& voxels, Numbers
   if (options.job == store) {
     c.inputs["new_values"] = uneven(dtype, {count, channels}, 11);
     c.inputs["probes"] = c.inputs["at"];
+    c.seeds = {{"probed", uneven(dtype, {count, channels}, 3)}};
   }
   return c;
 }

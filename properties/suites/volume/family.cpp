@@ -10,7 +10,12 @@ namespace {
 
 VariantSuites<Options> suites_of(Catalogue& catalogue, const Options& options,
                                  Tier tier = Tier::quick) {
-  return {catalogue, options, {.op = options.op(), .variant = options.name(), .tier = tier}};
+  return {catalogue,
+          options,
+          {.op = options.op(),
+           .variant = options.name(),
+           .tier = tier,
+           .adjoint = options.job != Job::store || !is_integer(options.type.dtype)}};
 }
 
 /// Every configuration gets the first suites, in `tier`, and the rest in `thorough`.

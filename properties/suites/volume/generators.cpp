@@ -138,6 +138,12 @@ Case build(const Options& options, Random& random, const Recipe& recipe, const P
     c.inputs["new_values"] = make_tensor(random, options.type.dtype,
                                          {std::ssize(at), options.type.channels}, recipe.seeds);
     c.inputs["probes"] = c.inputs["at"];
+    // From a copy of the stream, so that the forward cases are those that baselines hold.
+    Random apart = random;
+    const auto like = [&](const char* input) {
+      return make_tensor(apart, options.type.dtype, c.input(input).shape(), recipe.seeds);
+    };
+    c.seeds = {{"out", like("values")}, {"probed", like("new_values")}};
   }
   return c;
 }
@@ -358,6 +364,7 @@ Case no_voxels(const Options& options, Draw& /*draw*/, Random& random) {
                  on_quarters);
   c.params = options.blank_case().params;
   c.inputs["ijk"] = tensor_of({});
+  if (options.job == Job::store) c.seeds->erase("out");
   c.inputs["values"] = Tensor::zeros(options.type.dtype, {0, options.type.channels});
   return c;
 }

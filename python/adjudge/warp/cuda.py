@@ -150,9 +150,16 @@ class CudaBackend:
     def texture(self, texture: Texture) -> Any:
         *extents, channels = texture.texels.shape
         size = extents[::-1]
+        # What else a kernel is told of a texture differs between releases.
+        on_cpu = create_texture(self._library.wp, texture, "cpu")
+        levels = [texture.texels]
+        if texture.levels != 1:
+            levels = on_cpu._generate_mipmap_chain(texture.texels)
         answer, _ = self._channel.call(
             "texture",
-            texture.texels.tobytes(),
+            b"".join(level.tobytes() for level in levels),
+            levels=len(levels),
+            blends_levels=texture.blends_levels,
             dtype=tensors.NAMES[texture.texels.dtype],
             channels=channels,
             size=size,
@@ -160,8 +167,6 @@ class CudaBackend:
             linear=texture.linear,
             normalized=texture.normalized,
         )
-        # What else a kernel is told of a texture differs between releases.
-        on_cpu = create_texture(self._library.wp, texture, "cpu")
         descriptor = on_cpu.__ctype__()
         descriptor.tex = answer["handle"]
         return descriptor

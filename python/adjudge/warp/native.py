@@ -30,6 +30,12 @@ def create_texture(wp: Any, texture: Texture, device: str) -> Any:
     if not hasattr(wp, "Texture1D"):
         raise Declined("this Warp has no textures")
     modes = wp.TextureFilterMode
+    mipmap = {}
+    if texture.levels != 1:
+        if not hasattr(wp.Texture1D, "num_mip_levels"):
+            raise Declined("this Warp has no mipmaps")
+        between = modes.LINEAR if texture.blends_levels else modes.CLOSEST
+        mipmap = {"num_mip_levels": texture.levels, "mip_filter_mode": between}
     return getattr(wp, f"Texture{len(texture.address)}D")(
         np.array(texture.texels, order="C"),
         filter_mode=modes.LINEAR if texture.linear else modes.CLOSEST,
@@ -38,6 +44,7 @@ def create_texture(wp: Any, texture: Texture, device: str) -> Any:
         ),
         normalized_coords=texture.normalized,
         device=device,
+        **mipmap,
     )
 
 

@@ -58,6 +58,8 @@ class Texture:
     linear: bool
     address: Sequence[str]
     normalized: bool
+    levels: int = 1  # 0 for as many as there can be.
+    blends_levels: bool = False
 
 
 @dataclass(eq=False)

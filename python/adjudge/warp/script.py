@@ -133,6 +133,11 @@ class _Writer:
             modes = "".join(
                 f"wp.TextureAddressMode.{m.upper()}, " for m in argument.address
             )
+            between = "LINEAR" if argument.blends_levels else "CLOSEST"
+            mipmap = [
+                f"    num_mip_levels={argument.levels},",
+                f"    mip_filter_mode=wp.TextureFilterMode.{between},",
+            ]
             self.lines += [
                 f"{name} = wp.Texture{len(argument.address)}D(",
                 f"    {_literal(argument.texels)},",
@@ -140,6 +145,7 @@ class _Writer:
                 + ("LINEAR," if argument.linear else "CLOSEST,"),
                 f"    address_mode=({modes.strip()}),",
                 f"    normalized_coords={argument.normalized},",
+                *(mipmap if argument.levels != 1 else []),
                 "    device=device,",
                 ")",
             ]

@@ -1,4 +1,4 @@
-"""texture.sample through wp.texture_sample."""
+"""The texture ops through wp.texture_sample."""
 
 from __future__ import annotations
 
@@ -7,26 +7,30 @@ from adjudge.case import Case
 from adjudge.channel import Declined
 from adjudge.warp.plan import Launch, Plan, Texture, input_buffer, output_buffer
 
-OPS = ["texture.sample"]
+OPS = ["texture.sample", "texture.sample_lod"]
 
 # wp.texture_sample refuses the name wp.float32.
 _VECTORS = {1: "float", 2: "wp.vec2f", 3: "wp.vec3f", 4: "wp.vec4f"}
 
-_SOURCE = "".join(
-    f"""
+
+def _source(with_lod: bool) -> str:
+    lod = "\n    lod: wp.array(dtype=float)," * with_lod
+    return "".join(
+        f"""
 
 @wp.kernel
 def sample_{dims}d_x{channels}(
     texture: wp.Texture{dims}D,
-    coords: wp.array(dtype={_VECTORS[dims]}),
+    coords: wp.array(dtype={_VECTORS[dims]}),{lod}
     out: wp.array(dtype={_VECTORS[channels]}),
 ):
     i = wp.tid()
-    out[i] = wp.texture_sample(texture, coords[i], dtype={_VECTORS[channels]})
+    out[i] = wp.texture_sample(texture, coords[i], dtype={_VECTORS[channels]}{", lod=lod[i]" * with_lod})
 """
-    for dims in (1, 2, 3)
-    for channels in (1, 2, 4)
-)
+        for dims in (1, 2, 3)
+        for channels in (1, 2, 4)
+    )
+
 
 # Warp divides by the size, multiplies by it again, takes a half off, and wraps in floating point.
 SOFTWARE = Profile(coordinate_roundings=4, rescales_coordinates=True)
@@ -51,23 +55,27 @@ def plan(case: Case) -> Plan:
         texels,
         params["filter"] == "linear",
         params["address"],
-        params["normalized"],
+        params.get("normalized", True),
+        params.get("levels", 1),
+        params.get("mip_filter") == "linear",
     )
-    coords = input_buffer(case, "coords", _VECTORS[dims])
+    grads = {"coords": input_buffer(case, "coords", _VECTORS[dims])}
+    if with_lod := "lod" in case.inputs:
+        grads["lod"] = input_buffer(case, "lod", "float")
     out = output_buffer(case, "out", _VECTORS[channels])
     repeats = not texture.normalized and {"wrap", "mirror"} & set(texture.address)
     return Plan(
         [
             Launch(
-                _SOURCE,
+                _source(with_lod),
                 f"sample_{dims}d_x{channels}",
                 [len(out.data)],
-                [texture, coords, out],
+                [texture, *grads.values(), out],
             )
         ],
         outputs={"out": out},
-        grads={"coords": coords},
-        declined_grads=["texels"],
+        grads=grads,
+        declined_grads=[] if with_lod else ["texels"],
         profile=SOFTWARE,
         cuda_profile=HARDWARE,
         not_on_cpu="a CPU has no texture unit" if case.variant == "hardware" else "",

@@ -221,6 +221,8 @@ def _lookup(
 
 
 def _store(case: Case, grid: Grid, volume: Volume) -> Plan:
+    if case.adjoint:
+        raise Declined("Warp documents no adjoint of a store")
     stored = _type_of(case, "new_values")
     at = input_buffer(case, "at", "wp.vec3i")
     values = input_buffer(case, "new_values", _value(stored))
