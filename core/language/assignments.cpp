@@ -2,6 +2,7 @@
 #include "core/language/builtins.hpp"
 #include "core/language/checker.hpp"
 #include "core/language/syntax/walk.hpp"
+#include "core/language/tiles/tiles.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
@@ -37,7 +38,7 @@ Object Checker::bind_name(const std::string& name, Object& value) {
   const Type& type = function_.variables[*local.variable].type;
   if (!adapt(value, type))
     refuse("'{}' is {}, and cannot take {}", name, type.name(), describe(runtime(value)));
-  value = *adapt(value, type);
+  value = unshared(*adapt(value, type));
   local.object = value.items.empty() ? std::nullopt : std::optional(value.items[0]);
   return make({.kind = Node::Kind::variable, .type = type, .index = *local.variable});
 }
@@ -81,6 +82,8 @@ Object Checker::check_assignment(const syntax::Statement& source) {
   }
   if (!is_name && !is_sequence(first)) forget(source);
   if (operands[0].is(Kind::none)) return {};
+  if (operands.size() == 2 && is_view(*operands[1].node))
+    return overwrite(operands[1], operands[0]);
   return make({Node::Kind::assignment, Type::nothing()}, operands);
 }
 
@@ -89,15 +92,25 @@ Object Checker::check_update(const syntax::Statement& source) {
       {"+", "add"}, {"-", "sub"}, {"&", "and"}, {"|", "or"}, {"^", "xor"}};
   const Object place = value_of(source.targets[0]);
   const Object operand = value_of(*source.value);
-  const Object updated =
-      require(call_operator(source.text, {{"", assignable(place)}, {"", operand}}), place.type,
-              "the updated value");
+  const auto atomic = kAtomics.find(source.text);
+  // Only within a tile can structs be added.
+  const bool adds_structs =
+      assignable(place).node->is_in_tile() && place.type.is(Type::Kind::structure) &&
+      type_of(operand) == place.type && (source.text == "+" || source.text == "-");
+  const Object updated = adds_structs
+                             ? primitive(atomic->second, place.type, {place, operand})
+                             : require(call_operator(source.text, {{"", place}, {"", operand}}),
+                                       place.type, "the updated value");
   locate(*updated.node, place.node->where);
   forget(source);
-  const auto atomic = kAtomics.find(source.text);
-  const bool is_atomic = atomic != kAtomics.end() && place.node->is_in_memory() &&
-                         has_atomic(atomic->second, place.type) &&
-                         (*updated.node)[1].type == place.type;
+  // As in Warp, the other operators give the name a new tile.
+  if (is_tile(place)) {
+    return atomic != kAtomics.end() || is_view(*place.node) ? overwrite(place, updated)
+                                                            : assignment(place, updated);
+  }
+  const bool is_atomic = atomic != kAtomics.end() && (*updated.node)[1].type == place.type &&
+                         (place.node->is_in_tile() ||
+                          (place.node->is_in_memory() && has_atomic(atomic->second, place.type)));
   return make({Node::Kind::update, Type::nothing(), is_atomic ? atomic->second : ""},
               {place, updated});
 }

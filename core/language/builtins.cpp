@@ -7,6 +7,7 @@
 
 #include "core/io/text.hpp"
 #include "core/language/python.hpp"
+#include "core/language/tiles/tiles.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
@@ -126,7 +127,7 @@ Checked set_part_of_transform(const Call& call, const Binding& given) {
   return assignment(select(given[0], call.name.ends_with("translation") ? "p" : "q"), given[1]);
 }
 
-Checked copy(const Call& /*call*/, const Binding& given) { return runtime(given[0]); }
+Checked copy(const Call& /*call*/, const Binding& given) { return unshared(runtime(given[0])); }
 
 /// Warp only prints what fails.
 Checked expectation(const Call& /*call*/, const Binding& given) {
@@ -164,7 +165,8 @@ const std::map<std::string, const BuiltinRow*, std::less<>>& rows_by_name() {
   static const auto kRows = [] {
     std::map<std::string, const BuiltinRow*, std::less<>> rows;
     for (const auto table : {std::span<const BuiltinRow>(kTaskRows), random_builtins(),
-                             utility_builtins(), tile_builtins(), sampling_builtins()}) {
+                             utility_builtins(), tile_storage_builtins(), tile_view_builtins(),
+                             tile_arithmetic_builtins(), sampling_builtins()}) {
       for (const BuiltinRow& row : table) {
         for (const std::string& name : words_of(row.names)) rows[name] = &row;
       }

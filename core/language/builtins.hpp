@@ -3,7 +3,7 @@
 // primitives, with their operands. The node's type says the rest.
 //
 //   NAME(operands...)      A math builtin of core/ops/math, or a bitwise one, with every parameter.
-//                          Several results are a tuple. add, sub, mul, div and neg also take tiles.
+//                          Several results are a tuple. Those on tiles are in tiles/tiles.hpp.
 //   cast(x)                Each component, as in C.
 //   compose(parts...)      The components of the parts, in order.
 //   splat(x)               Every component.
@@ -13,18 +13,17 @@
 //   random(operands...)    Overload `index` of core/ops/random, with every parameter. One that
 //                          advances gives a tuple of its value and the next state.
 //   where(cond, a, b)
-//   extent(whole)          Of an array along the axis `index`, or a texture's width, height or
-//   depth. tid(), block_dim() print(x), printf(format, values...) atomic_OP(element, value),
-//   atomic_cas(element, compare, value) tile_zeros(), tile_full(value), tile(x), untile(t),
-//   tile_transpose(t) tile_sum(t), tile_min(t), tile_max(t) tile_load(array, offset),
-//   tile_store(array, offset, t), tile_atomic_add(array, offset, t) tile_matmul(a, b, c, alpha,
-//   beta)    alpha a b + beta c. The factors are any scalars. texture_sample(texture, point)
+//   extent(whole)          Of an array along the axis `index`, or of a texture.
+//   tid(), block_dim(), print(x), printf(format, values...)
+//   atomic_OP(element, value), atomic_cas(element, compare, value)
+//   texture_sample(texture, point)
 //   volume_sample(id, uvw, mode), volume_sample_index(id, uvw, mode, array, background)
 //                          With the Jacobian too, if the type is a tuple.
 //   volume_lookup(id, i, j, k), volume_lookup_index(id, i, j, k), volume_store(id, i, j, k, value)
 //   volume_index_to_world(id, point) and volume_world_to_index, each also with _dir
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "core/language/binding.hpp"
@@ -37,6 +36,9 @@ struct Call {
   size_t results = 1;            ///< How many the caller unpacks.
   Function* function = nullptr;  ///< The caller; null in host code.
   int block_size = 1;            ///< The threads that share tiles.
+  // For a builtin that takes a function.
+  Location where;
+  std::function<Object(const Object& function, const Arguments& arguments)> call_function;
 };
 
 /// Nothing if the arguments' types do not fit.
@@ -52,7 +54,6 @@ struct BuiltinRow {
 
 std::span<const BuiltinRow> random_builtins();
 std::span<const BuiltinRow> utility_builtins();
-std::span<const BuiltinRow> tile_builtins();
 std::span<const BuiltinRow> sampling_builtins();
 
 /// Every name that a kernel may call, less the types.
@@ -63,8 +64,6 @@ inline bool is_builtin(std::string_view name) { return builtin_names().contains(
 Object call_builtin(const Call& call);
 /// The same for a builtin of core/ops/math.
 Object call_math(const Call& call);
-/// An operator of which an operand is a tile.
-Checked tile_arithmetic(const Call& call);
 /// `takes` lists the overloads.
 [[noreturn]] void refuse_arguments(const Call& call, std::string_view takes);
 
@@ -72,8 +71,6 @@ Checked tile_arithmetic(const Call& call);
 std::string builtin_of_operator(const std::string& sign, size_t operands);
 /// Whether it is one of the primitives that take only integers.
 bool is_bitwise(std::string_view name);
-/// Whether a primitive needs a launch in blocks.
-bool is_on_tiles(const Node& primitive);
 /// Whether the atomic `operation`, such as "add", works on elements of this type.
 bool has_atomic(std::string_view operation, const Type& element);
 

@@ -56,16 +56,21 @@ Object Checker::call(const syntax::Expression& expression, size_t results) {
     if (auto type = python::call(callee.text, arguments)) return *type;
     refuse("no overload of 'type' takes {}", describe(arguments));
   }
-  if (callee.is(Kind::path))
-    return call_builtin({name, arguments, results, &function_, block_size_});
-  if (!callee.is(Kind::function)) refuse("{} cannot be called", describe(callee));
-  std::string why;
-  if (auto result = call_function(callee, arguments, results, why)) return *result;
-  for (const Argument& argument : arguments) {
-    if (argument.object.is(Kind::path)) runtime(argument.object);
+  const auto call_own = [&](const Object& function, const Arguments& given) {
+    std::string why;
+    if (auto result = call_function(function, given, results, why)) return *result;
+    for (const Argument& argument : given) {
+      if (argument.object.is(Kind::path)) runtime(argument.object);
+    }
+    refuse("no overload of '{}' takes {}{}", function.overloads.back().definition->text,
+           describe(given), why);
+  };
+  if (callee.is(Kind::path)) {
+    return call_builtin({name, arguments, results, &function_, block_size_,
+                         location_of(expression.span), call_own});
   }
-  refuse("no overload of '{}' takes {}{}", callee.overloads.back().definition->text,
-         describe(arguments), why);
+  if (!callee.is(Kind::function)) refuse("{} cannot be called", describe(callee));
+  return call_own(callee, arguments);
 }
 
 std::vector<Object> Checker::unpacked(const syntax::Expression& starred) {

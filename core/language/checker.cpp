@@ -5,6 +5,7 @@
 
 #include "core/language/python.hpp"
 #include "core/language/syntax/walk.hpp"
+#include "core/language/tiles/tiles.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
@@ -86,14 +87,7 @@ void Checker::run(const std::vector<Object>& arguments) {
   });
   if (!result_ && returns_value && !refusals_.empty() && !function_.is_kernel) throw refusals_[0];
   function_.result = result_.value_or(Type::nothing());
-  for (const Statement& statement : function_.body) {
-    statement.has([&](const Node& node) {
-      if (node.is(Node::Kind::builtin)) function_.primitives.insert(node.text);
-      if (node.is(Node::Kind::call))
-        function_.primitives.insert(node.callee->primitives.begin(), node.callee->primitives.end());
-      return false;
-    });
-  }
+  function_.note_contents();
 }
 
 std::vector<Statement> Checker::check(const Block& body) {
@@ -297,7 +291,7 @@ Object Checker::check_return(const syntax::Statement& source) {
   }
   if (!value.is(Kind::none)) {
     const std::optional<Object> adapted = adapt(value, declared);
-    value = adapted ? *adapted : runtime(value);
+    value = unshared(adapted ? *adapted : runtime(value));
   }
   const Type type = value.is(Kind::none) ? Type::nothing() : value.type;
   if (function_.is_kernel && type != Type::nothing()) refuse("a kernel cannot return a value");

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "core/language/python.hpp"
+#include "core/language/tiles/tiles.hpp"
 #include "core/model/dtype.hpp"
 
 namespace adjudge::language::python {
@@ -131,9 +132,12 @@ std::optional<Object> make_type(const std::string& path, const Arguments& argume
         Type::matrix(scalar_of(given["dtype"]), extent(shape[0]), extent(shape[1])));
   }
   if (const Binding given("dtype shape? storage?", arguments); given && path == "warp.tile") {
+    const bool has_shape = given.has("shape") && given["shape"] != Object::of_type({});
     return Object::of_type(Type::tile(type_argument(given["dtype"]),
-                                      given.has("shape") ? extents_of(given["shape"]) : Shape{}));
+                                      has_shape ? extents_of(given["shape"]) : Shape{}));
   }
+  if (const Binding given("dtype capacity", arguments); given && path == "warp.tile_stack")
+    return Object::of_type(stack_type(type_argument(given["dtype"]), given["capacity"]));
   const Binding given("dtype", arguments);
   if (given && path == "warp.quaternion")
     return Object::of_type(Type::quaternion(scalar_of(given["dtype"])));
@@ -251,6 +255,7 @@ Object subscript(const Object& base, const std::vector<Object>& indices) {
     if (base.text.ends_with(".Callable")) return base;
     static const std::map<std::string, std::pair<const char*, const char*>> kMakers{
         {"warp.tile", {"warp.tile", "shape"}},
+        {"warp.tile_stack", {"warp.tile_stack", "capacity"}},
         {"warp.Vector", {"warp.vector", "length"}},
         {"warp.Matrix", {"warp.matrix", "shape"}},
         {"warp.Quaternion", {"warp.quaternion", ""}},

@@ -1,5 +1,7 @@
 #include "core/language/tree.hpp"
 
+#include "core/language/tiles/tiles.hpp"
+
 namespace adjudge::language {
 namespace {
 
@@ -31,6 +33,18 @@ std::set<size_t> Statement::assigned() const {
     return false;
   });
   return variables;
+}
+
+void Function::note_contents() {
+  for (const Statement& statement : body) {
+    statement.has([&](const Node& node) {
+      if (node.is(Node::Kind::builtin)) primitives.insert(node.text);
+      if (node.callee != nullptr)
+        primitives.insert(node.callee->primitives.begin(), node.callee->primitives.end());
+      is_cooperative = is_cooperative || language::is_cooperative(node);
+      return false;
+    });
+  }
 }
 
 }  // namespace adjudge::language

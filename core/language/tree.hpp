@@ -62,6 +62,9 @@ struct Node {
   /// Where keywords have moved the operands: their positions, in the order in which they run.
   std::vector<size_t> order;
   bool is_written_as_call = false;  ///< Not as an operator, say.
+  /// Of an assignment: it changes the tiles that its target refers to, wherever they are stored.
+  bool overwrites = false;
+  std::shared_ptr<const Function> own_callee;  ///< `callee`, if that was made for this node.
   Location where;
 
   bool is(Kind other) const { return kind == other; }
@@ -71,6 +74,12 @@ struct Node {
     if (!is(Kind::field) && !is(Kind::subscript)) return false;
     const Node& whole = *operands[0];
     return whole.type.is(Type::Kind::array) ? !type.is(Type::Kind::array) : whole.is_in_memory();
+  }
+  /// Whether it is an element of a tile, or a part of one.
+  bool is_in_tile() const {
+    if (!is(Kind::field) && !is(Kind::subscript)) return false;
+    const Node& whole = *operands[0];
+    return whole.type.is(Type::Kind::tile) ? !type.is(Type::Kind::tile) : whole.is_in_tile();
   }
 
   /// evaluate(operand) for those from `first` on, called as they are written. Earlier ones are
@@ -161,6 +170,10 @@ struct Function {
   // These include the functions that it calls.
   std::set<std::string, std::less<>> primitives;
   int depth = 0;  ///< How deep its nodes and statements nest. It is limited, so walks may recurse.
+  bool is_cooperative = false;  ///< The threads of a block wait for each other in it.
+
+  /// Sets `primitives` and `is_cooperative`, once the body is there.
+  void note_contents();
 };
 
 }  // namespace adjudge::language

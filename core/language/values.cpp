@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/language/python.hpp"
+#include "core/language/tiles/tiles.hpp"
 
 namespace adjudge::language {
 namespace {
@@ -43,18 +44,6 @@ Object extent_of(const Object& whole, int axis) {
   Object extent = primitive("extent", Type::of(Scalar::i32), {whole});
   extent.node->index = axis;
   return extent;
-}
-
-Object index_of(const Object& index) {
-  if (index.is(Kind::slice)) {
-    std::vector<Object> parts = index.items;
-    for (Object& part : parts) part = part.is(Kind::none) ? part : index_of(part);
-    return make({Node::Kind::slice}, parts);
-  }
-  Object value = runtime(index);
-  if (value.type.is(Type::Kind::tile)) lack("a tile as an index is not supported");
-  if (!value.type.is_index()) refuse("an index must be an integer, not {}", describe(index));
-  return value;
 }
 
 Object slice_of(int start, int stop) {
@@ -221,9 +210,21 @@ Object select(const Object& base, const std::string& name) {
   return python::attribute(base, name);
 }
 
+Object index_of(const Object& index) {
+  if (index.is(Kind::slice)) {
+    std::vector<Object> parts = index.items;
+    for (Object& part : parts) part = part.is(Kind::none) ? part : index_of(part);
+    return make({Node::Kind::slice}, parts);
+  }
+  Object value = runtime(index);
+  if (!value.type.is_index()) refuse("an index must be an integer, not {}", describe(index));
+  return value;
+}
+
 Object subscript(const Object& base, const std::vector<Object>& indices) {
   if (indices.empty()) refuse("a subscript needs an index");
   if (is_range(base)) refuse("a range has no subscript in a kernel");
+  if (is_tile(base)) return subscript_tile(base, indices);
   const Object known = folded(indices[0]);
   if (base.is(Kind::tuple) && base.text == "shape" &&
       (!known.is(Kind::integer) || known.integer >= std::ssize(base.items)))
@@ -247,7 +248,6 @@ Object subscript(const Object& base, const std::vector<Object>& indices) {
   } else {
     if (count > type.rank) refuse("{} takes at most {} indices", type.name(), type.rank);
     const int rank = type.rank - count + slices;
-    if (rank > 0 && type.is(Type::Kind::tile)) lack("a view of a tile is not supported");
     part = rank == 0 ? *type.element : Type::array(*type.element, rank);
   }
   for (Object& operand : operands) operand = index_of(operand);
@@ -266,6 +266,7 @@ std::vector<Object> items_of(const Object& object) {
 
 Object assignable(Object target) {
   const Node* root = target.node.get();
+  if (root != nullptr && (root->is_in_tile() || is_view(*root))) return target;
   while (root != nullptr && !root->is_in_memory() &&
          (root->is(Node::Kind::field) ||
           (root->is(Node::Kind::subscript) && !root->type.is(Type::Kind::array))))

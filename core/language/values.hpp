@@ -33,6 +33,8 @@ Object identity_of(const Type& type);
 
 /// `base.name`
 Object select(const Object& base, const std::string& name);
+/// An integer or a slice, as an operand of a subscript.
+Object index_of(const Object& index);
 /// `base[indices]`
 Object subscript(const Object& base, const std::vector<Object>& indices);
 /// The items of a tuple. Anything else is its own only item.

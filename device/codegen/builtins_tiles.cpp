@@ -1,6 +1,7 @@
 // The tile primitives. A tile is a value that the threads of a block hold between them.
 #include <algorithm>
 
+#include "core/language/tiles/tiles.hpp"
 #include "device/codegen/builtins.hpp"
 #include "device/codegen/selection.hpp"
 #include "device/kernels/program/scratch.hpp"
@@ -62,7 +63,6 @@ Operand matmul(const Call& call) {
                   {"adj_tile_matmul_a($d0, $1, $3, $g0)", "adj_tile_matmul_b($0, $d1, $3, $g0)",
                    "add_scaled($d2, $4, $g0)", "adj_tile_matmul_alpha($0, $1, $d3, $g0)",
                    fmt::format("$d4 += held_dot<{}>($2, $g0)", spelling_of(Type::of(sum)))}};
-  if (!call.node[2].is(Node::Kind::zero)) prepare_update(builder, c);
   return builder.emit(
       Op::compute, rule,
       {a, b, c, convert(builder, call.operands[3], sum), convert(builder, call.operands[4], sum)},
@@ -113,6 +113,9 @@ std::optional<Operand> lower_tile(const Call& call) {
   call.builder.include("program/tile.cuh");
   if (name == "block_dim") return call.builder.index(call.block_size);
   if (name == "tile_zeros") return call.builder.zero(call.node.type);
+  if (name == "tile_copy") return call.operands[0];
+  if ((name == "tile_sum" || name == "tile_min" || name == "tile_max") && call.operands.size() > 1)
+    return std::nullopt;
   if (name == "tile_full") return filled(call, call.operands[0]);
   if (name == "tile_load") {
     return call.emit(Op::load,
@@ -132,7 +135,7 @@ std::optional<Operand> lower_tile(const Call& call) {
                      {fmt::format("same_bits<{}>($0)", type),
                       {fmt::format("$d0 += same_bits<{}>($g0)", spelling_of(call.node[0].type))}});
   }
-  if (name.starts_with("tile_")) return std::nullopt;
+  if (name.starts_with("tile_") || name.starts_with("bit_")) return std::nullopt;
   return tile_arithmetic(call);
 }
 

@@ -79,6 +79,9 @@ Operand Lowering::evaluate(const Node& node) {
       return apply(node, operands_of(node));
     case Node::Kind::assignment: {
       Operand value = value_of(node[0]);
+      if (node.overwrites && !node[1].is(Node::Kind::variable))
+        lack("changing a view of a tile is not supported");
+      if (node.overwrites) prepare_update(builder_, value_of(node[1]));
       for (size_t i = 1; i < node.operands.size(); ++i) assign(node[i], value);
       return value;
     }
@@ -151,9 +154,10 @@ void Lowering::update(const Node& node) {
   const Target target = target_of(node[0]);
   std::vector<Operand> operands = operands_of(node[1], 1);
   builder_.span = node[0].where;
-  if (!node.text.empty() && atomic(builder_, node.text, {target.current, operands[1]})) return;
+  if (node[0].is_in_memory() && !node.text.empty() &&
+      atomic(builder_, node.text, {target.current, operands[1]}))
+    return;
   operands[0] = load(builder_, target.current);
-  if (operands[0].type.is(Type::Kind::tile)) prepare_update(builder_, operands[0]);
   write(target, apply(node[1], operands));
 }
 

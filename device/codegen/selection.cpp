@@ -175,6 +175,7 @@ Operand select(Builder& builder, const Operand& base, const Step& step) {
   if (step.node->is(Node::Kind::field)) return base.items[step.node->index];
   if (base.type.is(Type::Kind::array)) return select_in_array(builder, base, indices_of(step));
   if (!base.type.is(Type::Kind::tile)) return select_in_number(builder, base, step);
+  if (part.is(Type::Kind::tile)) lack("a view of a tile is not supported");
   const Operand all = spread(builder, base);
   return extract(builder, all,
                  position_of(builder, indices_of(step), base.type.axes(), part.count()), part);

@@ -1,6 +1,7 @@
 #include "reference/bounds/number.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 
 #include "reference/bounds/formulas.hpp"
@@ -80,7 +81,15 @@ Number sum(Number a, Number b, bool subtracts) {
 bool decide(Number a, Number b, bool (*holds)(std::partial_ordering)) {
   const Comparison comparison = compare(a, b);
   const bool outcome = holds(comparison.order);
-  return comparison.certain ? outcome : Recording::current().uncertain_branch(outcome);
+  if (comparison.certain) return outcome;
+  Recording& tape = Recording::current();
+  if (!tape.outcomes) return tape.uncertain_branch(outcome);
+  const auto bits = [](double x) { return std::bit_cast<uint64_t>(x); };
+  const auto [known, fresh] =
+      tape.outcomes->try_emplace({std::bit_cast<uint64_t>(holds), bits(a.value()), bits(a.error()),
+                                  bits(b.value()), bits(b.error())});
+  if (fresh) known->second = tape.uncertain_branch(outcome);
+  return known->second;
 }
 
 Number choose(Number a, Number b, std::partial_ordering first_wins) {

@@ -87,6 +87,8 @@ struct Recording {
   uint32_t additions = 0;
   std::vector<int> flips;
   int uncertain_branches = 0;
+  /// If they repeat: by the bits of the test, and of each side's value and error.
+  std::optional<std::map<std::array<uint64_t, 5>, bool>> outcomes;
   std::vector<std::pair<Number, Ball>> seeds;
   std::vector<Ball> adjoints;
   bool any_ties = false;

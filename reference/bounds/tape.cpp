@@ -172,6 +172,8 @@ Number Tape::input(double value, DType dtype) {
                           .varies = true});
 }
 
+void Tape::repeat_branches() { recording_->outcomes.emplace(); }
+
 int Tape::uncertain_branches() const { return recording_->uncertain_branches; }
 
 std::vector<std::vector<int>> Tape::later_paths(size_t limit) const {

@@ -30,6 +30,9 @@ class Tape {
 
   /// A number that has a gradient. `value` must be one of `dtype`. An 8-bit float becomes an f32.
   Number input(double value, DType dtype);
+  /// From now on, comparisons of the same values with the same errors count as one, and go the same
+  /// way. They come from threads that compute the same, and such threads do not part ways.
+  void repeat_branches();
   /// How many comparisons so far could have gone either way.
   int uncertain_branches() const;
   /// The flips of the paths that leave this one after its own last flip. Running those in turn, and

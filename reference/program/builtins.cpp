@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/language/tiles/tiles.hpp"
 #include "reference/math/definitions.hpp"
 #include "reference/program/call.hpp"
 #include "reference/program/operators.hpp"
+#include "reference/program/tiles/tiles.hpp"
 
 namespace adjudge::reference::program {
 namespace {
@@ -52,13 +54,9 @@ Data through_doubles(const std::string& name, const std::vector<Data>& integers,
 }
 
 Value thread_index(const Call& call) {
-  const Thread& thread = call.thread;
-  const Shape& coordinates = thread.coordinates();
-  // In a launch of tiles, a thread's place within its block is one more axis.
+  const Shape task = call.thread.task();
   const auto along = [&](size_t axis) {
-    return Data::integer(axis < coordinates.size()    ? coordinates[axis]
-                         : axis == coordinates.size() ? thread.lane.value_or(0)
-                                                      : 0);
+    return Data::integer(axis < task.size() ? task[axis] : 0);
   };
   if (call.node.type.is_number()) return along(0);
   Record all;
@@ -109,8 +107,6 @@ Value call_atomic(const Call& call, const Slot& element) {
       {"atomic_xor", "bit_xor"}};
   Thread& thread = call.thread;
   const auto update = kUpdates.find(call.name);
-  if (thread.lane && (call.is_used || update == kUpdates.end()))
-    throw Undetermined(fmt::format("the order of a block's threads decides wp.{}", call.name));
   const Value& value = call.arguments.back();
   if (update == kUpdates.end())
     return thread.exchange(element, call.name == "atomic_cas" ? &call.data(1) : nullptr,
@@ -131,7 +127,11 @@ Value call_primitive(const Call& call) {
             "tiles need a launch in blocks, which the param 'tile_block' gives");
     }
     if (name == "block_dim") return Data::integer(block);
-    if (std::optional<Value> result = call_tile(call)) return std::move(*result);
+    for (const auto family : {call_tile_storage, call_tile_arithmetic, call_tile_reduction}) {
+      if (std::optional<Value> result = family(call)) return std::move(*result);
+    }
+  } else if (type.is(Kind::structure) && (name == "add" || name == "sub")) {
+    return by_field(name, call.arguments);
   } else if (call.node.overload != nullptr || language::is_bitwise(name)) {
     return call_math(name, call.arguments, type);
   }

@@ -15,6 +15,7 @@ struct Call {
 
   const Data& data(size_t argument) const { return arguments[argument].data(); }
   const Array& array(size_t argument) const { return *arguments[argument].as<Array>(); }
+  const Tile& tile(size_t argument) const { return *arguments[argument].as<Tile>(); }
 };
 
 Value call_primitive(const Call& call);
@@ -26,8 +27,5 @@ Value call_math(const std::string& name, const std::vector<Value>& arguments, co
 /// Each of these is empty if the primitive is not one of its own.
 std::optional<Value> call_utility(const Call& call);
 std::optional<Value> call_sampling(const Call& call);
-std::optional<Value> call_tile(const Call& call);
-/// Throws a Fault for a tile that the reference cannot hold.
-void require_supported(const Type& tile);
 
 }  // namespace adjudge::reference::program

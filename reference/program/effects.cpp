@@ -98,6 +98,9 @@ Effects effects_on_path(const Thread& thread, traced::Tape& tape) {
     } else if (effect.writes()) {
       record_integer(effect, cell, launch.integer_at(address));
     }
+    effect.race = cell.race;
+    effect.is_contested = cell.is_contested;
+    if (cell.is_open) effect.alone = Expectation::open(effect.alone.value);
     effects.emplace_hint(effects.end(), address, effect);
   }
   if (launch.given.seeds) record_gradients(effects, thread, tape);
@@ -107,6 +110,8 @@ Effects effects_on_path(const Thread& thread, traced::Tape& tape) {
 void allow(Effect& effect, const Effect& other) {
   for (const auto way : {&Accesses::load, &Accesses::store, &Accesses::atomic})
     effect.lines.*way = std::min(effect.lines.*way, other.lines.*way);
+  if (!other.race.writing) effect.race = {};
+  effect.is_contested = effect.is_contested || other.is_contested;
   effect.read = effect.read || other.read;
   effect.may_store = effect.may_store || other.may_store;
   effect.must_store = effect.must_store && other.must_store;
@@ -134,7 +139,7 @@ void allow(Effects& effects, const Effects& others, const Launch& launch) {
 
 /// Sets `met_open_order` if another order could give other effects.
 Effects effects_in(Order order, const Launch& launch, const Shape& coordinates,
-                   bool& met_open_order) {
+                   std::optional<int> lane, bool& met_open_order) {
   std::optional<Effects> effects;
   std::optional<Fault> first_fault;
   std::vector<std::vector<int>> paths{{}};
@@ -142,6 +147,8 @@ Effects effects_in(Order order, const Launch& launch, const Shape& coordinates,
     traced::Tape tape(launch.profile, paths[next]);
     Thread thread(launch, coordinates, tape, next > 0 || order != Order::rising);
     thread.order = order;
+    thread.lane = lane;
+    if (launch.kernel->is_cooperative) tape.repeat_branches();
     try {
       run_kernel(thread);
       Effects found = effects_on_path(thread, tape);
@@ -193,7 +200,7 @@ void allow_order(Effects& effects, Effects others, const Launch& launch, Order o
     if (order != Order::sparing &&
         ((values && effect.writes() != other.writes()) || (gradients && effect.read != other.read)))
       throw Undetermined(fmt::format(
-          "the order of a query's items decides which elements of '{}' count", address.array));
+          "an order that is left open decides which elements of '{}' count", address.array));
     if (values) open_writers.insert({writer(address, effect), writer(address, other)});
     if (gradients) open_gradients.insert(address.array);
   }
@@ -225,12 +232,13 @@ double seed_at(const Case& c, const Address& address) {
   return seed == nullptr ? 0 : seed->at(address.scalar);
 }
 
-Effects effects_of(const Launch& launch, const Shape& coordinates) {
+Effects effects_of(const Launch& launch, const Shape& coordinates, std::optional<int> lane) {
   bool met_open_order = false;
-  Effects effects = effects_in(Order::rising, launch, coordinates, met_open_order);
+  Effects effects = effects_in(Order::rising, launch, coordinates, lane, met_open_order);
   for (const Order order : {Order::falling, Order::shuffled, Order::sparing}) {
     if (!met_open_order) break;
-    allow_order(effects, effects_in(order, launch, coordinates, met_open_order), launch, order);
+    allow_order(effects, effects_in(order, launch, coordinates, lane, met_open_order), launch,
+                order);
   }
   return effects;
 }

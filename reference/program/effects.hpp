@@ -26,13 +26,17 @@ struct Effect {
   Sum<DoubleDouble> gradient_by_any_convention;
 
   syntax::Line overwritten_on_line;
+  // As in Cell.
+  Race race;
+  bool is_contested = false;
 
   bool writes() const { return may_store || !update.empty(); }
 };
 using Effects = std::map<Address, Effect>;
 
 /// Throws a Fault if the thread makes a mistake on every path, or Undetermined.
-Effects effects_of(const Launch& launch, const Shape& coordinates);
+/// With a `lane`, it is that one thread of a block.
+Effects effects_of(const Launch& launch, const Shape& coordinates, std::optional<int> lane = {});
 
 /// Those of all threads together, whose addresses point into `c`. They hold only if `found` is not
 /// undetermined, or if order decides: the threads have then run in turn. Throws a Fault.

@@ -5,6 +5,7 @@
 
 #include "reference/program/call.hpp"
 #include "reference/program/operators.hpp"
+#include "reference/program/tiles/tiles.hpp"
 
 namespace adjudge::reference::program {
 namespace {
@@ -159,7 +160,8 @@ Value Interpreter::evaluate_here(const Node& node, bool is_used) {
       return apply(node, operands_of(node), is_used);
     case Node::Kind::assignment: {
       Value value = evaluate(node[0]);
-      for (size_t i = 1; i < node.operands.size(); ++i) assign(node[i], value);
+      if (node.overwrites) overwrite(evaluate(node[1]), value, thread_);
+      for (size_t i = 1; !node.overwrites && i < node.operands.size(); ++i) assign(node[i], value);
       return value;
     }
     case Node::Kind::update:
@@ -174,10 +176,15 @@ Value Interpreter::evaluate_here(const Node& node, bool is_used) {
 Value Interpreter::apply(const Node& node, std::vector<Value> operands, bool is_used) {
   if (node.is(Node::Kind::builtin))
     return call_primitive({node.text, node, operands, thread_, is_used});
-  const syntax::Line line = thread_.line;
-  Interpreter callee(thread_, *node.callee, std::move(operands));
-  callee.execute(node.callee->body);
-  thread_.line = line;
+  return call_function(thread_, *node.callee, std::move(operands), is_used);
+}
+
+Value call_function(Thread& thread, const language::Function& function,
+                    std::vector<Value> arguments, bool is_used) {
+  const syntax::Line line = thread.line;
+  Interpreter callee(thread, function, std::move(arguments));
+  callee.execute(function.body);
+  thread.line = line;
   return is_used ? callee.finish() : Value();
 }
 
@@ -204,6 +211,8 @@ void Interpreter::assign(const Node& target, const Value& value) {
   } else if (target.is(Node::Kind::record)) {
     for (size_t i = 0; i < target.operands.size(); ++i)
       assign(target[i], value.as<Record>()->fields[i]);
+  } else if (target.is(Node::Kind::subscript) && target.type.is(Kind::tile)) {
+    overwrite(evaluate(target), value, thread_);
   } else if (!target.is(Node::Kind::omitted)) {
     locate(target).write(value);
   }
@@ -217,8 +226,13 @@ void Interpreter::update(const Node& node) {
     call_atomic({"atomic_" + node.text, node, operands, thread_, false}, *place.element());
     return;
   }
-  operands[0] = place.read();
-  place.write(apply(node[1], std::move(operands)));
+  const bool in_tile = node[0].is_in_tile();
+  for (int i = 0; i < (in_tile ? thread_.lanes_running() : 1); ++i) {
+    if (i > 0 && node.text.empty())
+      throw Undetermined("all threads of a block update one element of a tile, not atomically");
+    operands[0] = place.read();
+    place.write(apply(node[1], operands), in_tile && !node.text.empty());
+  }
 }
 
 Data Interpreter::comparison(const Node& chain) {

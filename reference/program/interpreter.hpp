@@ -22,6 +22,8 @@ class Interpreter {
   std::vector<Value> operands_of(const Node& node, size_t first = 0);
   /// These also tell the thread's trace which way it went.
   bool holds(const Node& condition) { return decide(condition).words[0].integer != 0; }
+  /// A condition as a bool, with its margin.
+  Data decide(const Node& condition);
   Progression trips_of(const Statement& loop);
   /// What the function returned.
   Value finish();
@@ -41,16 +43,14 @@ class Interpreter {
   void update(const Node& node);
   Data comparison(const Node& chain);
   Data logical(const Node& node);
-  /// A condition as a bool, with its margin.
-  Data decide(const Node& condition);
 
   Thread& thread_;
   const language::Function& function_;
   Value result_;
 };
 
-/// Runs a kernel once for each thread of a block, in step wherever they share a tile.
-void run_lanes(Thread& block, const language::Function& kernel,
-               const std::vector<Value>& arguments);
+/// Gives its result.
+Value call_function(Thread& thread, const language::Function& function,
+                    std::vector<Value> arguments, bool is_used = true);
 
 }  // namespace adjudge::reference::program

@@ -139,8 +139,7 @@ class Run {
   }
 
   std::vector<int64_t> tasks() const {
-    int64_t all = 1;
-    for (const int64_t extent : launch_.options.dim) all *= extent;
+    const int64_t all = launch_.options.points();
     const std::vector<Range>& windows = launch_.given.launch.windows;
     std::vector<int64_t> chosen;
     for (const Range& window : windows.empty() ? std::vector<Range>{{0, all}} : windows) {
@@ -160,21 +159,44 @@ class Run {
     std::vector<int64_t> order = tasks();
     if (backward) std::ranges::reverse(order);
     std::set<Address> contested;
+    const Options& options = launch_.options;
+    // Threads that never cooperate need not share a tape, nor the paths that rounding opens.
+    const bool are_apart = !launch_.kernel->is_cooperative && has_distinct_lanes(launch_);
     for (const int64_t task : order) {
-      for (const auto& [address, effect] : thread_effects(unravel(task, launch_.options.dim))) {
-        note(address, effect);
-        const auto [tally, fresh] = tallies_.emplace(address, effect);
-        if (fresh) continue;
-        note_race(address, tally->second, effect);
-        if (join(address, tally->second, effect)) continue;
-        contested.insert(address);
-        found_.contested = true;
-        floats_returned_ |= is_float(effect.scalar) && effect.read && !effect.lines.load;
-      }
+      const Shape coordinates =
+          unravel(task * (options.is_plain_launch ? options.tile_block : 1), options.dim);
+      for (int lane = 0; lane < (are_apart ? launch_.lanes_at(coordinates) : 1); ++lane)
+        add(thread_effects(coordinates, are_apart ? std::optional(lane) : std::nullopt), contested);
     }
     const size_t known = launch_.contested.size();
     launch_.contested.merge(contested);
     return launch_.contested.size() == known;
+  }
+
+  void add(const Effects& effects, std::set<Address>& contested) {
+    for (const auto& [address, effect] : effects) {
+      note(address, effect);
+      note_race(address, effect.race);
+      const auto [tally, fresh] = tallies_.emplace(address, effect);
+      if (!fresh) note_race(address, tally->second, effect);
+      if ((fresh || join(address, tally->second, effect)) && !effect.is_contested) continue;
+      contested.insert(address);
+      found_.contested = true;
+      floats_returned_ |= is_float(effect.scalar) && effect.read && !effect.lines.load;
+    }
+  }
+
+  void note_race(const Address& address, const Race& race) {
+    if (!race.writing || !race.other) return;
+    found_.races = found_.race.empty() ? 1 : found_.races + 1;
+    if (!found_.race.empty()) return;
+    found_.race_array = address.array;
+    found_.race_line = race.writing;
+    found_.race =
+        fmt::format("{}: data race: one thread writes {}{} here, and another {} it on {}",
+                    race.writing, address.array,
+                    to_string(unravel(address.scalar, launch_.given.input(address.array).shape())),
+                    race.verb, race.other.seen_from(race.writing.file));
   }
 
   /// Atomics do not race with each other, and stores of one value cannot change a result.
@@ -182,29 +204,17 @@ class Run {
     const bool same = tally.alone.low == tally.alone.high &&
                       (tally.alone.value == more.alone.value ||
                        (std::isnan(tally.alone.value) && std::isnan(more.alone.value)));
-    const auto report = [&](syntax::Line writing, syntax::Line other, std::string_view verb) {
-      if (!writing || !other) return;
-      found_.races = found_.race.empty() ? 1 : found_.races + 1;
-      if (!found_.race.empty()) return;
-      found_.race_array = address.array;
-      found_.race_line = writing;
-      found_.race = fmt::format(
-          "{}: data race: one thread writes {}{} here, and another {} it on {}", writing,
-          address.array,
-          to_string(unravel(address.scalar, launch_.given.input(address.array).shape())), verb,
-          other.seen_from(writing.file));
-    };
     for (const auto& [a, b] : {std::pair(tally.lines, more.lines), {more.lines, tally.lines}}) {
-      report(a.store, b.load, "reads");
-      report(a.atomic, b.load, "reads");
-      report(a.store, b.atomic, "updates");
+      note_race(address, {a.store, b.load, "reads"});
+      note_race(address, {a.atomic, b.load, "reads"});
+      note_race(address, {a.store, b.atomic, "updates"});
     }
-    if (!same) report(more.lines.store, tally.lines.store, "writes");
+    if (!same) note_race(address, {more.lines.store, tally.lines.store, "writes"});
   }
 
-  Effects thread_effects(const Shape& coordinates) const {
+  Effects thread_effects(const Shape& coordinates, std::optional<int> lane) const {
     try {
-      return effects_of(launch_, coordinates);
+      return effects_of(launch_, coordinates, lane);
     } catch (const Fault& mistake) {
       throw mistake.reworded(fmt::format("{}\nin thread {} of {}", mistake.what(),
                                          to_string(coordinates), to_string(launch_.options.dim)));

@@ -43,20 +43,31 @@ const Slot* Place::element() const {
 
 Value Place::read() const {
   if (value_ == nullptr) return thread_->load(slot_);
+  if (!value_->is_set() && in_tile_) return garbage(slot_.type);
   if (slot_.components.empty()) return *value_;
   Data part{slot_.type};
   for (const int at : slot_.components) part.words.push_back(value_->data().words[at]);
   return part;
 }
 
-void Place::write(const Value& value) const {
+void Place::write(const Value& value, bool is_atomic) const {
   if (value_ == nullptr) return thread_->store_in_each_lane(slot_, value);
+  if (in_tile_ && !is_atomic &&
+      !thread_->is_sole_writer(value_, slot_.components.empty() ? 0 : slot_.components[0]) &&
+      !is_same(read(), value))
+    throw Undetermined("threads of a block store different values to one element of a tile");
   if (slot_.components.empty()) *value_ = value;
   for (size_t i = 0; const int at : slot_.components)
     value_->as<Data>()->words[at] = value.data().words[i++];
 }
 
+void Place::fill_in() const {
+  if (in_tile_ && !value_->is_set())
+    *value_ = is_float(slot_.type.scalar) ? garbage(slot_.type) : zero_of(slot_.type);
+}
+
 Place Place::field(size_t index) const {
+  fill_in();
   Place part = *this;
   if (value_ == nullptr) {
     part.slot_ = slot_.field(index);
@@ -87,11 +98,29 @@ Place Place::within(const Array& array, std::span<const Value> indices) const {
   return element;
 }
 
+Place Place::within(const Tile& tile, std::span<const Value> indices, const Type& part) const {
+  Tile view{part, tile.storage, tile.offset};
+  for (size_t axis = 0; axis < tile.strides.size(); ++axis) {
+    const Progression taken = positions_of(indices, axis, tile.type);
+    view.offset += taken.start * tile.strides[axis];
+    if (axis >= indices.size() || indices[axis].as<Record>() != nullptr)
+      view.strides.push_back(tile.strides[axis] * taken.step);
+  }
+  if (part.is(Kind::tile)) return temporary(std::move(view), *thread_);
+  Value* stored = &(*tile.storage)[view.offset];
+  Place element(stored, {tile.storage, stored}, *thread_);
+  element.slot_.type = part;
+  element.in_tile_ = true;
+  return element;
+}
+
 Place Place::subscript(const Type& whole, std::span<const Value> indices, const Type& part) const {
   if (whole.is(Kind::array)) {
     if (value_ == nullptr) lack("{} within an array is not supported", whole.name());
     return within(*value_->as<Array>(), indices);
   }
+  if (whole.is(Kind::tile)) return within(*value_->as<Tile>(), indices, part);
+  fill_in();
   const Progression rows = positions_of(indices, 0, whole);
   const Progression columns = positions_of(indices, 1, whole);
   Place result = *this;

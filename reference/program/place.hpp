@@ -13,7 +13,7 @@ class Place {
   static Place temporary(Value value, Thread& thread);
 
   Value read() const;
-  void write(const Value& value) const;
+  void write(const Value& value, bool is_atomic = false) const;
   Place field(size_t index) const;
   /// An index is an integer, or a Record of a slice's three parts.
   Place subscript(const Type& whole, std::span<const Value> indices, const Type& part) const;
@@ -25,12 +25,16 @@ class Place {
       : value_(value), owner_(std::move(owner)), thread_(&thread) {}
 
   Place within(const Array& array, std::span<const Value> indices) const;
+  Place within(const Tile& tile, std::span<const Value> indices, const Type& part) const;
+  /// An element of a tile that is not set gets parts that can be.
+  void fill_in() const;
 
   Value* value_;                  ///< Null for a place in an array.
   std::shared_ptr<Value> owner_;  ///< Of a temporary.
   Thread* thread_;
   /// For a place in an array. Of a value, only the type and the components, if some are chosen.
   Slot slot_;
+  bool in_tile_ = false;
 };
 
 }  // namespace adjudge::reference::program

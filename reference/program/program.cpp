@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "reference/program/interpreter.hpp"
+#include "reference/program/tiles/tiles.hpp"
 
 namespace adjudge::reference::program {
 namespace {
@@ -171,14 +172,25 @@ void run_kernel(Thread& thread) {
   for (size_t i = 0; i < kernel.parameters; ++i)
     arguments.push_back(
         argument_of(kernel.variables[i].name, kernel.variables[i].type, launch.given));
-  if (launch.options.tile_block > 0 &&
-      (tells_lanes_apart(kernel) || kernel.task_axes > std::ssize(launch.options.dim)))
-    return run_lanes(thread, kernel, arguments);
+  if (!thread.lane && has_distinct_lanes(launch)) return run_lanes(thread, kernel, arguments);
   Interpreter(thread, kernel, std::move(arguments)).execute(kernel.body);
 }
 
 bool tells_lanes_apart(const language::Function& kernel) {
-  return kernel.primitives.contains("tile") || kernel.primitives.contains("untile");
+  return std::ranges::any_of(kernel.primitives, [](const std::string& name) {
+    return name == "tile" || name == "untile" || name == "block_dim" ||
+           name == "tile_from_thread" || name.starts_with("tile_scatter") ||
+           name.starts_with("tile_stack");
+  });
+}
+
+bool has_distinct_lanes(const Launch& launch) {
+  const Options& options = launch.options;
+  const language::Function& kernel = *launch.kernel;
+  const auto is_atomic = [](const std::string& name) { return name.starts_with("atomic_"); };
+  return options.tile_block > 0 &&
+         (options.is_plain_launch || kernel.task_axes > std::ssize(options.dim) ||
+          tells_lanes_apart(kernel) || std::ranges::any_of(kernel.primitives, is_atomic));
 }
 
 }  // namespace adjudge::reference::program

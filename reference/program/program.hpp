@@ -13,6 +13,7 @@
 namespace adjudge::reference::program {
 
 class Thread;
+struct Launch;
 
 /// By the params `source`, `name` and `bind`. The last few files are kept. Throws InputError.
 std::shared_ptr<const language::SourceFile> source_of(const Params& params);
@@ -51,7 +52,9 @@ class Program {
 
 /// Runs its launch's kernel as this thread, on the current tape.
 void run_kernel(Thread& thread);
-/// Whether a tile has an element for each thread of a block.
+/// Whether it is written for threads that each do their own part within a block.
 bool tells_lanes_apart(const language::Function& kernel);
+/// Otherwise all threads of a block do the same, and one run stands for them all.
+bool has_distinct_lanes(const Launch& launch);
 
 }  // namespace adjudge::reference::program

@@ -103,7 +103,8 @@ class Surveyor {
     std::vector<Known> operands = node.map_operands([&](const Node& operand) {
       return is_call || has_more_within(operand) ? kept(walk(operand), operand) : Known();
     });
-    if (is_call) enter(*node.callee, std::move(operands));
+    if (!is_call) operands.clear();
+    if (node.callee != nullptr) enter(*node.callee, std::move(operands));
     return constant(node);
   }
 

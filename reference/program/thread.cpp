@@ -60,8 +60,10 @@ void Thread::count_step() {
   if (demands.trace != nullptr) ++demands.trace->steps;
   if (++launch_.steps > demands.most_steps_in_all)
     throw Undetermined(fmt::format("following it takes more than {} steps", launch_.steps - 1));
-  if (++steps_ > demands.most_steps || tape_.size() > kMaxNumbers)
-    fault("this is still running after {} steps; does a loop never end?", steps_ - 1);
+  const size_t walker = lane ? *lane + 1 : 0;
+  if (walker >= steps_.size()) steps_.resize(walker + 1);
+  if (++steps_[walker] > demands.most_steps || tape_.size() > kMaxNumbers)
+    fault("this is still running after {} steps; does a loop never end?", steps_[walker] - 1);
 }
 
 std::vector<int> Thread::some_order(int count) {
@@ -132,6 +134,11 @@ Word Thread::current(const Address& address, Cell& cell) {
   }
   cell.read = true;
   if (!in_atomic_) cell.lines.load = line;
+  if (Visits* visits = visits_to(address)) {
+    // Any other store is of the same value, or races with this thread's own.
+    if (!in_atomic_ && visits->last_storer != *lane) visits->loaders.add(*lane);
+    visits->returns = visits->returns || in_atomic_;
+  }
   const bool contested = launch_.contested.contains(address);
   if (contested && !is_float(cell.scalar)) {
     throw OrderDecides(
@@ -174,17 +181,21 @@ void Thread::store(const Slot& slot, const Value& value) {
     Cell& cell = cell_at(address, slot.type.scalar);
     note_write(address, cell);
     const Word word = value.data().words[i++];
-    if (lane && cell.lane && cell.lane != lane) {
-      // Any of them may be the last, and take the gradient.
-      gradients_open = gradients_open || is_float(cell.scalar);
-      if (word.integer != cell.stored->integer || word.real.value() != cell.stored->real.value())
-        throw Undetermined(
-            fmt::format("threads of a block store different values to one element "
-                        "of '{}' on {}",
-                        address.array, line.seen_from(launch_.kernel->where.path)));
+    Visits* visits = visits_to(address);
+    if (visits != nullptr && in_atomic_) {
+      visits->updaters.add(*lane);
+      visits->updates_commute = false;
+    } else if (visits != nullptr) {
+      if (visits->storers.first && visits->last_storer != *lane) {
+        // Any of them may be the last, and take the gradient.
+        gradients_open = gradients_open || is_float(cell.scalar);
+        const Type type = Type::of(cell.scalar);
+        visits->stores_differ |= !is_same(Data{type, {word}}, Data{type, {*cell.stored}});
+      }
+      visits->storers.add(visits->last_storer = *lane);
     }
     cell.stored = word;
-    cell.lane = lane;
+    cell.is_open = cell.is_open && in_atomic_;
     cell.operands.clear();
   }
 }
@@ -196,6 +207,11 @@ void Thread::update(std::string_view builtin, const Slot& slot, const Data& oper
     Cell& cell = cell_at(address, scalar);
     note_write(address, cell);
     ++cell.atomics;
+    if (Visits* visits = visits_to(address)) {
+      visits->updates_commute &= !visits->updaters.first || visits->update == builtin;
+      visits->update = builtin;
+      visits->updaters.add(*lane);
+    }
     if (cell.stored || (!cell.operands.empty() && cell.update != builtin)) {
       const Word old = cell.stored ? *cell.stored : current(address, cell);
       cell.stored = combine(builtin, old, operand.words[i++], scalar);
@@ -221,8 +237,13 @@ Value Thread::exchange(const Slot& slot, const Data* expected, const Data& value
   if (expected == nullptr || compare("==", old.data(), *expected)) store_in_each_lane(slot, value);
   in_atomic_ = false;
   // A compare-and-swap loop starts with a plain read, whose value it checks.
-  for (const Address& address : expected != nullptr ? addresses_of(slot) : std::vector<Address>())
+  for (const Address& address : expected != nullptr ? addresses_of(slot) : std::vector<Address>()) {
     cells_.at(address).lines.load = {};
+    if (Visits* visits = visits_to(address)) {
+      visits->loaders = {};
+      visits->updaters.add(*lane);
+    }
+  }
   return old;
 }
 
@@ -233,8 +254,7 @@ void Thread::store_in_each_lane(const Slot& slot, const Value& value) {
 }
 
 void Thread::update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand) {
-  const int lanes = lane ? 1 : std::max(launch_.options.tile_block, 1);
-  for (int i = 0; i < lanes; ++i) update(builtin, slot, operand);
+  for (int i = 0; i < lanes_running(); ++i) update(builtin, slot, operand);
 }
 
 }  // namespace adjudge::reference::program

@@ -31,6 +31,13 @@ struct Accesses {
   syntax::Line atomic;
 };
 
+/// Two threads of a block have accessed a scalar with no barrier between them.
+struct Race {
+  syntax::Line writing;
+  syntax::Line other;
+  std::string_view verb;  ///< What the other does: "reads".
+};
+
 /// What one thread has done to one scalar.
 struct Cell {
   Scalar scalar;
@@ -44,7 +51,10 @@ struct Cell {
   std::vector<Word> operands;
   int atomics = 0;
   syntax::Line overwritten_on_line;  ///< Where it was written after being read.
-  std::optional<int> lane;           ///< Which stored it, where a block's threads run one by one.
+  // Among the threads of a block.
+  Race race;
+  bool is_contested = false;  ///< Their order decides what an atomic returns.
+  bool is_open = false;       ///< Their order decides what it ends as.
 };
 
 /// Some scalars of one element of an array.
@@ -97,6 +107,8 @@ struct Launch {
 
   /// What a thread finds there when it starts.
   int64_t integer_at(const Address& address) const;
+  /// How many threads the block has that starts at these coordinates.
+  int lanes_at(const Shape& coordinates) const;
 };
 
 /// Where the order of some items is open, a thread is run in each of these.
@@ -110,6 +122,8 @@ class Thread {
 
   const Launch& launch() const { return launch_; }
   const Shape& coordinates() const { return coordinates_; }
+  /// What wp.tid() gives.
+  Shape task() const;
   const std::map<Address, Cell>& cells() const { return cells_; }
   /// Throws beyond the launch's demands.
   void count_step();
@@ -122,6 +136,17 @@ class Thread {
   /// of that does these two.
   void store_in_each_lane(const Slot& slot, const Value& value);
   void update_in_each_lane(std::string_view builtin, const Slot& slot, const Data& operand);
+
+  int lanes_running() const { return lane ? 1 : std::max(launch_.options.tile_block, 1); }
+  /// What the block's threads did before this cannot race with what they do after it.
+  void barrier();
+  /// Only these threads come to a collective primitive, so the others must never come to one again.
+  /// False if one of them has.
+  bool gather(const std::vector<int>& lanes);
+  /// Whether the thread that holds this element of a tile is still there.
+  bool holds(int64_t index) const { return gone_.empty() || !gone_[index % gone_.size()]; }
+  /// Notes a store to a tile's element. False if another thread has made one since the barrier.
+  bool is_sole_writer(const Value* element, int component);
 
   /// Reads and writes in one step, unless `expected` is given and differs. Gives the old value.
   Value exchange(const Slot& slot, const Data* expected, const Data& value);
@@ -147,7 +172,27 @@ class Thread {
   std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;
 
  private:
+  /// The threads of a block that have accessed a scalar in one way.
+  struct Visitors {
+    std::optional<int> first;
+    bool are_several = false;
+
+    void add(int lane);
+    bool meet(const Visitors& others) const;
+  };
+  /// Since the last barrier.
+  struct Visits {
+    Visitors loaders, storers, updaters;
+    int last_storer = -1;
+    bool stores_differ = false;
+    std::string_view update;
+    bool updates_commute = true;
+    bool returns = false;  ///< An atomic's result is used.
+  };
+
   std::vector<Address> addresses_of(const Slot& slot) const;
+  /// Null unless the threads of a block run one by one.
+  Visits* visits_to(const Address& address);
   Cell& cell_at(const Address& address, Scalar scalar);
   Word current(const Address& address, Cell& cell);
   void note_write(const Address& address, Cell& cell);
@@ -157,7 +202,10 @@ class Thread {
   traced::Tape& tape_;
   bool rounded_;
   bool in_atomic_ = false;
-  int64_t steps_ = 0;
+  std::vector<int64_t> steps_;  ///< Those that a block takes together, and then by lane.
+  std::map<Address, Visits> visits_;
+  std::map<std::pair<const Value*, int>, int> tile_writers_;
+  std::vector<bool> gone_;  ///< By lane, once one is.
   std::map<Address, Cell> cells_;
 };
 

@@ -24,7 +24,7 @@ struct Word {
   int64_t integer = 0;
 };
 
-/// A scalar, vector, matrix, quaternion, transform or tile, row by row.
+/// A scalar, vector, matrix, quaternion or transform, row by row.
 struct Data {
   Type type;
   std::vector<Word> words;
@@ -55,12 +55,30 @@ struct Array {
   std::vector<Axis> axes;
 };
 
+/// A tile, or a view of one. Copies of it share the elements, each a Data or a Record.
+struct Tile {
+  Type type;
+  std::shared_ptr<std::vector<Value>> storage;
+  int64_t offset = 0;
+  Shape strides;
+
+  /// A new tile of these elements, row by row.
+  static Tile of(const Type& type, std::vector<Value> elements);
+  Tile copy() const;
+  /// By its indices, or counted row by row. It is not set if nothing was ever stored there.
+  Value& at(const Shape& indices) const;
+  Value& at(int64_t index) const;
+  /// These give what is not set as `garbage` does.
+  Value read(int64_t index) const;
+  std::vector<Value> elements() const;
+};
+
 /// An argument that is a texture, or a volume's uint64.
 struct Resource {
   std::string name;
 };
 
-struct Value : std::variant<std::monostate, Data, Record, Array, Resource> {
+struct Value : std::variant<std::monostate, Data, Record, Tile, Array, Resource> {
   using variant::variant;
 
   template <class T>
@@ -73,7 +91,7 @@ struct Value : std::variant<std::monostate, Data, Record, Array, Resource> {
   }
   bool is_set() const { return index() != 0; }
 
-  /// Of a value whose type is a number or a tile. Throws a Fault for a volume's id.
+  /// Of a value whose type is a number. Throws a Fault for a volume's id.
   const Data& data() const;
   /// Of a value whose type is an integer or a bool.
   int64_t integer() const { return data().words[0].integer; }
@@ -94,5 +112,9 @@ struct Progression {
 
 /// What a struct's field holds until it is set.
 Value zero_of(const Type& type);
+/// What a tile's element holds until it is set: any floats. Throws Undetermined for other types.
+Value garbage(const Type& type);
+/// Whether two of one type have the same exact values, and refer to the same memory.
+bool is_same(const Value& a, const Value& b);
 
 }  // namespace adjudge::reference::program

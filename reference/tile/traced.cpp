@@ -1,5 +1,8 @@
 #include "reference/tile/traced.hpp"
 
+#include <optional>
+#include <utility>
+
 #include "reference/bounds/primitive.hpp"
 #include "reference/tile/product.hpp"
 
@@ -8,8 +11,13 @@ namespace adjudge::reference::tile {
 using traced::Number;
 
 Numbers matmul(const Numbers& a, const Numbers& b, Number alpha, Number beta, const Numbers& c,
-               DType dtype) {
-  const Rounding rounding(traced::declared_profile(), dtype, dtype);
+               DType dtype, bool allows_tf32) {
+  Profile profile = traced::declared_profile();
+  if (allows_tf32) {
+    profile.operand_bits = 11;
+    profile.truncation_bits = 24;
+  }
+  const Rounding rounding(profile, dtype, dtype);
   std::vector<Number> operands;
   const auto take = [&](Number x) {
     operands.push_back(x);
@@ -51,6 +59,22 @@ Number extreme(const Numbers& a, bool greatest) {
   for (const Number x : std::span(a.elements).subspan(1))
     best = greatest ? max(x, best) : min(x, best);
   return best;
+}
+
+Numbers running_sums(const Numbers& a, bool exclusive) {
+  Number total = traced::constant(0, a.elements.front().dtype());
+  return each(a, [&](Number x) {
+    const Number before = std::exchange(total, total + x);
+    return exclusive ? before : total;
+  });
+}
+
+Numbers running_extremes(const Numbers& a, bool greatest) {
+  std::optional<Number> best;
+  return each(a, [&](Number x) {
+    best = !best ? x : greatest ? max(x, *best) : min(x, *best);
+    return *best;
+  });
 }
 
 }  // namespace adjudge::reference::tile

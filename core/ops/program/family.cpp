@@ -85,7 +85,7 @@ void normalize(Case& c) {
 }
 
 void check_launch(const Options& options, const LaunchOptions& launch) {
-  double tasks = std::max(options.tile_block, 1);
+  double tasks = options.is_plain_launch ? 1 : std::max(options.tile_block, 1);
   for (const int64_t extent : options.dim) tasks *= static_cast<double>(extent);
   if (std::ranges::max(options.dim) > kMaxExtent || tasks > kMaxTasks) {
     throw InputError(fmt::format(
@@ -93,7 +93,7 @@ void check_launch(const Options& options, const LaunchOptions& launch) {
         "and their product 2^62",
         to_string(options.dim)));
   }
-  if (!launch.windows.empty() && static_cast<double>(launch.windows.back().end) > tasks) {
+  if (!launch.windows.empty() && launch.windows.back().end > options.points()) {
     throw InputError("launch.windows reach past the launch");
   }
 }
@@ -142,6 +142,7 @@ void add_ops(std::vector<Op>& ops) {
                  {.name = "line", .optional = true},
                  {.name = "dim"},
                  {.name = "tile_block", .optional = true},
+                 {.name = "plain_launch", .optional = true},
                  {.name = "bind", .optional = true},
                  {.name = "outputs", .optional = true},
                  {.name = "differentiable", .optional = true},

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
+#include <numeric>
 
 #include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
@@ -78,6 +80,11 @@ bool Options::is_output(std::string_view name) const {
   return std::ranges::count(outputs, name) > 0;
 }
 
+int64_t Options::points() const {
+  const int64_t each = is_plain_launch ? tile_block : 1;
+  return (std::reduce(dim.begin(), dim.end(), int64_t{1}, std::multiplies()) + each - 1) / each;
+}
+
 Options options_of(const Case& c) {
   const Params& params = c.params;
   const int64_t tile_block = params.has("tile_block") ? params.integer("tile_block") : 0;
@@ -90,6 +97,8 @@ Options options_of(const Case& c) {
                   .kernel = params.text("kernel"),
                   .dim = dim_of(params),
                   .tile_block = static_cast<int>(tile_block),
+                  .is_plain_launch =
+                      tile_block > 0 && params.has("plain_launch") && params.flag("plain_launch"),
                   .binds = settings_of(params, "bind"),
                   .outputs = params.words("outputs"),
                   .differentiable = params.words("differentiable")};

@@ -26,6 +26,8 @@ struct Options {
   Shape dim;           ///< 1 to 4 extents. A coordinate is an i32, so each is at most 2^31.
   /// Above 0, each point of `dim` is a block of this many threads that share tiles.
   int tile_block = 0;
+  /// Instead each point is a thread, and each `tile_block` of them in turn make a block.
+  bool is_plain_launch = false;
   /// A factory's arguments, or replaced constants: a Python expression by name.
   std::map<std::string, std::string> binds;
   std::vector<std::string> outputs;         ///< The arrays whose final contents are results.
@@ -33,6 +35,8 @@ struct Options {
   std::map<std::string, Sampler> samplers;  ///< By texture argument.
 
   bool is_output(std::string_view name) const;
+  /// What windows count: the blocks if there is a `tile_block`, and else the threads.
+  int64_t points() const;
 };
 
 /// Of a validated case.

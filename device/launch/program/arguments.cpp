@@ -204,7 +204,8 @@ class Stager {
 }  // namespace
 
 Bytes stage_arguments(const codegen::Kernel& kernel, const Options& options, Staging& staging) {
-  Bytes bytes = argument(kernels::program::tasks_of(options.dim, options.tile_block));
+  Bytes bytes = argument(
+      kernels::program::tasks_of(options.dim, options.is_plain_launch ? 0 : options.tile_block));
   bytes.resize(kernel.argument_bytes);
   Stager stager(options, staging);
   for (const Parameter& parameter : kernel.parameters)

@@ -3,7 +3,6 @@
 
 #include "core/model/error.hpp"
 #include "device/codegen/module.hpp"
-#include "device/kernels/program/tasks.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/program/arguments.hpp"
 
@@ -29,13 +28,15 @@ codegen::Kernel compile_kernel(const Case& c, const Options& options) {
         "the kernel '{}' works on tiles; give the threads of a block in the param 'tile_block'",
         options.kernel));
   }
+  if (options.is_plain_launch && count_of(options.dim) % options.tile_block != 0)
+    throw Unsupported("our compiler's kernels need whole blocks");
   if (c.seeds && !kernel.function->wants_adjoint) throw Unsupported(*kernel.irreversible);
   if (c.seeds && kernel.irreversible) throw CannotJudge(*kernel.irreversible);
   return kernel;
 }
 
 LaunchShape shape_of(const codegen::Function& kernel, const Options& options, Staging& staging) {
-  const int64_t points = kernels::program::tasks_of(options.dim).count;
+  const int64_t points = options.points();
   // With tiles, a point is a whole block, whose size the case's `launch` cannot change.
   LaunchShape shape = options.tile_block > 0 ? staging.shape_of_blocks(points, options.tile_block)
                                              : staging.shape_for(points, kBlock);

@@ -193,7 +193,8 @@ class CudaBackend:
         return []
 
     def _launch(self, call: Call, adjoint: bool) -> list[str]:
-        dim = (*call.dim, call.tile_block) if call.tile_block else call.dim
+        tiled = call.tile_block and not call.plain_launch
+        dim = (*call.dim, call.tile_block) if tiled else call.dim
         threads = int(np.prod(dim, dtype=object))
         if threads == 0:
             return []

@@ -35,6 +35,8 @@ class Call:
     arguments: list[Any]
     tile_block: int
     origin: Origin | None
+    plain_launch: bool = False
+    cpu_blocks: bool = False
 
     def overload(self) -> Any:
         """The kernel, and of a generic one the instance for these arguments."""
@@ -109,6 +111,8 @@ class Execution:
                 ],
                 launch.tile_block,
                 launch.origin,
+                launch.plain_launch,
+                launch.cpu_blocks,
             )
             for launch in plan.launches
         ]

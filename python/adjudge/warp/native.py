@@ -62,7 +62,7 @@ class Loader:
 
     def load(self, call: Call, device: str) -> None:
         module = call.kernel.module
-        block = 1 if device == "cpu" else call.tile_block or 256
+        block = 1 if device == "cpu" and not call.cpu_blocks else call.tile_block or 256
         # Each new instance of a generic kernel changes its module.
         key = (module, call.overload() if call.kernel.is_generic else None, block)
         if key not in self._errors:
@@ -124,6 +124,10 @@ class NativeBackend:
         wp = self._wp
         with wp.Tape() as tape:
             for call in calls:
+                if hasattr(wp.config, "enable_cpu_blocks"):
+                    wp.config.enable_cpu_blocks = call.cpu_blocks
+                else:
+                    call.cpu_blocks = False
                 self._loader.load(call, self.device)
                 common = {
                     "dim": call.dim,
@@ -131,7 +135,8 @@ class NativeBackend:
                     "device": self.device,
                 }
                 if call.tile_block:
-                    wp.launch_tiled(call.kernel, block_dim=call.tile_block, **common)
+                    launch = wp.launch if call.plain_launch else wp.launch_tiled
+                    launch(call.kernel, block_dim=call.tile_block, **common)
                 else:
                     wp.launch(call.kernel, **common)
         if backward:

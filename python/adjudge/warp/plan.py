@@ -114,6 +114,8 @@ class Launch:
     arguments: Sequence[Argument]
     tile_block: int = 0  # If not 0, this is wp.launch_tiled with that block_dim.
     origin: Origin | None = None  # If the source was cut from a user's file.
+    plain_launch: bool = False  # It is wp.launch instead, with that block_dim.
+    cpu_blocks: bool = False  # A block has that many threads on the CPU too.
 
 
 @dataclass

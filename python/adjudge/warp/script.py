@@ -207,8 +207,11 @@ def write(
             writer.expression(launch.source, a) for a in launch.arguments
         )
         tiled = f"block_dim={launch.tile_block}, " if launch.tile_block else ""
+        if launch.cpu_blocks and hasattr(library.wp.config, "enable_cpu_blocks"):
+            steps.append("wp.config.enable_cpu_blocks = True")
+        way = "launch_tiled" if tiled and not launch.plain_launch else "launch"
         steps.append(
-            f"wp.launch{'_tiled' if tiled else ''}({launch.kernel}, dim={tuple(launch.dim)}, "
+            f"wp.{way}({launch.kernel}, dim={tuple(launch.dim)}, "
             f"inputs=[{arguments}], {tiled}device=device)"
         )
     if case.adjoint:

@@ -181,9 +181,10 @@ def plan(case: Case, library: Library) -> Plan:
     ]
     dim = params["dim"]
     extents = [int(n) for n in (dim if isinstance(dim, list) else str(dim).split(","))]
+    block, plain = params.get("tile_block", 0), params.get("plain_launch", False)
     textures = [a for a in arguments if isinstance(a, Texture)]
     return Plan(
-        [Launch(source, name, extents, arguments, params.get("tile_block", 0), origin)],
+        [Launch(source, name, extents, arguments, block, origin, plain, block > 1)],
         outputs={output: made.arrays[output] for output in case.output_types},
         grads=made.arrays,
         profile=texture.SOFTWARE if textures else Profile(weights="f32"),
