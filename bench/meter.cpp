@@ -49,10 +49,13 @@ void Meter::verify(const Case& c) {
 Readings Meter::read(const Case& c) {
   *log_ = {.on = true};
   implementation_->run(c);
-  // Warp's tape runs the forward kernels again, which is not the adjoint's work.
+  // Warp's tape runs the forward kernels again, and some of our launchers do. That is not the
+  // adjoint's work.
   if (c.direction() == Direction::adjoint) {
-    std::erase_if(log_->readings,
-                  [](const Reading& one) { return one.entry.ends_with("_cuda_kernel_forward"); });
+    std::erase_if(log_->readings, [](const Reading& one) {
+      return one.entry.ends_with("_cuda_kernel_forward") ||
+             one.entry.find("replay_") != std::string::npos;
+    });
   }
   return std::exchange(log_->readings, {});
 }

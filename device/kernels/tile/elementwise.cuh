@@ -61,40 +61,61 @@ struct Mapped {
     return {Strided<T>::of(in.x, index), Strided<T>::of(in.y, index),
             Function::kArguments > 2 ? convert<Sum>(*Strided<T>::of(in.scale, index).data) : 0};
   }
-  __device__ Three<Sum> operator[](const Place& place) const {
-    return {convert<Sum>(x[place]), Function::kArguments > 1 ? convert<Sum>(y[place]) : 0, scale};
+
+  /// Calls body(arguments) along the line, and steps the cursors.
+  template <class Body, class... Cursors>
+  __device__ __forceinline__ void walk(const Line& line, Body body, Cursors&... cursors) const {
+    auto first = x.along(line);
+    auto second = y.along(line);
+    const auto step = [&] {
+      body(Three<Sum>{convert<Sum>(*first), Function::kArguments > 1 ? convert<Sum>(*second) : 0,
+                      scale});
+    };
+    line.walk(step, first, second, cursors...);
   }
 };
 
-/// It has no barrier: each thread reads and writes only its own places.
+/// It has no barrier: each thread reads and writes only its own elements.
 template <class Function, class T>
 __device__ __forceinline__ void map(const Extents& extents, const Strided<T>& out,
                                     const Mapped<Function, T>& in) {
-  for_each_place(extents,
-                 [&](const Place& place) { out[place] = convert<T>(Function::value(in[place])); });
+  for_each_line(extents, [&](const Line& line) {
+    auto to = out.along(line);
+    in.walk(line, [&](auto arguments) { *to = convert<T>(Function::value(arguments)); }, to);
+  });
 }
 
 template <class Function, class T>
 __device__ __forceinline__ Accumulator<T> map_and_sum(const Extents& extents,
                                                       const Mapped<Function, T>& in) {
   Accumulator<T> share = 0;
-  for_each_place(extents, [&](const Place& place) { share += Function::value(in[place]); });
+  for_each_line(extents, [&](const Line& line) {
+    in.walk(line, [&](auto arguments) { share += Function::value(arguments); });
+  });
   return sum_block(share);
 }
 
-/// Of both: the seed of a sum has strides of 0. It returns this thread's share of the scale's
+/// Of `map`, or with `Sums` of `map_and_sum`. It returns this thread's share of the scale's
 /// gradient, and has no barrier.
-template <class Function, class T>
+template <bool Sums, class Function, class T>
 __device__ __forceinline__ Accumulator<T> map_adjoint(const Extents& extents,
-                                                      const Strided<T>& seed,
+                                                      const Strided<T>& seeds,
                                                       const Mapped<Function, T>& in,
                                                       const Strided<T>& dx, const Strided<T>& dy) {
+  const T of_sum = Sums ? *seeds.data : T{};
   Accumulator<T> share = 0;
-  for_each_place(extents, [&](const Place& place) {
-    const auto gradients = Function::adjoint(in[place], convert<Accumulator<T>>(seed[place]));
-    if (dx.exists()) dx.add(place, gradients.x);
-    if (Function::kArguments > 1 && dy.exists()) dy.add(place, gradients.y);
-    share += gradients.scale;
+  for_each_line(extents, [&](const Line& line) {
+    auto seed = seeds.along(line);
+    auto first = dx.along(line);
+    auto second = dy.along(line);
+    const auto pass_on = [&](auto arguments) {
+      const auto gradients =
+          Function::adjoint(arguments, convert<Accumulator<T>>(Sums ? of_sum : *seed));
+      if (dx.exists()) add_to(*first, gradients.x);
+      if (Function::kArguments > 1 && dy.exists()) add_to(*second, gradients.y);
+      share += gradients.scale;
+    };
+    in.walk(line, pass_on, seed, first, second);
   });
   return share;
 }
@@ -113,17 +134,17 @@ __global__ void __launch_bounds__(kMaxBlock)
   });
 }
 
-template <class T, class Function>
+template <class T, class Function, bool Sums>
 __global__ void __launch_bounds__(kMaxBlock)
     map_backward(long long batches, const Extents extents, const Elementwise in,
                  const Operand seeds, const Elementwise gradients) {
   for_each_matrix(batches, [&](long long index) {
     const auto share =
-        map_adjoint(extents, Strided<T>::of(seeds, index), Mapped<Function, T>::of(in, index),
-                    Strided<T>::of(gradients.x, index), Strided<T>::of(gradients.y, index));
+        map_adjoint<Sums>(extents, Strided<T>::of(seeds, index), Mapped<Function, T>::of(in, index),
+                          Strided<T>::of(gradients.x, index), Strided<T>::of(gradients.y, index));
     if (Function::kArguments < 3 || gradients.scale.data == nullptr) return;
     const auto sum = sum_block(share);
-    if (threadIdx.x == 0) Strided<T>::of(gradients.scale, index).add({}, sum);
+    if (threadIdx.x == 0) add_to(*Strided<T>::of(gradients.scale, index).data, sum);
   });
 }
 

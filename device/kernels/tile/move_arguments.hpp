@@ -22,16 +22,17 @@ struct Operand {
 struct Axis {
   long long stride;
   unsigned limit;  ///< The whole's extent.
-  int column;      ///< Of the table of offsets or points; -1 if it has none for this axis.
+  int column;      ///< Its number, in the table of offsets or points too; -1 if the whole lacks it.
 };
 
 /// Where the elements of a part lie in the whole.
 struct Placement {
   Axis axes[kAxes];
   Axis picked;      ///< The axis that `indices` run along. In `axes` it has no stride and no limit.
-  unsigned wrap;    ///< Is added to a negative one of those.
+  unsigned slices;  ///< How many of those there are.
+  unsigned wrap;    ///< Is added to a negative one.
   Operand table;    ///< int: [R] offsets, or [P,R] points.
-  Operand indices;  ///< int, with a stride only along the picked axis.
+  Operand indices;  ///< int
   Operand mask;     ///< unsigned char: [P].
 };
 
@@ -47,6 +48,7 @@ struct Move {
 
 /// The whole of a move, where it is a tile in dynamic shared memory.
 struct Staged {
+  int offset;  ///< In bytes. The indices of an indexed map come first.
   Extents extents;
   int strides[kAxes];
 };

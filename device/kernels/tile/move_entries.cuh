@@ -6,13 +6,18 @@
 
 namespace adjudge::kernels::tile {
 
+template <Map M, class Offset, class T>
+__device__ __forceinline__ Whole<M, T, Offset> whole_of(T* data, const Move& move,
+                                                        long long index) {
+  return {data, move.placement, index, tile_in<unsigned>(Slot{}).data};
+}
+
 /// A load. As an `add` from the seeds into the array's gradient, `update_array` is its adjoint.
 template <class T, Map M>
 __global__ void __launch_bounds__(kMaxBlock)
-    read_array(const Move move, const T* array, const Operand parts) {
+    read_array(const Move move, T* array, const Operand parts) {
   for_each_matrix(move.batches, [&](long long index) {
-    gather(move.part, Strided<T>::of(parts, index), array,
-           IndexMap<M, long long>(move.placement, index));
+    gather(move.part, Strided<T>::of(parts, index), whole_of<M, long long>(array, move, index));
   });
 }
 
@@ -20,8 +25,17 @@ template <class T, Map M, Action A>
 __global__ void __launch_bounds__(kMaxBlock)
     update_array(const Move move, T* array, const Operand parts, const Operand old) {
   for_each_matrix(move.batches, [&](long long index) {
-    scatter<A>(move.part, array, IndexMap<M, long long>(move.placement, index),
-               Strided<T>::of(parts, index), Strided<T>::of(old, index));
+    scatter<A>(move.part, whole_of<M, long long>(array, move, index), Strided<T>::of(parts, index),
+               Strided<T>::of(old, index));
+  });
+}
+
+/// The forward pass again, where the adjoint needs its result.
+template <class T, Map M, Action A>
+__global__ void __launch_bounds__(kMaxBlock)
+    replay_update(const Move move, T* array, const Operand parts) {
+  for_each_matrix(move.batches, [&](long long index) {
+    scatter<A>(move.part, whole_of<M, long long>(array, move, index), Strided<T>::of(parts, index));
   });
 }
 
@@ -30,8 +44,9 @@ __global__ void __launch_bounds__(kMaxBlock)
     update_array_backward(const Move move, T* gradient, const Operand part_gradients,
                           const Operand parts, const T* result) {
   for_each_matrix(move.batches, [&](long long index) {
-    scatter_adjoint<A>(move.part, gradient, IndexMap<M, long long>(move.placement, index),
-                       Strided<T>::of(part_gradients, index), Strided<T>::of(parts, index), result);
+    scatter_adjoint<A>(move.part, whole_of<M, long long>(gradient, move, index),
+                       Strided<T>::of(part_gradients, index), Strided<T>::of(parts, index),
+                       result - gradient);
   });
 }
 
@@ -45,7 +60,7 @@ __global__ void __launch_bounds__(kMaxBlock)
 
 template <class T>
 __device__ inline Strided<T, int> tile_in(const Staged& staged) {
-  Strided<T, int> tile{tile_in<T>(Slot{}).data};
+  Strided<T, int> tile{tile_in<T>(Slot{staged.offset}).data};
 #pragma unroll
   for (int axis = 0; axis < kAxes; ++axis) tile.strides[axis] = staged.strides[axis];
   return tile;
@@ -57,8 +72,7 @@ __global__ void __launch_bounds__(kMaxBlock)
   const auto tile = tile_in<T>(staged);
   for_each_matrix(move.batches, [&](long long index) {
     copy(staged.extents, tile, Strided<T>::of(wholes, index));
-    gather(move.part, Strided<Part>::of(parts, index), tile.data,
-           IndexMap<M, int>(move.placement, index));
+    gather(move.part, Strided<Part>::of(parts, index), whole_of<M, int>(tile.data, move, index));
   });
 }
 
@@ -67,14 +81,12 @@ __global__ void __launch_bounds__(kMaxBlock)
     read_tile_backward(const Move move, const Staged staged, const Operand gradients,
                        const Operand seeds) {
   const auto tile = tile_in<Accumulator<T>>(staged);
+  if (gradients.data == nullptr) return;
   for_each_matrix(move.batches, [&](long long index) {
-    if constexpr (M != Map::permutation) {
-      for_each_place(staged.extents, [&](const Place& place) { tile[place] = 0; });
-      __syncthreads();
-    }
+    if constexpr (M != Map::permutation)
+      for_each_pair(staged.extents, tile, tile, [](auto& x, auto&) { x = 0; });
     scatter<M == Map::permutation ? Action::write : Action::add>(
-        move.part, tile.data, IndexMap<M, int>(move.placement, index),
-        Strided<Part>::of(seeds, index));
+        move.part, whole_of<M, int>(tile.data, move, index), Strided<Part>::of(seeds, index));
     add_to(staged.extents, Strided<T>::of(gradients, index), tile);
   });
 }
@@ -86,8 +98,7 @@ __global__ void __launch_bounds__(kMaxBlock)
   const auto tile = tile_in<Accumulator<T>>(staged);
   for_each_matrix(move.batches, [&](long long index) {
     copy(staged.extents, tile, Strided<T>::of(wholes, index));
-    scatter<A>(move.part, tile.data, IndexMap<M, int>(move.placement, index),
-               Strided<T>::of(parts, index));
+    scatter<A>(move.part, whole_of<M, int>(tile.data, move, index), Strided<T>::of(parts, index));
     copy(staged.extents, Strided<T>::of(results, index), tile);
   });
 }
@@ -99,7 +110,7 @@ __global__ void __launch_bounds__(kMaxBlock)
   const auto tile = tile_in<T>(staged);
   for_each_matrix(move.batches, [&](long long index) {
     copy(staged.extents, tile, Strided<T>::of(seeds, index));
-    scatter_adjoint<A>(move.part, tile.data, IndexMap<M, int>(move.placement, index),
+    scatter_adjoint<A>(move.part, whole_of<M, int>(tile.data, move, index),
                        Strided<T>::of(part_gradients, index));
     add_to(staged.extents, Strided<T>::of(gradients, index), tile);
   });

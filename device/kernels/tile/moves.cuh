@@ -47,75 +47,99 @@ __device__ inline T select_atomically(T* to, Accumulator<T> value) {
 
 }  // namespace detail
 
+/// Calls body(element of `to`, element of `from`) on each pair.
+template <class To, class From, class Body>
+__device__ __forceinline__ void for_each_pair(const Extents& extents, const To& to,
+                                              const From& from, Body body) {
+  for_each_line(extents, [&](const Line& line) {
+    auto target = to.along(line);
+    auto source = from.along(line);
+    line.walk([&] { body(*target, *source); }, target, source);
+  });
+  __syncthreads();
+}
+
 template <class To, class From>
 __device__ __forceinline__ void copy(const Extents& extents, const To& to, const From& from) {
-  for_each_place(
-      extents, [&](const Place& place) { to[place] = convert<typename To::Element>(from[place]); });
-  __syncthreads();
+  for_each_pair(extents, to, from, [](auto& x, auto y) { x = convert<typename To::Element>(y); });
 }
 
 /// The adjoint of `copy`, into a tile that no other block writes.
 template <class To, class From>
 __device__ __forceinline__ void add_to(const Extents& extents, const To& to, const From& from) {
-  if (to.exists()) for_each_place(extents, [&](const Place& place) { to.add(place, from[place]); });
-  __syncthreads();
+  if (to.exists()) for_each_pair(extents, to, from, [](auto& x, auto y) { add_to(x, y); });
 }
 
 /// What the map leaves out is zero.
-template <class Part, class T, class Mapping>
+template <class Part, Map M, class T, class Offset>
 __device__ __forceinline__ void gather(const Extents& extents, const Strided<Part>& part,
-                                       const T* whole, const Mapping& map) {
-  for_each_place(extents, [&](const Place& place) {
-    T value{};
-    map(place, [&](auto at) { value = whole[at]; });
-    part[place] = convert<Part>(value);
+                                       const Whole<M, T, Offset>& whole) {
+  for_each_line(extents, [&](const Line& line) {
+    auto target = part.along(line);
+    auto source = whole.along(line);
+    const auto move = [&] {
+      T value{};
+      source.visit([&](T element) { value = element; });
+      *target = convert<Part>(value);
+    };
+    line.walk(move, target, source);
   });
   __syncthreads();
 }
 
 /// `old`, if it exists, gets what each atomic found, and zero where the map leaves one out. No two
 /// writes may meet. With `add` it is the adjoint of `gather`.
-template <Action A, class T, class Part, class Mapping>
-__device__ __forceinline__ void scatter(const Extents& extents, T* whole, const Mapping& map,
+template <Action A, Map M, class T, class Offset, class Part>
+__device__ __forceinline__ void scatter(const Extents& extents, const Whole<M, T, Offset>& whole,
                                         const Strided<Part>& part, const Strided<T>& old = {}) {
-  for_each_place(extents, [&](const Place& place) {
-    T found{};
-    map(place, [&](auto at) {
-      const auto value = convert<Accumulator<T>>(part[place]);
-      if constexpr (A == Action::write) {
-        whole[at] = convert<T>(part[place]);
-      } else if constexpr (A == Action::add || A == Action::subtract) {
-        found = detail::add_atomically(whole + at, A == Action::add ? value : -value);
-      } else {
-        found = detail::select_atomically<A == Action::greatest>(whole + at, value);
-      }
-    });
-    if (A != Action::write && old.exists()) old[place] = found;
+  for_each_line(extents, [&](const Line& line) {
+    auto target = whole.along(line);
+    auto source = part.along(line);
+    auto record = old.along(line);
+    const auto move = [&] {
+      T found{};
+      target.visit([&](T& element) {
+        const auto value = convert<Accumulator<T>>(*source);
+        if constexpr (A == Action::write) {
+          element = convert<T>(*source);
+        } else if constexpr (A == Action::add || A == Action::subtract) {
+          found = detail::add_atomically(&element, A == Action::add ? value : -value);
+        } else {
+          found = detail::select_atomically<A == Action::greatest>(&element, value);
+        }
+      });
+      if (A != Action::write && old.exists()) *record = found;
+    };
+    line.walk(move, target, source, record);
   });
   __syncthreads();
 }
 
 /// `gradient` is that of the whole after the scatter, and becomes that of the whole before it.
-/// `least` and `greatest` also need the values, and the `result`, laid out like the gradient: one
-/// of the values that equal an element takes its gradient.
-template <Action A, class Sum, class T, class Mapping>
-__device__ __forceinline__ void scatter_adjoint(const Extents& extents, Sum* gradient,
-                                                const Mapping& map, const Strided<T>& part_gradient,
-                                                const Strided<T>& part = {},
-                                                const T* result = nullptr) {
+/// `least` and `greatest` also need the values, and the result, which is laid out like the gradient
+/// and `apart` elements after it. One of the values that equal an element takes its gradient.
+template <Action A, Map M, class T, class Offset>
+__device__ __forceinline__ void scatter_adjoint(const Extents& extents,
+                                                const Whole<M, T, Offset>& gradient,
+                                                const Strided<T>& part_gradient,
+                                                const Strided<T>& part = {}, long long apart = 0) {
   using Wide = Accumulator<T>;
-  for_each_place(extents, [&](const Place& place) {
-    map(place, [&](auto at) {
+  for_each_line(extents, [&](const Line& line) {
+    auto source = gradient.along(line);
+    auto target = part_gradient.along(line);
+    auto value = part.along(line);
+    const auto take = [&](T& seed) {
       Wide share;
       if constexpr (A >= Action::least) {
-        if (convert<Wide>(part[place]) != convert<Wide>(result[at])) return;
-        share = convert<Wide>(program::atomic::exchange(gradient + at, Sum{}));
+        if (convert<Wide>(*value) != convert<Wide>((&seed)[apart])) return;
+        share = convert<Wide>(program::atomic::exchange(&seed, T{}));
       } else {
-        share = convert<Wide>(gradient[at]);
-        if constexpr (A == Action::write) gradient[at] = Sum{};
+        share = convert<Wide>(seed);
+        if constexpr (A == Action::write) seed = T{};
       }
-      if (part_gradient.exists()) part_gradient.add(place, A == Action::subtract ? -share : share);
-    });
+      if (part_gradient.exists()) add_to(*target, A == Action::subtract ? -share : share);
+    };
+    line.walk([&] { source.visit(take); }, source, target, value);
   });
   __syncthreads();
 }

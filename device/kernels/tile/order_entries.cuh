@@ -4,7 +4,6 @@
 #include "batch.cuh"
 #include "move_arguments.hpp"
 #include "order.cuh"
-#include "reduce.cuh"
 
 namespace adjudge::kernels::tile {
 
@@ -21,8 +20,10 @@ __global__ void __launch_bounds__(kMaxBlock) scan_rows(const Reduction rows, con
                                            : a + b;
     });
     if constexpr (Kind == Scan::exclusive) {
-      if (threadIdx.x == 0) out.set(0, 0, T{});
-      store(out.from(0, 1), row.view(0, 0, 1, row.columns - 1));
+      for_each_element(1, row.columns, [&](int /*row*/, int at) {
+        out.set(0, at, at > 0 ? row.data[at - 1] : T{});
+      });
+      __syncthreads();
     } else {
       store(out, row);
     }
@@ -57,7 +58,7 @@ __global__ void __launch_bounds__(kMaxBlock) locate_extremes(const Reduction row
   const Tile<T> row = tile_in<T>(rows.slot);
   for_each_matrix(rows.batches, [&](long long index) {
     load(row, Global<T>::of(rows.a, index));
-    const int winner = find_extreme<Greatest>(row).index;
+    const int winner = locate_extreme<Greatest>(row.data, row.columns);
     if (threadIdx.x == 0) Global<int>::of(to, index).set(0, 0, winner);
   });
 }

@@ -63,15 +63,19 @@ struct Extreme {
   int index;  ///< Row-major.
 };
 
-/// The first least or greatest element of a tile that is not empty. NaN loses to any number.
+/// The least or greatest of two, or else the first. NaN loses to any number.
+template <bool Greatest, class T>
+__device__ inline Extreme<T> better_of(Extreme<T> a, Extreme<T> b) {
+  const bool beats = Greatest ? b.value > a.value : b.value < a.value;
+  const bool ties = b.value == a.value && b.index < a.index;
+  return beats || ties || a.value != a.value ? b : a;
+}
+
+/// The first least or greatest element of a tile that is not empty.
 template <bool Greatest, class T>
 __device__ __forceinline__ Extreme<Accumulator<T>> find_extreme(const Tile<T>& tile) {
   using Candidate = Extreme<Accumulator<T>>;
-  const auto better = [](Candidate a, Candidate b) {
-    const bool beats = Greatest ? b.value > a.value : b.value < a.value;
-    const bool ties = b.value == a.value && b.index < a.index;
-    return beats || ties || a.value != a.value ? b : a;
-  };
+  const auto better = [](Candidate a, Candidate b) { return better_of<Greatest>(a, b); };
   Candidate best{};
   for_each_element(tile.rows, tile.columns, [&](int row, int column) {
     const Candidate next{convert<Accumulator<T>>(tile(row, column)), row * tile.columns + column};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/model/error.hpp"
+#include "core/ops/tile/batch.hpp"
 #include "core/ops/tile/options.hpp"
 
 namespace adjudge::tile {
@@ -33,7 +34,7 @@ Signature with_gradients(const Case& c, TensorTypes outputs) {
   Signature signature{.outputs = std::move(outputs)};
   for (const auto& [name, input] : c.inputs) {
     if (!is_integer(input.dtype()) && !is_integer(signature.outputs.at("out").dtype))
-      signature.grads.emplace(name, TensorType{input.dtype(), input.shape()});
+      signature.grads.emplace(name, type_of(input));
   }
   return signature;
 }
@@ -87,8 +88,6 @@ void normalize_move(Case& c) {
   });
 }
 
-std::string type_of_a(const Case& c) { return std::string(name_of(c.input("a").dtype())); }
-
 Op move_op(const Move& move) {
   Op op{.name = move.op,
         .summary = move.summary,
@@ -99,7 +98,7 @@ Op move_op(const Move& move) {
         .outputs = {{"out", move.reads() ? "[B,...]" : "a, as it is afterwards", true}},
         .normalize = normalize_move,
         .signature = move_signature,
-        .variant_name = type_of_a};
+        .variant_name = dtype_name};
   const bool points = move.map == Map::points;
   if (move.has_offsets()) op.inputs.push_back({"offsets", "[B,R] i32, for R axes of a"});
   if (move.has_indices()) op.inputs.push_back({"indices", points ? "[B,P,R] i32" : "[B,N] i32"});
@@ -115,7 +114,7 @@ Op move_op(const Move& move) {
   }
   op.params.push_back({.name = "dtype"});
   for (const DType dtype : kReductionTypes) op.params.back().choices.emplace_back(name_of(dtype));
-  op.variant_name = [](const Case& c) { return type_of_a(c) + "-" + c.params.text("dtype"); };
+  op.variant_name = [](const Case& c) { return dtype_name(c) + "-" + c.params.text("dtype"); };
   return op;
 }
 
@@ -148,7 +147,7 @@ Op elementwise_op(std::string_view name, const char* summary) {
         .inputs = {{"a", "[B,...] in f16, bf16, f32 or f64", true}, {"b", "like a", true, maps}},
         .outputs = {{"out", name == kDot ? "[B]" : "like a", true}},
         .signature = elementwise_signature,
-        .variant_name = type_of_a};
+        .variant_name = dtype_name};
   if (name != kDot) op.inputs.push_back({"alpha", "[B]: one for each tile", true, maps});
   if (maps) op.params.push_back({.name = "function", .choices = {"square", "mul", "madd"}});
   return op;
@@ -175,7 +174,7 @@ Op ordering_op(std::string_view name, const char* summary) {
         .inputs = {{"a", "[B,N] in f32, f64, i32, u32 or i64"}},
         .outputs = {{"out", name == kArgmin || name == kArgmax ? "[B] i32" : "like a"}},
         .signature = ordering_signature,
-        .variant_name = type_of_a};
+        .variant_name = dtype_name};
   if (name == kSort) {
     op.inputs.push_back({"values", "[B,N] in any such type"});
     op.outputs.push_back({"moved", "the values, each beside its key"});

@@ -26,12 +26,12 @@ Outputs launch_elementwise(const Case& c, Staging& staging) {
                                   input_operand(staging, "alpha")};
   std::string function = ops::function_of(c);
   function[0] = static_cast<char>(std::toupper(function[0]));
-  const std::string types = fmt::format("{}, tile::{}", type_name(a.dtype()), function);
+  const std::string types =
+      fmt::format("{}, tile::{}, {}", type_name(a.dtype()), function, c.op == ops::kDot);
   constexpr const char* kHeader = "tile/elementwise.cuh";
   if (c.direction() == Direction::forward) {
-    staging.launch({kHeader, fmt::format("tile::map_forward<{}, {}>", types, c.op == ops::kDot)},
-                   shape, plan.batches(), extents_of(tile), in,
-                   operand_of(output_like(staging, "out", "a")));
+    staging.launch({kHeader, fmt::format("tile::map_forward<{}>", types)}, shape, plan.batches(),
+                   extents_of(tile), in, operand_of(output_like(staging, "out", "a")));
   } else {
     const auto gradient = [&](const char* name) { return operand_of(plan.gradient_buffer(name)); };
     staging.launch({kHeader, fmt::format("tile::map_backward<{}>", types)}, shape, plan.batches(),

@@ -34,7 +34,9 @@ class MoveLaunch {
                 .indices = move_.map == Map::indexed ? input_operand(staging, "indices")
                                                      : arguments::Operand{},
                 .mask = input_operand(staging, "mask")} {
-    std::swap(tables_.indices.strides[0], tables_.indices.strides[geometry_.axis]);
+    if (move_.map != Map::indexed) return;
+    tables_.slices = static_cast<unsigned>(geometry_.part[geometry_.axis]);
+    plan_.place(1, tables_.slices, DType::i32, Pitch::odd_elements);
   }
 
   void on_array() {
@@ -62,9 +64,10 @@ class MoveLaunch {
     Shape padded = whole;
     if (turns()) padded[geometry_.whole.size() - 1] |= 1;
     const Shape strides = row_major_strides(padded);
-    arguments::Staged staged{extents_of(whole)};
+    const DType wide = adjudge::tile::widened(dtype_);
+    arguments::Staged staged{plan_.place(1, count_of(padded), wide, Pitch::odd_elements).offset,
+                             extents_of(whole)};
     std::ranges::transform(strides, staged.strides, [](int64_t n) { return static_cast<int>(n); });
-    plan_.place(1, count_of(padded), adjudge::tile::widened(dtype_), Pitch::odd_elements);
     shape_ = plan_.shape(std::max(count_of(whole), count_of(geometry_.scalars_of(geometry_.part))) /
                          kElementsOfAThread);
 
@@ -143,7 +146,7 @@ class MoveLaunch {
       placement.axes[axis].stride = strides[axis];
     for (size_t axis = 0; axis < geometry_.whole.size(); ++axis) {
       placement.axes[axis].limit = static_cast<unsigned>(geometry_.whole[axis]);
-      if (placement.table.data != nullptr) placement.axes[axis].column = static_cast<int>(axis);
+      placement.axes[axis].column = static_cast<int>(axis);
     }
     if (move_.map == Map::points) placement.axes[arguments::kAxes - 1].stride = strides.back();
     if (move_.map == Map::indexed) {
@@ -166,7 +169,9 @@ class MoveLaunch {
     Buffer rest = staging_.upload(move_.selects() ? seed.contiguous() : writable(seed), "d out");
     const Buffer result = move_.selects() ? staging_.upload(a.contiguous(), "out") : Buffer{};
     const arguments::Operand parts = input_operand(staging_, "t");
-    if (move_.selects()) update(move_.action, result, parts, {});
+    if (move_.selects())
+      launch("replay_update" + updating(move_.action), move_over(result.strides), result.address,
+             parts);
     launch("update_array_backward" + updating(move_.action), move_over(rest.strides), rest.address,
            gradient("t"), parts, result.address);
 

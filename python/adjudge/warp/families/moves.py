@@ -228,7 +228,8 @@ def _per_thread(k: _Kernel) -> Plan:
     k.head += f"V = {kinds[len(value)].format(tuple(value))}\n"
     own = f"{k.array(side, 'V', 2)}[i, lane]"
     if k.name == "tile":
-        k.store(f"wp.tile({own}, preserve_type={k.vectors})")
+        k.body.append(f"value = {own}")
+        k.store(f"wp.tile(value, preserve_type={k.vectors})")
     else:
         k.body.append(f"{own} = wp.untile({k.load('a')})")
     return k.plan()
