@@ -78,7 +78,9 @@ Op with_lod(Op op) {
   op.inputs.push_back({"lod", "[n] f32", true});
   op.signature = lod_signature;
   op.variant_name = [](const Case& c) {
-    return fmt::format("{}.mip-{}", options_of(c).name(), c.params.text("mip_filter"));
+    const Options options = options_of(c);
+    return fmt::format("{}d.{}x{}.{}{}", options.dims(), name_of(options.dtype), options.channels,
+                       c.params.text("filter"), options.hardware ? ".hardware" : "");
   };
   return op;
 }

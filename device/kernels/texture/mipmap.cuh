@@ -8,9 +8,9 @@ namespace adjudge::kernels::texture {
 
 /// Makes a level's sampler and strides those of the next. Returns how many elements further that
 /// is.
-template <int Dims>
-__device__ inline long long halve(Sampler& sampler, long long (&strides)[3]) {
-  const long long elements = strides[Dims - 1] * sampler.axes[Dims - 1].size;
+template <int Dims, class Offset>
+__device__ inline Offset halve(Sampler& sampler, Offset (&strides)[3]) {
+  const Offset elements = strides[Dims - 1] * sampler.axes[Dims - 1].size;
 #pragma unroll
   for (int axis = 0; axis < Dims; ++axis) {
     Axis& along = sampler.axes[axis];
@@ -21,8 +21,8 @@ __device__ inline long long halve(Sampler& sampler, long long (&strides)[3]) {
   return elements;
 }
 
-template <int Dims, class T>
-__device__ inline void to_next_level(Image<const T>& image, Sampler& sampler) {
+template <int Dims, class T, class Offset>
+__device__ inline void to_next_level(Image<const T, Offset>& image, Sampler& sampler) {
   image.data += halve<Dims>(sampler, image.strides);
 }
 
@@ -36,12 +36,14 @@ __device__ inline void for_each_level(Source source, Sampler sampler, Mipmap mip
   const bool between = mipmap.blends && lod >= 0 && first < mipmap.last_level;
   const float fraction = between ? clamped - static_cast<float>(first) : 0.0F;
 #pragma unroll 1
-  for (int level = 0; level <= first + (between ? 1 : 0); ++level) {
-    if (level >= first) {
-      const bool finer = level == first;
-      visit(source, sampler, finer ? 1 - fraction : fraction, between ? (finer ? -1.0F : 1.0F) : 0);
-    }
+  for (int level = 0; level < first; ++level) to_next_level<Dims>(source, sampler);
+  float weight = 1 - fraction;
+#pragma unroll 1
+  for (float slope = between ? -1.0F : 0.0F;; slope = 1) {
+    visit(source, sampler, weight, slope);
+    if (slope >= 0) return;
     to_next_level<Dims>(source, sampler);
+    weight = fraction;
   }
 }
 
@@ -73,11 +75,13 @@ __device__ inline LodGradient<Dims> lod_gradient(const Source& source, const Sam
   LodGradient<Dims> gradient{};
   Vector<float, Channels> rise{};
   const auto add_level = [&](const Source& level, const Sampler& own, float weight, float slope) {
-    const auto by_coords = coordinate_gradient(level, own, Cell<Dims, Linear>(own, coords), seed);
+    Vector<float, Channels> value;
+    if constexpr (!Linear) value = sample<Channels, false>(level, own, coords);
+    const auto by_coords =
+        coordinate_gradient(level, own, Cell<Dims, Linear>(own, coords), seed, &value);
 #pragma unroll
     for (int axis = 0; Linear && axis < Dims; ++axis)
       gradient.coords[axis] = fmaf(weight, by_coords[axis], gradient.coords[axis]);
-    const auto value = sample<Channels, Linear>(level, own, coords);
 #pragma unroll
     for (int c = 0; c < Channels; ++c) rise[c] += slope == 0 ? 0 : slope * value[c];
   };

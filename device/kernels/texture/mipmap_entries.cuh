@@ -1,4 +1,5 @@
-// Kernels that sample a mipmap at arrays of coordinates and levels of detail.
+// Kernels that sample a mipmap at arrays of coordinates and levels of detail. A mipmap is
+// contiguous, and `Dense` promises the same of those arrays.
 #pragma once
 
 #include "mipmap.cuh"
@@ -10,26 +11,27 @@ __global__ void lod_forward(const Image<const T> image, const Samples samples,
                             const Details details, const Rows<float> out) {
   for_each_item(samples.count, [&](long long row) {
     store_row(out, row,
-              sample_lod<Channels, Linear>(image, samples.sampler, details.mipmap,
-                                           load_row<Dims>(samples.coords, row),
+              sample_lod<Channels, Linear>(dense_if<true, Channels>(image), samples.sampler,
+                                           details.mipmap, load_row<Dims>(samples.coords, row),
                                            load_row<1>(details.lod, row)[0]));
   });
 }
 
 /// One `tex` instruction. The object must have been created with the sampler's modes and levels.
-template <int Dims, int Channels>
+template <int Dims, int Channels, bool Dense>
 __global__ void lod_forward_filtered(const TextureObject object, const Samples samples,
                                      const Details details, const Rows<float> out) {
   for_each_item(samples.count, [&](long long row) {
-    const auto at = within_reach(samples.sampler, load_row<Dims>(samples.coords, row));
-    const float lod = load_row<1>(details.lod, row)[0];
+    const auto at =
+        within_reach(samples.sampler, load_row<Dims>(dense_if<Dense, Dims>(samples.coords), row));
+    const float lod = load_row<1>(dense_if<Dense, 1>(details.lod), row)[0];
     float4 all;
     if constexpr (Dims == 1) all = tex2DLod<float4>(object.handle, at[0], 0.5F, lod);
     if constexpr (Dims == 2) all = tex2DLod<float4>(object.handle, at[0], at[1], lod);
     if constexpr (Dims == 3) all = tex3DLod<float4>(object.handle, at[0], at[1], at[2], lod);
     Vector<float, Channels> value;
     memcpy(&value, &all, sizeof value);
-    store_row(out, row, value);
+    store_row(dense_if<Dense, Channels>(out), row, value);
   });
 }
 
@@ -39,9 +41,10 @@ __global__ void lod_adjoint(const Image<const T> image, const Samples samples,
                             const Details details, const Rows<const float> seeds,
                             const Rows<float> by_coords, const Rows<float> by_lod) {
   for_each_item(samples.count, [&](long long row) {
-    const LodGradient<Dims> gradient = lod_gradient<Linear>(
-        image, samples.sampler, details.mipmap, load_row<Dims>(samples.coords, row),
-        load_row<1>(details.lod, row)[0], load_row<Channels>(seeds, row));
+    const LodGradient<Dims> gradient =
+        lod_gradient<Linear>(dense_if<true, Channels>(image), samples.sampler, details.mipmap,
+                             load_row<Dims>(samples.coords, row), load_row<1>(details.lod, row)[0],
+                             load_row<Channels>(seeds, row));
     if (Linear && by_coords.data != nullptr) add_to_row(by_coords, row, gradient.coords);
     if (by_lod.data != nullptr) add_to_row(by_lod, row, Vector<float, 1>{gradient.lod});
   });

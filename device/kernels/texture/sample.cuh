@@ -49,11 +49,11 @@ __device__ inline Vector<float, Channels> sample_filtered(TextureObject object,
 }
 
 /// The gradient of seed · sample with respect to the coordinates. `closest` is flat, so it is 0.
+/// `linear` also sets `value`, if that is not null, from the same texels.
 template <int Channels, int Dims, bool Linear, class Source>
-__device__ inline Vector<float, Dims> coordinate_gradient(const Source& source,
-                                                          const Sampler& sampler,
-                                                          const Cell<Dims, Linear>& cell,
-                                                          const Vector<float, Channels>& seed) {
+__device__ inline Vector<float, Dims> coordinate_gradient(
+    const Source& source, const Sampler& sampler, const Cell<Dims, Linear>& cell,
+    const Vector<float, Channels>& seed, Vector<float, Channels>* value = nullptr) {
   Vector<float, Dims> gradient{};
   if constexpr (Linear) {
     constexpr int kCorners = 1 << Dims;
@@ -62,6 +62,9 @@ __device__ inline Vector<float, Dims> coordinate_gradient(const Source& source,
 #pragma unroll
     for (int corner = 0; corner < kCorners; ++corner)
       corners[corner] = fetch<Channels>(source, cell.texel(corner));
+#pragma unroll
+    for (int channel = 0; value != nullptr && channel < Channels; ++channel)
+      (*value)[channel] = cell.blend(corners, channel) * kDecodeScale<Source>;
 #pragma unroll
     for (int axis = 0; axis < Dims; ++axis) {
       // Differences come first: those of a smooth texture are exact.

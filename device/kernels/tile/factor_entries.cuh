@@ -22,16 +22,22 @@ __device__ __forceinline__ int load_and_factor(const Tile<T>& a, int* pivots,
   }
 }
 
-/// Of one row of a batch.
-template <class T>
-__device__ __forceinline__ Tile<Complex<T>> load_and_transform(const Transform& transform,
-                                                               long long index, T sign) {
-  Tile<Complex<T>> x = tile_in<Complex<T>>(transform.slots[0]);
-  x.rows = 1;
-  Tile<Complex<T>> work = x;
-  work.data = tile_in<Complex<T>>(transform.slots[1]).data;
-  load(x, Global<Complex<T>>::of(transform.from, index).transposed());
-  return fft(x, work, sign);
+/// Calls put(to, index, value) for each point of each transformed row.
+template <class T, class Put>
+__device__ __forceinline__ void transform_rows(const Transform& transform, T sign, Put put) {
+  using Point = Complex<T>;
+  const int n = transform.slots[0].columns;
+  const Tile<Point> x{tile_in<Point>(transform.slots[0]).data, 1, n, 0, 1};
+  const Tile<Point> work{tile_in<Point>(transform.slots[1]).data, 1, n, 0, 1};
+  for_each_matrix(transform.batches, [&](long long index) {
+    const auto from = Global<Point>::of(transform.from, index);
+    for_each_line(0, n, [&](int j) { x(0, j) = from.template get<Point>(j, 0); });
+    __syncthreads();
+    const Tile<Point> result = fft(x, work, sign);
+    // A thread next overwrites only the points that it reads here.
+    for_each_line(0, n,
+                  [&](int j) { put(Global<Point>::of(transform.to, index), j, result(0, j)); });
+  });
 }
 
 }  // namespace detail
@@ -47,8 +53,7 @@ __global__ void __launch_bounds__(kMaxBlock)
     const int zero =
         detail::load_and_factor<Symmetric>(a, swaps, Global<T>::of(system.matrix, index));
     if (threadIdx.x == 0) Global<int>::of(info, index).set(0, 0, zero);
-    detail::for_each_line(0, a.rows,
-                          [&](int k) { Global<int>::of(pivots, index).set(k, 0, swaps[k]); });
+    for_each_line(0, a.rows, [&](int k) { Global<int>::of(pivots, index).set(k, 0, swaps[k]); });
     store(Global<T>::of(factors, index), a);
   });
 }
@@ -77,18 +82,15 @@ __global__ void __launch_bounds__(kMaxBlock)
 
 template <class T>
 __global__ void __launch_bounds__(kMaxBlock) fft_forward(const Transform transform) {
-  for_each_matrix(transform.batches, [&](long long index) {
-    store(Global<Complex<T>>::of(transform.to, index).transposed(),
-          detail::load_and_transform<T>(transform, index, transform.sign));
-  });
+  detail::transform_rows<T>(transform, transform.sign,
+                            [](const auto& to, int j, Complex<T> z) { to.set(j, 0, z); });
 }
 
 template <class T>
 __global__ void __launch_bounds__(kMaxBlock) fft_backward(const Transform transform) {
-  for_each_matrix(transform.batches, [&](long long index) {
-    add_to(Global<Complex<T>>::of(transform.to, index).transposed(),
-           detail::load_and_transform<T>(transform, index, -transform.sign));
-  });
+  if (transform.to.data == nullptr) return;
+  detail::transform_rows<T>(transform, -transform.sign,
+                            [](const auto& to, int j, Complex<T> z) { to.add(j, 0, z); });
 }
 
 }  // namespace adjudge::kernels::tile

@@ -26,13 +26,20 @@ __device__ __forceinline__ void butterfly(Complex<T>& a, Complex<T>& b) {
   a = sum;
 }
 
+/// The whole block works on one row at a time.
+template <class Body>
+__device__ __forceinline__ void for_each_point(int rows, int count, Body body) {
+#pragma unroll 1
+  for (int row = 0; row < rows; ++row) for_each_line(0, count, [&](int j) { body(row, j); });
+}
+
 // Each stage joins transforms of length `span`, which lie side by side in `from`.
 
 template <class T>
 __device__ __forceinline__ void first_stage_of_2(const Tile<Complex<T>>& from,
                                                  const Tile<Complex<T>>& to) {
   const int half = from.columns >> 1;
-  for_each_element(from.rows, half, [&](int row, int j) {
+  for_each_point(from.rows, half, [&](int row, int j) {
     Complex<T> a = from(row, j);
     Complex<T> b = from(row, j + half);
     butterfly(a, b);
@@ -47,7 +54,7 @@ __device__ __forceinline__ void stage_of_4(const Tile<Complex<T>>& from, const T
                                            int span, T sign) {
   const int quarter = from.columns >> 2;
   const T step = sign / static_cast<T>(2 * span);
-  for_each_element(from.rows, quarter, [&](int row, int j) {
+  for_each_point(from.rows, quarter, [&](int row, int j) {
     const int k = j & (span - 1);
     Complex<T> v[4];
 #pragma unroll
@@ -77,15 +84,17 @@ __device__ __forceinline__ void stage_of_any(const Tile<Complex<T>>& from,
                                              T sign) {
   const int length = span * radix;
   const int apart = from.columns / radix;
-  for_each_element(from.rows, from.columns, [&](int row, int column) {
+  for_each_point(from.rows, from.columns, [&](int row, int column) {
     const int j = column / length * span + column % span;
     Complex<T> sum = from(row, j);
+    int q = 1;
+    int turns = 0;
 #pragma unroll 1
-    for (int q = 1, turns = 0; q < radix; ++q) {
+    do {
       turns = (turns + column) % length;
       const T angle = sign * static_cast<T>(2 * turns) / static_cast<T>(length);
       sum = multiply_add(from(row, j + q * apart), turned_by(angle), sum);
-    }
+    } while (++q != radix);
     to(row, column) = sum;
   });
 }

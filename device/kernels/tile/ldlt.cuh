@@ -32,8 +32,9 @@ __device__ __forceinline__ int bunch_kaufman(const Tile<T>& a, int k) {
   const auto below = find_largest<T>(k + 1, a.rows, [&](int row) { return a(row, k); });
   if (below.size == 0 || diagonal > kThreshold * below.size) return k;
   const int row = below.index;
-  const T beside =
-      find_largest<T>(k, a.rows, [&](int j) { return j == row ? 0 : symmetric(a, row, j); }).size;
+  const T beside = find_largest<T, false>(k, a.rows, [&](int j) {
+                     return j == row ? 0 : symmetric(a, row, j);
+                   }).size;
   if (diagonal > kThreshold * below.size * (below.size / beside)) return k;
   return fabs(a(row, row)) > kThreshold * beside ? row : ~row;
 }
@@ -55,7 +56,7 @@ __device__ __forceinline__ int ldlt(const Tile<T>& a, int* pivots) {
     const int other = code < 0 ? ~code : code;
     if (threadIdx.x == 0) pivots[first] = pivots[k] = code;
     __syncthreads();  // Every warp has chosen: only now may the matrix change.
-    detail::for_each_line(0, n, [&](int j) {
+    for_each_line(0, n, [&](int j) {
       if (j == other) return;
       detail::exchange(detail::symmetric(a, k, j), detail::symmetric(a, other, j == k ? other : j));
     });
@@ -65,7 +66,7 @@ __device__ __forceinline__ int ldlt(const Tile<T>& a, int* pivots) {
       continue;
     }
     // The upper triangle keeps the block's columns as they were before the division.
-    detail::for_each_line(k + 1, n, [&](int row) {
+    for_each_line(k + 1, n, [&](int row) {
       a(k, row) = a(row, k);
       if (code >= 0) {
         a(row, k) /= a(k, k);
@@ -75,7 +76,7 @@ __device__ __forceinline__ int ldlt(const Tile<T>& a, int* pivots) {
       detail::solve_pair(a(first, first), a(k, first), a(k, k), a(row, first), a(row, k));
     });
     __syncthreads();
-    detail::for_each_line(k + 1, n, [&](int row) {
+    for_each_line(k + 1, n, [&](int row) {
 #pragma unroll 1
       for (int c = first; c <= k; ++c) detail::subtract_row(a, row, c, a(row, c), k + 1, row + 1);
     });
@@ -105,7 +106,7 @@ __device__ __forceinline__ void ldlt_adjoint(const Tile<T>& factors, const int* 
     --k;
   }
   __syncthreads();
-  detail::for_each_line(0, n, [&](int k) {
+  for_each_line(0, n, [&](int k) {
     if (k > 0 && factors(k - 1, k) != 0) return;
     const int last = pivots[k] < 0 ? k + 1 : k;
 #pragma unroll 1
@@ -130,14 +131,9 @@ __device__ __forceinline__ void ldlt_adjoint(const Tile<T>& factors, const int* 
   Tile<T> w = g;
 #pragma unroll 1
   for (int side = 0; side < 2; ++side) {
-    detail::for_each_line(0, n, [&](int column) {
+    for_each_line(0, n, [&](int column) {
       detail::solve_column<true>(upper, w, column);
-#pragma unroll 1
-      for (int k = n - 1; k >= 0; --k) {
-        const int code = pivots[k];
-        detail::exchange(w(k, column), w(code < 0 ? ~code : code, column));
-        if (code < 0) --k;
-      }
+      detail::unswap_column<true>(pivots, w, column);
     });
     __syncthreads();
     w = w.transposed();

@@ -20,9 +20,9 @@ __device__ __forceinline__ int lu(const Tile<T>& a, int* pivots) {
       if (info == 0) info = k + 1;
       continue;
     }
-    detail::for_each_line(0, n, [&](int j) { detail::exchange(a(k, j), a(pivot.index, j)); });
+    for_each_line(0, n, [&](int j) { detail::exchange(a(k, j), a(pivot.index, j)); });
     __syncthreads();
-    detail::for_each_line(k + 1, n, [&](int row) {
+    for_each_line(k + 1, n, [&](int row) {
       detail::subtract_row(a, row, k, a(row, k) /= a(k, k), k + 1, n);
     });
     __syncthreads();
@@ -36,18 +36,16 @@ __device__ __forceinline__ void lu_adjoint(const Tile<T>& factors, const int* pi
                                            const Tile<T>& g) {
   // It is p^T l^-T w u^-T, where w is l^T g below the diagonal, and g u^T elsewhere.
   const int n = factors.rows;
-  detail::for_each_line(0, n, [&](int line) {
+  for_each_line(0, n, [&](int line) {
     detail::multiply_column<true>(factors.transposed(), g, line, line + 1);
     detail::multiply_column<false>(factors, g.transposed(), line, line);
   });
   __syncthreads();
-  detail::for_each_line(
-      0, n, [&](int row) { detail::solve_column<false>(factors, g.transposed(), row); });
+  for_each_line(0, n, [&](int row) { detail::solve_column<false>(factors, g.transposed(), row); });
   __syncthreads();
-  detail::for_each_line(0, n, [&](int column) {
+  for_each_line(0, n, [&](int column) {
     detail::solve_column<true>(factors.transposed(), g, column);
-#pragma unroll 1
-    for (int k = n - 1; k >= 0; --k) detail::exchange(g(k, column), g(pivots[k], column));
+    detail::unswap_column<false>(pivots, g, column);
   });
   __syncthreads();
 }

@@ -6,14 +6,6 @@
 
 namespace adjudge::kernels::tile::detail {
 
-/// Calls body(index) on one thread for each index from `first` up to `end`.
-template <class Body>
-__device__ __forceinline__ void for_each_line(int first, int end, Body body) {
-#pragma unroll 1
-  for (int index = first + static_cast<int>(threadIdx.x); index < end; index += blockDim.x)
-    body(index);
-}
-
 template <class T>
 __device__ __forceinline__ void exchange(T& a, T& b) {
   const T kept = a;
@@ -28,7 +20,8 @@ struct Largest {
 };
 
 /// The first element(index) of the largest size, on every thread. Each warp searches by itself.
-template <class T, class Element>
+/// Without `Locates`, only the size counts.
+template <class T, bool Locates = true, class Element>
 __device__ __forceinline__ Largest<T> find_largest(int first, int end, Element element) {
   const int lane = static_cast<int>(threadIdx.x % 32);
   const int lanes = min(static_cast<int>(blockDim.x - threadIdx.x) + lane, 32);
@@ -49,23 +42,25 @@ __device__ __forceinline__ Largest<T> find_largest(int first, int end, Element e
     const unsigned low = __double2hiint(best.size) == high ? __double2loint(best.size) : 0;
     size = __hiloint2double(high, __reduce_max_sync(mask, low));
   }
-  best = {size, __reduce_min_sync(mask, best.size == size ? best.index : end)};
+  best = {size, Locates ? __reduce_min_sync(mask, best.size == size ? best.index : end) : 0};
 #endif
   return best;
 }
 
-/// Takes `factor` times row `from` out of row `to`, in the columns from `first` up to `end`.
+/// Takes `factor` times row `from` out of row `to`, in the columns from `first` up to `end`, of
+/// which there is at least one.
 template <class T>
 __device__ __forceinline__ void subtract_row(const Tile<T>& a, int to, int from, T factor,
                                              int first, int end) {
   T* __restrict__ target = &a(to, first);
   const T* __restrict__ source = &a(from, first);
+  int left = end - first;
 #pragma unroll 2
-  for (int left = end - first; left > 0; --left) {
+  do {
     *target = fma(-factor, *source, *target);
     target += a.column_stride;
     source += a.column_stride;
-  }
+  } while (--left != 0);
 }
 
 /// Row `row` of t times column `column` of x, right of t's diagonal.
@@ -75,8 +70,8 @@ __device__ __forceinline__ T dot_past_diagonal(const Tile<T>& t, const Tile<T>& 
   const T* factor = &t(row, row);
   const T* term = &x(row, column);
   T sum = 0;
-#pragma unroll 2
-  for (int left = t.rows - row - 1; left > 0; --left)
+#pragma unroll 1
+  for (int left = t.rows - row - 1; left != 0; --left)
     sum = fma(*(factor += t.column_stride), *(term += x.row_stride), sum);
   return sum;
 }
@@ -87,7 +82,7 @@ template <bool Unit, class T>
 __device__ __forceinline__ void multiply_column(const Tile<T>& t, const Tile<T>& x, int column,
                                                 int first) {
 #pragma unroll 1
-  for (int row = first; row < t.rows; ++row) {
+  for (int row = first; row != t.rows; ++row) {
     const T own = Unit ? x(row, column) : t(row, row) * x(row, column);
     x(row, column) = own + dot_past_diagonal(t, x, row, column);
   }
@@ -96,11 +91,24 @@ __device__ __forceinline__ void multiply_column(const Tile<T>& t, const Tile<T>&
 /// The same for t^-1 x, in all rows.
 template <bool Unit, class T>
 __device__ __forceinline__ void solve_column(const Tile<T>& t, const Tile<T>& x, int column) {
+  int row = t.rows - 1;
 #pragma unroll 1
-  for (int row = t.rows - 1; row >= 0; --row) {
+  do {
     const T rest = x(row, column) - dot_past_diagonal(t, x, row, column);
     x(row, column) = Unit ? rest : rest / t(row, row);
-  }
+  } while (row-- != 0);
+}
+
+/// Undoes the swaps of rows in one column of x. With `Pairs`, a negative pivot is a block's.
+template <bool Pairs, class T>
+__device__ __forceinline__ void unswap_column(const int* pivots, const Tile<T>& x, int column) {
+  int k = x.rows;
+#pragma unroll 1
+  do {
+    const int code = pivots[--k];
+    exchange(x(k, column), x(Pairs && code < 0 ? ~code : code, column));
+    if (Pairs && code < 0) --k;
+  } while (k != 0);
 }
 
 }  // namespace adjudge::kernels::tile::detail

@@ -77,6 +77,14 @@ __device__ __forceinline__ void for_each_element(int rows, int columns, Body bod
   }
 }
 
+/// Calls body(index) on one thread for each index from `first` up to `end`. It has no barrier.
+template <class Body>
+__device__ __forceinline__ void for_each_line(int first, int end, Body body) {
+#pragma unroll 1
+  for (int index = first + static_cast<int>(threadIdx.x); index < end; index += blockDim.x)
+    body(index);
+}
+
 /// Whether the byte at `address` belongs to an element of `tile`, a view of some allocated tile.
 template <class T>
 __device__ inline bool covers(Tile<T> tile, const void* address) {

@@ -182,9 +182,10 @@ Outputs sample_lod(const Case& c, Staging& staging) {
                    staging.gradient("coords").rows<float>(),
                    column(staging.gradient("lod")).rows<float>());
   } else if (options.hardware) {
-    staging.launch({kLodHeader, fmt::format("texture::lod_forward_filtered<{}, {}>", options.dims(),
-                                            options.channels)},
-                   shape, bind_texture(options, true, staging, mipmap), samples, details, out());
+    staging.launch(
+        {kLodHeader, fmt::format("texture::lod_forward_filtered<{}, {}, {}>", options.dims(),
+                                 options.channels, is_dense(c, options))},
+        shape, bind_texture(options, true, staging, mipmap), samples, details, out());
   } else {
     staging.launch({kLodHeader, "texture::lod_forward" + specialisation}, shape, image(), samples,
                    details, out());

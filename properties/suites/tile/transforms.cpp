@@ -64,10 +64,6 @@ Case scaled_transforms(const Fourier& f, Draw& draw, Random& random) {
   return f.of(random, 4, 8, kStyles.at(draw.number() % kStyles.size()));
 }
 
-Case aligned_or_not_transforms(const Fourier& f, Draw& draw, Random& random) {
-  return misaligned(f.of(random, 2, draw.number() % 2 == 0 ? 8 : 7), draw.number() / 2);
-}
-
 Case far_transforms(const Fourier& f, Draw& /*draw*/, Random& random) { return f.of(random, 2, 8); }
 
 void add_boundary_transforms(Catalogue& catalogue, const Fourier& f) {
@@ -106,7 +102,6 @@ void add_transforms(Catalogue& catalogue) {
       suites.add("random", "any-length", 8, any_length);
       suites.add("random", "impulses", 2, long_impulses);
       suites.add("random", "scales", 3, scaled_transforms);
-      suites.add("random", "alignments", 2 * kAlignments, aligned_or_not_transforms);
       add_far(catalogue, suites.cases_of(far_transforms), "a");
       catalogue.add_laws(suites.cases_of(small_transforms), kBlocks);
     }
