@@ -7,6 +7,7 @@
 
 #include "core/io/text.hpp"
 #include "core/language/python.hpp"
+#include "core/language/tiles/factors.hpp"
 #include "core/language/tiles/tiles.hpp"
 #include "core/language/values.hpp"
 
@@ -164,9 +165,10 @@ constexpr BuiltinRow kTaskRows[] = {
 const std::map<std::string, const BuiltinRow*, std::less<>>& rows_by_name() {
   static const auto kRows = [] {
     std::map<std::string, const BuiltinRow*, std::less<>> rows;
-    for (const auto table : {std::span<const BuiltinRow>(kTaskRows), random_builtins(),
-                             utility_builtins(), tile_storage_builtins(), tile_view_builtins(),
-                             tile_arithmetic_builtins(), sampling_builtins()}) {
+    for (const auto table :
+         {std::span<const BuiltinRow>(kTaskRows), random_builtins(), utility_builtins(),
+          tile_storage_builtins(), tile_view_builtins(), tile_arithmetic_builtins(),
+          tile_factor_builtins(), sampling_builtins()}) {
       for (const BuiltinRow& row : table) {
         for (const std::string& name : words_of(row.names)) rows[name] = &row;
       }

@@ -22,6 +22,7 @@ Operand lower_primitive(const Call& call);
 std::optional<Operand> lower_utility(const Call& call);
 std::optional<Operand> lower_math(const Call& call);
 std::optional<Operand> lower_tile(const Call& call);
+std::optional<Operand> lower_factors(const Call& call);
 std::optional<Operand> lower_sampling(const Call& call);
 
 Operand convert(Builder& builder, const Operand& value, Scalar to);

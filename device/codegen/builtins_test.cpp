@@ -109,6 +109,11 @@ const std::map<std::string, std::string> kSampleArguments{
     {"tile_load", "x, 2"},
     {"tile_store tile_atomic_add", "x, wp.tile_ones(2)"},
     {"tile_sum tile_min tile_max tile_transpose untile", "t"},
+    {"tile_cholesky tile_cholesky_inplace tile_lu tile_ldlt", "t"},
+    {"tile_lower_solve tile_upper_solve tile_cholesky_solve tile_lower_solve_inplace "
+     "tile_upper_solve_inplace tile_cholesky_solve_inplace",
+     "wp.tile_ones((2, 2)), t"},
+    {"tile_fft tile_ifft", "wp.tile_zeros((2, 2), wp.vec2)"},
     {"tile_matmul tile_dot tile_assign", "t, t"},
     {"tile_extract", "t, 0, 1"},
     {"texture_sample", "tex, x[0], dtype=float"},

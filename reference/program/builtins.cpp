@@ -127,7 +127,8 @@ Value call_primitive(const Call& call) {
             "tiles need a launch in blocks, which the param 'tile_block' gives");
     }
     if (name == "block_dim") return Data::integer(block);
-    for (const auto family : {call_tile_storage, call_tile_arithmetic, call_tile_reduction}) {
+    for (const auto family :
+         {call_tile_storage, call_tile_arithmetic, call_tile_reduction, call_tile_factors}) {
       if (std::optional<Value> result = family(call)) return std::move(*result);
     }
   } else if (type.is(Kind::structure) && (name == "add" || name == "sub")) {

@@ -9,6 +9,9 @@
 
 namespace adjudge::reference::program {
 
+/// By input and scalar: what to add, so that the matrices of factorisations and solves are fit.
+using Raises = std::map<std::string, std::map<int64_t, double>>;
+
 /// What a run asks of a kernel, beyond that it is right.
 struct Demands {
   int64_t most_steps = 5'000'000;         ///< For one thread.
@@ -18,6 +21,7 @@ struct Demands {
   Trace* trace = nullptr;   ///< Filled in as far as the run gets, also if that throws.
   /// Only follows this thread, which may lie outside the launch, and finds nothing but its trace.
   std::optional<Shape> only_thread;
+  Raises* raises = nullptr;                ///< Filled in, for whoever makes up the inputs.
   const TensorMap* seed_errors = nullptr;  ///< How far each seed may be off, by array.
 };
 

@@ -12,6 +12,10 @@
 #include "reference/texture/texture.hpp"
 #include "reference/volume/volume.hpp"
 
+namespace adjudge::reference::tile {
+struct Triangle;
+}
+
 namespace adjudge::reference::program {
 
 using adjudge::program::Options;
@@ -121,6 +125,7 @@ class Thread {
       : launch_(launch), coordinates_(std::move(coordinates)), tape_(tape), rounded_(rounded) {}
 
   const Launch& launch() const { return launch_; }
+  traced::Tape& tape() const { return tape_; }
   const Shape& coordinates() const { return coordinates_; }
   /// What wp.tid() gives.
   Shape task() const;
@@ -170,6 +175,7 @@ class Thread {
   Order order = Order::rising;
   bool met_open_order = false;
   std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;
+  std::vector<std::shared_ptr<const tile::Triangle>> factors;  ///< Its Cholesky factors so far.
 
  private:
   /// The threads of a block that have accessed a scalar in one way.

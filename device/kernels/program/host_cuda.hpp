@@ -1,5 +1,5 @@
-// As much of CUDA as a plain C++ compiler needs to read the texture and volume functions. A warp
-// is one lane.
+// As much of CUDA as a plain C++ compiler needs to read the texture, volume and tile functions. A
+// block is one thread.
 #pragma once
 
 #include <algorithm>
@@ -15,9 +15,12 @@
 
 namespace adjudge::kernels {
 
+using std::abs;
+using std::fabs;
 using std::fma;
 using std::max;
 using std::min;
+using std::sqrt;
 
 // clang-format off
 struct alignas(8) uint2 { unsigned x, y; };
@@ -37,6 +40,15 @@ T __ldg(const T* address) {
 
 inline int __float_as_int(float x) { return program::same_bits<int>(x); }
 inline float __int_as_float(int x) { return program::same_bits<float>(x); }
+inline float __uint_as_float(unsigned x) { return program::same_bits<float>(x); }
+inline void __syncthreads() {}
+template <class T>
+void sincospi(T x, T* sine, T* cosine) {
+  const long double angle = x * 3.14159265358979323846264338327950288L;
+  *sine = static_cast<T>(std::sin(angle));
+  *cosine = static_cast<T>(std::cos(angle));
+}
+inline void sincospif(float x, float* sine, float* cosine) { sincospi(x, sine, cosine); }
 inline float __saturatef(float x) { return x > 0 ? min(x, 1.0F) : 0.0F; }
 inline int __float2int_rz(float x) {
   if (std::isnan(x)) return 0;
@@ -48,6 +60,9 @@ inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 
 // Declared for the sake of functions that generated code does not call.
+unsigned __float_as_uint(float x);
+float __double2float_rz(double x);
+void __trap();
 unsigned __ballot_sync(unsigned lanes, int predicate);
 int __any_sync(unsigned lanes, int predicate);
 template <class T>

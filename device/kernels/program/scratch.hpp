@@ -20,4 +20,19 @@ ADJUDGE_SCRATCH int matmul_bytes(int m, int k, int n, int size) {
   return m * pitch_bytes(k, size) + (k + m) * pitch_bytes(n, size);
 }
 
+/// Of a matrix whose rows lie an odd number of elements apart.
+ADJUDGE_SCRATCH int matrix_bytes(int rows, int columns, int size) {
+  return (rows * (columns | 1) * size + 15) / 16 * 16;
+}
+
+/// For the adjoint of a factorisation, whose `columns` are 0, or for that of a solve.
+ADJUDGE_SCRATCH int system_bytes(int n, int columns, int size) {
+  return 2 * matrix_bytes(n, n, size) +
+         (columns == 0 ? 2 * matrix_bytes(n, n, size) : 3 * matrix_bytes(n, columns, size));
+}
+
+ADJUDGE_SCRATCH int fourier_bytes(int rows, int n, int size) {
+  return 2 * matrix_bytes(rows, n, size);
+}
+
 }  // namespace adjudge::kernels::program

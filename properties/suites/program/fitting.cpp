@@ -96,7 +96,10 @@ class Fitting {
       try {
         demands.every_path = every_path_;
         if (demands.trace != nullptr) *demands.trace = {.steps = demands.trace->steps};
+        reference::program::Raises raises;
+        demands.raises = raisings_ < kMaxRounds ? &raises : nullptr;
         const Rehearsal found = reference::program::rehearse(c, demands);
+        if (raise(c, raises)) continue;
         name_results(c, found);
         return {std::move(c), found};
       } catch (const Fault& wanting) {
@@ -143,6 +146,21 @@ class Fitting {
       return input.first == need.name || input.first.starts_with(need.name + ".");
     });
     return contents_.emplace(need.name, need.type).second;
+  }
+
+  /// A blocked factorisation takes a round for each block of its diagonal.
+  bool raise(const Case& c, const reference::program::Raises& raises) {
+    bool has_changed = false;
+    for (const auto& [name, amounts] : raises) {
+      const auto leaf = std::ranges::find(leaves_, name, &Leaf::name);
+      if (leaf == leaves_.end() || given_.partial.has_input(name) || range_of(given_, *leaf))
+        continue;
+      Tensor& values = kept_[name] = c.input(name);
+      for (const auto& [scalar, amount] : amounts) values.set(scalar, values.at(scalar) + amount);
+      has_changed = true;
+    }
+    raisings_ += has_changed ? 1 : 0;
+    return has_changed;
   }
 
   bool grow(const Need& need) {
@@ -247,6 +265,7 @@ class Fitting {
   std::map<Axis, int> growths_;
   std::map<Axis, Fault> complaints_;
   bool every_path_ = true;
+  int raisings_ = 0;
   std::map<std::string, Type> contents_;  ///< Of textures and volumes.
   bool tiled_ = false;
   TensorMap kept_;  ///< The inputs of the case that it started from.

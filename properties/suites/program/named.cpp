@@ -207,6 +207,44 @@ def shifted(state: wp.uint32, by: float):
     y[i] += float(count + int(wp.unot(i))) + wp.cast(bits >> wp.uint32(1), float))"}};
 }
 
+std::vector<Named> factors_and_levels() {
+  return {
+      {"factored", R"(
+    i = wp.tid()
+    matrix = wp.tile_load(a[i], shape=(4, 4))
+    root = wp.tile_cholesky(matrix, fill_mode="upper")
+    wp.tile_store(z[i], wp.tile_lower_solve(wp.tile_transpose(root), wp.tile_load(b[i], shape=4)))
+    other = wp.tile_load(a[i], shape=(4, 4), offset=(4, 0))
+    packed, swaps, info = wp.tile_lu(other)
+    wp.tile_store(y[i], packed)
+    symmetric, pairs, zero = wp.tile_ldlt(other, fill_mode="upper")
+    wp.tile_store(y[i], symmetric, offset=(4, 0))
+    wp.tile_store(pivots[i], swaps)
+    wp.tile_store(pivots[i], pairs, offset=4))",
+       "a: wp.array3d(dtype=float), b: wp.array2d(dtype=float), y: wp.array3d(dtype=float), "
+       "z: wp.array2d(dtype=float), pivots: wp.array2d(dtype=int)"},
+      {"solved_in_place", R"(
+    i = wp.tid()
+    matrix = wp.tile_load(a[i], shape=(5, 5), storage="shared")
+    wp.tile_cholesky_inplace(matrix, fill_mode="upper", zero_opposite=False)
+    wp.tile_store(y[i], matrix)
+    rest = wp.tile_load(b[i], shape=5, storage="shared")
+    wp.tile_cholesky_solve_inplace(matrix, rest, fill_mode="upper")
+    wp.tile_upper_solve_inplace(matrix, rest)
+    wp.tile_store(z[i], rest))",
+       "a: wp.array3d(dtype=float), b: wp.array2d(dtype=float), y: wp.array3d(dtype=float), "
+       "z: wp.array2d(dtype=float)"},
+      {"filtered", R"(
+    i = wp.tid()
+    rows = wp.tile_load(x, shape=(2, 64), offset=(2 * i, 0))
+    wp.tile_fft(rows)
+    wp.tile_store(y, rows, offset=(2 * i, 0))
+    other = wp.tile_load(x, shape=(1, 64), offset=(2 * i, 0))
+    wp.tile_ifft(other)
+    wp.tile_store(z, other, offset=(i, 0)))",
+       "x: wp.array2d(dtype=wp.vec2), y: wp.array2d(dtype=wp.vec2), z: wp.array2d(dtype=wp.vec2)"}};
+}
+
 Case case_of(const Named& named) {
   const std::string source = std::string("import warp as wp\nFloats = wp.array(dtype=float)\n") +
                              named.before + "@wp.kernel\ndef " + named.name + "(" +
@@ -232,7 +270,7 @@ Case past_32_bits() {
 }  // namespace
 
 void add_named_programs(Catalogue& catalogue) {
-  for (const auto group : {loops, memory, language, builtins, utilities}) {
+  for (const auto group : {loops, memory, language, builtins, factors_and_levels, utilities}) {
     for (const Named& named : group()) {
       const auto generate = [named](Draw& draw) {
         const CaseMaker maker({.partial = case_of(named), .ranges = named.ranges});

@@ -27,6 +27,9 @@ std::vector<Fault> faults() {
       std::string(kSlope) +
           " if (cell.taps[axis].lower < 0 || cell.taps[axis].upper < 0) gradient[axis] = 0;"};
   return {
+      {"finer_level_has_the_weight_of_the_coarser",
+       {{"texture/mipmap.cuh", "weight = 1 - fraction;", "weight = fraction;"}},
+       {"texture.sample_lod/1d.f32x1.linear/random/typical"}},
       {"X01_no_slope_in_the_border_half_texel", {x01}, {kRamp}, 5, "the border (0)"},
       {"X01_in_three_dimensions", {x01}, {random_cases(3)}, 7},
       {"X02_no_scale_under_normalized_coordinates",

@@ -14,6 +14,10 @@ std::vector<Fault> faults() {
   const Edit narrow_rows{"common/rows.cuh", "load_vector<N>(rows.data + row * rows.row_stride,",
                          "load_vector<N>(rows.data + static_cast<int>(row * rows.row_stride),"};
   return {
+      {"adjoint_of_a_store_keeps_one_seed",
+       {{"volume/entries.cuh", "atomicAdd(gradient + channel, seed[channel])",
+         "gradient[channel] = seed[channel]"}},
+       {"volume.store/f32x1/random/typical"}},
       {"V01_jacobian_not_transposed",
        {{kSample, "slopes[channel][axis]",
          "slopes[kChannels == 3 ? axis : channel][kChannels == 3 ? channel : axis]"}},

@@ -11,6 +11,7 @@ namespace adjudge::reference::program {
 std::optional<Value> call_tile_storage(const Call& call);
 std::optional<Value> call_tile_arithmetic(const Call& call);
 std::optional<Value> call_tile_reduction(const Call& call);
+std::optional<Value> call_tile_factors(const Call& call);
 
 /// A primitive for which each thread brings operands of its own, and gets a result of its own.
 struct Exchange {

@@ -1,0 +1,65 @@
+"""What adjudge finds in Warp's transforms and in-place solves, by a route with no adjudge in it."""
+
+import importlib.util
+import sys
+import unittest
+
+from rig_test import folder
+
+if importlib.util.find_spec("warp") is None:
+    sys.exit(77)
+
+import numpy as np
+import warp as wp
+
+if wp.config.version != "1.20.1":
+    sys.exit(77)
+wp.config.kernel_cache_dir = str(folder())
+
+
+@wp.kernel
+def transform(x: wp.array2d(dtype=wp.vec2), y: wp.array2d(dtype=wp.vec2)):
+    direct = wp.tile_load(x, shape=(1, 120))
+    wp.tile_fft(direct)
+    wp.tile_store(x, direct)
+    fast = wp.tile_load(y, shape=(1, 4096))
+    wp.tile_fft(fast)
+    wp.tile_store(y, fast)
+
+
+@wp.kernel
+def solve(
+    a: wp.array2d(dtype=float), b: wp.array(dtype=float), x: wp.array(dtype=float)
+):
+    rest = wp.tile_load(b, shape=1)
+    wp.tile_lower_solve_inplace(wp.tile_load(a, shape=(1, 1)), rest)
+    wp.tile_store(x, rest)
+
+
+class Factors(unittest.TestCase):
+    def test_the_error_of_a_transform_on_the_cpu_grows_with_its_length(self):
+        impulses = [np.eye(1, n, n - 1, np.complex64) for n in (120, 4096)]
+        arrays = [
+            wp.array(x[..., None].view("f4"), wp.vec2, device="cpu") for x in impulses
+        ]
+        wp.launch_tiled(transform, dim=1, inputs=arrays, block_dim=1, device="cpu")
+        for impulse, array in zip(impulses, arrays, strict=True):
+            exact = np.fft.fft(impulse.astype(complex))
+            self.assertLess(abs(np.fft.fft(impulse) - exact).max(), 5e-7)
+            self.assertGreater(
+                abs(array.numpy().view("c8")[..., 0] - exact).max(), 2e-5
+            )
+
+    def test_a_solve_in_place_passes_its_seed_on_unchanged(self):
+        a, b, x = (
+            wp.array(values, dtype=float, requires_grad=True, device="cpu")
+            for values in ([[4.0]], [1.0], [0.0])
+        )
+        with wp.Tape() as tape:
+            wp.launch_tiled(solve, dim=1, inputs=[a, b, x], block_dim=1, device="cpu")
+        tape.backward(x)
+        self.assertEqual((x.numpy()[0], b.grad.numpy()[0]), (0.25, 1.0))
+
+
+if __name__ == "__main__":
+    unittest.main()
