@@ -35,6 +35,7 @@ class Binding {
   const std::string& failure() const { return failure_; }
 
   size_t size() const { return formals_.size(); }
+  const std::string& name(size_t index) const { return formals_[index].name; }
   /// Null if it was left out.
   const Argument* argument(size_t index) const { return bound_[index]; }
   /// None if it was left out.

@@ -168,7 +168,7 @@ const std::map<std::string, const BuiltinRow*, std::less<>>& rows_by_name() {
     for (const auto table :
          {std::span<const BuiltinRow>(kTaskRows), random_builtins(), utility_builtins(),
           tile_storage_builtins(), tile_view_builtins(), tile_arithmetic_builtins(),
-          tile_factor_builtins(), sampling_builtins()}) {
+          tile_factor_builtins(), sampling_builtins(), geometry_builtins()}) {
       for (const BuiltinRow& row : table) {
         for (const std::string& name : words_of(row.names)) rows[name] = &row;
       }

@@ -55,6 +55,8 @@ struct BuiltinRow {
 std::span<const BuiltinRow> random_builtins();
 std::span<const BuiltinRow> utility_builtins();
 std::span<const BuiltinRow> sampling_builtins();
+/// geometry.hpp lists their primitives.
+std::span<const BuiltinRow> geometry_builtins();
 
 /// Every name that a kernel may call, less the types.
 const std::set<std::string, std::less<>>& builtin_names();

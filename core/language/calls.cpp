@@ -50,6 +50,7 @@ Object Checker::call(const syntax::Expression& expression, size_t results) {
     }
     for (Object& item : unpacked(written.operands[0])) arguments.push_back({"", std::move(item)});
   }
+  forget_arguments(expression);
 
   if (callee.is(Kind::type)) return construct(callee.type, arguments);
   if (callee.is_path("builtins.type")) {

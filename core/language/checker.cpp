@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/language/geometry.hpp"
 #include "core/language/python.hpp"
 #include "core/language/syntax/walk.hpp"
 #include "core/language/tiles/tiles.hpp"
@@ -144,7 +145,17 @@ void Checker::forget(const syntax::Statement& source) {
       syntax::for_each_bound_name(target, clear);
       clear(syntax::root_name(target));
     }
+    syntax::for_each_part(statement, [&](const auto& part) { forget_arguments(part); });
   });
+}
+
+void Checker::forget_arguments(const syntax::Expression& call) {
+  if (call.kind != syntax::Expression::Kind::call || !assigns_arguments(call.operands[0].text))
+    return;
+  for (const syntax::Expression& argument : call.operands) {
+    const auto local = locals_.find(syntax::root_name(argument));
+    if (local != locals_.end() && local->second.variable) local->second.object.reset();
+  }
 }
 
 void Checker::check(const syntax::Statement& source, Statement& statement) {
@@ -218,8 +229,8 @@ void Checker::check_for(const syntax::Statement& source, Statement& statement) {
   const Object range = value_of(written);
   const Type type = type_of(range);
   if (range.is(Kind::path)) runtime(range);
-  if (!is_range(range))
-    lack("a loop over {} is not supported; only one over range() is", describe(range));
+  if (!is_range(range) && !is_iterator(type))
+    lack("a loop over {} is not supported; only one over range() or a query is", describe(range));
   if (source.targets[0].kind != syntax::Expression::Kind::name)
     refuse("a loop's variable must be one name");
   // As in Warp, it takes the name from whatever had it.
@@ -228,6 +239,7 @@ void Checker::check_for(const syntax::Statement& source, Statement& statement) {
   const Type index = Type::of(Scalar::i32);
   statement.variable =
       earlier && function_.variables[*earlier].type == index ? *earlier : declare(name, index);
+  if (is_iterator(type)) return check_query_loop(source, range, statement);
 
   std::vector<Object> limits = folded(Object::of_items(items_of(range))).items;
   std::optional<int64_t> trips;
@@ -261,6 +273,33 @@ void Checker::check_for(const syntax::Statement& source, Statement& statement) {
   statement.has_plain_limits =
       syntax::calls(written, "range") &&
       std::all_of(written.operands.begin() + 1, written.operands.end(), is_plain_limit);
+}
+
+void Checker::check_query_loop(const syntax::Statement& source, Object query,
+                               Statement& statement) {
+  const auto add_assignment = [&](const Object& target, const Object& value) {
+    const std::shared_ptr<Node> node = assignment(target, value).node;
+    locate(*node, statement.where);
+    statement.body.push_back({Statement::Kind::expression, statement.where, node});
+  };
+  // As in Warp, the loop uses up a query that is in a variable.
+  if (!query.node->is(Node::Kind::variable)) {
+    const std::string name = fmt::format("query#{}", function_.variables.size());
+    const Object own = make(
+        {.kind = Node::Kind::variable, .type = query.type, .index = declare(name, query.type)});
+    add_assignment(own, query);
+    query = own;
+  }
+  const Object index = make(
+      {.kind = Node::Kind::variable, .type = Type::of(Scalar::i32), .index = statement.variable});
+  add_assignment(index, Object::of_integer(0));
+  forget(source);
+  Statement loop{Statement::Kind::while_loop, statement.where,
+                 located(next_of(query, index), *source.value).node};
+  ++loops_;
+  loop.body = check_region(source.body);
+  --loops_;
+  statement.body.push_back(std::move(loop));
 }
 
 void Checker::unroll(const syntax::Statement& source, const std::vector<Object>& limits,

@@ -73,11 +73,14 @@ class Checker {
   Statement refused(const syntax::Statement& source, const Refusal& refusal);
   void check_branch(const syntax::Statement& source, Statement& statement);
   void check_for(const syntax::Statement& source, Statement& statement);
+  void check_query_loop(const syntax::Statement& source, Object query, Statement& statement);
   void unroll(const syntax::Statement& source, const std::vector<Object>& limits, int64_t trips,
               Statement& statement);
   Object check_return(const syntax::Statement& source);
   /// What the variables that `source` assigns hold is no longer known.
   void forget(const syntax::Statement& source);
+  /// The same for those that a builtin assigns through its arguments, if this calls one.
+  void forget_arguments(const syntax::Expression& call);
 
   // assignments.cpp
   Object check_assignment(const syntax::Statement& source);

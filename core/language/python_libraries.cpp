@@ -5,6 +5,7 @@
 #include <map>
 #include <numbers>
 
+#include "core/language/geometry.hpp"
 #include "core/language/python.hpp"
 #include "core/language/tiles/tiles.hpp"
 #include "core/model/dtype.hpp"
@@ -46,6 +47,7 @@ void add_types(Names& names) {
   }
   for (int rank = 1; rank <= 3; ++rank)
     add(fmt::format("Texture{}D", rank), {.kind = Type::Kind::texture, .rank = rank});
+  for (const auto& [name, type] : geometry_types()) add(name, type);
   add("handle", Type::of(Scalar::u64));
   add("Scalar", Type::of(Scalar::any));
   add("Int", Type::of(Scalar::any_integer));
@@ -241,6 +243,8 @@ Object attribute(const Object& base, const std::string& name) {
 
 Object subscript(const Object& base, const std::vector<Object>& indices) {
   if (indices.empty()) refuse("a subscript needs an index");
+  // As in wp.HashGridQuery[wp.float64].
+  if (base.is(Kind::type) && is_iterator(base.type)) return base;
   if (base.is(Kind::path)) {
     const std::vector<Object> rest(indices.begin() + 1, indices.end());
     const Object shape = rest.size() == 1 ? rest[0] : Object::of_items(rest);

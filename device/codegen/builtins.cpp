@@ -186,7 +186,8 @@ Operand lower_primitive(const Call& call) {
   if (name.starts_with("atomic_")) {
     if (auto old = atomic(builder, name.substr(name.find('_') + 1), operands)) return *old;
   }
-  for (const auto family : {lower_factors, lower_tile, lower_sampling, lower_math}) {
+  for (const auto family :
+       {lower_factors, lower_tile, lower_sampling, lower_geometry, lower_math}) {
     if (auto result = family(call)) return *result;
   }
   lack("wp.{} of {} is not supported", name, type.name());

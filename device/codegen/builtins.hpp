@@ -24,6 +24,7 @@ std::optional<Operand> lower_math(const Call& call);
 std::optional<Operand> lower_tile(const Call& call);
 std::optional<Operand> lower_factors(const Call& call);
 std::optional<Operand> lower_sampling(const Call& call);
+std::optional<Operand> lower_geometry(const Call& call);
 
 Operand convert(Builder& builder, const Operand& value, Scalar to);
 /// One of < <= == != > >=.

@@ -18,12 +18,19 @@ constexpr const char* kNoError = "(nothing was thrown)";
 std::string source_ending_in(const std::string& line) {
   return R"(import warp as wp
 @wp.kernel
-def k(x: wp.array[float], n: wp.array[int], tex: wp.Texture1D, f: wp.uint64, v: wp.uint64, i: wp.uint64):
+def k(x: wp.array[float], n: wp.array[int], tex: wp.Texture1D, f: wp.uint64, v: wp.uint64, i: wp.uint64,
+      mesh: wp.uint64, bvh: wp.uint64, grid: wp.uint64):
     p = wp.vec3(x[0])
     g = wp.vec3()
     q = wp.transform()
     t = wp.tile_ones((2, 2), float)
     r = wp.tile_zeros(2, int)
+    j = int(0)
+    boxes = wp.bvh_query_aabb(bvh, g, p)
+    faces = wp.mesh_query_aabb(mesh, g, p)
+    near = wp.hash_grid_query(grid, p, 1.0)
+    tiled_boxes = wp.tile_bvh_query_aabb(bvh, g, p)
+    tiled_faces = wp.tile_mesh_query_aabb(mesh, g, p)
     )" + line +
          "\n";
 }
@@ -49,6 +56,12 @@ std::string error_in_reference(const std::string& line) {
     c.inputs[name + std::string("values")] = Tensor::zeros(dtype, {1, width});
     c.inputs[name + std::string("background")] = Tensor::zeros(dtype, {width});
   }
+  c.params.set("objects", Params::Words{"mesh=mesh", "bvh=bvh", "grid=grid"});
+  for (const char* name : {"mesh.points", "bvh.lowers", "bvh.uppers", "grid.points"})
+    c.inputs[name] = Tensor::of(DType::f32, {3, 3}, {1, 0, 0, 0, 1, 0, 0, 0, 1});
+  c.inputs["mesh.indices"] = Tensor::of(DType::i32, {3}, {0, 1, 2});
+  c.inputs["grid.cell_width"] = Tensor::of(DType::f64, {}, {1});
+  c.inputs["grid.dims"] = Tensor::of(DType::i32, {3}, {2, 2, 2});
   return testing::message_of([&] {
     validate(c);
     reference::program::rehearse(c);
@@ -116,6 +129,33 @@ const std::map<std::string, std::string> kSampleArguments{
     {"tile_fft tile_ifft", "wp.tile_zeros((2, 2), wp.vec2)"},
     {"tile_matmul tile_dot tile_assign", "t, t"},
     {"tile_extract", "t, 0, 1"},
+    {"mesh_get mesh_get_bvh", "mesh"},
+    {"mesh_get_point mesh_get_velocity mesh_get_index mesh_eval_face_normal mesh_get_group_root",
+     "mesh, 0"},
+    {"mesh_eval_position mesh_eval_velocity", "mesh, 0, 0.5, 0.25"},
+    {"mesh_query_point mesh_query_point_no_sign mesh_query_furthest_point_no_sign "
+     "mesh_query_point_sign_normal mesh_query_point_sign_parity "
+     "mesh_query_point_sign_winding_number mesh_query_sphere",
+     "mesh, p, 1.0"},
+    {"mesh_query_ray mesh_query_ray_anyhit", "mesh, p, wp.vec3(1.0), 9.0"},
+    {"mesh_query_ray_count_intersections mesh_query_aabb tile_mesh_query_aabb "
+     "mesh_query_aabb_tiled",
+     "mesh, p, wp.vec3(1.0)"},
+    {"bvh_query_aabb bvh_query_ray tile_bvh_query_aabb tile_bvh_query_ray bvh_query_aabb_tiled "
+     "bvh_query_ray_tiled",
+     "bvh, p, wp.vec3(1.0)"},
+    {"bvh_query_capsule", "bvh, p, wp.vec3(1.0), 1.0"},
+    {"bvh_query_sphere", "bvh, p, 1.0"},
+    {"bvh_get_group_root", "bvh, 0"},
+    {"hash_grid_query", "grid, p, 1.0"},
+    {"hash_grid_point_id", "grid, 0"},
+    {"bvh_query_next", "boxes, j"},
+    {"mesh_query_next mesh_query_aabb_next", "faces, j"},
+    {"hash_grid_query_next", "near, j"},
+    {"tile_bvh_query_next bvh_query_next_tiled tile_query_valid", "tiled_boxes"},
+    {"tile_mesh_query_aabb_next mesh_query_aabb_next_tiled", "tiled_faces"},
+    {"closest_point_edge_edge", "p, wp.vec3(1.0), g, wp.vec3(2.0), 0.001"},
+    {"intersect_tri_tri", "p, p, p, g, g, g"},
     {"texture_sample", "tex, x[0], dtype=float"},
     {"volume_sample", "f, p, 1, float"},
     {"volume_sample_f", "f, p, 1"},

@@ -38,6 +38,8 @@ struct Rule {
   bool guarded = false;
   /// Cheap and pure: it is written out where it is used, and has no variable.
   bool inlined = false;
+  /// It reads arrays through an id, and its adjoint adds to their gradients.
+  bool reads_object = false;
 };
 
 /// One `$` of a rule.

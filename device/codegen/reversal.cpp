@@ -82,9 +82,13 @@ class Planner {
     for_each_instruction(function_.block, [&](const Instruction& instruction) {
       connect_blocks(instruction);
       const Values operands = differentiated_operands(instruction);
+      const bool reads_object = instruction.callee ? all_.of(*instruction.callee).reads_objects
+                                                   : instruction.rule.reads_object;
+      plan_.reads_objects = plan_.reads_objects || reads_object;
       for (const ValueId result : instruction.results) {
         for (const ValueId operand : operands) connect(operand, result);
-        if (instruction.blocks.empty() && std::ranges::any_of(instruction.operands, is_array))
+        if (reads_object ||
+            (instruction.blocks.empty() && std::ranges::any_of(instruction.operands, is_array)))
           inputs.push_back(result);
       }
       if (reverses_write(instruction))
@@ -190,7 +194,8 @@ std::vector<std::string> Reversal::statements_of(const Instruction& instruction)
       has_target = true;
       has_active_target |= is_active(instruction.operands[slot.index]);
     }
-    const bool touches_gradients = instruction.op >= Op::load && instruction.op != Op::accumulate;
+    const bool touches_gradients = instruction.rule.reads_object ||
+                                   (instruction.op >= Op::load && instruction.op != Op::accumulate);
     if (!lacks_seed && (has_active_target || !has_target || touches_gradients))
       statements.push_back(statement);
   }

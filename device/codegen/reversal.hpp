@@ -29,6 +29,7 @@ struct Reversal {
   std::map<const Block*, Frame> frames;
   /// Its adjoint has work to do even where its results have no seed.
   bool reverses_writes = false;
+  bool reads_objects = false;  ///< See Rule::reads_object. Its callees count.
   std::optional<Obstacle> obstacle;
 
   bool is_active(ValueId value) const { return active.contains(value); }

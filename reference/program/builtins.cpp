@@ -145,6 +145,7 @@ Value call_primitive(const Call& call) {
   if (std::optional<Value> result = call_utility(call)) return std::move(*result);
   if (name == "print" || name == "printf") return Record();
   if (std::optional<Value> result = call_sampling(call)) return std::move(*result);
+  if (std::optional<Value> result = call_geometry(call)) return std::move(*result);
   lack("wp.{} is not supported", name);
 }
 

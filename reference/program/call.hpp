@@ -24,8 +24,12 @@ Value call_atomic(const Call& call, const Slot& element);
 /// A math builtin or a bitwise one, on numbers.
 Value call_math(const std::string& name, const std::vector<Value>& arguments, const Type& result);
 
+/// What the id in the first argument stands for. Throws a Fault unless it is of this kind.
+const Object& object_of(const Call& call, Object::Kind kind);
+
 /// Each of these is empty if the primitive is not one of its own.
 std::optional<Value> call_utility(const Call& call);
 std::optional<Value> call_sampling(const Call& call);
+std::optional<Value> call_geometry(const Call& call);
 
 }  // namespace adjudge::reference::program

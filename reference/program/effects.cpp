@@ -97,6 +97,9 @@ Effects effects_on_path(const Thread& thread, traced::Tape& tape) {
       record_float(effect, cell, tape, launch.profile);
     } else if (effect.writes()) {
       record_integer(effect, cell, launch.integer_at(address));
+      if (effect.integer >= kRootOfGroup &&
+          launch.kernel->primitives.contains("bvh_get_group_root"))
+        effect.alone = {.high = INT32_MAX, .kind = Expectation::Kind::loose};
     }
     effect.race = cell.race;
     effect.is_contested = cell.is_contested;

@@ -56,10 +56,13 @@ class Run {
   Run(const Case& c, const Profile& profile, const Demands& demands = {})
       : launch_{c, adjudge::program::options_of(c), profile, demands},
         program_(Program::of(c.params)) {
-    const Instance instance = program_->instance_for(c.inputs, launch_.options.tile_block);
+    const Instance instance = program_->instance_for(c.inputs, launch_.options);
     launch_.kernel = &program_->typed(instance);
     if (demands.trace != nullptr) demands.trace->add({.instances = {instance}});
     for (const Leaf& leaf : program_->leaves()) prepare(leaf);
+    for (const Object& object : launch_.options.objects.all) {
+      if (object.kind == Object::Kind::volume) list_volume(launch_, object.name);
+    }
     try {
       demands.only_thread ? follow(*demands.only_thread) : run();
     } catch (const Undetermined& cause) {
@@ -104,7 +107,6 @@ class Run {
  private:
   void prepare(const Leaf& leaf) {
     const Options& options = launch_.options;
-    if (launch_.given.has_input(leaf.name + ".ijk")) list_volume(launch_, leaf.name);
     if (leaf.type.kind == Type::Kind::texture) list_texture(launch_, leaf.name, leaf.type.rank);
     if (leaf.type.kind != Type::Kind::array &&
         (options.is_output(leaf.name) ||

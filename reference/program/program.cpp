@@ -42,14 +42,17 @@ void check_input(const Leaf& leaf, const Tensor& tensor) {
   if (!mismatch.empty()) throw Fault(mismatch);
 }
 
-Value argument_of(const std::string& name, const Type& type, const Case& c) {
+Value argument_of(const std::string& name, const Type& type, const Launch& launch) {
+  const Case& c = launch.given;
   if (type.kind == Kind::structure) {
     Record record;
     for (const auto& [field, own] : type.fields())
-      record.fields.push_back(argument_of(fmt::format("{}.{}", name, field), own, c));
+      record.fields.push_back(argument_of(fmt::format("{}.{}", name, field), own, launch));
     return record;
   }
-  if (type.kind == Kind::texture || c.has_input(name + ".ijk")) return Resource{name};
+  if (type.kind == Kind::texture) return Resource{name};
+  if (type == Type::of(Scalar::u64) && !c.has_input(name))
+    return Data::integer(launch.options.objects.id_of(name), Scalar::u64);
   std::vector<Leaf> leaves;
   add_leaves(name, type, leaves);
   if (leaves.empty()) lack("an array of empty structs is not supported");
@@ -121,7 +124,7 @@ std::vector<Leaf> Program::leaves() const {
   return all;
 }
 
-Instance Program::instance_for(const TensorMap& inputs, int tile_block) const {
+Instance Program::instance_for(const TensorMap& inputs, const Options& options) const {
   const std::vector<Leaf> all = leaves();
   for (const Leaf& leaf : all) {
     const auto found = inputs.find(leaf.name);
@@ -132,20 +135,17 @@ Instance Program::instance_for(const TensorMap& inputs, int tile_block) const {
       if (!std::ranges::equal(extents, std::span(found->second.shape()).first(leaf.type.rank))) {
         fault("the fields of the array '{}' differ in shape", leaf.array);
       }
-    } else if (leaf.type != Type::of(Scalar::u64) || !inputs.contains(leaf.name + ".ijk")) {
+    } else if (leaf.type != Type::of(Scalar::u64) || options.objects.id_of(leaf.name) == 0) {
       fault("the case needs the input '{}', which is {}", leaf.name, leaf.type.name());
     }
   }
   for (const auto& input : inputs) {
-    const auto takes = [&](const Leaf& leaf) {
-      return input.first == leaf.name ||
-             (leaf.type == Type::of(Scalar::u64) && input.first.starts_with(leaf.name + "."));
-    };
-    if (std::ranges::none_of(all, takes)) {
+    if (std::ranges::count(all, input.first, &Leaf::name) == 0 &&
+        !options.objects.owns(input.first)) {
       fault("input '{}' is no argument of the kernel '{}'", input.first, definition().text);
     }
   }
-  Instance instance{parameters_, tile_block > 0 ? tile_block : kNoBlock};
+  Instance instance{parameters_, options.tile_block > 0 ? options.tile_block : kNoBlock};
   for (size_t i = 0; Type& type : instance.parameters) {
     const std::string& name = definition().parameters[i++].name;
     if (type.is_generic() && inputs.contains(name))
@@ -170,8 +170,7 @@ void run_kernel(Thread& thread) {
   std::vector<Value> arguments;
   arguments.reserve(kernel.variables.size());
   for (size_t i = 0; i < kernel.parameters; ++i)
-    arguments.push_back(
-        argument_of(kernel.variables[i].name, kernel.variables[i].type, launch.given));
+    arguments.push_back(argument_of(kernel.variables[i].name, kernel.variables[i].type, launch));
   if (!thread.lane && has_distinct_lanes(launch)) return run_lanes(thread, kernel, arguments);
   Interpreter(thread, kernel, std::move(arguments)).execute(kernel.body);
 }

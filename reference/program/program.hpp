@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/language/source_file.hpp"
-#include "core/model/case.hpp"
+#include "core/ops/program/options.hpp"
 #include "reference/program/fault.hpp"
 #include "reference/program/trace.hpp"
 
@@ -39,7 +39,7 @@ class Program {
   std::vector<Leaf> leaves() const;
 
   /// Throws a Fault unless the inputs are the kernel's arguments, in their types.
-  Instance instance_for(const TensorMap& inputs, int tile_block) const;
+  Instance instance_for(const TensorMap& inputs, const adjudge::program::Options& options) const;
   /// For a launch that is not known.
   Instance example() const;
   const language::Function& typed(const Instance& instance) const;

@@ -40,13 +40,12 @@ Value sample_texture(const Call& call) {
 
 /// `held` is the type of values that the call asks for, if any.
 const Volume& volume_of(const Call& call, const Type* held = nullptr) {
-  const auto* id = call.arguments[0].as<Resource>();
-  if (id == nullptr) fault("a volume must be an argument whose voxels the case lists");
-  const Volume& volume = call.thread.launch().volumes.at(id->name);
+  const Volume& volume =
+      call.thread.launch().volumes.at(object_of(call, Object::Kind::volume).name);
   if (held == nullptr || volume.type == nanovdb::ValueType{dtype_of(held->scalar), held->count()})
     return volume;
-  fault({.kind = Need::Kind::volume, .name = id->name, .type = *held},
-        fmt::format("the volume '{}' does not hold {}", id->name, held->name()));
+  fault({.kind = Need::Kind::volume, .name = volume.name, .type = *held},
+        fmt::format("the volume '{}' does not hold {}", volume.name, held->name()));
 }
 
 Voxel voxel_of(const Call& call) {

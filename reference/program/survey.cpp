@@ -181,6 +181,8 @@ class Surveyor {
   }
 
   bool walk_branch(const Statement& branch) {
+    // A query in the condition may assign to its arguments.
+    forget(Statement{.value = branch.value}.assigned());
     if (const std::optional<bool> holds = truth(*branch.value))
       return walk(*holds ? branch.body : branch.otherwise);
     const std::vector<Known> before = current_->variables;
@@ -212,6 +214,7 @@ class Surveyor {
   }
 
   void walk_while(const Statement& loop) {
+    forget(Statement{.value = loop.value}.assigned());
     if (truth(*loop.value) == false) return;
     const std::set<size_t> assigned = loop.assigned();
     forget(assigned);

@@ -18,7 +18,14 @@ struct Triangle;
 
 namespace adjudge::reference::program {
 
+using adjudge::program::Object;
 using adjudge::program::Options;
+
+struct Items;
+struct Hits;
+
+/// Added to a group, it stands for that group's root, whose number is the implementation's own.
+inline constexpr int64_t kRootOfGroup = 1 << 30;
 
 /// One scalar of an array. The name is a key of the case's inputs.
 struct Address {
@@ -103,6 +110,7 @@ struct Launch {
   const language::Function* kernel = nullptr;
   std::map<std::string, texture::Texture> textures;
   std::map<std::string, Volume> volumes;
+  mutable std::map<const Object*, std::shared_ptr<const Items>> items;  ///< Once they are needed.
   /// The scalars that one thread reads while another writes them.
   std::set<Address> contested;
   /// If the threads run one after another: the integers that earlier ones have written.
@@ -172,6 +180,7 @@ class Thread {
   syntax::Line line;            ///< Of the statement being run.
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
   std::optional<int> lane;      ///< The one thread of its block that is running.
+  std::vector<std::shared_ptr<const Hits>> queries;  ///< Of each that it has started.
   Order order = Order::rising;
   bool met_open_order = false;
   std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;

@@ -54,10 +54,7 @@ std::vector<Value> Tile::elements() const {
   return all;
 }
 
-const Data& Value::data() const {
-  if (as<Data>() == nullptr) lack("a volume's id as a number is not supported");
-  return *as<Data>();
-}
+const Data& Value::data() const { return std::get<Data>(*this); }
 
 Progression Progression::between(int64_t start, int64_t stop, int64_t step) {
   if (step == 0) fault("a range's step is 0");

@@ -73,7 +73,7 @@ struct Tile {
   std::vector<Value> elements() const;
 };
 
-/// An argument that is a texture, or a volume's uint64.
+/// An argument that is a texture.
 struct Resource {
   std::string name;
 };
@@ -91,7 +91,7 @@ struct Value : std::variant<std::monostate, Data, Record, Tile, Array, Resource>
   }
   bool is_set() const { return index() != 0; }
 
-  /// Of a value whose type is a number. Throws a Fault for a volume's id.
+  /// Of a value whose type is a number.
   const Data& data() const;
   /// Of a value whose type is an integer or a bool.
   int64_t integer() const { return data().words[0].integer; }

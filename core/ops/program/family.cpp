@@ -101,6 +101,7 @@ void check_launch(const Options& options, const LaunchOptions& launch) {
 Signature signature(const Case& c) {
   const Options options = options_of(c);
   check_launch(options, c.launch);
+  check_objects(c, options.objects);
   const auto type_of = [&](const std::string& name, std::string_view param) -> TensorType {
     if (!c.has_input(name)) {
       throw InputError(fmt::format("param '{}' names '{}', which is not an input", param, name));
@@ -146,6 +147,9 @@ void add_ops(std::vector<Op>& ops) {
                  {.name = "bind", .optional = true},
                  {.name = "outputs", .optional = true},
                  {.name = "differentiable", .optional = true},
+                 {.name = "objects", .optional = true},
+                 {.name = "ids", .optional = true},
+                 {.name = "roots", .optional = true},
                  {.name = "samplers", .optional = true}},
       .inputs = {{"*", "each of the kernel's arguments, by its name", true, true}},
       .outputs = {{"*", "each array in 'outputs', after the launch", true, true}},

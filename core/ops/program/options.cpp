@@ -105,6 +105,7 @@ Options options_of(const Case& c) {
   for (const auto& [name, text] : settings_of(params, "samplers")) {
     options.samplers[name] = sampler_of(name, text);
   }
+  options.objects = objects_of(c);
   return options;
 }
 

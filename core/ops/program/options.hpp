@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/case.hpp"
+#include "core/ops/program/objects.hpp"
 
 namespace adjudge::program {
 
@@ -33,6 +34,7 @@ struct Options {
   std::vector<std::string> outputs;         ///< The arrays whose final contents are results.
   std::vector<std::string> differentiable;  ///< The arrays that have gradients.
   std::map<std::string, Sampler> samplers;  ///< By texture argument.
+  Objects objects;
 
   bool is_output(std::string_view name) const;
   /// What windows count: the blocks if there is a `tile_block`, and else the threads.

@@ -16,8 +16,13 @@ ADJUDGE_TASK T dot(const Vec<T, 3>& a, const Vec<T, 3>& b) {
 }
 
 template <class T>
-ADJUDGE_TASK Vec<T, 3> cross(const Vec<T, 3>& a, const Vec<T, 3>& b) {
+ADJUDGE_TASK Vec<T, 3> plain_cross(const Vec<T, 3>& a, const Vec<T, 3>& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+// No templates, so that they win over math::cross where a kernel includes both.
+ADJUDGE_TASK Vec3 cross(const Vec3& a, const Vec3& b) { return plain_cross(a, b); }
+ADJUDGE_TASK Vec<double, 3> cross(const Vec<double, 3>& a, const Vec<double, 3>& b) {
+  return plain_cross(a, b);
 }
 
 /// 1 / |a|, or 0 where there is no direction.

@@ -7,7 +7,6 @@
 
 #include "core/model/error.hpp"
 #include "core/ops/texture/options.hpp"
-#include "core/ops/volume/options.hpp"
 #include "device/kernels/program/tasks.hpp"
 #include "device/kernels/program/texture.hpp"
 
@@ -37,7 +36,13 @@ Tensor with_whole_elements(const Tensor& tensor, int rank) {
 class Stager {
  public:
   Stager(const Options& options, Staging& staging)
-      : case_(staging.the_case()), options_(options), staging_(staging) {}
+      : case_(staging.the_case()), options_(options), staging_(staging) {
+    objects_ = {options.objects, staging, [&](const std::string& name, const Type& element) {
+                  return array({.name = name, .type = Type::array(element, 1)});
+                }};
+  }
+
+  const StagedObjects& objects() const { return objects_; }
 
   Bytes bytes_of(const Parameter& parameter) {
     const std::string& name = parameter.name;
@@ -46,9 +51,11 @@ class Stager {
       throw InputError(
           fmt::format("'{}' is not an array, so it is no output and has no gradient", name));
     if (parameter.type.is(Type::Kind::texture)) return argument(texture(parameter));
-    if (parameter.type == Type::of(Scalar::u64) && case_.has_input(name + ".ijk"))
-      return argument(volume(name + "."));
-    const Tensor value = fitting_input(parameter).contiguous();
+    if (parameter.type == Type::of(Scalar::u64) && !case_.has_input(name) &&
+        options_.objects.id_of(name) != 0)
+      return argument(objects_.address_of(options_.objects.id_of(name)));
+    const Tensor& given = fitting_input(parameter);
+    const Tensor value = objects_.on_device(name, given).value_or(given.contiguous());
     if (parameter.type.scalar != Scalar::boolean) return value.storage();
     Bytes flags = value.storage();
     for (std::byte& flag : flags) flag = std::min(flag, std::byte{1});
@@ -57,7 +64,7 @@ class Stager {
 
   void refuse_unused_inputs() const {
     for (const auto& input : case_.inputs) {
-      if (!used_.contains(input.first)) {
+      if (!used_.contains(input.first) && !options_.objects.owns(input.first)) {
         throw InputError(fmt::format("input '{}' is no argument of the kernel '{}'", input.first,
                                      options_.kernel));
       }
@@ -87,10 +94,11 @@ class Stager {
   }
 
   Buffer values(const std::string& name, const Tensor& given, int rank) {
-    const Tensor tensor = with_whole_elements(given, rank);
+    const std::optional<Tensor> renumbered = objects_.on_device(name, given);
+    const Tensor tensor = renumbered ? *renumbered : with_whole_elements(given, rank);
     if (!options_.is_output(name))
-      return tensor.strides() == given.strides() ? staging_.input(name)
-                                                 : staging_.upload(tensor, name);
+      return !renumbered && tensor.strides() == given.strides() ? staging_.input(name)
+                                                                : staging_.upload(tensor, name);
     return case_.seeds ? staging_.upload(tensor, name) : staging_.output(name, tensor);
   }
 
@@ -162,48 +170,17 @@ class Stager {
     return texture;
   }
 
-  /// A value grid, from the inputs of a volume case with this prefix.
-  Address volume(const std::string& prefix) {
-    Case grid{.op = "volume.lookup", .inputs = {{"at", Tensor::zeros(DType::i32, {0, 3})}}};
-    for (const char* part : {"ijk", "values", "background", "matrix", "translation"}) {
-      if (!case_.has_input(prefix + part)) continue;
-      used_.insert(prefix + part);
-      grid.inputs[part] = case_.input(prefix + part);
-    }
-    const Bytes buffer = built_grid(std::move(grid), prefix);
-    const Address address = staging_.session().allocate(buffer.size(), prefix + "grid");
-    staging_.session().write(address, buffer);
-    return address;
-  }
-
-  static Bytes built_grid(Case grid, const std::string& prefix) {
-    try {
-      if (grid.has_input("translation"))
-        grid.inputs.try_emplace("matrix",
-                                Tensor::of(DType::f64, {3, 3}, {1, 0, 0, 0, 1, 0, 0, 0, 1}));
-      Case voxels = grid;
-      voxels.inputs.erase("matrix");
-      voxels.inputs.erase("translation");
-      validate(voxels);
-      if (grid.has_input("matrix")) require_shape(grid, "matrix", {3, 3}, "[3,3]");
-      if (grid.has_input("translation")) require_shape(grid, "translation", {3}, "[3]");
-      return nanovdb::build_grid(adjudge::volume::listed_voxels(voxels),
-                                 {.transform = adjudge::volume::listed_transform(grid)})
-          .buffer;
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("in the inputs '{}*': {}", prefix, error.what()));
-    }
-  }
-
   const Case& case_;
   const Options& options_;
   Staging& staging_;
   std::set<std::string> used_;
+  StagedObjects objects_;
 };
 
 }  // namespace
 
-Bytes stage_arguments(const codegen::Kernel& kernel, const Options& options, Staging& staging) {
+StagedArguments stage_arguments(const codegen::Kernel& kernel, const Options& options,
+                                Staging& staging) {
   Bytes bytes = argument(
       kernels::program::tasks_of(options.dim, options.is_plain_launch ? 0 : options.tile_block));
   bytes.resize(kernel.argument_bytes);
@@ -211,7 +188,7 @@ Bytes stage_arguments(const codegen::Kernel& kernel, const Options& options, Sta
   for (const Parameter& parameter : kernel.parameters)
     std::ranges::copy(stager.bytes_of(parameter), &bytes[parameter.offset]);
   stager.refuse_unused_inputs();
-  return bytes;
+  return {bytes, stager.objects()};
 }
 
 }  // namespace adjudge::device::program

@@ -3,13 +3,18 @@
 
 #include "core/ops/program/options.hpp"
 #include "device/codegen/compiler.hpp"
-#include "device/launch/staging.hpp"
+#include "device/launch/program/objects.hpp"
 
 namespace adjudge::device::program {
 
+struct StagedArguments {
+  Bytes bytes;
+  StagedObjects objects;
+};
+
 /// Stages the inputs and returns the kernel's struct of arguments. Throws InputError for an input
 /// that is missing, or does not fit its parameter, or has none.
-Bytes stage_arguments(const codegen::Kernel& kernel, const adjudge::program::Options& options,
-                      Staging& staging);
+StagedArguments stage_arguments(const codegen::Kernel& kernel,
+                                const adjudge::program::Options& options, Staging& staging);
 
 }  // namespace adjudge::device::program

@@ -52,14 +52,16 @@ LaunchShape shape_of(const codegen::Function& kernel, const Options& options, St
 Outputs run(const Case& c, Staging& staging) {
   const Options options = adjudge::program::options_of(c);
   const codegen::Kernel kernel = compile_kernel(c, options);
-  const Bytes arguments = stage_arguments(kernel, options, staging);
+  const auto [arguments, objects] = stage_arguments(kernel, options, staging);
   const LaunchShape shape = shape_of(*kernel.function, options, staging);
   const std::shared_ptr<const Module> module = staging.library().load_generated(
       codegen::write_module({kernel}, codegen::Target::cuda, codegen::Launching::internal));
   // As on a tape, the adjoint finds the arrays as the forward pass left them.
   staging.launch_loaded({module, kernel.forward_entry()}, shape, {arguments});
   if (c.seeds) staging.launch_loaded({module, kernel.adjoint_entry()}, shape, {arguments});
-  return staging.finish();
+  Outputs outputs = staging.finish();
+  objects.restore(outputs);
+  return outputs;
 }
 
 }  // namespace

@@ -57,6 +57,29 @@ def k(x: wp.array(dtype=float), out: wp.array(dtype=float)):
               ElementsAre(576, 384, 288));
 }
 
+TEST(ProgramLaunch, IdsAreValuesAndGradientsReachAMeshThroughThem) {
+  Case c = case_of(R"(@wp.func
+def height(mesh: wp.uint64):
+    return wp.mesh_eval_position(mesh, 0, 0.5, 0.125)[2] + wp.mesh_get(mesh).points[1][0]
+@wp.kernel
+def k(ids: wp.array(dtype=wp.uint64), copy: wp.array(dtype=wp.uint64), out: wp.array(dtype=float)):
+    copy[0] = ids[1]
+    out[0] = height(ids[1]))",
+                   "1",
+                   {{"ids", Tensor::of(DType::i64, {2}, {0, 1})},
+                    {"copy", Tensor::zeros(DType::i64, {1})},
+                    {"out", floats({1}, {0})},
+                    {"m.points", floats({3, 3}, {0, 0, 8, 1, 0, 0, 0, 1, 0})},
+                    {"m.indices", Tensor::of(DType::i32, {3}, {0, 1, 2})}});
+  c.params.set("objects", Params::Words{"m=mesh"});
+  c.params.set("ids", Params::Words{"ids"});
+  c.params.set("differentiable", Params::Words{"out", "m.points"});
+  EXPECT_THAT(result_of(c, "copy"), ElementsAre(1));
+  EXPECT_THAT(result_of(c, "out"), ElementsAre(5));
+  EXPECT_THAT(gradients_of(c, {{"out", floats({1}, {1})}}).at("m.points").scalars(),
+              ElementsAre(0, 0, 0.5, 1, 0, 0.125, 0, 0, 0.375));
+}
+
 TEST(ProgramLaunch, AnEarlyReturnDoesNotLeaveTheGridStrideLoop) {
   Case c = case_of(R"(@wp.kernel
 def k(x: wp.array(dtype=float), out: wp.array(dtype=float)):

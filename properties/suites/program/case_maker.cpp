@@ -328,8 +328,7 @@ Case CaseMaker::awkward(Draw& draw) const {
   const adjudge::program::Options options = adjudge::program::options_of(c);
   // Warp's searches and pointers take an array to be contiguous, so their callers pass no views.
   const auto program = reference::program::Program::of(c.params);
-  const auto& primitives =
-      program->typed(program->instance_for(c.inputs, options.tile_block)).primitives;
+  const auto& primitives = program->typed(program->instance_for(c.inputs, options)).primitives;
   const bool takes_views = !primitives.contains("lower_bound") && !primitives.contains("pointer");
   c.wants.emplace();
   for (const Leaf& leaf : leaves_) {

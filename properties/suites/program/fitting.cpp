@@ -8,6 +8,7 @@
 #include "core/model/pattern.hpp"
 #include "core/ops/op.hpp"
 #include "core/ops/program/options.hpp"
+#include "properties/suites/program/objects.hpp"
 #include "reference/program/fault.hpp"
 
 namespace adjudge::properties::program {
@@ -81,6 +82,7 @@ class Fitting {
 
   void start_from(const Case& c) {
     kept_ = c.inputs;
+    objects_.start_from(c);
     tiled_ = c.params.has("tile_block") && !given_.partial.params.has("tile_block");
     if (c.params.has("samplers")) samplers_ = c.params.words("samplers");
     for (const Leaf& leaf : leaves_) {
@@ -137,14 +139,14 @@ class Fitting {
   }
 
   bool supply(const Need& need) {
+    if (objects_.supply(need)) return true;
+    if (need.kind == Need::Kind::volume) return false;
     if (need.kind == Need::Kind::extent) return grow(need);
     if (need.kind == Need::Kind::tiles) {
       start(kTiledExtent);
       return !std::exchange(tiled_, true);
     }
-    std::erase_if(kept_, [&](const auto& input) {
-      return input.first == need.name || input.first.starts_with(need.name + ".");
-    });
+    kept_.erase(need.name);
     return contents_.emplace(need.name, need.type).second;
   }
 
@@ -187,15 +189,6 @@ class Fitting {
     return known != contents_.end() ? known->second : Type::of(Scalar::f32);
   }
 
-  bool take_kept(Case& c, const Leaf& leaf) const {
-    const size_t before = c.inputs.size();
-    for (const auto& input : kept_) {
-      if (input.first == leaf.name || input.first.starts_with(leaf.name + "."))
-        c.inputs.insert(input);
-    }
-    return c.inputs.size() > before;
-  }
-
   Tensor numbers_of(const Leaf& leaf) const {
     const Shape extents = leaf.type.kind == Kind::array ? extents_.at(leaf.array) : Shape();
     const auto old = kept_.find(leaf.name);
@@ -205,15 +198,15 @@ class Fitting {
     return overlaid(make_leaf(given_, leaf, extents, recipe_, seed_), old->second);
   }
 
-  Case build() const {
+  Case build() {
     Case c = given_.partial.forward();
-    const bool has_volumes = c.params.text("source").find("volume_") != std::string::npos;
     Params::Words samplers;
     for (const Leaf& leaf : leaves_) {
       Random random(seed_ ^ stable_hash(leaf.name));
       if (leaf.type.kind == Kind::texture) samplers.push_back(sampler_of(leaf, random));
-      if (c.has_input(leaf.name) || c.has_input(leaf.name + ".ijk")) continue;
-      if (leaf.type.kind != Kind::array && take_kept(c, leaf)) continue;
+      if (leaf.type.kind != Kind::array && kept_.contains(leaf.name))
+        c.inputs.insert(*kept_.find(leaf.name));
+      if (c.has_input(leaf.name)) continue;
       const std::optional<Interval> range = range_of(given_, leaf);
       if (leaf.type.kind == Kind::texture) {
         Shape texels{3, 4, 5};
@@ -221,13 +214,12 @@ class Fitting {
         if (given_.shapes.contains(leaf.name)) texels = given_.shapes.at(leaf.name);
         texels.push_back(contents_of(leaf).count());
         c.inputs[leaf.name] = make_argument(random, Type::of(Scalar::f32), texels, recipe_, range);
-      } else if (has_volumes && leaf.type == Type::of(Scalar::u64) && !range) {
-        add_volume(c.inputs, leaf.name, contents_of(leaf), random);
       } else {
         c.inputs[leaf.name] = numbers_of(leaf);
       }
     }
     set_dim(c, dim_);
+    objects_.add_to(c, seed_);
     if (tiled_) c.params.set("tile_block", kTileBlock);
     if (!samplers_.empty()) samplers = samplers_;
     if (!samplers.empty() && !c.params.has("samplers")) c.params.set("samplers", samplers);
@@ -249,6 +241,10 @@ class Fitting {
       }
       if (!is_integer(c.input(leaf.name).dtype())) differentiable.push_back(leaf.name);
     }
+    // A kernel may also write to a mesh.
+    for (const std::string& name : found.written) {
+      if (std::ranges::count(outputs, name) == 0) outputs.push_back(name);
+    }
     for (const auto& [name, words] :
          {std::pair("outputs", outputs), std::pair("differentiable", differentiable)}) {
       c.params.set(name, partial.params.has(name) ? partial.params.words(name) : words);
@@ -266,7 +262,8 @@ class Fitting {
   std::map<Axis, Fault> complaints_;
   bool every_path_ = true;
   int raisings_ = 0;
-  std::map<std::string, Type> contents_;  ///< Of textures and volumes.
+  std::map<std::string, Type> contents_;  ///< Of textures.
+  ObjectMaker objects_{given_, leaves_};
   bool tiled_ = false;
   TensorMap kept_;  ///< The inputs of the case that it started from.
   Params::Words samplers_;

@@ -245,6 +245,55 @@ std::vector<Named> factors_and_levels() {
        "x: wp.array2d(dtype=wp.vec2), y: wp.array2d(dtype=wp.vec2), z: wp.array2d(dtype=wp.vec2)"}};
 }
 
+std::vector<Named> geometry() {
+  return {
+      {"closest_points", R"(
+    i = wp.tid()
+    if meshes[i] != wp.uint64(0):
+        y[i] = offset(meshes[i], x[i])
+    inside, face, u, v = float(0.0), int(0), float(0.0), float(0.0)
+    if wp.mesh_query_point_sign_winding_number(meshes[0], x[i], 0.5, inside, face, u, v):
+        z[i] = wp.mesh_eval_velocity(meshes[0], face, u, v) * inside)",
+       "meshes: wp.array(dtype=wp.uint64), x: Points, y: Points, z: Points", R"(
+Points = wp.array(dtype=wp.vec3)
+@wp.func
+def offset(mesh: wp.uint64, p: wp.vec3):
+    hit = wp.mesh_query_point_sign_normal(mesh, p, 10.0)
+    return (p - wp.mesh_eval_position(mesh, hit.face, hit.u, hit.v)) * hit.sign
+)"},
+      {"ray_hits", R"(
+    i = wp.tid()
+    root = wp.mesh_get_group_root(mesh, i % 4)
+    hit = wp.mesh_query_ray(mesh, x[i], d[i], 100.0)
+    if hit.result:
+        y[i] = wp.mesh_eval_face_normal(mesh, hit.face) * hit.t + wp.mesh_get_point(mesh, 3 * hit.face)
+    n[i] = wp.mesh_query_ray_count_intersections(mesh, x[i], -d[i], root))",
+       "mesh: wp.uint64, x: Points, d: Points, y: Points, n: wp.array(dtype=int)",
+       "Points = wp.array(dtype=wp.vec3)\n"},
+      {"overlaps", R"(
+    i = wp.tid()
+    item = int(0)
+    query = wp.bvh_query_aabb(tree, x[i] - wp.vec3(0.25), x[i], roots[i])
+    while wp.bvh_query_next(query, item):
+        y[i] += w[item] * x[i][0]
+    along = wp.bvh_query_capsule(tree, x[i], wp.vec3(0.6, -0.8, 0.0), 0.125)
+    while wp.bvh_query_next(along, item, 0.25):
+        n[i] += 1 << item
+    for face in wp.mesh_query_sphere(mesh, x[i], 0.4):
+        n[i] += 1024 * wp.mesh_get(mesh).indices[3 * face])",
+       "tree: wp.uint64, roots: wp.array(dtype=int), mesh: wp.uint64, "
+       "x: wp.array(dtype=wp.vec3), w: Floats, y: Floats, n: wp.array(dtype=int)"},
+      {"neighbours", R"(
+    i = wp.hash_grid_point_id(grid, wp.tid())
+    force = wp.vec3()
+    for j in wp.hash_grid_query(grid, x[i], radius):
+        gap = wp.length(x[i] - x[j])
+        if j != i and gap < radius:
+            force += (x[i] - x[j]) * (radius - gap)
+    y[i] = force)",
+       "grid: wp.uint64, x: wp.array(dtype=wp.vec3), radius: float, y: wp.array(dtype=wp.vec3)"}};
+}
+
 Case case_of(const Named& named) {
   const std::string source = std::string("import warp as wp\nFloats = wp.array(dtype=float)\n") +
                              named.before + "@wp.kernel\ndef " + named.name + "(" +
@@ -270,7 +319,8 @@ Case past_32_bits() {
 }  // namespace
 
 void add_named_programs(Catalogue& catalogue) {
-  for (const auto group : {loops, memory, language, builtins, factors_and_levels, utilities}) {
+  for (const auto group :
+       {loops, memory, language, builtins, factors_and_levels, utilities, geometry}) {
     for (const Named& named : group()) {
       const auto generate = [named](Draw& draw) {
         const CaseMaker maker({.partial = case_of(named), .ranges = named.ranges});

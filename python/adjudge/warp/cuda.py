@@ -15,10 +15,10 @@ from adjudge import clock, tensors
 from adjudge.channel import Channel, Declined, Json, Refusal
 from adjudge.warp.execution import Call, compile_failure
 from adjudge.warp.library import Library
-from adjudge.warp.native import create_mesh, create_texture
+from adjudge.warp.native import create_index, create_mesh, create_texture
 from adjudge.warp.origin import Origin
-from adjudge.warp.plan import Mesh, Texture, Volume
-from adjudge.warp.structs import move_mesh
+from adjudge.warp.plan import Bvh, HashGrid, Mesh, Texture, Volume
+from adjudge.warp.structs import move_index, move_mesh
 
 _DEFAULT_BLOCK = 256
 _LARGEST_BLOCK = 1024
@@ -132,6 +132,7 @@ class CudaBackend:
         self._compiler = compiler
         self._options = launch
         self._sizes: dict[int, int] = {}
+        self.built: dict[int, Any] = {}
 
     def upload(self, data: bytes, label: str) -> int:
         if not data:
@@ -181,7 +182,15 @@ class CudaBackend:
             for name, buffer in mesh.buffers().items()
         }
         on_cpu = create_mesh(wp, mesh, copies)
-        return move_mesh(self._library, on_cpu, arrays, self.upload, mesh.name)
+        moved = move_mesh(self._library, on_cpu, arrays, self.upload, mesh.name)
+        self.built[moved] = on_cpu
+        return moved
+
+    def index(self, index: Bvh | HashGrid) -> int:
+        on_cpu = create_index(self._library.wp, index, "cpu")
+        moved = move_index(self._library, on_cpu, self.upload, index.name)
+        self.built[moved] = on_cpu
+        return moved
 
     def run(self, calls: list[Call], backward: bool) -> list[str]:
         passes = [(call, False) for call in calls]

@@ -8,19 +8,26 @@ from typing import Any, Protocol
 
 from adjudge import Array
 from adjudge.case import Case, Result
+from adjudge.warp import objects
 from adjudge.warp.layout import Layout
 from adjudge.warp.library import Library
 from adjudge.warp.origin import Origin
 from adjudge.warp.plan import (
     Argument,
     Buffer,
+    Bvh,
+    HashGrid,
     Mesh,
+    Object,
     Part,
     Plan,
+    References,
+    Root,
     Struct,
     Texture,
     Value,
     Volume,
+    field_of,
 )
 
 CANNOT_COMPILE = "Warp cannot compile the kernel"
@@ -52,6 +59,7 @@ class Backend(Protocol):
 
     device: str  # What Warp is told that its arrays are on.
     is_cuda: bool
+    built: dict[int, Any]  # By id: Warp's own mesh or BVH, or the one that was copied.
 
     def upload(self, data: bytes, label: str) -> int: ...
 
@@ -63,6 +71,8 @@ class Backend(Protocol):
 
     def mesh(self, mesh: Mesh, arrays: dict[str, Any]) -> int:
         """`arrays` are its buffers, as this back end holds them."""
+
+    def index(self, index: Bvh | HashGrid) -> int: ...
 
     def run(self, calls: list[Call], backward: bool) -> list[str]:
         """Gives what checkers found."""
@@ -130,7 +140,16 @@ class Execution:
         types = case.grad_types if case.adjoint else case.output_types
         for name, part in plan.results(case).items():
             arrays[name] = self._read(part, case.adjoint).reshape(types[name].shape)
+            if name in plan.references:
+                arrays[name] = self._as_in_case(arrays[name], plan.references[name])
         return result
+
+    def _as_in_case(self, array: Array, references: References) -> Array:
+        numbers = array.copy()
+        for number, target in references.items():
+            if target in self._objects:
+                numbers[array == self._objects[target]] = number
+        return numbers
 
     def _object(self, source: str, argument: Argument) -> Any:
         if isinstance(argument, (int, float)):
@@ -140,7 +159,7 @@ class Execution:
         return self._objects[argument]
 
     def _create(
-        self, source: str, argument: Buffer | Texture | Volume | Mesh | Value | Struct
+        self, source: str, argument: Buffer | Texture | Object | Root | Value | Struct
     ) -> Any:
         if isinstance(argument, Texture):
             return self._backend.texture(argument)
@@ -149,9 +168,16 @@ class Execution:
         if isinstance(argument, Mesh):
             arrays = {n: self._object(source, b) for n, b in argument.buffers().items()}
             return self._backend.mesh(argument, arrays)
+        if isinstance(argument, (Bvh, HashGrid)):
+            return self._backend.index(argument)
+        if isinstance(argument, Root):
+            tree = self._backend.built[self._object(source, argument.tree)]
+            return self._library.evaluate(objects.ROOTS, "root_of")(
+                tree, argument.group
+            )
         dtype = self._library.evaluate(source, argument.dtype)
         if isinstance(argument, Buffer):
-            return self._array(argument, dtype)
+            return self._array(source, argument, dtype)
         if isinstance(argument, Value):
             return dtype(*argument.scalars)
         instance = dtype()
@@ -159,7 +185,7 @@ class Execution:
             setattr(instance, name, self._object(source, member))
         return instance
 
-    def _array(self, buffer: Buffer, dtype: Any) -> Any:
+    def _array(self, source: str, buffer: Buffer, dtype: Any) -> Any:
         layout = Layout.of(buffer, holds_bf16(self._library, dtype))
 
         def array_at(address: int, grad: Any = None) -> Any:
@@ -172,7 +198,12 @@ class Execution:
                 grad=grad,
             )
 
-        before = layout.pack(buffer.data)
+        data = buffer.data.copy() if buffer.references else buffer.data
+        for path, references in buffer.references.items():
+            numbers = field_of(buffer.data, path)
+            for number, target in references.items():
+                field_of(data, path)[numbers == number] = self._object(source, target)
+        before = layout.pack(data)
         placed = _Placed(
             layout, before, self._backend.upload(before, buffer.name), None
         )

@@ -10,9 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from adjudge import Array
 from adjudge.channel import Declined, Refusal
+from adjudge.warp import objects
 from adjudge.warp.execution import Call, compile_failure
-from adjudge.warp.plan import Mesh, Texture, Volume
+from adjudge.warp.plan import Bvh, HashGrid, Mesh, Texture, Volume
 
 
 @contextlib.contextmanager
@@ -54,6 +56,21 @@ def create_mesh(wp: Any, mesh: Mesh, arrays: dict[str, Any]) -> Any:
     return wp.Mesh(**arrays, support_winding_number=mesh.winding)
 
 
+def create_index(wp: Any, index: Bvh | HashGrid, device: str) -> Any:
+    arrays: list[Array] = []
+
+    def spell(data: Array) -> str:
+        arrays.append(np.ascontiguousarray(data))
+        return f"arrays[{len(arrays) - 1}]"
+
+    scope = {"wp": wp, "device": device, "arrays": arrays}
+    try:
+        exec("\n".join(objects.statements("built", index, spell)), scope)  # noqa: S102
+    except TypeError as error:
+        raise Declined(f"this Warp cannot build '{index.name}': {error}") from None
+    return scope["built"]
+
+
 class Loader:
     """Warp's compiler prints its errors once, but each case that meets them should tell them."""
 
@@ -90,7 +107,7 @@ class NativeBackend:
         self.is_cuda = device != "cpu"
         self._memory: dict[int, Any] = {}
         self._volumes: list[Any] = []
-        self._meshes: list[Any] = []
+        self.built: dict[int, Any] = {}
 
     def upload(self, data: bytes, label: str) -> int:
         if not data:
@@ -117,8 +134,10 @@ class NativeBackend:
         return int(self._volumes[-1].id)
 
     def mesh(self, mesh: Mesh, arrays: dict[str, Any]) -> int:
-        self._meshes.append(create_mesh(self._wp, mesh, arrays))
-        return int(self._meshes[-1].id)
+        return self._keep(create_mesh(self._wp, mesh, arrays))
+
+    def index(self, index: Bvh | HashGrid) -> int:
+        return self._keep(create_index(self._wp, index, self.device))
 
     def run(self, calls: list[Call], backward: bool) -> list[str]:
         wp = self._wp
@@ -144,6 +163,10 @@ class NativeBackend:
         if self.is_cuda:
             self._require_live_context()
         return []
+
+    def _keep(self, built: Any) -> int:
+        self.built[built.id] = built
+        return int(built.id)
 
     def _bytes(self, data: bytes) -> Any:
         return self._wp.array(

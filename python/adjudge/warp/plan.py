@@ -49,6 +49,8 @@ class Buffer:
     ndim: int = 1
     grad: Array | None = None  # What the gradient starts as, if one is required.
     written: bool = False  # Otherwise a change to `data` is a finding.
+    # The numbers in `data` that stand for ids or roots, by the field of a struct that has them.
+    references: dict[tuple[str, ...], References] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -89,6 +91,36 @@ class Mesh:
 
 
 @dataclass(eq=False)
+class Bvh:
+    """Passed to a kernel as its id."""
+
+    name: str
+    arrays: Mapping[str, Array]  # By the keywords of wp.Bvh.
+
+
+@dataclass(eq=False)
+class HashGrid:
+    """Passed to a kernel as its id."""
+
+    name: str
+    dims: Sequence[int]
+    cell_width: float
+    arrays: Mapping[str, Array]  # By the keywords of its `build`.
+
+
+@dataclass(eq=False)
+class Root:
+    """Passed to a kernel as the node that holds this group."""
+
+    tree: Mesh | Bvh
+    group: int
+
+
+Object = Volume | Mesh | Bvh | HashGrid
+References = Mapping[int, Object | Root]
+
+
+@dataclass(eq=False)
 class Value:
     """Passed by value: `dtype(*scalars)`. A plain int, float or bool needs no such wrapper."""
 
@@ -102,7 +134,7 @@ class Struct:
     fields: Mapping[str, Argument]
 
 
-Argument = Buffer | Texture | Volume | Mesh | Value | Struct | int | float
+Argument = Buffer | Texture | Object | Root | Value | Struct | int | float
 
 
 @dataclass
@@ -137,6 +169,8 @@ class Plan:
     outputs: Mapping[str, Buffer | Part]
     grads: Mapping[str, Buffer | Part] = field(default_factory=dict)
     declined_grads: Sequence[str] = ()  # Inputs of which Warp has no gradient.
+    # By output: what its numbers would stand for.
+    references: Mapping[str, References] = field(default_factory=dict)
     profile: Profile = field(default_factory=Profile)
     cuda_profile: Profile | None = None  # Where it differs.
     # Why one of Warp's back ends does not offer this, if it does not.
@@ -154,6 +188,11 @@ class Plan:
             n: part if isinstance(part, Part) else Part(part)
             for n, part in chosen.items()
         }
+
+
+def field_of(array: Array, path: Sequence[str]) -> Array:
+    """Of an array of structs."""
+    return field_of(array[path[0]], path[1:]) if path else array
 
 
 def input_buffer(case: Case, name: str, dtype: str, ndim: int = 1) -> Buffer:

@@ -16,15 +16,20 @@ import numpy as np
 
 from adjudge import Array, Arrays
 from adjudge.case import Case
+from adjudge.warp import objects
 from adjudge.warp.execution import holds_bf16
 from adjudge.warp.layout import Layout
 from adjudge.warp.library import PREAMBLE, Library
 from adjudge.warp.plan import (
     Argument,
     Buffer,
+    Bvh,
+    HashGrid,
     Mesh,
+    Object,
     Part,
     Plan,
+    Root,
     Struct,
     Texture,
     Value,
@@ -81,6 +86,7 @@ class _Writer:
     def __init__(self, library: Library, taken: set[str]) -> None:
         self._library = library
         self._taken = taken | {"np", "wp", "zlib", "base64", "device", "tape", "print"}
+        self._taken |= {"host", "real", "root_of", "find_root"}
         self.names: dict[Argument, str] = {}
         self.lines: list[str] = []
 
@@ -89,11 +95,14 @@ class _Writer:
             return _number(argument)
         if isinstance(argument, Value):
             return f"{argument.dtype}({_number(list(argument.scalars))[1:-1]})"
+        if isinstance(argument, Root):
+            if objects.ROOTS not in self.lines:
+                self.lines.append(objects.ROOTS)
+            tree = self.expression(source, argument.tree).removesuffix(".id")
+            return f"root_of({tree}, {argument.group})"
         if argument not in self.names:
             self.names[argument] = self._define(source, argument)
-        return self.names[argument] + (
-            ".id" if isinstance(argument, (Volume, Mesh)) else ""
-        )
+        return self.names[argument] + (".id" if isinstance(argument, Object) else "")
 
     def _fresh(self, wish: str) -> str:
         name = re.sub(r"\W", "_", wish)
@@ -102,9 +111,7 @@ class _Writer:
         self._taken.add(name)
         return name
 
-    def _define(
-        self, source: str, argument: Buffer | Texture | Volume | Mesh | Struct
-    ) -> str:
+    def _define(self, source: str, argument: Buffer | Texture | Object | Struct) -> str:
         if isinstance(argument, Struct):
             members = {
                 key: self.expression(source, m) for key, m in argument.fields.items()
@@ -118,6 +125,9 @@ class _Writer:
         name = self._fresh(argument.name)
         if isinstance(argument, Buffer):
             self._buffer(name, argument, self._library.evaluate(source, argument.dtype))
+            self._refer(source, name, argument)
+        elif isinstance(argument, (Bvh, HashGrid)):
+            self.lines += objects.statements(name, argument, _literal)
         elif isinstance(argument, Mesh):
             keywords = [
                 f"{key}={self.expression(source, buffer)}"
@@ -150,6 +160,19 @@ class _Writer:
                 ")",
             ]
         return name
+
+    def _refer(self, source: str, name: str, buffer: Buffer) -> None:
+        """Puts the real ids and roots in."""
+        for path, references in buffer.references.items():
+            items = [
+                f"{n}: {self.expression(source, r)}" for n, r in references.items()
+            ]
+            field = "host" + "".join(f"[{key!r}]" for key in path)
+            self.lines += [
+                f"host, real = {name}.numpy().copy(), {{{', '.join(items)}}}",
+                f"{field}.flat = [real.get(number, number) for number in {field}.flat]",
+                f"{name}.assign(host)",
+            ]
 
     def _buffer(self, name: str, buffer: Buffer, dtype: Any) -> None:
         layout = Layout.of(buffer, holds_bf16(self._library, dtype))

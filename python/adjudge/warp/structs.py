@@ -29,11 +29,11 @@ _HALF_NODE_BYTES = 16
 
 
 @functools.cache
-def layout_of(library: Library, name: str) -> Any:
-    """A ctypes.Structure, in which each pointer is an integer."""
+def layout_of(library: Library, name: str, real: Any = None) -> Any:
+    """A ctypes.Structure, in which each pointer is an integer. `real` is a template's type."""
     text = "".join((library.folder / "native" / h).read_text() for h in _HEADERS)
     found = re.search(
-        rf"^(?:struct|class) {name} {{.*?^}};", text, re.MULTILINE | re.DOTALL
+        rf"(?:struct|class) {name} {{.*?^}};", text, re.MULTILINE | re.DOTALL
     )
     if found is None:
         raise Declined(f"Warp {library.version} has a type that is not known: {name}")
@@ -41,6 +41,8 @@ def layout_of(library: Library, name: str) -> Any:
     def type_of(kind: str, star: str) -> Any:
         if star:
             return ctypes.c_uint64
+        if kind == "Type":
+            return real
         if kind.startswith("array_t<"):
             return library.internal("types").array_t
         return _PLAIN.get(kind) or layout_of(library, kind)
@@ -49,8 +51,8 @@ def layout_of(library: Library, name: str) -> Any:
     return type(name, (ctypes.Structure,), {"_fields_": fields})
 
 
-def copy_of(library: Library, name: str, address: int) -> Any:
-    layout = layout_of(library, name)
+def copy_of(library: Library, name: str, address: int, real: Any = None) -> Any:
+    layout = layout_of(library, name, real)
     return layout.from_buffer_copy(ctypes.string_at(address, ctypes.sizeof(layout)))
 
 
@@ -92,3 +94,19 @@ def move_mesh(
     move_bvh(mesh.bvh, upload, label)
     mesh.lowers, mesh.uppers = mesh.bvh.item_lowers, mesh.bvh.item_uppers
     return upload(bytes(mesh), label)
+
+
+def move_index(library: Library, on_cpu: Any, upload: Upload, label: str) -> int:
+    """Gives the id of the copy of a wp.Bvh or a wp.HashGrid."""
+    if isinstance(on_cpu, library.wp.Bvh):
+        bvh = copy_of(library, "BVH", on_cpu.id)
+        move_bvh(bvh, upload, label)
+        return upload(bytes(bvh), label)
+    grid = copy_of(library, "HashGrid_t", on_cpu.id, on_cpu.dtype._type_)
+    points, cells = grid.num_points, grid.dim_x * grid.dim_y * grid.dim_z
+    sizes = {"point_cells": 4 * points, "point_ids": 4 * points}
+    sizes |= {"cell_starts": 4 * cells, "cell_ends": 4 * cells}
+    if getattr(grid, "has_groups", False):
+        sizes["point_keys"] = 8 * points
+    move_fields(grid, sizes, upload, label)
+    return upload(bytes(grid), label)

@@ -18,13 +18,20 @@ from adjudge.warp.plan import (
     SCALARS,
     Argument,
     Buffer,
+    Bvh,
+    HashGrid,
     Launch,
+    Mesh,
+    Object,
     Part,
     Plan,
+    References,
+    Root,
     Struct,
     Texture,
     Value,
     Volume,
+    field_of,
 )
 
 OPS = ["program.run"]
@@ -42,10 +49,6 @@ def _isolated(
         return isolate(source, file, kernel, line, dict(binds))
 
 
-def _field(array: Array, path: list[str]) -> Array:
-    return _field(array[path[0]], path[1:]) if path else array
-
-
 class _Arguments:
     """Warp's own annotations say what each input is."""
 
@@ -54,6 +57,45 @@ class _Arguments:
         self._wp = library.wp
         self._types = library.internal("types")
         self.arrays: dict[str, Part] = {}
+        # By input: what its numbers stand for.
+        self.references: dict[str, References] = {}
+        kinds = _settings(case, "objects")
+        # A volume need not be listed.
+        for name, _, part in (name.rpartition(".") for name in sorted(case.inputs)):
+            if part == "ijk" and f"{name}.background" in case.inputs:
+                kinds.setdefault(name, "volume")
+        self._objects = {
+            n: self._object(n, *kind.split(",")) for n, kind in kinds.items()
+        }
+        self.ids: References = dict(enumerate(self._objects.values(), 1))
+        self.references |= dict.fromkeys(case.params.get("ids", []), self.ids)
+        for name, owner in _settings(case, "roots").items():
+            tree = self._objects[owner]
+            assert isinstance(tree, (Mesh, Bvh))
+            groups = np.unique(case.inputs[name]).tolist()
+            self.references[name] = {g: Root(tree, g) for g in groups if g >= 0}
+
+    def _object(self, name: str, kind: str, points: str = "") -> Object:
+        inputs = self._case.inputs
+
+        def parts(*keys: str) -> dict[str, Array]:
+            return {k: inputs[f"{name}.{k}"] for k in keys if f"{name}.{k}" in inputs}
+
+        if kind == "volume":
+            return Volume(name, self._case.grid(f"{name}.").buffer)
+        if kind == "bvh":
+            return Bvh(name, parts("lowers", "uppers", "groups"))
+        if kind == "grid":
+            arrays = {"points": inputs[points or f"{name}.points"], **parts("groups")}
+            width = inputs[f"{name}.cell_width"].item()
+            return HashGrid(name, inputs[f"{name}.dims"].tolist(), width, arrays)
+        buffers = {
+            key: self._buffer(
+                f"{name}.{key}", "wp.vec3" if data.ndim > 1 else "wp.int32", 1
+            )
+            for key, data in parts("points", "indices", "velocities", "groups").items()
+        }
+        return Mesh(name, **buffers, winding=True)
 
     def make(self, name: str, declared: Any, spelling: str) -> Argument:
         """`spelling` is an expression for `declared`, should that have no name."""
@@ -76,9 +118,11 @@ class _Arguments:
                 for key, var in declared.vars.items()
             }
             return Struct(spelling, fields)
-        if f"{name}.ijk" in case.inputs:
-            return Volume(name, case.grid(f"{name}.").buffer)
+        if name not in case.inputs:
+            return self._objects[name]
         data = case.inputs[name]
+        if name in self.references:
+            return self.references[name].get(data.item(), data.item())
         if data.ndim > 0 or self._types.type_is_generic(declared):
             return Value(
                 self._name_of(declared, name, 0, spelling), data.ravel().tolist()
@@ -109,6 +153,17 @@ class _Arguments:
             return None
         return case.initial_grads.get(name, case.grad_types[name].zeros())
 
+    def _buffer(self, name: str, dtype: str, ndim: int) -> Buffer:
+        case = self._case
+        written = name in case.output_types
+        buffer = Buffer(
+            name, case.inputs[name], dtype, ndim, self._gradient(name), written
+        )
+        if name in self.references:
+            buffer.references[()] = self.references[name]
+        self.arrays[name] = Part(buffer)
+        return buffer
+
     def _array(self, name: str, declared: Any, spelling: str) -> Buffer:
         case = self._case
         ndim = declared.ndim
@@ -116,12 +171,7 @@ class _Arguments:
             ndim = case.inputs[name].ndim
         dtype = self._name_of(declared.dtype, name, ndim, f"{spelling}.dtype")
         if not hasattr(declared.dtype, "vars"):
-            written = name in case.output_types
-            buffer = Buffer(
-                name, case.inputs[name], dtype, ndim, self._gradient(name), written
-            )
-            self.arrays[name] = Part(buffer)
-            return buffer
+            return self._buffer(name, dtype, ndim)
 
         # A case has an array for each field of an array of structs.
         fields = [field for field in case.inputs if field.startswith(f"{name}.")]
@@ -132,12 +182,14 @@ class _Arguments:
         )
         for field in fields:
             path = field.removeprefix(f"{name}.").split(".")
-            _field(records, path)[...] = case.inputs[field]
+            field_of(records, path)[...] = case.inputs[field]
             if buffer.grad is not None and (start := self._gradient(field)) is not None:
-                _field(buffer.grad, path)[...] = start
+                field_of(buffer.grad, path)[...] = start
+            if field in self.references:
+                buffer.references[tuple(path)] = self.references[field]
             buffer.written = buffer.written or field in case.output_types
             self.arrays[field] = Part(
-                buffer, finish=functools.partial(_field, path=path)
+                buffer, finish=functools.partial(field_of, path=path)
             )
         return buffer
 
@@ -187,6 +239,8 @@ def plan(case: Case, library: Library) -> Plan:
         [Launch(source, name, extents, arguments, block, origin, plain, block > 1)],
         outputs={output: made.arrays[output] for output in case.output_types},
         grads=made.arrays,
+        references={n: made.ids for n in case.output_types if case.dtypes[n] == "i64"}
+        | made.references,
         profile=texture.SOFTWARE if textures else Profile(weights="f32"),
         cuda_profile=texture.HARDWARE if textures else None,
     )
