@@ -90,6 +90,7 @@ std::string hash_of_code(const Description& implementation, const UserKernels& k
   if (kernels.are_chosen()) {
     all += fmt::format("{} {} {} {} {} {}", hash_of_file(kernels.file), kernels.binds, kernels.dim,
                        kernels.tile_block, kernels.shapes, kernels.ranges);
+    all += kernels.imports;
   }
   for (const Case& c : cases) all += hash_of_case(c);
   return hash_of(all);
@@ -106,7 +107,8 @@ ExitStatus check(CheckArguments& arguments) {
                                  .out = arguments.gatekeeping.out()};
   const bool own_kernels = arguments.user_kernels.are_chosen();
   const std::vector<Property> selected =
-      own_kernels               ? arguments.user_kernels.select(arguments.cases, run.patterns)
+      own_kernels
+          ? arguments.user_kernels.select(arguments.cases, run.patterns, arguments.setup.python)
       : arguments.cases.empty() ? properties::select(run.patterns, options.tier)
                                 : load_cases(arguments.cases, run.patterns);
   if (own_kernels || !arguments.cases.empty()) {

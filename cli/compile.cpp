@@ -20,10 +20,13 @@ struct CompileArguments {
   KernelSource source;
 };
 
-ExitStatus compile_file(const CompileArguments& arguments) {
+ExitStatus compile_file(CompileArguments& arguments) {
   if (!arguments.out.empty()) require_apart(arguments.out, {arguments.file});
   const auto target = arguments.emit == "cuda" ? codegen::Target::cuda : codegen::Target::cpu;
-  const auto [kernels, refused] = arguments.source.compile(arguments.file, target);
+  const auto [kernels, refused, mistaken, source] =
+      arguments.source.compile(arguments.file, target);
+  if (kernels.empty() && refused == 0)
+    throw InputError(fmt::format("{} has no function with @wp.kernel", arguments.file));
   if (!kernels.empty() && (refused == 0 || arguments.keep_going)) {
     std::string text = codegen::write_module(kernels, target, codegen::Launching::by_user);
     const std::filesystem::path folder = device::default_kernels_folder();

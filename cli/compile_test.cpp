@@ -72,18 +72,17 @@ TEST_F(Compile, WritesNothingIfAKernelIsRefused) {
 TEST_F(Compile, BadUsageIsStatus2) {
   scratch_.write("a.py", kTwoKernels);
   scratch_.write("empty.py", "");
-  scratch_.write("stray.py", "import warp as wp\ndef f(): pass\nk = wp.kernel(f)\n");
+  scratch_.write("stray.py", "import warp as wp\ndef f(): pass\nk = [wp.kernel(f)]\n");
   const std::vector<std::pair<Words, std::string>> mistakes{
       {{"compile", "none.py"}, "none.py"},
       {{"compile", "empty.py"}, "has no function with @wp.kernel"},
       {{"lint", "empty.py"}, "has no function with @wp.kernel"},
-      {{"lint", "a.py"}, "1 of 2 kernels did not compile"},
       {{"compile", "a.py", "--emit", "ptx"}, "ptx"},
       {{"compile", "a.py", "--bind", "step"}, "expected NAME=VALUE"},
       {{"compile", "a.py", "--bind", "stpe=1.0"}, "has no name 'stpe'"},
       {{"compile", "a.py", "--entry", "square", "--bind", "step=1.0"},
        "no selected kernel depends"},
-      {{"lint", "stray.py"}, "stray.py:3:5: error: a kernel is made here"},
+      {{"compile", "stray.py"}, "stray.py:3:6: error: a kernel is made here"},
       {{"compile", "a.py", "--entry", "cube"}, "the file has square, make.bump"},
       {{"compile", "a.py", "--tile-block", "0"}, "1 to 1024 threads"}};
   for (const auto& [arguments, message] : mistakes) {
@@ -95,7 +94,7 @@ TEST_F(Lint, TakesAGenericArrayToHoldFloats) {
   const std::string head =
       "import warp as wp, typing\n@wp.kernel\ndef k(x: wp.array[typing.Any]):\n";
   EXPECT_THAT(adjudge({"lint", scratch_.write("a.py", head + "    x[0] *= x[1]\n")}), Exits(1));
-  EXPECT_THAT(adjudge({"lint", scratch_.write("b.py", head + "    x[0].y = 1.0\n")}),
+  EXPECT_THAT(adjudge({"lint", scratch_.write("b.py", head + "    x[0].u = 1.0\n")}),
               Exits(2, Complains("was taken as array[float32]; give its type with --bind x=")));
 }
 
@@ -111,6 +110,30 @@ TEST_F(Lint, WarnsOfALoopInEachDefinitionThatRuns) {
   EXPECT_THAT(replaced, Exits(1, Prints("a.py:5:9: warning: in 'k': Warp's reverse pass")));
   const std::string ruled_out = "import warp as wp\n" + last + "if 1 > 2:\n" + product("    ");
   EXPECT_THAT(adjudge({"lint", scratch_.write("b.py", ruled_out)}), Exits(0));
+}
+
+TEST_F(Lint, TakesAPackageAndGoesOnPastWhatItCannotRead) {
+  scratch_.write("pkg/__init__.py", "");
+  scratch_.write("pkg/odd.py", "import warp as wp\n@wp.kernel\ndef odd():\n    lambda: 0\n");
+  scratch_.write("pkg/steps.py", R"(import warp as wp
+def make(n: int):
+    @wp.kernel
+    def step(x: wp.array[float], y: wp.array[float]):
+        y[0] = x[0] * x[n]
+    return step
+)");
+  const std::string package = scratch_.path() / "pkg";
+  EXPECT_THAT(adjudge({"lint", package}), Exits(3, Complains("1 of 2 kernels did not compile")));
+  const std::string sim = scratch_.write("pkg/sim.py", R"(import warp as wp
+from . import steps
+with wp.Tape():
+    for t in range(9):
+        wp.launch(steps.make(1), 1, [s[t % 2], s[(t + 1) % 2]])
+)");
+  for (const std::string& path : {package, sim}) {
+    EXPECT_THAT(adjudge({"lint", path}), Exits(1, Prints("steps.py:5:9: warning")));
+    EXPECT_THAT(adjudge({"lint", path}), Exits(1, Prints("sim.py:5:19: note: launched here")));
+  }
 }
 
 TEST_F(Lint, AWarningIsStatus1) {

@@ -6,8 +6,9 @@
 #include <set>
 
 #include "cli/selection.hpp"
-#include "core/io/files.hpp"
+#include "core/language/project/reading.hpp"
 #include "core/model/error.hpp"
+#include "oracles/dependencies.hpp"
 
 namespace adjudge::cli {
 
@@ -16,10 +17,12 @@ std::vector<Option> KernelSource::options() {
           {"--bind", &binds,
            "A Python value for a factory's argument or a constant, or a generic parameter's type",
            "NAME=VALUE"},
-          {"--tile-block", &tile_block, "The threads that share tiles on a GPU; 256", "N"}};
+          {"--tile-block", &tile_block, "The threads that share tiles on a GPU; 256", "N"},
+          {"--python", &python, "The interpreter or environment that has what the file imports",
+           "PATH"}};
 }
 
-CompiledFile KernelSource::compile(const std::string& file, codegen::Target target) const {
+CompiledFile KernelSource::compile(const std::string& file, codegen::Target target) {
   if (tile_block < 1 || tile_block > 1024)
     throw InputError(fmt::format("--tile-block is {}; a block has 1 to 1024 threads", tile_block));
   codegen::Options options{
@@ -38,8 +41,27 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
       return type;
     };
   }
-  codegen::Compiler compiler(read_file(file, syntax::kMaxSourceBytes), file, options);
-  CompiledFile compiled;
+  if (!dependencies) {
+    dependencies = oracles::dependencies_in(
+        python, [](const std::string& note) { fmt::print(stderr, "note: {}\n", note); });
+  }
+  const auto project = std::make_shared<language::Project>(file, *dependencies);
+  for (const auto& [name, value] : options.binds) {
+    if (!is_one_of_many && project->files_with(name).empty())
+      throw InputError(fmt::format("--bind {0}={1}: {2} has no name '{0}'", name, value, file));
+  }
+  CompiledFile compiled{.source = std::make_shared<language::SourceFile>(project, options.binds)};
+  codegen::Compiler compiler(compiled.source, options);
+  bool is_guessing = false;
+  const auto compile_one = [&](const language::Kernel& kernel) {
+    if (!for_lint || kernel.state == language::Kernel::State::replaced)
+      return compiler.compile(kernel);
+    const language::Reading reading =
+        language::read_kernel(project, kernel.name, options.binds, options.binds.empty());
+    if (reading.arguments().empty()) return compiler.compile(kernel);
+    is_guessing = true;
+    return codegen::Compiler(reading.file(), options).compile(reading.kernel());
+  };
   std::set<std::string> errors;  // A fault in a function comes up for each kernel that calls it.
   const language::SourceFile& source = compiler.file();
   std::vector<const language::Kernel*> chosen;
@@ -64,16 +86,15 @@ CompiledFile KernelSource::compile(const std::string& file, codegen::Target targ
   for (const language::Kernel* kernel : chosen) {
     guessed.clear();
     try {
-      compiled.kernels.push_back(compiler.compile(*kernel));
+      compiled.kernels.push_back(compile_one(*kernel));
     } catch (const InputError& error) {
+      const auto* refusal = dynamic_cast<const language::Refusal*>(&error);
+      if (refusal == nullptr || !refusal->is_lack) ++compiled.mistaken;
       ++compiled.refused;
       if (errors.insert(error.what()).second) fmt::print(stderr, "{}{}\n", error.what(), guessed);
     }
   }
-  if (compiled.refused > 0) return compiled;
-  if (compiled.kernels.empty())
-    throw InputError(fmt::format("{} has no function with @wp.kernel", file));
-  compiler.require_binds_used();
+  if (compiled.refused == 0 && !is_one_of_many && !is_guessing) compiler.require_binds_used();
   return compiled;
 }
 

@@ -8,6 +8,7 @@
 #include "core/io/case_file.hpp"
 #include "core/io/text.hpp"
 #include "core/model/error.hpp"
+#include "oracles/dependencies.hpp"
 #include "properties/suites/program/kernel_file.hpp"
 
 namespace adjudge::cli {
@@ -53,15 +54,16 @@ Interval interval_of(const std::string& text) {
   return {ends.front(), ends.back()};
 }
 
-KernelFile file_of(const UserKernels& given) {
+KernelFile file_of(const UserKernels& given, const std::string& python) {
   if (given.tile_block > 1024) {
     throw InputError(fmt::format("--tile-block is {}; the limit is 1024", given.tile_block));
   }
-  KernelFile file{
-      .path = given.file,
-      .binds = given.binds,
-      .tile_block = static_cast<int64_t>(given.tile_block),
-      .on_note = [](const std::string& note) { fmt::print(stderr, "note: {}\n", note); }};
+  const auto tell = [](const std::string& note) { fmt::print(stderr, "note: {}\n", note); };
+  KernelFile file{.project = std::make_shared<language::Project>(
+                      given.file, oracles::dependencies_in(python, tell)),
+                  .binds = given.binds,
+                  .tile_block = static_cast<int64_t>(given.tile_block),
+                  .on_note = tell};
   for (const std::string& bind : given.binds) setting_of("--bind", bind);
   if (!given.dim.empty()) file.dim = extents_of("--dim", given.dim);
   for (const std::string& shape : given.shapes) {
@@ -99,14 +101,20 @@ bool UserKernels::are_chosen() const {
   throw InputError("--bind, --dim, --shape, --range and --tile-block need --kernel FILE.py");
 }
 
-std::vector<properties::Property> UserKernels::select(
-    const std::vector<std::string>& cases, const std::vector<std::string>& patterns) const {
-  const KernelFile kernels = file_of(*this);
-  if (cases.empty()) return properties_of(kernels, patterns);
-  std::vector<Case> completed;
-  std::vector<properties::Property> all =
-      load_cases(cases, {}, [&](Case& c) { completed.push_back(c = complete(kernels, c)); });
-  return select_cases(kernels, std::move(all), completed, patterns);
+std::vector<properties::Property> UserKernels::select(const std::vector<std::string>& cases,
+                                                      const std::vector<std::string>& patterns,
+                                                      const std::string& python) {
+  const KernelFile kernels = file_of(*this, python);
+  std::vector<properties::Property> all;
+  if (cases.empty()) {
+    all = properties_of(kernels, patterns);
+  } else {
+    std::vector<Case> completed;
+    all = load_cases(cases, {}, [&](Case& c) { completed.push_back(c = complete(kernels, c)); });
+    all = select_cases(kernels, std::move(all), completed, patterns);
+  }
+  imports = kernels.project->imported_text();
+  return all;
 }
 
 }  // namespace adjudge::cli

@@ -81,7 +81,7 @@ TEST_F(KernelFiles, PassInBothDirectionsOnInferredInputs) {
 TEST_F(KernelFiles, MayHaveAByteOrderMarkAndWindowsLineEnds) {
   std::string saved = "\xef\xbb\xbf";
   for (const char c : std::string_view(kFactory)) saved += c == '\n' ? "\r\n" : std::string(1, c);
-  EXPECT_THAT(refusal(check(saved)), HasSubstr("--bind power=VALUE"));
+  EXPECT_THAT(check(saved).finished(), Exits(0, Complains("is judged with power=")));
   EXPECT_EQ(check(saved, {"--bind", "power=2"}).results("pass").size(), 4);
   EXPECT_THAT(refusal(check(saved, {"--bind", "pwoer=2"})), HasSubstr("'pwoer'"));
 }

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import unittest
 
-from adjudge.warp.isolate import isolate
+from adjudge.warp.isolate import Sources, isolate
 from rig_test import ROOT, Check, adjudge, case_file, folder, said, tensor, write
 
 PRODUCT = """import warp as wp
@@ -243,7 +243,9 @@ class Programs(unittest.TestCase):
         self.assertEqual(check.verdicts(), {"pass"}, check.printed)
 
     def test_only_what_the_kernel_needs_is_kept(self):
-        kept, _ = isolate(FACTORY, "f.py", "make.energy", 0, {"dtype": "float"})
+        kept, _ = isolate(
+            Sources(FACTORY, "f.py", "make.energy", bind=(("dtype", "float"),))
+        )
         for host_code in ("expensive", "launch", "ask"):
             self.assertNotIn(host_code, kept)
         self.assertIn("energy = make(float, 2)", kept)

@@ -26,19 +26,21 @@ std::optional<Object> passed(const Object& object, const Type& pattern, int leni
 }  // namespace
 
 Object Checker::call(const syntax::Expression& expression, size_t results) {
-  const Object callee = value_of(expression.operands[0]);
+  Object callee = value_of(expression.operands[0]);
   if (callee.is_path("warp.static")) {
     if (expression.operands.size() != 2) refuse("wp.static takes one expression");
     return static_value(expression.operands[1]);
   }
   // Before the arguments, which may well make no sense to us either.
   const std::string name = callee.text.substr(callee.text.find('.') + 1);
+  if (callee.is_path("warp." + name) && !is_builtin(name))
+    callee = host_.written_in_warp(name).value_or(callee);
   if (callee.is(Kind::path) && !callee.is_path("builtins.type")) {
     const bool is_warps = callee.text.starts_with("warp.");
     if (callee.is_path("warp.select")) refuse("Warp has removed wp.select; call wp.where");
     if (is_warps && !is_builtin(name)) lack("the builtin wp.{} is not supported", name);
     if (!is_warps && (!callee.text.starts_with("builtins.") || !is_builtin(name)))
-      lack("{} cannot be called in a kernel: it is no builtin, and no @wp.func of this file",
+      lack("{} cannot be called in a kernel: it is no builtin, and no @wp.func that could be found",
            describe(callee));
   }
   Arguments arguments;
@@ -175,7 +177,9 @@ std::optional<Object> Checker::call_function(const Object& function, const Argum
         refuse("'{}' cannot be called in a kernel: it is not a @wp.func", name);
       std::string reason;
       const std::optional<std::vector<Object>> fitted = fit(closure, arguments, leniency, reason);
-      why = fmt::format("; on line {}, {}{}", closure.definition->span.line, reason, why);
+      why = fmt::format("; on {}, {}{}",
+                        closure.definition->span.place().seen_from(function_.where.path), reason,
+                        why);
       if (!fitted) continue;
       const Function& candidate = functions_.instance(closure, name, *fitted, block_size_);
       const size_t count =

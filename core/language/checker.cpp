@@ -52,7 +52,7 @@ const Function& Functions::instance(const Closure& closure, const std::string& n
     Function function{.name = name,
                       .where = {closure.definition->span, closure.scope->file},
                       .definition = closure.definition,
-                      .is_kernel = host.decorator(closure, "warp.kernel") != nullptr,
+                      .is_kernel = kernels.contains(closure),
                       .has_custom_gradient = host.has_custom_gradient(closure)};
     in_progress_.insert(closure);
     try {
@@ -66,6 +66,14 @@ const Function& Functions::instance(const Closure& closure, const std::string& n
   }
   if (const auto* refusal = std::get_if<Refusal>(&found->function)) throw *refusal;
   return std::get<Function>(found->function);
+}
+
+std::vector<Closure> Functions::closures_of(const syntax::Statement& definition) const {
+  std::vector<Closure> closures;
+  for (const auto& entry : instances_) {
+    if (entry.first.definition == &definition) closures.push_back(entry.first);
+  }
+  return closures;
 }
 
 void Checker::run(const std::vector<Object>& arguments) {

@@ -16,8 +16,11 @@ class Functions {
   /// becomes a refused node; this throws only if that leaves the result's type open.
   const Function& instance(const Closure& closure, const std::string& name,
                            std::vector<Object> arguments, int block_size);
+  /// Those of a definition that have been checked.
+  std::vector<Closure> closures_of(const syntax::Statement& definition) const;
 
   Host& host;
+  std::set<Closure> kernels;
   int64_t statements = 0;  ///< Checked so far for the current kernel.
 
  private:

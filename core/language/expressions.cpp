@@ -96,9 +96,13 @@ Object Checker::evaluate(const syntax::Expression& expression, size_t results) {
   };
   switch (expression.kind) {
     case Syntax::name:
-      return variable(expression.text);
-    case Syntax::attribute:
-      return host_.attribute(value_of(expression.operands[0]), expression.text);
+      return host_.with_value(variable(expression.text));
+    case Syntax::attribute: {
+      const auto base = [&] { return value_of(expression.operands[0]); };
+      if (locals_.contains(syntax::root_name(expression)))
+        return host_.attribute(base(), expression.text);
+      return host_.with_value(host_.attribute(expression, closure_.scope, base));
+    }
     case Syntax::subscript: {
       const Object base = value_of(expression.operands[0]);
       return subscript(base, operands_from(1));

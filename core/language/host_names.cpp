@@ -54,10 +54,6 @@ void collect_subjects(const syntax::Statement& statement, std::set<std::string>&
   if (statement.kind == syntax::Statement::Kind::function ||
       statement.kind == syntax::Statement::Kind::class_type) {
     names.insert(statement.text);
-    for (const syntax::Expression& decorator : statement.decorators) {
-      if (decorator.kind == syntax::Expression::Kind::call && decorator.operands.size() == 2)
-        note(decorator.operands[1]);
-    }
     return;
   }
   for (const syntax::Import& import : statement.imports) names.insert(import.name);
@@ -75,7 +71,25 @@ void collect_subjects(const syntax::Statement& statement, std::set<std::string>&
   }
 }
 
-/// The part of `value` that an assignment to `target` gives to `name`.
+[[noreturn]] void ask_for(const std::string& name, std::string_view why, const Scope* scope) {
+  Refusal refusal(fmt::format("'{0}' {1}; give its value with --bind {0}=VALUE", name, why));
+  refusal.is_lack = true;
+  if (scope->is_in_factory()) refusal.wanted = {name};
+  throw std::move(refusal);
+}
+
+syntax::Module parse_bind(const std::string& name, const std::string& text) {
+  // As an assignment, or a string would be taken for a docstring.
+  syntax::Module parsed = syntax::parse(fmt::format("{}={}", name, text), "--bind");
+  if (parsed.body.size() != 1 || parsed.body[0].kind != syntax::Statement::Kind::assign ||
+      syntax::dotted_name(parsed.body[0].targets[0]).empty()) {
+    throw InputError(fmt::format("--bind {}={}: expected NAME=EXPRESSION", name, text));
+  }
+  return parsed;
+}
+
+}  // namespace
+
 std::optional<Object> unpack(const syntax::Expression& target, const Object& value,
                              const std::string& name) {
   if (target.kind == syntax::Expression::Kind::name && target.text == name) return value;
@@ -85,12 +99,6 @@ std::optional<Object> unpack(const syntax::Expression& target, const Object& val
   }
   return std::nullopt;
 }
-
-[[noreturn]] void ask_for(const std::string& name, std::string_view why) {
-  refuse("'{0}' {1}; give its value with --bind {0}=VALUE", name, why);
-}
-
-}  // namespace
 
 bool is_main_guard(const syntax::Statement& statement) {
   return statement.kind == syntax::Statement::Kind::branch &&
@@ -104,29 +112,30 @@ Host::Level::Level(Host& host, int more) : host_(host) {
   ++host.depth_;
 }
 
-Host::Host(const syntax::Module& module, const Binds& binds) {
-  scopes_.push_back({.file = &module, .body = &module.body});
-  syntax::for_each_statement(module.body, [&](const syntax::Statement& statement) {
-    for (const syntax::Import& import : statement.imports) imported_.insert(import.name);
-  });
-  for (const auto& [name, text] : binds) {
-    // As an assignment, or a string would be taken for a docstring.
-    syntax::Module parsed = syntax::parse(fmt::format("{}={}", name, text), "--bind");
-    if (parsed.body.size() != 1 || parsed.body[0].kind != syntax::Statement::Kind::assign ||
-        parsed.body[0].targets[0].kind != syntax::Expression::Kind::name) {
-      throw InputError(fmt::format("--bind {}={}: expected NAME=EXPRESSION", name, text));
-    }
-    binds_.emplace(name, std::move(parsed));
-  }
+Host::Host(std::shared_ptr<Sources> sources, const Binds& binds, const Binds& arguments)
+    : sources_(std::move(sources)) {
+  const syntax::Module& main = sources_->main().module();
+  modules_[main.name] = &scopes_.emplace_back(Scope{.file = &main, .body = &main.body});
+  for (const auto& [name, text] : binds) binds_[name] = {parse_bind(name, text)};
+  for (const auto& [name, text] : arguments) arguments_[name] = {parse_bind(name, text)};
+}
+
+void Host::use(const Closure& statement) {
+  if (used_.insert(statement).second) uses_.statements.push_back(statement);
 }
 
 const Scope* Host::enter(const Scope* outer, const syntax::Statement& statement,
                          const std::vector<syntax::Statement>& body) {
   const bool is_function = statement.kind == syntax::Statement::Kind::function;
   return &scopes_.emplace_back(
-      Scope{outer->file, outer, &body, is_function ? &statement : nullptr,
+      Scope{outer->file,
+            outer,
+            &body,
+            is_function ? &statement : nullptr,
             is_function ? UINT32_MAX : Context{outer, statement.span.begin}.time(),
-            outer->takes_binds && statement.kind != syntax::Statement::Kind::class_type});
+            is_function || (outer->takes_binds && !syntax::is_definition(statement)),
+            {},
+            &statement});
 }
 
 const std::vector<const syntax::Statement*>& Host::statements_about(
@@ -147,21 +156,12 @@ const syntax::Expression* Host::decorator(const Closure& closure, std::string_vi
         whole.kind == syntax::Expression::Kind::call ? whole.operands[0] : whole;
     if (named.kind == syntax::Expression::Kind::attribute && named.text != last) continue;
     try {
-      if (evaluate(named, {closure.scope, whole.span.begin}).is_path(path)) return &whole;
+      if (evaluate_path(named, {closure.scope, whole.span.begin}).is_path(path)) return &whole;
     } catch (const Refusal&) {
       if (root_name(named) == "wp") throw;  // Any other is some other library's decorator.
     }
   }
   return nullptr;
-}
-
-bool Host::has_custom_gradient(const Closure& closure) {
-  const auto& others = statements_about(*closure.scope->body, closure.definition->text);
-  return std::ranges::any_of(others, [&](const syntax::Statement* other) {
-    const syntax::Expression* found = decorator({other, closure.scope}, "warp.func_grad");
-    return found != nullptr && found->operands.size() == 2 &&
-           found->operands[1].text == closure.definition->text;
-  });
 }
 
 std::optional<bool> Host::decide(const syntax::Statement& branch, const Scope* scope) {
@@ -181,7 +181,7 @@ void Host::find_definitions(const std::vector<syntax::Statement>& body, const st
   for (const syntax::Statement* candidate : statements_about(body, name)) {
     const syntax::Statement& statement = *candidate;
     if (statement.span.begin >= context.position) return;
-    if (defines(statement, name, imported_.contains(name)))
+    if (defines(statement, name, is_imported(name, *context.scope->file)))
       found.push_back({&statement, is_certain});
     if (statement.kind == syntax::Statement::Kind::function ||
         statement.kind == syntax::Statement::Kind::class_type)
@@ -194,48 +194,21 @@ void Host::find_definitions(const std::vector<syntax::Statement>& body, const st
     find_definitions(statement.body, name, context, is_certain && !is_loop, taken);
     find_definitions(statement.otherwise, name, context, is_certain && !is_loop, otherwise);
     if (taken.empty() && otherwise.empty()) continue;
+    use({&statement, context.scope});
     const std::optional<bool> decision = statement.kind == syntax::Statement::Kind::branch
                                              ? decide(statement, context.scope)
                                              : std::nullopt;
     // A file is taken as it is when imported, but what only its script defines may still be named.
-    const bool only_script = is_main_guard(statement) && found.empty() && otherwise.empty();
+    // So may what it imports for a type checker, which is often what its __getattr__ gives.
+    const bool is_aside =
+        is_main_guard(statement) || (decision && statement.value->text == "TYPE_CHECKING");
+    const bool only_script = is_aside && found.empty() && otherwise.empty();
     if (decision && !only_script) (*decision ? otherwise : taken).clear();
     taken.insert(taken.end(), otherwise.begin(), otherwise.end());
     const bool in_doubt = !decision && (taken.size() > 1 || !found.empty());
     for (const Definition& inner : taken)
       found.push_back({inner.statement, inner.is_certain && !in_doubt});
   }
-}
-
-std::optional<Object> Host::base_type(const Closure& closure) {
-  const syntax::Statement& definition = *closure.definition;
-  for (size_t i = 1; definition.value && i < definition.value->operands.size(); ++i) {
-    try {
-      Object base = evaluate(definition.value->operands[i], {closure.scope, definition.span.begin});
-      if (base.is(Kind::type) && base.type.is_composite()) return base;
-    } catch (const Refusal&) {
-      continue;  // A base of the host's own.
-    }
-  }
-  return std::nullopt;
-}
-
-Object Host::define_class(const Closure& closure) {
-  const syntax::Statement& definition = *closure.definition;
-  if (decorator(closure, "warp.struct") == nullptr) {
-    if (auto type = base_type(closure)) return *type;
-    return {.kind = Kind::host_class,
-            .overloads = {{&definition, enter(closure.scope, definition, definition.body)}}};
-  }
-  Fields fields;
-  for (const syntax::Statement& field : definition.body) {
-    if (!field.annotation || field.targets.empty()) continue;
-    fields.emplace_back(field.targets[0].text, annotated_type(*field.annotation, closure));
-    if (fields.back().second.is_generic())
-      at({field.span, closure.scope->file}, definition.text,
-         [] { lack("a generic field is not supported"); });
-  }
-  return Object::of_type(Type::structure(definition.text, std::move(fields)));
 }
 
 Object Host::value_of(const std::string& name, const std::vector<Definition>& definitions,
@@ -247,13 +220,21 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
           ? last
           : *definitions.front().statement;
   if (import.kind == syntax::Statement::Kind::import)
-    return python::resolve(std::ranges::find(import.imports, name, &syntax::Import::name)->path);
+    return at({import.span, scope->file}, "", [&] {
+      return imported(*std::ranges::find(import.imports, name, &syntax::Import::name),
+                      *scope->file);
+    });
   if (last.kind == syntax::Statement::Kind::class_type) return define_class({&last, scope});
   if (last.kind == syntax::Statement::Kind::function) {
     Object function{.kind = Kind::function};
     for (const Definition& earlier : definitions) {
       const Closure closure{earlier.statement, scope};
-      if (earlier.statement != &last && decorator(closure, "warp.func") == nullptr) {
+      if (earlier.statement->kind == syntax::Statement::Kind::import) {
+        const Object other = value_of(name, {earlier}, scope);
+        const bool overloads =
+            other.is(Kind::function) && decorator(other.overloads.back(), "warp.func") != nullptr;
+        function.overloads = overloads ? other.overloads : std::vector<Closure>();
+      } else if (earlier.statement != &last && decorator(closure, "warp.func") == nullptr) {
         function.overloads.clear();
       } else {
         function.overloads.push_back(closure);
@@ -261,50 +242,104 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
     }
     return function;
   }
-  const std::string where = fmt::format("is set by host code on line {}", last.span.line);
-  if (!definitions.back().is_certain || (last.kind != syntax::Statement::Kind::assign &&
-                                         last.kind != syntax::Statement::Kind::augmented))
-    ask_for(name, where);
-  const Context before{scope, last.span.begin};
-  Object value;
   try {
-    value = last.kind == syntax::Statement::Kind::assign
-                ? evaluate(*last.value, before)
-                : evaluate({.kind = syntax::Expression::Kind::binary,
-                            .span = last.span,
-                            .text = last.text,
-                            .operands = {last.targets[0], *last.value}},
-                           before);
+    if (definitions.back().is_certain) {
+      if (auto value = assigned(name, last, scope)) return *value;
+    }
   } catch (Refusal& refusal) {
+    if (scope->is_in_factory()) refusal.wanted.push_back(name);
     if (scope->takes_binds && std::string_view(refusal.what()).find("--bind") == std::string::npos)
       refusal.reword(
           fmt::format("{0}\n    '{1}' can be given with --bind {1}=VALUE", refusal.what(), name));
     throw;
   }
-  for (const syntax::Expression& target : last.targets) {
-    if (auto found = unpack(target, value, name)) return *found;
+  ask_for(name,
+          fmt::format("is set by host code on {}",
+                      last.span.place().seen_from({globals()->file->file, ""})),
+          scope);
+}
+
+std::optional<Object> Host::assigned(const std::string& name, const syntax::Statement& statement,
+                                     const Scope* scope) {
+  const Context before{scope, statement.span.begin};
+  if (statement.kind == syntax::Statement::Kind::expression) return changed(name, statement, scope);
+  Object value;
+  if (statement.kind == syntax::Statement::Kind::augmented) {
+    value = evaluate({.kind = syntax::Expression::Kind::binary,
+                      .span = statement.span,
+                      .text = statement.text,
+                      .operands = {statement.targets[0], *statement.value}},
+                     before);
+  } else if (statement.kind != syntax::Statement::Kind::assign) {
+    return std::nullopt;
+  } else if (statement.targets.size() == 1 && !mentions(statement.targets[0], name, false)) {
+    return changed(name, statement, scope);
+  } else if (scope->opener != nullptr && statement.value->kind == syntax::Expression::Kind::call &&
+             evaluate_path(statement.value->operands[0], before).is_path("enum.auto")) {
+    value = next_member(statement, scope);
+  } else {
+    value = evaluate(*statement.value, before);
   }
-  ask_for(name, where);
+  for (const syntax::Expression& target : statement.targets) {
+    if (auto found = unpack(target, value, name)) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Object> Host::changed(const std::string& name, const syntax::Statement& statement,
+                                    const Scope* scope) {
+  const Context before{scope, statement.span.begin};
+  const bool is_call = statement.targets.empty();
+  const syntax::Expression& whole = is_call ? *statement.value : statement.targets[0];
+  const syntax::Expression& owner = (is_call ? whole.operands[0] : whole).operands[0];
+  if (whole.operands.size() != 2 || owner.kind != syntax::Expression::Kind::name ||
+      owner.text != name || is_sequence(whole))
+    return std::nullopt;
+  Object value = evaluate(owner, before);
+  const Object operand = evaluate(whole.operands[1], before);
+  const std::string method = is_call ? whole.operands[0].text : "";
+  if (value.is(Kind::dictionary) && !is_call) {
+    // The last entry for a key counts.
+    value.items.insert(value.items.end(), {operand, evaluate(*statement.value, before)});
+  } else if (value.is(Kind::tuple) && method == "append") {
+    value.items.push_back(operand);
+  } else if (value.kind == operand.kind && (method == "extend" || method == "update")) {
+    value.items.insert(value.items.end(), operand.items.begin(), operand.items.end());
+  } else {
+    return std::nullopt;
+  }
+  value.items = python::tuple(std::move(value.items)).items;
+  return value;
 }
 
 std::optional<Object> Host::lookup_here(const std::string& name, const Context& context) {
   const Scope* scope = context.scope;
-  std::vector<Definition> definitions;
-  find_definitions(*scope->body, name, context, true, definitions);
   static const std::vector<syntax::Parameter> kNone;
   const auto& parameters = scope->function != nullptr ? scope->function->parameters : kNone;
   const auto parameter = std::ranges::find(parameters, name, &syntax::Parameter::name);
-  if (definitions.empty() && parameter == parameters.end()) return std::nullopt;
-  // A bind gives a factory its argument, which the factory may go on to change.
-  if (scope->takes_binds && (definitions.empty() || parameter == parameters.end())) {
-    if (auto given = bound(name)) return given;
+  const bool is_parameter = parameter != parameters.end();
+  if (!is_parameter && scope->is_in_factory() && !statements_about(*scope->body, name).empty()) {
+    if (auto value = binds_.contains(name) ? bound(name) : argument(name)) return value;
   }
+  std::vector<Definition> definitions;
+  find_definitions(*scope->body, name, context, true, definitions);
+  if (definitions.empty() && !is_parameter) return std::nullopt;
+  // A bind gives a factory its argument, which the factory may go on to change.
   if (definitions.empty()) {
     if (scope->arguments.contains(name)) return scope->arguments.at(name);
+    if (scope->takes_binds) {
+      if (auto value = binds_.contains(name) ? bound(name) : argument(name)) return value;
+    }
     if (!parameter->fallback)
-      ask_for(name, fmt::format("is an argument of '{}'", scope->function->text));
+      ask_for(name, fmt::format("is an argument of '{}'", scope->function->text), scope);
     return evaluate(*parameter->fallback, {scope->parent, scope->function->span.begin});
   }
+  // In other files a bind replaces only constants.
+  if (scope->takes_binds && !is_parameter &&
+      (scope->file == globals()->file || !definitions.back().statement->targets.empty())) {
+    if (auto value = given(binds_, name, modules_.at(scope->file->name))) return value;
+  }
+  for (const Definition& definition : definitions) use({definition.statement, scope});
   const std::tuple key{scope, definitions.back().statement, name};
   try {
     if (!values_.contains(key)) values_.emplace(key, value_of(name, definitions, scope));
@@ -315,13 +350,16 @@ std::optional<Object> Host::lookup_here(const std::string& name, const Context& 
   return std::get<Object>(values_.at(key));
 }
 
-std::optional<Object> Host::bound(const std::string& name) {
-  const auto bind = binds_.find(name);
-  if (bind == binds_.end() || !binds_in_progress_.insert(name).second) return std::nullopt;
-  binds_used_.insert(name);
-  const auto done = [&](Host*) { binds_in_progress_.erase(name); };
-  const std::unique_ptr<Host, decltype(done)> guard(this, done);
-  return evaluate(*bind->second.body[0].value, {.scope = globals(), .bind = &bind->second});
+std::optional<Object> Host::given(std::map<std::string, Given>& all, const std::string& name,
+                                  const Scope* scope) {
+  const auto found = all.find(name);
+  if (found == all.end() || found->second.in_progress) return std::nullopt;
+  uses_.binds.insert(name);
+  found->second.in_progress = true;
+  const auto done = [](Given* given) { given->in_progress = false; };
+  const std::unique_ptr<Given, decltype(done)> guard(&found->second, done);
+  const syntax::Module& parsed = found->second.parsed;
+  return evaluate(*parsed.body[0].value, {.scope = scope, .bind = &parsed});
 }
 
 std::optional<Object> Host::lookup(const std::string& name, const Context& context) {
@@ -336,7 +374,8 @@ std::optional<Object> Host::lookup(const std::string& name, const Context& conte
     }
     if (auto found = lookup_here(name, {outer})) return found;
   }
-  return bound(name);
+  if (auto found = starred(name, modules_.at(context.scope->file->name))) return found;
+  return context.scope->file == globals()->file ? bound(name) : std::nullopt;
 }
 
 Object Host::name(const std::string& name, const Context& context) {
@@ -346,22 +385,47 @@ Object Host::name(const std::string& name, const Context& context) {
   if (auto found = lookup(name, context)) return *found;
   if (auto builtin = python::builtin(name)) return *builtin;
   if (context.bind != nullptr && name == "wp") return Object::of_path("warp");
-  std::optional<Object> starred;
+  if (context.bind != nullptr && followed(name) != nullptr) return module_named(name);
+  std::optional<Object> guess;
   for (const syntax::Statement& statement : context.scope->file->body) {
     for (const syntax::Import& import : statement.imports) {
-      if (import.name != "*") continue;
-      starred = python::resolve(import.path + "." + name);
-      if (!starred->is(Kind::path) || (import.path == "warp" && is_builtin(name))) return *starred;
+      if (import.name != "*" ||
+          followed(absolute_name(*context.scope->file, import.path)) != nullptr)
+        continue;
+      use({&statement, modules_.at(context.scope->file->name)});
+      guess = python::resolve(import.path + "." + name);
+      if (!guess->is(Kind::path) || (import.path == "warp" && is_builtin(name))) return *guess;
     }
   }
-  if (starred) return *starred;
+  if (guess) return *guess;
   refuse("'{}' is not defined", name);
 }
 
 Object Host::attribute(const Object& base, const std::string& name) {
-  if (!base.is(Kind::host_class)) return select(base, name);
-  if (auto found = lookup_here(name, {base.overloads[0].scope})) return *found;
-  refuse("{} has no attribute '{}'", describe(base), name);
+  if (base.is(Kind::path) && top_of(base.text) == "warp")
+    return module_named(base.text + "." + name);
+  const bool is_member = base.is(Kind::integer) && !base.overloads.empty() && name != "value";
+  if (!base.is(Kind::host_class) && !base.is(Kind::module) && !is_member) return select(base, name);
+  if (auto found = base.is(Kind::module) ? exported(base.text, name) : class_attribute(base, name))
+    return *found;
+  // Host code can set one in many ways.
+  lack("{} has no attribute '{}'", describe(base), name);
+}
+
+Object Host::attribute(const syntax::Expression& written, const Scope* scope,
+                       const std::function<Object()>& base) {
+  const std::string path = scope->is_in_factory() ? syntax::dotted_name(written) : "";
+  if (auto value = argument(path)) return *value;
+  Object whole;
+  try {
+    whole = base();
+  } catch (Refusal& refusal) {
+    if (!refusal.wanted.empty() && !path.empty() && written.text != "value" &&
+        refusal.wanted.back() == syntax::dotted_name(written.operands[0]))
+      refusal.wanted = {path};
+    throw;
+  }
+  return attribute(whole, written.text);
 }
 
 }  // namespace adjudge::language

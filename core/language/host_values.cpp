@@ -1,9 +1,11 @@
 // Evaluating expressions of the host code, of annotations and of wp.static.
 #include <algorithm>
+#include <span>
 
 #include "core/language/builtins.hpp"
 #include "core/language/host.hpp"
 #include "core/language/python.hpp"
+#include "core/language/syntax/walk.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
@@ -52,6 +54,14 @@ Object operate(const std::string& sign, const std::vector<Object>& operands) {
     return operands.size() == 1 ? python::unary(sign, operands[0])
                                 : python::binary(sign, operands[0], operands[1]);
   };
+  if (const auto flag = std::ranges::find_if(operands, is_flag);
+      flag != operands.end() && sign.find_first_of("~&|^") != std::string::npos) {
+    Object result = in_python();
+    // The complement of a flag has only its enum's bits.
+    if (sign == "~") result.integer &= (Wide{1} << static_cast<int>(flag->real)) - 1;
+    if (result.is(Kind::integer)) result.real = flag->real;
+    return result;
+  }
   if (sign == "not" || std::ranges::none_of(operands, needs_warp)) return in_python();
   Arguments arguments;
   for (const Object& operand : operands) arguments.push_back({"", operand});
@@ -70,9 +80,50 @@ void require_constant(const Node& formula) {
   });
 }
 
+/// Whether what a decorator returns gives what the decorated function would: it hands that on as it
+/// is, perhaps through a cache.
+bool hands_on(const syntax::Statement& decorator) {
+  using Syntax = syntax::Expression::Kind;
+  if (decorator.parameters.empty()) return false;
+  std::set<std::string> functions{decorator.parameters[0].name};
+  for (const syntax::Statement& inner : decorator.body) {
+    if (inner.parameters.size() == 1) functions.insert(inner.parameters[0].name);
+  }
+  const auto is_handed_on = [](const syntax::Expression& argument) {
+    return argument.kind == Syntax::name || argument.kind == Syntax::unsupported;
+  };
+  bool is_plain = true;
+  const auto check = [&](const syntax::Statement& statement) {
+    if (!statement.value) return;
+    const syntax::Expression& value = *statement.value;
+    syntax::for_each_part(value, [&](const syntax::Expression& part) {
+      if (part.kind != Syntax::call || !functions.contains(dotted_name(part.operands[0]))) return;
+      is_plain = is_plain && (&part == &value || syntax::calls(value, "setdefault")) &&
+                 std::ranges::all_of(part.operands, is_handed_on);
+    });
+    if (statement.kind == syntax::Statement::Kind::return_value)
+      is_plain = is_plain && value.kind != Syntax::binary && value.kind != Syntax::unary;
+  };
+  // Its helpers, such as one that makes a key, may do as they like.
+  syntax::for_each_statement(decorator, [&](const syntax::Statement& each) {
+    bool calls_it = false;
+    syntax::for_each_in_scope(each.body, [&](const syntax::Statement& statement) {
+      syntax::for_each_part(statement, [&](const syntax::Expression& part) {
+        calls_it |= part.kind == Syntax::call && functions.contains(dotted_name(part.operands[0]));
+      });
+    });
+    if (calls_it && syntax::is_definition(each)) syntax::for_each_in_scope(each.body, check);
+  });
+  return is_plain;
+}
+
 }  // namespace
 
 Object Host::evaluate(const syntax::Expression& expression, const Context& context) {
+  return with_value(evaluate_path(expression, context));
+}
+
+Object Host::evaluate_path(const syntax::Expression& expression, const Context& context) {
   const Location where{expression.span,
                        context.bind != nullptr ? context.bind : context.scope->file};
   return at(where, context.function, [&] {
@@ -105,28 +156,23 @@ Type Host::annotated_type(const syntax::Expression& expression, const Closure& o
 Object Host::evaluate_here(const syntax::Expression& expression, const Context& context) {
   if (auto literal = literal_of(expression)) return *literal;
   const auto operand = [&](size_t index) { return evaluate(expression.operands[index], context); };
-  const auto operands_from = [&](size_t first) {
-    std::vector<Object> items;
-    for (size_t i = first; i < expression.operands.size(); ++i) items.push_back(operand(i));
-    return items;
-  };
   switch (expression.kind) {
     case syntax::Expression::Kind::name:
       return name(expression.text, context);
     case syntax::Expression::Kind::attribute:
-      return attribute(operand(0), expression.text);
-    case syntax::Expression::Kind::subscript:
-      return subscript(operand(0), operands_from(1));
-    case syntax::Expression::Kind::call: {
-      const Object callee = operand(0);
-      Arguments arguments;
-      for (size_t i = 1; i < expression.operands.size(); ++i)
-        arguments.push_back({expression.words[i - 1], operand(i)});
-      return call(callee, arguments, context);
+      return attribute(expression, context.scope,
+                       [&] { return evaluate_path(expression.operands[0], context); });
+    case syntax::Expression::Kind::subscript: {
+      const Object base = operand(0);
+      const std::vector<Object> indices = items(expression, 1, context);
+      if (!members_of(base).empty() && indices.size() == 1) return attribute(base, indices[0].text);
+      return subscript(base, indices);
     }
+    case syntax::Expression::Kind::call:
+      return call(expression, context);
     case syntax::Expression::Kind::unary:
     case syntax::Expression::Kind::binary:
-      return operate(expression.text, operands_from(0));
+      return operate(expression.text, items(expression, 0, context));
     case syntax::Expression::Kind::logical: {
       Object left = operand(0);
       if (python::truth(left) == (expression.text == "or")) return left;
@@ -142,19 +188,70 @@ Object Host::evaluate_here(const syntax::Expression& expression, const Context& 
       return operand(python::truth(operand(0)) ? 1 : 2);
     case syntax::Expression::Kind::tuple:
     case syntax::Expression::Kind::list:
-      return python::tuple(operands_from(0));
+      return python::tuple(items(expression, 0, context));
     case syntax::Expression::Kind::slice:
-      return {.kind = Kind::slice, .items = operands_from(0)};
+      return {.kind = Kind::slice, .items = items(expression, 0, context)};
     case syntax::Expression::Kind::dictionary:
       return dictionary(expression, context);
     default:
+      if (syntax::is_marked(expression, "for")) return comprehension(expression, context);
       lack("{} is not supported", expression.text);
   }
 }
 
+std::vector<Object> Host::items(const syntax::Expression& expression, size_t first,
+                                const Context& context) {
+  std::vector<Object> all;
+  for (const syntax::Expression& item : std::span(expression.operands).subspan(first)) {
+    if (syntax::is_marked(item, "*")) {
+      std::ranges::move(iterate(evaluate(item.operands[0], context)), std::back_inserter(all));
+    } else {
+      all.push_back(evaluate(item, context));
+    }
+  }
+  return all;
+}
+
+std::vector<Object> Host::iterate(const Object& iterable) {
+  if (iterable.is(Kind::tuple)) return iterable.items;
+  std::vector<Object> members;
+  for (const std::string& name : members_of(iterable)) {
+    const Object member = attribute(iterable, name);
+    // Iteration passes over other names for a member, and over unions of flags.
+    const bool is_union =
+        is_flag(member) && (member.integer == 0 || (member.integer & (member.integer - 1)) != 0);
+    if (!is_union && std::ranges::count(members, member) == 0) members.push_back(member);
+  }
+  if (members.empty()) lack("{} cannot be iterated over while compiling", describe(iterable));
+  return members;
+}
+
+Object Host::comprehension(const syntax::Expression& expression, const Context& context) {
+  std::vector<Object> all;
+  for (const Object& item : iterate(evaluate(expression.operands[2], context))) {
+    Context inner = context;
+    inner.locals = [&](const std::string& name) {
+      const std::optional<Object> own = unpack(expression.operands[1], item, name);
+      return own || !context.locals ? own : context.locals(name);
+    };
+    const auto holds = [&](auto& condition) { return python::truth(evaluate(condition, inner)); };
+    if (std::ranges::all_of(std::span(expression.operands).subspan(3), holds))
+      all.push_back(evaluate(expression.operands[0], inner));
+  }
+  return python::tuple(std::move(all));
+}
+
 Object Host::dictionary(const syntax::Expression& expression, const Context& context) {
   std::vector<Object> items;
-  for (const syntax::Expression& item : expression.operands) {
+  for (size_t i = 0; i < expression.operands.size(); ++i) {
+    const syntax::Expression& item = expression.operands[i];
+    if (syntax::is_marked(item, "**")) {
+      const Object more = evaluate(item.operands[0], context);
+      if (!more.is(Kind::dictionary)) lack("{} cannot be unpacked while compiling", describe(more));
+      items.insert(items.end(), more.items.begin(), more.items.end());
+      ++i;
+      continue;
+    }
     try {
       items.push_back(evaluate(item, context));
     } catch (const Refusal&) {
@@ -166,7 +263,58 @@ Object Host::dictionary(const syntax::Expression& expression, const Context& con
   return {.kind = Kind::dictionary, .items = python::tuple(std::move(items)).items};
 }
 
+Object Host::call(const syntax::Expression& expression, const Context& context) {
+  const syntax::Expression& written = expression.operands[0];
+  Arguments arguments;
+  Object callee;
+  if (written.kind == syntax::Expression::Kind::attribute && python::is_method(written.text)) {
+    arguments.push_back({"", evaluate_path(written.operands[0], context)});
+    callee = Object::of_path("builtins." + written.text);
+  }
+  if (arguments.empty() || arguments[0].object.is(Kind::path) ||
+      arguments[0].object.is(Kind::module) || arguments[0].object.is(Kind::host_class)) {
+    callee = evaluate_path(written, context);
+    arguments.clear();
+  }
+  for (size_t i = 1; i < expression.operands.size(); ++i) {
+    const syntax::Expression& argument = expression.operands[i];
+    if (!syntax::is_marked(argument, "*")) {
+      arguments.push_back({expression.words[i - 1], evaluate(argument, context)});
+      continue;
+    }
+    for (const Object& item : iterate(evaluate(argument.operands[0], context)))
+      arguments.push_back({"", item});
+  }
+  return call(callee, arguments, context);
+}
+
+std::optional<Object> Host::inspect(const std::string& path, const Arguments& arguments) {
+  if (arguments.empty()) return std::nullopt;
+  const Object& first = arguments[0].object;
+  if (first.is(Kind::host_class) && arguments.size() == 1 && path.starts_with("builtins."))
+    return python::call(path, {{"", Object::of_items(iterate(first))}});
+  if (path != "builtins.getattr" || arguments.size() < 2 || !arguments[1].object.is(Kind::text))
+    return std::nullopt;
+  return attribute(first, arguments[1].object.text);
+}
+
+void Host::require_transparent(const Closure& closure) {
+  static const auto kTransparent = words_of(
+      "functools.cache functools.lru_cache functools.wraps builtins.staticmethod "
+      "builtins.classmethod builtins.property");
+  for (const syntax::Expression& whole : closure.definition->decorators) {
+    const bool is_called = whole.kind == syntax::Expression::Kind::call;
+    const Object decorator =
+        evaluate_path(is_called ? whole.operands[0] : whole, {closure.scope, whole.span.begin});
+    if (decorator.is(Kind::function) ? !hands_on(*decorator.overloads.back().definition)
+                                     : std::ranges::count(kTransparent, decorator.text) == 0)
+      lack("'{}' is decorated with {}, which may change what it returns", closure.definition->text,
+           describe(decorator));
+  }
+}
+
 Object Host::call(const Object& callee, const Arguments& arguments, const Context& context) {
+  if (callee.is(Kind::host_class)) return instantiate(callee, arguments);
   if (callee.is(Kind::type) && callee.text.empty()) {
     const auto is_plain = [](const Argument& argument) {
       return argument.keyword.empty() && !argument.object.has_value();
@@ -178,9 +326,13 @@ Object Host::call(const Object& callee, const Arguments& arguments, const Contex
   }
   if (callee.is(Kind::function)) {
     const Closure& last = callee.overloads.back();
-    if (decorator(last, "warp.func") == nullptr && decorator(last, "warp.kernel") == nullptr)
-      return call_factory(last, arguments, context);
+    if (decorator(last, "warp.func") == nullptr && decorator(last, "warp.kernel") == nullptr) {
+      Arguments all = arguments;
+      if (!callee.items.empty()) all.insert(all.begin(), {"", callee.items[0]});
+      return call_factory(last, all, context);
+    }
   } else if (callee.is(Kind::type) || callee.is(Kind::path)) {
+    if (auto result = inspect(callee.text, arguments)) return *result;
     if (auto result = python::call(callee.text, arguments)) return *result;
     const std::string name = callee.text.substr(callee.text.find('.') + 1);
     if (is_builtin(name) && (callee.text.starts_with("warp.") || python::builtin(name))) {
@@ -197,6 +349,7 @@ Object Host::call(const Object& callee, const Arguments& arguments, const Contex
 Object Host::call_factory(const Closure& closure, const Arguments& arguments,
                           const Context& context) {
   const syntax::Statement& definition = *closure.definition;
+  require_transparent(closure);
   const Binding binding(definition, arguments);
   if (!binding) refuse("cannot call '{}': {}", definition.text, binding.failure());
   Scope inner{closure.scope->file, closure.scope,  &definition.body,

@@ -30,8 +30,17 @@ std::optional<Object> builtin(const std::string& name);
 Object resolve(const std::string& path);
 Object attribute(const Object& base, const std::string& name);
 Object subscript(const Object& base, const std::vector<Object>& indices);
+/// Whether `call` knows a method of this name, as "builtins.NAME" with its owner first.
+bool is_method(const std::string& name);
 /// Nothing if it is none of the functions that are known here.
 std::optional<Object> call(const std::string& path, const Arguments& arguments);
+/// NumPy's arrays and limits, and Python's functions on sequences and dictionaries.
+std::optional<Object> call_numpy(const std::string& name, const Arguments& arguments);
+std::optional<Object> call_on_items(const std::string& name, const std::vector<Object>& operands);
+/// A tuple that NumPy has made, on which operators work item by item.
+inline bool is_ndarray(const Object& object) {
+  return object.is(Kind::tuple) && object.integer != 0;
+}
 /// A constant of a number type, from numbers and tuples of them.
 Object construct(const Type& type, const Arguments& arguments);
 

@@ -84,6 +84,7 @@ const Names& known_names() {
            {"warp." + name, "warp." + upper, "math." + name, "numpy." + name})
         names[path] = Object::of_real(value);
     }
+    names["typing.TYPE_CHECKING"] = Object::of_bool(false);
     names["warp.Volume.CLOSEST"] = Object::of_integer(0);
     names["warp.Volume.LINEAR"] = Object::of_integer(1);
     return names;
@@ -206,7 +207,8 @@ Scalar scalar_of(const Object& dtype) {
 std::optional<Object> builtin(const std::string& name) {
   static const auto kNames = words_of(
       "bool int float abs min max pow round len range reversed type tuple list str print sum "
-      "dict enumerate zip isinstance divmod any all sorted");
+      "dict enumerate zip isinstance divmod any all sorted getattr staticmethod classmethod "
+      "property object set frozenset");
   if (name == "__name__") return Object::of_text("module");  // As when the file is imported.
   if (std::ranges::count(kNames, name) == 0) return std::nullopt;
   return resolve("builtins." + name);
@@ -214,7 +216,7 @@ std::optional<Object> builtin(const std::string& name) {
 
 Object resolve(const std::string& path) {
   for (const std::string_view inner :
-       {"warp._src.", "warp.types.", "warp.constants.", "warp.math."}) {
+       {"warp._src.", "warp.types.", "warp.constants.", "warp.math.", "warp.context."}) {
     if (path.starts_with(inner)) return resolve("warp." + path.substr(inner.size()));
   }
   if (path == "warp.vec") return Object::of_path("warp.vector");
@@ -225,7 +227,10 @@ Object resolve(const std::string& path) {
 
 Object attribute(const Object& base, const std::string& name) {
   if (base.is(Kind::path)) return resolve(base.text + "." + name);
-  if (base.is_literal() && name == "value") return base;  // Of an enum's member.
+  if (name == "value" && (base.is_literal() || base.is(Kind::text)))  // Of an enum's member.
+    return base.is(Kind::integer) ? Object::of_integer(base.integer) : base;
+  if (base.is(Kind::dictionary) && base.text == "attributes")
+    return python::subscript(base, {Object::of_text(name)});
   const Type type = base.is(Kind::type) ? base.type : type_of(base);
   if (name == "dtype" || name == "_wp_scalar_type_") {
     if (type.element || type.is_number())
@@ -307,13 +312,22 @@ std::optional<Object> call(const std::string& path, const Arguments& arguments) 
     return entries;
   }
   if (path == "builtins.range") return range(operands);
+  if (auto result = library == "numpy"      ? call_numpy(name, arguments)
+                    : library == "builtins" ? call_on_items(name, operands)
+                                            : std::nullopt)
+    return result;
+  if (path == "dataclasses.field") {
+    const auto fallback = std::ranges::find(arguments, "default", &Argument::keyword);
+    if (fallback != arguments.end()) return fallback->object;
+  }
   if (operands.size() == 1) {
     const Object& only = operands[0];
     if (path == "builtins.reversed") {
       if (!only.is(Kind::tuple)) lack("{} cannot be reversed while compiling", describe(only));
       return Object::of_items({only.items.rbegin(), only.items.rend()});
     }
-    if ((path == "builtins.tuple" || path == "builtins.list") && only.is(Kind::tuple)) return only;
+    if ((path == "builtins.tuple" || path == "builtins.list") && only.is(Kind::tuple))
+      return Object::of_items(only.items, only.text);
     if (path == "warp.constant" || path == "warp.static") return only;
     if (path == "builtins.type" && !type_of(only).is(Type::Kind::any))
       return Object::of_type(type_of(only));

@@ -109,7 +109,8 @@ bool truth(const Object& object) {
   if (object.is(Kind::none)) return false;
   if (object.is(Kind::text)) return !object.text.empty();
   if (object.is(Kind::tuple) || object.is(Kind::dictionary)) return !object.items.empty();
-  return object.is(Kind::type) || object.is(Kind::function) || number_of(object).number() != 0;
+  return object.is(Kind::type) || object.is(Kind::function) || object.is(Kind::host_class) ||
+         number_of(object).number() != 0;
 }
 
 Object unary(const std::string& sign, const Object& operand) {
@@ -119,6 +120,32 @@ Object unary(const std::string& sign, const Object& operand) {
 }
 
 Object binary(const std::string& sign, const Object& left, const Object& right) {
+  if (is_ndarray(left) || is_ndarray(right)) {
+    if (sign == "@" || (left.is(Kind::tuple) && right.is(Kind::tuple) &&
+                        count_items(left, 0) != count_items(right, 0)))
+      lack("'{}' on these arrays cannot be evaluated while compiling", sign);
+    Object result = is_ndarray(left) ? left : right;
+    for (size_t i = 0; i < result.items.size(); ++i) {
+      const auto item = [&](const Object& side) {
+        if (side.is(Kind::tuple) && side.items.size() != result.items.size())
+          lack("'{}' on these arrays cannot be evaluated while compiling", sign);
+        return side.is(Kind::tuple) ? side.items[i] : side;
+      };
+      result.items[i] = binary(sign, item(left), item(right));
+    }
+    return result;
+  }
+  if (sign == "+" && left.is(Kind::text) && right.is(Kind::text)) {
+    if (left.text.size() + right.text.size() > kMaxItems) lack("the string is too long");
+    return Object::of_text(left.text + right.text);
+  }
+  if (sign == "*" && left.is(Kind::tuple)) {
+    std::vector<Object> items;
+    const Wide count = std::min<Wide>(whole_part(right), kMaxItems);
+    for (Wide i = 0; i < count && items.size() <= kMaxItems; ++i)
+      items.insert(items.end(), left.items.begin(), left.items.end());
+    return tuple(std::move(items));
+  }
   if (sign == "+" && left.is(Kind::tuple) && right.is(Kind::tuple)) {
     std::vector<Object> items = left.items;
     items.insert(items.end(), right.items.begin(), right.items.end());
@@ -141,6 +168,7 @@ bool compare(const std::string& sign, const Object& left, const Object& right) {
   if (sign == "==" || sign == "is") return equal(left, right);
   if (sign == "!=" || sign == "is not") return !equal(left, right);
   if (sign == "in" || sign == "not in") {
+    if (right.is(Kind::dictionary)) return compare(sign, left, *call_on_items("keys", {right}));
     if (!right.is(Kind::tuple)) lack("'in' takes a tuple or list, not {}", describe(right));
     return std::ranges::any_of(right.items, [&](const Object& x) { return equal(left, x); }) ==
            (sign == "in");

@@ -6,6 +6,7 @@
 
 #include "core/language/checker.hpp"
 #include "core/language/python.hpp"
+#include "core/language/syntax/walk.hpp"
 
 namespace adjudge::language {
 namespace {
@@ -34,12 +35,15 @@ class OptionReader {
     }
   }
 
-  void read_decorator(const Closure& kernel) {
-    const syntax::Expression& call = *host_.decorator(kernel, "warp.kernel");
+  void read_decorator(const Kernel& kernel) {
+    const syntax::Expression& maker = *kernel.maker;
+    const bool is_curried = !maker.words.empty() && maker.operands[0].kind == maker.kind;
+    const syntax::Expression& call = is_curried ? maker.operands[0] : maker;
     const Context context{kernel.scope, call.span.begin};
     for (size_t i = 0; i < call.words.size(); ++i) {
       const syntax::Expression& argument = call.operands[i + 1];
-      if (call.words[i] == "module_options") read_dictionary(argument, context);
+      if (call.words[i] == "module_options" || call.words[i] == "options")
+        read_dictionary(argument, context);
       if (call.words[i] == name_) note(host_.evaluate(argument, context), argument.span, context);
     }
   }
@@ -59,7 +63,8 @@ class OptionReader {
     const Object options = value_of(written, context);
     for (size_t i = 0; options.is(Kind::dictionary) && i < options.items.size(); i += 2) {
       if (options.items[i] != Object::of_text(name_)) continue;
-      const bool is_spelled = written.kind == syntax::Expression::Kind::dictionary;
+      const bool is_spelled = written.kind == syntax::Expression::Kind::dictionary &&
+                              written.operands.size() == options.items.size();
       note(options.items[i + 1], (is_spelled ? written.operands[i] : written).span, context);
     }
   }
@@ -74,13 +79,14 @@ class OptionReader {
 
 }  // namespace
 
-SourceFile::SourceFile(std::string_view source, const std::string& file, const Binds& binds)
-    : module_(syntax::parse(source, file)),
-      host_(std::make_unique<Host>(module_, binds)),
+SourceFile::SourceFile(std::shared_ptr<Sources> sources, const Binds& binds, const Binds& arguments)
+    : module_(sources->main().module()),
+      host_(std::make_unique<Host>(std::move(sources), binds, arguments)),
       functions_(std::make_unique<Functions>(*host_)) {
   find_kernels(host_->globals(), "", false);
   std::set<std::string> taken;
   for (Kernel& kernel : kernels_ | std::views::reverse) {
+    functions_->kernels.insert(kernel.closure);
     if (kernel.state == Kernel::State::standing && !taken.insert(kernel.name).second)
       kernel.state = Kernel::State::replaced;
   }
@@ -91,15 +97,21 @@ SourceFile::~SourceFile() = default;
 void SourceFile::find_kernels(const Scope* scope, const std::string& factory, bool is_script) {
   for (const syntax::Statement& statement : *scope->body) {
     const bool is_function = statement.kind == syntax::Statement::Kind::function;
-    if (is_function && host_->decorator({&statement, scope}, "warp.kernel") != nullptr) {
+    if (const syntax::Expression* mark =
+            is_function ? host_->decorator({&statement, scope}, "warp.kernel") : nullptr) {
       const std::string name = factory + statement.text;
       // A file is taken as it is when imported, but what only its script defines is judged too.
       const bool is_hidden = is_script && std::ranges::count(kernels_, name, &Kernel::name) > 0;
       kernels_.push_back({name,
                           {&statement, scope},
-                          is_hidden ? Kernel::State::ruled_out : Kernel::State::standing});
+                          is_hidden ? Kernel::State::ruled_out : Kernel::State::standing,
+                          mark,
+                          scope});
       continue;
     }
+    // Most functions make no kernel, and those of Warp's cannot.
+    if (is_function && syntax::decorator_named(statement, "func") != nullptr) continue;
+    if (statement.value) find_made_kernels(statement, scope, factory);
     for (const auto* body : {&statement.body, &statement.otherwise}) {
       if (body->empty()) continue;
       const size_t before = kernels_.size();
@@ -115,6 +127,41 @@ void SourceFile::find_kernels(const Scope* scope, const std::string& factory, bo
   }
 }
 
+void SourceFile::find_made_kernels(const syntax::Statement& statement, const Scope* scope,
+                                   const std::string& factory) {
+  using Syntax = syntax::Expression::Kind;
+  const syntax::Expression& call = *statement.value;
+  if (call.kind != Syntax::call || call.operands.size() < 2 ||
+      call.operands[1].kind != Syntax::name)
+    return;
+  const syntax::Expression& callee = call.operands[0];
+  const syntax::Expression& named = callee.kind == Syntax::call ? callee.operands[0] : callee;
+  const bool is_named = statement.kind == syntax::Statement::Kind::assign &&
+                        statement.targets[0].kind == Syntax::name;
+  if ((named.text != "kernel" && named.text != "Kernel") ||
+      (!is_named && statement.kind != syntax::Statement::Kind::return_value))
+    return;
+  try {
+    const Context context{scope, statement.span.begin};
+    if (!host_->evaluate_path(named, context).is_path("warp." + named.text)) return;
+    const Object function = host_->evaluate(call.operands[1], context);
+    if (!function.is(Kind::function)) return;
+    const Closure closure = function.overloads.back();
+    if (closure.scope->file != &module_ || !closure.definition->decorators.empty() ||
+        !closure.scope->takes_binds)
+      return;
+    kernels_.push_back({factory + (is_named ? statement.targets[0] : call.operands[1]).text,
+                        closure, Kernel::State::standing, &call, scope});
+  } catch (const Refusal&) {
+    return;  // It is listed as a stray.
+  }
+}
+
+const syntax::Module& SourceFile::module(syntax::FileName name) const {
+  const std::scoped_lock lock(mutex_);
+  return host_->module(name);
+}
+
 std::vector<std::string> SourceFile::kernel_names() const {
   std::vector<std::string> names;
   std::set<std::string> seen;
@@ -126,8 +173,12 @@ std::vector<std::string> SourceFile::kernel_names() const {
 
 std::vector<syntax::StrayKernel> SourceFile::strays() const {
   syntax::Definitions known;
-  for (const Kernel& kernel : kernels_) known.insert(&kernel.definition());
-  return syntax::stray_kernels(module_, known);
+  std::vector<syntax::Span> makers;
+  for (const Kernel& kernel : kernels_) {
+    known.insert(&kernel.definition());
+    makers.push_back(kernel.maker->span);
+  }
+  return syntax::stray_kernels(module_, known, makers);
 }
 
 std::vector<const Kernel*> SourceFile::definitions_of(const std::string& name) const {
@@ -163,6 +214,12 @@ std::vector<Type> SourceFile::parameters_of(const Kernel& kernel) const {
       if (!parameter.annotation)
         refuse("the parameter '{}' needs a type annotation", parameter.name);
       types.push_back(host_->annotated_type(*parameter.annotation, kernel.closure));
+      if (const auto given =
+              types.back().is_generic() ? host_->argument(parameter.name) : std::nullopt) {
+        if (!types.back().admits(python::type_named_by(*given)))
+          refuse("{} is not a case of {}", describe(*given), types.back().name());
+        types.back() = given->type;
+      }
       if (types.back().is(Type::Kind::tile) || types.back().is(Type::Kind::tuple))
         refuse("a kernel cannot take a tile or a tuple");
     });
@@ -180,6 +237,18 @@ const Function& SourceFile::check(const Kernel& kernel, const std::vector<Type>&
   return functions_->instance(kernel.closure, kernel.name, std::move(arguments), block_size);
 }
 
+std::vector<const syntax::Statement*> SourceFile::custom_adjoints(
+    const syntax::Statement& function) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<const syntax::Statement*> all;
+  for (const Closure& closure : functions_->closures_of(function)) {
+    for (const Closure& adjoint : host_->custom_adjoints(closure)) {
+      if (std::ranges::count(all, adjoint.definition) == 0) all.push_back(adjoint.definition);
+    }
+  }
+  return all;
+}
+
 std::optional<Object> SourceFile::bound(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   return host_->bound(name);
@@ -187,7 +256,7 @@ std::optional<Object> SourceFile::bound(const std::string& name) const {
 
 bool SourceFile::was_asked_for(const std::string& bind) const {
   const std::scoped_lock lock(mutex_);
-  return host_->was_asked_for(bind);
+  return host_->uses().binds.contains(bind);
 }
 
 std::optional<SourceFile::Setting> SourceFile::option(const Kernel& kernel,
@@ -195,7 +264,7 @@ std::optional<SourceFile::Setting> SourceFile::option(const Kernel& kernel,
   const std::scoped_lock lock(mutex_);
   OptionReader reader(*host_, name);
   reader.read_module(module_.body);
-  reader.read_decorator(kernel.closure);
+  reader.read_decorator(kernel);
   return reader.found;
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/language/object.hpp"
+#include "core/language/sources.hpp"
 #include "core/language/syntax/outline.hpp"
 
 namespace adjudge::language {
@@ -13,7 +14,7 @@ namespace adjudge::language {
 class Host;
 class Functions;
 
-/// A function marked @wp.kernel.
+/// A function that is marked @wp.kernel, or given to wp.kernel or wp.Kernel.
 struct Kernel {
   enum class State : uint8_t {
     standing,   ///< Its name means it: as in Python, it is the last definition that runs.
@@ -23,6 +24,8 @@ struct Kernel {
   std::string name;  ///< Within a factory it is "factory.name".
   Closure closure;
   State state = State::standing;
+  const syntax::Expression* maker = nullptr;  ///< The decorator or the call, with its options.
+  const Scope* scope = nullptr;               ///< Where that stands.
 
   const syntax::Statement& definition() const { return *closure.definition; }
 };
@@ -31,17 +34,22 @@ struct Kernel {
 /// Refusal, with a diagnostic.
 class SourceFile : public std::enable_shared_from_this<SourceFile> {
  public:
-  /// `file` is only for messages. `binds` are Python expressions that replace constants, and give
-  /// factories their arguments. Throws InputError if the source or a bind is not valid Python.
-  SourceFile(std::string_view source, const std::string& file,
-             const std::map<std::string, std::string>& binds);
+  /// `binds` replace constants, and give factories their arguments. `arguments` do only the latter,
+  /// and give generic parameters their types. Throws InputError if the main file or a bind is not
+  /// valid Python.
+  SourceFile(std::shared_ptr<Sources> sources, const Binds& binds, const Binds& arguments = {});
+  /// A file that stands alone. `file` is only for messages.
+  SourceFile(std::string_view source, const std::string& file, const Binds& binds)
+      : SourceFile(sources_of(source, file), binds) {}
   ~SourceFile();
   SourceFile(const SourceFile&) = delete;
   SourceFile& operator=(const SourceFile&) = delete;
 
   const syntax::Module& module() const { return module_; }
   /// The file that a span lies in.
-  const syntax::Module& module(syntax::FileName /*name*/) const { return module_; }
+  const syntax::Module& module(syntax::FileName name) const;
+  /// For one thread, while nothing else uses this file.
+  Host& host() const { return *host_; }
   /// In the order of the file.
   const std::vector<Kernel>& kernels() const { return kernels_; }
   /// Each name once.
@@ -58,6 +66,10 @@ class SourceFile : public std::enable_shared_from_this<SourceFile> {
   /// The typed tree for parameters of these types, in blocks of so many threads.
   const Function& check(const Kernel& kernel, const std::vector<Type>& types, int block_size) const;
 
+  /// The functions that are declared to be the gradient of one that has been checked, or to replay
+  /// it.
+  std::vector<const syntax::Statement*> custom_adjoints(const syntax::Statement& function) const;
+
   /// What the user bound a name to, if anything.
   std::optional<Object> bound(const std::string& name) const;
   bool was_asked_for(const std::string& bind) const;
@@ -71,8 +83,11 @@ class SourceFile : public std::enable_shared_from_this<SourceFile> {
 
  private:
   void find_kernels(const Scope* scope, const std::string& factory, bool is_script);
+  /// Those that a statement makes by calling wp.kernel or wp.Kernel.
+  void find_made_kernels(const syntax::Statement& statement, const Scope* scope,
+                         const std::string& factory);
 
-  syntax::Module module_;
+  const syntax::Module& module_;
   std::vector<Kernel> kernels_;
   mutable std::mutex mutex_;
   mutable std::map<const Kernel*, std::vector<Type>> parameters_;

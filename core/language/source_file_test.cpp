@@ -47,6 +47,56 @@ TEST(HostCode, HasPythonsMeaning) {
   EXPECT_EQ(constant_after("N = 2.0\nclass C:\n    M = N\nN = 3.0\nA = C.M"), 2);
 }
 
+TEST(HostCode, KnowsEnums) {
+  const std::string enums = R"(from enum import IntEnum, IntFlag, auto
+class E(IntEnum):
+    A = 3
+    B = auto()
+    @property
+    def twice(self): return 2 * self.value if self != self.A else 0
+class F(IntFlag):
+    X = auto()
+    Y = auto()
+    Z = auto()
+A = float()";
+  for (const auto& [value, expected] : std::map<std::string, double>{{"E.B", 4},
+                                                                     {"E['B'].value", 4},
+                                                                     {"E(4).twice", 8},
+                                                                     {"E.A.twice", 0},
+                                                                     {"len(F)", 3},
+                                                                     {"F.Z", 4},
+                                                                     {"~F.Y", 5},
+                                                                     {"~(F.X | F.Y)", 4},
+                                                                     {"~int(F.Y)", -3},
+                                                                     {"sum(2 * e for e in E)", 14}})
+    EXPECT_EQ(constant_after(enums + value + ")"), expected) << value;
+}
+
+TEST(HostCode, KnowsNumPysConstantsAndRecords) {
+  const std::string np = "import numpy as np, dataclasses\n";
+  EXPECT_EQ(constant_after(np + "A = float(np.finfo(np.float32).eps)"), 0x1p-23);
+  EXPECT_EQ(constant_after(np + "A = float(np.finfo(np.float32).eps / 3)"), 0x1p-23F / 3);
+  EXPECT_EQ(constant_after(np + "A = np.finfo(float).tiny"), 0x1p-1022);
+  EXPECT_EQ(constant_after(np + "A = float(np.finfo(np.float16).max)"), 65504);
+  EXPECT_EQ(constant_after(np + "A = float(np.iinfo(np.int16).min)"), -32768);
+  EXPECT_EQ(constant_after(np + "A = (np.array([1.0, 2.0]) + 2 * np.eye(2)[1])[1]"), 4);
+  EXPECT_EQ(
+      constant_after(np + "@dataclasses.dataclass\nclass C:\n    a: float\n    b: float = 2.0\n"
+                          "A = C(1.0).b + C(3.0, b=40.0).b + C(a=500.0).a + C.b"),
+      544);
+  EXPECT_EQ(constant_after("D = {**{'a': 1.0}, 'b': 2.0}\nD['a'] = 5.0\nA = sum(D.values())"), 7);
+}
+
+TEST(HostCode, LooksThroughOnlyTheDecoratorsThatChangeNothing) {
+  const auto decorated = [](const std::string& result) {
+    return "S = {}\ndef keep(f):\n    def wrapper(*a):\n        if a not in S:\n"
+           "            S[a] = f(*a)\n        return " +
+           result + "\n    return wrapper\n@keep\ndef g(x): return x\nA = g(2.0)";
+  };
+  EXPECT_EQ(constant_after(decorated("S[a]")), 2);
+  EXPECT_THROW(constant_after(decorated("2 * S[a]")), Refusal);
+}
+
 TEST(HostCode, IsTakenAsTheFileIsImported) {
   const std::string script = "if __name__ == '__main__':\n    A = 2.0\n";
   EXPECT_EQ(Checked("A = 1.0", "d[0] = A", script).constant(), 1);

@@ -105,8 +105,7 @@ Object runtime(const Object& object) {
   if (object.is(Kind::value)) return object;
   if (object.is(Kind::constant)) return constant_of(object.type, object.items);
   if (object.is(Kind::path) && !object.text.starts_with("builtins."))
-    lack("{} has no value that is known while compiling; other files are not read",
-         describe(object));
+    lack("{} has no value that is known while compiling", describe(object));
   if (object.is_literal()) return *adapt(object, type_of(object));
   if (!object.is(Kind::tuple)) refuse("{} cannot be used as a value", describe(object));
   std::vector<Object> items;

@@ -26,15 +26,18 @@ bool has_word(const std::string& text, const std::string& word) {
 }  // namespace
 
 Compiler::Compiler(std::string_view source, const std::string& file, const Options& options)
-    : options_(options),
-      file_(std::make_shared<language::SourceFile>(source, file, options.binds)) {
-  if (options.block_size < 1 || options.block_size > kMaxBlock)
-    throw InputError(
-        fmt::format("a block has 1 to {} threads, not {}", kMaxBlock, options.block_size));
+    : Compiler(std::make_shared<language::SourceFile>(source, file, options.binds), options) {
   for (const auto& [name, value] : options.binds) {
     if (!has_word(file_->module().source, name))
       throw InputError(fmt::format("--bind {0}={1}: {2} has no name '{0}'", name, value, file));
   }
+}
+
+Compiler::Compiler(std::shared_ptr<const language::SourceFile> file, const Options& options)
+    : options_(options), file_(std::move(file)) {
+  if (options.block_size < 1 || options.block_size > kMaxBlock)
+    throw InputError(
+        fmt::format("a block has 1 to {} threads, not {}", kMaxBlock, options.block_size));
   unit_ = std::make_unique<Unit>(file_, options.target == Target::cpu ? 1 : options.block_size);
 }
 

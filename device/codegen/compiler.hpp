@@ -53,6 +53,8 @@ class Compiler {
  public:
   /// `file` is only for messages. Throws InputError if the source or a bind is not valid Python.
   Compiler(std::string_view source, const std::string& file, const Options& options);
+  /// The file has its binds already.
+  Compiler(std::shared_ptr<const language::SourceFile> file, const Options& options);
   Compiler(const Compiler&) = delete;
   Compiler& operator=(const Compiler&) = delete;
   ~Compiler();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/language/python.hpp"
 #include "core/language/syntax/walk.hpp"
 #include "device/codegen/overwrites.hpp"
 
@@ -15,9 +16,13 @@ using syntax::Expression;
 using syntax::Statement;
 using Body = std::vector<Statement>;
 
-/// Loops are walked twice and calls are followed, so the work could grow exponentially.
+/// Loops are walked at least twice and calls are followed, so the work could grow exponentially.
 constexpr int kMaxStatements = 200'000;
 constexpr int kMaxNesting = 200;
+/// A loop is walked until an index modulo so many comes round.
+constexpr int64_t kLongestPeriod = 16;
+/// A multiple of each such period. Loops whose start is not known start at different multiples.
+constexpr int64_t kFarApart = 720'720;
 
 /// Objects of the host code with the same identity are the same object.
 using Identity = int;
@@ -33,28 +38,27 @@ const Expression* argument_of(const Expression& call, size_t position, std::stri
 
 class TapeWalker {
  public:
-  explicit TapeWalker(const std::vector<Kernel>& kernels)
-      : module_(*kernels.front().function->module) {
-    for (const Kernel& kernel : kernels)
-      kernels_.emplace(kernel.function->name, Known{&kernel, accesses_of(*kernel.function)});
+  TapeWalker(const syntax::Module& module, const KernelFinder& find)
+      : module_(module), find_(find) {
     survey(module_.body);
   }
 
   std::vector<std::string> run() {
     walk(module_.body);
+    // A function finds the module's whole numbers as they are at its end.
+    Path start = path_;
+    start.reads.clear();
+    std::erase_if(start.bound, [&](const auto& entry) { return !numbers_.contains(entry.second); });
     for (const auto& function : functions_) {
-      path_ = {};
+      path_ = start;
+      for (const syntax::Parameter& parameter : function.second->parameters)
+        path_.bound.erase("0:" + parameter.name);
       walk(function.second->body);
     }
     return std::move(warnings_);
   }
 
  private:
-  struct Known {
-    const Kernel* kernel;
-    Accesses accesses;
-  };
-
   /// What holds at one point of the host code.
   struct Path {
     /// Variables, and parts of objects such as "4.x", that have been assigned.
@@ -67,6 +71,8 @@ class TapeWalker {
     for (const Statement& statement : body) {
       if (statement.kind == Statement::Kind::function && statement.decorators.empty())
         functions_.emplace(statement.text, &statement);
+      if (syntax::decorator_named(statement, "property") != nullptr)
+        properties_.emplace(statement.text, &statement);
       if (statement.kind == Statement::Kind::assign &&
           statement.value->kind == Expression::Kind::call &&
           statement.value->operands[0].text == "Tape")
@@ -93,7 +99,6 @@ class TapeWalker {
   std::string key_of(const Expression& expression) {
     using Kind = Expression::Kind;
     if (expression.kind == Kind::name) return fmt::format("{}:{}", frame_, expression.text);
-    if (expression.kind == Kind::integer) return std::to_string(expression.integer);
     if (expression.kind != Kind::attribute && expression.kind != Kind::subscript &&
         expression.kind != Kind::binary && expression.kind != Kind::unary &&
         expression.kind != Kind::string)
@@ -104,7 +109,72 @@ class TapeWalker {
     return key;
   }
 
+  Identity identity_of_number(int64_t number) {
+    const Identity identity =
+        unassigned_.try_emplace(std::to_string(number), fresh()).first->second;
+    numbers_[identity] = number;
+    return identity;
+  }
+
+  /// Of integer arithmetic on literals and the variables of loops.
+  std::optional<int64_t> number_of(const Expression& expression) {
+    using language::Object;
+    if (expression.kind == Expression::Kind::integer) return expression.integer;
+    if (expression.kind != Expression::Kind::binary && expression.kind != Expression::Kind::unary) {
+      const auto found = numbers_.find(identity_by_key(expression));
+      return found == numbers_.end() ? std::nullopt : std::optional(found->second);
+    }
+    std::vector<Object> operands;
+    for (const Expression& operand : expression.operands) {
+      const std::optional<int64_t> number = number_of(operand);
+      if (!number) return std::nullopt;
+      operands.push_back(Object::of_integer(*number));
+    }
+    const int64_t last = static_cast<int64_t>(operands.back().integer);
+    if ((expression.text == "%" || expression.text == "&") && last > 0 && last <= kLongestPeriod)
+      period_ = std::max(period_, expression.text == "%" ? last : last + 1);
+    try {
+      const Object result =
+          operands.size() == 1
+              ? language::python::unary(expression.text, operands[0])
+              : language::python::binary(expression.text, operands[0], operands[1]);
+      if (result.is(language::Kind::real)) return std::nullopt;
+      return static_cast<int64_t>(result.integer);
+    } catch (const language::Refusal&) {
+      return std::nullopt;
+    }
+  }
+
   Identity identity_of(const Expression& expression) {
+    using Kind = Expression::Kind;
+    if (expression.kind == Kind::integer || expression.kind == Kind::binary ||
+        expression.kind == Kind::unary) {
+      if (const std::optional<int64_t> number = number_of(expression))
+        return identity_of_number(*number);
+    }
+    return identity_by_key(expression);
+  }
+
+  /// A property may give another object each time, unless it only returns an expression.
+  Identity identity_of_property(const Expression& attribute) {
+    const Statement& property = *properties_.find(attribute.text)->second;
+    if (properties_.count(attribute.text) > 1 || property.parameters.size() != 1 ||
+        property.body.size() != 1 || !property.body[0].value || nesting_ == kMaxNesting ||
+        ++steps_ > kMaxStatements)
+      return fresh();
+    const Identity owner = identity_of(attribute.operands[0]);
+    const int outer = std::exchange(frame_, fresh());
+    path_.bound[fmt::format("{}:{}", frame_, property.parameters[0].name)] = owner;
+    ++nesting_;
+    const Identity identity = identity_of(*property.body[0].value);
+    --nesting_;
+    frame_ = outer;
+    return identity;
+  }
+
+  Identity identity_by_key(const Expression& expression) {
+    if (expression.kind == Expression::Kind::attribute && properties_.contains(expression.text))
+      return identity_of_property(expression);
     const std::string key = key_of(expression);
     if (key.empty()) return fresh();
     if (const auto bound = path_.bound.find(key); bound != path_.bound.end()) return bound->second;
@@ -130,6 +200,15 @@ class TapeWalker {
   }
 
   void assign(const Statement& statement) {
+    if (statement.kind == Statement::Kind::augmented) {
+      const std::optional<int64_t> number =
+          number_of({.kind = Expression::Kind::binary,
+                     .text = statement.text,
+                     .operands = {statement.targets[0], *statement.value}});
+      const Identity identity = number ? identity_of_number(*number) : fresh();
+      path_.bound[key_of(statement.targets[0])] = identity;
+      return;
+    }
     const bool is_plain = statement.kind == Statement::Kind::assign;
     std::map<std::string, Identity> changes;
     for (const Expression& target : statement.targets)
@@ -163,10 +242,37 @@ class TapeWalker {
       return;
     }
     const bool is_loop = statement.kind == Kind::for_loop || statement.kind == Kind::while_loop;
-    for (int trip = 0; trip < (is_loop && is_recording_ ? 2 : 1); ++trip) {
-      assign(statement);
-      walk(statement.body);
+    if (is_loop && is_recording_) return walk_loop(statement);
+    assign(statement);
+    walk(statement.body);
+  }
+
+  void walk_loop(const Statement& loop) {
+    const bool counts = loop.kind == Statement::Kind::for_loop &&
+                        syntax::calls(*loop.value, "range") && loop.value->operands.size() > 1;
+    std::optional<int64_t> start = 0;
+    std::optional<int64_t> stop;
+    std::optional<int64_t> step = 1;
+    if (counts) {
+      const std::vector<Expression>& limits = loop.value->operands;
+      stop = number_of(limits[limits.size() > 2 ? 2 : 1]);
+      if (limits.size() > 2) start = number_of(limits[1]);
+      if (limits.size() > 3) step = number_of(limits[3]);
     }
+    const bool is_known = counts && step && *step != 0;
+    const auto trips = is_known && start && stop
+                           ? language::python::length_of_range(*start, *stop, *step)
+                           : INT64_MAX;
+    const language::Wide first = start.value_or(fresh() * kFarApart);
+    const int64_t outer = std::exchange(period_, 2);
+    for (int64_t trip = 0; trip < period_ && trip < trips; ++trip) {
+      assign(loop);
+      if (is_known)
+        path_.bound[key_of(loop.targets[0])] =
+            identity_of_number(static_cast<int64_t>(first + language::Wide{trip} * *step));
+      walk(loop.body);
+    }
+    period_ = std::max(period_, outer);
   }
 
   void walk_branch(const Statement& branch) {
@@ -246,15 +352,17 @@ class TapeWalker {
   void follow_launch(const Expression& launch) {
     const Expression* named = argument_of(launch, 0, "kernel");
     const Expression* records = argument_of(launch, SIZE_MAX, "record_tape");
-    if (named == nullptr || named->kind != Expression::Kind::name ||
-        !kernels_.contains(named->text))
-      return;
-    const auto& [kernel, accesses] = kernels_.at(named->text);
+    const Kernel* kernel = named != nullptr ? find_(*named) : nullptr;
+    if (kernel == nullptr) return;
+    if (!accesses_.contains(kernel)) accesses_[kernel] = accesses_of(*kernel->function);
+    const Accesses& accesses = accesses_.at(kernel);
     const std::vector<Identity> arrays = arguments_of(*kernel, launch);
     if (arrays.empty()) return;
     const auto reading = [&](size_t parameter, const Access& read) {
-      return fmt::format("the launch of '{}' on line {} read it as '{}' on line {}", named->text,
-                         launch.span.line, kernel->parameters[parameter].name, read.span.line);
+      return fmt::format("the launch of '{}' on line {} read it as '{}' on {}",
+                         kernel->function->name, launch.span.line,
+                         kernel->parameters[parameter].name,
+                         read.span.place().seen_from(launch.span.path));
     };
     const auto warn = [&](size_t parameter, const Access& write, const std::string& read) {
       if (!warned_.emplace(launch.span.begin, parameter).second) return;
@@ -286,12 +394,16 @@ class TapeWalker {
   }
 
   const syntax::Module& module_;
-  std::map<std::string, Known> kernels_;
+  const KernelFinder& find_;
+  std::map<const Kernel*, Accesses> accesses_;
+  std::multimap<std::string, const Statement*> properties_;
   std::multimap<std::string, const Statement*> functions_;
   std::set<std::string> tapes_;  ///< As the line that enters each.
 
   Path path_;
   std::map<std::string, Identity> unassigned_;
+  std::map<Identity, int64_t> numbers_;
+  int64_t period_ = 2;  ///< The trips that the loop being walked needs.
   Identity identities_ = 0;
   int frame_ = 0;  ///< Tells the variables of one call from those of another.
   bool is_recording_ = false;
@@ -304,8 +416,8 @@ class TapeWalker {
 
 }  // namespace
 
-std::vector<std::string> lint_host_tapes(const std::vector<Kernel>& kernels) {
-  return kernels.empty() ? std::vector<std::string>{} : TapeWalker(kernels).run();
+std::vector<std::string> lint_host_tapes(const syntax::Module& module, const KernelFinder& find) {
+  return TapeWalker(module, find).run();
 }
 
 }  // namespace adjudge::codegen

@@ -43,7 +43,8 @@ void Listing::two_sides(const std::string& condition, const std::function<void(s
 
 void Listing::cite(const Instruction& instruction) {
   const syntax::Span& span = instruction.statement;
-  source_line_ = instruction.span.line;
+  // A constant may have been written in another file.
+  source_line_ = (instruction.span.path == span.path ? instruction.span : span).line;
   if (citing_ == Citing::comments && std::exchange(cited_, span.begin) != span.begin)
     line("// {}: {}", span.line, as_comment(module_.text_of(span)));
 }

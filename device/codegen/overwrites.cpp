@@ -145,7 +145,7 @@ class Walker {
   void note_sequence(size_t read_parameter, const Access& read, ValueId written,
                      const Access& write) {
     for (const size_t parameter : origins_[written]) {
-      if (sequences_.insert({read_parameter, parameter, write.span.begin}).second)
+      if (sequences_.insert({read_parameter, parameter, write.span.path, write.span.begin}).second)
         summary_.sequences.push_back({read_parameter, parameter, read, write});
     }
   }
@@ -153,7 +153,7 @@ class Walker {
   void note_write(ValueId array, const Access& access, const Reads& reads) {
     for (const auto& [parameter, read] : reads) note_sequence(parameter, read, array, access);
     for (const size_t parameter : origins_[array]) {
-      if (writes_.insert({parameter, access.span.begin}).second)
+      if (writes_.insert({parameter, access.span.path, access.span.begin}).second)
         summary_.writes.emplace_back(parameter, access);
     }
   }
@@ -222,8 +222,8 @@ class Walker {
   std::vector<Parameters> origins_;
   std::map<const Instruction*, Jumps> jumps_;
   std::vector<Jumps*> loops_;
-  std::set<std::tuple<size_t, size_t, uint32_t>> sequences_;
-  std::set<std::pair<size_t, uint32_t>> writes_;
+  std::set<std::tuple<size_t, size_t, syntax::FileName, uint32_t>> sequences_;
+  std::set<std::tuple<size_t, syntax::FileName, uint32_t>> writes_;
   Summary summary_;
 };
 
@@ -248,7 +248,7 @@ Accesses accesses_of(const Function& kernel) {
 
 std::string overwrite_warning(const Function& kernel, size_t parameter, const Access& write,
                               const std::string& read) {
-  return kernel.module->diagnostic(
+  return write.function->module->diagnostic(
       "warning", write.span, kernel.name,
       fmt::format("the array '{}' is written{} after {}, which corrupts the reverse pass",
                   kernel[kernel.block.parameters[parameter]].name,
@@ -260,9 +260,10 @@ std::vector<std::string> lint(const Function& kernel) {
   std::vector<std::string> warnings;
   for (const Sequence& sequence : accesses_of(kernel).sequences) {
     if (sequence.read_parameter != sequence.written_parameter) continue;
-    warnings.push_back(
-        overwrite_warning(kernel, sequence.written_parameter, sequence.write,
-                          fmt::format("it is read on line {}", sequence.read.span.line)));
+    warnings.push_back(overwrite_warning(
+        kernel, sequence.written_parameter, sequence.write,
+        fmt::format("it is read on {}",
+                    sequence.read.span.place().seen_from(sequence.write.span.path))));
   }
   const std::optional<Obstacle> obstacle = Reversals().of(kernel).obstacle;
   if (obstacle && kernel.wants_adjoint) warnings.push_back(describe(*obstacle, "warning"));

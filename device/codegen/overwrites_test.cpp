@@ -89,7 +89,11 @@ def bump(z: wp.array(dtype=float)):
     wp.atomic_add(z, 0, 1.0)
 )" + host_code + "\n",
                     "a.py", {});
-  return lint_host_tapes({compiler.compile("square"), compiler.compile("bump")});
+  const Kernel square = compiler.compile("square");
+  const Kernel bump = compiler.compile("bump");
+  return lint_host_tapes(compiler.file().module(), [&](const syntax::Expression& named) {
+    return named.text == "square" ? &square : &bump;
+  });
 }
 
 std::string on_tape(const std::string& lines) { return "with wp.Tape() as t:\n    " + lines; }
@@ -107,6 +111,10 @@ TEST(HostTape, FollowsLoopsNamesAndCalls) {
   for (const std::string& code :
        {on_tape("wp.launch(kernel=square, dim=4, inputs=[a, a])"),
         on_tape("for i in range(9):\n        wp.launch(square, 4, [a, b])\n        a, b = b, a"),
+        on_tape("for t in range(n): wp.launch(square, 4, [s[t % 2], s[(t + 1) % 2]])"),
+        on_tape("for t in range(a, b): wp.launch(square, 4, [s[t & 1], s[1 - (t & 1)]])"),
+        "N = 5\ndef f():\n  " +
+            on_tape("for t in range(n): wp.launch(square, 4, [s[t % N], s[(t + 1) % N]])"),
         on_tape("wp.launch(square, 4, [a, b]); a.zero_()"),
         on_tape("wp.launch(square, 4, [a, b]); wp.copy(a, b)"),
         "c = a\n" + on_tape("wp.launch(square, 4, [a, b]); wp.launch(bump, 1, [c])"),
@@ -132,6 +140,11 @@ TEST(HostTape, IsQuietWhereNothingIsOverwritten) {
         on_tape("for i in range(9):\n        b = wp.zeros(4)\n"
                 "        wp.launch(square, 4, [a, b])\n        a = b"),
         on_tape("if flag: wp.launch(square, 4, [a, b])\n    else: wp.launch(bump, 1, [a])"),
+        on_tape("for t in range(3): wp.launch(square, 4, [s[t % 4], s[(t + 1) % 4]])"),
+        on_tape("for t in range(9, 0, -1): wp.launch(square, 4, [s[t], s[t - 1]])"),
+        "class A:\n  @property\n  def u(self): return self.all[self.t]\n  def f(self):\n   " +
+            on_tape("for _ in range(3): wp.launch(square, 4, [a, self.u]); wp.launch(square, 4, "
+                    "[self.u, b]); self.t += 1"),
         "def f(): f()\n" + on_tape("f()")})
     EXPECT_THAT(warnings_on_tape(code), IsEmpty()) << code;
 }

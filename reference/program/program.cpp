@@ -1,6 +1,7 @@
 #include "reference/program/program.hpp"
 
 #include <algorithm>
+#include <array>
 #include <list>
 #include <mutex>
 
@@ -77,22 +78,28 @@ Value argument_of(const std::string& name, const Type& type, const Launch& launc
 }  // namespace
 
 std::shared_ptr<const language::SourceFile> source_of(const Params& params) {
-  using Key = std::tuple<std::string, std::map<std::string, std::string>, std::string>;
-  using Kept = std::pair<Key, std::shared_ptr<const language::SourceFile>>;
+  using Kept = std::pair<Params, std::shared_ptr<const language::SourceFile>>;
   constexpr size_t kKept = 16;
+  constexpr std::array kParams{"name",   "bind",  "arguments", "constants",
+                               "module", "files", "modules",   "source"};
   static std::mutex mutex;
   static std::list<Kept> recent;
 
-  const auto binds = adjudge::program::settings_of(params, "bind");
-  const auto key = std::tie(params.text("name"), binds, params.text("source"));
+  const auto is_same = [&](const Kept& kept) {
+    return std::ranges::all_of(kParams, [&](const char* name) {
+      return params.has(name) == kept.first.has(name) &&
+             (!params.has(name) || params.all().at(name) == kept.first.all().at(name));
+    });
+  };
   const std::scoped_lock lock(mutex);
-  const auto found =
-      std::ranges::find_if(recent, [&](const Kept& kept) { return kept.first == key; });
+  const auto found = std::ranges::find_if(recent, is_same);
   if (found != recent.end()) {
     recent.splice(recent.begin(), recent, found);
   } else {
-    recent.emplace_front(key, std::make_shared<language::SourceFile>(params.text("source"),
-                                                                     params.text("name"), binds));
+    using adjudge::program::settings_of;
+    recent.emplace_front(params, std::make_shared<language::SourceFile>(
+                                     language::sources_of(params), settings_of(params, "bind"),
+                                     settings_of(params, "arguments")));
   }
   if (recent.size() > kKept) recent.pop_back();
   return recent.front().second;

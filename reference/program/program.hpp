@@ -15,7 +15,8 @@ namespace adjudge::reference::program {
 class Thread;
 struct Launch;
 
-/// By the params `source`, `name` and `bind`. The last few files are kept. Throws InputError.
+/// By the params that hold a case's sources and binds. The last few files are kept. Throws
+/// InputError.
 std::shared_ptr<const language::SourceFile> source_of(const Params& params);
 
 /// A kernel's argument, or a field of one that is a struct: what a case gives as one input.

@@ -120,10 +120,12 @@ Expression ExpressionParser::single() {
 
 Expression ExpressionParser::starred() {
   const Span first = in_.peek().span;
-  if (in_.accept("*")) return node(Kind::unsupported, first, kStarred, list_of(single()));
-  if (!in_.accept("**")) return single();
-  single();
-  return unsupported(first, "unpacking with two stars");
+  if (!in_.at("*") && !in_.at("**")) return single();
+  const std::string stars(in_.take().text);
+  Expression result = node(Kind::unsupported, first,
+                           stars == "*" ? kStarred : "unpacking with two stars", list_of(single()));
+  result.words = {stars};
+  return result;
 }
 
 Expression ExpressionParser::target() {
@@ -273,9 +275,10 @@ Expression ExpressionParser::bracketed(std::string_view closing, Kind kind) {
   bool comma = false;
   while (!in_.at(closing)) {
     items.push_back(starred());
-    if (skip_comprehension()) {
+    if (comprehension(items.back(), kind == Kind::list ? "a list comprehension" : "a generator")) {
       in_.expect(closing);
-      return unsupported(first, kind == Kind::list ? "a list comprehension" : "a generator");
+      items.back().span = in_.since(first);
+      return std::move(items.back());
     }
     if (!in_.accept(",")) break;
     comma = true;
@@ -294,8 +297,10 @@ Expression ExpressionParser::braced() {
     items.push_back(starred());
     const bool has_value = in_.accept(":");
     if (has_value) items.push_back(single());
+    const bool is_unpacked = !has_value && items.back().words == std::vector<std::string>{"**"};
+    if (is_unpacked) items.push_back({.span = items.back().span});
     dictionary = dictionary || has_value;
-    is_plain = !skip_comprehension() && is_plain && has_value;
+    is_plain = !comprehension(items.back(), "") && is_plain && (has_value || is_unpacked);
     if (!in_.accept(",")) break;
   }
   in_.expect("}");
@@ -303,18 +308,23 @@ Expression ExpressionParser::braced() {
   return unsupported(first, dictionary ? "a dictionary" : "a set");
 }
 
-bool ExpressionParser::skip_comprehension() {
-  bool found = false;
-  while (in_.accept("async") || in_.at("for")) {
-    found = true;
+bool ExpressionParser::comprehension(Expression& item, std::string_view what) {
+  if (!in_.at("async") && !in_.at("for")) return false;
+  const Span first = item.span;
+  std::vector<Expression> parts = list_of(std::move(item));
+  int loops = 0;
+  for (; in_.accept("async") || in_.at("for"); ++loops) {
     in_.expect("for");
-    loop_target();
+    parts.push_back(loop_target());
     in_.expect("in");
     do {
-      operation(kOr);
+      parts.push_back(operation(kOr));
     } while (in_.accept("if"));
   }
-  return found;
+  if (loops > 1) parts.clear();
+  item = node(Kind::unsupported, first, what, std::move(parts));
+  if (loops == 1) item.words = {"for"};
+  return true;
 }
 
 Expression ExpressionParser::call(const Span& first, Expression function) {
@@ -331,7 +341,7 @@ Expression ExpressionParser::call(const Span& first, Expression function) {
     }
     keywords.push_back(std::move(keyword));
     operands.push_back(starred());
-    if (skip_comprehension()) operands.back() = unsupported(start, "a generator");
+    comprehension(operands.back(), "a generator");
     if (!in_.accept(",")) break;
   }
   in_.expect(")");

@@ -47,7 +47,8 @@ class ExpressionParser {
   Expression braced();
   Expression subscript(const Span& first, Expression base);
   Expression index();
-  bool skip_comprehension();
+  /// If a `for` follows, `item` becomes the whole comprehension, which is called `what`.
+  bool comprehension(Expression& item, std::string_view what);
 
   Cursor& in_;
   int depth_ = 0;

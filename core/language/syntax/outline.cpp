@@ -16,21 +16,6 @@ using NameSet = std::set<std::string>;
 
 constexpr const char* kWriteADecorator = "write @wp.kernel above its def";
 
-bool is_definition(const Statement& statement) {
-  return statement.kind == Statement::Kind::function ||
-         statement.kind == Statement::Kind::class_type;
-}
-
-/// Calls `visit` on the statements that run in the scope of `statement`, itself first.
-template <class Visit>
-void for_each_in_scope(const Statement& statement, const Visit& visit) {
-  visit(statement);
-  if (is_definition(statement)) return;
-  for (const auto* block : {&statement.body, &statement.otherwise}) {
-    for (const Statement& inner : *block) for_each_in_scope(inner, visit);
-  }
-}
-
 NameSet bound_by(const Statement& outer) {
   NameSet names;
   for_each_in_scope(outer, [&](const Statement& statement) {
@@ -92,7 +77,9 @@ bool acts_unnamed(const Statement& statement) {
 /// Goes by tokens, since the tree keeps nothing of a comprehension or a lambda.
 class KernelMakers {
  public:
-  KernelMakers(const Module& module, const Definitions& found) : tokens_(tokenize(module)) {
+  KernelMakers(const Module& module, const Definitions& found, const std::vector<Span>& makers)
+      : tokens_(tokenize(module)) {
+    for (const Span& maker : makers) accounted_[maker.begin] = maker.end;
     for_each_statement(module.body, [&](const Statement& statement) {
       for (const Import& import : statement.imports) note(import, statement.span);
       for (const Expression& decorator : statement.decorators) {
@@ -188,9 +175,10 @@ bool asks_for_its_thread(const Statement& function) {
 
 }  // namespace
 
-std::vector<StrayKernel> stray_kernels(const Module& module, const Definitions& found) {
+std::vector<StrayKernel> stray_kernels(const Module& module, const Definitions& found,
+                                       const std::vector<Span>& makers) {
   NameSet functions;
-  std::vector<StrayKernel> strays = KernelMakers(module, found).strays(functions);
+  std::vector<StrayKernel> strays = KernelMakers(module, found, makers).strays(functions);
   for_each_statement(module.body, [&](const Statement& statement) {
     if (statement.kind != Statement::Kind::function || found.contains(&statement) ||
         functions.contains(statement.text) || decorator_named(statement, "func") != nullptr ||

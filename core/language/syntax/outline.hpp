@@ -9,7 +9,7 @@ namespace adjudge::syntax {
 
 using Definitions = std::set<const Statement*>;
 
-/// A kernel that is made in some other way than by `@wp.kernel` above a `def`.
+/// A kernel that is made in a way that is not followed.
 struct StrayKernel {
   std::string name;  ///< Of its variable or function, or else "line-12".
   Span span;
@@ -17,7 +17,9 @@ struct StrayKernel {
 };
 
 /// Each use of `wp.kernel`, `wp.Kernel` or `wp.tid` that the `found` kernels do not account for.
-std::vector<StrayKernel> stray_kernels(const Module& module, const Definitions& found);
+/// `makers` are the expressions that make kernels of them.
+std::vector<StrayKernel> stray_kernels(const Module& module, const Definitions& found,
+                                       const std::vector<Span>& makers);
 
 /// What these kernels take from host code: the module's names that they depend on, however
 /// indirectly, and the parameters of the functions around them.

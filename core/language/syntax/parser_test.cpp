@@ -59,7 +59,8 @@ TEST(Parser, ReadsLiterals) {
 TEST(Parser, NamesWhatItDoesNotKeep) {
   EXPECT_EQ(outline("lambda a, *b, c=1: a"), "a lambda");
   EXPECT_EQ(outline("[a for a, b in c if d for e in f]"), "a list comprehension");
-  EXPECT_EQ(outline("{a: b, **c}"), "a dictionary");
+  EXPECT_EQ(outline("{a: b for a, b in c}"), "a dictionary");
+  EXPECT_EQ(outline("{a: b, **c}"), "(a dictionary a b (unpacking with two stars**; c) _)");
   EXPECT_EQ(outline("{a: b, c: d}"), "(a dictionary a b c d)");
   EXPECT_EQ(outline(R"(f"{d["k"]!r:>{width}} {{ {x:'^9} \{y}")"), "an f-string");
 }

@@ -42,6 +42,40 @@ inline std::string root_name(const Expression& target) {
   return target.kind == Expression::Kind::name ? target.text : "";
 }
 
+/// "a.b.c", if it is a name or a chain of attributes of one; otherwise empty.
+inline std::string dotted_name(const Expression& expression) {
+  if (expression.kind == Expression::Kind::name) return expression.text;
+  if (expression.kind != Expression::Kind::attribute) return "";
+  const std::string base = dotted_name(expression.operands[0]);
+  return base.empty() ? base : base + "." + expression.text;
+}
+
+/// Whether it is `mark`, as in `*x`, `**x` and `x for y in z`.
+inline bool is_marked(const Expression& expression, std::string_view mark) {
+  return expression.kind == Expression::Kind::unsupported && !expression.words.empty() &&
+         expression.words[0] == mark;
+}
+
+inline bool is_definition(const Statement& statement) {
+  return statement.kind == Statement::Kind::function ||
+         statement.kind == Statement::Kind::class_type;
+}
+
+/// Calls `visit` on the statements that run in the scope of `statement`, itself first.
+template <class Visit>
+void for_each_in_scope(const Statement& statement, const Visit& visit) {
+  visit(statement);
+  if (is_definition(statement)) return;
+  for (const auto* block : {&statement.body, &statement.otherwise}) {
+    for (const Statement& inner : *block) for_each_in_scope(inner, visit);
+  }
+}
+
+template <class Visit>
+void for_each_in_scope(const std::vector<Statement>& block, const Visit& visit) {
+  for (const Statement& statement : block) for_each_in_scope(statement, visit);
+}
+
 /// The names that an assignment to `target` binds: none for `a.b` or `a[i]`.
 template <class Visit>
 void for_each_bound_name(const Expression& target, const Visit& visit) {

@@ -92,9 +92,7 @@ Options options_of(const Case& c) {
     throw InputError(
         fmt::format("param 'tile_block' is {}; a block has 1 to 1024 threads", tile_block));
   }
-  Options options{.source = params.text("source"),
-                  .file = params.text("name"),
-                  .kernel = params.text("kernel"),
+  Options options{.kernel = params.text("kernel"),
                   .dim = dim_of(params),
                   .tile_block = static_cast<int>(tile_block),
                   .is_plain_launch =

@@ -21,8 +21,6 @@ struct Sampler {
 };
 
 struct Options {
-  std::string source;
-  std::string file;    ///< For messages only.
   std::string kernel;  ///< The function's own name, or `factory.name`.
   Shape dim;           ///< 1 to 4 extents. A coordinate is an i32, so each is at most 2^31.
   /// Above 0, each point of `dim` is a block of this many threads that share tiles.

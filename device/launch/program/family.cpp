@@ -18,10 +18,11 @@ codegen::Kernel compile_kernel(const Case& c, const Options& options) {
     return instance_for(annotation, c.input(name));
   };
   codegen::Kernel kernel =
-      codegen::Compiler(options.source, options.file,
-                        {.binds = options.binds,
-                         .block_size = options.tile_block > 0 ? options.tile_block : kBlock,
-                         .guess_type = guess})
+      codegen::Compiler(
+          std::make_shared<language::SourceFile>(
+              language::sources_of(c.params), options.binds,
+              adjudge::program::settings_of(c.params, "arguments")),
+          {.block_size = options.tile_block > 0 ? options.tile_block : kBlock, .guess_type = guess})
           .compile(options.kernel);
   if (kernel.function->block_size > 0 && options.tile_block == 0) {
     throw InputError(fmt::format(

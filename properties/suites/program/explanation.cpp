@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/language/syntax/outline.hpp"
 #include "core/language/syntax/walk.hpp"
@@ -99,9 +100,8 @@ class Explanation {
         return instance_for(annotation, case_.input(name));
       };
       const codegen::Kernel kernel =
-          codegen::Compiler(options_.source, options_.file,
-                            {.binds = options_.binds,
-                             .block_size = std::max(options_.tile_block, 1),
+          codegen::Compiler(program_->file().shared_from_this(),
+                            {.block_size = std::max(options_.tile_block, 1),
                              .guess_type = guess,
                              .unrolls_as_warp = true})
               .compile(options_.kernel);
@@ -117,22 +117,17 @@ class Explanation {
   }
 
   bool blame_custom_gradients() {
-    std::set<std::string> called;
-    for (const syntax::Statement* function : survey(*program_, trace_).functions)
-      called.insert(function->text);
-    const size_t before = blamed_.size();
-    syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
-      for (const char* mark : {"func_grad", "func_replay"}) {
-        const syntax::Expression* decorator = syntax::decorator_named(statement, mark);
-        if (decorator == nullptr || decorator->operands.size() != 2 ||
-            !called.contains(decorator->operands[1].text))
-          continue;
-        blame(statement.span.place(), fmt::format("the gradient of '{}' comes from this wp.{}",
-                                                  decorator->operands[1].text, mark));
-        custom_.insert(statement.text);
-      }
-    });
-    return blamed_.size() > before;
+    for (const syntax::Statement* function : survey(*program_, trace_).functions) {
+      for (const syntax::Statement* adjoint : program_->file().custom_adjoints(*function))
+        custom_.emplace(reference::program::site_of(adjoint->span), std::pair(adjoint, function));
+    }
+    for (const auto& [adjoint, function] : custom_ | std::views::values) {
+      const bool replays = syntax::decorator_named(*adjoint, "func_replay") != nullptr;
+      blame(adjoint->span.place(),
+            fmt::format("the gradient of '{}' comes from this wp.{}", function->text,
+                        replays ? "func_replay" : "func_grad"));
+    }
+    return !custom_.empty();
   }
 
   /// The lines that write the wrong output, or that pass a gradient to the wrong array.
@@ -151,19 +146,23 @@ class Explanation {
 
   /// The kernel and what it calls, with every overload. Of a long one, only the lines to blame.
   void list_source() {
-    std::set<std::string> names = custom_;
+    std::set<reference::program::Site> functions = trace_.functions;
+    for (const auto& site : custom_ | std::views::keys) functions.insert(site);
     std::set<syntax::Line> chosen;
-    syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
-      if (trace_.functions.contains(reference::program::site_of(statement.span)))
-        names.insert(statement.text);
-    });
-    syntax::for_each_statement(module_.body, [&](const syntax::Statement& statement) {
-      if (statement.kind != syntax::Statement::Kind::function || !names.contains(statement.text))
-        return;
-      const int last = syntax::last_line_of(module_, statement);
-      for (int line = statement.span.line; line <= last; ++line)
-        chosen.insert({statement.span.path, line});
-    });
+    for (const reference::program::Site& site : functions) {
+      const syntax::Module& module = program_->file().module(site.file);
+      std::string name;
+      syntax::for_each_statement(module.body, [&](const syntax::Statement& statement) {
+        if (statement.span.begin == site.begin) name = statement.text;
+      });
+      syntax::for_each_statement(module.body, [&](const syntax::Statement& statement) {
+        const bool is_overload =
+            statement.text == name && syntax::decorator_named(statement, "func") != nullptr;
+        if (statement.span.begin != site.begin && !is_overload) return;
+        const int last = syntax::last_line_of(module, statement);
+        for (int line = statement.span.line; line <= last; ++line) chosen.insert({site.file, line});
+      });
+    }
     syntax::FileName file;
     std::vector<std::string> lines;
     for (const syntax::Line line : chosen.size() <= kMostListedLines ? chosen : blamed_) {
@@ -186,7 +185,9 @@ class Explanation {
   Diagnostic& diagnostic_;
   reference::program::Trace trace_;
   std::set<syntax::Line> blamed_;
-  std::set<std::string> custom_;
+  /// Each custom adjoint, and the function that it is for.
+  std::map<reference::program::Site, std::pair<const syntax::Statement*, const syntax::Statement*>>
+      custom_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/io/files.hpp"
+#include "core/language/project/reading.hpp"
 #include "core/model/error.hpp"
 #include "core/model/pattern.hpp"
 #include "core/ops/op.hpp"
@@ -18,16 +18,15 @@ namespace adjudge::properties::program {
 namespace {
 
 using language::SourceFile;
-using reference::program::source_of;
 using KernelNames = std::vector<std::string>;
 
 /// The file's source and the user's choices, put over those of `partial`.
 Given given_of(const KernelFile& file, Case partial) {
-  Params params{{"source", read_file(file.path, syntax::kMaxSourceBytes)},
-                {"name", file.path.string()},
-                {"built_in", false}};
+  const language::PythonFile& main = file.project->main();
+  Params params{{"source", main.text()}, {"name", main.path()}, {"built_in", false}};
+  const std::set<std::string> stale{"file", "line", "module", "modules", "files", "constants"};
   for (const auto& [name, value] : partial.params.all()) {
-    if (!params.has(name) && name != "file" && name != "line") params.set(name, value);
+    if (!params.has(name) && !stale.contains(name)) params.set(name, value);
   }
   Params::Words binds = params.has("bind") ? params.words("bind") : Params::Words();
   binds.insert(binds.end(), file.binds.begin(), file.binds.end());
@@ -37,6 +36,25 @@ Given given_of(const KernelFile& file, Case partial) {
   partial.params = params;
   if (file.dim) set_dim(partial, *file.dim);
   return {std::move(partial), file.shapes, file.ranges};
+}
+
+language::Binds binds_of(const Params& params) {
+  return adjudge::program::settings_of(params, "bind");
+}
+
+/// Puts into the params what their kernel needs of the project.
+language::Reading take_from_project(const KernelFile& file, Params& params, bool choose_types) {
+  const std::string kernel = params.text("kernel");
+  const language::Binds saved = adjudge::program::settings_of(params, "arguments");
+  language::Reading reading =
+      saved.empty() ? language::read_kernel(file.project, kernel, binds_of(params), choose_types)
+                    : language::Reading(file.project, kernel, binds_of(params), saved);
+  reading.store(params);
+  if (saved.empty() && params.has("arguments") && file.on_note) {
+    file.on_note(
+        fmt::format("'{}' is judged with {}", kernel, fmt::join(params.words("arguments"), ", ")));
+  }
+  return reading;
 }
 
 /// Empty if the kernel has an error, which is told elsewhere.
@@ -50,20 +68,21 @@ std::optional<std::vector<Leaf>> leaves_of(const SourceFile& source, const std::
   }
 }
 
-syntax::Definitions definitions_of(const SourceFile& source, const KernelNames& kernels) {
-  syntax::Definitions all;
-  for (const std::string& kernel : kernels) {
-    for (const language::Kernel* each : source.definitions_of(kernel))
-      all.insert(&each->definition());
-  }
-  return all;
-}
-
-/// A misspelt name would otherwise be passed over in silence.
-void check_names(const KernelFile& file, const SourceFile& source, const KernelNames& kernels) {
+/// A misspelt name would otherwise be passed over in silence. `names` are binds that other files
+/// use.
+void check_names(const KernelFile& file, const std::vector<Params>& kernels,
+                 std::set<std::string> names) {
   std::set<std::string> arguments;
   std::set<std::string> arrays;
-  for (const std::string& kernel : kernels) {
+  if (file.shapes.empty() && file.ranges.empty() && file.binds.empty()) return;
+  for (const Params& params : kernels) {
+    const std::string& kernel = params.text("kernel");
+    const std::shared_ptr<const SourceFile> kept = reference::program::source_of(params);
+    const SourceFile& source = *kept;
+    syntax::Definitions definitions;
+    for (const language::Kernel* each : source.definitions_of(kernel))
+      definitions.insert(&each->definition());
+    names.merge(names_behind(source.module(), definitions));
     const std::optional<std::vector<Leaf>> leaves = leaves_of(source, kernel);
     for (const Leaf& leaf : leaves.value_or(std::vector<Leaf>())) {
       arguments.insert({leaf.name, leaf.array});
@@ -84,9 +103,6 @@ void check_names(const KernelFile& file, const SourceFile& source, const KernelN
   for (const auto& shape : file.shapes) check("--shape", shape.first, arrays, "have these arrays");
   for (const auto& range : file.ranges)
     check("--range", range.first, arguments, "have these arguments");
-  if (file.binds.empty()) return;
-  const std::set<std::string> names =
-      names_behind(source.module(), definitions_of(source, kernels));
   for (const std::string& bind : file.binds)
     check("--bind", bind.substr(0, bind.find('=')), names, "take these names from host code");
 }
@@ -191,7 +207,8 @@ std::vector<Gap> gaps_of_case(const Case& c, const std::vector<Case>& all_if_fir
 std::vector<Property> properties_of(const KernelFile& file,
                                     const std::vector<std::string>& patterns) {
   Given given = given_of(file, {});
-  const std::shared_ptr<const SourceFile> source = source_of(given.partial.params);
+  const auto source =
+      std::make_shared<const SourceFile>(file.project, binds_of(given.partial.params));
   Selection selection(patterns);
   KernelNames kernels;
   std::vector<std::vector<Property>> suites;
@@ -202,13 +219,22 @@ std::vector<Property> properties_of(const KernelFile& file,
     suites.push_back(std::move(chosen));
   }
   std::vector<Property> all = strays_of(*source, selection);
-  selection.require_all_used(file.path.string());
-  check_names(file, *source, kernels);
+  selection.require_all_used(source->module().file);
+  std::vector<Params> params(kernels.size(), given.partial.params);
+  std::set<std::string> bound;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    params[i].set("kernel", kernels[i]);
+    const language::Reading reading = take_from_project(file, params[i], true);
+    for (const auto& bind : binds_of(params[i])) {
+      if (reading.file()->was_asked_for(bind.first)) bound.insert(bind.first);
+    }
+  }
+  check_names(file, params, bound);
 
   std::vector<std::string> errors;
   KernelNames sound;
   for (size_t i = 0; i < kernels.size(); ++i) {
-    given.partial.params.set("kernel", kernels[i]);
+    given.partial.params = std::move(params[i]);
     try {
       const std::string note = fill_suites(suites[i], given);
       if (!note.empty() && file.on_note) file.on_note(fmt::format("'{}': {}", kernels[i], note));
@@ -230,7 +256,9 @@ Case complete(const KernelFile& file, Case partial) {
   Given given = given_of(file, std::move(partial));
   Params& params = given.partial.params;
   if (!params.has("kernel"))
-    params.set("kernel", kernel_taking(given.partial.inputs, *source_of(params)));
+    params.set("kernel", kernel_taking(given.partial.inputs, *std::make_shared<SourceFile>(
+                                                                 file.project, binds_of(params))));
+  take_from_project(file, params, false);
   Case c;
   try {
     c = CaseMaker(given).plain().launch;
@@ -249,17 +277,20 @@ std::vector<Property> select_cases(const KernelFile& file, std::vector<Property>
                                    const std::vector<Case>& cases,
                                    const std::vector<std::string>& patterns) {
   Selection selection(patterns);
-  std::map<const syntax::Statement*, std::vector<size_t>> by_kernel;
-  std::vector<std::shared_ptr<const reference::program::Program>> programs;
-  KernelNames kernels;
+  std::map<syntax::Line, std::vector<size_t>> by_kernel;
+  std::vector<Params> kernels;
+  std::set<std::string> bound;
   for (size_t i = 0; i < cases.size(); ++i) {
     if (!selection.takes(properties.at(i))) continue;
-    programs.push_back(reference::program::Program::of(cases[i].params));
-    by_kernel[&programs.back()->definition()].push_back(i);
-    kernels.push_back(properties[i].variant);
+    const auto program = reference::program::Program::of(cases[i].params);
+    by_kernel[program->definition().span.place()].push_back(i);
+    kernels.push_back(cases[i].params);
+    for (const auto& bind : binds_of(cases[i].params)) {
+      if (program->file().was_asked_for(bind.first)) bound.insert(bind.first);
+    }
   }
   selection.require_all_used("the given cases");
-  check_names(file, programs.at(0)->file(), kernels);
+  check_names(file, kernels, bound);
 
   std::vector<Property> selected;
   for (const auto& [definition, positions] : by_kernel) {

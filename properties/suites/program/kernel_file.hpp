@@ -1,15 +1,16 @@
 // A user's own source file as properties.
 #pragma once
 
-#include <filesystem>
+#include <memory>
 
+#include "core/language/project/project.hpp"
 #include "properties/suites/catalogue.hpp"
 #include "properties/suites/program/arguments.hpp"
 
 namespace adjudge::properties::program {
 
 struct KernelFile {
-  std::filesystem::path path;
+  std::shared_ptr<language::Project> project;
   std::vector<std::string> binds;  ///< NAME=VALUE
   std::optional<Shape> dim;
   int64_t tile_block = 0;

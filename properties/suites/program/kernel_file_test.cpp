@@ -39,7 +39,7 @@ class UsersFile : public ::testing::Test {
  protected:
   std::vector<Property> select(const std::string& source,
                                const std::vector<std::string>& patterns = {}) {
-    file_.path = scratch_.write("k.py", source);
+    file_.project = std::make_shared<language::Project>(scratch_.write("k.py", source));
     return properties_of(file_, patterns);
   }
 
@@ -127,8 +127,7 @@ TEST_F(UsersFile, DropsNoKernelInSilence) {
   const std::string right = kernel_with("y[i] = x[i]");
   const std::string plain = "def f(y: wp.array[float]):\n    y[0] = 1.0\n";
   for (const std::string& more :
-       {plain + "g = wp.kernel(f)", plain + "g = wp.Kernel(func=f)",
-        plain + "gs = [wp.kernel(h) for h in (f,)]",
+       {plain + "gs = [wp.kernel(h) for h in (f,)]",
         plain + "from warp import kernel as K\ng = K(f)",
         "mine = wp.kernel(enable_backward=False)\n@mine\n" + plain,
         std::string("@theirs.mark\ndef f(y: wp.array[float]):\n    y[wp.tid()] = 1.0"), right,
@@ -138,6 +137,11 @@ TEST_F(UsersFile, DropsNoKernelInSilence) {
   EXPECT_THAT(
       gaps(right + "mark = wp.kernel\n@mark\n" + plain + "def g(kernel: wp.Kernel): pass\n"),
       IsEmpty());
+  for (const char* call : {"wp.kernel(f)", "wp.Kernel(func=f)", "wp.kernel(module='unique')(f)"}) {
+    const std::vector<Property> made = select(right + plain + "g = " + call + "\n", {"g"});
+    EXPECT_GT(made.at(0).cases, 0) << call;
+    EXPECT_THAT(gaps_of(made), IsEmpty()) << call;
+  }
   EXPECT_THAT(gaps(right + "if N > 4:\n    @wp.kernel\n    def k(): pass\n"),
               ElementsAre(StartsWith("9 (declined): ")));
 }
@@ -202,8 +206,8 @@ TEST_F(UsersFile, RefusesANameThatMatchesNothing) {
 }
 
 TEST_F(UsersFile, OwesWhatNoneOfTheGivenCasesReaches) {
-  file_.path = scratch_.write(
-      "k.py", kernel_with("if x[i] > 0.0:\n        y[i] = 1.0\n    else:\n        y[i] = 2.0"));
+  file_.project = std::make_shared<language::Project>(scratch_.write(
+      "k.py", kernel_with("if x[i] > 0.0:\n        y[i] = 1.0\n    else:\n        y[i] = 2.0")));
   const auto gaps_with = [&](const std::vector<double>& values) {
     std::vector<Case> cases;
     std::vector<Property> properties;

@@ -159,11 +159,15 @@ std::string fill_suites(std::vector<Property>& suites, const Given& given) {
     drop_suites(suites, other_definitions(params));
     return "";
   } catch (const reference::program::Fault& mistake) {
-    if (!mistake.is_lack) throw;
+    // The arguments that adjudge has chosen may be to blame.
+    const bool is_guess = params.has("arguments");
+    if (!mistake.is_lack && !is_guess) throw;
     const auto file = reference::program::source_of(params);
-    drop_suites(suites, {{whole_of(file->module(), file->find(params.text("kernel")).definition()),
-                          fmt::format("the reference cannot follow this kernel: {}; {}",
-                                      cause_in(mistake.what()), kOnlyAWaiver)}});
+    drop_suites(
+        suites,
+        {{whole_of(file->module(), file->find(params.text("kernel")).definition()),
+          fmt::format("the reference cannot follow this kernel: {}; {}", cause_in(mistake.what()),
+                      is_guess ? "--bind gives its factory other arguments" : kOnlyAWaiver)}});
     return "";
   }
   if (!kernel->writes()) {

@@ -87,6 +87,10 @@ class _Warp:
             if isinstance(refusal, NotCompiled) or refusal.kind == "unsupported":
                 other = "; --impl warp may run it" if isinstance(self, _Cuda) else ""
                 raise CannotJudge(message + other) from None
+            if message.startswith(CANNOT_COMPILE) and "arguments" in case.params:
+                raise CannotJudge(
+                    f"{message}; --bind gives it other arguments"
+                ) from None
             kind = "input" if message.startswith(CANNOT_COMPILE) else refusal.kind
             raise Refusal(kind, message) from None
 

@@ -1,6 +1,6 @@
-"""Cuts a source file down to what one kernel needs.
+"""Cuts a case's sources down to one module, with only what one kernel needs.
 
-Importing the whole file would run its host code, and Warp would compile every other kernel too.
+Importing them would run their host code, and Warp would compile every other kernel too.
 """
 
 from __future__ import annotations
@@ -9,195 +9,144 @@ import ast
 import copy
 import functools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from adjudge.warp.library import PREAMBLE, SETTINGS
+from adjudge.warp.library import PREAMBLE
+from adjudge.warp.linking import Module, link
 from adjudge.warp.origin import Origin
+from adjudge.warp.pruning import (
+    Block,
+    assignment,
+    blocks,
+    bound,
+    dotted_name,
+    is_marked,
+    is_setting,
+    last_name,
+    loaded,
+    locals_of,
+    needed,
+    rewritten,
+    stored,
+    trimmed,
+)
 
-Block = list[ast.stmt]
-
-# A function of one of these names overloads an operator, and is used without being named.
-_OPERATORS = {"add", "sub", "mul", "div", "floordiv", "mod", "pow", "neg", "pos"}
-_COMPOUND = (ast.If, ast.Try, ast.With, ast.For, ast.While)
-# A kernel that adjudge can follow takes nothing from a star import of any other module.
-_KNOWN_MODULES = {"warp", "math", "numpy", "typing", "enum"}
 # The parser of adjudge takes trees 600 deep, and ast.unparse needs a few frames for each level.
 _DEEPEST_RECURSION = 10_000
 
-
-def _blocks(node: ast.stmt) -> Iterator[Block]:
-    for field in ("body", "orelse", "finalbody"):
-        yield getattr(node, field, [])
-    for handler in getattr(node, "handlers", []):
-        yield handler.body
+Settings = tuple[tuple[str, str], ...]
 
 
-def _rewritten(block: Block, change: Callable[[ast.stmt], Block]) -> Block:
-    """With what `change` makes of each simple statement. An emptied compound one is dropped."""
-    kept: Block = []
+@dataclass(frozen=True)
+class Sources:
+    """The params of a case that say which kernel it is. docs/programs.md has their meaning."""
+
+    source: str
+    name: str
+    kernel: str
+    line: int = 0
+    module: str = ""
+    bind: Settings = ()
+    arguments: Settings = ()
+    modules: Settings = ()
+    files: Settings = ()
+    constants: Settings = ()
+
+    @staticmethod
+    def of(params: Mapping[str, Any]) -> Sources:
+        fields = {
+            name: tuple(word.partition("=")[::2] for word in value)
+            if isinstance(value, list)
+            else value
+            for name, value in params.items()
+            if name in Sources.__dataclass_fields__
+        }
+        return Sources(**fields)  # type: ignore[arg-type]
+
+
+def _made_name(node: ast.stmt) -> str:
+    """Of the kernel that a statement makes by calling wp.kernel or wp.Kernel."""
+    call = node.value if isinstance(node, (ast.Assign, ast.Return)) else None
+    if not isinstance(call, ast.Call) or last_name(call) not in ("kernel", "Kernel"):
+        return ""
+    given = [*call.args, *(keyword.value for keyword in call.keywords), call]
+    return dotted_name(node.targets[0] if isinstance(node, ast.Assign) else given[0])
+
+
+def _paths(
+    block: Block, name: str, around: tuple[ast.stmt, ...] = ()
+) -> Iterator[Block]:
+    """Each function or made kernel of this name, after the statements around it."""
     for node in block:
-        if not isinstance(node, _COMPOUND):
-            kept += change(node)
-            continue
-        whole = copy.copy(node)
-        holders: list[ast.AST] = [whole]
-        if isinstance(whole, ast.Try):
-            whole.handlers = [copy.copy(handler) for handler in whole.handlers]
-            holders += whole.handlers
-        found = False
-        for holder in holders:
-            for field in ("body", "orelse", "finalbody"):
-                if getattr(holder, field, None):
-                    parts = _rewritten(getattr(holder, field), change)
-                    found = found or bool(parts)
-                    setattr(holder, field, parts or [ast.Pass()])
-        if found:
-            kept.append(whole)
-    return kept
-
-
-def _last_name(node: ast.expr) -> str:
-    """ "kernel" for `wp.kernel` and for `kernel(...)`."""
-    if isinstance(node, ast.Call):
-        return _last_name(node.func)
-    return str(getattr(node, "attr", getattr(node, "id", "")))
-
-
-def _is_marked(node: ast.AST, *marks: str) -> bool:
-    return isinstance(node, ast.FunctionDef) and any(
-        _last_name(decorator) in marks for decorator in node.decorator_list
-    )
-
-
-def _paths(block: Block, around: tuple[ast.stmt, ...] = ()) -> Iterator[Block]:
-    """Each function, after the statements around it."""
-    for node in block:
-        if isinstance(node, ast.FunctionDef):
+        if name == (
+            node.name if isinstance(node, ast.FunctionDef) else _made_name(node)
+        ):
             yield [*around, node]
-        for inner in _blocks(node):
-            yield from _paths(inner, (*around, node))
+        for inner in blocks(node):
+            yield from _paths(inner, name, (*around, node))
 
 
 def _find(block: Block, kernel: str, line: int) -> Block:
+    name = kernel.split(".")[-1]
+
     def rank(path: Block) -> tuple[bool, bool, bool, bool, int]:
-        names = [n.name for n in path if isinstance(n, ast.FunctionDef)]
         last = path[-1]
-        exact = ".".join(names[-2:]) == kernel
-        decorated = bool(getattr(last, "decorator_list", None)) and not _is_marked(
-            last, "overload", "func"
-        )
+        factories = [n.name for n in path[:-1] if isinstance(n, ast.FunctionDef)]
+        is_made = not isinstance(last, ast.FunctionDef)
+        is_decorated = bool(getattr(last, "decorator_list", None))
         return (
-            last.lineno == line,
-            decorated,
-            exact,
-            _is_marked(last, "kernel"),
+            is_decorated and last.lineno == line,
+            is_made or (is_decorated and not is_marked(last, "overload", "func")),
+            ".".join([*factories[-1:], name]) == kernel,
+            is_made or is_marked(last, "kernel"),
             last.lineno,
         )
 
-    name = kernel.split(".")[-1]
-    return max(
-        (p for p in _paths(block) if getattr(p[-1], "name", "") == name), key=rank
-    )
+    return max(_paths(block, name), key=rank)
 
 
-@functools.lru_cache(maxsize=1 << 16)
-def _stored(node: ast.AST) -> set[str]:
-    """The names that a statement binds or changes in its own scope."""
-    if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-        return {node.name}
-    if isinstance(node, ast.alias):
-        return {node.asname or node.name.split(".")[0]}
-    if isinstance(getattr(node, "ctx", None), ast.Store):
-        while isinstance(node, (ast.Attribute, ast.Subscript)):
-            node = node.value
-        if isinstance(node, ast.Name):
-            return {node.id}
-    return set().union(*map(_stored, ast.iter_child_nodes(node)))
+def _without_binding(node: ast.stmt, binds: Mapping[str, str]) -> Block:
+    names = [name for name in binds if name in stored(node)]
+    if not names:
+        return [node]
+    if others := stored(node) - set(names):
+        return [trimmed(node, others), *(assignment(n, binds[n]) for n in names)]
+    return []
 
 
-def _loaded(node: ast.AST) -> set[str]:
-    """The names that it takes from the scopes around it, and as ".name" the attributes."""
-    if isinstance(node, ast.Attribute):
-        return _loaded(node.value) | {f".{node.attr}"}
-    if isinstance(node, ast.Name):
-        return {node.id} if isinstance(node.ctx, ast.Load) else set()
-    if isinstance(node, ast.FunctionDef):
-        own = {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
-        own |= {
-            name.id
-            for name in ast.walk(node)
-            if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store)
-        }
-        heading = [node.args, *node.decorator_list, *filter(None, [node.returns])]
-        inner = set().union(*map(_loaded, node.body)) - own
-        return inner.union(*map(_loaded, heading))
-    names = set().union(*map(_loaded, ast.iter_child_nodes(node)))
-    quoted = getattr(node, "annotation", None)
-    if isinstance(quoted, ast.Constant) and isinstance(quoted.value, str):
-        names |= _loaded(ast.parse(quoted.value.strip(), mode="eval"))
-    return names
+def _with_binds(block: Block, binds: Mapping[str, str]) -> Block:
+    """A bound name gets its value where it first stood, and keeps it."""
+    waiting = dict(binds)
+    changed: Block = []
+    for node in block:
+        first = [name for name in waiting if name in stored(node)]
+        changed += [assignment(name, waiting.pop(name).strip()) for name in first]
+        changed += rewritten([node], lambda each: _without_binding(each, binds))
+    return changed
 
 
-def _matters(node: ast.stmt, wanted: set[str]) -> bool:
-    if isinstance(node, ast.ImportFrom) and node.module == "__future__":
-        return True
-    if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
-        return not node.level and str(node.module).split(".")[0] in _KNOWN_MODULES
-    if isinstance(node, ast.Expr):
-        return _last_name(node.value) == "set_module_options"
-    if isinstance(node, ast.Assign) and isinstance(
-        target := node.targets[0], ast.Attribute
-    ):
-        if _last_name(target.value) == "config" and target.attr in SETTINGS:
-            return True
-        if _stored(node) <= {"wp", "warp"}:
-            return False  # Warp's other settings are the adapter's to choose.
-    if isinstance(node, ast.FunctionDef):
-        if _is_marked(node, "func_grad", "func_replay"):
-            marks = set().union(*map(_loaded, node.decorator_list))
-            return {mark for mark in marks if mark[0] != "."} <= wanted
-        if _is_marked(node, "func") and node.name in _OPERATORS:
-            return True
-    return bool(_stored(node) & wanted)
+class _Parts(ast.NodeTransformer):
+    """Makes a name of each given part of a factory's argument, such as `model.size`."""
 
+    def __init__(self, paths: set[str]) -> None:
+        self._paths = paths
 
-def _trimmed(node: ast.stmt, wanted: set[str]) -> ast.stmt:
-    """Without the parts that nothing uses, which may need what is not there."""
-    part = copy.copy(node)
-    if isinstance(part, (ast.Import, ast.ImportFrom)):
-        part.names = [n for n in part.names if _stored(n) & wanted] or part.names
-    elif isinstance(part, ast.FunctionDef) and _is_marked(part, "kernel"):
-        # What wraps the kernel, as staticmethod does, is for host code.
-        marks = [_last_name(decorator) for decorator in part.decorator_list]
-        part.decorator_list = part.decorator_list[marks.index("kernel") :]
-    elif isinstance(part, ast.ClassDef):
-        part.body = [
-            member
-            for member in part.body
-            if not isinstance(member, ast.FunctionDef)
-            or {member.name, f".{member.name}"} & wanted
-        ] or [ast.Pass()]
-    return part
+    @staticmethod
+    def name_of(path: str) -> str:
+        return path.replace(".", "_") + "_" if "." in path else path
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if (path := dotted_name(node)) in self._paths:
+            return ast.Name(self.name_of(path), ast.Load())
+        return self.generic_visit(node)
 
-def _kept(block: Block, wanted: set[str]) -> Block:
-    return _rewritten(
-        block, lambda n: [_trimmed(n, wanted)] if _matters(n, wanted) else []
-    )
-
-
-def _needed(block: Block, name: str) -> Block:
-    wanted = {name}
-    while True:
-        kept = _kept(block, wanted)
-        more = wanted.union(*map(_loaded, kept))
-        if more == wanted:
-            return kept
-        wanted = more
-
-
-def _assignment(name: str, value: str) -> ast.stmt:
-    return ast.parse(f"{name} = ({value})").body[0]
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        own = locals_of(node)
+        return _Parts(
+            {p for p in self._paths if p.split(".")[0] not in own}
+        ).generic_visit(node)
 
 
 def _arguments(factory: ast.FunctionDef, binds: Mapping[str, str]) -> dict[str, str]:
@@ -214,100 +163,169 @@ def _arguments(factory: ast.FunctionDef, binds: Mapping[str, str]) -> dict[str, 
     }
 
 
-def _defining(block: Block, path: Block, binds: Mapping[str, str]) -> Block:
-    """The statements of one scope that leave the kernel there, under its own name."""
-    head, kernel = path[0], path[-1]
-    assert isinstance(kernel, ast.FunctionDef)
-    at = block.index(head)
-    # Only a function may be defined after what uses it.
-    later = [n for n in block[at + 1 :] if kernel.name not in _stored(n)]
-    if head is kernel:
-        return _needed([*block[:at], head, *later], kernel.name)
-    inner = next(b for b in _blocks(head) if path[1] in b)
-    if not isinstance(head, ast.FunctionDef):
-        return _defining([*block[:at], *inner, *later], path[1:], binds)
+def _kernel(node: ast.stmt, variable: str, types: Mapping[str, str]) -> ast.stmt:
+    """The statement that makes the kernel, with the types of its generic parameters."""
+    if isinstance(node, ast.Return) and node.value:
+        made = ast.Assign([ast.Name(variable, ast.Store())], node.value)
+        return ast.copy_location(made, node)
+    node = copy.deepcopy(node)
+    for parameter in ast.walk(node):
+        if isinstance(parameter, ast.arg) and parameter.arg in types:
+            parameter.annotation = ast.parse(types[parameter.arg], mode="eval").body
+    return node
 
-    body = _defining(inner, path[1:], binds)
-    used = set().union(*map(_loaded, body))
-    values = {n: v for n, v in _arguments(head, binds).items() if n in used}
-    factory = ast.parse(
-        f"def {head.name}({', '.join(values)}): return {kernel.name}"
-    ).body[0]
+
+def _defining(
+    block: Block, path: Block, kernel: ast.stmt, binds: Mapping[str, str]
+) -> Block:
+    """The statements of one scope, changed so that they leave `kernel` there under its name.
+
+    It takes the place of the last statement of `path`.
+    """
+    head = path[0]
+    [name] = bound(kernel)
+    at = block.index(head)
+    earlier = rewritten(block[:at], lambda n: [] if isinstance(n, ast.Return) else [n])
+    # Only a function may be defined after what uses it.
+    later = rewritten(
+        block[at + 1 :],
+        lambda n: [] if isinstance(n, ast.Return) or name in stored(n) else [n],
+    )
+    if len(path) == 1:
+        return [*earlier, kernel, *later]
+    inner = next(b for b in blocks(head) if path[1] in b)
+    if (
+        isinstance(head, ast.ClassDef)
+        and len(path) > 2
+        and isinstance(path[1], ast.FunctionDef)
+    ):
+        inner = [head, path[1]]
+    if not isinstance(head, ast.FunctionDef):
+        return _defining([*earlier, *inner, *later], path[1:], kernel, binds)
+
+    values = _arguments(head, binds)
+    own = {n: v for n, v in binds.items() if n in locals_of(head) - values.keys()}
+    parts = {n for n in binds if n.split(".")[0] in locals_of(head) and "." in n}
+    values |= {_Parts.name_of(part): binds[part] for part in parts}
+    body = _with_binds(_defining(inner, path[1:], kernel, binds), own)
+    if parts:
+        body = [_Parts(parts).visit(copy.deepcopy(node)) for node in body]
+    body = needed(body, {name})
+    used = set().union(*map(loaded, body))
+    values = {n: v for n, v in values.items() if n in used}
+    factory = ast.parse(f"def {head.name}({', '.join(values)}): return {name}").body[0]
     assert isinstance(factory, ast.FunctionDef)
     factory.body[:0] = body
-    call = _assignment(kernel.name, f"{head.name}({', '.join(values.values())})")
-    return _needed([*block[:at], *later, factory, call], kernel.name)
+    call = assignment(name, f"{head.name}({', '.join(values.values())})")
+    return [*earlier, *later, factory, call]
 
 
-def _only_new(block: Block, known: set[str]) -> Block:
-    """What a script defines, and the module as it is imported does not."""
-    return _rewritten(
-        block, lambda n: [n] if _is_marked(n, "kernel") or _stored(n) - known else []
-    )
-
-
-def _without_main_guard(block: Block) -> Block:
+def _as_imported(block: Block) -> Block:
+    """Of what only its script or a type checker sees, a module keeps the new names."""
     flat: Block = []
     for node in block:
-        test = getattr(node, "test", None)
-        if (
-            not isinstance(node, ast.If)
-            or not isinstance(test, ast.Compare)
-            or _last_name(test.left) != "__name__"
+        test = getattr(node, "test", ast.Constant(None))
+        is_script = isinstance(test, ast.Compare) and last_name(test.left) == "__name__"
+        if not isinstance(node, ast.If) or not (
+            is_script or last_name(test) == "TYPE_CHECKING"
         ):
             flat.append(node)
             continue
-        negated = isinstance(test.ops[0], ast.NotEq)
+        negated = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq)
         flat += node.body if negated else node.orelse
-        known = set().union(*map(_stored, flat))
-        flat += _only_new(node.orelse if negated else node.body, known)
+        known = set().union(*map(stored, flat))
+        flat += rewritten(
+            node.orelse if negated else node.body,
+            lambda n, known=known: (
+                [n] if is_marked(n, "kernel") or stored(n) - known else []
+            ),  # type: ignore[misc]
+        )
     return flat
 
 
-def _without_binding(node: ast.stmt, binds: Mapping[str, str]) -> Block:
-    bound = [name for name in binds if name in _stored(node)]
-    if not bound:
+@functools.lru_cache(maxsize=64)
+def _parsed(source: str) -> Block:
+    return _as_imported(ast.parse(source.removeprefix("\ufeff")).body)
+
+
+def _own_setting(node: ast.stmt, kernel: ast.stmt) -> Block:
+    """Options that are set for a named module count only if the kernel is in that one."""
+    if not is_setting(node) or not isinstance(node, ast.Expr):
         return [node]
-    if others := _stored(node) - set(bound):
-        return [_trimmed(node, others), *(_assignment(n, binds[n]) for n in bound)]
-    return []
+    call = node.value
+    assert isinstance(call, ast.Call)
+    named = [*call.args[1:], *(k.value for k in call.keywords if k.arg == "module")]
+    homes = [
+        k.value
+        for k in ast.walk(kernel)
+        if isinstance(k, ast.keyword) and k.arg == "module"
+    ]
+    if named and ast.unparse(named[0]) not in map(ast.unparse, homes):
+        return []
+    own = ast.Call(
+        call.func, call.args[:1], [k for k in call.keywords if k.arg != "module"]
+    )
+    return [ast.copy_location(ast.Expr(own), node)]
 
 
-@functools.lru_cache(maxsize=8)
-def _module(source: str, binds: tuple[tuple[str, str], ...]) -> Block:
-    """A bound name gets its value where it first stood, and keeps it."""
-    values = dict(binds)
-    waiting = dict(binds)
-    block: Block = []
-    for node in _without_main_guard(ast.parse(source.removeprefix("\ufeff")).body):
-        first = [name for name in waiting if name in _stored(node)]
-        block += [_assignment(name, waiting.pop(name).strip()) for name in first]
-        block += _rewritten([node], lambda each: _without_binding(each, values))
-    return block
+def _main(sources: Sources) -> Block:
+    name = sources.kernel.split(".")[-1]
+    binds = dict(sources.bind)
+    whole = _with_binds(_parsed(sources.source), binds)
+    path = _find(whole, sources.kernel, sources.line)
+    around = [locals_of(n) for n in path[:-1] if isinstance(n, ast.FunctionDef)]
+    types = {n: v for n, v in sources.arguments if not any(n in own for own in around)}
+    kernel = _kernel(path[-1], f"{name}_kernel", types)
+    block = _defining(whole, path, kernel, dict(sources.arguments) | binds)
+    block += [assignment(name, other) for other in bound(kernel) - {name}]
+    return rewritten(block, lambda node: _own_setting(node, kernel))
 
 
-def isolate(
-    source: str, file: str, kernel: str, line: int, binds: Mapping[str, str]
-) -> tuple[str, Origin]:
-    """A module that holds `kernel`, which may be "factory.name", under its own name.
+def _other(sources: Sources, name: str, text: str) -> Module:
+    block = rewritten(_parsed(text), lambda node: [] if is_setting(node) else [node])
+    constants = {
+        n
+        for node in block
+        if isinstance(node, (ast.Assign, ast.AnnAssign))
+        for n in bound(node)
+    }
+    binds = {n: v for n, v in sources.bind if n in constants}
+    path = dict(sources.files).get(name, name.replace(".", "/") + ".py")
+    return Module(name, path, _with_binds(block, binds))
+
+
+def _isolate(sources: Sources) -> tuple[str, Origin]:
+    name = sources.kernel.split(".")[-1]
+    main = Module(sources.module, sources.name, _main(sources))
+    if sources.modules or sources.constants:
+        others = [_other(sources, *each) for each in sources.modules]
+        placed = link(main, others, dict(sources.constants), name)
+    else:
+        placed = [(sources.name, node) for node in needed(main.block, {name})]
+    head = [each for each in placed if getattr(each[1], "module", "") == "__future__"]
+    rest = [
+        each
+        for each in placed
+        if each not in head
+        and not (
+            isinstance(each[1], ast.Import) and f"{ast.unparse(each[1])}\n" == PREAMBLE
+        )
+    ]
+    head.append((sources.name, ast.parse(PREAMBLE).body[0]))
+    texts = [ast.unparse(node) for _, node in head]
+    texts += [f"\n\n{ast.unparse(node)}" for _, node in rest]
+    text = "\n".join([*texts, ""])
+    return text, Origin.of(text, head + rest)
+
+
+def isolate(sources: Sources) -> tuple[str, Origin]:
+    """A module that holds the kernel, which may be "factory.name", under its own name.
 
     Of several definitions it takes the one on `line`, or else the last.
     """
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _DEEPEST_RECURSION))
     try:
-        whole = _module(source, tuple(binds.items()))
-        needed = _defining(whole, _find(whole, kernel, line), binds)
-        head = [n for n in needed if getattr(n, "module", "") == "__future__"]
-        rest = [
-            n for n in needed if n not in head and f"{ast.unparse(n)}\n" != PREAMBLE
-        ]
-        head += ast.parse(PREAMBLE).body
-        texts = [
-            *map(ast.unparse, head),
-            *(f"\n\n{ast.unparse(node)}" for node in rest),
-        ]
-        text = "\n".join([*texts, ""])
-        return text, Origin.of(file, text, head + rest)
+        return _isolate(sources)
     finally:
         sys.setrecursionlimit(limit)

@@ -11,7 +11,7 @@ from adjudge import Array, Profile, clock
 from adjudge.case import Case
 from adjudge.channel import CannotJudge, Declined, Refusal
 from adjudge.warp.families import texture
-from adjudge.warp.isolate import isolate
+from adjudge.warp.isolate import Sources, isolate
 from adjudge.warp.library import Library, release_of
 from adjudge.warp.origin import Origin
 from adjudge.warp.plan import (
@@ -42,11 +42,9 @@ def _settings(case: Case, param: str) -> dict[str, str]:
 
 
 @functools.lru_cache(maxsize=64)
-def _isolated(
-    source: str, file: str, kernel: str, line: int, binds: tuple[tuple[str, str], ...]
-) -> tuple[str, Origin]:
+def _isolated(sources: Sources) -> tuple[str, Origin]:
     with clock.untimed():
-        return isolate(source, file, kernel, line, dict(binds))
+        return isolate(sources)
 
 
 class _Arguments:
@@ -198,19 +196,16 @@ def plan(case: Case, library: Library) -> Plan:
     params = case.params
     name = params["kernel"].split(".")[-1]
     try:
-        source, origin = _isolated(
-            params["source"],
-            params["name"],
-            params["kernel"],
-            params.get("line", 0),
-            tuple(_settings(case, "bind").items()),
-        )
+        source, origin = _isolated(Sources.of(params))
         kernel = library.evaluate(source, name)
     except Exception as error:  # noqa: BLE001 The file's own code runs here.
         cause = f"{type(error).__name__}: {error}"
         message = f"{params['name']}: Warp cannot define '{name}': {cause}"
         # Only a part of the file runs, and not in the folder or the environment that it is used to.
-        if isinstance(error, (ImportError, NameError, OSError, RecursionError)):
+        is_partial = isinstance(
+            error, (ImportError, NameError, OSError, RecursionError)
+        )
+        if is_partial or params.keys() & {"modules", "arguments"}:
             raise CannotJudge(
                 f"{message}; give what it takes from there with --bind, or choose "
                 "another Python with --python"
