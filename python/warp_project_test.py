@@ -4,7 +4,7 @@ import shutil
 import unittest
 
 from adjudge.warp.isolate import Sources, isolate
-from rig_test import Check, folder, said
+from rig_test import Check, folder, said, write
 
 HOST = "raise SystemExit('host code ran')\n"
 PROJECT = {
@@ -64,6 +64,21 @@ def run(model):
     + HOST,
 }
 
+NATIVE = """import warp as wp
+
+def make(scale: int):
+    lines = []
+    lines.append(f"y[INDEX] = {scale} * i;")
+
+    @wp.func_native("".join(lines))
+    def put(y: wp.array(dtype=int), i: int): ...
+
+    @wp.kernel(enable_backward=False)
+    def k(y: wp.array(dtype=int)):
+        put(y, wp.tid())
+    return k
+"""
+
 
 def linked(main, **modules):
     """The globals of the module that Warp would be given for `k`."""
@@ -94,6 +109,19 @@ class Projects(unittest.TestCase):
         shutil.rmtree(root)
         again = Check("--case", check.out / failed[0]["counterexample"], "--jobs", 1)
         self.assertEqual(again.verdicts(), {"pass", "fail"}, again.printed)
+
+    def test_native_code_runs_under_the_checkers_and_its_values_are_not_judged(self):
+        def check(index):
+            return Check(
+                "--kernel", write("k.py", NATIVE.replace("INDEX", index)), "--jobs", 1
+            )
+
+        right = check("2 * i + 1")
+        self.assertEqual(right.status, 3, right.printed)
+        self.assertRegex(right.printed, r"k\.py:12 calls a wp\.func_native")
+        racing = check("0")
+        self.assertEqual(racing.status, 1, racing.printed)
+        self.assertIn("race", racing.printed)
 
     def test_names_keep_their_meaning_in_one_module(self):
         both = "import a, b\nN = 100\nA = a.N + b.f(0) + N"

@@ -9,6 +9,7 @@
 //   splat(x)               Every component.
 //   reinterpret(x)         Its bytes.
 //   bit_count(x)
+//   native(operands...)    A call of a wp.func_native.
 //   lower_bound(array, begin, end, value)
 //   random(operands...)    Overload `index` of core/ops/random, with every parameter. One that
 //                          advances gives a tuple of its value and the next state.

@@ -1,6 +1,9 @@
 // Checking calls: which function or overload is meant, and what its arguments are.
+#include <fmt/ranges.h>
+
 #include <ranges>
 
+#include "core/io/text.hpp"
 #include "core/language/builtins.hpp"
 #include "core/language/checker.hpp"
 #include "core/language/python.hpp"
@@ -21,6 +24,34 @@ std::optional<Object> passed(const Object& object, const Type& pattern, int leni
   if (leniency < kGeneric || !pattern.admits(type)) return std::nullopt;
   // A type or a function may stand for Any too.
   return type.is(Type::Kind::any) && !object.has_value() ? object : runtime(object);
+}
+
+/// Whether a snippet does nothing but wait for the block's threads.
+bool is_barrier(const std::string& snippet) {
+  std::string code;
+  for (const std::string& line : split(snippet, "\n")) {
+    const std::vector<std::string> words = words_of(line);
+    if (!words.empty() && !words[0].starts_with('#')) code += fmt::to_string(fmt::join(words, ""));
+  }
+  return code == "WP_TILE_SYNC();" || code == "__syncthreads();";
+}
+
+Object call_native(Host& host, const Closure& closure, const syntax::Expression& decorator,
+                   std::vector<Object> operands) {
+  const std::optional<syntax::Expression>& annotation = closure.definition->annotation;
+  const bool gives = annotation && annotation->kind != syntax::Expression::Kind::none;
+  const Type result = gives ? host.annotated_type(*annotation, closure) : Type::nothing();
+  if (result.is_generic()) lack("a wp.func_native with a generic result is not supported");
+  std::erase_if(operands, [](const Object& operand) { return !operand.is(Kind::value); });
+  try {
+    if (!gives && operands.empty() && decorator.operands.size() > 1 &&
+        is_barrier(
+            host.evaluate(decorator.operands[1], {closure.scope, decorator.span.begin}).text))
+      return primitive("tile_sync", result);
+  } catch (const Refusal&) {
+    return primitive("native", result);  // Only Python can put the snippet together.
+  }
+  return primitive("native", result, operands);
 }
 
 }  // namespace
@@ -171,9 +202,8 @@ std::optional<Object> Checker::call_function(const Object& function, const Argum
     // A later definition replaces an earlier one, unless only that has the right number of results.
     for (const Closure& closure : function.overloads | std::views::reverse) {
       const std::string& name = closure.definition->text;
-      if (host_.decorator(closure, "warp.func_native") != nullptr)
-        lack("'{}' is a wp.func_native, which is not supported", name);
-      if (host_.decorator(closure, "warp.func") == nullptr)
+      const syntax::Expression* native = host_.decorator(closure, "warp.func_native");
+      if (native == nullptr && host_.decorator(closure, "warp.func") == nullptr)
         refuse("'{}' cannot be called in a kernel: it is not a @wp.func", name);
       std::string reason;
       const std::optional<std::vector<Object>> fitted = fit(closure, arguments, leniency, reason);
@@ -181,6 +211,7 @@ std::optional<Object> Checker::call_function(const Object& function, const Argum
                         closure.definition->span.place().seen_from(function_.where.path), reason,
                         why);
       if (!fitted) continue;
+      if (native != nullptr) return call_native(host_, closure, *native, *fitted);
       const Function& candidate = functions_.instance(closure, name, *fitted, block_size_);
       const size_t count =
           candidate.result.is(Type::Kind::tuple) ? candidate.result.fields().size() : 1;

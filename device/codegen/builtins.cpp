@@ -172,6 +172,7 @@ Operand lower_primitive(const Call& call) {
   if (name == "tid") return task_index(call);
   if (name == "extent") return extent(builder, operands[0], call.node.index);
   if (name == "cast") return convert(builder, operands[0], type.scalar);
+  if (name == "native") lack("a wp.func_native is not supported");
   if (name == "compose") return compose(call);
   if (name == "print" || name == "printf") return print(call);
   if (auto result = lower_utility(call)) return *result;

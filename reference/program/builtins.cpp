@@ -120,6 +120,7 @@ Value call_atomic(const Call& call, const Slot& element) {
 Value call_primitive(const Call& call) {
   const std::string& name = call.name;
   const Type& type = call.node.type;
+  if (name == "native") return call_native(call);
   if (language::is_on_tiles(call.node)) {
     const int block = call.thread.launch().options.tile_block;
     if (block == 0) {

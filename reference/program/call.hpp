@@ -23,6 +23,8 @@ Value call_primitive(const Call& call);
 Value call_atomic(const Call& call, const Slot& element);
 /// A math builtin or a bitwise one, on numbers.
 Value call_math(const std::string& name, const std::vector<Value>& arguments, const Type& result);
+/// What a wp.func_native does is not known, so it leaves the launch open.
+Value call_native(const Call& call);
 
 /// What the id in the first argument stands for. Throws a Fault unless it is of this kind.
 const Object& object_of(const Call& call, Object::Kind kind);

@@ -100,7 +100,8 @@ class Run {
         expected.choices.push_back({{element}, {{true, {any}}}});
       }
     }
-    if (!found_.race.empty()) expected.findings = {found_.race};
+    // Native code may order the threads, so only the checkers can tell.
+    if (!found_.race.empty() && !launch_.given_to_native) expected.findings = {found_.race};
     return expected;
   }
 
@@ -137,6 +138,7 @@ class Run {
         run_threads(backward);
       }
       found_.order_decides = true;
+      found_.written.merge(launch_.given_to_native.value_or(std::set<std::string>()));
     }
   }
 

@@ -116,6 +116,8 @@ struct Launch {
   /// If the threads run one after another: the integers that earlier ones have written.
   std::optional<std::map<Address, int64_t>> integers;
   mutable int64_t steps = 0;  ///< So far, of all threads on all their paths.
+  /// Once a wp.func_native has been called: the arrays that it was given, and so may write.
+  mutable std::optional<std::set<std::string>> given_to_native;
 
   /// What a thread finds there when it starts.
   int64_t integer_at(const Address& address) const;
