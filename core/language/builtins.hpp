@@ -10,9 +10,12 @@
 //   reinterpret(x)         Its bytes.
 //   bit_count(x)
 //   native(operands...)    A call of a wp.func_native.
+//   zeros(extents...), empty(extents...)    An array of the thread's own.
+//   pointer(array), array(extents..., pointer)
 //   lower_bound(array, begin, end, value)
 //   random(operands...)    Overload `index` of core/ops/random, with every parameter. One that
 //                          advances gives a tuple of its value and the next state.
+//   tile_random(operands...)    Each thread draws its elements by that overload, in their order.
 //   where(cond, a, b)
 //   extent(whole)          Of an array along the axis `index`, or of a texture.
 //   tid(), block_dim(), print(x), printf(format, values...)

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "core/language/builtins.hpp"
+#include "core/language/tiles/tiles.hpp"
 #include "core/language/values.hpp"
 #include "core/ops/random/builtins.hpp"
 
@@ -66,11 +67,26 @@ Checked random_call(const Call& call, const Binding& /*given*/) {
   refuse_arguments(call, fmt::to_string(fmt::join(forms, " or ")));
 }
 
+Checked random_tile(const Call& call, const Binding& given) {
+  const Type element = Type::of(call.name == "tile_randf" ? Scalar::f32 : Scalar::i32);
+  std::vector<Object> operands{require(given["rng"], Type::of(Scalar::u32), "'rng'")};
+  for (const char* limit : {"min", "max"}) {
+    if (given.has(limit)) operands.push_back(require(given[limit], element, "a limit"));
+  }
+  const auto drawn = std::ranges::find_if(random::overloads(), [&](const random::Overload& each) {
+    return call.name.ends_with(each.name) && each.parameters.size() == operands.size();
+  });
+  Object tile = primitive("tile_random", tile_type(element, given["shape"]), operands);
+  tile.node->index = drawn - random::overloads().begin();
+  return tile;
+}
+
 }  // namespace
 
 std::span<const BuiltinRow> random_builtins() {
   static const std::vector<BuiltinRow> kRows = [] {
-    std::vector<BuiltinRow> rows;
+    std::vector<BuiltinRow> rows{
+        {"tile_randf tile_randi", "shape rng storage? | shape rng min max storage?", random_tile}};
     for (const random::Overload& overload : random::overloads())
       rows.push_back({overload.name, "...", random_call});
     return rows;

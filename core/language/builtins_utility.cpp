@@ -43,10 +43,30 @@ Checked logical_not(const Call& /*call*/, const Binding& given) {
 
 Checked breakpoint(const Call& /*call*/, const Binding& /*given*/) { return Object(); }
 
+/// zeros and empty, and array from a pointer.
+Checked make_array(const Call& call, const Binding& /*given*/) {
+  if (call.function == nullptr) lack("wp.{} cannot be evaluated while compiling", call.name);
+  const bool is_view = call.name == "array";
+  const Binding given(is_view ? "ptr shape dtype" : "shape dtype", call.arguments);
+  if (!given) refuse_arguments(call, is_view ? "(ptr, shape, dtype)" : "(shape, dtype)");
+  const Type& element = python::type_named_by(given["dtype"]);
+  if (element.is_generic() || !(element.is_number() || element.is(Type::Kind::structure)))
+    lack("an array of {} is not supported", element.name());
+  std::vector<Object> operands;
+  if (!is_view) python::extents_of(given["shape"]);  // It refuses what is no constant.
+  for (const Object& extent : items_of(given["shape"]))
+    operands.push_back(require(extent, Type::of(Scalar::i32), "an extent"));
+  const auto rank = static_cast<int>(operands.size());
+  if (rank < 1 || rank > 4) refuse("an array has 1 to 4 dimensions");
+  if (is_view) operands.push_back(require(given["ptr"], Type::of(Scalar::u64), "'ptr'"));
+  return primitive(call.name, Type::array(element, rank), operands);
+}
+
 constexpr BuiltinRow kUtilityRows[] = {
     {"lower_bound", "arr value | arr arr_begin arr_end value", search_sorted},
     {"bit_count", "x", count_bits},
     {"cast", "a dtype", reinterpret},
+    {"zeros empty array", "...", make_array},
     {"unot", "a", logical_not},
     {"breakpoint", "", breakpoint},
 };

@@ -26,7 +26,7 @@ void add_types(Names& names) {
     const std::string own = Type::of(scalar).name();
     add(own, Type::of(scalar));
     names["numpy." + own] = names["warp." + own];
-    if (scalar == Scalar::boolean) continue;
+    if (scalar == Scalar::boolean || scalar == Scalar::bf16) continue;
     std::vector<Type> composites;
     for (int n = 2; n <= 4; ++n) {
       composites.push_back(Type::vector(scalar, n));
@@ -121,6 +121,8 @@ std::optional<Object> make_type(const std::string& path, const Arguments& argume
     if (!given || given.has("data")) return std::nullopt;
     return array_type(given["dtype"], given["ndim"], rank);
   }
+  if (const Binding given("dtype shape", arguments); given && path == "warp.fixedarray")
+    return array_type(given["dtype"], {}, static_cast<int>(extents_of(given["shape"]).size()));
   // Older releases wrote 0 for any extent.
   const auto extent = [](const Object& given) {
     return given == Object::of_integer(0) ? 0 : static_cast<int>(extents_of(given).at(0));
@@ -219,6 +221,8 @@ Object resolve(const std::string& path) {
        {"warp._src.", "warp.types.", "warp.constants.", "warp.math.", "warp.context."}) {
     if (path.starts_with(inner)) return resolve("warp." + path.substr(inner.size()));
   }
+  // A kernel indexes these as it does any array.
+  if (path.starts_with("warp.indexedarray")) return resolve("warp." + path.substr(12));
   if (path == "warp.vec") return Object::of_path("warp.vector");
   if (path == "warp.mat") return Object::of_path("warp.matrix");
   const auto known = known_names().find(path);

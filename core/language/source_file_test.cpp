@@ -164,11 +164,11 @@ TEST(TypedTree, HasAFileAndALineOnEveryNode) {
 
 TEST(TypedTree, KeepsARefusalWhereItArises) {
   const Checked checked("",
-                        "if x[0] > 0.0:\n        a = wp.noise(1)\n    else:\n        a = 1.0\n"
+                        "if x[0] > 0.0:\n        a = wp.dense_subs(1)\n    else:\n        a = 1.0\n"
                         "    x[0] = a\n    a = 1");
   const Refusal& beyond = checked.kernel.body.at(0).body.at(0).value->refusal.value();
   EXPECT_TRUE(beyond.is_lack);
-  EXPECT_THAT(beyond.what(), HasSubstr("a.py:6:13: error: in 'k': the builtin wp.noise"));
+  EXPECT_THAT(beyond.what(), HasSubstr("a.py:6:13: error: in 'k': the builtin wp.dense_subs"));
   EXPECT_FALSE(checked.kernel.body.at(1).value->refusal);
   const Refusal& mistake = checked.kernel.body.at(2).value->refusal.value();
   EXPECT_FALSE(mistake.is_lack);

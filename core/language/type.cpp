@@ -19,7 +19,7 @@ struct ScalarFacts {
 };
 
 const ScalarFacts& facts_of(Scalar scalar) {
-  static constexpr std::array<ScalarFacts, 15> kFacts{{{"bool", "", DType::u8},
+  static constexpr std::array<ScalarFacts, 16> kFacts{{{"bool", "", DType::u8},
                                                        {"int8", "b", DType::i8},
                                                        {"uint8", "ub", DType::u8},
                                                        {"int16", "s", DType::i16},
@@ -29,6 +29,7 @@ const ScalarFacts& facts_of(Scalar scalar) {
                                                        {"int64", "l", DType::i64},
                                                        {"uint64", "ul", DType::i64},
                                                        {"float16", "h", DType::f16},
+                                                       {"bfloat16", "", DType::bf16},
                                                        {"float32", "f", DType::f32},
                                                        {"float64", "d", DType::f64},
                                                        {"Any", "", DType::f32},

@@ -23,6 +23,7 @@ enum class Scalar : uint8_t {
   i64,
   u64,
   f16,
+  bf16,
   f32,
   f64,
   any,

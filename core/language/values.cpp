@@ -185,6 +185,8 @@ Object select(const Object& base, const std::string& name) {
     if (field == type.fields().end()) refuse("{} has no field '{}'", type.name(), name);
     return field_of(base, field - type.fields().begin());
   }
+  if (type.is(Type::Kind::array) && name == "ptr")
+    return primitive("pointer", Type::of(Scalar::u64), {base});
   if (type.is(Type::Kind::array) && name == "shape") {
     Object shape = Object::of_items({}, "shape");
     for (int axis = 0; axis < type.rank; ++axis) shape.items.push_back(extent_of(base, axis));

@@ -61,6 +61,8 @@ Builder::Builder(Function& function) : function_(function), open_{&function.bloc
 }
 
 ValueId Builder::add_value(Value value) {
+  if ((value.type.element ? *value.type.element : value.type).scalar == Scalar::bf16)
+    lack("bfloat16 is not supported");
   if (function_.values.size() == kMaxValues)
     lack("the function is too large: it has more than {} values", kMaxValues);
   if (value.type.is(Type::Kind::texture)) include("program/texture.hpp");

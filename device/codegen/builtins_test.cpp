@@ -89,6 +89,9 @@ const std::map<std::string, std::string> kSampleArguments{
     {"lower_bound", "x, 1.0"},
     {"cast", "x[0], int"},
     {"breakpoint", ""},
+    {"tile_randf tile_randi", "(2, 3), wp.rand_init(1)"},
+    {"zeros empty", "(2, 3), float"},
+    {"array", "x.ptr, (2, 3), wp.vec2"},
     {"len", "x"},
     {"reversed", "range(n[0])"},
     {"printf", "'%d', 1"},
@@ -223,6 +226,11 @@ TEST(Builtins, EachCompilesAndHasAReference) {
     EXPECT_THAT(calls, ::testing::Not(::testing::IsEmpty())) << name << " needs sample arguments";
     for (const std::string& call : calls) {
       const std::string error = error_in_compiler(call);
+      if (name == "zeros" || name == "empty" || name == "array") {
+        EXPECT_THAT(error, ::testing::HasSubstr("is not supported"));
+        EXPECT_EQ(error_in_reference(call), kNoError) << call;
+        continue;
+      }
       EXPECT_TRUE(error == kNoError ||
                   (name.starts_with("tile_") && error.find("not supported") != std::string::npos))
           << call << error;

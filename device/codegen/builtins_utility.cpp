@@ -26,11 +26,26 @@ Operand lower_random(const Call& call) {
   return call.emit(Op::compute, rule);
 }
 
+Operand lower_random_tile(const Call& call) {
+  const random::Overload& overload = random::overloads()[call.node.index];
+  call.builder.function().block_size = call.block_size;
+  call.builder.include("program/random.cuh");
+  Rule rule{fmt::format(
+      "tile_random<{}>($0, [&](unsigned& state) {{ return random::{}(state{}); }})",
+      spelling_of(call.node.type), overload.name, call.operands.size() > 1 ? ", $1, $2" : "")};
+  if (overload.is_differentiable()) rule.adjoint = {"adj_tile_randf($0, $d1, $d2, $g0)"};
+  return call.emit(Op::compute, rule);
+}
+
 }  // namespace
 
 std::optional<Operand> lower_utility(const Call& call) {
   const std::string& name = call.node.text;
   if (name == "random") return lower_random(call);
+  if (name == "tile_random") return lower_random_tile(call);
+  // A reverse pass would need the values that such an array has held.
+  if (name == "zeros" || name == "empty" || name == "array" || name == "pointer")
+    lack("{} is not supported", name == "pointer" ? "an array's ptr" : "wp." + name);
   if (name == "bit_count") return call.emit(Op::compute, {"bit_count($0)"});
   if (name == "reinterpret")
     return call.emit(Op::compute, {fmt::format("same_bits<{}>($0)", spelling_of(call.node.type))});

@@ -8,9 +8,19 @@
 namespace adjudge::codegen {
 
 std::string spelling_of(const Type& type) {
-  static constexpr std::array kScalars{
-      "bool",     "signed char", "unsigned char",      "short",   "unsigned short", "int",
-      "unsigned", "long long",   "unsigned long long", "Float16", "float",          "double"};
+  static constexpr std::array kScalars{"bool",
+                                       "signed char",
+                                       "unsigned char",
+                                       "short",
+                                       "unsigned short",
+                                       "int",
+                                       "unsigned",
+                                       "long long",
+                                       "unsigned long long",
+                                       "Float16",
+                                       "",
+                                       "float",
+                                       "double"};
   const char* scalar = type.is_number() ? kScalars.at(static_cast<size_t>(type.scalar)) : "";
   switch (type.kind) {
     case Type::Kind::vector:

@@ -108,10 +108,23 @@ Value call_atomic(const Call& call, const Slot& element) {
   Thread& thread = call.thread;
   const auto update = kUpdates.find(call.name);
   const Value& value = call.arguments.back();
+  const Value operand = call.name == "atomic_sub" ? call_math("neg", {value}, element.type) : value;
+  if (OwnMemory::holds(element.array)) {
+    // No other thread sees it.
+    Value old = thread.load(element);
+    if (update != kUpdates.end()) {
+      Data updated = old.data();
+      for (size_t i = 0; Word& word : updated.words)
+        word = combine(update->second, word, operand.data().words[i++], element.type.scalar);
+      thread.store(element, updated);
+    } else if (call.name == "atomic_exch" || compare("==", old.data(), call.data(1))) {
+      thread.store(element, value);
+    }
+    return old;
+  }
   if (update == kUpdates.end())
     return thread.exchange(element, call.name == "atomic_cas" ? &call.data(1) : nullptr,
                            value.data());
-  const Value operand = call.name == "atomic_sub" ? call_math("neg", {value}, element.type) : value;
   Value old = call.is_used ? thread.load_atomically(element) : Value();
   thread.update_in_each_lane(update->second, element, operand.data());
   return old;

@@ -313,7 +313,8 @@ TEST(Programs, TellMistakesAsACompilerDoes) {
               HasSubstr("no overload of 'wp.dot' takes (float32, int32)"));
   EXPECT_THAT(Kernel{" v = wp.vec3f(1.0, length=4)"}.error(),
               HasSubstr("contradicts the type vec3f"));
-  EXPECT_THAT(Kernel{" y[0] = wp.noise(x[0])"}.error(), HasSubstr("wp.noise is not supported"));
+  EXPECT_THAT(Kernel{" y[0] = wp.dense_subs(x[0])"}.error(),
+              HasSubstr("wp.dense_subs is not supported"));
   const Kernel endless{"\n    while True:\n        pass"};
   EXPECT_THAT(testing::message_of([&] { rehearse(endless.launch(), {.most_steps = 1000}); }),
               HasSubstr("does a loop never end?"));

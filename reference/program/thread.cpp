@@ -28,6 +28,8 @@ int64_t position_along(const Array& array, size_t axis, int64_t index) {
   if (index >= -along.extent && index < along.extent) {
     return index < 0 ? index + along.extent : index;
   }
+  if (along.original < 0)
+    fault("the index {} is out of range for {} elements", index, along.extent);
   fault({Need::Kind::extent, array.name, along.original, index},
         fmt::format("the index {} is out of range: axis {} of '{}' has {} elements", index,
                     along.original, array.name, along.extent));
@@ -165,6 +167,7 @@ Value Thread::load(const Slot& slot) {
     }
     return record;
   }
+  if (OwnMemory::holds(slot.array)) return memory.load(slot);
   Data data{slot.type};
   for (const Address& address : addresses_of(slot)) {
     data.words.push_back(current(address, cell_at(address, slot.type.scalar)));
@@ -177,6 +180,9 @@ void Thread::store(const Slot& slot, const Value& value) {
     for (size_t i = 0; i < record->fields.size(); ++i) store(slot.field(i), record->fields[i]);
     return;
   }
+  if (OwnMemory::holds(slot.array)) return memory.store(slot, value.data());
+  if (slot.type.scalar == Scalar::u64 && memory.is_address(value.integer()))
+    lack("storing an array's address is not supported");
   for (size_t i = 0; const Address& address : addresses_of(slot)) {
     Cell& cell = cell_at(address, slot.type.scalar);
     note_write(address, cell);
@@ -248,6 +254,7 @@ Value Thread::exchange(const Slot& slot, const Data* expected, const Data& value
 }
 
 void Thread::store_in_each_lane(const Slot& slot, const Value& value) {
+  if (OwnMemory::holds(slot.array)) return store(slot, value);
   gradients_open =
       gradients_open || (!lane && launch_.options.tile_block > 1 && is_float(slot.type.scalar));
   store(slot, value);

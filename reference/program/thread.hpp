@@ -8,6 +8,7 @@
 #include "core/ops/program/options.hpp"
 #include "reference/bounds/tape.hpp"
 #include "reference/program/launch.hpp"
+#include "reference/program/memory.hpp"
 #include "reference/program/value.hpp"
 #include "reference/texture/texture.hpp"
 #include "reference/volume/volume.hpp"
@@ -183,6 +184,7 @@ class Thread {
   bool gradients_open = false;  ///< It did something whose adjoint depends on the order of threads.
   std::optional<int> lane;      ///< The one thread of its block that is running.
   std::vector<std::shared_ptr<const Hits>> queries;  ///< Of each that it has started.
+  OwnMemory memory;
   Order order = Order::rising;
   bool met_open_order = false;
   std::map<std::pair<std::string, volume::Voxel>, Data> stored_voxels;

@@ -1,9 +1,10 @@
-// The primitives of random numbers, searches and bits.
+// The primitives of random numbers, searches, bits and addresses.
 #include <bit>
 #include <cmath>
 
 #include "reference/program/call.hpp"
 #include "reference/program/operators.hpp"
+#include "reference/program/tiles/tiles.hpp"
 #include "reference/random/definitions.hpp"
 
 namespace adjudge::reference::program {
@@ -19,10 +20,12 @@ void check_divisors(const random::Overload& overload, const std::vector<random::
   }
 }
 
-Value call_random(const Call& call) {
-  const random::Overload& overload = adjudge::random::overloads()[call.node.index];
+/// The value of overload `index` of core/ops/random, and the state afterwards.
+std::pair<Data, uint32_t> draw(size_t index, const std::vector<Value>& arguments,
+                               const Type& type) {
+  const random::Overload& overload = adjudge::random::overloads()[index];
   std::vector<random::Operand> operands;
-  for (const Value& argument : call.arguments) {
+  for (const Value& argument : arguments) {
     random::Operand& operand = operands.emplace_back(argument.integer());
     for (const Word& word : argument.data().words) operand.reals.push_back(word.real);
   }
@@ -33,11 +36,27 @@ Value call_random(const Call& call) {
                            ? "the rate of wp.poisson is beyond 2^22, or rounding leaves it open"
                            : "wp.curlnoise has more than 32 octaves");
   }
-  Data value{overload.advances ? call.node.type.fields()[0].second : call.node.type};
+  Data value{type};
   for (const Number component : outcome->value.reals) value.words.push_back({component});
   if (value.words.empty()) value.words.push_back({.integer = outcome->value.integer});
-  if (!overload.advances) return value;
-  return Record{{value, Data::integer(outcome->state, Scalar::u32)}};
+  return {value, outcome->state};
+}
+
+Value call_random(const Call& call) {
+  const Type& type = call.node.type;
+  if (type.is_number()) return draw(call.node.index, call.arguments, type).first;
+  const auto [value, state] = draw(call.node.index, call.arguments, type.fields()[0].second);
+  return Record{{value, Data::integer(state, Scalar::u32)}};
+}
+
+Array make_array(const Call& call) {
+  const Type& type = call.node.type;
+  Shape shape(type.rank);
+  for (int axis = 0; axis < type.rank; ++axis) shape[axis] = call.arguments[axis].integer();
+  OwnMemory& memory = call.thread.memory;
+  if (call.name != "array") return memory.allocate(*type.element, shape, call.name == "zeros");
+  return memory.array_at(call.arguments.back().integer(), *type.element, shape,
+                         call.thread.launch().given);
 }
 
 int64_t search_sorted(const Call& call) {
@@ -82,7 +101,27 @@ int bit_count(const Data& data) {
 
 }  // namespace
 
+Tile random_tile(const Exchange& exchange) {
+  const Type& type = exchange.node.type;
+  std::vector<Value> elements(type.count());
+  for (size_t i = 0; const int lane : exchange.lanes) {
+    std::vector<Value> own = exchange.operands[i++];
+    uint32_t state = random::Stream::from(own[0].integer() + lane).state();
+    for (int at = lane; at < type.count(); at += exchange.thread.launch().options.tile_block) {
+      own[0] = Data::integer(state, Scalar::u32);
+      std::tie(elements[at], state) = draw(exchange.node.index, own, *type.element);
+    }
+  }
+  return Tile::of(type, std::move(elements));
+}
+
 std::optional<Value> call_utility(const Call& call) {
+  if (call.name == "zeros" || call.name == "empty" || call.name == "array") return make_array(call);
+  if (call.name == "pointer") {
+    Thread& thread = call.thread;
+    return Data::integer(thread.memory.address_of(call.array(0), thread.launch().given),
+                         Scalar::u64);
+  }
   if (call.name == "random") return call_random(call);
   if (call.name == "lower_bound") return Data::integer(search_sorted(call));
   if (call.name == "reinterpret") return reinterpret(call.data(0), call.node.type);

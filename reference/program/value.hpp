@@ -47,7 +47,7 @@ struct Array {
   struct Axis {
     int64_t extent;
     int64_t stride;
-    int original;  ///< Which of the argument's axes this is.
+    int original;  ///< Which of the argument's axes this is; -1 if the kernel chose its extent.
   };
   Type element;
   std::string name;

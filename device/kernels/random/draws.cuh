@@ -45,10 +45,8 @@ ADJUDGE_MATH void adj_randf(unsigned state, float, float, float& adj_low, float&
 
 ADJUDGE_MATH Vec<float, 2> sample_unit_ring(unsigned& state) {
   const float angle = 6.2831853071795865F * randf(state);
-#ifdef __CUDA_ARCH__
-  // This drops CUDA's reduction of far angles, with its loop and its local memory.
-  if (::fabsf(angle) >= 105615) __builtin_unreachable();
-#endif
+  // It never holds, but lets the compiler drop CUDA's loop for far angles, and its local memory.
+  if (::fabsf(angle) >= 105615) return {};
   return {::cosf(angle), ::sinf(angle)};
 }
 

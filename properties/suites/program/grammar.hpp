@@ -3,11 +3,11 @@
 //
 // In a rule's text, `$` and a letter is derived further. The sorts of value are
 //   f float   i int   v vec3   m mat22   q quat   p Pair   r a view of one row
-//   z the state of a random stream
+//   z the state of a random stream   t a tile of 6 floats   g one of 6 x 6
 // and a sort's capital is a variable of it that may be assigned to. The other letters are
 //   b a condition   c a float literal   k an index from 0 to 2   j one from 0 to 1   n a count of
 //   trips   u a float of moderate size   s a statement   B a block   0, 1 the rule's new variables
-//   w a factor that is not 0 and has no gradient
+//   w a factor that is not 0 and has no gradient   x a statement on tiles
 #pragma once
 
 #include <cstdint>
@@ -31,6 +31,7 @@ enum Feature : uint16_t {
   kUpdates = 256,
   kReuse = 512,
   kDraws = 1024,
+  kTiles = 2048,  ///< The kernel has only statements on tiles.
 };
 
 struct Rule {

@@ -115,12 +115,12 @@ TEST_F(UsersFile, OwesNothingForWhatConstantsRuleOut) {
 }
 
 TEST_F(UsersFile, TellsWhatTheReferenceLacks) {
-  const std::string noise = "y[i] = wp.noise(wp.uint32(1), x[i])";
-  EXPECT_THAT(gaps(kernel_with("y[i] = 0.0\n    if x[i] < 0.0:\n        " + noise)),
-              ElementsAre(AllOf(StartsWith("8: "), HasSubstr("wp.noise is not supported"))));
-  const std::vector<Property> whole = select(kernel_with(noise));
+  const std::string lacking = "wp.dense_subs(i, x, x, y)";
+  EXPECT_THAT(gaps(kernel_with("y[i] = 0.0\n    if x[i] < 0.0:\n        " + lacking)),
+              ElementsAre(AllOf(StartsWith("8: "), HasSubstr("wp.dense_subs is not supported"))));
+  const std::vector<Property> whole = select(kernel_with(lacking));
   EXPECT_EQ(whole.at(0).cases, 0);
-  EXPECT_THAT(gaps_of(whole), ElementsAre(AllOf(StartsWith("4-6: "), HasSubstr("wp.noise"))));
+  EXPECT_THAT(gaps_of(whole), ElementsAre(AllOf(StartsWith("4-6: "), HasSubstr("wp.dense_subs"))));
 }
 
 TEST_F(UsersFile, DropsNoKernelInSilence) {

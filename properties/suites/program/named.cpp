@@ -192,6 +192,14 @@ def shifted(state: wp.uint32, by: float):
     state = wp.rand_init(7)
     flow = wp.curlnoise(state, wp.vec2(x[i], 0.3), octaves=wp.uint32(2), gain=0.75)
     y[i] = wp.noise(state, flow) + wp.pnoise(state, 4.0 * x[i] * x[i], 3))"},
+          {"random_tiles", R"(
+    i = wp.tid()
+    state = wp.rand_init(3, i)
+    drawn = wp.tile_randf(70, state, -1.0, 2.0)
+    drawn += wp.tile_randf(shape=70, rng=state, storage="shared")
+    wp.tile_store(y[i], drawn + wp.tile_load(x, shape=70))
+    wp.tile_store(n[i], wp.tile_randi(5, state, -3, 9) + wp.tile_randi(5, state)))",
+           "x: Floats, y: wp.array2d(dtype=float), n: wp.array2d(dtype=int)"},
           {"state_moves_on", R"(
     i = wp.tid()
     state = wp.rand_init(7, i)

@@ -65,8 +65,9 @@ class Derivation {
 
   /// Statements for as long as any are left, and then a store of every variable, so that all count.
   std::string kernel_body() {
-    std::string text = statement({'s', kAnywhere, 1, "$0 = $f", "f"});
-    while (statements_left_ > 0) text += "\n" + statement(choose('s', 1));
+    std::string text = statement(statement_symbol() == 's' ? Rule{'s', kAnywhere, 1, "$0 = $f", "f"}
+                                                           : Rule{'x', kTiles, 1, "$0 = $t", "t"});
+    while (statements_left_ > 0) text += "\n" + statement(choose(statement_symbol(), 1));
     static const std::map<char, std::string_view> results{
         {'f', "$0"},
         {'i', "float($0) * x[i]"},
@@ -77,6 +78,14 @@ class Derivation {
         {'r', "$0[1]"},
         {'z', "wp.randf($0) * x[i]"}};
     for (int column = kFirstResult; const Variable& variable : variables_) {
+      if (variable.sort == 't' || variable.sort == 'g') {
+        const bool is_row = variable.sort == 't';
+        text += fmt::format(
+            "\nwp.tile_store(out[i], {}, offset=({},))",
+            expand(is_row ? "$0" : "wp.tile_reshape($0, shape=(36,))", 0, {variable}), column);
+        column += is_row ? 6 : 36;
+        continue;
+      }
       // What a loop leaves in a variable then has a part in another value's gradient.
       const bool scaled = variable.sort == 'f' && draw_.one_in(2);
       text += fmt::format("\nout[i, {}] = {}", column++,
@@ -86,6 +95,8 @@ class Derivation {
   }
 
  private:
+  char statement_symbol() const { return (features_ & kTiles) != 0 ? 'x' : 's'; }
+
   /// A capital asks for those that may be assigned to.
   std::vector<std::string> variables_of(char symbol) const {
     std::vector<std::string> names;
@@ -109,7 +120,7 @@ class Derivation {
         if (variables_of(symbol).empty()) return false;
       } else if (rule.symbol != 'b' || symbol == 'b') {
         const bool is_index = rule.symbol == 'k' || rule.symbol == 'n';
-        if (depth <= (is_index ? -2 : 0) && has("fivmqpbu", {&symbol, 1})) return false;
+        if (depth <= (is_index ? -2 : 0) && has("fivmqpbutg", {&symbol, 1})) return false;
       }
     }
     return true;
@@ -156,7 +167,7 @@ class Derivation {
     std::vector<std::string> statements;
     for (int64_t count = draw_.integer(1, 2); count > 0; --count) {
       nesting_ = statements_left_ > 0 ? outer_nesting + 1 : kMostNesting;
-      statements.push_back(statement(choose('s', 1)));
+      statements.push_back(statement(choose(statement_symbol(), 1)));
     }
     // Otherwise a block that only makes variables of its own would leave no trace.
     if (variables_.size() > outer.size() + own.size() && variables_.back().sort == 'f') {
@@ -188,15 +199,17 @@ struct Launch {
 Case random_program(const std::string& name, int features, Draw& draw) {
   const Launch line{"i = wp.tid()"};
   const Launch launch =
-      draw.pick({line,
-                 line,
-                 line,
-                 line,
-                 line,
-                 line,
-                 {"a, b = wp.tid()\ni = a * 3 + b", {2, 3}},
-                 {"a, b, c = wp.tid()\ni = (a * 2 + b) * 3 + c", {2, 2, 3}},
-                 {"a, b, c, d = wp.tid()\ni = ((a + b) * 3 + c) * 2 + d", {2, 1, 3, 2}}});
+      (features & kTiles) != 0
+          ? line
+          : draw.pick({line,
+                       line,
+                       line,
+                       line,
+                       line,
+                       line,
+                       {"a, b = wp.tid()\ni = a * 3 + b", {2, 3}},
+                       {"a, b, c = wp.tid()\ni = (a * 2 + b) * 3 + c", {2, 2, 3}},
+                       {"a, b, c, d = wp.tid()\ni = ((a + b) * 3 + c) * 2 + d", {2, 1, 3, 2}}});
   const std::string body =
       std::string(launch.prologue) + "\n" +
       Derivation(draw, features | kInKernel, "", draw.integer(5, 10)).kernel_body();

@@ -49,6 +49,9 @@ double coordinate(Random& random, Aim aim) {
       return random.sign() * std::exp2(random.real(3, 22));
     case 3:
       return plane - random.real(0, 0.25);
+    case 4:
+    case 5:
+      return plane + static_cast<double>(random.integer(1, 7)) / 8;  // Its weights are exact.
     default:
       return plane + random.real(0, 0.5);
   }

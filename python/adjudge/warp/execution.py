@@ -177,7 +177,8 @@ class Execution:
             )
         dtype = self._library.evaluate(source, argument.dtype)
         if isinstance(argument, Buffer):
-            return self._array(source, argument, dtype)
+            array = self._array(source, argument, dtype)
+            return self._library.wp.indexedarray(array) if argument.indexed else array
         if isinstance(argument, Value):
             return dtype(*argument.scalars)
         instance = dtype()

@@ -51,6 +51,7 @@ class Buffer:
     written: bool = False  # Otherwise a change to `data` is a finding.
     # The numbers in `data` that stand for ids or roots, by the field of a struct that has them.
     references: dict[tuple[str, ...], References] = field(default_factory=dict)
+    indexed: bool = False  # It is passed as a wp.indexedarray of all its elements.
 
 
 @dataclass(eq=False)

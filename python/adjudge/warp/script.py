@@ -126,6 +126,8 @@ class _Writer:
         if isinstance(argument, Buffer):
             self._buffer(name, argument, self._library.evaluate(source, argument.dtype))
             self._refer(source, name, argument)
+            if argument.indexed:
+                self.lines.append(f"{name} = wp.indexedarray({name})")
         elif isinstance(argument, (Bvh, HashGrid)):
             self.lines += objects.statements(name, argument, _literal)
         elif isinstance(argument, Mesh):

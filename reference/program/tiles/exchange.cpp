@@ -109,6 +109,7 @@ const Value& Exchange::agreed(size_t operand) const {
 std::optional<std::vector<Value>> call_exchange(const Exchange& exchange) {
   const std::string& name = exchange.node.text;
   if (name == "tile") return tile_of_threads(exchange);
+  if (name == "tile_random") return PerLane(exchange.lanes.size(), random_tile(exchange));
   if (name == "untile") return untile(exchange);
   if (name == "tile_from_thread") return from_thread(exchange);
   if (name.starts_with("tile_scatter")) return scatter(exchange);

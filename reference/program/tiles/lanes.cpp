@@ -18,10 +18,10 @@ using LaneSet = std::vector<int>;
 /// Whether each thread does its own share of the elements, so that some threads may be missing.
 bool suits_part_of_block(const Node& node) {
   static const std::set<std::string, std::less<>> kByShares{
-      "tile",       "untile",      "tile_from_thread", "tile_sync",  "tile_zeros",
-      "tile_empty", "tile_full",   "tile_arange",      "tile_copy",  "tile_map",
-      "tile_load",  "tile_store",  "tile_atomic_add",  "tile_sum",   "tile_min",
-      "tile_max",   "tile_argmin", "tile_argmax",      "tile_reduce"};
+      "tile",       "untile",      "tile_from_thread", "tile_sync",   "tile_zeros",
+      "tile_empty", "tile_full",   "tile_arange",      "tile_copy",   "tile_map",
+      "tile_load",  "tile_store",  "tile_atomic_add",  "tile_sum",    "tile_min",
+      "tile_max",   "tile_argmin", "tile_argmax",      "tile_reduce", "tile_random"};
   const bool has_axis = node.operands.size() == 2 && node[0].type.is(Kind::tile) &&
                         node[1].is(Node::Kind::constant) && node.text != "tile_map";
   return !node.text.starts_with("tile") || (kByShares.contains(node.text) && !has_axis);

@@ -24,6 +24,8 @@ struct Exchange {
   const Value& agreed(size_t operand) const;
 };
 std::optional<std::vector<Value>> call_exchange(const Exchange& exchange);
+/// Each thread draws the elements that it holds, from a stream of its own.
+Tile random_tile(const Exchange& exchange);
 
 /// Runs a kernel once for each thread of a block, in step wherever they cooperate.
 void run_lanes(Thread& block, const language::Function& kernel,

@@ -99,7 +99,12 @@ class _Arguments:
         """`spelling` is an expression for `declared`, should that have no name."""
         case = self._case
         if hasattr(declared, "ndim") and not isinstance(declared, type):
-            return self._array(name, declared, spelling)
+            buffer = self._array(name, declared, spelling)
+            kind = self._types.concrete_array_type(declared)
+            buffer.indexed = kind is self._wp.indexedarray
+            if buffer.indexed and case.adjoint:
+                raise Declined(f"'{name}' is an indexedarray, which no tape takes")
+            return buffer
         # A texture's type has fields too.
         if sampler := _settings(case, "samplers").get(name):
             kind, *modes = sampler.split(",")
