@@ -282,6 +282,7 @@ std::vector<Workload> all_workloads() {
   add_random(all);
   add_samplers(all, true);
   add_samplers(all, false);
+  add_mesh_workloads(all);
   add_moves(all);
   for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
     for (const int64_t size : {16, 32, 48, 64}) {

@@ -26,6 +26,8 @@ struct Workload {
 
 const std::vector<Workload>& workloads();
 
+void add_mesh_workloads(std::vector<Workload>& all);
+
 Case texture_case(properties::Random& random, int dims, int channels, int64_t samples,
                   bool coherent);
 Case spectral_case(properties::Random& random, DType paths, int64_t pixels);

@@ -48,7 +48,12 @@ class Answering {
     Query query;
     {
       traced::Tape tape(profile_);
-      query = queries_.prepare(inputs_of(index, tape));
+      const Row inputs = inputs_of(index, tape);
+      query = queries_.prepare(inputs);
+      // Adjoints differ on whether a zero seed meets the NaN of a query that has missed.
+      for_each_scalar(builtin_.inputs, index, [&](const Column& column, int64_t, size_t place) {
+        if (case_.seeds && column.differentiable && !inputs[place].is_finite()) query.open = true;
+      });
     }
     Answers answers{.open = query.open, .distance = query.distance};
     for_each_scalar(case_.seeds ? builtin_.inputs : builtin_.outputs, index,
@@ -246,7 +251,7 @@ Expected expect_queries(const Case& c, const Profile& profile) {
   };
   if (!c.seeds) {
     expected.residuals = [c, queries](const Outputs& got) { return distances(c, *queries, got); };
-  } else if (adjudge::mesh::builtin_of(c).outputs[0].name == "result") {
+  } else if (adjudge::mesh::builtin_of(c).searches()) {
     expected.given = [c, profile, queries, explain = expected.explain](const Outputs& got) {
       std::vector<Answers> found = *queries;
       for (int64_t index = 0; index < std::ssize(found); ++index) narrow(found[index], got, index);

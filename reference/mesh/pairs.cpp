@@ -193,6 +193,7 @@ bool intersect_tri_tri(const Corners& first, const Corners& second) {
   Size reach = 0;
   Size thinness = 0;
   Size least_size = INFINITY;
+  int finest_bit = kNoBit;
   DType dtype = DType::f32;
   for (int side = 0; side < 2; ++side) {
     LongTriangle& t = both[side];
@@ -201,6 +202,8 @@ bool intersect_tri_tri(const Corners& first, const Corners& second) {
       t[k] = {p[0].value(), p[1].value(), p[2].value()};
       for (const Number x : p) {
         carried = std::max<Size>(carried, 2 * x.error());
+        finest_bit =
+            std::min(finest_bit, std::isfinite(x.value()) ? lowest_bit(x.value()) : -kNoBit);
         if (!x.is_literal()) dtype = x.dtype();
       }
       reach = std::max(reach, length(t[k]));
@@ -217,8 +220,12 @@ bool intersect_tri_tri(const Corners& first, const Corners& second) {
       });
   const Size gap = separation(both[0], both[1], in_plane);
   const Size rounding = traced::constant(0, dtype).unit_roundoff();
-  const bool is_sure = std::abs(gap) > 8 * rounding * reach * thinness + 2 * carried &&
-                       reach <= kLargestLength && least_size >= kLeastLength;
+  // On a coarse lattice in that plane nothing rounds, and triangles that touch intersect.
+  const bool is_exact =
+      in_plane && reach < std::ldexp(Size{1}, finest_bit + 5) && std::isfinite(thinness);
+  const bool is_sure =
+      (is_exact || std::abs(gap) > 8 * rounding * reach * thinness + 2 * carried) &&
+      reach <= kLargestLength && least_size >= kLeastLength;
   return (gap <= 0) != (any_of(is_sure ? 1 : 2) == 1);
 }
 

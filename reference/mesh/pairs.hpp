@@ -28,7 +28,7 @@ SegmentCandidates segment_candidates(const Ends& ends, Number epsilon);
 /// s, t and the distance.
 Point closest_point_edge_edge(const Point& p1, const Point& q1, const Point& p2, const Point& q2,
                               Number epsilon);
-/// In f32 or f64. Triangles that only touch may give either answer, and so may one with no area.
+/// In f32 or f64. Either answer passes within rounding of touching, or if one has no area.
 bool intersect_tri_tri(const Corners& first, const Corners& second);
 
 }  // namespace adjudge::reference::mesh

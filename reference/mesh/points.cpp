@@ -91,7 +91,9 @@ PointCandidates furthest_candidates(const Mesh& mesh, const Point& point, Number
 
   std::ranges::stable_sort(corners, std::greater{},
                            [](const auto& corner) { return corner.first; });
-  PointCandidates found{.signs = {0}, .most_distance = INFINITY};
+  PointCandidates found{.signs = {0},
+                        .least_distance = corners.back().first - noise(corners.back().first),
+                        .most_distance = corners.front().first + noise(corners.front().first)};
   for (const auto& corner : corners) found.features.push_back(corner.second);
   if (floor <= limit.high) allow_miss(found, corners.front().first <= limit.exact);
   return found;
@@ -113,10 +115,13 @@ PointAnswer answer_on(const Mesh& mesh, const Vertices& positions, const Point& 
   const Corners corners = mesh.corners(feature.face, positions);
   const Point ab = difference(corners[1], corners[0]);
   const Point ac = difference(corners[2], corners[0]);
+  // An adjoint may start from the stored u and v, which place the point no better than this.
+  const double stored = roundings(2) * longest_edge(mesh.triangle(feature.face));
   Point along_ab;
   Point along_ac;
   for (int k = 0; k < 3; ++k) {
-    const Point to_point = difference(point, corners[k]);
+    Point to_point = difference(point, corners[k]);
+    for (Number& x : to_point) x = within(x, x.error() + stored);
     along_ab[k] = dot(ab, to_point);
     along_ac[k] = dot(ac, to_point);
   }

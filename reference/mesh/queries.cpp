@@ -40,17 +40,14 @@ Queries::Queries(const Case& c)
       rule_(c.seeds ? SignRule{} : rule_of(c)) {}
 
 Query Queries::closest_point(const Row& inputs) const {
-  const bool furthest = builtin_.inputs[1].name == "min_dist";
   const PointCandidates found =
-      furthest ? furthest_candidates(mesh_, point_at(inputs, 0), inputs[3])
-               : closest_candidates(mesh_, point_at(inputs, 0), inputs[3], rule_);
+      builtin_.seeks_furthest() ? furthest_candidates(mesh_, point_at(inputs, 0), inputs[3])
+                                : closest_candidates(mesh_, point_at(inputs, 0), inputs[3], rule_);
   Query query{.open = found.open};
-  if (!furthest) query.distance = {found.least_distance, found.most_distance};
-  query.outcome = found.signs;
-  for (const Feature& feature : found.features) {
-    if (rule_.method == SignRule::Method::none)
-      query.outcome.insert(query.outcome.end(), {1.0 * feature.face, 1.0 * feature.corners});
-  }
+  query.distance = {found.least_distance, found.most_distance};
+  query.signs = found.signs;
+  for (const Feature& feature : found.features)
+    query.outcome.insert(query.outcome.end(), {1.0 * feature.face, 1.0 * feature.corners});
   query.answer = [this, found](const Row& row, const Vertices& vertices) {
     const PointAnswer hit = any_answer(mesh_, vertices, point_at(row, 0), found);
     Row outputs{truth(hit.result), Number(hit.face), hit.u, hit.v, hit.sign};

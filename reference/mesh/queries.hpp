@@ -18,10 +18,11 @@ struct Query {
   /// The exact answer, and each other one in another run of the tape.
   std::function<Row(const Row& inputs, const Vertices& vertices)> answer;
   bool open = false;  ///< Anything is allowed.
-  /// For closest points: where the distance of those that the outputs name must lie.
+  /// Where the distance between the points that the outputs name must lie, if they name any.
   std::optional<std::pair<double, double>> distance;
-  /// The discrete part of the candidates, so that a generator can look for where that changes.
+  /// The discrete parts of the candidates, so that a generator can look for where they change.
   std::vector<double> outcome;
+  std::vector<double> signs;
 };
 
 class Queries {

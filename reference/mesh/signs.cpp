@@ -1,10 +1,11 @@
 // Inside or outside, in Warp's four ways. Each gives a range, since rounding may leave both open.
+#include <bit>
 #include <numbers>
-#include <utility>
 
 #include "reference/mesh/algebra.hpp"
 #include "reference/mesh/nearness.hpp"
 #include "reference/mesh/rays.hpp"
+#include "reference/random/definitions.hpp"
 
 namespace adjudge::reference::mesh {
 namespace {
@@ -45,14 +46,8 @@ Span by_rays(const Mesh& mesh, const Probe& probe) {
 /// At least half of the rays cross an odd number of faces.
 Span by_parity(const Mesh& mesh, const Probe& probe, const SignRule& rule) {
   constexpr int kWarpsSeed = 42;
-  uint32_t state = kWarpsSeed;
-  const auto uniform = [&state] {
-    state = state * 747796405U + 2891336453U;
-    state = (state ^ (state >> ((state >> 28) + 4))) * 277803737U;
-    return ((state ^= state >> 22) >> 8) / 0x1p24;
-  };
-  uniform();
-  const auto component = [&] { return 1 + rule.perturbation_scale * (2 * uniform() - 1); };
+  random::Stream stream = random::Stream::from(kWarpsSeed);
+  const auto component = [&] { return 1 + rule.perturbation_scale * (2 * stream.uniform() - 1); };
   const double error = 8 * probe.rounding * (1 + std::abs(rule.perturbation_scale));
   Span lead{0.5, 0.5};
   for (int sample = 0; sample < rule.n_sample; ++sample) {
@@ -94,15 +89,14 @@ Span by_winding_number(const Mesh& mesh, const Probe& probe, const SignRule& rul
   return {angle / (4 * pi) - rule.threshold - error, angle / (4 * pi) - rule.threshold + error};
 }
 
-/// The weights that a face's normal may get: its angle at a corner within `radius` of its closest
-/// point, or else pi if an edge is, or else 2 pi.
-Span weight_of(const Triangle& t, const Nearness& one, double radius, double slack) {
-  const Vector at = one.closest().at;
-  Span weight = kNoSpan;
-  bool at_a_corner = false;
+/// The weights that the normal of a face at the closest feature may get: its angle at a corner
+/// within `radius` of the closest point, or pi on an edge. Warp takes 2 pi where it sees neither.
+Span weight_of(const Triangle& t, Vector closest, bool is_vertex, double radius, double slack) {
+  // Warp finds the distance to an edge from a difference of squares.
+  const bool is_seen = slack + (is_vertex ? 0 : std::sqrt(roundings(8)) * longest_edge(t)) < radius;
+  Span weight = is_vertex && is_seen ? kNoSpan : Span{pi, is_seen ? pi : 2 * pi};
   for (int k = 0; k < 3; ++k) {
-    if (length(t[k] - at) > radius + slack) continue;
-    at_a_corner = at_a_corner || length(t[k] - at) < radius - slack;
+    if (length(t[k] - closest) > radius + slack) continue;
     const Vector a = t[(k + 1) % 3] - t[k];
     const Vector b = t[(k + 2) % 3] - t[k];
     const double angle = std::atan2(length(cross(a, b)), dot(a, b));
@@ -110,40 +104,44 @@ Span weight_of(const Triangle& t, const Nearness& one, double radius, double sla
     const double error = roundings(16) / std::max(std::sin(angle), std::sqrt(roundings(4)));
     weight.hold({angle - error, angle + error});
   }
-  if (at_a_corner) return weight;
-  // Warp finds the distance to an edge from a difference of squares.
-  const double blur = slack + std::sqrt(roundings(8)) * longest_edge(t);
-  weight.hold({pi, one.closest().corners != 7 && blur < radius ? pi : 2 * pi});
   return weight;
 }
 
-/// The point lies behind the sum of the weighted normals. The faces that share the closest point
+/// The point lies behind the sum of the weighted normals. The faces that share the closest feature
 /// must take part. So may any that steps of epsilon lead to, as they do in some orders of Warp's.
-Span by_normal(const Mesh& mesh, const Probe& probe, const SignRule& rule, int face) {
+Span by_normal(const Mesh& mesh, const Probe& probe, const SignRule& rule, const Feature& feature) {
   const double epsilon = rule.epsilon * mesh.average_edge_length();
-  const double rough = roundings(2 * mesh.face_count() + 8);
+  const double rough = epsilon * roundings(2 * mesh.face_count() + 8);
   if (!(epsilon >= 0)) return kAnySpan;
-  const Nearness own(mesh, face, probe);
+  const Nearness own(mesh, feature.face, probe);
   std::vector<Nearness> near;
-  for (double radius = 0, reached = own.high(); reached + epsilon * (1 + rough) > radius;) {
-    radius = reached + epsilon * (1 + rough);
+  for (double radius = 0, reached = own.high(); reached + epsilon + rough > radius;) {
+    radius = reached + epsilon + rough;
     near = faces_near(mesh, probe, radius);
     for (const Nearness& one : near) reached = std::max(reached, one.high());
   }
-  const Vector height = probe.at - own.closest().at;
+  const Vector closest =
+      std::ranges::find(own.projections, feature.corners, &Nearness::Projection::corners)->at;
   const double moved = own.drift + own.noise;
+  const Triangle own_corners = mesh.triangle(feature.face);
   Span behind;
   for (const Nearness& one : near) {
     const Triangle t = mesh.triangle(one.face);
-    const double slack = moved + one.drift + one.noise + epsilon * rough;
-    const bool shares = own.closest().corners != 7 && one.sliver == Sliver::no && slack < epsilon &&
-                        length(one.closest().at - own.closest().at) < own.noise / 1024;
-    const Span weight =
-        one.face == face || shares ? weight_of(t, one, epsilon, slack) : Span{0, 2 * pi};
+    const double slack = moved + one.drift + one.noise + rough;
+    bool shares =
+        one.sliver == Sliver::no && slack < epsilon && length(one.closest().at - closest) < slack;
+    for (int k = 0; k < 3; ++k)
+      shares =
+          shares && ((feature.corners >> k & 1) == 0 || std::ranges::count(t, own_corners[k]) > 0);
+    Span weight{0, 2 * pi};
+    if (one.face == feature.face || (shares && feature.corners != 7)) {
+      weight = weight_of(t, closest, std::has_single_bit(feature.corners), epsilon, slack);
+      if (feature.corners == 7) weight.high = 2 * pi;
+    }
     const Vector normal = normal_of(t);
-    const double size = longest_edge(t);
-    const double depth = -dot(normal, height) / length(normal);
-    const double error = moved + roundings(8) * length(height) * size * size / length(normal);
+    const double depth = dot(normal, closest - probe.at) / length(normal);
+    const double error = moved + roundings(8) * reach_of(own_corners, probe.at) *
+                                     std::pow(longest_edge(t), 2) / length(normal);
     const auto [low, high] =
         std::minmax({weight.low * (depth - error), weight.high * (depth - error),
                      weight.low * (depth + error), weight.high * (depth + error)});
@@ -170,9 +168,8 @@ std::vector<double> signs_of(const Mesh& mesh, const Probe& probe, const SignRul
       inside = by_winding_number(mesh, probe, rule);
       break;
     case SignRule::Method::normal:
-      for (int last = -1; const Feature& feature : features) {
-        if (std::exchange(last, feature.face) != feature.face)
-          inside.hold(by_normal(mesh, probe, rule, feature.face));
+      for (const Feature& feature : features) {
+        inside.hold(by_normal(mesh, probe, rule, feature));
         if (inside.low <= 0 && inside.high >= 0) break;
       }
   }

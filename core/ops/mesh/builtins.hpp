@@ -34,6 +34,8 @@ struct Builtin {
   std::string vertices;
 
   std::string op() const { return std::string(kPrefix) + name; }
+  bool searches() const { return kind == Kind::point || kind == Kind::ray; }
+  bool seeks_furthest() const { return inputs.back().name == "min_dist"; }
   bool has_mesh() const { return kind != Kind::segments && kind != Kind::triangles; }
 };
 

@@ -22,6 +22,7 @@ struct Bvh {
 /// A position that one instruction loads.
 struct alignas(16) Corner {
   float at[3];
+  int is_of_a_sliver;  ///< In its first corner. Point queries leave such a face out.
 };
 
 struct Mesh {
@@ -37,13 +38,14 @@ struct Mesh {
   const Corner* rim;      ///< Two for each edge that no other face's edge runs against.
   int rim_edges;
   float average_edge_length;
+  float extent;  ///< The size of the largest coordinate.
 };
 
 /// A strided [n] or [n,3] array.
 struct Column {
   void* data;  ///< Null for a gradient that is not wanted.
-  long long row_stride;
-  long long column_stride;
+  long long row_bytes;
+  long long column_bytes;
 };
 
 /// Of every entry point. The columns are in the order of the op's inputs and outputs.

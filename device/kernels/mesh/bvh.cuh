@@ -62,42 +62,4 @@ ADJUDGE_TASK void nearest_first(const Bvh& bvh, int root, const float& limit, Ke
   }
 }
 
-ADJUDGE_TASK float largest_size(const Vec3& a) {
-  return fmaxf(fmaxf(fabsf(a[0]), fabsf(a[1])), fabsf(a[2]));
-}
-
-/// A ray against boxes. They are widened by more than this test and the one for triangles can err
-/// together, so a triangle that the latter would hit is never culled. The tree must not be empty.
-class Slabs {
- public:
-  ADJUDGE_TASK Slabs(const Bvh& bvh, const Vec3& start, const Vec3& dir) : start_(start) {
-    const Node root = bvh.nodes[0];
-    const float margin = 0x1p-20F * fmaxf(largest_size(vec3_at(root.lower) - start),
-                                          largest_size(vec3_at(root.upper) - start));
-    // The margin also covers a component this small in place of zero.
-    const float least = 0x1p-24F * largest_size(dir);
-    inverse_ =
-        math::build<Vec3>([&](int i) { return 1 / (fabsf(dir[i]) < least ? least : dir[i]); });
-    margin_ = inverse_ * margin;
-  }
-
-  /// The least t >= 0 inside the box, or an infinity.
-  ADJUDGE_TASK float entry(const Vec3& lower, const Vec3& upper) const {
-    float enters = 0;
-    float leaves = infinity();
-    math::for_each<Vec3>([&](int i) {
-      const float low = fmaf(lower[i] - start_[i], inverse_[i], -margin_[i]);
-      const float high = fmaf(upper[i] - start_[i], inverse_[i], margin_[i]);
-      enters = fmaxf(enters, fminf(low, high));
-      leaves = fminf(leaves, fmaxf(low, high));
-    });
-    return enters <= leaves ? enters : infinity();
-  }
-
- private:
-  Vec3 start_;
-  Vec3 inverse_;
-  Vec3 margin_;
-};
-
 }  // namespace adjudge::kernels::mesh

@@ -25,14 +25,16 @@ struct Query {
   template <class X>
   __device__ void add_gradient(int place, const X& share) const {
     if (all.gradients[place].data == nullptr) return;
-    math::for_each<X>([&](int i) { at<X>(all.gradients[place], i) += math::component(share, i); });
+    // One trip to memory, where a load and a store would take two.
+    math::for_each<X>(
+        [&](int i) { atomicAdd(&at<X>(all.gradients[place], i), math::component(share, i)); });
   }
 
  private:
   template <class X>
   __device__ math::ScalarOf<X>& at(const Column& column, int i) const {
-    return static_cast<math::ScalarOf<X>*>(
-        column.data)[row * column.row_stride + i * column.column_stride];
+    char* const start = static_cast<char*>(column.data) + row * column.row_bytes;
+    return *reinterpret_cast<math::ScalarOf<X>*>(start + i * column.column_bytes);
   }
 };
 
@@ -113,7 +115,8 @@ ADJUDGE_TASK void query_point_sign_winding_number(const Mesh& mesh, const Query&
   signed_point<mesh_query_point_sign_winding_number>(mesh, q, q.all.params[0], q.all.params[1]);
 }
 ADJUDGE_TASK void adj_query_point(const Mesh& mesh, const Query& q) {
-  const PointHit hit{q.output<int>(kResult) != 0, 0, q.output<int>(kFace)};
+  const PointHit hit{q.output<int>(kResult) != 0, 0, q.output<int>(kFace), q.output<float>(kU),
+                     q.output<float>(kV)};
   Vec3 adj_point{};
   adj_mesh_query_point(mesh, q.input<Vec3>(0), hit, adj_point, q.seed<float>(kU),
                        q.seed<float>(kV));

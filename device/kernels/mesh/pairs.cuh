@@ -66,21 +66,30 @@ ADJUDGE_TASK void adj_closest_point_edge_edge(const Vec3& p1, const Vec3& q1, co
 template <class T>
 using Flat = Vec<Vec<T, 2>, 3>;
 
-/// Whether a line along an edge of `own` has `other` wholly on its far side.
+/// Positive if `p` is to the left of the line from a to b.
 template <class T>
-ADJUDGE_TASK bool an_edge_separates(const Flat<T>& own, const Flat<T>& other) {
-  bool separates = false;
-  math::for_each<Flat<T>>([&](int k) {
-    const Vec<T, 2> edge = own[(k + 1) % 3] - own[k];
-    const auto left_of = [&](const Vec<T, 2>& p) {
-      return edge[0] * (p[1] - own[k][1]) - edge[1] * (p[0] - own[k][0]);
-    };
-    const T third = left_of(own[(k + 2) % 3]);
-    const Vec<T, 3> others = math::build<Vec<T, 3>>([&](int j) { return left_of(other[j]); });
-    separates |= fmin(fmin(others[0], others[1]), others[2]) > fmax(third, T(0));
-    separates |= fmax(fmax(others[0], others[1]), others[2]) < fmin(third, T(0));
-  });
-  return separates;
+ADJUDGE_TASK T left_of(const Vec<T, 2>& a, const Vec<T, 2>& b, const Vec<T, 2>& p) {
+  return (b[0] - a[0]) * (p[1] - a[1]) - (b[1] - a[1]) * (p[0] - a[0]);
+}
+
+/// Whether a counterclockwise triangle meets the first edge of `path`, or all that its three
+/// enclose.
+template <class T>
+ADJUDGE_TASK bool meets(const Flat<T>& triangle, Flat<T> path, int edges) {
+  int turns = 0;
+  ADJUDGE_ROLLED
+  for (; edges > 0; --edges) {
+    const auto sides =
+        math::build<Vec<T, 3>>([&](int k) { return left_of(path[0], path[1], triangle[k]); });
+    const auto inside = math::build<Vec<T, 3>>([&](int k) {
+      const Vec<T, 2> end = triangle[(k + 1) % 3];
+      return fmax(left_of(triangle[k], end, path[0]), left_of(triangle[k], end, path[1]));
+    });
+    if (least(sides) <= 0 && greatest(sides) >= 0 && least(inside) >= 0) return true;
+    turns += sides[0] > 0 ? 1 : -1;
+    path = {path[1], path[2], path[0]};
+  }
+  return turns == 3 || turns == -3;
 }
 
 /// Cuts the second triangle with the plane of the first, and tests what is left within that plane.
@@ -89,32 +98,30 @@ ADJUDGE_TASK int intersect_tri_tri(const Vec<T, 3>& v0, const Vec<T, 3>& v1, con
                                    const Vec<T, 3>& u0, const Vec<T, 3>& u1, const Vec<T, 3>& u2) {
   const Vec<T, 3> normal = cross(v1 - v0, v2 - v0);
   const Vec<T, 3> height{dot(normal, u0 - v0), dot(normal, u1 - v0), dot(normal, u2 - v0)};
-  if (fmin(fmin(height[0], height[1]), height[2]) > 0 ||
-      fmax(fmax(height[0], height[1]), height[2]) < 0)
-    return 0;
+  if (least(height) > 0 || greatest(height) < 0) return 0;
 
-  const T steepest = fmax(fmax(fabs(normal[0]), fabs(normal[1])), fabs(normal[2]));
+  const T steepest = largest_size(normal);
   const bool drops_x = fabs(normal[0]) == steepest;
   const bool drops_y = !drops_x && fabs(normal[1]) == steepest;
   const auto flat = [&](const Vec<T, 3>& p) {
     return Vec<T, 2>{drops_x ? p[2] : p[0], drops_y ? p[2] : p[1]};
   };
-  const Flat<T> first{Vec<T, 2>{}, flat(v1 - v0), flat(v2 - v0)};
+  Flat<T> first{Vec<T, 2>{}, flat(v1 - v0), flat(v2 - v0)};
+  if (left_of(first[0], first[1], first[2]) < 0) first = {first[0], first[2], first[1]};
   const Flat<T> second{flat(u0 - v0), flat(u1 - v0), flat(u2 - v0)};
 
-  // Each edge gives its start or its crossing, if that is in the plane, or else another's.
-  Flat<T> cut;
-  Vec<T, 2> last{};
-  bool gives[3];
+  // Each edge may give its start or its crossing. Three do only if all lies in the plane.
+  Flat<T> cut = second;
+  int points = 0;
   math::for_each<Flat<T>>([&](int k) {
     const T from = height[k];
     const T to = height[(k + 1) % 3];
-    gives[k] = from == 0 || (fmin(from, to) < 0 && fmax(from, to) > 0);
-    cut[k] = second[k] + (second[(k + 1) % 3] - second[k]) * (from == 0 ? 0 : from / (from - to));
-    if (gives[k]) last = cut[k];
+    if (!(from == 0 || (fmin(from, to) < 0 && fmax(from, to) > 0))) return;
+    const Vec<T, 2> point =
+        second[k] + (second[(k + 1) % 3] - second[k]) * (from == 0 ? 0 : from / (from - to));
+    cut = {point, points++ == 0 ? point : cut[0], cut[1]};
   });
-  math::for_each<Flat<T>>([&](int k) { cut[k] = gives[k] ? cut[k] : last; });
-  return an_edge_separates(first, cut) || an_edge_separates(cut, first) ? 0 : 1;
+  return meets(first, cut, points == 3 ? 3 : 1) ? 1 : 0;
 }
 
 }  // namespace adjudge::kernels::mesh

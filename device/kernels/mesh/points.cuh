@@ -14,15 +14,15 @@ struct PointHit {
 };
 
 struct Foot {
-  Vec3 weights;  ///< Of the corners. On an edge, that of the third is exactly 0.
+  Vec3 weights;  ///< Of the corners.
   float squared_distance;
 };
 
-/// Point queries leave such a face out, as Warp's do.
-ADJUDGE_TASK bool is_sliver(const Triangle& t) {
-  const auto squared = [](const Vec3& a) { return dot(a, a); };
-  const float edges = squared(t[1] - t[0]) + squared(t[2] - t[0]) + squared(t[2] - t[1]);
-  return squared(area_normal(t)) <= 1e-12F * edges * edges;
+/// Exactly 0 for the corners that have no part in the hit.
+ADJUDGE_TASK Vec3 weights_of(const PointHit& hit) { return {hit.u, hit.v, 1 - hit.v - hit.u}; }
+
+ADJUDGE_TASK bool is_sliver(const Mesh& mesh, int face) {
+  return mesh.corners[3LL * face].is_of_a_sliver != 0;
 }
 
 ADJUDGE_TASK Foot closest_on_triangle(const Triangle& t, const Vec3& point) {
@@ -36,7 +36,7 @@ ADJUDGE_TASK Foot closest_on_triangle(const Triangle& t, const Vec3& point) {
   const float v = dot(rest, ab) / dot(ab, ab);
   const float u = 1 - v - w;
   const Vec3 height = rest - ab * v;
-  if (u > 0 && v > 0 && w > 0) return {{u, v, w}, dot(height, height)};
+  if (least(Vec3{u, v, w}) > 0) return {{u, v, w}, dot(height, height)};
 
   Foot best{};
   math::for_each<Triangle>([&](int k) {
@@ -69,9 +69,8 @@ ADJUDGE_TASK PointHit mesh_query_point_no_sign(const Mesh& mesh, const Vec3& poi
         return squared_distance_to_box(point, lower, upper);
       },
       [&](int face) {
-        const Triangle t = triangle_of(mesh, face);
-        const Foot foot = closest_on_triangle(t, point);
-        if (!(foot.squared_distance < limit) || is_sliver(t)) return;
+        const Foot foot = closest_on_triangle(triangle_of(mesh, face), point);
+        if (!(foot.squared_distance < limit) || is_sliver(mesh, face)) return;
         limit = foot.squared_distance;
         hit = {true, 0, face, foot.weights[0], foot.weights[1]};
       });
@@ -83,10 +82,10 @@ ADJUDGE_TASK void adj_mesh_query_point(const Mesh& mesh, const Vec3& point, cons
                                        Vec3& adj_point, float g_u, float g_v) {
   if (!hit.result) return;
   const Triangle t = triangle_of(mesh, hit.face);
-  const Vec3 w = closest_on_triangle(t, point).weights;
+  const Vec3 w = weights_of(hit);
   // How each weight follows the point. At a corner none does.
   Triangle slopes{};
-  if (w[0] > 0 && w[1] > 0 && w[2] > 0) {
+  if (least(w) > 0) {
     const Vec3 normal = area_normal(t);
     const Vec3 scaled = normal * (1 / dot(normal, normal));
     slopes = math::build<Triangle>(
@@ -122,7 +121,7 @@ ADJUDGE_TASK PointHit mesh_query_furthest_point_no_sign(const Mesh& mesh, const 
       },
       [&](int face) {
         const Triangle t = triangle_of(mesh, face);
-        if (is_sliver(t)) return;
+        if (is_sliver(mesh, face)) return;
         math::for_each<Triangle>([&](int k) {
           const float key = -dot(t[k] - point, t[k] - point);
           if (!(key < limit)) return;

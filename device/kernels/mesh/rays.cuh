@@ -20,12 +20,40 @@ ADJUDGE_TASK float turn(const Vec3& a, const Vec3& b) {
   return fmaf(a[0], b[1], -product) + fmaf(-a[1], b[0], product);
 }
 
-/// The weights of a triangle's corners where it meets the z axis, but for a common factor.
-ADJUDGE_TASK Vec3 edge_functions(const Triangle& t) {
-  return {turn(t[2], t[1]), turn(t[0], t[2]), turn(t[1], t[0])};
-}
-
 ADJUDGE_TASK Vec3 heights(const Triangle& t) { return {t[0][2], t[1][2], t[2][2]}; }
+
+/// A ray against a mesh's boxes. They are widened by more than this test and the one for triangles
+/// can err together, so a triangle that the latter would hit is never culled.
+class Slabs {
+ public:
+  ADJUDGE_TASK Slabs(const Mesh& mesh, const Vec3& start, const Vec3& dir) {
+    const float margin = 0x1p-20F * (largest_size(start) + mesh.extent);
+    // The margin also covers this in place of a zero.
+    const float faint = 0x1p-24F * largest_size(dir);
+    math::for_each<Vec3>([&](int i) {
+      inverse_[i] = 1 / copysignf(fmaxf(fabsf(dir[i]), faint), dir[i]);
+      to_lower_[i] = (start[i] + margin) * inverse_[i];
+      to_upper_[i] = (start[i] - margin) * inverse_[i];
+    });
+  }
+
+  /// The least t >= 0 inside the box, or an infinity.
+  ADJUDGE_TASK float entry(const Vec3& lower, const Vec3& upper) const {
+    float enters = 0;
+    float leaves = infinity();
+    math::for_each<Vec3>([&](int i) {
+      const float low = fmaf(lower[i], inverse_[i], -to_lower_[i]);
+      const float high = fmaf(upper[i], inverse_[i], -to_upper_[i]);
+      enters = fmaxf(enters, fminf(low, high));
+      leaves = fminf(leaves, fmaxf(low, high));
+    });
+    return enters <= leaves ? enters : infinity();
+  }
+
+ private:
+  Vec3 inverse_;
+  Vec3 to_lower_, to_upper_;
+};
 
 /// Shears space so that a ray is the z axis. A vertex lands in one place for all its faces.
 class Shear {
@@ -50,8 +78,9 @@ class Shear {
       const Vec3 from_start = triangle[k] - start_;
       return Vec3{fused_dot(x_, from_start), fused_dot(y_, from_start), dot(z_, from_start)};
     });
-    const Vec3 w = edge_functions(t);
-    if (fminf(fminf(w[0], w[1]), w[2]) < 0 && fmaxf(fmaxf(w[0], w[1]), w[2]) > 0) return {};
+    // The corners' weights, but for a common factor.
+    const Vec3 w{turn(t[2], t[1]), turn(t[0], t[2]), turn(t[1], t[0])};
+    if (least(w) < 0 && greatest(w) > 0) return {};
     // If all are zero, t is a NaN, which lies in no range.
     const float total = w[0] + w[1] + w[2];
     const float scale = 1 / total;
@@ -72,8 +101,7 @@ class Shear {
 template <class Found>
 ADJUDGE_TASK void cast_ray(const Mesh& mesh, const Vec3& start, const Vec3& dir, const float& limit,
                            int root, Found found) {
-  if (mesh.bvh.nodes == nullptr) return;
-  const Slabs slabs(mesh.bvh, start, dir);
+  const Slabs slabs(mesh, start, dir);
   const Shear shear(start, dir);
   nearest_first(
       mesh.bvh, root, limit,
@@ -127,8 +155,7 @@ ADJUDGE_TASK bool mesh_query_ray_anyhit(const Mesh& mesh, const Vec3& start, con
 /// A ray exactly through a shared edge counts both faces, as in Warp.
 ADJUDGE_TASK int mesh_query_ray_count_intersections(const Mesh& mesh, const Vec3& start,
                                                     const Vec3& dir, int root = -1) {
-  if (mesh.bvh.nodes == nullptr) return 0;
-  const Slabs slabs(mesh.bvh, start, dir);
+  const Slabs slabs(mesh, start, dir);
   const Shear shear(start, dir);
   const auto is_met = [&](const Vec3& lower, const Vec3& upper) {
     return slabs.entry(lower, upper) < infinity();

@@ -1,6 +1,7 @@
 // The closest point, with four ways to tell inside from outside.
 #pragma once
 
+#include "../random/draws.cuh"
 #include "points.cuh"
 #include "rays.cuh"
 
@@ -15,16 +16,63 @@ ADJUDGE_TASK PointHit with_sign(const Mesh& mesh, const Vec3& point, float max_d
   return hit;
 }
 
+ADJUDGE_TASK bool is_nowhere_above(const Vec3& a, const Vec3& b) {
+  return a[0] <= b[0] && a[1] <= b[1] && a[2] <= b[2];
+}
+
+/// Calls `visit(face)` for each face whose box meets the one from `low` to `high`.
+template <class Visit>
+ADJUDGE_TASK void for_each_in_box(const Mesh& mesh, const Vec3& low, const Vec3& high,
+                                  Visit visit) {
+  const auto overlaps = [&](const Vec3& lower, const Vec3& upper) {
+    return is_nowhere_above(lower, high) && is_nowhere_above(low, upper);
+  };
+  Cursor cursor = begin(mesh.bvh);
+  for (int face; (face = next(mesh.bvh, cursor, overlaps)) >= 0;) visit(face);
+}
+
+/// Which way the edge from a to b passes the z axis, which is moved a little along x and far less
+/// along y so that nothing lies on it. It is 0 only for an edge along z.
+ADJUDGE_TASK float side(const Vec3& a, const Vec3& b) {
+  const float exact = turn(a, b);
+  return exact != 0 ? exact : a[1] != b[1] ? a[1] - b[1] : b[0] - a[0];
+}
+
+/// Calls `visit(distance, leaves)` for each face that a ray along an axis crosses. It `leaves`
+/// through the back of a face. At a shared edge or vertex it crosses just one.
+template <class Visit>
+ADJUDGE_TASK void cast_along(int axis, const Mesh& mesh, const Vec3& point, Visit visit) {
+  const Vec3 end = math::build<Vec3>([&](int i) { return i == axis ? infinity() : point[i]; });
+  for_each_in_box(mesh, point, end, [&](int face) {
+    const Triangle corners = triangle_of(mesh, face);
+    const Triangle t = math::build<Triangle>([&](int k) {
+      const Vec3 p = corners[k] - point;
+      return axis == 0 ? Vec3{p[1], p[2], p[0]} : axis == 1 ? Vec3{p[2], p[0], p[1]} : p;
+    });
+    const Vec3 sides{side(t[1], t[2]), side(t[2], t[0]), side(t[0], t[1])};
+    const bool leaves = least(sides) > 0;
+    if (!leaves && !(greatest(sides) < 0)) return;
+    const Vec3 w{turn(t[1], t[2]), turn(t[2], t[0]), turn(t[0], t[1])};
+    const float distance = dot(w, heights(t)) / (w[0] + w[1] + w[2]);
+    if (distance > 0) visit(distance, leaves);
+  });
+}
+
 /// Inside if rays along two of the axes first hit the back of a face.
 ADJUDGE_TASK PointHit mesh_query_point(const Mesh& mesh, const Vec3& point, float max_dist) {
   return with_sign(mesh, point, max_dist, [&](const PointHit&) {
-    int lead = 0;
     // The third ray only breaks a tie.
-    for (Vec3 axis{1, 0, 0}; axis[2] == 0 || lead == 0; axis = {axis[2], axis[0], axis[1]}) {
-      lead += mesh_query_ray(mesh, point, axis, infinity()).sign < 0 ? 1 : -1;
-      if (axis[2] != 0) break;
+    bool first_vote = false;
+    for (int axis = 0;; ++axis) {
+      float nearest = infinity();
+      bool vote = false;
+      cast_along(axis, mesh, point, [&](float distance, bool leaves) {
+        if (distance < nearest) vote = leaves;
+        nearest = fminf(nearest, distance);
+      });
+      if (axis == 0) first_vote = vote;
+      if (axis == 2 || (axis == 1 && vote == first_vote)) return vote;
     }
-    return lead > 0;
   });
 }
 
@@ -34,67 +82,49 @@ ADJUDGE_TASK PointHit mesh_query_point_sign_parity(const Mesh& mesh, const Vec3&
                                                    float perturbation_scale = 0.1F) {
   return with_sign(mesh, point, max_dist, [&](const PointHit&) {
     constexpr int kSeed = 42;  // Warp's.
-    unsigned state = kSeed;
-    const auto uniform = [&state] {
-      state = state * 747796405U + 2891336453U;
-      state = (state ^ (state >> ((state >> 28) + 4))) * 277803737U;
-      return static_cast<float>((state ^= state >> 22) >> 8) * 0x1p-24F;
-    };
-    uniform();
+    unsigned state = random::rand_init(kSeed);
     int odd = 0;
     for (int sample = 0; sample < n_sample; ++sample) {
-      const Vec3 dir =
-          math::build<Vec3>([&](int) { return 1 + perturbation_scale * (2 * uniform() - 1); });
+      const Vec3 dir = math::build<Vec3>(
+          [&](int) { return 1 + random::randf(state, -perturbation_scale, perturbation_scale); });
       odd += mesh_query_ray_count_intersections(mesh, point, dir) & 1;
     }
     return 2 * odd >= n_sample;
   });
 }
 
-/// A face's unit normal, times its angle around a place on its rim.
-ADJUDGE_TASK Vec3 angle_weighted_normal(const Triangle& t, const Vec3& at, float squared_radius) {
-  const Vec3 normal = area_normal(t);
-  const float area = sqrtf(dot(normal, normal));
-  float cosine = -infinity();  // Times the lengths of both edges, as `area` is the sine.
-  math::for_each<Triangle>([&](int k) {
-    if (dot(t[k] - at, t[k] - at) < squared_radius)
-      cosine = dot(t[(k + 1) % 3] - t[k], t[(k + 2) % 3] - t[k]);
-  });
-  return normal * (atan2f(area, cosine) / area);
-}
-
-/// By the pseudonormal of Baerentzen and Aanaes (2005). The faces within `epsilon` average edge
-/// lengths of the closest point take part.
+/// By the pseudonormal of Baerentzen and Aanaes (2005). Faces share the closest edge or vertex if
+/// their corners are within about `epsilon` average edge lengths of its.
 ADJUDGE_TASK PointHit mesh_query_point_sign_normal(const Mesh& mesh, const Vec3& point,
                                                    float max_dist, float epsilon = 1e-3F) {
   return with_sign(mesh, point, max_dist, [&](const PointHit& hit) {
     const Triangle own = triangle_of(mesh, hit.face);
-    const Vec3 w = closest_on_triangle(own, point).weights;
-    const Vec3 foot = own[0] + (own[1] - own[0]) * w[1] + (own[2] - own[0]) * w[2];
-    if (w[0] > 0 && w[1] > 0 && w[2] > 0) return dot(area_normal(own), point - foot) < 0;
+    const Vec3 w = weights_of(hit);
+    // The ends of the edge, or the vertex twice.
+    const Vec3 first = w[0] > 0 ? own[0] : w[1] > 0 ? own[1] : own[2];
+    const Vec3 last = w[2] > 0 ? own[2] : w[1] > 0 ? own[1] : own[0];
+    if (least(w) > 0) return dot(area_normal(own), point - first) < 0;
 
-    const float radius = epsilon * mesh.average_edge_length;
-    const float squared_radius = radius * radius;
-    const auto is_near = [&](const Vec3& lower, const Vec3& upper) {
-      return squared_distance_to_box(foot, lower, upper) < squared_radius;
-    };
-    Vec3 normal = angle_weighted_normal(own, foot, squared_radius);
-    Cursor cursor = begin(mesh.bvh);
-    for (int face; (face = next(mesh.bvh, cursor, is_near)) >= 0;) {
-      const Triangle t = triangle_of(mesh, face);
-      if (face != hit.face && closest_on_triangle(t, foot).squared_distance < squared_radius &&
-          !is_sliver(t))
-        normal += angle_weighted_normal(t, foot, squared_radius);
-    }
-    return dot(normal, point - foot) < 0;
+    const float radius = epsilon * mesh.average_edge_length / 4;
+    const Vec3 reach = math::filled<Vec3>(radius);
+    Vec3 sum{};
+    for_each_in_box(mesh, first - reach, first + reach, [&](int face) {
+      Triangle t = triangle_of(mesh, face);
+      float weight = 0;
+      bool has_last = false;
+      const Vec3 normal = area_normal(t);
+      const float area = sqrtf(dot(normal, normal));
+      ADJUDGE_ROLLED
+      for (int k = 0; k < 3; ++k) {
+        if (largest_size(t[0] - first) <= radius)
+          weight = first == last ? atan2f(area, dot(t[1] - t[0], t[2] - t[0])) : 1;
+        has_last = has_last || largest_size(t[0] - last) <= radius;
+        t = {t[1], t[2], t[0]};
+      }
+      if (has_last && !is_sliver(mesh, face)) sum += normal * (weight / area);
+    });
+    return dot(sum, point - first) < 0;
   });
-}
-
-/// Which way the edge from a to b passes the z axis, which is moved a little along x and far less
-/// along y so that nothing lies on it. It is 0 only for an edge along z.
-ADJUDGE_TASK float side(const Vec3& a, const Vec3& b) {
-  const float exact = turn(a, b);
-  return exact != 0 ? exact : a[1] != b[1] ? a[1] - b[1] : b[0] - a[0];
 }
 
 /// Half the solid angle at the origin of a curtain that hangs from an edge, down the z axis.
@@ -114,19 +144,8 @@ ADJUDGE_TASK float curtain_angle(const Vec3& a, const Vec3& b) {
 /// Curtains on its rim close a mesh, and a ray upward misses them. So its signed count of
 /// crossings, less the curtains' share, is the generalized winding number, with no approximation.
 ADJUDGE_TASK float winding_number(const Mesh& mesh, const Vec3& point) {
-  const auto is_above = [&](const Vec3& lower, const Vec3& upper) {
-    return lower[0] <= point[0] && point[0] < upper[0] && lower[1] <= point[1] &&
-           point[1] < upper[1] && point[2] < upper[2];
-  };
   float crossings = 0;
-  Cursor cursor = begin(mesh.bvh);
-  for (int face; (face = next(mesh.bvh, cursor, is_above)) >= 0;) {
-    const Triangle t = triangle_of(mesh, face) - math::filled<Triangle>(point);
-    const float way = copysignf(1, side(t[0], t[1]));
-    if (way * side(t[1], t[2]) > 0 && way * side(t[2], t[0]) > 0 &&
-        way * dot(edge_functions(t), heights(t)) < 0)
-      crossings += way;
-  }
+  cast_along(2, mesh, point, [&](float, bool leaves) { crossings += leaves ? 1 : -1; });
   constexpr float kTurn = 6.28318531F;
   float curtains = 0;
   for (const Corner* end = mesh.rim; end != mesh.rim + 2LL * mesh.rim_edges; end += 2)

@@ -4,6 +4,13 @@
 #include "../program/atomics.cuh"
 #include "arguments.hpp"
 
+// A loop that turns a triangle round stays one copy, and in registers, which an index would leave.
+#ifdef __CUDA_ARCH__
+#define ADJUDGE_ROLLED _Pragma("unroll 1")
+#else
+#define ADJUDGE_ROLLED
+#endif
+
 namespace adjudge::kernels::mesh {
 
 using math::Vec;
@@ -23,6 +30,21 @@ ADJUDGE_TASK Vec<T, 3> plain_cross(const Vec<T, 3>& a, const Vec<T, 3>& b) {
 ADJUDGE_TASK Vec3 cross(const Vec3& a, const Vec3& b) { return plain_cross(a, b); }
 ADJUDGE_TASK Vec<double, 3> cross(const Vec<double, 3>& a, const Vec<double, 3>& b) {
   return plain_cross(a, b);
+}
+
+// These pass over a NaN.
+template <class T>
+ADJUDGE_TASK T least(const Vec<T, 3>& a) {
+  return fmin(fmin(a[0], a[1]), a[2]);
+}
+template <class T>
+ADJUDGE_TASK T greatest(const Vec<T, 3>& a) {
+  return fmax(fmax(a[0], a[1]), a[2]);
+}
+
+template <class T>
+ADJUDGE_TASK T largest_size(const Vec<T, 3>& a) {
+  return greatest(Vec<T, 3>{fabs(a[0]), fabs(a[1]), fabs(a[2])});
 }
 
 /// 1 / |a|, or 0 where there is no direction.

@@ -14,7 +14,8 @@ using adjudge::mesh::Kind;
 constexpr int kBlock = 128;
 
 kernels::mesh::Column column_of(const Buffer& buffer) {
-  return {buffer.pointer<void>(), buffer.strides.front(), buffer.strides.back()};
+  const auto size = static_cast<int64_t>(size_of(buffer.dtype));
+  return {buffer.pointer<void>(), size * buffer.strides.front(), size * buffer.strides.back()};
 }
 
 /// Its arrays are contiguous, as Warp's are.
@@ -34,7 +35,7 @@ kernels::mesh::Mesh stage_mesh(const Case& c, const Builtin& builtin, Staging& s
                                 : staging.gradient(builtin.vertices, prior->second.contiguous());
     (moves ? mesh.adj_velocities : mesh.adj_points) = gradient.pointer<float>();
   }
-  if (builtin.kind == Kind::evaluation) return mesh;
+  if (!builtin.searches()) return mesh;
   prepare_queries(mesh, c.input("points").scalars(), c.input("indices").scalars(),
                   [&](std::span<const std::byte> bytes, const std::string& label) {
                     const Tensor held = Tensor::from_bytes(DType::u8, {std::ssize(bytes)},
@@ -54,7 +55,7 @@ Outputs launch(const Case& c, Staging& staging) {
   const Builtin& builtin = adjudge::mesh::builtin_of(c);
   const bool adjoint = c.direction() == Direction::adjoint;
   // The adjoint of a search needs what that found.
-  const bool forward = !adjoint || builtin.kind == Kind::point || builtin.kind == Kind::ray;
+  const bool forward = !adjoint || builtin.searches();
   kernels::mesh::Arguments arguments{.count = adjudge::mesh::count_of(c)};
   if (builtin.has_mesh()) arguments.mesh = stage_mesh(c, builtin, staging);
   for (size_t i = 0; i < builtin.inputs.size(); ++i) {
@@ -75,18 +76,16 @@ Outputs launch(const Case& c, Staging& staging) {
   std::string step = builtin.name;
   if (builtin.kind == Kind::triangles)
     step += fmt::format("<{}>", cuda_type_name(c.input("v0").dtype()));
-  const LaunchShape shape = [&] {
-    LaunchShape plain = staging.shape_for(arguments.count, kBlock);
-    plain.work_follows_size = builtin.kind != Kind::point && builtin.kind != Kind::ray;
-    return plain;
-  }();
+  LaunchShape shape = staging.shape_for(arguments.count, kBlock);
+  shape.work_follows_size = !builtin.searches();
   if (forward) staging.launch(kernel_of(step), shape, arguments);
   // The furthest point is a corner, so its adjoint adds nothing.
-  if (adjoint && builtin.name != "query_furthest_point_no_sign")
+  if (adjoint && !builtin.seeks_furthest())
     staging.launch(kernel_of(builtin.kind == Kind::point ? "adj_query_point" : "adj_" + step),
                    shape, arguments);
 
   Outputs outputs = staging.finish();
+  outputs.profile.flushing_atomics = adjoint;
   outputs.deterministic = !adjoint;
   return outputs;
 }

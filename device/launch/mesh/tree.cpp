@@ -141,6 +141,21 @@ class Builder {
   Tree tree_;
 };
 
+/// Twice its area is less than a millionth of the sum of its squared edges.
+bool is_sliver(const Position& a, const Position& b, const Position& c) {
+  double area = 0;
+  double edges = 0;
+  for (int i = 0; i < 3; ++i) {
+    const auto from_a = [&](const Position& p, int step) {
+      return double{p[(i + step) % 3]} - a[(i + step) % 3];
+    };
+    area = std::hypot(area, from_a(b, 1) * from_a(c, 2) - from_a(b, 2) * from_a(c, 1));
+    edges += std::pow(from_a(b, 0), 2) + std::pow(from_a(c, 0), 2) +
+             std::pow(from_a(b, 0) - from_a(c, 0), 2);
+  }
+  return area <= 1e-6 * edges;
+}
+
 Corner corner_at(const Position& p) { return {{p[0], p[1], p[2]}}; }
 
 }  // namespace
@@ -166,7 +181,10 @@ std::map<int, int> prepare_queries(kernels::mesh::Mesh& mesh, std::span<const do
     const Position from = position(corner);
     const Position to = position(corner % 3 == 2 ? corner - 2 : corner + 1);
     grow(boxes[corner / 3], from);
+    for (const float x : from) mesh.extent = std::max(mesh.extent, std::abs(x));
     corners.push_back(corner_at(from));
+    if (corner % 3 == 0)
+      corners.back().is_of_a_sliver = is_sliver(from, to, position(corner + 2)) ? 1 : 0;
     lengths +=
         std::hypot(double{to[0]} - from[0], double{to[1]} - from[1], double{to[2]} - from[2]);
     if (from == to) continue;

@@ -1,6 +1,7 @@
 #include "properties/suites/mesh/generators.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "properties/suites/data.hpp"
 #include "reference/bounds/tape.hpp"
@@ -64,8 +65,8 @@ class Aimer {
 
   Row point(Aim aim) {
     const Triangle t = surface_.triangle(any_face());
-    Vector at =
-        random_.one_in(2) ? around(1.6) : inside_of(random_, t) + step(random_.real(0, 0.3));
+    Vector at = random_.one_in(2) ? around(random_.pick({1.6, 1.6, 4.0}))
+                                  : inside_of(random_, t) + step(random_.real(0, 0.3));
     if (aim == Aim::seams) at = seam_of(random_, t) + step(faint(random_, random_.pick({4, 12})));
     if (aim == Aim::lattice) {
       // Straight above or beside a seam, where a ray along an axis passes through it.
@@ -74,15 +75,17 @@ class Aimer {
     }
     if (aim == Aim::degenerate)
       at = random_.pick({inside_of(random_, t), seam_of(random_, t), surface_.centre, around(100)});
-    const bool furthest = builtin_.inputs[1].name == "min_dist";
-    return row_of({at}, {furthest ? surface_.size * random_.pick({0.0, random_.real(0, 3)})
-                                  : limit(surface_.size / 2)});
+    return row_of(
+        {at}, {builtin_.seeks_furthest() ? surface_.size * random_.pick({0.0, random_.real(0, 3)})
+                                         : limit(surface_.size / 2)});
   }
 
   Row ray(Aim aim) {
     const Triangle t = surface_.triangle(any_face());
     Vector target = aim == Aim::typical ? inside_of(random_, t) : seam_of(random_, t);
     Vector start = around(random_.pick({0.3, 3.0, 3.0, 30.0}));
+    // From close by, the sides of an edge differ by less than a rounding of their products.
+    if (aim == Aim::seams && random_.one_in(2)) start = target + step(faint(random_, 6));
     if (aim == Aim::typical && random_.one_in(6)) target = around(3);
     if (aim == Aim::lattice) {
       if (random_.one_in(3)) target = inside_of(random_, t);
@@ -133,6 +136,10 @@ class Aimer {
     for (Vector& each : p) each = aim == Aim::lattice ? on_lattice(2, 1) : around(1);
     if (aim == Aim::seams)
       p[random_.integer(3, 5)] = seam_of(random_, {p[0], p[1], p[2]}) + step(faint(random_, 12));
+    if (aim == Aim::lattice && random_.one_in(2)) {
+      for (const auto level = random_.pick({&Vector::x, &Vector::y, &Vector::z}); Vector& each : p)
+        each.*level = 0;
+    }
     if (aim == Aim::degenerate) {
       // Both in one plane across an axis, or the second's corner or edge in the plane of the first.
       const auto level = random_.pick({&Vector::x, &Vector::y, &Vector::z});
@@ -152,33 +159,51 @@ class Aimer {
   const Surface& surface_;
 };
 
-/// A query on the way between two others, just short of where the outcome changes.
-Row on_the_verge(Random& random, Aimer& aimer, const reference::mesh::Queries& queries,
-                 DType dtype) {
-  constexpr int kTries = 6;
-  constexpr int kHalvings = 16;
+reference::mesh::Query prepared(const reference::mesh::Queries& queries, const Row& row,
+                                DType dtype) {
+  reference::traced::Tape tape;
+  reference::mesh::Row inputs;
+  for (const double x : row) inputs.push_back(reference::traced::constant(x, dtype));
+  return queries.prepare(inputs);
+}
+
+Row at_the_limit(Random& random, Aimer& aimer, const reference::mesh::Queries& queries,
+                 bool furthest) {
+  Row row = aimer.row(Aim::typical);
+  row.back() = furthest ? 0 : INFINITY;
+  const auto [least, most] = prepared(queries, row, DType::f32).distance.value();
+  row.back() = std::max(random.one_in(3) != furthest ? most * (1 + 1e-6) : least * (1 - 1e-6), 0.0);
+  return row;
+}
+
+/// Two queries on the way between two others, on either side of where the outcome changes.
+std::array<Row, 2> astride(Random& random, Aimer& aimer, const reference::mesh::Queries& queries,
+                           Aim aim, DType dtype) {
+  constexpr int kTries = 8;
+  const int halvings = dtype == DType::f64 ? 36 : 17;
   const auto outcome = [&](const Row& row) {
-    reference::traced::Tape tape;
-    reference::mesh::Row inputs;
-    for (const double x : row) inputs.push_back(reference::traced::constant(x, dtype));
-    return queries.prepare(inputs).outcome;
+    const reference::mesh::Query query = prepared(queries, row, dtype);
+    return aim == Aim::sign_verge ? query.signs : query.outcome;
   };
   const auto finite = [&] {
     Row row = aimer.row(random.pick({Aim::typical, Aim::typical, Aim::seams, Aim::degenerate}));
     while (std::isinf(row.back())) row = aimer.row(Aim::typical);
+    if (aim == Aim::sign_verge) row.back() = 1e20;
     return row;
   };
   Row near = finite();
   const std::vector<double> own = outcome(near);
   Row far = finite();
   for (int i = 0; i < kTries && outcome(far) == own; ++i) far = finite();
-  for (int i = 0; i < (dtype == DType::f64 ? 2 : 1) * kHalvings; ++i) {
+  for (int i = 0; i < halvings; ++i) {
     Row middle(near.size());
     std::ranges::transform(near, far, middle.begin(),
                            [](double a, double b) { return (a + b) / 2; });
     (outcome(middle) == own ? near : far) = middle;
   }
-  return near;
+  // The far one may have ended where rounding allows either.
+  std::ranges::transform(near, far, far.begin(), [](double a, double b) { return 2 * b - a; });
+  return {near, far};
 }
 
 Params params_for(Random& random, const Builtin& builtin) {
@@ -226,14 +251,21 @@ Case case_of(Random& random, const Builtin& builtin, const Surface& surface,
 Case make_case(Random& random, const Builtin& builtin, Form form, Aim aim, int64_t queries,
                DType dtype) {
   const Surface surface = make_surface(random, form);
-  Case blank = case_of(random, builtin, surface, {}, params_for(random, builtin), dtype).forward();
-  validate(blank);
-  const reference::mesh::Queries on_surface(blank);
+  const Params params = params_for(random, builtin);
   Aimer aimer(random, builtin, surface);
-  std::vector<Row> rows(queries);
-  for (Row& row : rows)
-    row = aim == Aim::verge ? on_the_verge(random, aimer, on_surface, dtype) : aimer.row(aim);
-  return case_of(random, builtin, surface, rows, blank.params, dtype);
+  std::vector<Row> rows;
+  if (aim >= Aim::limit) {
+    Case blank = case_of(random, builtin, surface, {}, params, dtype);
+    // Signs take the reference long, and an adjoint case has none.
+    if (aim == Aim::sign_verge) blank = blank.forward();
+    const reference::mesh::Queries on_surface(blank);
+    while (aim == Aim::limit && std::ssize(rows) < queries)
+      rows.push_back(at_the_limit(random, aimer, on_surface, builtin.seeks_furthest()));
+    while (std::ssize(rows) < queries)
+      std::ranges::move(astride(random, aimer, on_surface, aim, dtype), std::back_inserter(rows));
+  }
+  while (std::ssize(rows) < queries) rows.push_back(aimer.row(aim));
+  return case_of(random, builtin, surface, rows, params, dtype);
 }
 
 }  // namespace adjudge::properties::mesh

@@ -17,7 +17,10 @@ enum class Aim : uint8_t {
   seams,       ///< At edges and vertices; segments and triangles that touch.
   lattice,     ///< Along the axes, and at coordinates that others have too.
   degenerate,  ///< On the surface, grazing, parallel, or of no length.
-  verge,       ///< As near as rounding allows to where the face, the sign or the hit changes.
+  // These ask the reference.
+  limit,       ///< With a limit on the distance that is just enough, or just too little.
+  verge,       ///< Just either side of where the feature or the hit changes.
+  sign_verge,  ///< The same for the sign, which on an open mesh also changes in mid-air.
 };
 
 /// `dtype` is that of the queries' floats.

@@ -167,7 +167,8 @@ Surface make_surface(Random& random, Form form) {
   }
   s.size = std::ldexp(1, random.pick({0, 0, 3, -3, 14, -14}));
   const auto step = [&] { return static_cast<double>(random.integer(-2, 2)); };
-  s.centre = Vector{step(), step(), step()} * (s.size * random.pick({0.0, 0.0, 1.0, 1.0, 16.0}));
+  s.centre =
+      Vector{step(), step(), step()} * (s.size * random.pick({0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 16.0}));
   const FloatFormat format = format_of(DType::f32);
   for (Vector& p : s.points) {
     p = s.centre + (axes[0] * p.x + axes[1] * p.y + axes[2] * p.z) * s.size;

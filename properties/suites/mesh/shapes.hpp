@@ -32,8 +32,6 @@ enum class Form : uint8_t {
   soup,     ///< Triangles that cross each other, some with no area.
   slivers,  ///< Needles and caps, down to those that point queries leave out.
 };
-inline constexpr std::array kForms{Form::blob, Form::sheet, Form::cube, Form::spike,
-                                   Form::torn, Form::floor, Form::soup, Form::slivers};
 
 /// Around the origin, and of size 1.
 Surface unit_cube();
