@@ -37,6 +37,8 @@ std::shared_ptr<const nanovdb::Grid> grid_of(const Case& c, const std::string& p
   for (const auto& [name, tensor] : c.inputs) {
     if (name.starts_with(prefix)) own.inputs.emplace(name.substr(prefix.size()), tensor);
   }
+  if (!prefix.empty() && !own.has_input("values"))
+    own.params.set("grid_type", std::string("on_index"));
   if (auto grid = volume::file_grid(own)) return grid;
   return std::make_shared<nanovdb::Grid>(nanovdb::build_grid(
       volume::listed_voxels(own),
@@ -46,7 +48,10 @@ std::shared_ptr<const nanovdb::Grid> grid_of(const Case& c, const std::string& p
 Message grid(const Case& c, const std::string& prefix) {
   const auto grid = grid_of(c, prefix);
   const bool holds_values = grid->voxels.kind == nanovdb::Kind::value;
-  Message answer = json_message({{"bytes", grid->buffer.size()},
+  const auto offsets =
+      holds_values && !prefix.empty() ? nanovdb::value_offsets(*grid) : std::vector<int64_t>();
+  Message answer = json_message({{"offsets", offsets},
+                                 {"bytes", grid->buffer.size()},
                                  {"index_count", grid->index_count},
                                  {"value_type", holds_values ? grid->voxels.type().name() : ""}});
   for (const auto bytes :

@@ -1,4 +1,4 @@
-"""What adjudge finds in Warp's transforms and in-place solves, by a route with no adjudge in it."""
+"""What adjudge finds in Warp's transforms and factorisations, by a route with no adjudge in it."""
 
 import importlib.util
 import sys
@@ -36,6 +36,21 @@ def solve(
     wp.tile_store(x, rest)
 
 
+@wp.kernel
+def root(a: wp.array2d(dtype=float), x: wp.array2d(dtype=float)):
+    wp.tile_store(x, wp.tile_transpose(wp.tile_cholesky(wp.tile_load(a, shape=(1, 1)))))
+
+
+def on_tape(kernel, *values):
+    arrays = [
+        wp.array(v, dtype=float, requires_grad=True, device="cpu") for v in values
+    ]
+    with wp.Tape() as tape:
+        wp.launch_tiled(kernel, dim=1, inputs=arrays, block_dim=1, device="cpu")
+    tape.backward(grads={arrays[-1]: wp.ones_like(arrays[-1])})
+    return arrays
+
+
 class Factors(unittest.TestCase):
     def test_the_error_of_a_transform_on_the_cpu_grows_with_its_length(self):
         impulses = [np.eye(1, n, n - 1, np.complex64) for n in (120, 4096)]
@@ -51,14 +66,12 @@ class Factors(unittest.TestCase):
             )
 
     def test_a_solve_in_place_passes_its_seed_on_unchanged(self):
-        a, b, x = (
-            wp.array(values, dtype=float, requires_grad=True, device="cpu")
-            for values in ([[4.0]], [1.0], [0.0])
-        )
-        with wp.Tape() as tape:
-            wp.launch_tiled(solve, dim=1, inputs=[a, b, x], block_dim=1, device="cpu")
-        tape.backward(x)
+        _, b, x = on_tape(solve, [[4.0]], [1.0], [0.0])
         self.assertEqual((x.numpy()[0], b.grad.numpy()[0]), (0.25, 1.0))
+
+    def test_a_transposed_factor_gets_half_its_gradient(self):
+        a, x = on_tape(root, [[4.0]], [[0.0]])
+        self.assertEqual((x.numpy().item(), a.grad.numpy().item()), (2.0, 0.25 / 2))
 
 
 if __name__ == "__main__":

@@ -20,11 +20,12 @@
 //   extent(whole)          Of an array along the axis `index`, or of a texture.
 //   tid(), block_dim(), print(x), printf(format, values...)
 //   atomic_OP(element, value), atomic_cas(element, compare, value)
-//   texture_sample(texture, point)
+//   texture_sample(texture, point), texture_sample_lod(texture, point, lod)
 //   volume_sample(id, uvw, mode), volume_sample_index(id, uvw, mode, array, background)
 //                          With the Jacobian too, if the type is a tuple.
 //   volume_lookup(id, i, j, k), volume_lookup_index(id, i, j, k), volume_store(id, i, j, k, value)
-//   volume_index_to_world(id, point) and volume_world_to_index, each also with _dir
+//   volume_voxel_count(id), volume_index_to_world(id, point) and volume_world_to_index, each also
+//   with _dir
 #pragma once
 
 #include <functional>

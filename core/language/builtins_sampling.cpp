@@ -19,13 +19,14 @@ Checked sample_texture(const Call& call, const Binding& given) {
     if (auto part = adapt(given[i], count == 1 ? whole : scalar)) parts.push_back(*part);
   }
   if (parts.size() != count || (count > 1 && std::cmp_not_equal(count, dims))) return std::nullopt;
-  if (given.has("lod")) lack("a texture's level of detail is not supported");
   const Type& type = given["dtype"].type;
   if (type != scalar && type != Type::vector(Scalar::f32, 2) &&
       type != Type::vector(Scalar::f32, 4))
     refuse("a texture is sampled as float, vec2f or vec4f, not {}", type.name());
-  return primitive(call.name, type,
-                   {texture, count == 1 ? parts[0] : primitive("compose", whole, parts)});
+  const Object point = count == 1 ? parts[0] : primitive("compose", whole, parts);
+  if (!given.has("lod")) return primitive(call.name, type, {texture, point});
+  return primitive("texture_sample_lod", type,
+                   {texture, point, require(given["lod"], scalar, "'lod'")});
 }
 
 /// The id, then the position and the mode, or the voxel. Empty if one has another type.
@@ -92,6 +93,11 @@ Checked access_voxel(const Call& call, const Binding& given) {
   return primitive("volume_store", Type::nothing(), operands);
 }
 
+Checked count_voxels(const Call& call, const Binding& given) {
+  const std::vector<Object> id = place_in_volume(given);
+  return id.empty() ? Checked() : primitive(call.name, Type::of(Scalar::i32), id);
+}
+
 Checked transform_point(const Call& call, const Binding& given) {
   const Checked id = adapt(given["id"], Type::of(Scalar::u64));
   const Type type = type_of(given[1]);
@@ -116,6 +122,7 @@ constexpr BuiltinRow kSamplingRows[] = {
     {"volume_lookup_f volume_lookup_v volume_lookup_i volume_lookup_index", "id i j k",
      access_voxel},
     {"volume_store volume_store_f volume_store_v volume_store_i", "id i j k value", access_voxel},
+    {"volume_voxel_count", "id", count_voxels},
     {"volume_index_to_world volume_index_to_world_dir", "id uvw", transform_point},
     {"volume_world_to_index volume_world_to_index_dir", "id xyz", transform_point},
 };

@@ -41,12 +41,19 @@ std::optional<Operand> lower_sampling(const Call& call) {
                                    {"adj_texture_sample($0, $1, $d1, $g0)"},
                                    true});
   }
+  if (name == "texture_sample_lod") {
+    call.builder.include("program/texture.cuh");
+    return call.emit(Op::compute, {fmt::format("texture_sample_lod<{}>($0, $1, $2)", type),
+                                   {"adj_texture_sample_lod($0, $1, $2, $d1, $d2, $g0)"},
+                                   true});
+  }
   if (!name.starts_with("volume_")) return std::nullopt;
   call.builder.include("program/volume.cuh");
   if (name.starts_with("volume_sample")) return sample_volume(call);
   if (name == "volume_lookup")
     return call.emit(Op::compute, {fmt::format("volume_lookup<{}>($0, $1, $2, $3)", type)});
   if (name == "volume_lookup_index") return call.emit(Op::compute, {name + "($0, $1, $2, $3)"});
+  if (name == "volume_voxel_count") return call.emit(Op::compute, {name + "($0)"});
   if (name == "volume_store") return call.emit(Op::effect, {name + "($0, $1, $2, $3, $4)"});
   const bool inverse = name.starts_with("volume_world_to_index");
   if (!inverse && !name.starts_with("volume_index_to_world")) return std::nullopt;

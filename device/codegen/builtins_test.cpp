@@ -160,6 +160,7 @@ const std::map<std::string, std::string> kSampleArguments{
     {"closest_point_edge_edge", "p, wp.vec3(1.0), g, wp.vec3(2.0), 0.001"},
     {"intersect_tri_tri", "p, p, p, g, g, g"},
     {"texture_sample", "tex, x[0], dtype=float"},
+    {"volume_voxel_count", "f"},
     {"volume_sample", "f, p, 1, float"},
     {"volume_sample_f", "f, p, 1"},
     {"volume_sample_v", "v, p, 1"},

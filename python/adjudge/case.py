@@ -26,6 +26,8 @@ class Grid(NamedTuple):
     indices: Array  # The linear index of each listed voxel.
     index_count: int
     value_type: str  # Such as "f32x3"; empty for an index grid.
+    # With a prefix: where each listed voxel's value lies in the buffer, in bytes.
+    offsets: Sequence[int] = ()
 
 
 class MathValue(NamedTuple):
@@ -106,7 +108,11 @@ class Case:
         size = answer["bytes"]
         indices = np.frombuffer(payload[size:], np.int32)
         return Grid(
-            bytes(payload[:size]), indices, answer["index_count"], answer["value_type"]
+            bytes(payload[:size]),
+            indices,
+            answer["index_count"],
+            answer["value_type"],
+            answer["offsets"],
         )
 
 

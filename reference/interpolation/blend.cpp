@@ -112,13 +112,11 @@ double filter_error(const Field& field, const Stencil& stencil, const Values& va
     const double mean = std::accumulate(raw.begin(), raw.end(), 0.0) / stencil.corners();
     for (const double value : raw) error += step * std::abs(value - mean) / field.divisor;
   }
-  if (!field.sums.profile().filters_in_16_bits || size_of(field.stored) > 2 || values.largest == 0)
+  if (field.stored == DType::f16 &&
+      Rounding({.flush_to_zero = true}, field.stored, field.stored)
+          .holds(values.largest, values.lowest_bit + stencil.weight_lowest_bit))
     return error;
-  // Integers are cut to the steps of a signed 16-bit one, on the way in and on the way out.
-  if (field.divisor != 1) return error + 2 * 0x1p-15;
-  const Rounding half({.flush_to_zero = true}, field.stored, field.stored);
-  if (half.holds(values.largest, values.lowest_bit + stencil.weight_lowest_bit)) return error;
-  return error + half.working().ulp(values.largest) + half.underflow();
+  return error + narrow_filter_error(field, values.largest);
 }
 
 /// Of the value, or with `axes`, of an entry of the Jacobian.
@@ -243,6 +241,15 @@ Expectation slope_in(const Field& field, const Stencil& stencil, const Channels&
 }
 
 }  // namespace
+
+double narrow_filter_error(const Field& field, double largest) {
+  if (!field.sums.profile().filters_in_16_bits || size_of(field.stored) > 2 || largest == 0)
+    return 0;
+  // Integers are cut to the steps of a signed 16-bit one, on the way in and on the way out.
+  if (field.divisor != 1) return 2 * 0x1p-15;
+  const Rounding half({.flush_to_zero = true}, field.stored, field.stored);
+  return half.working().ulp(largest) + half.underflow();
+}
 
 Answer results_in(const Field& field, Position position, const Stencil& stencil) {
   Answer answer(field.channels * (field.has_jacobian ? 4 : 1));

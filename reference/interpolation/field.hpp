@@ -62,6 +62,9 @@ struct Field {
   std::function<Expectation(int64_t place, int channel)> read_integer;
 };
 
+/// What `filters_in_16_bits` adds to a blend of stored values of up to this size.
+double narrow_filter_error(const Field& field, double largest);
+
 /// One channel's seeds: that of the value, and then any of the Jacobian.
 using Seeds = boost::container::static_vector<Operand, 4>;
 using ChannelSeeds = boost::container::small_vector<Seeds, 4>;

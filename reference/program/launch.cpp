@@ -19,10 +19,14 @@ void list_volume(Launch& launch, const std::string& name) {
   require_dtype(c, name + ".ijk", {DType::i32});
   require_shape(c, name + ".ijk", {-1, 3}, "[m,3]");
   const Tensor& ijk = c.input(name + ".ijk");
-  const Tensor& background = c.input(name + ".background");
-  require_dtype(c, name + ".values", {background.dtype()});
-  if (c.input(name + ".values").count() != ijk.extent(0) * background.count()) {
-    fault("'{0}.values' must have a row like '{0}.background' for each row of '{0}.ijk'", name);
+  nanovdb::Voxels voxels{.kind = nanovdb::Kind::on_index, .ijk = adjudge::volume::coords_of(ijk)};
+  if (c.has_input(name + ".values")) {
+    voxels.kind = nanovdb::Kind::value;
+    voxels.values = c.input(name + ".values");
+    voxels.background = c.input(name + ".background");
+    require_dtype(c, name + ".values", {voxels.background.dtype()});
+    if (voxels.values.count() != ijk.extent(0) * voxels.background.count())
+      fault("'{0}.values' must have a row like '{0}.background' for each row of '{0}.ijk'", name);
   }
   nanovdb::Transform transform;
   if (c.has_input(name + ".matrix")) {
@@ -33,21 +37,20 @@ void list_volume(Launch& launch, const std::string& name) {
     require_shape(c, name + ".translation", {3}, "[3]");
     std::ranges::copy(c.input(name + ".translation").scalars(), transform.translation.begin());
   }
-  const nanovdb::Voxels voxels{.ijk = adjudge::volume::coords_of(ijk),
-                               .values = c.input(name + ".values"),
-                               .background = background};
-  launch.volumes.emplace(name, Volume{name, voxels.type(), volume::VoxelMap(voxels), transform});
+  const auto type =
+      voxels.kind == nanovdb::Kind::value ? std::optional(voxels.type()) : std::nullopt;
+  launch.volumes.emplace(name, Volume{name, type, volume::VoxelMap(voxels), transform});
 }
 
 void list_texture(Launch& launch, const std::string& name, int dims) {
   const auto sampler = launch.options.samplers.find(name);
   if (sampler == launch.options.samplers.end() || std::ssize(sampler->second.address) != dims)
     fault("'samplers' must give the texture '{}' a filter and {} address modes", name, dims);
-  const auto& [filter, address, normalized] = sampler->second;
+  const auto& [filter, address, normalized, mipmap] = sampler->second;
   const Tensor& texels = launch.given.input(name);
   launch.textures.try_emplace(name,
                               adjudge::texture::options_of(texels, filter, address, normalized),
-                              texels, launch.profile);
+                              mipmap, texels, launch.profile);
 }
 
 /// The whole launch: every thread's effects, and what they come to together.
@@ -77,7 +80,9 @@ class Run {
   Expected expected() const {
     const Case& c = launch_.given;
     for (const std::string& name : found_.written) {
-      if (!launch_.options.is_output(name))
+      // A case need not have a volume as a result.
+      const bool is_volume = launch_.volumes.contains(name.substr(0, name.rfind('.')));
+      if (!launch_.options.is_output(name) && !is_volume)
         fault("the kernel writes '{}', which 'outputs' must list", name);
     }
     const Signature signature = signature_of(c);

@@ -25,17 +25,17 @@ Data data_from(const Type& type, std::span<const Number> reals) {
 
 Value sample_texture(const Call& call) {
   const std::string& name = call.arguments[0].as<Resource>()->name;
-  const texture::Texture& texture = call.thread.launch().textures.at(name);
+  const texture::Mipmap& texture = call.thread.launch().textures.at(name);
   const Type& type = call.node.type;
-  if (texture.field.channels != type.count()) {
+  if (texture.channels() != type.count()) {
     fault({.kind = Need::Kind::channels, .name = name, .type = type},
-          fmt::format("'{}' has {} channels, but is sampled as {}", name, texture.field.channels,
+          fmt::format("'{}' has {} channels, but is sampled as {}", name, texture.channels(),
                       type.name()));
   }
   const std::vector<Number> coordinates = reals_of(call.data(1));
-  return data_from(
-      type,
-      trace(texture.field, texture.sample(interpolation::operands_of(coordinates)), coordinates));
+  return data_from(type, call.name == "texture_sample"
+                             ? texture.at_level(0, coordinates)
+                             : texture.sample(coordinates, call.data(2).words[0].real));
 }
 
 /// `held` is the type of values that the call asks for, if any.
@@ -52,7 +52,7 @@ Voxel voxel_of(const Call& call) {
   return {call.arguments[1].integer(), call.arguments[2].integer(), call.arguments[3].integer()};
 }
 
-/// Only a later lookup by the same thread shows what was stored.
+/// A lookup shows only what the same thread has stored.
 void note_access(const Call& call, const Volume& volume) {
   if (!call.thread.launch().kernel->primitives.contains("volume_store")) return;
   const bool samples = call.name == "volume_sample";
@@ -100,6 +100,8 @@ Value store_voxel(const Call& call) {
   for (Word& word : value.words) {
     if (is_float(value.type.scalar)) word.real = traced::frozen(word.real);
   }
+  if (const std::optional<int64_t> row = volume.map.row_of(voxel_of(call)))
+    call.thread.store(Slot::whole(volume.name + ".values", *row, value.type), value);
   call.thread.stored_voxels[{volume.name, voxel_of(call)}] = std::move(value);
   return Record();
 }
@@ -161,13 +163,14 @@ Value transform_point(const Call& call) {
 }  // namespace
 
 std::optional<Value> call_sampling(const Call& call) {
-  if (call.name == "texture_sample") return sample_texture(call);
+  if (call.name.starts_with("texture_sample")) return sample_texture(call);
   if (!call.name.starts_with("volume_")) return std::nullopt;
   if (call.name.starts_with("volume_sample")) return sample_volume(call);
   if (call.name == "volume_lookup") return look_up_voxel(call);
   if (call.name == "volume_store") return store_voxel(call);
   if (call.name == "volume_lookup_index")
     return Data::integer(volume_of(call).map.linear_index(voxel_of(call)));
+  if (call.name == "volume_voxel_count") return Data::integer(volume_of(call).map.index_count());
   return transform_point(call);
 }
 

@@ -10,7 +10,7 @@
 #include "reference/program/launch.hpp"
 #include "reference/program/memory.hpp"
 #include "reference/program/value.hpp"
-#include "reference/texture/texture.hpp"
+#include "reference/texture/mipmap.hpp"
 #include "reference/volume/volume.hpp"
 
 namespace adjudge::reference::tile {
@@ -89,7 +89,7 @@ int64_t position_along(const Array& array, size_t axis, int64_t index);
 /// A volume argument.
 struct Volume {
   std::string name;
-  nanovdb::ValueType type;
+  std::optional<nanovdb::ValueType> type;  ///< Empty if it only numbers its active voxels.
   volume::VoxelMap map;
   nanovdb::Transform transform;
   /// By op and type of points, once they are needed.
@@ -109,7 +109,7 @@ struct Launch {
   Profile profile;
   Demands demands;
   const language::Function* kernel = nullptr;
-  std::map<std::string, texture::Texture> textures;
+  std::map<std::string, texture::Mipmap> textures;
   std::map<std::string, Volume> volumes;
   mutable std::map<const Object*, std::shared_ptr<const Items>> items;  ///< Once they are needed.
   /// The scalars that one thread reads while another writes them.

@@ -24,13 +24,16 @@ Number Mipmap::as_held(Number lod) const {
   return weight_bits_ == 0 || fits ? lod : lod + traced::about(0, std::ldexp(1.0, -weight_bits_));
 }
 
-/// The unit multiplies each corner's weight by its level's, and rounds that again. They still sum
-/// to 1, so each step is paid in a texel's distance from the middle of their range.
-double Mipmap::fixed_point_error(size_t level, int channel) const {
+/// What a texture unit adds to a blend of two levels.
+double Mipmap::unit_error(size_t level, int channel) const {
   const interpolation::Field& field = levels_[level].field;
-  if (weight_bits_ == 0 || !field.linear) return 0;
+  if (weight_bits_ == 0) return 0;
   const auto [least, greatest] = field.range(channel);
-  return std::ldexp(field.decode(greatest) - field.decode(least), field.coordinates - weight_bits_);
+  // It rounds each corner's weight again, times its level's. The weights still sum to 1, so each
+  // step is paid in a texel's distance from the middle of their range.
+  const double spread = field.linear ? field.decode(greatest) - field.decode(least) : 0;
+  return std::ldexp(spread, field.coordinates - weight_bits_) +
+         interpolation::narrow_filter_error(field, std::max(-least, greatest));
 }
 
 std::vector<Number> Mipmap::sample(const std::vector<Number>& coordinates, Number lod) const {
@@ -59,7 +62,7 @@ std::vector<Number> Mipmap::sample(const std::vector<Number>& coordinates, Numbe
     const Number other = coarse[channel];
     const bool is_finite = value.is_finite() && other.is_finite();
     value = either(value + fraction * (other - value), (1 - fraction) * value + fraction * other);
-    if (const double error = fixed_point_error(level, channel++); error != 0 && !is_whole)
+    if (const double error = unit_error(level, channel++); error != 0 && !is_whole)
       value += traced::about(0, error);
     if (!is_finite) value = unspecified(value);
   }

@@ -14,12 +14,12 @@ class Mipmap {
   int channels() const { return levels_.front().field.channels; }
   std::vector<traced::Number> sample(const std::vector<traced::Number>& coordinates,
                                      traced::Number lod) const;
-
- private:
   std::vector<traced::Number> at_level(size_t level,
                                        const std::vector<traced::Number>& coordinates) const;
+
+ private:
   traced::Number as_held(traced::Number lod) const;
-  double fixed_point_error(size_t level, int channel) const;
+  double unit_error(size_t level, int channel) const;
 
   std::vector<Texture> levels_;
   bool blends_;

@@ -55,6 +55,7 @@ VoxelMap::VoxelMap(nanovdb::Voxels listed)
     : lists_(std::make_shared<Lists>(std::make_shared<nanovdb::Voxels>(std::move(listed)))),
       values_(lists_->voxels->values),
       background_(lists_->voxels->background) {
+  options_.kind = lists_->voxels->kind;
   number_voxels();
 }
 
@@ -113,6 +114,11 @@ void VoxelMap::number_voxels() {
                     cube_of(voxel, by_leaf ? 8 : 1)});
   }
   for (const auto& path : ordered) numbers_.emplace(path.back(), numbers_.size());
+}
+
+int64_t VoxelMap::index_count() const {
+  return indexes_whole_leaves(options_.kind) ? 512 * std::ssize(lists_->leaves)
+                                             : std::ssize(lists_->voxels->ijk);
 }
 
 int64_t VoxelMap::linear_index(const Voxel& voxel) const {

@@ -23,7 +23,6 @@ Voxel cube_of(const Voxel& voxel, int64_t edge);
 class VoxelMap {
  public:
   explicit VoxelMap(const Case& c);
-  /// A grid of values.
   explicit VoxelMap(nanovdb::Voxels listed);
 
   /// The voxel's row in the case's or the file's list.
@@ -41,6 +40,8 @@ class VoxelMap {
 
   /// Whether one of the voxels in the same 8^3 cube is listed.
   bool is_in_leaf(const Voxel& voxel) const { return lists_->leaves.contains(cube_of(voxel, 8)); }
+  /// How many voxels have a linear index.
+  int64_t index_count() const;
   /// -1 for none.
   int64_t linear_index(const Voxel& voxel) const;
 

@@ -111,6 +111,8 @@ bool is_kept_before(const Coord& a, const Coord& b);
 /// is wrong. Lists each voxel that has an index, and each tile that is not the background.
 Grid parse_grid(Bytes buffer);
 
+/// Where each listed voxel's value lies in a value grid's buffer, in bytes.
+std::vector<int64_t> value_offsets(const Grid& grid);
 /// The voxel of a leaf whose value includes this byte of a value grid's buffer, if there is one.
 std::optional<Coord> voxel_at_byte(const Grid& grid, size_t byte);
 

@@ -240,6 +240,19 @@ Grid parse_grid(Bytes buffer) {
   return grid;
 }
 
+std::vector<int64_t> value_offsets(const Grid& grid) {
+  constexpr size_t kVoxels = 512;
+  const Layout& layout = layout_of(get<uint32_t>(grid.buffer, at::kType));
+  const size_t first = nodes_start(grid.buffer, 0) + layout.tables[0];
+  std::vector<int64_t> offsets;
+  offsets.reserve(grid.indices.size());
+  for (const size_t index : grid.indices) {
+    offsets.push_back(static_cast<int64_t>(first + index / kVoxels * layout.node_size(0) +
+                                           index % kVoxels * layout.value_size()));
+  }
+  return offsets;
+}
+
 std::optional<Coord> voxel_at_byte(const Grid& grid, size_t byte) {
   const Layout& layout = layout_of(get<uint32_t>(grid.buffer, at::kType));
   const size_t offset = byte - nodes_start(grid.buffer, 0);

@@ -25,17 +25,27 @@ Params::Words split(std::string_view text) {
 
 Sampler sampler_of(const std::string& name, const std::string& text) {
   Params::Words words = split(text);
-  Sampler sampler{.filter = words.front(), .normalized = words.back() == "normalized"};
+  Sampler sampler{.filter = words.front()};
+  for (int levels = 0; levels <= 16 && words.size() > 1; ++levels) {
+    for (const std::string_view filter : {"closest", "linear"}) {
+      if (words.back() == fmt::format("mip-{}:{}", filter, levels))
+        sampler.mipmap = {levels, filter == "linear"};
+    }
+  }
+  if (sampler.mipmap.levels != 1) words.pop_back();
+  sampler.normalized = words.back() == "normalized";
   if (sampler.normalized) words.pop_back();
   if (!words.empty()) sampler.address.assign(words.begin() + 1, words.end());
   const auto known = [](const std::string& mode) {
     return std::ranges::count(texture::kAddressNames, mode) > 0;
   };
   if ((sampler.filter != "closest" && sampler.filter != "linear") || sampler.address.empty() ||
-      !std::ranges::all_of(sampler.address, known)) {
+      !std::ranges::all_of(sampler.address, known) ||
+      (sampler.mipmap.levels != 1 && !sampler.normalized)) {
     throw InputError(fmt::format(
         "the sampler of '{}' is '{}'; expected closest or linear, then for each axis wrap, clamp, "
-        "mirror or border, and perhaps normalized, all parted by commas",
+        "mirror or border, and perhaps normalized, all parted by commas; after normalized, "
+        "mip-closest:N or mip-linear:N gives it N levels, from 2 to 16, or with 0 all",
         name, text));
   }
   return sampler;

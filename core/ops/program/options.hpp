@@ -8,6 +8,7 @@
 
 #include "core/model/case.hpp"
 #include "core/ops/program/objects.hpp"
+#include "core/ops/texture/mipmap.hpp"
 
 namespace adjudge::program {
 
@@ -18,6 +19,7 @@ struct Sampler {
   std::string filter;
   Params::Words address;  ///< One an axis.
   bool normalized = false;
+  texture::Mipmap mipmap;
 };
 
 struct Options {

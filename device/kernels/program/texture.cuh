@@ -5,7 +5,7 @@
 #include "host_cuda.hpp"
 #endif
 
-#include "../texture/sample.cuh"
+#include "../texture/mipmap.cuh"
 #include "texture.hpp"
 #include "values.cuh"
 
@@ -67,6 +67,35 @@ ADJUDGE_TASK void adj_texture_sample(const Texture& from, const Point& point, Po
   const texture::Cell<kDims, true> cell(from.sampler, same_bits<Vector<float, kDims>>(point));
   adj_point += same_bits<Point>(texture::coordinate_gradient(
       from, from.sampler, cell, same_bits<Vector<float, kComponents<Value>>>(seed)));
+}
+
+template <int Dims>
+ADJUDGE_TASK void to_next_level(Texture& from, texture::Sampler& sampler) {
+  const int size = from.format == TexelFormat::f32 ? 4 : from.format >= TexelFormat::u16 ? 2 : 1;
+  from.image.data = static_cast<const char*>(from.image.data) +
+                    size * texture::halve<Dims>(sampler, from.image.strides);
+}
+
+template <class Value, class Point>
+ADJUDGE_TASK Value texture_sample_lod(const Texture& from, const Point& point, float lod) {
+  constexpr int kChannels = kComponents<Value>;
+  const auto coords = same_bits<Vector<float, kComponents<Point>>>(point);
+  return same_bits<Value>(
+      from.linear
+          ? texture::sample_lod<kChannels, true>(from, from.sampler, from.mipmap, coords, lod)
+          : texture::sample_lod<kChannels, false>(from, from.sampler, from.mipmap, coords, lod));
+}
+
+template <class Value, class Point>
+ADJUDGE_TASK void adj_texture_sample_lod(const Texture& from, const Point& point, float lod,
+                                         Point& adj_point, float& adj_lod, const Value& seed) {
+  const auto coords = same_bits<Vector<float, kComponents<Point>>>(point);
+  const auto g = same_bits<Vector<float, kComponents<Value>>>(seed);
+  const auto gradient =
+      from.linear ? texture::lod_gradient<true>(from, from.sampler, from.mipmap, coords, lod, g)
+                  : texture::lod_gradient<false>(from, from.sampler, from.mipmap, coords, lod, g);
+  adj_point += same_bits<Point>(gradient.coords);
+  adj_lod += gradient.lod;
 }
 
 }  // namespace adjudge::kernels::program

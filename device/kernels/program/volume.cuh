@@ -141,6 +141,8 @@ ADJUDGE_TASK int volume_lookup_index(VolumeId id, int i, int j, int k) {
   return volume::Indices(grid_of(id)).index({i, j, k});
 }
 
+ADJUDGE_TASK int volume_voxel_count(VolumeId id) { return volume::Indices(grid_of(id)).count(); }
+
 template <class Value>
 ADJUDGE_TASK void volume_store(VolumeId id, int i, int j, int k, const Value& value) {
   values_of<Value>(id).store({i, j, k}, same_bits<volume::ValueOf<Values<Value>>>(value));

@@ -163,8 +163,7 @@ class Indices : public Tree {
   __device__ int index(const Block& block, const Coord& voxel) const {
     if (block.first == kNone) return kNone;
     const unsigned offset = pnanovdb_leaf_coord_to_offset(&voxel);
-    if (type_ != PNANOVDB_GRID_TYPE_ONINDEX && type_ != PNANOVDB_GRID_TYPE_ONINDEXMASK)
-      return block.first + offset;
+    if (!counts_active()) return block.first + offset;
     // Only active voxels count. The leaf has their number before each word of its mask but the
     // first.
     const unsigned word = offset / 64;
@@ -179,9 +178,20 @@ class Indices : public Tree {
     return index(find(region(voxel), voxel), voxel);
   }
 
+  /// How many voxels have an index.
+  __device__ int count() const {
+    const pnanovdb_tree_handle_t tree = pnanovdb_grid_get_tree(buffer_, header());
+    if (counts_active()) return static_cast<int>(pnanovdb_tree_get_voxel_count(buffer_, tree));
+    return pnanovdb_tree_get_node_count_leaf(buffer_, tree) * PNANOVDB_LEAF_TABLE_COUNT;
+  }
+
  private:
   static constexpr unsigned kFirstIndex = PNANOVDB_LEAF_BASE_SIZE;
   static constexpr unsigned kRanks = kFirstIndex + 8;
+
+  __device__ bool counts_active() const {
+    return type_ == PNANOVDB_GRID_TYPE_ONINDEX || type_ == PNANOVDB_GRID_TYPE_ONINDEXMASK;
+  }
 
   __device__ bool stores_indices() const {
     return type_ >= PNANOVDB_GRID_TYPE_INDEX && type_ <= PNANOVDB_GRID_TYPE_ONINDEXMASK;

@@ -9,6 +9,7 @@
 #include "core/ops/texture/options.hpp"
 #include "device/kernels/program/tasks.hpp"
 #include "device/kernels/program/texture.hpp"
+#include "device/launch/texture/levels.hpp"
 
 namespace adjudge::device::program {
 namespace {
@@ -153,12 +154,16 @@ class Stager {
       throw InputError(fmt::format(
           "'samplers' must give the texture '{}' a filter and {} address modes", name, dims));
     }
-    const Buffer buffer = staging_.input(name);
+    const adjudge::texture::Mipmap& mipmap = sampler->second.mipmap;
+    const int levels = adjudge::texture::count_levels(texels, mipmap.levels);
+    const Buffer buffer =
+        levels == 1 ? staging_.input(name) : upload_levels(staging_, name, levels);
     kernels::program::Texture texture{
         .image = {.data = buffer.pointer<const void>(), .channel_stride = buffer.strides.back()},
         .channels = static_cast<int>(texels.shape().back()),
         .format = static_cast<kernels::program::TexelFormat>(format - kTexelTypes.begin()),
-        .linear = sampler->second.filter == "linear"};
+        .linear = sampler->second.filter == "linear",
+        .mipmap = {levels - 1, mipmap.blends}};
     const auto& modes = adjudge::texture::kAddressNames;
     for (int axis = 0; axis < dims; ++axis) {
       const auto size = static_cast<int>(adjudge::texture::axis_size(texels, axis));

@@ -62,6 +62,7 @@ Outputs run(const Case& c, Staging& staging) {
   if (c.seeds) staging.launch_loaded({module, kernel.adjoint_entry()}, shape, {arguments});
   Outputs outputs = staging.finish();
   objects.restore(outputs);
+  if (!c.seeds) objects.read_volumes(staging, outputs);
   return outputs;
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/io/text.hpp"
+#include "core/ops/program/options.hpp"
 #include "core/ops/volume/options.hpp"
 #include "device/kernels/program/objects.hpp"
 #include "device/launch/mesh/tree.hpp"
@@ -26,6 +27,7 @@ class ObjectBuilder {
     for (const double group : part("groups").scalars()) groups_.push_back(static_cast<int>(group));
   }
 
+  nanovdb::Grid volume;      ///< Once it is built.
   std::map<int, int> roots;  ///< By group, once a tree is built.
 
   const void* build(const StagedObjects::StageArray& stage) {
@@ -39,8 +41,9 @@ class ObjectBuilder {
       case Object::Kind::volume:
         break;
     }
-    return upload(
-        blaming(fmt::format("in the inputs '{}.*'", object_.name), [&] { return build_volume(); }));
+    volume =
+        blaming(fmt::format("in the inputs '{}.*'", object_.name), [&] { return build_volume(); });
+    return upload(volume.buffer);
   }
 
  private:
@@ -133,9 +136,11 @@ class ObjectBuilder {
     return grid;
   }
 
-  /// A value grid, from the inputs of a volume case.
-  Bytes build_volume() const {
-    Case voxels{.op = "volume.lookup", .inputs = {{"at", Tensor::zeros(DType::i32, {0, 3})}}};
+  /// From the inputs of a volume case. Without values it numbers its active voxels.
+  nanovdb::Grid build_volume() const {
+    Case voxels{
+        .op = case_.has_input(object_.part("values")) ? "volume.lookup" : "volume.lookup_index",
+        .inputs = {{"at", Tensor::zeros(DType::i32, {0, 3})}}};
     const auto take = [&](Case& to, std::initializer_list<const char*> names) {
       for (const char* name : names) {
         if (case_.has_input(object_.part(name))) to.inputs[name] = part(name);
@@ -151,8 +156,7 @@ class ObjectBuilder {
     if (grid.has_input("matrix")) require_shape(grid, "matrix", {3, 3}, "[3,3]");
     if (grid.has_input("translation")) require_shape(grid, "translation", {3}, "[3]");
     return nanovdb::build_grid(adjudge::volume::listed_voxels(voxels),
-                               {.transform = adjudge::volume::listed_transform(grid)})
-        .buffer;
+                               {.transform = adjudge::volume::listed_transform(grid)});
   }
 
   const Object& object_;
@@ -168,6 +172,11 @@ StagedObjects::StagedObjects(const adjudge::program::Objects& objects, Staging& 
   for (const Object& object : objects.all) {
     ObjectBuilder builder(object, staging);
     ids_[objects.id_of(object.name)] = std::bit_cast<int64_t>(builder.build(stage));
+    if (const std::string values = object.part("values");
+        object.kind == Object::Kind::volume &&
+        adjudge::program::options_of(staging.the_case()).is_output(values))
+      stored_[values] = {address_of(objects.id_of(object.name)),
+                         nanovdb::value_offsets(builder.volume)};
     for (const auto& [input, tree] : objects.roots) {
       if (tree != object.name) continue;
       by_input_[input] = {builder.roots.begin(), builder.roots.end()};
@@ -184,6 +193,18 @@ std::optional<Tensor> StagedObjects::on_device(const std::string& name, const Te
   for (int64_t i = 0; i < numbers.count(); ++i)
     numbers.set_integer(i, numbering->second.at(numbers.integer_at(i)));
   return numbers;
+}
+
+void StagedObjects::read_volumes(Staging& staging, Outputs& outputs) const {
+  for (const auto& [name, grid] : stored_) {
+    const Tensor& before = staging.the_case().input(name);
+    Bytes bytes(before.count() * size_of(before.dtype()));
+    const size_t width = bytes.size() / std::max<size_t>(grid.offsets.size(), 1);
+    for (size_t row = 0; row < grid.offsets.size(); ++row)
+      staging.session().read(grid.address + grid.offsets[row],
+                             std::span(bytes).subspan(row * width, width));
+    outputs.outputs[name] = Tensor::from_bytes(before.dtype(), before.shape(), std::move(bytes));
+  }
 }
 
 void StagedObjects::restore(Outputs& outputs) const {

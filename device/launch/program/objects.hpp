@@ -26,10 +26,18 @@ class StagedObjects {
   std::optional<Tensor> on_device(const std::string& name, const Tensor& input) const;
   /// Turns those in the outputs back.
   void restore(Outputs& outputs) const;
+  /// Adds the values of the volumes that are results.
+  void read_volumes(Staging& staging, Outputs& outputs) const;
 
  private:
   using Numbering = std::map<int64_t, int64_t>;
 
+  struct Stored {
+    Address address;
+    std::vector<int64_t> offsets;  ///< Of each row of its values.
+  };
+
+  std::map<std::string, Stored> stored_;
   Numbering ids_{{0, 0}};
   std::map<std::string, Numbering> by_input_;
 };

@@ -8,6 +8,7 @@
 #include "device/kernels/texture/arguments.hpp"
 #include "device/launch/cuda_implementation.hpp"
 #include "device/launch/output_layout.hpp"
+#include "device/launch/texture/levels.hpp"
 
 namespace adjudge::device::texture {
 namespace {
@@ -165,12 +166,7 @@ Outputs sample_lod(const Case& c, Staging& staging) {
                                    column(staging.input("lod")).rows<const float>()};
   const LaunchShape shape = staging.shape_for(samples.count, kBlock);
   const auto image = [&] {
-    const Tensor& texels = c.input("texels");
-    Buffer buffer = staging.upload(
-        adjudge::texture::joined(adjudge::texture::mip_chain(texels, mipmap.levels)), "texels");
-    buffer.shape = texels.shape();
-    buffer.strides = row_major_strides(texels.shape());
-    return image_of<const void>(buffer);
+    return image_of<const void>(upload_levels(staging, "texels", mipmap.levels));
   };
   const auto out = [&] { return output_like(staging, "out", "coords").rows<float>(); };
   const std::string specialisation =

@@ -60,14 +60,21 @@ Demands demands_of(int64_t most_steps) {
   return {std::min(most_steps / 2, Demands().most_steps), most_steps};
 }
 
-std::string sampler_of(const Leaf& leaf, Random& random) {
-  // CUDA repeats a texture only under normalized coordinates.
-  const bool normalized = random.one_in(2);
+bool samples_levels(const Case& c) {
+  const auto program = reference::program::Program::of(c.params);
+  return program->typed(program->example()).primitives.contains("texture_sample_lod");
+}
+
+std::string sampler_of(const Leaf& leaf, bool has_levels, Random& random) {
+  // CUDA repeats a texture, and takes a mipmap, only under normalized coordinates.
+  const bool normalized = random.one_in(2) || has_levels;
   std::string text = leaf.name + (random.one_in(4) ? "=closest" : "=linear");
   for (int axis = 0; axis < leaf.type.rank; ++axis) {
     constexpr std::array kModes{",clamp", ",border", ",wrap", ",mirror"};
     text += kModes.at(random.integer(0, normalized ? 3 : 1));
   }
+  if (has_levels)
+    return text + (random.one_in(4) ? ",normalized,mip-closest:0" : ",normalized,mip-linear:0");
   return normalized ? text + ",normalized" : text;
 }
 
@@ -203,7 +210,8 @@ class Fitting {
     Params::Words samplers;
     for (const Leaf& leaf : leaves_) {
       Random random(seed_ ^ stable_hash(leaf.name));
-      if (leaf.type.kind == Kind::texture) samplers.push_back(sampler_of(leaf, random));
+      if (leaf.type.kind == Kind::texture)
+        samplers.push_back(sampler_of(leaf, samples_levels(c), random));
       if (leaf.type.kind != Kind::array && kept_.contains(leaf.name))
         c.inputs.insert(*kept_.find(leaf.name));
       if (c.has_input(leaf.name)) continue;

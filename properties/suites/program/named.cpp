@@ -216,41 +216,52 @@ def shifted(state: wp.uint32, by: float):
 }
 
 std::vector<Named> factors_and_levels() {
-  return {
-      {"factored", R"(
+  constexpr const char* kSystems =
+      "a: wp.array2d(dtype=float), b: Floats, y: wp.array2d(dtype=float), z: Floats";
+  return {{"factored", R"(
     i = wp.tid()
-    matrix = wp.tile_load(a[i], shape=(4, 4))
-    root = wp.tile_cholesky(matrix, fill_mode="upper")
-    wp.tile_store(z[i], wp.tile_lower_solve(wp.tile_transpose(root), wp.tile_load(b[i], shape=4)))
-    other = wp.tile_load(a[i], shape=(4, 4), offset=(4, 0))
+    matrix = wp.tile_load(a, shape=(4, 4), offset=(4 * i, 0))
+    wp.tile_store(y, wp.tile_cholesky(matrix, fill_mode="upper"), offset=(4 * i, 0))
+    rest = wp.tile_load(b, shape=4, offset=4 * i)
+    wp.tile_store(z, wp.tile_lower_solve(wp.tile_cholesky(matrix), rest), offset=4 * i)
+    other = wp.tile_load(a, shape=(4, 4), offset=(4 * i, 4))
     packed, swaps, info = wp.tile_lu(other)
-    wp.tile_store(y[i], packed)
+    wp.tile_store(y, packed, offset=(4 * i, 4))
     symmetric, pairs, zero = wp.tile_ldlt(other, fill_mode="upper")
-    wp.tile_store(y[i], symmetric, offset=(4, 0))
-    wp.tile_store(pivots[i], swaps)
-    wp.tile_store(pivots[i], pairs, offset=4))",
-       "a: wp.array3d(dtype=float), b: wp.array2d(dtype=float), y: wp.array3d(dtype=float), "
-       "z: wp.array2d(dtype=float), pivots: wp.array2d(dtype=int)"},
-      {"solved_in_place", R"(
+    wp.tile_store(y, symmetric, offset=(4 * i, 8))
+    wp.tile_store(pivots, swaps, offset=8 * i)
+    wp.tile_store(pivots, pairs, offset=8 * i + 4))",
+           "a: wp.array2d(dtype=float), b: Floats, y: wp.array2d(dtype=float), z: Floats, "
+           "pivots: wp.array(dtype=int)"},
+          {"transposed_factor", R"(
     i = wp.tid()
-    matrix = wp.tile_load(a[i], shape=(5, 5), storage="shared")
+    root = wp.tile_cholesky(wp.tile_load(a, shape=(2, 2), offset=(2 * i, 0)), fill_mode="upper")
+    rest = wp.tile_load(b, shape=2, offset=2 * i)
+    wp.tile_store(z, wp.tile_lower_solve(wp.tile_transpose(root), rest), offset=2 * i))",
+           kSystems},
+          {"solved_in_place", R"(
+    i = wp.tid()
+    matrix = wp.tile_load(a, shape=(5, 5), offset=(5 * i, 0), storage="shared")
     wp.tile_cholesky_inplace(matrix, fill_mode="upper", zero_opposite=False)
-    wp.tile_store(y[i], matrix)
-    rest = wp.tile_load(b[i], shape=5, storage="shared")
+    wp.tile_store(y, matrix, offset=(5 * i, 0))
+    rest = wp.tile_load(b, shape=5, offset=5 * i, storage="shared")
     wp.tile_cholesky_solve_inplace(matrix, rest, fill_mode="upper")
     wp.tile_upper_solve_inplace(matrix, rest)
-    wp.tile_store(z[i], rest))",
-       "a: wp.array3d(dtype=float), b: wp.array2d(dtype=float), y: wp.array3d(dtype=float), "
-       "z: wp.array2d(dtype=float)"},
-      {"filtered", R"(
+    wp.tile_store(z, rest, offset=5 * i))",
+           kSystems},
+          {"spectra", R"(
     i = wp.tid()
-    rows = wp.tile_load(x, shape=(2, 64), offset=(2 * i, 0))
+    rows = wp.tile_load(x, shape=(2, 32), offset=(2 * i, 0))
     wp.tile_fft(rows)
-    wp.tile_store(y, rows, offset=(2 * i, 0))
-    other = wp.tile_load(x, shape=(1, 64), offset=(2 * i, 0))
-    wp.tile_ifft(other)
-    wp.tile_store(z, other, offset=(i, 0)))",
-       "x: wp.array2d(dtype=wp.vec2), y: wp.array2d(dtype=wp.vec2), z: wp.array2d(dtype=wp.vec2)"}};
+    more = rows + wp.tile_load(x, shape=(2, 32), offset=(2 * i, 0))
+    wp.tile_ifft(more)
+    wp.tile_store(y, more, offset=(2 * i, 0)))",
+           "x: wp.array2d(dtype=wp.vec2), y: wp.array2d(dtype=wp.vec2)"},
+          {"levels_and_voxels", R"(
+    i = wp.tid()
+    y[i] = wp.texture_sample(image, x[i], dtype=float, lod=1.5 * x[i][0])
+    wp.volume_store_v(grid, i, 0, 1, wp.vec3(x[i][0], x[i][1], float(wp.volume_voxel_count(grid)))))",
+           "image: wp.Texture2D, grid: wp.uint64, x: wp.array(dtype=wp.vec2), y: Floats"}};
 }
 
 std::vector<Named> geometry() {

@@ -64,8 +64,8 @@ Case edges_of_levels(const Options& options, bool blends, int64_t levels) {
 }
 
 /// These kernels have their own copy of each address mode's paths.
-Case on_the_first_level(const Case& plain) {
-  return with_levels(plain, true, 1, std::vector<double>(plain.input("coords").extent(0)));
+Case between_two_levels(const Case& plain) {
+  return with_levels(plain, true, 2, std::vector(plain.input("coords").extent(0), 0.25));
 }
 
 void add_mipmapping(Catalogue& catalogue, const Options& options, Tier tier) {
@@ -80,11 +80,11 @@ void add_mipmapping(Catalogue& catalogue, const Options& options, Tier tier) {
   catalogue.add_boundary("one-level", edges_of_levels(options, true, 1), tier);
   suites.add("random", "typical", 4, typical_levels);
   suites.add("random", "every-cell", 4, [](const Options& o, Draw& draw) {
-    return on_the_first_level(every_cell(in_turn(o, draw.number()), draw));
+    return between_two_levels(every_cell(in_turn(o, draw.number()), draw));
   });
   if (!options.linear) {
     suites.add("random", "past-int", 4, [](const Options& o, Draw& draw, Random& random) {
-      return on_the_first_level(past_int_normalized(in_turn(o, draw.number()), draw, random));
+      return between_two_levels(past_int_normalized(in_turn(o, draw.number()), draw, random));
     });
   }
   catalogue.add(laws_at_once(suites.cases_of(typical_levels), 8));

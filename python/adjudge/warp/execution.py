@@ -164,6 +164,9 @@ class Execution:
         if isinstance(argument, Texture):
             return self._backend.texture(argument)
         if isinstance(argument, Volume):
+            if argument.memory is not None:
+                # A volume's id is the address of its buffer.
+                return self._object(source, argument.memory).ptr
             return self._backend.volume(argument)
         if isinstance(argument, Mesh):
             arrays = {n: self._object(source, b) for n, b in argument.buffers().items()}

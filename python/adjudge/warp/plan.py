@@ -72,6 +72,7 @@ class Volume:
     name: str
     buffer: bytes
     note: str = ""  # What it holds, for a script's reader.
+    memory: Buffer | None = None  # The buffer as bytes, if it is read back.
 
 
 @dataclass(eq=False)

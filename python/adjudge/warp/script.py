@@ -137,6 +137,9 @@ class _Writer:
             ]
             keywords += ["support_winding_number=True"] if argument.winding else []
             self.lines.append(f"{name} = wp.Mesh({', '.join(keywords)})")
+        elif isinstance(argument, Volume) and argument.memory is not None:
+            memory = self.expression(source, argument.memory)
+            self.lines.append(f"{name} = wp.Volume({memory}, copy=False)")
         elif isinstance(argument, Volume):
             data = _packed(argument.buffer, "uint8")
             self.lines += _comment(argument.note)

@@ -80,7 +80,7 @@ class _Arguments:
             return {k: inputs[f"{name}.{k}"] for k in keys if f"{name}.{k}" in inputs}
 
         if kind == "volume":
-            return Volume(name, self._case.grid(f"{name}.").buffer)
+            return self._volume(name)
         if kind == "bvh":
             return Bvh(name, parts("lowers", "uppers", "groups"))
         if kind == "grid":
@@ -95,6 +95,21 @@ class _Arguments:
         }
         return Mesh(name, **buffers, winding=True)
 
+    def _volume(self, name: str) -> Volume:
+        grid = self._case.grid(f"{name}.")
+        volume = Volume(name, grid.buffer)
+        if (output := f"{name}.values") in self._case.output_types:
+            values = self._case.inputs[output]
+            places = np.add.outer(grid.offsets, np.arange(values[:1].nbytes)).astype(
+                int
+            )
+            data = np.frombuffer(grid.buffer, np.uint8)
+            volume.memory = Buffer(f"{name}.bytes", data, "wp.uint8", written=True)
+            self.arrays[output] = Part(
+                volume.memory, finish=lambda after: after[places].view(values.dtype)
+            )
+        return volume
+
     def make(self, name: str, declared: Any, spelling: str) -> Argument:
         """`spelling` is an expression for `declared`, should that have no name."""
         case = self._case
@@ -107,11 +122,17 @@ class _Arguments:
             return buffer
         # A texture's type has fields too.
         if sampler := _settings(case, "samplers").get(name):
+            sampler, _, mipmap = sampler.partition(",mip-")
+            between, _, levels = mipmap.partition(":")
             kind, *modes = sampler.split(",")
-            address = [mode for mode in modes if mode != "normalized"]
-            texels = case.inputs[name]
             return Texture(
-                name, texels, kind == "linear", address, "normalized" in modes
+                name,
+                case.inputs[name],
+                kind == "linear",
+                [mode for mode in modes if mode != "normalized"],
+                "normalized" in modes,
+                int(levels or 1),
+                between == "linear",
             )
         if hasattr(declared, "vars"):
             fields = {
