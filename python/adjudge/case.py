@@ -27,7 +27,7 @@ class Grid(NamedTuple):
     index_count: int
     value_type: str  # Such as "f32x3"; empty for an index grid.
     # With a prefix: where each listed voxel's value lies in the buffer, in bytes.
-    offsets: Sequence[int] = ()
+    offsets: list[int]
 
 
 class MathValue(NamedTuple):
