@@ -57,6 +57,12 @@ Point difference(const Point& a, const Point& b) {
   return result;
 }
 
+Point difference(const Point& a, const Point& b, const Triangle& face) {
+  Point result = difference(a, b);
+  for (Number& x : result) x = within(x, x.error() + roundings(3) * longest_edge(face));
+  return result;
+}
+
 Number dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 bool is_clear_of_zero(Number x) { return 2 * x.error() < std::abs(x.value()); }

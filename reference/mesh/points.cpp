@@ -115,13 +115,10 @@ PointAnswer answer_on(const Mesh& mesh, const Vertices& positions, const Point& 
   const Corners corners = mesh.corners(feature.face, positions);
   const Point ab = difference(corners[1], corners[0]);
   const Point ac = difference(corners[2], corners[0]);
-  // An adjoint may start from the stored u and v, which place the point no better than this.
-  const double stored = roundings(2) * longest_edge(mesh.triangle(feature.face));
   Point along_ab;
   Point along_ac;
   for (int k = 0; k < 3; ++k) {
-    Point to_point = difference(point, corners[k]);
-    for (Number& x : to_point) x = within(x, x.error() + stored);
+    const Point to_point = difference(point, corners[k], mesh.triangle(feature.face));
     along_ab[k] = dot(ab, to_point);
     along_ac[k] = dot(ac, to_point);
   }

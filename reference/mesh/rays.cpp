@@ -213,7 +213,7 @@ RayAnswer answer_on(const Mesh& mesh, const Vertices& positions, const Ray& ray,
   const Number scale = 1 / ray.dir[z];
   Corners sheared;
   for (int k = 0; k < 3; ++k) {
-    const Point p = difference(corners[k], ray.start);
+    const Point p = difference(corners[k], ray.start, mesh.triangle(face));
     const Number along = p[z] * scale;
     sheared[k] = {p[x] - ray.dir[x] * along, p[y] - ray.dir[y] * along, along};
   }
