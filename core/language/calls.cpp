@@ -203,8 +203,11 @@ std::optional<Object> Checker::call_function(const Object& function, const Argum
     for (const Closure& closure : function.overloads | std::views::reverse) {
       const std::string& name = closure.definition->text;
       const syntax::Expression* native = host_.decorator(closure, "warp.func_native");
-      if (native == nullptr && host_.decorator(closure, "warp.func") == nullptr)
+      if (native == nullptr && host_.decorator(closure, "warp.func") == nullptr) {
+        if (!closure.definition->decorators.empty())
+          lack("'{}' is not marked @wp.func, and its decorator is not followed", name);
         refuse("'{}' cannot be called in a kernel: it is not a @wp.func", name);
+      }
       std::string reason;
       const std::optional<std::vector<Object>> fitted = fit(closure, arguments, leniency, reason);
       why = fmt::format("; on {}, {}{}",

@@ -1,5 +1,6 @@
 // Finding what a name of the host code is bound to.
 #include <algorithm>
+#include <ranges>
 
 #include "core/language/builtins.hpp"
 #include "core/language/host.hpp"
@@ -292,6 +293,11 @@ std::optional<Object> Host::changed(const std::string& name, const syntax::State
   const bool is_call = statement.targets.empty();
   const syntax::Expression& whole = is_call ? *statement.value : statement.targets[0];
   const syntax::Expression& owner = (is_call ? whole.operands[0] : whole).operands[0];
+  // A function stays itself when it gets an attribute.
+  if (whole.kind == syntax::Expression::Kind::attribute && syntax::dotted_name(owner) == name) {
+    const Object function = evaluate(owner, before);
+    return function.is(Kind::function) ? std::optional(function) : std::nullopt;
+  }
   if (whole.operands.size() != 2 || owner.kind != syntax::Expression::Kind::name ||
       owner.text != name || is_sequence(whole))
     return std::nullopt;
@@ -404,6 +410,15 @@ Object Host::name(const std::string& name, const Context& context) {
 Object Host::attribute(const Object& base, const std::string& name) {
   if (base.is(Kind::path) && top_of(base.text) == "warp")
     return module_named(base.text + "." + name);
+  if (base.is(Kind::function)) {
+    const auto [function, scope] = base.overloads.back();
+    for (const syntax::Statement* statement :
+         statements_about(*scope->body, function->text) | std::views::reverse) {
+      if (statement->kind == syntax::Statement::Kind::assign &&
+          syntax::dotted_name(statement->targets[0]) == function->text + "." + name)
+        return evaluate(*statement->value, {scope, statement->span.begin});
+    }
+  }
   const bool is_member = base.is(Kind::integer) && !base.overloads.empty() && name != "value";
   if (!base.is(Kind::host_class) && !base.is(Kind::module) && !is_member) return select(base, name);
   if (auto found = base.is(Kind::module) ? exported(base.text, name) : class_attribute(base, name))

@@ -295,7 +295,13 @@ std::optional<Object> Host::inspect(const std::string& path, const Arguments& ar
     return python::call(path, {{"", Object::of_items(iterate(first))}});
   if (path != "builtins.getattr" || arguments.size() < 2 || !arguments[1].object.is(Kind::text))
     return std::nullopt;
-  return attribute(first, arguments[1].object.text);
+  try {
+    return attribute(first, arguments[1].object.text);
+  } catch (const Refusal& refusal) {
+    // One with a place is about the attribute's value.
+    if (refusal.is_placed || !first.is(Kind::function) || arguments.size() < 3) throw;
+    return arguments[2].object;
+  }
 }
 
 void Host::require_transparent(const Closure& closure) {
@@ -371,7 +377,8 @@ Object Host::call_factory(const Closure& closure, const Arguments& arguments,
                                : Object{};
       const auto taken = statement.kind == syntax::Statement::Kind::branch
                              ? decide(statement, scope)
-                             : std::nullopt;
+                         : statement.text == "a match statement" ? std::optional(true)
+                                                                 : std::nullopt;
       if (!taken) lack("what '{}' returns cannot be evaluated while compiling", definition.text);
       if (auto result = run(*taken ? statement.body : statement.otherwise)) return result;
     }

@@ -194,7 +194,8 @@ Shape extents_of(const Object& given) {
 }
 
 const Type& type_named_by(const Object& object) {
-  if (object.is(Kind::path)) lack("{} is not a supported type", describe(object));
+  if (object.is(Kind::path) || object.is(Kind::host_class))
+    lack("{} is not a supported type", describe(object));
   if (!object.is(Kind::type)) refuse("{} is not a type", describe(object));
   return object.type;
 }
@@ -241,13 +242,16 @@ Object attribute(const Object& base, const std::string& name) {
       return Object::of_type(type.element ? *type.element : Type::of(type.scalar));
   }
   if (name == "ndim" && type.is(Type::Kind::array)) return Object::of_integer(type.rank);
-  if (name == "_length_" && type.is_number()) return Object::of_integer(type.count());
-  if (name == "shape" && !type.axes().empty()) {
+  if ((name == "_length_" && type.is_number()) || (name == "length" && type.is_composite()))
+    return Object::of_integer(type.count());
+  if ((name == "shape" || name == "_shape_") && !type.axes().empty()) {
     Object shape = Object::of_items({});
     for (const int64_t extent : type.axes()) shape.items.push_back(Object::of_integer(extent));
     return shape;
   }
-  refuse("{} has no attribute '{}'", describe(base), name);
+  if (base.has_value() || base.is_literal() || base.is(Kind::none))
+    refuse("{} has no attribute '{}'", describe(base), name);
+  lack("the attribute '{}' of {} is not known while compiling", name, describe(base));
 }
 
 Object subscript(const Object& base, const std::vector<Object>& indices) {

@@ -84,6 +84,10 @@ TEST(HostCode, KnowsNumPysConstantsAndRecords) {
       constant_after(np + "@dataclasses.dataclass\nclass C:\n    a: float\n    b: float = 2.0\n"
                           "A = C(1.0).b + C(3.0, b=40.0).b + C(a=500.0).a + C.b"),
       544);
+  EXPECT_EQ(constant_after("def f(): return 1.0\nf.b = 2.0\nA = f() + f.b + getattr(f, 'c', 4.0)"),
+            7);
+  EXPECT_EQ(constant_after("match 1 + 1:\n  case 1: A = 1.0\n  case 2: A = 2.0\n  case _: A = 3.0"),
+            2);
   EXPECT_EQ(constant_after("D = {**{'a': 1.0}, 'b': 2.0}\nD['a'] = 5.0\nA = sum(D.values())"), 7);
 }
 

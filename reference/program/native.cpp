@@ -10,6 +10,8 @@ namespace {
 /// By rank: how far each axis of a generated array reaches, since the snippet's indices are
 /// unknown.
 constexpr std::array<int64_t, 4> kNativeExtents{2048, 64, 32, 12};
+/// Those extents are for launches of at most so many threads or blocks.
+constexpr int64_t kMostNativeTasks = 128;
 
 void hand_over(const Value& value, const Launch& launch) {
   if (const auto* record = value.as<Record>()) {
@@ -17,6 +19,8 @@ void hand_over(const Value& value, const Launch& launch) {
   }
   const auto* array = value.as<Array>();
   if (array == nullptr) return;
+  if (launch.demands.every_path && count_of(launch.options.dim) > kMostNativeTasks)
+    throw Undetermined("too many threads would call a wp.func_native");
   for (size_t axis = 0; launch.demands.every_path && axis < array->axes.size(); ++axis)
     position_along(*array, axis, kNativeExtents.at(array->axes.size() - 1) - 1);
   for (const auto& input : launch.given.inputs) {

@@ -23,6 +23,9 @@ void add_spellings(Spellings& all, const Spellings& more) {
     if (all.size() < kMostSpellings && std::ranges::count(all, spelling) == 0)
       all.push_back(spelling);
   }
+  // It mostly stands for a default that is filled in on the way.
+  std::ranges::stable_partition(all,
+                                [](const std::string& spelling) { return spelling != "None"; });
 }
 
 std::string spelling_of_type(const Type& type) {
@@ -138,7 +141,7 @@ Spellings plain_values(Host& host, const std::string& name, const syntax::Expres
   if (annotation != nullptr) syntax::for_each_part(*annotation, consider);
   if (!values.empty()) return values;
   if (name.ends_with("dtype")) return {"wp.float32", "wp.vec3", "wp.int32"};
-  return {"4", "False", "0.5", "wp.float32", "(4, 4)", "wp.vec3", "None"};
+  return {"4", "False", "0.5", "wp.float32", "(4, 4)", "wp.vec4", "wp.mat44", "None"};
 }
 
 std::optional<Object> CallSites::value_of(const syntax::Expression& expression,

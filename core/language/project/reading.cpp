@@ -15,6 +15,8 @@ namespace {
 constexpr int kBlockOfAReading = 32;
 /// Outweighs any number of refused statements.
 constexpr int kWholeKernel = 1'000'000;
+/// Any value is better than none, even if the kernel then needs other types.
+constexpr int kMissingValue = 100;
 
 /// Looks up every name in the statements that a kernel depends on. The checker passes over dead
 /// branches, refused statements and strings, but Python needs their names to define the kernel.
@@ -254,9 +256,10 @@ Reading::Reading(const std::shared_ptr<Project>& project, const std::string& ker
 void Reading::note(const Refusal& refusal, int weight) {
   // To count a missing builtin would favour the arguments that rule its line out.
   const std::string_view message = refusal.what();
-  const bool is_of_host =
-      message.find("--bind") != message.npos || message.find("while compiling") != message.npos;
-  if (!refusal.is_lack || is_of_host || weight == kWholeKernel) faults_ += weight;
+  if (!refusal.wanted.empty() ||
+      (!refusal.is_lack && message.find(" cannot be called") != message.npos))
+    faults_ += kMissingValue;
+  if (message.find("the builtin wp.") == message.npos || weight == kWholeKernel) faults_ += weight;
   for (const std::string& name : refusal.wanted) {
     if (std::ranges::count(wanted_, name) == 0) wanted_.push_back(name);
   }

@@ -130,24 +130,54 @@ class StatementParser {
     Statement result{.kind = Statement::Kind::unsupported, .span = keyword.span};
     result.text =
         fmt::format("{} {} statement", keyword.text == "async" ? "an" : "a", keyword.text);
-    skip_to_colon();
     if (keyword.text == "match") {
-      in_.take();
+      const Expression subject = expressions_.several();
+      in_.expect(":");
       end_line();
       if (!in_.at(Token::Kind::indent)) in_.fail_expecting("an indented block");
-      for (in_.take(); !in_.at(Token::Kind::dedent); block(result.body)) {
-        if (in_.peek().text != "case") in_.fail_expecting("'case'");
-        skip_to_colon();
-      }
+      in_.take();
+      cases(subject, result.body);
       in_.take();
       return result;
     }
+    skip_to_colon();
     block(result.body);
     while (keyword.text != "with" && (in_.at("except") || in_.at("else") || in_.at("finally"))) {
       skip_to_colon();
       block(result.body);
     }
     return result;
+  }
+
+  /// The rest of a `match`, as a chain of branches.
+  void cases(const Expression& subject, Block& into) {
+    if (in_.at(Token::Kind::dedent)) return;
+    const Nesting nesting(in_, depth_, kMaxBlockDepth, "blocks and cases");
+    if (in_.peek().text != "case") in_.fail_expecting("'case'");
+    Statement result{.kind = Statement::Kind::branch, .span = in_.take().span};
+    result.value = pattern(subject);
+    block(result.body);
+    cases(subject, result.otherwise);
+    into.push_back(std::move(result));
+  }
+
+  /// The condition of a case, up to its colon. Only one value or `_` is kept.
+  Expression pattern(const Expression& subject) {
+    const Span span = in_.peek().span;
+    size_t end = 1;
+    while (in_.at(".", end) && in_.peek(end + 1).kind == Token::Kind::name) end += 2;
+    const bool is_name = end == 1 && in_.at(Token::Kind::name);
+    if (!in_.at(":", end) || (is_name && in_.peek().text != "_")) {
+      skip_to_colon();
+      return {.kind = Expression::Kind::unsupported, .span = span, .text = "this pattern"};
+    }
+    const Expression value = expressions_.single();
+    if (is_name) return {.kind = Expression::Kind::boolean, .span = span, .integer = 1};
+    return {.kind = Expression::Kind::compare,
+            .height = std::max(subject.height, value.height) + 1,
+            .span = span,
+            .operands = {subject, value},
+            .words = {"=="}};
   }
 
   bool at_opening() const { return in_.at("(") || in_.at("[") || in_.at("{"); }

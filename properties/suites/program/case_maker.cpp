@@ -322,14 +322,21 @@ Shape CaseMaker::widened(Shape dim) const {
 Case CaseMaker::awkward(Draw& draw) const {
   Random random = draw.stream();
   const Shape dim = dim_of(plain_.launch);
-  Case c = varied(draw, random, keeps_plain_dim_ ? dim : widened(dim));
+  // How far a native snippet reaches with more threads is not known.
+  const auto program = reference::program::Program::of(plain_.launch.params);
+  const auto& primitives =
+      program
+          ->typed(program->instance_for(plain_.launch.inputs,
+                                        adjudge::program::options_of(plain_.launch)))
+          .primitives;
+  const bool is_native = primitives.contains("native");
+  Case c = varied(draw, random, keeps_plain_dim_ || is_native ? dim : widened(dim));
   stir(c, draw);
 
   const adjudge::program::Options options = adjudge::program::options_of(c);
   // Warp's searches and pointers take an array to be contiguous, so their callers pass no views.
-  const auto program = reference::program::Program::of(c.params);
-  const auto& primitives = program->typed(program->instance_for(c.inputs, options)).primitives;
-  const bool takes_views = !primitives.contains("lower_bound") && !primitives.contains("pointer");
+  const bool takes_views =
+      !is_native && !primitives.contains("lower_bound") && !primitives.contains("pointer");
   c.wants.emplace();
   for (const Leaf& leaf : leaves_) {
     if (leaf.type.kind != Type::Kind::array) continue;

@@ -19,6 +19,7 @@ from adjudge.warp.pruning import (
     OPERATORS,
     Block,
     assignment,
+    blocks,
     bound,
     dotted_name,
     in_scope,
@@ -71,7 +72,7 @@ class Module:
                     self.stars.insert(0, other.removesuffix(".*"))
                 elif node not in fallbacks or own not in self.imports:
                     self.imports[own].add(other)
-            is_simple = isinstance(node, DEFINITIONS) or not hasattr(node, "body")
+            is_simple = isinstance(node, DEFINITIONS) or not any(blocks(node))
             if not self.paths_of(node) and (
                 is_simple or isinstance(node, (ast.For, ast.With))
             ):

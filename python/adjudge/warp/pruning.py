@@ -28,7 +28,7 @@ OPERATORS = {
 KNOWN_MODULES = {"warp", "math", "numpy", "typing", "enum"}
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
-_COMPOUND = (ast.If, ast.Try, ast.With, ast.For, ast.While)
+_COMPOUND = (ast.If, ast.Try, ast.With, ast.For, ast.While, ast.Match)
 _WARPS_MARKS = ("kernel", "func", "func_grad", "func_replay", "func_native")
 _METHOD_MARKS = ("staticmethod", "classmethod", "property")
 _CHANGING_METHODS = {"append", "extend", "insert", "update", "setdefault"}
@@ -37,8 +37,8 @@ _CHANGING_METHODS = {"append", "extend", "insert", "update", "setdefault"}
 def blocks(node: ast.stmt) -> Iterator[Block]:
     for field in ("body", "orelse", "finalbody"):
         yield getattr(node, field, [])
-    for handler in getattr(node, "handlers", []):
-        yield handler.body
+    for clause in getattr(node, "handlers", getattr(node, "cases", [])):
+        yield clause.body
 
 
 def in_scope(block: Block) -> Iterator[ast.stmt]:
@@ -61,6 +61,9 @@ def rewritten(block: Block, change: Callable[[ast.stmt], Block]) -> Block:
         if isinstance(whole, ast.Try):
             whole.handlers = [copy.copy(handler) for handler in whole.handlers]
             holders += whole.handlers
+        if isinstance(whole, ast.Match):
+            whole.cases = [copy.copy(case) for case in whole.cases]
+            holders += whole.cases
         found = False
         for holder in holders:
             for field in ("body", "orelse", "finalbody"):
