@@ -1,5 +1,6 @@
 """Kernels that are spread over a project, as Warp is given them."""
 
+import runpy
 import shutil
 import unittest
 
@@ -84,9 +85,8 @@ def linked(main, **modules):
     """The globals of the module that Warp would be given for `k`."""
     source = f"import warp as wp\n{main}\n@wp.kernel\ndef k():\n    return A\n"
     text, _ = isolate(Sources(source, "k.py", "k", modules=tuple(modules.items())))
-    names = {}
-    exec(text.replace("import warp as wp", "").replace("@wp.kernel", ""), names)
-    return names["k"]()
+    plain = text.replace("import warp as wp", "").replace("@wp.kernel", "")
+    return runpy.run_path(str(write("plain.py", plain)))["k"]()
 
 
 class Projects(unittest.TestCase):

@@ -340,12 +340,12 @@ std::optional<Object> Host::lookup_here(const std::string& name, const Context& 
       ask_for(name, fmt::format("is an argument of '{}'", scope->function->text), scope);
     return evaluate(*parameter->fallback, {scope->parent, scope->function->span.begin});
   }
+  for (const Definition& definition : definitions) use({definition.statement, scope});
   // In other files a bind replaces only constants.
   if (scope->takes_binds && !is_parameter &&
       (scope->file == globals()->file || !definitions.back().statement->targets.empty())) {
     if (auto value = given(binds_, name, modules_.at(scope->file->name))) return value;
   }
-  for (const Definition& definition : definitions) use({definition.statement, scope});
   const std::tuple key{scope, definitions.back().statement, name};
   try {
     if (!values_.contains(key)) values_.emplace(key, value_of(name, definitions, scope));

@@ -249,7 +249,7 @@ Reading::Reading(const std::shared_ptr<Project>& project, const std::string& ker
   std::ranges::stable_partition(wanted_,
                                 [&](auto& name) { return is_outside_input(name, found.scope); });
   for (const auto& [name, value] : arguments) {
-    if (file_->was_asked_for(name)) arguments_[name] = value;
+    if (file_->was_asked_for(name) && !binds.contains(name)) arguments_[name] = value;
   }
 }
 
@@ -285,7 +285,11 @@ void Reading::store(Params& params) const {
   Binds paths;
   for (const auto& [name, file] : uses.modules) {
     if (file == &project_->main()) continue;
-    modules[name] = lines.contains(name) ? Excerpt(file->module(), lines.at(name)).text() : "";
+    try {
+      modules[name] = Excerpt(file->module(), lines[name]).text();
+    } catch (const InputError&) {
+      modules[name] = file->text();  // So that the case shows the same mistake.
+    }
     paths[name] = file->path();
   }
   if (!modules.empty()) params.set("module", project_->main().name());

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudge.warp.library import PREAMBLE
-from adjudge.warp.linking import Module, link
+from adjudge.warp.linking import link
+from adjudge.warp.names import Module
 from adjudge.warp.origin import Origin
 from adjudge.warp.pruning import (
     Block,
@@ -297,7 +298,8 @@ def _other(sources: Sources, name: str, text: str) -> Module:
 def _isolate(sources: Sources) -> tuple[str, Origin]:
     name = sources.kernel.split(".")[-1]
     main = Module(sources.module, sources.name, _main(sources))
-    if sources.modules or sources.constants:
+    # Linking also has annotations evaluated in place, where a factory's names can be seen.
+    if sources.modules or sources.constants or sources.arguments:
         others = [_other(sources, *each) for each in sources.modules]
         placed = link(main, others, dict(sources.constants), name)
     else:
