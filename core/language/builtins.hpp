@@ -9,6 +9,7 @@
 //   splat(x)               Every component.
 //   reinterpret(x)         Its bytes.
 //   bit_count(x)
+//   grad(operands...)      Of the sum of the results of `callee`, by each operand.
 //   native(operands...)    A call of a wp.func_native.
 //   zeros(extents...), empty(extents...)    An array of the thread's own.
 //   pointer(array), array(extents..., pointer)

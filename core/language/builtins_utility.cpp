@@ -1,6 +1,7 @@
 // The types of the small builtins that belong to no family.
 #include "core/language/builtins.hpp"
 #include "core/language/python.hpp"
+#include "core/language/tiles/tiles.hpp"
 #include "core/language/values.hpp"
 
 namespace adjudge::language {
@@ -62,11 +63,29 @@ Checked make_array(const Call& call, const Binding& /*given*/) {
   return primitive(call.name, Type::array(element, rank), operands);
 }
 
+/// wp.grad(f) is a tuple of f, marked as that. Calling it comes here again, with f first.
+Checked gradient(const Call& call, const Binding& /*given*/) {
+  const Arguments& arguments = call.arguments;
+  if (arguments.empty()) return std::nullopt;
+  if (arguments.size() == 1) return Object::of_items({arguments[0].object}, call.name);
+  std::vector<Object> operands;
+  std::vector<Type> types;
+  for (const auto& [keyword, object] : std::span(arguments).subspan(1)) {
+    if (!keyword.empty()) lack("keywords in a call of wp.grad are not supported");
+    types.push_back(operands.emplace_back(runtime(object)).type);
+    if (!types.back().is_number()) lack("wp.grad by {} is not supported", types.back().name());
+  }
+  const Type type = types.size() == 1 ? types[0] : Type::tuple(types);
+  return calling(primitive(call.name, type, operands),
+                 function_applying(call, arguments[0].object, operands));
+}
+
 constexpr BuiltinRow kUtilityRows[] = {
     {"lower_bound", "arr value | arr arr_begin arr_end value", search_sorted},
     {"bit_count", "x", count_bits},
     {"cast", "a dtype", reinterpret},
     {"zeros empty array", "...", make_array},
+    {"grad", "...", gradient},
     {"unot", "a", logical_not},
     {"breakpoint", "", breakpoint},
 };

@@ -99,7 +99,9 @@ Object Checker::call(const syntax::Expression& expression, size_t results) {
     refuse("no overload of '{}' takes {}{}", function.overloads.back().definition->text,
            describe(given), why);
   };
-  if (callee.is(Kind::path)) {
+  const bool is_gradient = callee.is(Kind::tuple) && callee.text == "grad";
+  if (is_gradient) arguments.insert(arguments.begin(), {"", callee.items[0]});
+  if (callee.is(Kind::path) || is_gradient) {
     return call_builtin({name, arguments, results, &function_, block_size_,
                          location_of(expression.span), call_own});
   }

@@ -89,6 +89,7 @@ const std::map<std::string, std::string> kSampleArguments{
     {"lower_bound", "x, 1.0"},
     {"cast", "x[0], int"},
     {"breakpoint", ""},
+    {"grad", "wp.sin"},
     {"tile_randf tile_randi", "(2, 3), wp.rand_init(1)"},
     {"zeros empty", "(2, 3), float"},
     {"array", "x.ptr, (2, 3), wp.vec2"},

@@ -21,6 +21,7 @@ struct Call {
 Value call_primitive(const Call& call);
 /// An atomic, whose first argument is left out for the element that it works on.
 Value call_atomic(const Call& call, const Slot& element);
+Value call_gradient(const Call& call);
 /// A math builtin or a bitwise one, on numbers.
 Value call_math(const std::string& name, const std::vector<Value>& arguments, const Type& result);
 /// What a wp.func_native does is not known, so it leaves the launch open.

@@ -122,6 +122,7 @@ std::optional<Value> call_utility(const Call& call) {
     return Data::integer(thread.memory.address_of(call.array(0), thread.launch().given),
                          Scalar::u64);
   }
+  if (call.name == "grad") return call_gradient(call);
   if (call.name == "random") return call_random(call);
   if (call.name == "lower_bound") return Data::integer(search_sorted(call));
   if (call.name == "reinterpret") return reinterpret(call.data(0), call.node.type);

@@ -36,6 +36,21 @@ TEST(Casts, TakeOnlyBitsThatAreKnown) {
   EXPECT_THAT(Kernel{"\n    y[0] = float(wp.cast(x[0], wp.int64))"}.error(), HasSubstr("4 bytes"));
 }
 
+TEST(Gradients, AreTakenWithinAKernel) {
+  const Kernel kernel{.body = R"(
+    by_a, by_v, by_n = wp.grad(energy)(x[0], wp.vec2(x[1], x[2]), 5)
+    slope = wp.grad(wp.sqrt)
+    y[0] = by_a + float(by_n)
+    y[1] = by_v.y
+    y[2] = slope(x[2]))",
+                      .outputs = 3,
+                      .before =
+                          "@wp.func\ndef energy(a: float, v: wp.vec2, n: int):\n"
+                          "    return a * wp.length_sq(v) * float(n)"};
+  EXPECT_THAT(kernel.y(), ElementsAre(125, 80, 0.25));
+  EXPECT_EQ(kernel.backward().grads.at("x")[0].kind, Expectation::Kind::open);
+}
+
 TEST(OwnArrays, AreEachThreadsAndPassGradientsOn) {
   const Kernel kernel{.body = R"(
     i = wp.tid()

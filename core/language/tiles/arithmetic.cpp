@@ -29,40 +29,12 @@ Object applied(const Call& call, const Object& op, const Arguments& arguments) {
   refuse("{} cannot be called", describe(op));
 }
 
-/// `op` on an element of each tile. Literals stay in its body, and the rest are its parameters.
 std::shared_ptr<const Function> on_elements(const Call& call, const Object& op,
                                             const std::vector<Object>& operands) {
-  if (call.function == nullptr) refuse("wp.{} can be called only in a kernel", call.name);
-  Function function{.name = call.function->name,
-                    .where = call.function->where,
-                    .definition = call.function->definition};
-  Arguments arguments;
-  for (const Object& operand : operands) {
-    if (operand.is_literal()) {
-      arguments.push_back({"", operand});
-      continue;
-    }
-    const Type type = is_tile(operand) ? *operand.type.element : runtime(operand).type;
-    const size_t index = function.parameters++;
-    function.variables.push_back({fmt::format("x{}", index), type});
-    arguments.push_back({"", make({.kind = Node::Kind::variable, .type = type, .index = index})});
-  }
-  const Object result = runtime(applied(call, op, arguments));
-  if (!result.type.is_number() && !result.type.is(Type::Kind::structure))
-    refuse("the function gives {}, which a tile cannot hold", result.type.name());
-  locate(*result.node, call.where);
-  function.result = result.type;
-  function.body.push_back({Statement::Kind::return_value, call.where, result.node});
-  function.depth = 2 + (result.node->callee != nullptr ? result.node->callee->depth : 0);
-  function.note_contents();
-  if (function.is_cooperative) refuse("a function of elements cannot work on tiles");
-  return std::make_shared<Function>(std::move(function));
-}
-
-Object calling(Object primitive, std::shared_ptr<const Function> callee) {
-  primitive.node->callee = callee.get();
-  primitive.node->own_callee = std::move(callee);
-  return primitive;
+  std::shared_ptr<const Function> function = function_applying(call, op, operands);
+  if (!function->result.is_number() && !function->result.is(Type::Kind::structure))
+    refuse("the function gives {}, which a tile cannot hold", function->result.name());
+  return function;
 }
 
 Object mapped(const Call& call, const Object& op, std::vector<Object> operands) {
@@ -225,6 +197,39 @@ Checked scaled(const Call& call, const Object& tile) {
 }
 
 }  // namespace
+
+std::shared_ptr<const Function> function_applying(const Call& call, const Object& op,
+                                                  const std::vector<Object>& operands) {
+  if (call.function == nullptr) refuse("wp.{} can be called only in a kernel", call.name);
+  Function function{.name = call.function->name,
+                    .where = call.function->where,
+                    .definition = call.function->definition};
+  Arguments arguments;
+  for (const Object& operand : operands) {
+    if (operand.is_literal()) {
+      arguments.push_back({"", operand});
+      continue;
+    }
+    const Type type = is_tile(operand) ? *operand.type.element : runtime(operand).type;
+    const size_t index = function.parameters++;
+    function.variables.push_back({fmt::format("x{}", index), type});
+    arguments.push_back({"", make({.kind = Node::Kind::variable, .type = type, .index = index})});
+  }
+  const Object result = runtime(applied(call, op, arguments));
+  locate(*result.node, call.where);
+  function.result = result.type;
+  function.body.push_back({Statement::Kind::return_value, call.where, result.node});
+  function.depth = 2 + (result.node->callee != nullptr ? result.node->callee->depth : 0);
+  function.note_contents();
+  if (function.is_cooperative) refuse("a function of elements cannot work on tiles");
+  return std::make_shared<Function>(std::move(function));
+}
+
+Object calling(Object primitive, std::shared_ptr<const Function> callee) {
+  primitive.node->callee = callee.get();
+  primitive.node->own_callee = std::move(callee);
+  return primitive;
+}
 
 std::span<const BuiltinRow> tile_arithmetic_builtins() { return kArithmeticRows; }
 

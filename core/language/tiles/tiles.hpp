@@ -56,6 +56,12 @@ Object axis_of(const Object& axis, const Type& tile);
 Object position_of(const Object& position, int rank);
 /// `tile` with each element converted.
 Object with_elements_of(const Call& call, const Object& tile, const Type& element);
+/// `op`, a builtin or a function, on these operands, and on an element of each that is a tile.
+/// Literals stay in its body, and the rest are its parameters.
+std::shared_ptr<const Function> function_applying(const Call& call, const Object& op,
+                                                  const std::vector<Object>& operands);
+/// A primitive with this `callee`.
+Object calling(Object primitive, std::shared_ptr<const Function> callee);
 /// An operator of which an operand is a tile.
 Checked tile_arithmetic(const Call& call);
 

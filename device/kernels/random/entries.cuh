@@ -19,6 +19,12 @@ __device__ math::ScalarOf<X>& scalar_at(const Rows<void>& rows, long long item, 
 
 template <class X>
 __device__ X read(const Rows<void>& rows, long long item) {
+  if constexpr (math::kCount<X> == 4) {
+    if (rows.packed) {
+      const float4 whole = *reinterpret_cast<const float4*>(&scalar_at<X>(rows, item, 0));
+      return {whole.x, whole.y, whole.z, whole.w};
+    }
+  }
   return math::build<X>([&](int i) { return scalar_at<X>(rows, item, i); });
 }
 
@@ -33,7 +39,9 @@ struct Input {
   __device__ static void add_gradient(const Arguments& all, long long item, const X& share) {
     const Rows<void>& rows = all.gradients[kPlace];
     if (rows.data == nullptr) return;
-    math::for_each<X>([&](int i) { scalar_at<X>(rows, item, i) += math::component(share, i); });
+    // No other thread adds here, but an atomic makes one trip to memory where a sum makes two.
+    math::for_each<X>(
+        [&](int i) { atomicAdd(&scalar_at<X>(rows, item, i), math::component(share, i)); });
   }
 };
 
@@ -73,13 +81,13 @@ __device__ void adjoint_item(const Arguments& all, long long item, List<Inputs..
 /// `Varying` lists the inputs that have gradients.
 template <class Result, bool kAdvances, class Inputs, class Varying>
 __global__ void ADJUDGE_NAMED(apply_, ADJUDGE_CALL)(Arguments all) {
-  for_each_item(all.count, [&](long long item) {
-    if (!math::kSameType<Varying, List<>> && all.adjoint) {
-      adjoint_item<Result>(all, item, Inputs{}, Varying{});
-    } else {
-      forward_item<Result, kAdvances>(all, item, Inputs{});
-    }
-  });
+  if (!math::kSameType<Varying, List<>> && all.adjoint) {
+    for_each_item(all.count,
+                  [&](long long item) { adjoint_item<Result>(all, item, Inputs{}, Varying{}); });
+  } else {
+    for_each_item(all.count,
+                  [&](long long item) { forward_item<Result, kAdvances>(all, item, Inputs{}); });
+  }
 }
 
 }  // namespace adjudge::kernels::random

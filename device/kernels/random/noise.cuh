@@ -100,6 +100,9 @@ struct FirstOrder {
   }
 };
 
+template <int N>
+using Curl = Vec<float, N == 2 ? 2 : 3>;
+
 /// Also gives those of the noise's derivative along a direction. That is the Hessian times the
 /// direction, which takes far less than the whole Hessian.
 template <int N>
@@ -108,16 +111,22 @@ struct SecondOrder {
     Slope<N> noise;
     Slope<N> along;
   };
-  Vec<float, N> direction;
+  Curl<N> direction;  ///< It has no part along a fourth axis.
 
   ADJUDGE_MATH Both corner(const Vec<float, N>& gradient, const Vec<float, N>& offset) const {
-    return {{inner(gradient, offset), gradient}, {inner(gradient, direction), {}}};
+    return {{inner(gradient, offset), gradient},
+            {inner(math::part_of<Curl<N>>(gradient), direction), {}}};
   }
   ADJUDGE_MATH Both blend(const Both& a, const Both& b, int axis, float t) const {
     const Slope<N> rise = b.noise - a.noise;
-    Slope<N> along = raised(a.along, b.along - a.along, axis, fade(t), fade_slope(t));
-    along =
-        raised(along, rise, axis, fade_slope(t) * direction[axis], fade_bend(t) * direction[axis]);
+    const Slope<N> change = b.along - a.along;
+    Slope<N> along = raised(a.along, change, axis, fade(t), fade_slope(t));
+    // Corners give `along` no gradient, and the compiler would still multiply those zeros.
+    if (axis == 0) along.gradient = {change.value * fade_slope(t)};
+    if (axis < math::kCount<Curl<N>>) {
+      along = raised(along, rise, axis, fade_slope(t) * direction[axis],
+                     fade_bend(t) * direction[axis]);
+    }
     return {raised(a.noise, rise, axis, fade(t), fade_slope(t)), along};
   }
 };
@@ -128,16 +137,19 @@ template <int kAxes, int N, class Order>
 ADJUDGE_MATH auto blend_corners(const Order& order, const Cell<N>& cell, unsigned state,
                                 unsigned key, Vec<float, N> offset) {
   if constexpr (kAxes == 0) {
-    return order.corner(gradient_at_corner<N>(key), offset);
+    return order.corner(gradient_at_corner<N>(key ^ state), offset);
   } else {
     constexpr int kAxis = kAxes - 1;
-    // Warp adds the state to the last axis's key alone.
-    const unsigned salt = kAxes == N ? state : 0;
-    const auto lower =
-        blend_corners<kAxis>(order, cell, state, key ^ (cell.keys[kAxis][0] + salt), offset);
+    // Warp adds the state to the last axis's key. The other keys stay apart from that until the
+    // corner, so that both its sides, and all potentials, share their combinations.
+    const auto side = [&](unsigned own) {
+      constexpr bool kIsLast = kAxes == N;
+      return blend_corners<kAxis>(order, cell, kIsLast ? state + own : state,
+                                  kIsLast ? key : key ^ own, offset);
+    };
+    const auto lower = side(cell.keys[kAxis][0]);
     offset[kAxis] -= 1;
-    const auto upper =
-        blend_corners<kAxis>(order, cell, state, key ^ (cell.keys[kAxis][1] + salt), offset);
+    const auto upper = side(cell.keys[kAxis][1]);
     return order.blend(lower, upper, kAxis, cell.offset[kAxis]);
   }
 }
@@ -159,14 +171,11 @@ ADJUDGE_MATH void for_each_potential(unsigned& state, Visit visit) {
 #pragma unroll 1
 #endif
     for (int axis = 0; axis < 3; ++axis, unit = {unit[2], unit[0], unit[1]}) {
-      if (axis > 0) state = rand_init(static_cast<int>(state), axis == 1 ? 10019689 : 13112221);
+      if (axis > 0) state = pcg(state + (axis == 1 ? pcg(10019689) : pcg(13112221)));
       visit(state, unit);
     }
   }
 }
-
-template <int N>
-using Curl = Vec<float, N == 2 ? 2 : 3>;
 
 /// Of one component of the potential: its gradient, across `unit`.
 template <int N>
@@ -248,32 +257,25 @@ ADJUDGE_MATH void adj_curlnoise(unsigned state, Vec<float, N> point, unsigned oc
   // Each with its derivative, by the lacunarity or the gain.
   float frequency[] = {1, 0};
   float weight[] = {1, 0};
-  Vec<float, N> by_point{};
-  float by_lacunarity = 0;
-  float by_gain = 0;
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
   for (; octaves > 0; --octaves) {
     const detail::Cell<N> cell = detail::cell_of(point * frequency[0]);
+    detail::Slope<N> along{};
     detail::for_each_potential<N>(state, [&](unsigned own, const Vec<float, 3>& unit) {
       // Taking the curl is antisymmetric, so its transpose is its negative.
-      const detail::Curl<N> back = detail::curl_of(-g, unit);
-      detail::SecondOrder<N> order{};
-      math::for_each<detail::Curl<N>>([&](int i) { order.direction[i] = back[i]; });
-      const detail::Slope<N> along = detail::perlin(own, cell, order).along;
-      by_point += along.gradient * (weight[0] * frequency[0]);
-      by_lacunarity += detail::inner(along.gradient, point) * (weight[0] * frequency[1]);
-      by_gain += along.value * weight[1];
+      const detail::SecondOrder<N> order{detail::curl_of(g, unit)};
+      along = along - detail::perlin(own, cell, order).along;
     });
+    adj_point += along.gradient * (weight[0] * frequency[0]);
+    adj_lacunarity += detail::inner(along.gradient, point) * (weight[0] * frequency[1]);
+    adj_gain += along.value * weight[1];
     frequency[1] = frequency[1] * lacunarity + frequency[0];
     frequency[0] *= lacunarity;
     weight[1] = weight[1] * gain + weight[0];
     weight[0] *= gain;
   }
-  adj_point += by_point;
-  adj_lacunarity += by_lacunarity;
-  adj_gain += by_gain;
 }
 
 }  // namespace adjudge::kernels::random

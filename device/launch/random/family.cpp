@@ -38,7 +38,7 @@ Kernel kernel_for(const Overload& overload) {
 kernels::Rows<void> rows_of(const Buffer& buffer) {
   Shape strides = buffer.strides;
   strides.resize(2);
-  return {buffer.pointer<void>(), strides[0], strides[1]};
+  return {buffer.pointer<void>(), strides[0], strides[1], buffer.is_packed()};
 }
 
 Outputs launch(const Case& c, Staging& staging) {
@@ -60,6 +60,7 @@ Outputs launch(const Case& c, Staging& staging) {
   if (!arguments.adjoint || overload.is_differentiable())
     staging.launch(kernel_for(overload), staging.shape_for(arguments.count, kBlock), arguments);
   Outputs outputs = staging.finish();
+  outputs.profile.flushing_atomics = arguments.adjoint;
   outputs.deterministic = true;
   return outputs;
 }

@@ -9,6 +9,7 @@ constexpr int kKernelMemory = kInKernel | kMemory;
 constexpr int kKernelCalls = kInKernel | kCalls;
 constexpr int kKernelUpdates = kInKernel | kUpdates;
 constexpr int kKernelDraws = kInKernel | kDraws;
+constexpr int kKernelGeometry = kInKernel | kGeometry;
 constexpr int kKernelLoops = kInKernel | kLoops;
 
 // Each symbol's simplest rule comes first. A bare literal is never a float or an int by itself,
@@ -241,6 +242,12 @@ constexpr Rule kRules[] = {
     {'k', kKernelDraws, 1, "wp.lower_bound(y, 0, 3, x[i])"},
     {'b', kDraws, 6, "wp.randf($Z) < 0.5"},
 
+    {'f', kKernelGeometry, 14, "wp.length_sq(to_surface(mesh, $v))"},
+    {'f', kKernelGeometry, 14, "depth_at(mesh, $v)"},
+    {'f', kGeometry, 8, "gap_at($v)"},
+    {'v', kKernelGeometry, 3, "to_surface(mesh, $v)"},
+    {'i', kKernelGeometry, 6, "faces_near(mesh, $v)"},
+
     {'t', kTiles, 8, "wp.tile_load(table[i], shape=6)"},
     {'t', kTiles, 4, "wp.tile_load(y, shape=6, offset=$j)"},
     {'t', kTiles, 1, "wp.tile_arange(6, dtype=float)"},
@@ -295,6 +302,18 @@ constexpr Definition kDefinitions[] = {
                 "    pair.mass = $f\n    pair.offset = v * a\n    return pair", "favv"},
     {"weigh", "@wp.func\ndef weigh(pair: Pair):\n    return pair.mass * pair.offset.y + pair.offset[2]"},
     {"deposit", "@wp.func\ndef deposit(to: wp.array(dtype=float), k: int, a: float):\n    to[k] += a * a"},
+    {"to_surface", "@wp.func\ndef to_surface(id: wp.uint64, p: wp.vec3):\n"
+                   "    hit = wp.mesh_query_point_no_sign(id, p, 1.0e6)\n"
+                   "    return wp.mesh_eval_position(id, hit.face, hit.u, hit.v) - p"},
+    {"depth_at", "@wp.func\ndef depth_at(id: wp.uint64, p: wp.vec3):\n"
+                 "    hit = wp.mesh_query_ray(id, p, wp.vec3(0.11, 0.07, 0.13) - p, 1.0e6)\n"
+                 "    return hit.t if hit.result else -1.0"},
+    {"gap_at", "@wp.func\ndef gap_at(p: wp.vec3):\n"
+               "    return wp.closest_point_edge_edge(p, p + wp.vec3(1.0, 0.3, -0.2), "
+               "wp.vec3(0.9, -0.6, 1.7), wp.vec3(1.1, 1.4, 1.3), 1.0e-6)[2]"},
+    {"faces_near", "@wp.func\ndef faces_near(id: wp.uint64, p: wp.vec3):\n    found = int(0)\n"
+                   "    for face in wp.mesh_query_aabb(id, p - wp.vec3(0.4), p + wp.vec3(0.4)):\n"
+                   "        found += 1\n    return found % 5"},
 };
 
 constexpr std::string_view kKernelParameters[] = {
@@ -306,7 +325,7 @@ constexpr std::string_view kKernelParameters[] = {
     "own: wp.array(dtype=float)", "total: wp.array(dtype=float)", "tally: wp.array(dtype=int)",
     "peak: wp.array(dtype=int)", "moved: wp.array(dtype=wp.vec3)",
     "turned: wp.array(dtype=wp.mat22)", "out: wp.array2d(dtype=float)",
-    "marks: wp.array(dtype=int)",
+    "marks: wp.array(dtype=int)", "mesh: wp.uint64",
 };
 // clang-format on
 

@@ -32,6 +32,7 @@ enum Feature : uint16_t {
   kReuse = 512,
   kDraws = 1024,
   kTiles = 2048,  ///< The kernel has only statements on tiles.
+  kGeometry = 4096,
 };
 
 struct Rule {
