@@ -27,17 +27,18 @@ std::optional<Object> passed(const Object& object, const Type& pattern, int leni
 }
 
 /// Whether a snippet does nothing but wait for the block's threads.
-bool is_barrier(const std::string& snippet) {
+bool is_barrier(const std::string& snippet, int block_size) {
   std::string code;
   for (const std::string& line : split(snippet, "\n")) {
     const std::vector<std::string> words = words_of(line);
     if (!words.empty() && !words[0].starts_with('#')) code += fmt::to_string(fmt::join(words, ""));
   }
-  return code == "WP_TILE_SYNC();" || code == "__syncthreads();";
+  return code == "WP_TILE_SYNC();" || code == "__syncthreads();" ||
+         (block_size <= 32 && (code == "__syncwarp();" || code == "__syncwarp(0xffffffffu);"));
 }
 
 Object call_native(Host& host, const Closure& closure, const syntax::Expression& decorator,
-                   std::vector<Object> operands) {
+                   std::vector<Object> operands, int block_size) {
   const std::optional<syntax::Expression>& annotation = closure.definition->annotation;
   const bool gives = annotation && annotation->kind != syntax::Expression::Kind::none;
   const Type result = gives ? host.annotated_type(*annotation, closure) : Type::nothing();
@@ -45,8 +46,8 @@ Object call_native(Host& host, const Closure& closure, const syntax::Expression&
   std::erase_if(operands, [](const Object& operand) { return !operand.is(Kind::value); });
   try {
     if (!gives && operands.empty() && decorator.operands.size() > 1 &&
-        is_barrier(
-            host.evaluate(decorator.operands[1], {closure.scope, decorator.span.begin}).text))
+        is_barrier(host.evaluate(decorator.operands[1], {closure.scope, decorator.span.begin}).text,
+                   block_size))
       return primitive("tile_sync", result);
   } catch (const Refusal&) {
     return primitive("native", result);  // Only Python can put the snippet together.
@@ -216,7 +217,7 @@ std::optional<Object> Checker::call_function(const Object& function, const Argum
                         closure.definition->span.place().seen_from(function_.where.path), reason,
                         why);
       if (!fitted) continue;
-      if (native != nullptr) return call_native(host_, closure, *native, *fitted);
+      if (native != nullptr) return call_native(host_, closure, *native, *fitted, block_size_);
       const Function& candidate = functions_.instance(closure, name, *fitted, block_size_);
       const size_t count =
           candidate.result.is(Type::Kind::tuple) ? candidate.result.fields().size() : 1;

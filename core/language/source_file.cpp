@@ -268,4 +268,34 @@ std::optional<SourceFile::Setting> SourceFile::option(const Kernel& kernel,
   return reader.found;
 }
 
+std::optional<int> SourceFile::launched_block(const Kernel& kernel) const {
+  const std::scoped_lock lock(mutex_);
+  std::string name = kernel.definition().text;
+  std::optional<int> block;
+  const auto read = [&](const syntax::Expression& call) {
+    if (block || (!syntax::calls(call, "launch") && !syntax::calls(call, "launch_tiled"))) return;
+    const auto position = [&](const char* keyword) {
+      return static_cast<size_t>(std::ranges::find(call.words, keyword) - call.words.begin()) + 1;
+    };
+    if (position("block_dim") >= call.operands.size()) return;
+    const size_t launched = position("kernel") < call.operands.size() ? position("kernel") : 1;
+    if (call.operands[launched].text != name && !syntax::calls(call.operands[launched], name))
+      return;
+    try {
+      const Object size =
+          folded(host_->evaluate(call.operands[position("block_dim")], {kernel.closure.scope}));
+      if (size.is(Kind::integer) && size.integer >= 1 && size.integer <= 1024)
+        block = static_cast<int>(size.integer);
+    } catch (const Refusal&) {
+      block.reset();  // Only running the file would tell.
+    }
+  };
+  for (const auto* body : {kernel.closure.scope->body, &module_.body}) {
+    syntax::for_each_statement(
+        *body, [&](const syntax::Statement& statement) { syntax::for_each_part(statement, read); });
+    name = kernel.name.substr(0, kernel.name.find('.'));
+  }
+  return block;
+}
+
 }  // namespace adjudge::language

@@ -80,6 +80,8 @@ class SourceFile : public std::enable_shared_from_this<SourceFile> {
     Location where;
   };
   std::optional<Setting> option(const Kernel& kernel, const std::string& name) const;
+  /// The `block_dim` of a launch in the main file that names the kernel or its factory.
+  std::optional<int> launched_block(const Kernel& kernel) const;
 
  private:
   void find_kernels(const Scope* scope, const std::string& factory, bool is_script);

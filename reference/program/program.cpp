@@ -184,7 +184,7 @@ void run_kernel(Thread& thread) {
 
 bool tells_lanes_apart(const language::Function& kernel) {
   return std::ranges::any_of(kernel.primitives, [](const std::string& name) {
-    return name == "tile" || name == "untile" || name == "block_dim" ||
+    return name == "tile" || name == "untile" || name == "block_dim" || name == "tile_sync" ||
            name == "tile_from_thread" || name == "tile_random" ||
            name.starts_with("tile_scatter") || name.starts_with("tile_stack");
   });

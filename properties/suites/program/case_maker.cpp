@@ -9,6 +9,7 @@
 #include "core/ops/op.hpp"
 #include "core/ops/program/options.hpp"
 #include "properties/suites/data.hpp"
+#include "properties/suites/program/blocks.hpp"
 #include "properties/suites/program/untangle.hpp"
 #include "reference/program/program.hpp"
 
@@ -174,14 +175,21 @@ void CaseMaker::survey_source(const Program& program) {
       rank_ = std::clamp(static_cast<int>(statement.targets[0].operands.size()), rank_, 4);
     }
   });
-  // The last index is then a thread's place within its block.
-  if (rank_ > 1 && reference::program::tells_lanes_apart(program.typed(program.example()))) --rank_;
+  const Blocks blocks = blocks_for(program);
+  given_.tile_block = blocks.size;
+  Params& params = given_.partial.params;
+  if (!blocks.last_index_is_lane) return;
+  if (rank_ > 1) {
+    --rank_;
+  } else if (!params.has("dim")) {
+    params.set("plain_launch", true);
+  }
 }
 
 /// The launches to try. Beside fixed arrays it is the largest that stays within them.
 std::vector<Shape> CaseMaker::first_dims() const {
   if (given_.partial.params.has("dim")) return {dim_of(given_.partial)};
-  if (rank_ == 0) return {{1}};
+  if (rank_ == 0 || given_.partial.params.has("plain_launch")) return {{1}};
   const std::vector<Shape> usual{{7}, {4, 5}, {3, 4, 5}, {2, 3, 2, 3}};
   std::vector<Shape> dims;
   for (const Leaf& leaf : leaves_) {
@@ -307,13 +315,16 @@ Case CaseMaker::typical(Draw& draw) const {
   Shape dim = dim_of(plain_.launch);
   const bool tiled = plain_.launch.params.has("tile_block");
   for (int64_t& extent : dim) {
-    if (!keeps_plain_dim_) extent = tiled ? draw.integer(1, 2) : extent + draw.integer(-1, 2);
+    if (!keeps_plain_dim_)
+      extent =
+          tiled ? draw.integer(1, 2) * threads_a_step(plain_.launch) : extent + draw.integer(-1, 2);
   }
   return varied(draw, random, dim);
 }
 
 Shape CaseMaker::widened(Shape dim) const {
-  if (plain_.launch.params.has("tile_block")) return Shape(dim.size(), 2);
+  if (plain_.launch.params.has("tile_block"))
+    return Shape(dim.size(), 2 * threads_a_step(plain_.launch));
   dim[0] *= 1 + (2 * kBlock) / count_of(dim);
   if (rank_ == 1) dim[0] = std::max(dim[0], threshold_ + kBlock);
   return dim;

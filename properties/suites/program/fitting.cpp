@@ -24,7 +24,6 @@ constexpr int64_t kMaxElements = 1 << 20;
 constexpr int kMaxRounds = 12;
 /// So often an axis grows just enough. After that it doubles.
 constexpr int kExactRounds = 2;
-constexpr int64_t kTileBlock = 32;
 constexpr int64_t kTiledExtent = 16;
 
 /// `fresh`, with the values of `old` wherever both have an element.
@@ -228,7 +227,9 @@ class Fitting {
     }
     set_dim(c, dim_);
     objects_.add_to(c, seed_);
-    if (tiled_) c.params.set("tile_block", kTileBlock);
+    if (tiled_) c.params.set("tile_block", given_.tile_block);
+    if (const int64_t block = threads_a_step(c); !given_.partial.params.has("dim") && block > 1)
+      set_dim(c, {(dim_[0] + block - 1) / block * block});
     if (!samplers_.empty()) samplers = samplers_;
     if (!samplers.empty() && !c.params.has("samplers")) c.params.set("samplers", samplers);
     c.params.set("outputs", Params::Words());
@@ -278,6 +279,11 @@ class Fitting {
 };
 
 }  // namespace
+
+int64_t threads_a_step(const Case& c) {
+  const bool is_plain = c.params.has("plain_launch") && c.params.flag("plain_launch");
+  return is_plain && c.params.has("tile_block") ? c.params.integer("tile_block") : 1;
+}
 
 Type element_of(const Leaf& leaf) {
   return example_of(leaf.type.kind == Kind::array ? *leaf.type.element : leaf.type);

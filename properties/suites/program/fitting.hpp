@@ -19,7 +19,11 @@ struct Given {
   /// By argument. A shape leaves out the axes of an element.
   std::map<std::string, Shape> shapes;
   std::map<std::string, Interval> ranges;
+  int64_t tile_block = 32;  ///< If the kernel turns out to need one.
 };
+
+/// What the extent of a launch must be a multiple of, for its blocks to be whole.
+int64_t threads_a_step(const Case& c);
 
 struct Fitted {
   Case launch;  ///< A forward case, whose outputs are the arrays that it writes.

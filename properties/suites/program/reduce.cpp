@@ -259,7 +259,7 @@ Case reduce_source(Case c, const StillFails& still_fails, Budget& budget) {
 std::vector<SharedAxis> shared_axes(const Case& failing) {
   const Shape dim = dim_of(failing);
   std::vector<SharedAxis> axes;
-  for (int axis = 0; axis < std::ssize(dim); ++axis) {
+  for (int axis = 0; axis < std::ssize(dim) && threads_a_step(failing) == 1; ++axis) {
     SharedAxis& threads = axes.emplace_back();
     for (const auto& [name, tensor] : failing.inputs) {
       if (axis < tensor.rank() && tensor.extent(axis) == dim[axis]) {
