@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/language/binding.hpp"
 #include "core/language/syntax/outline.hpp"
 #include "core/language/syntax/walk.hpp"
 #include "core/model/error.hpp"
@@ -95,6 +96,8 @@ class Explanation {
     if (!found.overwrite.empty()) say(found.overwrite);
     if (!is_warp) return;
     const bool is_custom = blame_custom_gradients();
+    for (const reference::program::Instance& instance : trace_.instances)
+      blame_tiles(program_->typed(instance));
     try {
       const auto guess = [&](const std::string& name, const codegen::Type& annotation) {
         return instance_for(annotation, case_.input(name));
@@ -113,6 +116,42 @@ class Explanation {
       }
     } catch (const InputError&) {
       return;  // Our compiler takes less than Warp does.
+    }
+  }
+
+  /// Builtins that pass no gradient on, and tiles that change after a product has read them.
+  void blame_tiles(const language::Function& function) {
+    static const std::vector<std::string> kWithoutAdjoint = language::words_of(
+        "tile_full tile_from_thread tile_min tile_max tile_reduce tile_sort tile_diag_add "
+        "tile_scan_inclusive tile_scan_exclusive tile_scan_max_inclusive tile_scan_min_inclusive "
+        "tile_stack_push");
+    using language::Node;
+    if (!function.is_cooperative || !blamed_functions_.insert(&function).second) return;
+    std::map<size_t, int> factors;  // By variable, the line that first read it.
+    const auto visit = [&](const Node& node) {
+      const syntax::Line line = node.where.place();
+      if (node.callee != nullptr) blame_tiles(*node.callee);
+      if (std::ranges::count(kWithoutAdjoint, node.text) > 0 && !is_integer(node[0].type.scalar) &&
+          !node[0].is(Node::Kind::constant))
+        blame(line, fmt::format("Warp has no adjoint for wp.{}", node.text));
+      const bool multiplies = node.text == "mul" || node.text == "div" || node.text == "tile_map";
+      for (size_t i = 0; i < (node.text == "tile_matmul" ? 2
+                              : multiplies               ? node.operands.size()
+                                                         : 0);
+           ++i) {
+        if (node[i].is(Node::Kind::variable)) factors.emplace(node[i].index, line.number);
+      }
+      if (node.overwrites && node[1].is(Node::Kind::variable) && factors.contains(node[1].index)) {
+        blame(line, fmt::format("this changes the tile '{}', which the gradient of line {} needs",
+                                function.variables[node[1].index].name, factors.at(node[1].index)));
+      }
+      return false;
+    };
+    for (const language::Statement& top : function.body) {
+      top.for_each([&](const language::Statement& statement) {
+        if (statement.value && has_reached(trace_, reference::program::site_of(statement.where)))
+          statement.value->has(visit);
+      });
     }
   }
 
@@ -185,6 +224,7 @@ class Explanation {
   Diagnostic& diagnostic_;
   reference::program::Trace trace_;
   std::set<syntax::Line> blamed_;
+  std::set<const language::Function*> blamed_functions_;
   /// Each custom adjoint, and the function that it is for.
   std::map<reference::program::Site, std::pair<const syntax::Statement*, const syntax::Statement*>>
       custom_;
