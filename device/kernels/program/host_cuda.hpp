@@ -42,13 +42,6 @@ inline int __float_as_int(float x) { return program::same_bits<int>(x); }
 inline float __int_as_float(int x) { return program::same_bits<float>(x); }
 inline float __uint_as_float(unsigned x) { return program::same_bits<float>(x); }
 inline void __syncthreads() {}
-template <class T>
-void sincospi(T x, T* sine, T* cosine) {
-  const long double angle = x * 3.14159265358979323846264338327950288L;
-  *sine = static_cast<T>(std::sin(angle));
-  *cosine = static_cast<T>(std::cos(angle));
-}
-inline void sincospif(float x, float* sine, float* cosine) { sincospi(x, sine, cosine); }
 inline float __saturatef(float x) { return x > 0 ? min(x, 1.0F) : 0.0F; }
 inline int __float2int_rz(float x) {
   if (std::isnan(x)) return 0;

@@ -6,15 +6,33 @@
 namespace adjudge::kernels::tile {
 namespace detail {
 
-/// exp(i pi x). Angles in half turns need no reduction, and are exact for a power of two.
+/// Of x^Power, in the series of sin(pi x) or cos(pi x).
+template <int Power>
+inline constexpr double kSeries =
+    kSeries<Power - 1> * (Power % 2 == 0 ? -3.141592653589793 : 3.141592653589793) / Power;
+template <>
+inline constexpr double kSeries<0> = 1;
+
+/// Its terms from that power on, over that power. Up to x = 1/4, the rest is below half an ULP.
+template <int Power, class T>
+__device__ __forceinline__ T series_from(T squared) {
+  constexpr T kFirst = kSeries<Power>;
+  if constexpr (Power >= (kSame<T, float> ? 8 : 15)) {
+    return kFirst;
+  } else {
+    return fma(series_from<Power + 2>(squared), squared, kFirst);
+  }
+}
+
+/// exp(i pi x), for x within 2 of 0. Angles in half turns reduce exactly, and this needs none of
+/// the special cases of `sincospi`.
 template <class T>
 __device__ __forceinline__ Complex<T> turned_by(T x) {
-  Complex<T> z;
-  if constexpr (kSame<T, float>) {
-    sincospif(x, &z.im, &z.re);
-  } else {
-    sincospi(x, &z.im, &z.re);
-  }
+  const int quarters = static_cast<int>(rint(2 * x));
+  const T rest = x - static_cast<T>(quarters) * T{0.5};
+  Complex<T> z{series_from<0>(rest * rest), rest * series_from<1>(rest * rest)};
+  if ((quarters & 1) != 0) z = {-z.im, z.re};
+  if ((quarters & 2) != 0) z = {-z.re, -z.im};
   return z;
 }
 
