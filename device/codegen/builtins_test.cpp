@@ -14,6 +14,14 @@ namespace {
 
 constexpr const char* kNoError = "(nothing was thrown)";
 
+constexpr const char* kQueries = R"(j = int(0)
+    boxes = wp.bvh_query_aabb(bvh, g, p)
+    faces = wp.mesh_query_aabb(mesh, g, p)
+    near = wp.hash_grid_query(grid, p, 1.0)
+    tiled_boxes = wp.tile_bvh_query_aabb(bvh, g, p)
+    tiled_faces = wp.tile_mesh_query_aabb(mesh, g, p)
+    )";
+
 /// A kernel's last line, after which every kind of operand is at hand.
 std::string source_ending_in(const std::string& line) {
   return R"(import warp as wp
@@ -25,14 +33,8 @@ def k(x: wp.array[float], n: wp.array[int], tex: wp.Texture1D, f: wp.uint64, v: 
     q = wp.transform()
     t = wp.tile_ones((2, 2), float)
     r = wp.tile_zeros(2, int)
-    j = int(0)
-    boxes = wp.bvh_query_aabb(bvh, g, p)
-    faces = wp.mesh_query_aabb(mesh, g, p)
-    near = wp.hash_grid_query(grid, p, 1.0)
-    tiled_boxes = wp.tile_bvh_query_aabb(bvh, g, p)
-    tiled_faces = wp.tile_mesh_query_aabb(mesh, g, p)
-    )" + line +
-         "\n";
+    )" + std::string(line.find("query") == std::string::npos ? "" : kQueries) +
+         line + "\n";
 }
 
 std::string error_in_compiler(const std::string& line) {

@@ -58,6 +58,7 @@ struct Trace {
   std::set<Site> functions;  ///< The definitions that ran.
   /// By array, the lines that read it and that write it.
   std::map<std::string, std::set<syntax::Line>, std::less<>> readers, writers;
+  std::set<syntax::Line> missed_rays;  ///< Where a wp.mesh_query_ray hit nothing.
   /// Only of a single thread: each array and scalar that it read, in order.
   std::vector<std::pair<std::string, int64_t>> reads;
   int64_t steps = 0;  ///< The interpreter's.

@@ -109,6 +109,10 @@ class Explanation {
                              .unrolls_as_warp = true})
               .compile(options_.kernel);
       const bool has_own_fault = is_custom || !codegen::lint(*kernel.function).empty();
+      for (const syntax::Line line : trace_.missed_rays) {
+        if (!has_own_fault)
+          blame(line, "a ray misses here, and Warp gives a miss the gradient of a hit");
+      }
       for (const codegen::WarpDefect& defect : codegen::warp_defects(*kernel.function)) {
         if (!has_reached(trace_, reference::program::site_of(defect.span))) continue;
         blame(defect.span.place(),

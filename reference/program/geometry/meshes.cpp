@@ -111,6 +111,8 @@ class MeshCall {
     if (counts) return Data::integer(any_count(candidates));
     if (call_.name.ends_with("_anyhit")) return Data::truth(any_anyhit(candidates));
     const mesh::RayAnswer hit = any_answer(*items_.mesh, vertices("points"), ray, candidates);
+    if (!hit.result && call_.thread.is_traced())
+      call_.thread.launch().demands.trace->missed_rays.insert(call_.thread.line);
     return Record{{Data::truth(hit.result), float_of(hit.sign), Data::integer(hit.face),
                    float_of(hit.t), float_of(hit.u), float_of(hit.v), vector_of(hit.normal)}};
   }
