@@ -46,7 +46,7 @@ const std::map<std::string, Rule>& geometry_rules() {
     add("closest_point_edge_edge",
         {"mesh::@($0, *)", {"mesh::adj_@($0, *, $d0, $d1, $d2, $d3, $g0)"}, true});
     add("intersect_tri_tri", {"mesh::@($0, *)"});
-    add("bvh_get_group_root", {"@($0, $1)"});
+    add("bvh_get_group_root hash_grid_point_id", {"@($0, $1)"});
     add("bvh_query_aabb", {"tree_query(TreeQuery::kBox, $0, $1, $2, 0, $3)"});
     add("bvh_query_ray", {"tree_query(TreeQuery::kRay, $0, $1, $2, 0, $3)"});
     add("bvh_query_capsule", {"tree_query(TreeQuery::kRay, $0, *)"});
@@ -54,7 +54,6 @@ const std::map<std::string, Rule>& geometry_rules() {
     add("mesh_query_aabb", {"tree_query(TreeQuery::kBox, $0, $1, $2, 0, -1)"});
     add("mesh_query_sphere", {"tree_query(TreeQuery::kBallOnFaces, $0, $1, {}, $2, -1)"});
     add("hash_grid_query", {"@($0, *)"});
-    add("hash_grid_point_id", {"object_at<GridObject>($0).points[$1]"});
     add("query_next", {"query_next<TreeQuery>($0, *, $r0, $r1, $r2)"});
     add("hash_grid_query_next", {"query_next<GridQuery>($0, *, $r0, $r1, $r2)"});
     add("query_next_lane", {"@($0, task.index % kBlock, kBlock, $r0, $r1, $r2)"});

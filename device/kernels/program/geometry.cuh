@@ -65,6 +65,12 @@ ADJUDGE_TASK int bvh_get_group_root(ObjectId id, int group) {
   return low < tree.groups && tree.roots[low].group == group ? tree.roots[low].node : -1;
 }
 
+/// -1 in a grid without points.
+ADJUDGE_TASK int hash_grid_point_id(ObjectId id, int index) {
+  const int* points = object_at<GridObject>(id).points;
+  return points == nullptr ? -1 : points[index];
+}
+
 /// An iterator is plain numbers, so that a loop's checkpoints can hold it.
 using QueryState = Vec<int, 16>;
 

@@ -197,6 +197,7 @@ std::vector<ObjectUse> object_uses(const reference::program::Program& program) {
       }
       use.has_groups = use.has_groups || !use.roots.empty() || node.text == "bvh_get_group_root" ||
                        (queries_grid && node.operands.size() == 4);
+      use.asks_for_points = use.asks_for_points || node.text == "hash_grid_point_id";
       if (queries_grid) use.scalar = node[1].type.scalar;
     }
   }

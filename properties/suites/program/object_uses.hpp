@@ -14,6 +14,7 @@ struct ObjectUse {
   bool has_groups = false;
   std::set<std::string> roots;  ///< The arguments that are its roots.
   // Of a grid.
+  bool asks_for_points = false;  ///< By wp.hash_grid_point_id.
   language::Scalar scalar = language::Scalar::f32;
   std::string points;  ///< The array that it seems to be built over, if any.
 };

@@ -126,6 +126,12 @@ void ObjectMaker::declare(const Case& c) {
         words["roots"].push_back(fmt::format("{}={}", root, name));
       }
     }
+    // Kernels test for a grid that has not been built. The search for inputs may choose this one.
+    if (!use.asks_for_points) continue;
+    const std::string unbuilt = fmt::format("unbuilt{}", words["objects"].size() + 1);
+    words["objects"].push_back(unbuilt + "=grid");
+    uses_[unbuilt] = {.kind = use.kind};
+    kept_[unbuilt + ".points"] = Tensor::zeros(dtype_of(use.scalar), {0, 3});
   }
   for (const auto& [name, list] : words) params_->set(name, list);
 }

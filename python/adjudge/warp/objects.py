@@ -39,7 +39,7 @@ def statements(
         return [f"{name} = wp.Bvh({keywords})"]
     scalar = built.arrays["points"].dtype.name
     dtype = "" if scalar == "float32" else f", dtype=wp.{scalar}"
-    return [
-        f"{name} = wp.HashGrid(*{tuple(built.dims)}, device=device{dtype})",
-        f"{name}.build({keywords}, radius={built.cell_width!r})",
-    ]
+    lines = [f"{name} = wp.HashGrid(*{tuple(built.dims)}, device=device{dtype})"]
+    if built.arrays["points"].size > 0:
+        lines.append(f"{name}.build({keywords}, radius={built.cell_width!r})")
+    return lines

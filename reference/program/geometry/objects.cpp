@@ -85,6 +85,7 @@ Data root_of_group(const Call& call) {
 Data point_in_cell_order(const Call& call) {
   const Items& grid = items_of(call, Object::Kind::grid);
   const int64_t index = call.arguments[1].integer();
+  if (grid.count() == 0) return Data::integer(-1);
   if (index >= 0 && index < grid.count()) return Data::integer(grid.by_cell[index]);
   fault({Need::Kind::extent, grid.object.points, 0, std::max<int64_t>(index, -grid.count() - 1)},
         fmt::format("the index {} is out of range: the grid '{}' has {} points", index,
