@@ -74,9 +74,36 @@ Figures many_launches() {
            .least_advantage = 0.9}};
 }
 
+/// Recording a tape and judging it, with its kernels. Ten times the launches may take ten times as
+/// much, and a little more. The first run fills the caches, and is not counted.
+Figures long_tapes(const Setting& setting) {
+  const auto run = [&](const char* launches) {
+    return run_measured({installation_root() / "bin/adjudge", "check", "--device", "emulator",
+                         "--jobs", "1", "--out", setting.scratch / "out", "--script",
+                         installation_root() / "share/adjudge/bench/long_tape.py", "--", launches});
+  };
+  run("2");
+  const Finished shorter = run("1000");
+  const Finished longer = run("10000");
+  const auto linear = [](const char* id, const char* unit, double value, double tenth) {
+    return Figure{.id = id,
+                  .unit = unit,
+                  .value = value,
+                  .peer = "10 times a tenth",
+                  .peer_value = 10 * tenth,
+                  .least_advantage = 0.9};
+  };
+  return {{.id = "tape/1000/time", .unit = "s", .value = shorter.cpu_seconds, .limit = 120},
+          {.id = "tape/1000/memory", .unit = "MiB", .value = shorter.peak_mib},
+          linear("tape/10000/time", "s", longer.cpu_seconds, shorter.cpu_seconds),
+          linear("tape/10000/memory", "MiB", longer.peak_mib, shorter.peak_mib)};
+}
+
 }  // namespace
 
 void add_commands(Benchmarks& benchmarks, const Setting& setting) {
+  benchmarks.push_back(
+      {.id = "tape", .measure = [&setting] { return long_tapes(setting); }, .slow = true});
   benchmarks.push_back({.id = "run/launches", .measure = many_launches, .slow = true});
   for (const std::string name : {"quick", "full"})
     benchmarks.push_back({.id = "tier/" + name,

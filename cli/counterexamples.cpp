@@ -9,6 +9,7 @@
 #include "core/io/text.hpp"
 #include "core/model/error.hpp"
 #include "properties/judge/runner.hpp"
+#include "properties/tape/recording.hpp"
 #include "reports/publish.hpp"
 
 namespace adjudge::cli {
@@ -17,6 +18,7 @@ namespace fs = std::filesystem;
 
 void gather_counterexamples(Run& run, const fs::path& folder, const fs::path& out) {
   if (is_same_file(folder, out)) return;
+  properties::tape::register_op();
   for (Record& record : run.records) {
     if (record.counterexample.empty()) continue;
     const fs::path relative = fs::path(record.counterexample).lexically_normal();

@@ -31,7 +31,7 @@ void save_warp_scripts(Run& run, const std::filesystem::path& out,
                        const oracles::PythonOptions& options) {
   std::optional<oracles::WarpScribe> scribe;
   for (Record& record : run.records) {
-    if (record.counterexample.empty()) continue;
+    if (record.counterexample.empty() || !record.tape.empty()) continue;
     if (!scribe) scribe.emplace(options);
     Diagnostic& diagnostic = record.diagnostic;
     const std::string heading = fmt::format("{}, {}{}{}\n{}", record.id, name_of(record.direction),
@@ -44,6 +44,8 @@ void save_warp_scripts(Run& run, const std::filesystem::path& out,
       write_file_atomically(out / file, scribe->script(c, {heading, exact_results(c), cuda}));
       diagnostic.lines.push_back("as a Warp script: " + file.string());
     } catch (const Unsupported& cause) {
+      diagnostic.lines.push_back(fmt::format("there is no Warp script: {}", cause.what()));
+    } catch (const InputError& cause) {
       diagnostic.lines.push_back(fmt::format("there is no Warp script: {}", cause.what()));
     } catch (const Crash& cause) {
       diagnostic.lines.push_back(fmt::format("there is no Warp script: {}", cause.what()));

@@ -76,6 +76,11 @@ fs::path find_python(const fs::path& option) {
                                option.empty() ? "ADJUDGE_PYTHON" : "--python", chosen.string()));
 }
 
+std::vector<std::string> recording_command(const fs::path& folder, const fs::path& script,
+                                           const PythonOptions& options) {
+  return command_of(options.python, {"record", folder, script});
+}
+
 std::unique_ptr<Implementation> open_python_file(const fs::path& file,
                                                  const PythonOptions& options) {
   read_file(file);  // For its error, which is quicker and plainer than Python's.

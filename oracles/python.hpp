@@ -18,6 +18,10 @@ struct PythonOptions {
 
 /// The program that `PythonOptions::python` stands for. Throws InputError if there is none.
 std::filesystem::path find_python(const std::filesystem::path& option = {});
+/// Runs a Warp script, whose own arguments are to follow, and records it into `folder`.
+std::vector<std::string> recording_command(const std::filesystem::path& folder,
+                                           const std::filesystem::path& script,
+                                           const PythonOptions& options);
 
 /// A file that defines OPS and run. Throws InputError if it is missing or does not load.
 std::unique_ptr<Implementation> open_python_file(const std::filesystem::path& file,

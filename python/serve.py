@@ -1,6 +1,7 @@
 """Starts a Python worker. adjudge runs this, with `user FILE` or `warp TARGET CACHE`.
 
-With `builtins CACHE` it prints the registry of Warp instead.
+With `builtins CACHE` it prints the registry of Warp instead, and with `record FOLDER SCRIPT` it
+runs a user's script.
 """
 
 import importlib.machinery
@@ -32,6 +33,12 @@ def main() -> None:
     if importlib.util.find_spec("numpy") is None:
         sys.exit(f"{sys.executable} has no NumPy; --python chooses another Python")
     sys.dont_write_bytecode = True
+    if sys.argv[1] == "record":
+        import_package()
+        from adjudge.warp.recording.session import run_script
+
+        run_script(Path(sys.argv[2]), sys.argv[3], sys.argv[4:])
+        return
     # There is a worker for each job already.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")

@@ -2,7 +2,7 @@ find_package(ZLIB REQUIRED)
 
 # page/ becomes one string in page.inc. The scripts share a scope, in this order.
 set(script "")
-foreach(name dom model charts matrix main)
+foreach(name dom model charts matrix tape main)
   file(READ page/${name}.js text)
   string(APPEND script "${text}\n")
 endforeach()

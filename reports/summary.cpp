@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/io/json.hpp"
+#include "core/io/text.hpp"
 #include "core/ops/graph/graph.hpp"
 #include "reports/text.hpp"
 
@@ -129,8 +130,11 @@ std::string Report::replay_of(const Record& record) const {
     return fmt::format("adjudge.check(..., cases=[{}])", Json(file).text());
   }
   if (record.op == "run") return with_flags("adjudge run", run.replay_flags);
-  if (!record.counterexample.empty())
-    return replay_command(out / record.counterexample, run.replay_flags);
+  if (!record.counterexample.empty()) {
+    std::vector<std::string> flags = run.replay_flags;
+    for (std::string& flag : flags) flag = replace_all(flag, "--adjudge-", "--");  // From pytest.
+    return replay_command(out / record.counterexample, flags);
+  }
   return with_flags(fmt::format("adjudge check {} --tier {} --seed {}", shell_word(record.id),
                                 shell_word(run.tier), run.seed),
                     run.replay_flags);

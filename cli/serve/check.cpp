@@ -73,11 +73,7 @@ class FunctionCheck {
     } else {
       judge_variants();
     }
-    reports::note_vacuous_results(run_);
-    apply_shared_waivers(run_);
-    if (const std::string file = call_.at("baseline").text(); !file.empty())
-      reports::excuse_known(reports::load_baseline(file), run_);
-    if (call_.at("accepts").flag()) reports::excuse_known(reports::baseline_of(run_), run_);
+    excuse_as_asked(call_, run_);
     return reply();
   }
 
@@ -138,27 +134,7 @@ class FunctionCheck {
       wording.notes += reports::printable(note) + "\n";
     const reports::CheckSummary summary = reports::summarize_check(run_, options_.out, wording);
     reports::sort_run(run_);
-    if (const std::optional<JsonNode> sharing = call_.find("reports")) {
-      add_to_reports(run_, options_.out,
-                     {sharing->at("name").text(), sharing->at("replaces").flag(),
-                      sharing->at("since").number()});
-    }
-    const auto failure = [](const reports::CheckSummary::Failure& each) {
-      return Json::object({{"id", each.id},
-                           {"direction", each.direction},
-                           {"message", each.message},
-                           {"file", each.file}});
-    };
-    Json sharpness = Json::object();
-    for (const auto& [name, each] : summary.sharpness)
-      sharpness.add(name, Json::list({each.best, each.typical, each.elements}));
-    return json_message({{"ok", is_acceptable(run_)},
-                         {"passed", summary.passed},
-                         {"summary", summary.text},
-                         {"failures", Json::list_of(summary.failures, failure)},
-                         {"not_judged", summary.not_judged},
-                         {"sharpness", sharpness}},
-                        reports::json_of(reports::Report(run_, options_.out)).document());
+    return reply_to_check(call_, run_, summary);
   }
 
   Client& client_;
@@ -171,6 +147,39 @@ class FunctionCheck {
 };
 
 }  // namespace
+
+void excuse_as_asked(const JsonNode& call, Run& run) {
+  reports::note_vacuous_results(run);
+  apply_shared_waivers(run);
+  if (const std::string file = call.at("baseline").text(); !file.empty())
+    reports::excuse_known(reports::load_baseline(file), run);
+  if (call.at("accepts").flag()) reports::excuse_known(reports::baseline_of(run), run);
+}
+
+Message reply_to_check(const JsonNode& call, const Run& run, const reports::CheckSummary& summary) {
+  const std::filesystem::path out = call.at("out").text();
+  if (const std::optional<JsonNode> sharing = call.find("reports")) {
+    add_to_reports(run, out,
+                   {sharing->at("name").text(), sharing->at("replaces").flag(),
+                    sharing->at("since").number()});
+  }
+  const auto failure = [](const reports::CheckSummary::Failure& each) {
+    return Json::object({{"id", each.id},
+                         {"direction", each.direction},
+                         {"message", each.message},
+                         {"file", each.file}});
+  };
+  Json sharpness = Json::object();
+  for (const auto& [name, each] : summary.sharpness)
+    sharpness.add(name, Json::list({each.best, each.typical, each.elements}));
+  return json_message({{"ok", is_acceptable(run)},
+                       {"passed", summary.passed},
+                       {"summary", summary.text},
+                       {"failures", Json::list_of(summary.failures, failure)},
+                       {"not_judged", summary.not_judged},
+                       {"sharpness", sharpness}},
+                      reports::json_of(reports::Report(run, out)).document());
+}
 
 void serve_checks(Client& client) {
   client.on("check", [&client](const JsonNode& call, const Message& whole) {

@@ -17,6 +17,7 @@ namespace adjudge::cli {
 namespace {
 
 bool is_of_check(const Record& record, const std::string& name) {
+  if (record.op != graph::kOp) return record.id.ends_with("/script/" + name);
   return std::ranges::any_of(std::array{"/", ".config", ".gpu"}, [&](const char* after) {
     return record.id.starts_with(fmt::format("{}/{}{}", graph::kOp, name, after));
   });
@@ -44,8 +45,11 @@ void join_earlier_checks(Run& run, Run earlier, const Sharing& sharing) {
   std::string suffix;
   for (int number = 2; is_taken(sharing.name + suffix); ++number)
     suffix = fmt::format("-{}", number);
-  for (Record& record : run.records)
-    record.id.insert(graph::kOp.size() + 1 + sharing.name.size(), suffix);
+  for (Record& record : run.records) {
+    const size_t end_of_name =
+        record.op == graph::kOp ? graph::kOp.size() + 1 + sharing.name.size() : record.id.size();
+    record.id.insert(end_of_name, suffix);
+  }
   if (!earlier.records.empty() &&
       earlier.implementation.architecture != run.implementation.architecture)
     run.implementation.architecture.clear();

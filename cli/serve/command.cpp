@@ -9,6 +9,7 @@
 #include "cli/serve/client.hpp"
 #include "cli/serve/launcher.hpp"
 #include "cli/serve/mutate.hpp"
+#include "cli/serve/recording.hpp"
 
 namespace adjudge::cli {
 namespace {
@@ -27,6 +28,7 @@ ExitStatus serve_python() {
   Client client;
   KernelLauncher launcher(client);
   serve_checks(client);
+  serve_recordings(client);
   serve_mutation(client, launcher);
   client.serve();
   return kClean;

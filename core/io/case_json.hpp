@@ -25,6 +25,8 @@ void read_json(const JsonNode& node, TensorMap& tensors, const TensorCodec& code
 /// Reading does not validate the case, and leaves the key "expect" to the caller.
 void json_fields(JsonFields& field, Case& c, const TensorCodec& codec);
 
+Json write_json(const Params& params);
+void read_json(const JsonNode& node, Params& params);
 Json param_to_json(const Params::Value& value);
 
 }  // namespace adjudge

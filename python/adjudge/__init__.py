@@ -19,6 +19,7 @@ from adjudge.conformance import (
 )
 from adjudge.inputs import TensorSpec, tensor
 from adjudge.mutation import Mutant, MutationResult, mutate
+from adjudge.scripts import recording
 from adjudge.triton import attach_on_import
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "check",
     "cuda",
     "mutate",
+    "recording",
     "tensor",
 ]
 

@@ -110,6 +110,10 @@ def check(
     has_files = reply["failures"] or is_mutated
     if has_files and checking.out == settings.DEFAULT_OUT.absolute():
         (checking.out / ".gitignore").write_text("*\n")
+    return result_of(reply)
+
+
+def result_of(reply: Mapping[str, Any]) -> Result:
     return Result(
         ok=reply["ok"],
         summary=reply["summary"],

@@ -43,6 +43,22 @@ void check_input(const Leaf& leaf, const Tensor& tensor) {
   if (!mismatch.empty()) throw Fault(mismatch);
 }
 
+/// The array argument that `name` is another name for, or else `name`.
+std::string first_alias_of(const Case& c, const std::string& name) {
+  const std::map<std::string, std::string> aliases =
+      adjudge::program::settings_of(c.params, "aliases");
+  const auto found = aliases.find(name);
+  if (found == aliases.end()) return name;
+  if (aliases.contains(found->second)) fault("'aliases' makes '{}' an alias of an alias", name);
+  for (const auto& [input, tensor] : c.inputs) {
+    if (input != name && !input.starts_with(name + ".")) continue;
+    const Tensor& other = c.input(found->second + input.substr(name.size()));
+    if (other.dtype() != tensor.dtype() || other.shape() != tensor.shape())
+      fault("'{}' differs in type or shape from its alias", input);
+  }
+  return found->second;
+}
+
 Value argument_of(const std::string& name, const Type& type, const Launch& launch) {
   const Case& c = launch.given;
   if (type.kind == Kind::structure) {
@@ -50,6 +66,10 @@ Value argument_of(const std::string& name, const Type& type, const Launch& launc
     for (const auto& [field, own] : type.fields())
       record.fields.push_back(argument_of(fmt::format("{}.{}", name, field), own, launch));
     return record;
+  }
+  if (type.kind == Kind::array && c.params.has("aliases")) {
+    const std::string first = first_alias_of(c, name);
+    if (first != name) return argument_of(first, type, launch);
   }
   if (type.kind == Kind::texture) return Resource{name};
   if (type == Type::of(Scalar::u64) && !c.has_input(name))
@@ -79,7 +99,7 @@ Value argument_of(const std::string& name, const Type& type, const Launch& launc
 
 std::shared_ptr<const language::SourceFile> source_of(const Params& params) {
   using Kept = std::pair<Params, std::shared_ptr<const language::SourceFile>>;
-  constexpr size_t kKept = 16;
+  constexpr size_t kKept = 64;  // One step of a simulation may launch dozens of kernels.
   constexpr std::array kParams{"name",   "bind",  "arguments", "constants",
                                "module", "files", "modules",   "source"};
   static std::mutex mutex;

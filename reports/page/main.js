@@ -29,7 +29,7 @@ function failureCard(result, index) {
     html("pre", {}, (result.diagnostic ?? []).join("\n")),
     result.excuse && html("p", {}, `Does not fail the gate: ${result.excuse}`),
     commandLine(result.command),
-    inputsOf(result, index === 0 && result.order === 0));
+    !result.tape && inputsOf(result, index === 0 && result.order === 0));
 }
 
 function showList(section, title, items, render, first) {
@@ -184,6 +184,7 @@ async function main() {
     shown = filtered(report.results, filter);
     byId("shown").textContent = `${whole(shown.length)} of ${counted(report.results.length, "result")}`;
     showFailures(shown);
+    showTapes(shown);
     matrix.show(shown, order.value, {});
     detail.show(shown, {});
   });

@@ -155,6 +155,7 @@ void add_ops(std::vector<Op>& ops) {
                  {.name = "objects", .optional = true},
                  {.name = "ids", .optional = true},
                  {.name = "roots", .optional = true},
+                 {.name = "aliases", .optional = true},
                  {.name = "samplers", .optional = true}},
       .inputs = {{"*", "each of the kernel's arguments, by its name", true, true}},
       .outputs = {{"*", "each array in 'outputs', after the launch", true, true}},

@@ -51,6 +51,8 @@ LaunchShape shape_of(const codegen::Function& kernel, const Options& options, St
 }
 
 Outputs run(const Case& c, Staging& staging) {
+  if (c.params.has("aliases"))
+    throw CannotJudge("two of its arguments are one array; --impl warp-cuda runs that");
   const Options options = adjudge::program::options_of(c);
   const codegen::Kernel kernel = compile_kernel(c, options);
   const auto [arguments, objects] = stage_arguments(kernel, options, staging);

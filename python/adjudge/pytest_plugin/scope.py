@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pytest
@@ -12,11 +12,16 @@ import pytest
 from adjudge.pytest_plugin.names import FIXTURE, Names, is_within, paths_asked_for
 from adjudge.pytest_plugin.recorder import Collected
 
-_OP = "tensor.function"
+# What comes before a check's name in an id: that of a tensor function, and of a recording.
+_STEMS = ("tensor.function/", "*/script/")
+
+
+def _patterns(names: Iterable[str], sign: str = "") -> list[str]:
+    return [f"{sign}{stem}{name}" for name in names for stem in _STEMS]
 
 
 def patterns_of_tests(names: set[str]) -> list[str]:
-    return [f"{_OP}/{name}" for name in sorted(names)] or ["!*"]
+    return _patterns(sorted(names)) or ["!*"]
 
 
 def patterns_of_session(
@@ -46,13 +51,14 @@ def patterns_of_session(
         if "" in places or any(is_within(name, p) for p in places)
     }
     left_out = sorted(ignored.union(collected["tests"]) - ran)
-    exclusions = [f"!{_OP}/{name}" for name in left_out]
+    exclusions = _patterns(left_out, "!")
     # A file that pytest would not find by itself may have others like it.
     if missed != ignored or not all(
         p.is_dir() or _is_test_file(config, p) for p in asked
     ):
         return patterns_of_tests(places) + exclusions
-    return [_OP, *exclusions, f"!{_OP}/{FIXTURE}*"] if exclusions else []
+    fixtures = _patterns([f"{FIXTURE}*"], "!")
+    return [*_STEMS, *exclusions, *fixtures] if exclusions else []
 
 
 def _matches(path: Path, patterns: list[str]) -> bool:

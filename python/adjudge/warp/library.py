@@ -64,7 +64,7 @@ def _require_recent(version: str) -> None:
         )
 
 
-def _import_warp() -> Any:
+def import_warp() -> Any:
     try:
         wp: Any = importlib.import_module("warp")
         version = wp.config.version
@@ -82,7 +82,7 @@ def _import_warp() -> Any:
 
 class Library:
     def __init__(self, cache: Path) -> None:
-        self.wp = _import_warp()
+        self.wp = import_warp()
         self.version: str = self.wp.config.version
         self.folder = Path(str(self.wp.__file__)).parent
         self._files = _files_of(self.folder)

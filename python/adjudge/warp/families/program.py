@@ -55,6 +55,7 @@ class _Arguments:
         self._wp = library.wp
         self._types = library.internal("types")
         self.arrays: dict[str, Part] = {}
+        self._by_argument: dict[str, Buffer] = {}
         # By input: what its numbers stand for.
         self.references: dict[str, References] = {}
         kinds = _settings(case, "objects")
@@ -114,7 +115,11 @@ class _Arguments:
         """`spelling` is an expression for `declared`, should that have no name."""
         case = self._case
         if hasattr(declared, "ndim") and not isinstance(declared, type):
-            buffer = self._array(name, declared, spelling)
+            if first := _settings(case, "aliases").get(name):
+                if first not in self._by_argument:
+                    raise Refusal("input", f"'{name}' is an alias of no earlier array")
+                return self._by_argument[first]
+            buffer = self._by_argument[name] = self._array(name, declared, spelling)
             kind = self._types.concrete_array_type(declared)
             buffer.indexed = kind is self._wp.indexedarray
             if buffer.indexed and case.adjoint:
