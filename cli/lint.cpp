@@ -100,9 +100,12 @@ class Linter {
       const language::Object function = host.evaluate_path(named, {host.globals()});
       if (!function.is(language::Kind::function)) return nullptr;
       const auto [definition, scope] = function.overloads.back();
-      const std::string name = scope->function != nullptr
-                                   ? scope->function->text + "." + definition->text
-                                   : definition->text;
+      std::string name = scope->function != nullptr ? scope->function->text + "." + definition->text
+                                                    : definition->text;
+      for (const syntax::Statement& inner : definition->body) {
+        if (syntax::decorator_named(inner, "kernel") != nullptr)
+          name = definition->text + "." + inner.text;
+      }
       if (scope->file == &file.source->module()) return named_in(file, name);
       const auto [other, is_new] = imported_.try_emplace({scope->file->file, name});
       if (is_new) {

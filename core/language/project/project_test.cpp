@@ -79,7 +79,7 @@ TEST_F(Projects, FollowEveryFormOfImport) {
 TEST_F(Projects, KeepOnlyWhatIsNeededOnItsOwnLines) {
   write("pkg/util.py",
         "SECRET = 1\nclass C:\n    def host(self): SECRET\n    N = 1.0 / 0\nprint('host')");
-  write("pkg/broken.py", "this is not Python");
+  write("pkg/broken.py", "no Python here");
   EXPECT_THAT(testing::message_of([&] { constant("from .. import util, broken\nA = util.C.N"); }),
               HasSubstr("pkg/util.py:5:9: error: division by zero"));
   EXPECT_THAT(stored("pkg.util"), Not(HasSubstr("SECRET")));
