@@ -70,12 +70,15 @@ class Segments {
     }
 
     double drift = slide;
+    double spread = 0;  // By how much the distance can vary along the first segment.
     bool anywhere = false;
     if (!first_is_point && !second_is_point) {
       const Vector normal = cross(first_, second_);
       const double sine = length(normal) / (first_size * second_size);
       const double along = slide / (sine * sine);
-      drift += std::min(along, first_size) * sine;
+      // The lines' closest points may lie as far beyond an end as s can err.
+      drift += std::sqrt(2 * slide * std::min(along, first_size));
+      spread = first_size * sine;
       const double s = dot(normal, cross(second_, starts_)) / dot(normal, normal);
       anywhere = !(4 * along < first_size);
       if (!anywhere) {
@@ -87,7 +90,7 @@ class Segments {
       const auto [low, high] = std::minmax({t_for(0), t_for(1)});
       anywhere = anywhere && high >= -slide / second_size && low <= 1 + slide / second_size;
     }
-    const double ceiling = std::hypot(best, drift) + noise_;
+    const double ceiling = std::min(std::hypot(best, drift), best + slide + spread) + noise_;
     std::erase_if(pairs, [&](const auto& pair) { return pair.distance - noise_ > ceiling; });
     if (anywhere) pairs.push_back({Place::anywhere, Place::anywhere, best, ceiling - best});
     found.pairs.insert(found.pairs.end(), pairs.begin(), pairs.end());

@@ -19,6 +19,12 @@ std::vector<Entry> entries() {
   const Surface one{{{0, 0, 0}, {2, 0, 0}, {0, 2, 0}}, {{0, 1, 2}}};
   const Surface no_area{{{0, 0, 0}, {1, 0, 0}, {2, 0, 0}, {0, 0, 5}, {1, 0, 5}, {0, 1, 5}},
                         {{0, 1, 2}, {0, 0, 1}, {3, 4, 5}}};
+  const Surface thin{{{0, 0, 0}, {0.6, 0.8, 0}, {0.29992, 0.40006, 0}}, {{0, 1, 2}}};
+  std::vector<Row> on_thin;
+  for (Random random(1); on_thin.size() < 48;) {
+    const Vector p = inside_of(random, thin.triangle(0));
+    on_thin.push_back({p.x, p.y, p.z, 9});
+  }
   Surface cup = cube;
   cup.faces.erase(cup.faces.begin() + 2, cup.faces.begin() + 4);
   Surface twice = cube;
@@ -38,6 +44,7 @@ std::vector<Entry> entries() {
       {"query_point_no_sign", "limits", one, {{0.5, 0.5, 1, 1.00001}, {0.5, 0.5, 1, 0.99999}, {0.5, 0.5, 0, 0}, {0.5, 0.5, 1, NAN}}},
       {"query_point_no_sign", "not-finite", cube, {{NAN, 0, 0, 9}, {0, INFINITY, 0, INFINITY}, {0.25, 0.5, 2, 9}}},
       {"query_point_no_sign", "no-area-is-left-out", no_area, {{0.25, 0.25, 1, 9}, {0.25, 0.25, 1, 2}}},
+      {"query_point_no_sign", "on-a-thin-face", thin, on_thin},
       {"query_point_no_sign", "no-faces", {}, {{0, 0, 0, 9}}},
       {"query_point_no_sign", "no-queries", cube, {}},
       {"query_furthest_point_no_sign", "over-the-face", one, {{0.5, 0.25, 1, 0}}},
@@ -59,10 +66,14 @@ std::vector<Entry> entries() {
       {"query_ray_count_intersections", "no-faces", {}, {{0, 0, 0, 1, 0, 0}}},
       {"closest_point_edge_edge", "skew", {}, {{-1, 0, 0, 3, 0, 0, 0, -1, 1, 0, 1, 1, 1e-6}}},
       {"closest_point_edge_edge", "parallel", {}, {{0, 0, 0, 2, 0, 0, 1, 1, 0, 3, 1, 0, 1e-6}, {0, 0, 0, 2, 0, 0, 3, 1, 0, 5, 1, 0, 1e-6}}},
+      {"closest_point_edge_edge", "nearly-parallel", {},
+       {{-0.19360352, -0.56461936, -0.045578003, 0.0947876, 0.1875, -0.29125977, 0.08679199, -0.25012207, -0.07046509,
+         0.036636353, -0.38090682, -0.02771759, 0}}},
       {"closest_point_edge_edge", "points", {},
        {{1, 1, 0, 1, 1, 0, 0, 0, 0, 4, 0, 0, 0}, {0, 0, 0, 4, 0, 0, 1, 1, 0, 1, 1, 0, 0}, {0, 0, 0, 0, 0, 0, 1, 2, 2, 1, 2, 2, 0},
         {5, 1, 0, 5, 1, 0, 0, 0, 0, 4, 0, 0, 1e-6}}},
       {"intersect_tri_tri", "one-within-the-other", {}, {{0, 0, 0, 8, 0, 0, 0, 8, 0, 1, 1, 0, 2, 1, 0, 1, 2, 0}, {1, 1, 0, 2, 1, 0, 1, 2, 0, 0, 0, 0, 8, 0, 0, 0, 8, 0}}},
+      {"intersect_tri_tri", "large-and-apart", {}, {{0, 0, 0, 2e3, 0, 0, 0, 2e3, 0, 3e3, 3e3, -1e3, 3e3, 3e3, 1e3, 5e3, 4e3, 1e3}}},
       {"intersect_tri_tri", "small-and-apart", {}, {{0, 0, 0, 0.005, 0, 0, 0, 0.005, 0, 0, 0, 0.01, 0.005, 0, 0.01, 0, 0.005, 0.01}}},
   };
   // clang-format on
