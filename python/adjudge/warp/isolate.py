@@ -221,6 +221,13 @@ def _defining(
     return [*earlier, *later, factory, call]
 
 
+def _only_new(block: Block, earlier: Block) -> Block:
+    known = set().union(*map(stored, earlier))
+    return rewritten(
+        block, lambda n: [n] if is_marked(n, "kernel") or stored(n) - known else []
+    )
+
+
 def _as_imported(block: Block) -> Block:
     """Of what only its script or a type checker sees, a module keeps the new names."""
     flat: Block = []
@@ -234,13 +241,7 @@ def _as_imported(block: Block) -> Block:
             continue
         negated = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq)
         flat += node.body if negated else node.orelse
-        known = set().union(*map(stored, flat))
-        flat += rewritten(
-            node.orelse if negated else node.body,
-            lambda n, known=known: (
-                [n] if is_marked(n, "kernel") or stored(n) - known else []
-            ),  # type: ignore[misc]
-        )
+        flat += _only_new(node.orelse if negated else node.body, flat)
     return flat
 
 

@@ -158,8 +158,8 @@ class _Linker:
                 yield assignment(name, self._names.constants[target.path])
             elif target.kind == "outside" and self._names.is_available(target):
                 start = f"from {target.module} " if target.module else ""
-                alias = f" as {name}" if name != target.name else ""
-                yield ast.parse(f"{start}import {target.name}{alias}").body[0]
+                renamed = f" as {name}" if name != target.name else ""
+                yield ast.parse(f"{start}import {target.name}{renamed}").body[0]
         # `import warp.fem` lets `wp.fem` be named.
         for module in self._modules:
             used = set().union(*map(loaded, self._kept[module.name]))
