@@ -64,6 +64,9 @@ class Builder {
   Operand emit(Instruction instruction, const std::vector<Operand>& operands, const Type& result);
   /// Like `emit`, but where the operand is defined, and once for all uses.
   Operand emit_at_definition(Rule rule, const Operand& operand, const Type& result);
+  /// Has `emit_at_definition` give `known` for a value.
+  void know_at_definition(ValueId id, const Operand& known) { at_definitions_[id] = known; }
+  void use_shared(int bytes) { function_.shared_bytes = std::max(function_.shared_bytes, bytes); }
   void include(const std::string& header) { function_.headers.insert(header); }
 
   // Control flow. A jump sets flags, and what follows it is built under a branch on them.
@@ -84,8 +87,10 @@ class Builder {
   /// Ends the function.
   void finish(const Type& result);
 
-  /// Tiles that are transposed views of others, to the tile of each.
-  std::map<ValueId, ValueId> views;
+  /// The variables that outlast a `return`.
+  std::set<std::string> lasting;
+  /// Variables' values that have been read, for loops to tell whether poison matters.
+  std::set<ValueId> read;
 
  private:
   using Variables = std::map<std::string, Operand>;

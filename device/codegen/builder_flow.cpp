@@ -103,7 +103,8 @@ void Builder::jump(Exit exit) {
 }
 
 void Builder::return_with(const Operand& result) {
-  variables = {{kResult, {.items = {result}}}};
+  std::erase_if(variables, [&](const auto& variable) { return !lasting.contains(variable.first); });
+  variables[kResult] = {.items = {result}};
   jump(Exit::returns);
 }
 
@@ -206,6 +207,7 @@ void Builder::loop(const Operand& limit, const std::map<std::string, Type>& assi
   Variables outer = variables;
   for (const auto& [name, type] : assigned) {
     variables[name] = fresh(type);
+    if (outer.contains(name)) variables[name].poison = outer[name].poison;
     this->name(variables[name], name);
     for (const ValueId id : leaves_of(variables[name])) block.parameters.push_back(id);
   }
@@ -223,7 +225,7 @@ void Builder::loop(const Operand& limit, const std::map<std::string, Type>& assi
     const Operand& current = entry.at(name);
     const Operand next = variables.contains(name) ? variables.at(name) : current;
     const bool was_set = outer.contains(name);
-    if (was_set && !next.poison.empty())
+    if (was_set && !next.poison.empty() && read.contains(current.items.at(0).id))
       lack("after a trip of this loop, '{}' {}", name, next.poison);
     outer[name] = carry(loop, was_set ? outer[name] : zero(type), current, next, invariants);
     outer[name].poison = next.poison;

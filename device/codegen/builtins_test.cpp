@@ -235,9 +235,7 @@ TEST(Builtins, EachCompilesAndHasAReference) {
         EXPECT_EQ(error_in_reference(call), kNoError) << call;
         continue;
       }
-      EXPECT_TRUE(error == kNoError ||
-                  (name.starts_with("tile_") && error.find("not supported") != std::string::npos))
-          << call << error;
+      EXPECT_EQ(error, kNoError) << call;
       EXPECT_EQ(error_in_reference(call), kNoError) << call;
     }
   }

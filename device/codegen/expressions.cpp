@@ -25,7 +25,16 @@ std::vector<Operand> Lowering::operands_of(const Node& node, size_t first) {
   return node.map_operands([&](const Node& operand) { return value_of(operand); }, first);
 }
 
+Operand Lowering::variable(const std::string& name) {
+  const auto found = builder_.variables.find(name);
+  if (found == builder_.variables.end()) refuse("'{}' has no value here", name);
+  if (!found->second.poison.empty()) lack("'{}' {}", name, found->second.poison);
+  if (!found->second.items.empty()) builder_.read.insert(found->second.items[0].id);
+  return found->second;
+}
+
 Operand Lowering::evaluate(const Node& node) {
+  if (selects_in_tile(node)) return read_in_tile(node);
   switch (node.kind) {
     case Node::Kind::omitted:
       return {};
@@ -33,13 +42,8 @@ Operand Lowering::evaluate(const Node& node) {
       return node.type.is_number() ? builder_.constant(node.type, node.components) : Operand{};
     case Node::Kind::zero:
       return builder_.zero(node.type);
-    case Node::Kind::variable: {
-      const std::string& name = source_.variables[node.index].name;
-      const auto found = builder_.variables.find(name);
-      if (found == builder_.variables.end()) refuse("'{}' has no value here", name);
-      if (!found->second.poison.empty()) lack("'{}' {}", name, found->second.poison);
-      return found->second;
-    }
+    case Node::Kind::variable:
+      return variable(source_.variables[node.index].name);
     case Node::Kind::field:
     case Node::Kind::subscript: {
       const Operand base = reference_to(node[0]);
@@ -74,15 +78,21 @@ Operand Lowering::evaluate(const Node& node) {
         operands[0] = place;
         return apply(node, operands);
       }
-      [[fallthrough]];
-    case Node::Kind::call:
       return apply(node, operands_of(node));
+    case Node::Kind::call: {
+      const auto has_tiles = [](const auto& argument) { return holds_tiles(argument->type); };
+      if (std::ranges::any_of(node.operands, has_tiles) || uses_.leads_to_store(node))
+        return call_with_tiles(node);
+      return apply(node, operands_of(node));
+    }
     case Node::Kind::assignment: {
-      Operand value = value_of(node[0]);
-      if (node.overwrites && !node[1].is(Node::Kind::variable))
-        lack("changing a view of a tile is not supported");
-      if (node.overwrites) prepare_update(builder_, value_of(node[1]));
-      for (size_t i = 1; i < node.operands.size(); ++i) assign(node[i], value);
+      if (!node.overwrites && node[1].is(Node::Kind::variable) && selects_in_tile(node[1])) {
+        bind_view(node[1].index, node[0]);
+        return {};
+      }
+      Operand value = value_if_running(node[0]);
+      for (size_t i = 1; i < node.operands.size(); ++i)
+        node.overwrites ? overwrite(node[i], value) : assign(node[i], value);
       return value;
     }
     case Node::Kind::update:
@@ -94,16 +104,21 @@ Operand Lowering::evaluate(const Node& node) {
   throw *node.refusal;
 }
 
-Operand Lowering::apply(const Node& node, const std::vector<Operand>& operands) {
-  if (node.is(Node::Kind::builtin))
-    return lower_primitive({builder_, node, operands, unit_.block_size});
+std::shared_ptr<const Function> Lowering::callee_of(const Node& node) {
   if (node.callee->has_custom_gradient)
     lack("'{}' has a wp.func_grad, which is not supported", node.callee->name);
-  const std::shared_ptr<const Function> callee = unit_.lower(*node.callee);
+  std::shared_ptr<const Function> callee = unit_.lower(*node.callee);
   Function& caller = builder_.function();
   caller.headers.insert(callee->headers.begin(), callee->headers.end());
   caller.block_size = std::max(caller.block_size, callee->block_size);
   caller.shared_bytes = std::max(caller.shared_bytes, callee->shared_bytes);
+  return callee;
+}
+
+Operand Lowering::apply(const Node& node, const std::vector<Operand>& operands) {
+  const std::shared_ptr<const Function> callee = node.callee != nullptr ? callee_of(node) : nullptr;
+  if (node.is(Node::Kind::builtin))
+    return lower_primitive({builder_, node, operands, unit_.block_size, callee});
   return builder_.emit({.op = Op::call, .callee = callee}, operands, node.type);
 }
 
@@ -139,24 +154,31 @@ void Lowering::write(const Target& target, const Operand& value) {
 }
 
 void Lowering::assign(const Node& target, const Operand& value) {
-  if (target.is(Node::Kind::variable)) {
-    set_variable(target.index, value);
-  } else if (target.is(Node::Kind::record)) {
+  if (target.is(Node::Kind::record)) {
     for (size_t i = 0; i < value.items.size(); ++i) assign(target[i], value.items[i]);
+  } else if (target.is_in_tile()) {
+    store_element(target, "exch", value);
+  } else if (target.is(Node::Kind::variable)) {
+    if_running([&] { set_variable(target.index, value); });
   } else if (!target.is(Node::Kind::omitted)) {
-    const Target resolved = target_of(target);
-    builder_.span = target.where;
-    write(resolved, value);
+    if_running([&] {
+      const Target resolved = target_of(target);
+      builder_.span = target.where;
+      write(resolved, value);
+    });
   }
 }
 
 void Lowering::update(const Node& node) {
+  if (node[0].is_in_tile()) {
+    const bool is_atomic = !node.text.empty();
+    return store_element(node[0], is_atomic ? node.text : "exch",
+                         value_if_running(is_atomic ? node[1][1] : node[1]));
+  }
   const Target target = target_of(node[0]);
   std::vector<Operand> operands = operands_of(node[1], 1);
   builder_.span = node[0].where;
-  if (node[0].is_in_memory() && !node.text.empty() &&
-      atomic(builder_, node.text, {target.current, operands[1]}))
-    return;
+  if (!node.text.empty() && atomic(builder_, node.text, {target.current, operands[1]})) return;
   operands[0] = load(builder_, target.current);
   write(target, apply(node[1], operands));
 }

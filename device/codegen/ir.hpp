@@ -95,6 +95,8 @@ struct Instruction {
   Values results;
   Rule rule;
   std::shared_ptr<const Function> callee;
+  /// Of a call: it is made for each element of the tiles among its operands and results.
+  bool is_mapped = false;
   std::vector<Block> blocks;
   syntax::Span span;       ///< The expression that it comes from.
   syntax::Span statement;  ///< The statement around that.

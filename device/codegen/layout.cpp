@@ -44,13 +44,16 @@ std::string spelling_of(const Type& type) {
 }
 
 bool is_aggregate(const Type& type) {
-  return (type.is(Type::Kind::array) ? *type.element : type).layout != nullptr;
+  return (type.element ? *type.element : type).layout != nullptr;
 }
 
 language::Fields fields_of(const Type& aggregate) {
-  if (!aggregate.is(Type::Kind::array)) return aggregate.fields();
+  if (!aggregate.element) return aggregate.fields();
   language::Fields fields = aggregate.element->fields();
-  for (auto& field : fields) field.second = Type::array(field.second, aggregate.rank);
+  for (auto& [name, type] : fields) {
+    type = aggregate.is(Type::Kind::tile) ? Type::tile(type, aggregate.axes())
+                                          : Type::array(type, aggregate.rank);
+  }
   return fields;
 }
 

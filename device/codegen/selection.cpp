@@ -11,9 +11,6 @@
 namespace adjudge::codegen {
 namespace {
 
-/// Each thread gets its own copy of a tile that it indexes.
-constexpr int kMaxIndexedTile = 4096;
-
 using Indices = std::span<const Operand>;
 
 Indices indices_of(const Step& step) { return Indices(step.operands).subspan(1); }
@@ -158,27 +155,17 @@ Operand extract(Builder& builder, const Operand& whole, const Operand& first, co
       {whole, first}, part);
 }
 
-Operand spread(Builder& builder, const Operand& tile) {
-  const Type all = Type::vector(tile.type.scalar, tile.type.count() * tile.type.element->count());
-  if (all.count() > kMaxIndexedTile)
-    lack("indexing a tile of more than {} numbers is not supported", kMaxIndexedTile);
-  Function& function = builder.function();
-  if (function[tile.id].is_constant()) return builder.zero(all);
-  function.shared_bytes = std::max(function.shared_bytes, bytes_of(tile.type));
-  // The threads share their elements where the tile is made, since not all of them may get here.
-  return builder.emit_at_definition({"tile_spread($0)", {"adj_tile_spread($d0, $g0)"}}, tile, all);
+Operand first_component_of(Builder& builder, const Type& whole, const Step& step) {
+  if (std::ranges::any_of(indices_of(step), is_slice))
+    lack("assigning to a slice of a tile's element is not supported");
+  return position_of(builder, indices_of(step), whole.axes(), 1);
 }
 
 Operand select(Builder& builder, const Operand& base, const Step& step) {
   if (base.is_place()) return select_in_place(builder, base, step);
-  const Type& part = step.node->type;
   if (step.node->is(Node::Kind::field)) return base.items[step.node->index];
   if (base.type.is(Type::Kind::array)) return select_in_array(builder, base, indices_of(step));
-  if (!base.type.is(Type::Kind::tile)) return select_in_number(builder, base, step);
-  if (part.is(Type::Kind::tile)) lack("a view of a tile is not supported");
-  const Operand all = spread(builder, base);
-  return extract(builder, all,
-                 position_of(builder, indices_of(step), base.type.axes(), part.count()), part);
+  return select_in_number(builder, base, step);
 }
 
 Operand replace(Builder& builder, const Operand& base, const Step& step, const Operand& value) {

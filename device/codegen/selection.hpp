@@ -22,7 +22,7 @@ void store(Builder& builder, const Operand& place, const Operand& value);
 
 /// The part of a number that starts at the component `first`.
 Operand extract(Builder& builder, const Operand& whole, const Operand& first, const Type& part);
-/// All components of a tile as one vector, in every thread.
-Operand spread(Builder& builder, const Operand& tile);
+/// Where the part of a number that `step` selects starts.
+Operand first_component_of(Builder& builder, const Type& whole, const Step& step);
 
 }  // namespace adjudge::codegen

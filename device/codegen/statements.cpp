@@ -46,9 +46,7 @@ std::shared_ptr<Function> Unit::lower(const language::Function& source) {
 void Lowering::run() {
   Function& function = builder_.function();
   for (size_t i = 0; i < source_.parameters; ++i) {
-    const Operand parameter = builder_.fresh(source_.variables[i].type);
-    set_variable(i, parameter);
-    for (const ValueId id : leaves_of(parameter)) function.block.parameters.push_back(id);
+    set_variable(i, parameter_for(source_.variables[i].type));
   }
   std::map<size_t, uint32_t> last;
   for (const Statement& outer : source_.body) {
@@ -61,16 +59,33 @@ void Lowering::run() {
       });
     });
   }
-  for (const auto& [index, offset] : last)
-    last_mentions_.emplace(offset, source_.variables[index].name);
+  for (const auto& [index, offset] : last) {
+    // A tile may live on in a view, or for the caller.
+    if (!holds_tiles(source_.variables[index].type))
+      last_mentions_.emplace(offset, source_.variables[index].name);
+  }
+  for (const size_t index : uses_.changed_parameters)
+    builder_.lasting.insert(source_.variables[index].name);
+  if (unit_.is_in_step(source_)) begin_in_step();
   lower(source_.body);
+  if (in_step_) end_in_step();
   builder_.finish(source_.result);
+  for (const size_t index : uses_.changed_parameters) {
+    for (const ValueId id : leaves_of(variable(source_.variables[index].name)))
+      function.block.yields.push_back(id);
+  }
   if (function.block_size > 1) share_stores(function);
 }
 
 void Lowering::set_variable(size_t index, const Operand& value) {
   builder_.name(value, source_.variables[index].name);
   builder_.variables[source_.variables[index].name] = value;
+  for (const auto& [view, root] : uses_.roots) {
+    const auto found = builder_.variables.find(source_.variables[view].name);
+    if (root == index && found != builder_.variables.end())
+      found->second.poison =
+          "is a view of a tile whose name has gone to another, which is not supported";
+  }
 }
 
 void Lowering::lower(const std::vector<Statement>& body) {
@@ -88,6 +103,7 @@ void Lowering::drop_variables_before(const Statement& next) {
 
 void Lowering::lower(const Statement& statement) {
   builder_.span = builder_.statement = statement.where;
+  if (in_step_ && lower_in_step(statement)) return;
   const auto lower_body = [&] { lower(statement.body); };
   switch (statement.kind) {
     case Statement::Kind::expression:
@@ -127,14 +143,16 @@ void Lowering::lower(const Statement& statement) {
 void Lowering::lower_loop(const Statement& loop, const Operand& limit,
                           const std::function<void(const Operand&)>& body) {
   std::map<std::string, Type> assigned;
-  for (const size_t index : loop.assigned())
-    assigned.emplace(source_.variables[index].name, source_.variables[index].type);
+  for (const size_t index : uses_.changed_by(loop))
+    assigned.emplace(source_.variables[index].name, type_of_variable(index));
+  if (in_step_)
+    assigned.insert({{kWaiting, Type::of(Scalar::i32)}, {kReturnedValue, source_.result}});
   builder_.include("program/loop.cuh");
   builder_.loop(limit, assigned, body);
 }
 
 void Lowering::lower_for(const Statement& loop) {
-  const std::vector<Operand> bounds = value_of(*loop.value).items;
+  const std::vector<Operand> bounds = value_if_running(*loop.value).items;
   const bool reversed = loop.is_reversed();
   const std::optional<int64_t> start = builder_.integer_of(bounds[0]);
   const std::optional<int64_t> stop = builder_.integer_of(bounds[1]);
@@ -158,12 +176,21 @@ void Lowering::lower_for(const Statement& loop) {
   }
   const Operand length =
       builder_.emit(Op::compute, {"range_length($0, $1, $2)"}, bounds, Type::of(Scalar::u32));
-  lower_loop(loop, length, [&](const Operand& trip) {
+  const auto start_trip = [&](const Operand& trip) {
     std::vector<Operand> operands{bounds[0], bounds[2], trip};
     if (reversed) operands.push_back(length);
     const char* item = reversed ? "range_item($0, $1, $3 - 1 - $2)" : "range_item($0, $1, $2)";
     set_variable(loop.variable,
                  builder_.emit(Op::compute, {item}, operands, Type::of(Scalar::i32)));
+  };
+  if (in_step_) {
+    loop_in_step(
+        loop, [&](const Operand& trip) { return compare(builder_, "<", trip, length); },
+        start_trip);
+    return;
+  }
+  lower_loop(loop, length, [&](const Operand& trip) {
+    start_trip(trip);
     lower(loop.body);
   });
 }

@@ -98,12 +98,24 @@ class Writer : Listing {
                        symbol_of(function_, pass_), joined(parameters));
   }
 
+  /// `code` stands for the value `id`, or its adjoint.
+  std::string passed(const Instruction& call, ValueId id, const std::string& code) const {
+    return call.is_mapped && function_[id].type.is(Type::Kind::tile) ? code + ".held[slot]" : code;
+  }
+
   std::string call(const Instruction& instruction, Pass pass, const Words& more) {
     callees_.emplace_back(instruction.callee.get(), pass);
     Words arguments;
-    for (const ValueId id : instruction.operands) arguments.push_back(use(id));
+    for (const ValueId id : instruction.operands)
+      arguments.push_back(passed(instruction, id, use(id)));
     arguments.insert(arguments.end(), more.begin(), more.end());
-    return fmt::format("{}({})", symbol_of(*instruction.callee, pass), joined(arguments));
+    std::string code =
+        fmt::format("{}({})", symbol_of(*instruction.callee, pass), joined(arguments));
+    if (!instruction.is_mapped) return code;
+    const ValueId first = instruction.results[0];
+    if (more.empty() && pass != Pass::reverse)
+      code = passed(instruction, first, name(first)) + " = " + code;
+    return fmt::format("{}::for_each_held([&](int slot, int) {{ {}; }})", type(first), code);
   }
 
   // The forward pass, and the replay.
@@ -136,13 +148,15 @@ class Writer : Listing {
     Words outputs;
     for (const ValueId id : results.size() > 1 ? results : Values{}) {
       declare(id);
-      outputs.push_back(name(id));
+      outputs.push_back(passed(instruction, id, name(id)));
     }
+    if (instruction.is_mapped && results.size() == 1) declare(results[0]);
     const std::string code =
         instruction.callee
             ? call(instruction, pass_ == Pass::forward ? pass_ : Pass::replay, outputs)
             : expand(instruction.rule.forward, instruction);
-    results.size() == 1 && part.has(results[0]) ? define(results[0], code) : line("{};", code);
+    results.size() == 1 && part.has(results[0]) && !instruction.is_mapped ? define(results[0], code)
+                                                                          : line("{};", code);
   }
 
   void forward_branch(const Instruction& branch, const Slice& part) {
@@ -262,7 +276,8 @@ class Writer : Listing {
     Words adjoints;
     for (const Values* values : {&instruction.operands, &instruction.results}) {
       for (const ValueId id : *values) {
-        if (function_[id].type.is_differentiable()) adjoints.push_back(adjoint(id));
+        if (function_[id].type.is_differentiable())
+          adjoints.push_back(passed(instruction, id, adjoint(id)));
       }
     }
     line("{};", call(instruction, Pass::reverse, adjoints));

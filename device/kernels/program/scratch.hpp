@@ -35,4 +35,7 @@ ADJUDGE_SCRATCH int fourier_bytes(int rows, int n, int size) {
   return 2 * matrix_bytes(rows, n, size);
 }
 
+/// Where `count` keys lie, after as many positions.
+ADJUDGE_SCRATCH int keys_offset(int count) { return (count + 1) / 2 * 8; }
+
 }  // namespace adjudge::kernels::program

@@ -13,6 +13,29 @@
 
 namespace adjudge::kernels::program {
 
+/// A tile's origin in an array, where `indices` give each element's position along one axis.
+template <int Axis, class Origin, class Indices>
+struct Picked {
+  const Origin& origin;
+  const Indices& indices;
+};
+
+template <int Axis, class Origin, class Indices>
+ADJUDGE_TASK Picked<Axis, Origin, Indices> picked(const Origin& origin, const Indices& indices) {
+  return {origin, indices};
+}
+
+template <int Rank>
+ADJUDGE_TASK long long index_along(const Vec<int, Rank>& origin, int axis, int, int position) {
+  return static_cast<long long>(origin[axis]) + position;
+}
+
+template <int Axis, class Origin, class Indices>
+ADJUDGE_TASK long long index_along(const Picked<Axis, Origin, Indices>& from, int axis, int slot,
+                                   int position) {
+  return index_along(from.origin, axis, slot, axis == Axis ? from.indices.held[slot] : position);
+}
+
 template <class T, int Block, int... Extents>
 struct Tile {
   using Item = T;
@@ -38,8 +61,8 @@ struct Tile {
   }
 
   /// Calls body(slot, element of the array) for those that lie within the array.
-  template <class Body>
-  ADJUDGE_TASK static void for_each_in(const Array<T, kRank>& array, const Vec<int, kRank>& origin,
+  template <class Origin, class Body>
+  ADJUDGE_TASK static void for_each_in(const Array<T, kRank>& array, const Origin& origin,
                                        Body body) {
     for_each_held([&](int slot, int element) {
       constexpr int kExtents[] = {Extents...};
@@ -47,7 +70,7 @@ struct Tile {
       bool inside = true;
       ADJUDGE_UNROLL
       for (int axis = kRank - 1; axis >= 0; --axis) {
-        const long long index = static_cast<long long>(origin[axis]) + element % kExtents[axis];
+        const long long index = index_along(origin, axis, slot, element % kExtents[axis]);
         element /= kExtents[axis];
         inside &= index >= 0 && index < array.shape[axis];
         advance(moved, axis, index);
@@ -88,6 +111,14 @@ ADJUDGE_TASK Result tile_map(Function function, const Operands&... operands) {
   return result;
 }
 
+/// The tile whose element e is function(e).
+template <class Result, class Function>
+ADJUDGE_TASK Result tile_generate(Function function) {
+  Result result{};
+  Result::for_each_held([&](int slot, int element) { result.held[slot] = function(element); });
+  return result;
+}
+
 /// Calls adjoint(seed, operands and their adjoints...) on each element with a seed.
 template <class Seed, class Adjoint, class... Operands>
 ADJUDGE_TASK void adj_tile_map(Adjoint adjoint, const Seed& seed, Operands&&... operands) {
@@ -111,6 +142,15 @@ ADJUDGE_TASK void barrier() {
 #endif
 }
 
+/// Whether it holds for any thread of the block.
+ADJUDGE_TASK bool any_thread(bool condition) {
+#ifdef __CUDACC__
+  return __syncthreads_or(condition) != 0;
+#else
+  return condition;
+#endif
+}
+
 template <class T, class Source, class Origin>
 ADJUDGE_TASK void adj_tile_load(const Source& array, const Origin& origin, const T& seed) {
   T::for_each_in(array, origin,
@@ -125,11 +165,12 @@ ADJUDGE_TASK void tile_store(const Target& array, const Origin& origin, const T&
   barrier();
 }
 
+/// Several blocks may have stored the same values.
 template <class T, class Target, class Origin>
 ADJUDGE_TASK void adj_tile_store(const Target& array, const Origin& origin, T& adj_tile) {
   barrier();
   T::for_each_in(array, origin,
-                 [&](int slot, auto element) { adj_store(element, adj_tile.held[slot]); });
+                 [&](int slot, auto element) { adj_atomic_exch(element, adj_tile.held[slot]); });
   barrier();
 }
 
@@ -169,17 +210,18 @@ ADJUDGE_TASK void with_all_elements(const T& tile, Read read) {
 #endif
 }
 
-/// Its own adjoint.
-template <class T, int Block, int Rows, int Columns>
-ADJUDGE_TASK Tile<T, Block, Columns, Rows> tile_transpose(
-    const Tile<T, Block, Rows, Columns>& tile) {
-  Tile<T, Block, Columns, Rows> result{};
-  with_all_elements(tile, [&](const T* elements) {
-    result.for_each_held([&](int slot, int element) {
-      result.held[slot] = elements[element % Rows * Columns + element / Rows];
-    });
+/// Likewise change(elements), after which the tile has what the threads made of them.
+template <class T, class Change>
+ADJUDGE_TASK void change_all_elements(T& tile, Change change) {
+#ifdef __CUDACC__
+  with_all_elements(tile, [&](typename T::Item* elements) {
+    change(elements);
+    __syncthreads();
+    T::for_each_held([&](int slot, int element) { tile.held[slot] = elements[element]; });
   });
-  return result;
+#else
+  change(tile.held);
+#endif
 }
 
 // clang-format off
@@ -237,14 +279,10 @@ ADJUDGE_TASK Vec<ScalarOf<typename T::Item>, T::kCount * kComponents<typename T:
 template <class T, class All>
 ADJUDGE_TASK void adj_tile_spread(T& adj_tile, const All& seed) {
   using Item = typename T::Item;
-  using Sum = typename SumOf<ScalarOf<Item>>::Type;
-  for (int i = 0; i < kComponents<All>; ++i) {
-    const auto sum = static_cast<ScalarOf<Item>>(sum_over_block(static_cast<Sum>(seed[i])));
-    T::for_each_held([&](int slot, int element) {
-      if (element == i / kComponents<Item>)
-        component(adj_tile.held[slot], i % kComponents<Item>) += sum;
-    });
-  }
+  change_all_elements(adj_tile, [&](Item* elements) {
+    for (int i = 0; i < T::kCount; ++i)
+      adj_load<Item>({nullptr, elements + i}, extract<Item>(seed, i * kComponents<Item>));
+  });
 }
 
 }  // namespace adjudge::kernels::program
