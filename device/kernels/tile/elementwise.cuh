@@ -64,7 +64,8 @@ struct Mapped {
 
   /// Calls body(arguments) along the line, and steps the cursors.
   template <class Body, class... Cursors>
-  __device__ __forceinline__ void walk(const Line& line, Body body, Cursors&... cursors) const {
+  __device__ __forceinline__ void walk(const Line<kAxes>& line, Body body,
+                                       Cursors&... cursors) const {
     auto first = x.along(line);
     auto second = y.along(line);
     const auto step = [&] {
@@ -79,7 +80,7 @@ struct Mapped {
 template <class Function, class T>
 __device__ __forceinline__ void map(const Extents& extents, const Strided<T>& out,
                                     const Mapped<Function, T>& in) {
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<kAxes>(extents, [&](const auto& line) {
     auto to = out.along(line);
     in.walk(line, [&](auto arguments) { *to = convert<T>(Function::value(arguments)); }, to);
   });
@@ -89,7 +90,7 @@ template <class Function, class T>
 __device__ __forceinline__ Accumulator<T> map_and_sum(const Extents& extents,
                                                       const Mapped<Function, T>& in) {
   Accumulator<T> share = 0;
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<kAxes>(extents, [&](const auto& line) {
     in.walk(line, [&](auto arguments) { share += Function::value(arguments); });
   });
   return sum_block(share);
@@ -104,15 +105,15 @@ __device__ __forceinline__ Accumulator<T> map_adjoint(const Extents& extents,
                                                       const Strided<T>& dx, const Strided<T>& dy) {
   const T of_sum = Sums ? *seeds.data : T{};
   Accumulator<T> share = 0;
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<kAxes>(extents, [&](const auto& line) {
     auto seed = seeds.along(line);
     auto first = dx.along(line);
     auto second = dy.along(line);
     const auto pass_on = [&](auto arguments) {
       const auto gradients =
           Function::adjoint(arguments, convert<Accumulator<T>>(Sums ? of_sum : *seed));
-      if (dx.exists()) add_to(*first, gradients.x);
-      if (Function::kArguments > 1 && dy.exists()) add_to(*second, gradients.y);
+      if (dx.exists) add_to(*first, gradients.x);
+      if (Function::kArguments > 1 && dy.exists) add_to(*second, gradients.y);
       share += gradients.scale;
     };
     in.walk(line, pass_on, seed, first, second);

@@ -22,22 +22,22 @@ struct Operand {
 struct Axis {
   long long stride;
   unsigned limit;  ///< The whole's extent.
-  int column;      ///< Its number, in the table of offsets or points too; -1 if the whole lacks it.
 };
 
 /// Where the elements of a part lie in the whole.
 struct Placement {
   Axis axes[kAxes];
+  int rank;  ///< Of the whole, without the components.
+  int picked_axis;
   Axis picked;      ///< The axis that `indices` run along. In `axes` it has no stride and no limit.
   unsigned slices;  ///< How many of those there are.
-  unsigned wrap;    ///< Is added to a negative one.
   Operand table;    ///< int: [R] offsets, or [P,R] points.
   Operand indices;  ///< int
   Operand mask;     ///< unsigned char: [P].
 };
 
 /// A permutation is a view that has each element of the whole just once.
-enum class Map : unsigned char { permutation, view, window, indexed, points };
+enum class Map : unsigned char { permutation, view, window, indexed, points, masked_points };
 enum class Action : unsigned char { read, write, add, subtract, least, greatest };
 
 struct Move {

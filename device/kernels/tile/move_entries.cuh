@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(kMaxBlock)
     copy(staged.extents, tile, Strided<T>::of(seeds, index));
     scatter_adjoint<A>(move.part, whole_of<M, int>(tile.data, move, index),
                        Strided<T>::of(part_gradients, index));
-    add_to(staged.extents, Strided<T>::of(gradients, index), tile);
+    if (gradients.data != nullptr) add_to(staged.extents, Strided<T>::of(gradients, index), tile);
   });
 }
 

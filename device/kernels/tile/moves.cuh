@@ -48,10 +48,10 @@ __device__ inline T select_atomically(T* to, Accumulator<T> value) {
 }  // namespace detail
 
 /// Calls body(element of `to`, element of `from`) on each pair.
-template <class To, class From, class Body>
+template <int Axes = kAxes, class To, class From, class Body>
 __device__ __forceinline__ void for_each_pair(const Extents& extents, const To& to,
                                               const From& from, Body body) {
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<Axes>(extents, [&](const auto& line) {
     auto target = to.along(line);
     auto source = from.along(line);
     line.walk([&] { body(*target, *source); }, target, source);
@@ -59,22 +59,23 @@ __device__ __forceinline__ void for_each_pair(const Extents& extents, const To& 
   __syncthreads();
 }
 
-template <class To, class From>
+template <int Axes = kAxes, class To, class From>
 __device__ __forceinline__ void copy(const Extents& extents, const To& to, const From& from) {
-  for_each_pair(extents, to, from, [](auto& x, auto y) { x = convert<typename To::Element>(y); });
+  for_each_pair<Axes>(extents, to, from,
+                      [](auto& x, auto y) { x = convert<typename To::Element>(y); });
 }
 
 /// The adjoint of `copy`, into a tile that no other block writes.
 template <class To, class From>
 __device__ __forceinline__ void add_to(const Extents& extents, const To& to, const From& from) {
-  if (to.exists()) for_each_pair(extents, to, from, [](auto& x, auto y) { add_to(x, y); });
+  for_each_pair(extents, to, from, [](auto& x, auto y) { add_to(x, y); });
 }
 
 /// What the map leaves out is zero.
 template <class Part, Map M, class T, class Offset>
 __device__ __forceinline__ void gather(const Extents& extents, const Strided<Part>& part,
                                        const Whole<M, T, Offset>& whole) {
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<Whole<M, T, Offset>::kPartAxes>(extents, [&](const auto& line) {
     auto target = part.along(line);
     auto source = whole.along(line);
     const auto move = [&] {
@@ -84,7 +85,7 @@ __device__ __forceinline__ void gather(const Extents& extents, const Strided<Par
     };
     line.walk(move, target, source);
   });
-  __syncthreads();
+  whole.finish();
 }
 
 /// `old`, if it exists, gets what each atomic found, and zero where the map leaves one out. No two
@@ -92,7 +93,7 @@ __device__ __forceinline__ void gather(const Extents& extents, const Strided<Par
 template <Action A, Map M, class T, class Offset, class Part>
 __device__ __forceinline__ void scatter(const Extents& extents, const Whole<M, T, Offset>& whole,
                                         const Strided<Part>& part, const Strided<T>& old = {}) {
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<Whole<M, T, Offset>::kPartAxes>(extents, [&](const auto& line) {
     auto target = whole.along(line);
     auto source = part.along(line);
     auto record = old.along(line);
@@ -108,11 +109,11 @@ __device__ __forceinline__ void scatter(const Extents& extents, const Whole<M, T
           found = detail::select_atomically<A == Action::greatest>(&element, value);
         }
       });
-      if (A != Action::write && old.exists()) *record = found;
+      if (A != Action::write && old.exists) *record = found;
     };
     line.walk(move, target, source, record);
   });
-  __syncthreads();
+  whole.finish();
 }
 
 /// `gradient` is that of the whole after the scatter, and becomes that of the whole before it.
@@ -124,7 +125,7 @@ __device__ __forceinline__ void scatter_adjoint(const Extents& extents,
                                                 const Strided<T>& part_gradient,
                                                 const Strided<T>& part = {}, long long apart = 0) {
   using Wide = Accumulator<T>;
-  for_each_line(extents, [&](const Line& line) {
+  for_each_line<Whole<M, T, Offset>::kPartAxes>(extents, [&](const auto& line) {
     auto source = gradient.along(line);
     auto target = part_gradient.along(line);
     auto value = part.along(line);
@@ -137,11 +138,11 @@ __device__ __forceinline__ void scatter_adjoint(const Extents& extents,
         share = convert<Wide>(seed);
         if constexpr (A == Action::write) seed = T{};
       }
-      if (part_gradient.exists()) add_to(*target, A == Action::subtract ? -share : share);
+      if (part_gradient.exists) add_to(*target, A == Action::subtract ? -share : share);
     };
     line.walk([&] { source.visit(take); }, source, target, value);
   });
-  __syncthreads();
+  gradient.finish();
 }
 
 }  // namespace adjudge::kernels::tile

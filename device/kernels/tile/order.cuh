@@ -1,7 +1,5 @@
-// Scans, sorting and searching, in shared memory, for any count of elements and of threads.
+// Scans and sorting, in place in shared memory, for any count of elements and of threads.
 #pragma once
-
-#include "reduce.cuh"
 
 namespace adjudge::kernels::tile {
 
@@ -34,18 +32,6 @@ __device__ __forceinline__ void scan(T* elements, int count, Combine combine) {
     for (int i = first; i < last; ++i) elements[i] = combine(before, elements[i]);
   }
   __syncthreads();
-}
-
-/// Where the first least or greatest of at least one element is.
-template <bool Greatest, class T>
-__device__ __forceinline__ int locate_extreme(const T* elements, int count) {
-  const int own = static_cast<int>(threadIdx.x);
-  Extreme<T> best{own < count ? elements[own] : T{}, own};
-#pragma unroll 1
-  for (int i = own + blockDim.x; i < count; i += blockDim.x)
-    best = better_of<Greatest>(best, {elements[i], i});
-  const auto better = [](Extreme<T> a, Extreme<T> b) { return better_of<Greatest>(a, b); };
-  return reduce_block(best, min(count, static_cast<int>(blockDim.x)), better).index;
 }
 
 /// A bitonic network: order(i, j), for i below j, must swap those two if they are out of order.

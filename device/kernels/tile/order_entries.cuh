@@ -2,43 +2,47 @@
 #pragma once
 
 #include "batch.cuh"
-#include "move_arguments.hpp"
+#include "moves.cuh"
 #include "order.cuh"
+#include "reduce.cuh"
 
 namespace adjudge::kernels::tile {
 
-/// CUDA's `min` and `max` of floats ignore a NaN.
+/// A row in dynamic shared memory, from this byte on.
+template <class T>
+__device__ inline Strided<T, int> row_at(int offset) {
+  return {tile_in<T>(Slot{offset}).data, {1}};
+}
+
+/// It needs room for one more element. CUDA's `min` and `max` of floats ignore a NaN.
 template <class T, Scan Kind>
-__global__ void __launch_bounds__(kMaxBlock) scan_rows(const Reduction rows, const Batch to) {
-  const Tile<T> row = tile_in<T>(rows.slot);
-  for_each_matrix(rows.batches, [&](long long index) {
-    const auto out = Global<T>::of(to, index);
-    load(row, Global<T>::of(rows.a, index));
-    scan(row.data, row.columns, [](T a, T b) {
+__global__ void __launch_bounds__(kMaxBlock)
+    scan_rows(long long batches, const Extents extents, const Operand from, const Operand to) {
+  constexpr int kShift = Kind == Scan::exclusive ? 1 : 0;
+  const auto row = row_at<T>(0);
+  for_each_matrix(batches, [&](long long index) {
+    if (kShift > 0 && threadIdx.x == 0) *row.data = 0;
+    copy<1>(extents, Strided<T, int>{row.data + kShift, {1}}, Strided<T>::of(from, index));
+    scan(row.data, extents.of[0], [](T a, T b) {
       return Kind == Scan::min_inclusive   ? min(a, b)
              : Kind == Scan::max_inclusive ? max(a, b)
                                            : a + b;
     });
-    if constexpr (Kind == Scan::exclusive) {
-      for_each_element(1, row.columns, [&](int /*row*/, int at) {
-        out.set(0, at, at > 0 ? row.data[at - 1] : T{});
-      });
-      __syncthreads();
-    } else {
-      store(out, row);
-    }
+    copy<1>(extents, Strided<T>::of(to, index), row);
   });
 }
 
+/// The values lie in shared memory from `values_offset` on.
 template <class Key, class Value>
 __global__ void __launch_bounds__(kMaxBlock)
-    sort_rows(const Reduction keys, const Reduction values, const Batch sorted, const Batch moved) {
-  const Tile<Key> key = tile_in<Key>(keys.slot);
-  const Tile<Value> value = tile_in<Value>(values.slot);
-  for_each_matrix(keys.batches, [&](long long index) {
-    begin_load(key, Global<Key>::of(keys.a, index));
-    load(value, Global<Value>::of(values.a, index));
-    sort(key.columns, [&](unsigned i, unsigned j) {
+    sort_rows(long long batches, const Extents extents, const Operand keys, const Operand sorted,
+              const Operand values, const Operand moved, int values_offset) {
+  const auto key = row_at<Key>(0);
+  const auto value = row_at<Value>(values_offset);
+  for_each_matrix(batches, [&](long long index) {
+    copy<1>(extents, key, Strided<Key>::of(keys, index));
+    copy<1>(extents, value, Strided<Value>::of(values, index));
+    sort(extents.of[0], [&](unsigned i, unsigned j) {
       const Key low = key.data[i];
       const Key high = key.data[j];
       if (!(high < low)) return;
@@ -48,18 +52,36 @@ __global__ void __launch_bounds__(kMaxBlock)
       value.data[i] = value.data[j];
       value.data[j] = carried;
     });
-    store(Global<Key>::of(sorted, index), key);
-    store(Global<Value>::of(moved, index), value);
+    copy<1>(extents, Strided<Key>::of(sorted, index), key);
+    copy<1>(extents, Strided<Value>::of(moved, index), value);
   });
 }
 
+/// Where the first least or greatest element of a row is.
+template <bool Greatest, class Row>
+__device__ __forceinline__ int locate_extreme(const Extents& extents, const Row& row) {
+  using Candidate = Extreme<typename Row::Element>;
+  const auto better = [](Candidate a, Candidate b) { return better_of<Greatest>(a, b); };
+  Candidate best{};
+  for_each_line<1>(extents, [&](const Line<1>& line) {
+    auto element = row.along(line);
+    int at = line.at[0];
+    const auto compete = [&] {
+      best = at == line.at[0] ? Candidate{*element, at} : better(best, {*element, at});
+      at += line.step;
+    };
+    line.walk(compete, element);
+  });
+  return reduce_block(best, min(extents.of[0], blockDim.x), better).index;
+}
+
 template <class T, bool Greatest>
-__global__ void __launch_bounds__(kMaxBlock) locate_extremes(const Reduction rows, const Batch to) {
-  const Tile<T> row = tile_in<T>(rows.slot);
-  for_each_matrix(rows.batches, [&](long long index) {
-    load(row, Global<T>::of(rows.a, index));
-    const int winner = locate_extreme<Greatest>(row.data, row.columns);
-    if (threadIdx.x == 0) Global<int>::of(to, index).set(0, 0, winner);
+__global__ void __launch_bounds__(kMaxBlock)
+    locate_extremes(long long batches, const Extents extents, const Operand from,
+                    const Operand to) {
+  for_each_matrix(batches, [&](long long index) {
+    const int winner = locate_extreme<Greatest>(extents, Strided<T>::of(from, index));
+    if (threadIdx.x == 0) *Strided<int>::of(to, index).data = winner;
   });
 }
 

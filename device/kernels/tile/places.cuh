@@ -10,8 +10,9 @@
 namespace adjudge::kernels::tile {
 
 /// The `count` elements from `at` on, `step` apart along the first axis.
+template <int Axes>
 struct Line {
-  unsigned at[kAxes];
+  unsigned at[Axes];
   unsigned step;
   unsigned count;
 
@@ -27,25 +28,29 @@ struct Line {
   }
 };
 
-/// Calls body(line) for this thread's share, with neighbouring elements on neighbouring threads. No
-/// extent may be 0. It has no barrier.
-template <class Body>
+/// Calls body(line) for this thread's share of a tile of at most `Axes`, with neighbouring elements
+/// on neighbouring threads. No extent may be 0. It has no barrier.
+template <int Axes, class Body>
 __device__ __forceinline__ void for_each_line(const Extents& extents, Body body) {
-  const unsigned width = extents.of[1] * extents.of[2] * extents.of[3] * extents.of[4];
-  const unsigned step = max(blockDim.x / width, 1U);
+  unsigned width = 1;
+#pragma unroll
+  for (int axis = 1; axis < Axes; ++axis) width *= extents.of[axis];
+  const unsigned step = max(blockDim.x, width) / width;
   const unsigned first = threadIdx.x / width;
   if (first >= min(step, extents.of[0])) return;
   const unsigned count = (extents.of[0] - first - 1) / step + 1;
+  unsigned across = threadIdx.x % width;
 #pragma unroll 1
-  for (unsigned across = threadIdx.x - first * width; across < width; across += blockDim.x) {
-    Line line{{first, across}, step, count};
+  do {
+    Line<Axes> line{{first}, step, count};
+    unsigned rest = across;
 #pragma unroll
-    for (int axis = kAxes - 1; axis > 1; --axis) {
-      line.at[axis] = line.at[1] % extents.of[axis];
-      line.at[1] /= extents.of[axis];
+    for (int axis = Axes - 1; axis > 0; --axis) {
+      line.at[axis] = axis > 1 ? rest % extents.of[axis] : rest;
+      rest /= extents.of[axis];
     }
     body(line);
-  }
+  } while (Axes > 1 && (across += blockDim.x) < width);
 }
 
 /// `Offset` is int in shared memory, and long long in global.
@@ -58,9 +63,9 @@ struct Cursor {
       : at(first), bytes(step * static_cast<Offset>(sizeof(T))) {
     // Or the compiler would multiply again at every step, to save a register.
     if constexpr (kSame<Offset, int>) {
-      asm volatile("" : "+r"(bytes));
+      asm("" : "+r"(bytes));
     } else {
-      asm volatile("" : "+l"(bytes));
+      asm("" : "+l"(bytes));
     }
   }
 
@@ -81,49 +86,59 @@ __device__ inline void add_to(T& element, Value value) {
 template <class T, class Offset = long long>
 struct Strided {
   using Element = T;
-  T* data;  ///< Null if it does not exist.
+  T* data;
   Offset strides[kAxes];
+  bool exists;  ///< Whether an operand that may be absent is there.
 
-  /// One tile of a batch. The batch stride of a null operand must be 0.
+  /// One tile of a batch.
   __device__ static Strided of(const Operand& operand, long long index) {
-    Strided tile{static_cast<T*>(operand.data) + index * operand.batch_stride};
+    Strided tile{
+        static_cast<T*>(operand.data) + index * operand.batch_stride, {}, operand.data != nullptr};
 #pragma unroll
     for (int axis = 0; axis < kAxes; ++axis) tile.strides[axis] = operand.strides[axis];
     return tile;
   }
 
-  __device__ bool exists() const { return data != nullptr; }
-
-  __device__ Cursor<T, Offset> along(const Line& line) const {
+  template <int Axes>
+  __device__ Cursor<T, Offset> along(const Line<Axes>& line) const {
     Offset offset = 0;
 #pragma unroll
-    for (int axis = 0; axis < kAxes; ++axis)
+    for (int axis = 0; axis < Axes; ++axis)
       offset += static_cast<Offset>(line.at[axis]) * strides[axis];
     return {data + offset, static_cast<Offset>(line.step) * strides[0]};
   }
 };
 
-/// The whole that one block's part lies in. A cursor of it calls body(element), unless that lies
-/// beyond the whole or is masked.
+/// The whole that one block's part lies in: an array, whose offsets have 64 bits, or a tile. A
+/// cursor of it calls body(element), unless that lies beyond an array or is masked. Points, and the
+/// parts of a tile, must lie inside. A point of an array, or an index into a tile, may count from
+/// the end.
 template <Map M, class T, class Offset>
 class Whole {
  public:
+  /// Of the part. Those of points are the points and the components.
+  static constexpr int kPartAxes = M >= Map::points ? 2 : kAxes;
+
   /// For an indexed map, `positions` must have room in shared memory for the indices. That ends
   /// with a barrier.
   __device__ Whole(T* data, const Placement& placement, long long index, unsigned* positions)
       : data_(data), placement_(placement), index_(index), positions_(positions) {
-    if constexpr (M == Map::window || M == Map::indexed) {
+    const auto offsets = Strided<const int>::of(placement.table, index);
+    const auto offset = [&](int axis) { return __ldg(offsets.data + axis * offsets.strides[0]); };
+    if constexpr (M == Map::window || (M == Map::indexed && kIsArray)) {
 #pragma unroll
-      for (int axis = 0; axis < kAxes - 1; ++axis) origin_[axis] = offset(placement.axes[axis]);
+      for (int axis = 0; axis < kAxes - 1; ++axis) {
+        if (axis == 0 || axis < placement.rank) origin_[axis] = offset(axis);
+      }
     }
     if constexpr (M == Map::indexed) {
       const auto indices = Strided<const int>::of(placement.indices, index);
-      const unsigned origin = offset(placement.picked);
+      const unsigned origin = kIsArray ? offset(placement.picked_axis) : 0;
 #pragma unroll 1
       for (unsigned i = threadIdx.x; i < placement.slices; i += blockDim.x) {
-        const int given = __ldg(indices.data + i * indices.strides[0]);
-        // What is still negative then lies past the limit, as an unsigned number.
-        positions[i] = origin + given + (given < 0 ? placement.wrap : 0);
+        const unsigned given = __ldg(indices.data + i * indices.strides[0]);
+        // What is negative lies past the limit, as an unsigned number.
+        positions[i] = kIsArray ? origin + given : min(given, given + placement.picked.limit);
       }
       __syncthreads();
     }
@@ -138,9 +153,9 @@ class Whole {
     template <class Body>
     __device__ __forceinline__ void visit(Body body) const {
       if constexpr (M == Map::indexed) {
-        if ((position < limit) & (*slice < picked.limit))
+        if (!kIsArray || ((position < limit) & (*slice < picked.limit)))
           body(element.at[static_cast<Offset>(*slice) * static_cast<Offset>(picked.stride)]);
-      } else if (M != Map::window || position < limit) {
+      } else if (!kIsArray || position < limit) {
         body(*element);
       }
     }
@@ -151,7 +166,6 @@ class Whole {
     }
   };
 
-  /// Points must lie inside, and may count from the end.
   struct AtPoints {
     const Placement& placement;
     T* component;
@@ -160,16 +174,15 @@ class Whole {
 
     template <class Body>
     __device__ __forceinline__ void visit(Body body) const {
-      if (placement.mask.data != nullptr && __ldg(mask.at) == 0) return;
+      if (M == Map::masked_points && placement.mask.data != nullptr && __ldg(mask.at) == 0) return;
       T* element = component;
       const int* coordinate = point.at;
 #pragma unroll
       for (int i = 0; i < kAxes - 1; ++i, coordinate += placement.table.strides[1]) {
-        const Axis& axis = placement.axes[i];
-        if (i > 0 && axis.column < 0) break;
+        if (i > 0 && i == placement.rank) break;
         const unsigned given = __ldg(coordinate);
-        element +=
-            static_cast<Offset>(min(given, given + axis.limit)) * static_cast<Offset>(axis.stride);
+        const unsigned position = kIsArray ? min(given, given + placement.axes[i].limit) : given;
+        element += static_cast<Offset>(position) * static_cast<Offset>(placement.axes[i].stride);
       }
       body(*element);
     }
@@ -179,17 +192,15 @@ class Whole {
     }
   };
 
-  __device__ __forceinline__ auto along(const Line& line) const {
-    if constexpr (M == Map::points) {
-      // The axes of the part are the points and the components.
-      const Line points{{line.at[0]}, line.step};
-      return AtPoints{placement_,
-                      data_ + static_cast<Offset>(line.at[1]) *
-                                  static_cast<Offset>(placement_.axes[kAxes - 1].stride),
+  __device__ __forceinline__ auto along(const Line<kPartAxes>& line) const {
+    if constexpr (M >= Map::points) {
+      const Line<1> points{{line.at[0]}, line.step};
+      const auto stride = static_cast<Offset>(placement_.axes[kAxes - 1].stride);
+      return AtPoints{placement_, data_ + static_cast<Offset>(line.at[1]) * stride,
                       Strided<const int>::of(placement_.table, index_).along(points),
                       Strided<const unsigned char>::of(placement_.mask, index_).along(points)};
     } else {
-      Line moved = line;
+      Line<kAxes> moved = line;
       Strided<T, Offset> whole{data_};
       Strided<const unsigned, int> slices{positions_};
       unsigned limit = placement_.axes[0].limit;
@@ -197,22 +208,22 @@ class Whole {
       for (int axis = 0; axis < kAxes; ++axis) {
         moved.at[axis] += origin_[axis];
         whole.strides[axis] = static_cast<Offset>(placement_.axes[axis].stride);
-        slices.strides[axis] = axis == placement_.picked.column ? 1 : 0;
-        if (axis > 0 && axis < kAxes - 1 && moved.at[axis] >= placement_.axes[axis].limit)
-          limit = 0;
+        if (axis == kAxes - 1) break;  // It can only be that of the components.
+        slices.strides[axis] = axis == placement_.picked_axis ? 1 : 0;
+        if (axis > 0 && moved.at[axis] >= placement_.axes[axis].limit) limit = 0;
       }
       return InBox{placement_.picked, whole.along(moved), slices.along(line),
                    moved.at[0],       line.step,          limit};
     }
   }
 
- private:
-  __device__ unsigned offset(const Axis& axis) const {
-    const auto offsets = Strided<const int>::of(placement_.table, index_);
-    return axis.column < 0 || !offsets.exists()
-               ? 0
-               : __ldg(offsets.data + axis.column * offsets.strides[0]);
+  /// Ends a gather or a scatter. An array needs no barrier, but for the indices.
+  __device__ static void finish() {
+    if constexpr (!kIsArray || M == Map::indexed) __syncthreads();
   }
+
+ private:
+  static constexpr bool kIsArray = kSame<Offset, long long>;
 
   T* data_;
   const Placement& placement_;

@@ -21,7 +21,8 @@ template __global__ void read_tile_backward<float, float, Map::points>(Move, Sta
                                                                        Operand);
 template __global__ void map_backward<double, Madd, false>(long long, Extents, Elementwise, Operand,
                                                            Elementwise);
-template __global__ void sort_rows<float, int>(Reduction, Reduction, Batch, Batch);
+template __global__ void sort_rows<float, int>(long long, Extents, Operand, Operand, Operand,
+                                               Operand, int);
 template __global__ void dense_matmul<Half, 32, 16, 48>(DenseProduct<Half, float>);
 template __global__ void dense_matmul<double, 64, 64, 64>(DenseProduct<double, double>);
 template __global__ void pivoted_backward<float, true>(System, SystemGradients);

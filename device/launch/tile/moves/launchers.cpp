@@ -41,38 +41,32 @@ Outputs launch_elementwise(const Case& c, Staging& staging) {
   return finish_deterministic(staging);
 }
 
-/// [B,N] as a batch of matrices of one row.
-arguments::Batch as_rows(arguments::Batch batch) {
-  std::swap(batch.row_stride, batch.column_stride);
-  return batch;
-}
-
 Outputs launch_ordering(const Case& c, Staging& staging) {
   if (c.direction() != Direction::forward) return finish_deterministic(staging);
   Plan plan(staging);
   const int64_t n = c.input("a").extent(1);
-  const auto rows_of = [&](const char* name) {
-    return arguments::Reduction{plan.batches(), as_rows(plan.input(name)),
-                                plan.place(1, n, c.input(name).dtype(), Pitch::odd_chunks)};
+  const DType dtype = c.input("a").dtype();
+  const auto output = [&](const char* name) { return operand_of(output_like(staging, name, "a")); };
+  const auto launch = [&](const std::string& entry, int64_t threads, const auto&... more) {
+    staging.launch({"tile/order_entries.cuh", "tile::" + entry}, plan.shape(threads),
+                   plan.batches(), extents_of({n}), input_operand(staging, "a"), output("out"),
+                   more...);
   };
-  const arguments::Reduction rows = rows_of("a");
-  const std::string type = type_name(c.input("a").dtype());
-  constexpr const char* kHeader = "tile/order_entries.cuh";
-  if (c.op == ops::kSort) {
-    const arguments::Reduction values = rows_of("values");
+  if (c.op == ops::kArgmin || c.op == ops::kArgmax) {
+    launch(fmt::format("locate_extremes<{}, {}>", type_name(dtype), c.op == ops::kArgmax),
+           n / kElementsOfAThread);
+  } else if (c.op == ops::kSort) {
     const DType bits = size_of(c.input("values").dtype()) == 4 ? DType::i32 : DType::i64;
-    staging.launch({kHeader, fmt::format("tile::sort_rows<{}, {}>", type, type_name(bits))},
-                   plan.shape(n / 8), rows, values, as_rows(plan.output("out")),
-                   as_rows(plan.output("moved")));
-    return finish_deterministic(staging);
+    plan.place(1, n, dtype, Pitch::odd_elements);
+    const int offset = plan.place(1, n, bits, Pitch::odd_elements).offset;
+    launch(fmt::format("sort_rows<{}, {}>", type_name(dtype), type_name(bits)), n / 8,
+           input_operand(staging, "values"), output("moved"), offset);
+  } else {
+    plan.place(1, n + 1, dtype, Pitch::odd_elements);
+    launch(fmt::format("scan_rows<{}, tile::Scan::{}>", type_name(dtype),
+                       c.op.substr(c.op.find('_') + 1)),
+           n / kElementsOfAThread);
   }
-  const std::string entry =
-      c.op == ops::kArgmin || c.op == ops::kArgmax
-          ? fmt::format("tile::locate_extremes<{}, {}>", type, c.op == ops::kArgmax)
-          : fmt::format("tile::scan_rows<{}, tile::Scan::{}>", type,
-                        c.op.substr(c.op.find('_') + 1));
-  staging.launch({kHeader, entry}, plan.shape(n / kElementsOfAThread), rows,
-                 as_rows(plan.output("out")));
   return finish_deterministic(staging);
 }
 

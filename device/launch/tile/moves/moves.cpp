@@ -108,6 +108,7 @@ class MoveLaunch {
   const char* map_name() const {
     if (move_.map >= Map::broadcast)
       return is_permutation() && !is_forward() ? "permutation" : "view";
+    if (move_.has_mask()) return "masked_points";
     return move_.map == Map::window ? "window" : move_.map == Map::indexed ? "indexed" : "points";
   }
 
@@ -138,20 +139,19 @@ class MoveLaunch {
   }
 
   arguments::Move move_over(Shape strides) const {
-    constexpr arguments::Axis kNone{0, UINT_MAX, -1};
+    constexpr arguments::Axis kNone{0, UINT_MAX};
     if (move_.map >= Map::broadcast) strides = view_of(strides);
     arguments::Placement placement = tables_;
     std::ranges::fill(placement.axes, kNone);
     for (size_t axis = 0; axis < strides.size(); ++axis)
       placement.axes[axis].stride = strides[axis];
-    for (size_t axis = 0; axis < geometry_.whole.size(); ++axis) {
+    placement.rank = static_cast<int>(geometry_.whole.size());
+    for (int axis = 0; axis < placement.rank; ++axis)
       placement.axes[axis].limit = static_cast<unsigned>(geometry_.whole[axis]);
-      placement.axes[axis].column = static_cast<int>(axis);
-    }
     if (move_.map == Map::points) placement.axes[arguments::kAxes - 1].stride = strides.back();
     if (move_.map == Map::indexed) {
       placement.picked = std::exchange(placement.axes[geometry_.axis], kNone);
-      placement.wrap = move_.wraps() ? placement.picked.limit : 0;
+      placement.picked_axis = geometry_.axis;
     }
     return {geometry_.batches, extents_of(geometry_.scalars_of(geometry_.part)), placement};
   }

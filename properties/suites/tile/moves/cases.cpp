@@ -65,7 +65,7 @@ class Arrangement {
       for (int64_t& extent : whole) extent = random_.integer(2, extent + 1);
     }
     const int64_t count = count_of(whole);
-    const int64_t points = std::min(random_.pick({3, 45, 70}) + 0L, writes() ? count : INT64_MAX);
+    const int64_t points = std::min(random_.integer(33, 45), writes() ? count : INT64_MAX);
     geometry_.part = {points};
     const std::vector<int64_t> order = shuffled(random_, count);
     const Tensor mask = table_of(

@@ -11,7 +11,7 @@ constexpr const char* kOrder = "tile/order.cuh";
 std::vector<Fault> move_faults() {
   return {
       {"ragged_edge_one_too_far",
-       {{kPlaces, "M != Map::window || position < limit", "position <= limit"}},
+       {{kPlaces, "(!kIsArray || position < limit)", "(position <= limit)"}},
        {"tile.load/f32/random/typical"}},
       {"far_offsets_in_32_bits",
        {{kPlaces, "return {data + offset,", "return {data + static_cast<int>(offset),"}},
@@ -19,7 +19,7 @@ std::vector<Fault> move_faults() {
        0,
        "out-of-bounds"},
       {"minus_one_reads_the_last_row",
-       {{kPlaces, "placement.wrap", "placement.picked.limit"}},
+       {{kPlaces, "kIsArray ? origin + given :", "false ? origin :"}},
        {"tile.load_indexed/f32/boundary/minus-one"}},
       {"mask_ignored",
        {{kPlaces, "placement.mask.data != nullptr &&", "false &&"}},

@@ -9,8 +9,8 @@
 namespace adjudge::properties::tile {
 namespace {
 
-/// Idle warps, one element past a warp, and runs of several elements with a short last one.
-constexpr std::array<int64_t, 4> kLengths{33, 3, 97, 300};
+/// One element past a warp, runs of several elements with a short last one, and idle warps.
+constexpr std::array<int64_t, 4> kLengths{33, 300, 3, 97};
 
 struct Ordering {
   std::string op;
@@ -30,10 +30,10 @@ struct Ordering {
 
 auto rows_in(std::vector<Style> styles) {
   return [styles = std::move(styles)](const Ordering& ordering, Draw& draw, Random& random) {
-    const int64_t n =
-        kLengths.at(ordering.dtype == DType::f32 ? draw.number() % kLengths.size() : 0);
+    const int64_t lengths = ordering.dtype == DType::f32 ? 4 : 2;
+    const int64_t n = kLengths.at(draw.number() % lengths);
     Case c = ordering.with(random, draw.integer(2, 3), n, draw.pick(styles));
-    c.launch.block = draw_block(draw);
+    c.launch = launch_in_turn(draw.number() / lengths, draw);
     return c;
   };
 }
@@ -51,12 +51,6 @@ Case monotonic_rows(const Ordering& ordering, Draw& draw, Random& random) {
   return c;
 }
 
-Case aligned_or_not(const Ordering& ordering, Draw& draw, Random& random) {
-  Case c = ordering.with(random, 4, kLengths[0], Style::uniform);
-  c.seeds.emplace();
-  return misaligned(c, draw.number()).forward();
-}
-
 Case any_length(const Ordering& ordering, Draw& draw, Random& random) {
   Case c = ordering.with(random, 2, draw.integer(1, draw.one_in(4) ? 2100 : 130),
                          draw.pick(kOrdinaryStyles));
@@ -69,12 +63,11 @@ void add_ordering(Catalogue& catalogue, const Ordering& ordering, Tier tier) {
       catalogue,
       ordering,
       {.op = ordering.op, .variant = std::string(name_of(ordering.dtype)), .tier = tier}};
-  const int cases = ordering.dtype == DType::f32 ? kLengths.size() : 1;
+  const int cases = ordering.dtype == DType::f32 ? 4 : 2;
   const auto typical = rows_in({kOrdinaryStyles.begin(), kOrdinaryStyles.end()});
-  suites.add("random", "typical", cases, typical);
+  suites.add("random", "typical", 3 * cases, typical);
   suites.add("random", "extremes", 3, rows_in({Style::extremes, Style::non_finite}));
-  suites.add("random", "alignments", kAlignments, aligned_or_not);
-  suites.add("exact", "ties", cases, rows_in({Style::small_integers}));
+  suites.add("exact", "ties", 2 * cases, rows_in({Style::small_integers}));
   suites.add("exact", "monotonic", cases, monotonic_rows);
   Property laws = laws_at_once(suites.cases_of(typical), 32);
   laws.cases = 3;

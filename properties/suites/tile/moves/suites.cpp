@@ -10,16 +10,15 @@
 namespace adjudge::properties::tile {
 namespace {
 
-/// Lines of one element, lines that a warp takes several of, and more lines than it has threads.
-const std::array<Form, 3> kForms{{{{11, 9}, 0, 5}, {{37}, 0, 1}, {{3, 3, 2, 4}, 2, 6}}};
+/// More lines than a warp has threads, lines that it takes several of, and a single line.
+const std::array<Form, 3> kForms{{{{3, 3, 2, 4}, 2, 6}, {{11, 9}, 0, 5}, {{37}, 0, 1}}};
 
 auto in_styles(std::vector<Style> styles) {
   return [styles = std::move(styles)](const Mover& mover, Draw& draw, Random& random) {
-    const bool is_main = mover.dtype == DType::f32 && mover.to == DType::f32;
-    const Form& form = kForms.at(is_main ? draw.number() % kForms.size() : 0);
+    const int64_t forms = mover.dtype == DType::f32 && mover.to == DType::f32 ? 3 : 2;
     const Style style = styles.at((draw.number() + draw.integer(0, 1)) % styles.size());
-    Case c = mover.with(random, form, draw.integer(2, 3), style);
-    c.launch.block = draw_block(draw);
+    Case c = mover.with(random, kForms.at(draw.number() % forms), draw.integer(2, 3), style);
+    c.launch = launch_in_turn(draw.number() / forms, draw);
     return c;
   };
 }
@@ -36,7 +35,7 @@ Case any_form(const Mover& mover, Draw& draw, Random& random) {
 Case far_load(const Mover& mover, Draw& /*draw*/, Random& random) {
   constexpr int64_t kRows = (1 << 16) + 40;
   constexpr int64_t kColumns = 1 << 15;
-  Case c = mover.with(random, kForms[0], 2, Style::positive);
+  Case c = mover.with(random, kForms[1], 2, Style::positive);
   const Tensor near = c.input("a");
   Tensor& a = c.inputs["a"] = Tensor::lazy(mover.dtype, {kRows, kColumns});
   const int64_t first = kRows - near.extent(0);
@@ -52,7 +51,7 @@ void add_named_moves(Catalogue& catalogue, const Mover& mover) {
   Random random(1);
   // Each input that is named repeats its list of numbers.
   const auto add = [&](const char* name, const Changes& changes, int64_t batches = 2,
-                       const Form& form = kForms[1]) {
+                       const Form& form = kForms[2]) {
     Case c = mover.with(random, form, batches, Style::positive);
     for (const auto& [input, numbers] : changes) {
       if (input == "mask") c.inputs[input] = Tensor::zeros(DType::u8, c.input("t").shape());
@@ -60,6 +59,7 @@ void add_named_moves(Catalogue& catalogue, const Mover& mover) {
       for (int64_t i = 0; i < tensor.count(); ++i) tensor.set(i, numbers[i % numbers.size()]);
     }
     if (changes.contains("indices") && !changes.contains("mask")) c.inputs.erase("mask");
+    c.launch.block = 32;
     catalogue.add_boundary(name, c);
   };
   add("no-batch", {}, 0);
@@ -72,6 +72,7 @@ void add_named_moves(Catalogue& catalogue, const Mover& mover) {
     if (move.has_offsets()) changes["offsets"] = {0};
     add("minus-one", changes);
   }
+  if (move.map == Map::points) add("long-vectors", {}, 1, {{2, 2, 2}, 33});
   if (move.has_mask()) add("all-masked", {{"mask", {0}}, {"indices", {-1000}}});
   if (move.is_atomic() && move.has_indices())
     add("tickets", {{"indices", {0}}, {"a", {1}}, {"t", {1}}});
@@ -95,12 +96,12 @@ void add_mover(Catalogue& catalogue, const Mover& mover, Tier tier) {
   const bool is_main = mover.dtype == DType::f32 && mover.to == DType::f32;
   const VariantSuites<Mover> suites{catalogue, mover, common};
   const auto typical = in_styles({kOrdinaryStyles.begin(), kOrdinaryStyles.end()});
-  suites.add("random", "typical", is_main ? 6 : 2, typical);
+  suites.add("random", "typical", is_main ? 9 : 4, typical);
   suites.add("random", "extremes", is_main ? 3 : 2,
              in_styles({Style::non_finite, Style::extremes}));
-  suites.add("exact", "small-integers", is_main ? 3 : 1, in_styles({Style::small_integers}));
+  suites.add("exact", "small-integers", is_main ? 3 : 2, in_styles({Style::small_integers}));
   Property laws = laws_at_once(suites.cases_of(typical), 32);
-  if (is_main) laws.cases = 6;
+  laws.cases = is_main ? 6 : 4;
   catalogue.add(std::move(laws));
   if (!is_main) return;
   suites.add("random", "any-form", 8, any_form).tier = Tier::full;

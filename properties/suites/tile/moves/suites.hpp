@@ -23,6 +23,14 @@ struct Mover {
   Case with(Random& random, const Form& form, int64_t batches, Style style) const;
 };
 
+/// One warp, so that threads go round their loops; then several, in one block that takes the whole
+/// batch; then any.
+inline LaunchOptions launch_in_turn(int64_t turn, Draw& draw) {
+  if (turn % 3 == 2) return {.block = draw_block(draw)};
+  return turn % 3 == 0 ? LaunchOptions{.block = 32}
+                       : LaunchOptions{.block = draw.pick({100, 128}), .grid = 1};
+}
+
 void add_moves(Catalogue& catalogue);
 void add_orderings(Catalogue& catalogue);
 

@@ -14,6 +14,7 @@ import numpy as np
 from adjudge import Profile
 from adjudge.case import Case
 from adjudge.channel import Declined
+from adjudge.warp.library import Library
 from adjudge.warp.plan import (
     SCALARS,
     Buffer,
@@ -136,6 +137,7 @@ class _Kernel:
         launch = Launch(source, kernel, [self.batches], list(self.buffers.values()))
         if points is None:
             launch.tile_block = self.threads or _BLOCK
+            launch.cpu_blocks = self.threads > 1
         else:
             launch.dim = [self.batches, points]
         dtype = self.case.dtypes["a"]
@@ -145,7 +147,6 @@ class _Kernel:
             {name: self.buffers[name] for name in self.case.output_types},
             self.grads,
             profile=Profile(accumulator=dtype) if narrow else Profile(),
-            not_on_cpu="a block is one thread on Warp's CPU" * (self.threads > 1),
         )
 
 
@@ -292,5 +293,10 @@ _WRITERS: dict[str, Callable[[_Kernel], Plan]] = {
 OPS = list(_WRITERS)
 
 
-def plan(case: Case) -> Plan:
-    return _WRITERS[case.op](_Kernel(case))
+def plan(case: Case, library: Library) -> Plan:
+    made = _WRITERS[case.op](_Kernel(case))
+    if made.launches[0].cpu_blocks and not hasattr(
+        library.wp.config, "enable_cpu_blocks"
+    ):
+        made.not_on_cpu = "a block is one thread on this Warp's CPU"
+    return made
