@@ -14,7 +14,7 @@ install(DIRECTORY ./ DESTINATION share/adjudge/python COMPONENT runtime
 
 if(ADJUDGE_TESTS AND Python3_FOUND)
   foreach(name user warp warp_factors warp_math warp_mesh warp_program warp_project warp_random
-               warp_queries warp_tiles)
+               warp_queries warp_tiles warp_moves)
     add_test(NAME Python.${name}
       COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
     set_tests_properties(Python.${name} PROPERTIES

@@ -1,7 +1,6 @@
 // Tiles are memory in Warp and values here, so changes in place are held against the reference.
 #include <gmock/gmock.h>
 
-#include "core/io/files.hpp"
 #include "device/codegen/compiler.hpp"
 #include "testing/errors.hpp"
 #include "testing/gate.hpp"
@@ -121,8 +120,7 @@ def structs(x: Grid, y: Grid):
 
 TEST(TilePlaces, AgreeWithTheReference) {
   const testing::Scratch scratch;
-  const std::filesystem::path file = scratch.path() / "tiles.py";
-  write_file_atomically(file, kTileKernels);
+  const std::filesystem::path file = scratch.write("tiles.py", kTileKernels);
   const testing::Gate gate({"--kernel", file, "--dim", "2", "--tile-block", "5", "--impl", "cuda"});
   EXPECT_EQ(gate.finished().status, 0) << gate.finished().out << gate.finished().err;
   EXPECT_EQ(gate.results("pass").size(), gate.results().size());

@@ -81,6 +81,10 @@ class _Kernel:
         else:
             buffer = output_buffer(self.case, name, dtype)
         buffer.ndim = ndim or buffer.data.ndim - (self.vectors and dtype == "E")
+        # Warp's tiles misplace vectors that do not lie a whole number of them apart.
+        element = buffer.data.itemsize * math.prod(buffer.data.shape[-1:])
+        if self.vectors and any(step % element for step in buffer.data.strides[:-1]):
+            buffer.data = np.ascontiguousarray(buffer.data)
         self.buffers[name] = buffer
         return name
 
@@ -191,8 +195,9 @@ def _points(k: _Kernel) -> Plan:
     ]
     if k.name == "extract":
         k.body += [
+            f"    value = wp.tile_extract({whole}, {at})",
             "    if p == first + lane:",
-            f"        {k.array('out')}[i, p] = wp.tile_extract({whole}, {at})",
+            f"        {k.array('out')}[i, p] = value",
         ]
         return k.plan()
     takes = "p == first + lane"
