@@ -162,6 +162,13 @@ std::vector<Named> builtins() {
     i = wp.tid()
     y[i] = wp.volume_sample_f(grid, wp.volume_world_to_index(grid, x[i]), wp.Volume.LINEAR))",
            "grid: wp.uint64, x: wp.array(dtype=wp.vec3), y: Floats"},
+          {"tile_views", R"(
+    i = wp.tid()
+    t = wp.tile_load(x, shape=(4, 3), offset=(4 * i, 0))
+    picked = t[wp.tile_arange(3, 0, -1, dtype=int), :] * wp.tile_transpose(t[1:])
+    bent = wp.tile_map(wp.sin, picked) + wp.tile_broadcast(wp.tile_sum(t, axis=0), (3, 3))
+    wp.tile_store(y, wp.tile_reshape(bent, (9,)), offset=9 * i))",
+           kGrid},
           {"tiled", R"(
     i = wp.tid()
     left = wp.tile_load(a, shape=(4, 3), offset=(4 * i, 0))
