@@ -49,6 +49,14 @@ void add_volume(Case& c, const std::string& name, const Tensor& buffer) {
       Tensor::of(DType::f64, {3}, {translation.begin(), translation.end()});
 }
 
+bool stores_voxels(const Params& params) {
+  const auto stores = [](const std::string& text) {
+    return text.find("wp.volume_store") != std::string::npos;
+  };
+  return stores(params.text("source")) ||
+         (params.has("modules") && std::ranges::any_of(params.words("modules"), stores));
+}
+
 /// The first view that is this one under another name, where one of them may be written.
 const View& first_alias_of(const View& view, const std::vector<View>& views) {
   const auto is_same = [&](const View& other) {
@@ -83,8 +91,9 @@ LaunchCase::LaunchCase(const Recording& recording, const Step& step, const Memor
   std::set<std::string> outputs;
   for (const View& view : step.views) {
     if (view.name.ends_with(kGridSuffix) && view.rank == 0 && !view.is_constant) {
-      add_volume(value, view.name.substr(0, view.name.size() - kGridSuffix.size()),
-                 memory.gather(view));
+      const std::string name = view.name.substr(0, view.name.size() - kGridSuffix.size());
+      add_volume(value, name, memory.gather(view));
+      if (stores_voxels(params)) outputs.insert(name + ".values");
       continue;
     }
     value.inputs[view.name] = memory.gather(view);
