@@ -1,6 +1,8 @@
-"""What adjudge finds in Warp's transforms and factorisations, by a route with no adjudge in it."""
+"""What adjudge finds in Warp's transforms, factors and mipmaps, by a route without it."""
 
 import importlib.util
+import multiprocessing
+import signal
 import sys
 import unittest
 
@@ -41,6 +43,18 @@ def root(a: wp.array2d(dtype=float), x: wp.array2d(dtype=float)):
     wp.tile_store(x, wp.tile_transpose(wp.tile_cholesky(wp.tile_load(a, shape=(1, 1)))))
 
 
+@wp.kernel
+def sample(image: wp.Texture1D, lod: float, y: wp.array(dtype=float)):
+    y[0] = wp.texture_sample(image, 0.5, dtype=float, lod=lod)
+
+
+def sampled_at(lod):
+    image = wp.Texture1D(np.ones(4, "f4"), num_mip_levels=0, device="cpu")
+    y = wp.zeros(1, device="cpu")
+    wp.launch(sample, dim=1, inputs=[image, lod, y], device="cpu")
+    return y.numpy().item()
+
+
 def on_tape(kernel, *values):
     arrays = [
         wp.array(v, dtype=float, requires_grad=True, device="cpu") for v in values
@@ -72,6 +86,15 @@ class Factors(unittest.TestCase):
     def test_a_transposed_factor_gets_half_its_gradient(self):
         a, x = on_tape(root, [[4.0]], [[0.0]])
         self.assertEqual((x.numpy().item(), a.grad.numpy().item()), (2.0, 0.25 / 2))
+
+    def test_a_level_of_detail_of_nan_crashes(self):
+        self.assertEqual(sampled_at(0.5), 1.0)
+        child = multiprocessing.get_context("fork").Process(
+            target=sampled_at, args=[np.nan]
+        )
+        child.start()
+        child.join()
+        self.assertEqual(child.exitcode, -signal.SIGSEGV)
 
 
 if __name__ == "__main__":

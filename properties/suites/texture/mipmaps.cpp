@@ -54,7 +54,7 @@ Case typical_levels(const Options& options, Draw& draw, Random& random) {
 
 /// Each whole and half level, with its neighbouring floats, and what lies beyond them all.
 Case edges_of_levels(const Options& options, bool blends, int64_t levels) {
-  std::vector<double> lod{-1, -1e30, 1e30, INFINITY, -INFINITY, NAN};
+  std::vector<double> lod{-1, -1e30, 1e30, INFINITY, -INFINITY};
   for (int halves = 0; halves <= 7; ++halves) {
     for (const int steps : {-1, 0, 1})
       lod.push_back(halves == 0 ? steps * 0x1p-20 : nudge(DType::f32, halves / 2.0, steps));
@@ -78,6 +78,9 @@ void add_mipmapping(Catalogue& catalogue, const Options& options, Tier tier) {
   catalogue.add_boundary("between-levels", blended, tier);
   catalogue.add_boundary("closest-level", edges_of_levels(options, false, 0), tier);
   catalogue.add_boundary("one-level", edges_of_levels(options, true, 1), tier);
+  Random random(1);
+  catalogue.add_boundary(
+      "nan-level", with_levels(on_four_levels(options, 2, random), true, 0, {NAN, 0.5}), tier);
   suites.add("random", "typical", 4, typical_levels);
   suites.add("random", "every-cell", 4, [](const Options& o, Draw& draw) {
     return between_two_levels(every_cell(in_turn(o, draw.number()), draw));
