@@ -195,6 +195,19 @@ TEST(Tiles, WhatWasNeverStoredIsOpenUnlessItIsNotRead) {
   EXPECT_TRUE(is_open(y_at(kernel, 1)));
 }
 
+TEST(Tiles, ANarrowOperandsGradientIsAProductInItsOwnType) {
+  const Kernel kernel = in_block(R"(
+    a = wp.tile_reshape(wp.tile_load(x, 1), (1, 1))
+    out = wp.tile_zeros((1, 1), wp.float64)
+    wp.tile_matmul(a, wp.tile_ones((1, 1), wp.float64) / wp.float64(3.0), out)
+    wp.tile_store(y, wp.tile_astype(out[0] / wp.float64(7.0), float)))",
+                                 {1}, 1);
+  const Expectation slope = *kernel.backward().grads.at("x").find(0);
+  // Both factors and their product are rounded.
+  EXPECT_GT(slope.bound, 1.5 * 0x1p-24 / 21);
+  EXPECT_LT(slope.bound, 6 * 0x1p-24 / 21);
+}
+
 TEST(Tiles, MistakesAreNamed) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"wp.tile_load(x, 4, bounds_check=False)", "out of range"},

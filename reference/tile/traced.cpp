@@ -1,5 +1,6 @@
 #include "reference/tile/traced.hpp"
 
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -26,15 +27,31 @@ Numbers matmul(const Numbers& a, const Numbers& b, Number alpha, Number beta, co
   // Braces evaluate in order, which is that of kOperands.
   Product<Real> product{each(a, take), each(b, take), take(alpha), take(beta), each(c, take)};
 
-  const auto finish = [rounding](const Dot<Real>& dot) { return ball_of(dot, rounding); };
-  const Balls out = each(product.out(), finish);
-  auto pullback = [rounding, finish, p = std::move(product)](std::span<const Ball> adjoints) {
-    const Factors<Real> g = tabulate(p.a.rows, p.b.columns, [&](int64_t i, int64_t j) {
-      return factor_of(adjoints[i * p.b.columns + j], rounding);
-    });
+  const Balls out =
+      each(product.out(), [&](const Dot<Real>& dot) { return ball_of(dot, rounding); });
+  // The gradient of a narrower operand is a product in that operand's own type.
+  std::map<Operand, std::pair<Rounding, Product<Real>>> narrower;
+  for (const auto& [by, own] : {std::pair(Operand::a, a.elements.front().dtype()),
+                                std::pair(Operand::b, b.elements.front().dtype())}) {
+    if (size_of(own) >= size_of(dtype)) continue;
+    const Rounding narrow(profile, own, own);
+    const auto cut = [&](Number x) {
+      return factor_of(narrow.convert(traced::ball_of(x, dtype)), narrow);
+    };
+    narrower.try_emplace(by, narrow, Product<Real>{each(a, cut), each(b, cut), cut(alpha)});
+  }
+  auto pullback = [rounding, whole = std::move(product),
+                   narrower = std::move(narrower)](std::span<const Ball> adjoints) {
     std::vector<Ball> shares;
     for (const Operand by : kOperands) {
-      for (const Dot<Real>& dot : p.gradient(by, g).elements) shares.push_back(finish(dot));
+      const bool is_narrow = narrower.contains(by);
+      const Rounding& r = is_narrow ? narrower.at(by).first : rounding;
+      const Product<Real>& p = is_narrow ? narrower.at(by).second : whole;
+      const Factors<Real> g = tabulate(p.a.rows, p.b.columns, [&](int64_t i, int64_t j) {
+        const Ball& seed = adjoints[i * p.b.columns + j];
+        return factor_of(is_narrow ? r.convert(seed) : seed, r);
+      });
+      for (const Dot<Real>& dot : p.gradient(by, g).elements) shares.push_back(ball_of(dot, r));
     }
     return shares;
   };
