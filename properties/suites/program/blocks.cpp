@@ -10,26 +10,27 @@ using language::Node;
 /// Follows the last index of wp.tid() through a function and those that it calls.
 class IndexUses {
  public:
-  /// `varying` are the parameters that depend on it.
-  explicit IndexUses(const language::Function& function, std::set<size_t> varying = {})
-      : function_(function), varying_(std::move(varying)) {
+  /// `varying` are the parameters that depend on it. With `finds_blocks`, the kernel is taken to
+  /// work out its block by division, and to give collective primitives each thread's own values.
+  IndexUses(const language::Function& function, bool finds_blocks, std::set<size_t> varying = {})
+      : function_(function), finds_blocks_(finds_blocks), varying_(std::move(varying)) {
     for (const language::Statement& top : function.body) {
       top.for_each(
           [&](const language::Statement& statement) { visit(statement, &statement == &top); });
     }
   }
 
-  bool places_tiles = false;  ///< It says where a tile lies in an array.
+  bool places_tiles = false;  ///< It says where a tile lies, or what it holds.
   bool guards_tiles = false;  ///< It decides whether a thread comes to a collective primitive.
   bool picks_elements = false;
   int extent = 0;  ///< Of an axis of a tile that it indexes with no condition, if any.
 
  private:
-  /// A quotient may well number a block.
   bool varies(const Node& node) const {
     if (node.is(Node::Kind::variable)) return varying_.contains(node.index);
-    if (node.text == "floordiv" || node.text == "div" || node.text == "rshift" ||
-        language::is_collective(node) || (node.callee != nullptr && node.callee->is_cooperative))
+    if (finds_blocks_ &&
+        (node.text == "floordiv" || node.text == "div" || node.text == "rshift" ||
+         language::is_collective(node) || (node.callee != nullptr && node.callee->is_cooperative)))
       return false;
     return std::ranges::any_of(node.operands, [&](auto& operand) { return varies(*operand); });
   }
@@ -56,6 +57,7 @@ class IndexUses {
     if (node.text.starts_with("tile_load") || node.text.starts_with("tile_store") ||
         node.text.starts_with("tile_atomic"))
       places_tiles = places_tiles || varies(node[0]) || varies(node[1]);
+    places_tiles = places_tiles || (language::is_collective(node) && varies(node));
     if (node.is(Node::Kind::call) && node.callee->is_cooperative) follow(node);
     if (node.is(Node::Kind::assignment)) assign(node);
     if (!node.is_in_tile() || !node[0].type.is(language::Type::Kind::tile)) return;
@@ -82,13 +84,14 @@ class IndexUses {
       if (varies(call[i])) parameters.insert(i);
     }
     if (parameters.empty() || !followed_.emplace(call.callee, parameters).second) return;
-    const IndexUses inner(*call.callee, parameters);
+    const IndexUses inner(*call.callee, finds_blocks_, parameters);
     places_tiles = places_tiles || inner.places_tiles;
     guards_tiles = guards_tiles || inner.guards_tiles;
     picks_elements = picks_elements || inner.picks_elements;
   }
 
   const language::Function& function_;
+  bool finds_blocks_;
   std::set<size_t> varying_;
   std::optional<size_t> index_;  ///< The variable that holds it.
   bool may_have_left_ = false;
@@ -117,10 +120,11 @@ Blocks blocks_for(const reference::program::Program& program) {
     blocks.size = size;
   }
   const bool has_lanes = reference::program::tells_lanes_apart(*kernel);
-  const IndexUses uses(*kernel);
-  blocks.last_index_is_lane =
-      kernel->task_axes > 0 && !uses.places_tiles &&
-      (has_lanes || (!uses.guards_tiles && (kernel->task_axes > 1 || uses.picks_elements)));
+  const IndexUses uses(*kernel, true);
+  const IndexUses at_all(*kernel, false);
+  blocks.last_index_is_lane = kernel->task_axes > 0 && !uses.places_tiles &&
+                              (has_lanes || (uses.picks_elements && !uses.guards_tiles) ||
+                               (!at_all.places_tiles && !at_all.guards_tiles));
   if (blocks.last_index_is_lane && uses.extent > 0 && uses.extent <= 1024 && !has_lanes)
     blocks.size = uses.extent;
   if (launched && (has_lanes || blocks.last_index_is_lane)) blocks.size = *launched;
