@@ -29,7 +29,8 @@ constexpr std::tuple kFields{std::pair{"accumulator", &Profile::accumulator},
                              std::pair{"intermediates", &Profile::intermediates},
                              std::pair{"saved", &Profile::saved},
                              std::pair{"scaled_operands", &Profile::scaled_operands},
-                             std::pair{"fast_math", &Profile::fast_math}};
+                             std::pair{"fast_math", &Profile::fast_math},
+                             std::pair{"truncating_floordiv", &Profile::truncating_floordiv}};
 
 template <class>
 struct Anything {

@@ -60,6 +60,8 @@ struct Profile {
   /// Functions may be the hardware's approximations, or formulas such as exp(x) - 1, whose error
   /// near a zero is absolute.
   bool fast_math = false;
+  /// In a kernel program, `//` of integers truncates, as in older releases of Warp.
+  bool truncating_floordiv = false;
 
   bool operator==(const Profile&) const = default;
 };

@@ -83,6 +83,7 @@ class Profile(TypedDict, total=False):
     saved: str
     scaled_operands: bool
     fast_math: bool
+    truncating_floordiv: bool
 
 
 attach_on_import()

@@ -136,6 +136,8 @@ TEST(Programs, KeepCIntegersInKernelsAndPythonsInHostCode) {
                       .outputs = 6,
                       .before = "HALF = wp.constant(-7 // 2)\nhost = open('nowhere').read()"};
   EXPECT_THAT(kernel.y(), ElementsAre(-4, -3, -4, 1, 3, -3));
+  Expected older = expect_launch(kernel.launch(), {.truncating_floordiv = true});
+  EXPECT_EQ(older.outputs.at("y")[0].value, -3);
 }
 
 TEST(Programs, RunAFactoryWithBoundArguments) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "reference/bounds/formulas.hpp"
+#include "reference/bounds/primitive.hpp"
 
 namespace adjudge::reference::program {
 namespace {
@@ -44,7 +45,8 @@ std::optional<int64_t> on_two(std::string_view name, int64_t a, int64_t b, Scala
   if (name == "floordiv") {
     const bool went_up =
         less(a, 0, scalar) != less(b, 0, scalar) && divide(a, b, scalar, true) != 0;
-    return divide(a, b, scalar, false) - (went_up ? 1 : 0);
+    return divide(a, b, scalar, false) -
+           (went_up && !traced::declared_profile().truncating_floordiv ? 1 : 0);
   }
   if (name == "mod") return divide(a, b, scalar, true);
   if (name == "bit_and") return x & y;

@@ -261,12 +261,15 @@ def plan(case: Case, library: Library) -> Plan:
     extents = [int(n) for n in (dim if isinstance(dim, list) else str(dim).split(","))]
     block, plain = params.get("tile_block", 0), params.get("plain_launch", False)
     textures = [a for a in arguments if isinstance(a, Texture)]
+    language = Profile()
+    if library.wp.floordiv(-1, 2) == 0:
+        language["truncating_floordiv"] = True
     return Plan(
         [Launch(source, name, extents, arguments, block, origin, plain, block > 1)],
         outputs={output: made.arrays[output] for output in case.output_types},
         grads=made.arrays,
         references={n: made.ids for n in case.output_types if case.dtypes[n] == "i64"}
         | made.references,
-        profile=texture.SOFTWARE if textures else Profile(weights="f32"),
-        cuda_profile=texture.HARDWARE if textures else None,
+        profile=(texture.SOFTWARE if textures else Profile(weights="f32")) | language,
+        cuda_profile=texture.HARDWARE | language if textures else None,
     )
