@@ -32,7 +32,7 @@ std::vector<Fault> random_faults() {
        {"random.sample_cdf/f32/random/edges"}},
       {"NegativeCoordinatesTruncate",
        {{kNoise, "::floorf(math::component", "::truncf(math::component"}},
-       {"random.noise/1d/boundary/about-zero"},
+       {"random.noise/1d/random/typical"},
        2},
       {"UpperCornerDoesNotWrap",
        {{kNoise, "upper = (lower + 1) % period[axis];", "upper = lower + 1;"}},
