@@ -27,6 +27,7 @@ constexpr Theme kThemes[] = {
     {"updates", kBranches | kUpdates, 3},
     {"reuse", kReuse, 3},
     {"draws", kBranches | kDraws, 3},
+    {"tiles", kTiles, 3},
     {"geometry", kGeometry, 2},
 };
 
