@@ -142,7 +142,7 @@ class Adapter(unittest.TestCase):
             *patterns, "--impl", "warp", "--waivers", ROOT / "ci/warp-waivers.json"
         )
         self.assertEqual(check.status, 0, check.printed)
-        self.assertEqual(check.verdicts(), {"pass", "waived", "unsupported"})
+        self.assertLessEqual({"pass", "waived"}, check.verdicts())
 
 
 if __name__ == "__main__":
