@@ -85,12 +85,12 @@ class CopyGraph {
 
   void add(const Function& function, const Node& node) {
     if (kind_taken_by(node)) takers.emplace_back(&function, &node);
-    if (node.is(Node::Kind::call)) add(*node.callee);
+    // wp.tile_map has a callee too, which gets the elements of its operands.
+    if (node.callee != nullptr) add(*node.callee);
     if (node.is(Node::Kind::subscript) && node.is_in_memory() && node.type.is(Type::Kind::vector))
       subscripts_.emplace_back(holders_of(function, node[0]), holders_of(function, node[1]));
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      if (node.is(Node::Kind::call))
-        copy({holder_in(*node.callee, i)}, holders_of(function, node[i]));
+      if (node.callee != nullptr) copy({holder_in(*node.callee, i)}, holders_of(function, node[i]));
       if (node.is(Node::Kind::record) && node.type.is(Type::Kind::structure))
         copy({{node.type.layout->name, i}}, holders_of(function, node[i]));
       if (node.is(Node::Kind::assignment) && i > 0)
@@ -107,13 +107,14 @@ class CopyGraph {
       return node.is(Node::Kind::builtin) && node.text == name;
     };
     if (node.is(Node::Kind::variable)) return {holder_in(function, node.index)};
-    if (node.is(Node::Kind::call)) return {holder_in(*node.callee, kResult)};
+    if (node.callee != nullptr) return {holder_in(*node.callee, kResult)};
     if (node.is(Node::Kind::field) && node[0].type.is(Type::Kind::structure))
       return {{node[0].type.layout->name, node.index}};
     if (is_builtin("hash_grid_query_next") || is_builtin("hash_grid_point_id"))
       return {grid_item()};
     if (node.is(Node::Kind::field) || node.is(Node::Kind::subscript) ||
-        node.is(Node::Kind::assignment) || is_builtin("cast") || is_builtin("mesh_get_bvh"))
+        node.is(Node::Kind::assignment) || is_builtin("cast") || is_builtin("tile") ||
+        is_builtin("tile_full") || is_builtin("tile_copy") || is_builtin("mesh_get_bvh"))
       return holders_of(function, node[0]);
     const bool chooses = node.is(Node::Kind::conditional) || is_builtin("where");
     Holders all;
