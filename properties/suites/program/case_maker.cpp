@@ -125,6 +125,10 @@ CaseMaker::CaseMaker(Given given) : given_(std::move(given)) {
   settle();
 }
 
+std::string CaseMaker::why_unsafe() const {
+  return plain_.found.order_decides && plain_.tangled.empty() ? "" : why_unfit(plain_);
+}
+
 std::string CaseMaker::note() const {
   const std::vector<std::string> names = free_integers(given_, leaves_);
   if (plain_.found.race.empty() || names.empty()) return "";

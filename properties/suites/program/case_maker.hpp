@@ -23,6 +23,9 @@ class CaseMaker {
   bool met_open_results() const { return met_open_results_; }
   /// Why `plain` has one thread, if it would otherwise have more.
   const std::string& why_one_thread() const { return why_one_thread_; }
+  /// Why the checkers could find a fault in `plain` that is not the kernel's; empty if they cannot.
+  /// Where the reference stops short, the arrays need not reach as far as the threads do.
+  std::string why_unsafe() const;
   /// What a user should know of the cases; empty if nothing.
   std::string note() const;
 

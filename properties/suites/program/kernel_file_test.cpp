@@ -182,6 +182,15 @@ TEST_F(UsersFile, MendsIndexArraysThatAloneMakeThreadsRace) {
   EXPECT_TRUE(races("y[c[i] + 1] = x[i]\n    y[0] = x[i]"));
 }
 
+TEST_F(UsersFile, LaunchesNothingThatTheReferenceCouldNotFollowToItsEnd) {
+  // Rounding decides each comparison, and the last line needs a longer array.
+  const std::vector<Property> suites = select(kernel_with(
+      "for j in range(12):\n        if wp.sin(x[i] + float(j)) > wp.sin(x[i] + float(j)):\n"
+      "            y[i] += 1.0\n    y[i + 99] = 1.0"));
+  EXPECT_EQ(suites.at(0).cases, 0);
+  EXPECT_THAT(gaps_of(suites).at(0), HasSubstr("more than 256 ways"));
+}
+
 TEST_F(UsersFile, GivesALoopOverParentsATree) {
   EXPECT_THAT(gaps(kernel_with("j = i\n    while j >= 0:\n        y[i] += x[j]\n        j = c[j]")),
               IsEmpty());

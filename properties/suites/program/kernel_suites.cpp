@@ -67,7 +67,7 @@ class KernelSuites {
   }
 
   const CaseMaker& maker() const { return maker_; }
-  bool writes() const { return !written_.empty(); }
+  bool can_be_judged() const { return !written_.empty() && maker_.why_unsafe().empty(); }
   bool has_adjoint() const {
     return std::ranges::any_of(maker_.plain().launch.params.words("differentiable"),
                                [&](const std::string& name) { return written_.contains(name); });
@@ -103,14 +103,16 @@ class KernelSuites {
     return gaps;
   }
 
-  /// For a kernel that wrote nothing.
+  /// For a kernel that cannot be judged.
   std::vector<Gap> why_dropped() const {
     std::vector<Case> launches{maker_.plain().launch};
     for (const Fitted& fitted : reach_.launches) launches.push_back(fitted.launch);
     std::vector<Gap> gaps = gaps_after(launches);
-    gaps.insert(gaps.begin(),
-                {whole_of(program_->module(), program_->definition()),
-                 fmt::format("it wrote to no array on any generated inputs; {}", kWaysForward)});
+    const std::string why = maker_.why_unsafe().empty()
+                                ? "it wrote to no array on any generated inputs"
+                                : "no generated launch suits it: " + maker_.why_unsafe();
+    gaps.insert(gaps.begin(), {whole_of(program_->module(), program_->definition()),
+                               fmt::format("{}; {}", why, kWaysForward)});
     return gaps;
   }
 
@@ -170,7 +172,7 @@ std::string fill_suites(std::vector<Property>& suites, const Given& given) {
                       is_guess ? "--bind gives its factory other arguments" : kOnlyAWaiver)}});
     return "";
   }
-  if (!kernel->writes()) {
+  if (!kernel->can_be_judged()) {
     drop_suites(suites, kernel->why_dropped());
     return "";
   }
