@@ -34,9 +34,8 @@ def sort(keys: Floats, values: Floats):
 
 
 @wp.kernel
-def second_vector(x: wp.array(dtype=wp.vec2), out: wp.array(dtype=wp.vec2)):
-    out[0] = x[1]
-    out[1] = wp.tile_load(x, 2)[1]
+def copy(x: wp.array(dtype=wp.vec2), out: wp.array(dtype=wp.vec2)):
+    wp.tile_store(out, wp.tile_load(x, 2, storage="shared"))
 
 
 def floats(numbers):
@@ -71,16 +70,17 @@ class SecondRoute(unittest.TestCase):
         self.assertEqual(keys.numpy()[2], np.finfo(np.float32).max)
         self.assertNotIn(7.0, values.numpy())
 
-    def test_a_tile_misplaces_vectors_with_a_gap_between(self):
+    def test_a_shared_tile_misplaces_the_gradient_of_spaced_vectors(self):
         memory = floats(np.arange(6.0))
-        x = wp.array(
-            ptr=memory.ptr, dtype=wp.vec2, shape=2, strides=(12,), device="cpu"
-        )
-        out = wp.zeros(2, dtype=wp.vec2, device="cpu")
-        wp.launch_tiled(
-            second_vector, dim=1, inputs=[x, out], block_dim=32, device="cpu"
-        )
-        self.assertEqual(out.numpy().tolist(), [[3, 4], [2, 3]])
+        spaced = {"dtype": wp.vec2, "shape": 2, "strides": (12,), "device": "cpu"}
+        gradient = wp.array(ptr=memory.grad.ptr, **spaced)
+        x = wp.array(ptr=memory.ptr, grad=gradient, **spaced)
+        out = wp.zeros(2, dtype=wp.vec2, device="cpu", requires_grad=True)
+        with wp.Tape() as tape:
+            wp.launch_tiled(copy, dim=1, inputs=[x, out], block_dim=32, device="cpu")
+        self.assertEqual(out.numpy().tolist(), [[0, 1], [3, 4]])
+        tape.backward(grads={out: wp.ones_like(out)})
+        self.assertEqual(memory.grad.numpy().tolist(), [1, 1, 1, 1, 0, 0])
 
     def test_the_gate_finds_those_in_the_atomics_and_the_sort(self):
         check = Check(

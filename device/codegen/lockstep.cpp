@@ -44,7 +44,10 @@ Operand Lowering::is_running() {
 void Lowering::if_running(const Builder::Action& action) {
   const Operand running = is_running();
   const bool outer = std::exchange(in_step_, false);
-  builder_.branch(running, action, [] {});
+  // A thread that waits reads nothing, so a view that the others bind anew is sound again.
+  builder_.branch(running, action, [&] {
+    for (auto& [name, operand] : builder_.variables) operand.poison.clear();
+  });
   in_step_ = outer;
 }
 

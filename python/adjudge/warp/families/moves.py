@@ -81,7 +81,7 @@ class _Kernel:
         else:
             buffer = output_buffer(self.case, name, dtype)
         buffer.ndim = ndim or buffer.data.ndim - (self.vectors and dtype == "E")
-        # Warp's tiles misplace vectors that do not lie a whole number of them apart.
+        # Warp misplaces the gradient of vectors that lie no whole number of them apart.
         element = buffer.data.itemsize * math.prod(buffer.data.shape[-1:])
         if self.vectors and any(step % element for step in buffer.data.strides[:-1]):
             buffer.data = np.ascontiguousarray(buffer.data)
