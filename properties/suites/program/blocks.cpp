@@ -1,5 +1,7 @@
 #include "properties/suites/program/blocks.hpp"
 
+#include <map>
+
 #include "core/language/tiles/tiles.hpp"
 
 namespace adjudge::properties::program {
@@ -98,6 +100,24 @@ class IndexUses {
   std::set<std::pair<const language::Function*, std::set<size_t>>> followed_;
 };
 
+/// As in `_, lane = wp.tid()`.
+bool reads_only_last_index(const language::Function& kernel) {
+  std::map<size_t, int> reads;  // By variable. Being a target of wp.tid() is none.
+  std::set<size_t> others;
+  for (const language::Statement& statement : kernel.body) {
+    statement.has([&](const Node& node) {
+      if (node.is(Node::Kind::variable)) ++reads[node.index];
+      const bool unpacks = node.is(Node::Kind::assignment) && node[0].text == "tid";
+      for (size_t i = 0; unpacks && i + 1 < node[1].operands.size(); ++i) {
+        others.insert(node[1][i].index);
+        --reads[node[1][i].index];
+      }
+      return false;
+    });
+  }
+  return !others.empty() && std::ranges::all_of(others, [&](size_t i) { return reads[i] == 0; });
+}
+
 bool is_refused(const language::Function& function) {
   return std::ranges::any_of(function.body, [](const language::Statement& statement) {
     return statement.has([](const Node& node) { return node.refusal.has_value(); });
@@ -127,6 +147,7 @@ Blocks blocks_for(const reference::program::Program& program) {
                                (!at_all.places_tiles && !at_all.guards_tiles));
   if (blocks.last_index_is_lane && uses.extent > 0 && uses.extent <= 1024 && !has_lanes)
     blocks.size = uses.extent;
+  blocks.is_single = blocks.last_index_is_lane && reads_only_last_index(*kernel);
   if (launched && (has_lanes || blocks.last_index_is_lane)) blocks.size = *launched;
   return blocks;
 }

@@ -11,6 +11,7 @@ struct Blocks {
   int size = 32;
   /// The last index of wp.tid() differs between the threads of a block.
   bool last_index_is_lane = false;
+  bool is_single = false;  ///< It never asks which block it is, so all would do the same.
 };
 Blocks blocks_for(const reference::program::Program& program);
 

@@ -185,6 +185,7 @@ void CaseMaker::survey_source(const Program& program) {
   if (!blocks.last_index_is_lane) return;
   if (rank_ > 1) {
     --rank_;
+    if (blocks.is_single && !params.has("dim")) set_dim(given_.partial, Shape(rank_, 1));
   } else if (!params.has("dim")) {
     params.set("plain_launch", true);
   }
