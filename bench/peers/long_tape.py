@@ -1,5 +1,8 @@
 """A tape of as many launches as its argument says: a ring of 32 masses on stiffening springs."""
 
+# Kernels are typed for Warp, in ways that mypy does not take.
+# mypy: ignore-errors
+
 import itertools
 import sys
 

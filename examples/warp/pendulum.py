@@ -1,5 +1,8 @@
 """Finds the push that swings a pendulum to a given angle, by gradient descent through a tape."""
 
+# Kernels are typed for Warp, in ways that mypy does not take.
+# mypy: ignore-errors
+
 import argparse
 
 import warp as wp

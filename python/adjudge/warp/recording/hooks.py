@@ -70,11 +70,11 @@ class Hooks:
             weakref.WeakKeyDictionary()
         )
         self._invoke = _context.invoke
-        self._invoke_blocks = getattr(_context, "invoke_cpu_blocks", None)
+        self._invoke_blocks: Any = getattr(_context, "invoke_cpu_blocks", None)
 
     def __enter__(self) -> None:
         self._thread = threading.get_ident()
-        functions = {
+        functions: dict[str, Function] = {
             "launch": self._launch,
             "launch_tiled": self._launch_tiled,
             "invoke": self._run,
@@ -93,7 +93,7 @@ class Hooks:
             {id(f): self._wrapped(f, h) for f, h in hooks.items() if f}
         )
 
-        for owner, name, hook in (
+        methods: tuple[tuple[Any, str, Function], ...] = (
             (wp.Launch, "launch", self._launch_command),
             (wp.array, "zero_", functools.partial(self._write, host_steps.fill)),
             (wp.array, "fill_", functools.partial(self._write, host_steps.fill)),
@@ -106,7 +106,8 @@ class Hooks:
             (wp.Bvh, "refit", self._rebuild),
             (wp.Bvh, "rebuild", self._rebuild),
             *((getattr(wp, kind), "__init__", self._create) for kind in OBJECT_KINDS),
-        ):
+        )
+        for owner, name, hook in methods:
             self._set(owner, name, self._wrapped(getattr(owner, name), hook))
         kinds = tuple(getattr(wp, kind) for kind in OBJECT_KINDS)
         self._recorder.objects.alive.update(
@@ -148,7 +149,7 @@ class Hooks:
     @contextlib.contextmanager
     def _counted(self) -> Iterator[None]:
         """Around what adds operations to a graph, and has events for them."""
-        graph, capture = self._graph, getattr(context.runtime, "_apic_capture", None)
+        graph, capture = self._graph, getattr(_context.runtime, "_apic_capture", None)
         if graph is None or capture is None:
             yield
             return
@@ -168,7 +169,7 @@ class Hooks:
             block = _context._resolve_launch_block_dim(device, given.get("block_dim"))
         dim = given["dim"]
         extents = tuple(map(int, dim if hasattr(dim, "__len__") else [dim]))
-        tape = context.runtime.tape if given.get("record_tape", True) else None
+        tape: Any = _context.runtime.tape if given.get("record_tape", True) else None
         is_taped = tape is not None and not given.get("adjoint")
         return self._launching(
             device,
@@ -259,7 +260,7 @@ class Hooks:
         if self._within or (self._graph is None and not self._recorder.is_following):
             return run()
         given = _signature(original).bind(*args, **kwargs).arguments
-        place, tape = host_line(self._script), context.runtime.tape
+        place, tape = host_line(self._script), _context.runtime.tape
         entries = len(tape.launches) if tape else 0
 
         def step_of(entry: int | None) -> Step:
@@ -363,7 +364,7 @@ class Hooks:
 
     def _begin_capture(self, original: Function, *args: Any, **kwargs: Any) -> None:
         original(*args, **kwargs)
-        if getattr(context.runtime, "_apic_capture", None) is not None:
+        if getattr(_context.runtime, "_apic_capture", None) is not None:
             self._graph = _Graph(host_line(self._script))
 
     def _end_capture(self, original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -387,12 +388,12 @@ class Hooks:
             )
             original(graph, *args, **kwargs)
             return
-        tape, context.runtime.tape = context.runtime.tape, None
+        tape, _context.runtime.tape = _context.runtime.tape, None
         try:
             for event in known.events:
                 event()
         finally:
-            context.runtime.tape = tape
+            _context.runtime.tape = tape
 
 
 _signature = functools.cache(inspect.signature)

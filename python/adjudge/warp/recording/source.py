@@ -126,13 +126,13 @@ class _Module:
             return self._bound(wish, statement)
         if isinstance(value, context.Function):
             return f"wp.{value.key}"
-        if isinstance(value, getattr(context, "GradWrapper", ())):
+        if type(value).__name__ == "GradWrapper":
             return f"wp.grad({self.expression(value.func)})"
         text = spelled(value, self.expression)
         return self._bound(wish, f"@ = {text}") if wish else text
 
     def define(self, adjoint: Any, name: str, decorator: str, defaults: Json) -> None:
-        tree = _Resolver(self, adjoint).definition()
+        line, body = _Resolver(self, adjoint).definition()
         kinds = adjoint.arg_types.values()
         self.project.program.writes.takes_references |= any(
             isinstance(kind, types.Reference) for kind in kinds
@@ -147,9 +147,9 @@ class _Module:
         if "return" in adjoint.arg_types:
             with contextlib.suppress(Unspellable):
                 result = f" -> {self.expression(adjoint.arg_types['return'])}"
-        self.page.put(tree.lineno - 1, 0, f"@{decorator}")
+        self.page.put(line - 1, 0, f"@{decorator}")
         header = f"def {name}({', '.join(parameters)}){result}:"
-        self.page.block(header, tree.lineno, 0, tree.body)
+        self.page.block(header, line, 0, body)
 
 
 class _Resolver:
@@ -160,22 +160,23 @@ class _Resolver:
         self._program = module.project.program
         self._adjoint = adjoint
         self._locals = _locals_of(adjoint.tree)
-        self._line = max(adjoint.fun_lineno, 1)
+        self._line: int = max(adjoint.fun_lineno, 1)
         self._callees: dict[str, Any] = {}  # By their text in the copy.
 
-    def definition(self) -> ast.FunctionDef:
+    def definition(self) -> tuple[int, list[ast.stmt]]:
+        """The line of its `def`, and its body."""
         original = self._adjoint.tree.body[0]
         line = self._line_of(original)
         body = original.body[ast.get_docstring(original) is not None :]
-        tree = ast.FunctionDef("", original.args, self._block(body), [], lineno=line)
+        copy = self._block(body)
         for name in _OPERATORS:
             if _is_users(found := self._adjoint.resolve_external_reference(name)):
                 self._module.named(found, name)
-        self._program.writes.add(tree.body, self._parameters_of)
-        return tree
+        self._program.writes.add(copy, self._parameters_of)
+        return line, copy
 
     def _parameters_of(self, callee: str) -> list[list[str]] | None:
-        function = self._callees.get(callee)
+        function: Any = self._callees.get(callee)
         if not _is_users(function) or function.native_snippet:
             return None
         return [list(each.input_types) for each in _overloads(function)]

@@ -6,7 +6,7 @@ import ctypes
 import math
 import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -138,7 +138,7 @@ def views_within(name: str, value: Any, may_write: bool = True) -> list[View]:
             return views_of(name, value, may_write)
         except Unrecordable:
             return []
-    labels = value._cls.vars if isinstance(value, codegen.StructInstance) else ()
+    labels = getattr(getattr(value, "_cls", None), "vars", ())
     return [
         view
         for label in labels
@@ -183,8 +183,7 @@ class Objects:
                     "its wp.HashGrid was built before the recording began"
                 )
             return [
-                View(**vars(view) | {"name": f"{name}.{view.name}"})
-                for view in self._builds[it]
+                replace(view, name=f"{name}.{view.name}") for view in self._builds[it]
             ]
         if kind == "volume":
             [view] = views_of(f"{name}.nanovdb", it.array())
@@ -252,7 +251,7 @@ class Arguments:
             name, kind.dtype, array.data, shape, array.strides[: kind.ndim]
         )
         may_write = self._writes.may_write(name.rpartition(".")[2], kind.ndim)
-        is_owner = not isinstance(value, wp.array) or value.ptr == array.data
+        is_owner = getattr(value, "ptr", array.data) == array.data
         for view, (_, part, _) in zip(views, _parts(name, kind.dtype), strict=True):
             view.owner, view.may_write = value if is_owner else None, may_write
             self._add_view(view, _scalar_of(name, part)[0])
