@@ -146,6 +146,9 @@ class Host {
                   const Scope* scope);
   std::optional<Object> assigned(const std::string& name, const syntax::Statement& statement,
                                  const Scope* scope);
+  /// What a name holds after the `for` loop that has its last definition.
+  std::optional<Object> after_loop(const std::string& name, const syntax::Statement& last,
+                                   const Scope* scope);
   /// What a list or a dictionary holds after a statement has changed a part of it.
   std::optional<Object> changed(const std::string& name, const syntax::Statement& statement,
                                 const Scope* scope);

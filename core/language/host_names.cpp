@@ -244,8 +244,10 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
     return function;
   }
   try {
-    if (definitions.back().is_certain) {
+    if (definitions.back().is_certain && last.kind != syntax::Statement::Kind::for_loop) {
       if (auto value = assigned(name, last, scope)) return *value;
+    } else if (auto value = after_loop(name, last, scope)) {
+      return *value;
     }
   } catch (Refusal& refusal) {
     if (scope->is_in_factory()) refusal.wanted.push_back(name);
@@ -263,7 +265,12 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
 std::optional<Object> Host::assigned(const std::string& name, const syntax::Statement& statement,
                                      const Scope* scope) {
   const Context before{scope, statement.span.begin};
-  if (statement.kind == syntax::Statement::Kind::expression) return changed(name, statement, scope);
+  const bool is_assignment = statement.kind == syntax::Statement::Kind::assign ||
+                             statement.kind == syntax::Statement::Kind::augmented;
+  if (statement.kind == syntax::Statement::Kind::expression ||
+      (is_assignment && statement.targets.size() == 1 &&
+       !mentions(statement.targets[0], name, false)))
+    return changed(name, statement, scope);
   Object value;
   if (statement.kind == syntax::Statement::Kind::augmented) {
     value = evaluate({.kind = syntax::Expression::Kind::binary,
@@ -273,8 +280,6 @@ std::optional<Object> Host::assigned(const std::string& name, const syntax::Stat
                      before);
   } else if (statement.kind != syntax::Statement::Kind::assign) {
     return std::nullopt;
-  } else if (statement.targets.size() == 1 && !mentions(statement.targets[0], name, false)) {
-    return changed(name, statement, scope);
   } else if (scope->opener != nullptr && statement.value->kind == syntax::Expression::Kind::call &&
              evaluate_path(statement.value->operands[0], before).is_path("enum.auto")) {
     value = next_member(statement, scope);
@@ -285,6 +290,46 @@ std::optional<Object> Host::assigned(const std::string& name, const syntax::Stat
     if (auto found = unpack(target, value, name)) return found;
   }
   return std::nullopt;
+}
+
+std::optional<Object> Host::after_loop(const std::string& name, const syntax::Statement& last,
+                                       const Scope* scope) {
+  const auto after = std::ranges::upper_bound(*scope->body, last.span.begin, {},
+                                              [](auto& statement) { return statement.span.begin; });
+  const syntax::Statement& loop = *std::prev(after);
+  // A trip finds the names around it as they are in the end, so nothing may change them later.
+  std::set<std::string> later;
+  std::for_each(after, scope->body->end(),
+                [&](auto& statement) { collect_subjects(statement, later); });
+  bool is_plain = loop.kind == syntax::Statement::Kind::for_loop && loop.otherwise.empty() &&
+                  std::ranges::none_of(loop.body, syntax::jumps);
+  syntax::for_each_statement(loop.body, [&](const syntax::Statement& statement) {
+    syntax::for_each_part(statement, [&](const syntax::Expression& part) {
+      is_plain &= part.kind != syntax::Expression::Kind::name || !later.contains(part.text);
+    });
+  });
+  if (!is_plain) return std::nullopt;
+  std::set<std::string> carried;
+  collect_subjects(loop, carried);
+  carried.erase("");
+  const Context before{scope, loop.span.begin};
+  std::map<std::string, Object> values;
+  const auto carry = [&](const Context& from) {
+    for (const std::string& each : carried) {
+      if (auto value = lookup_here(each, from)) values[each] = *value;
+    }
+  };
+  carry(before);
+  for (const Object& item : iterate(evaluate(*loop.value, before))) {
+    syntax::for_each_bound_name(loop.targets[0], [&](const std::string& own) {
+      const std::optional<Object> value = unpack(loop.targets[0], item, own);
+      if (!value) refuse("{} cannot be unpacked here", describe(item));
+      values[own] = *value;
+    });
+    carry({&scopes_.emplace_back(
+        Scope{scope->file, scope, &loop.body, nullptr, before.time(), false, values})});
+  }
+  return values.contains(name) ? std::optional(values.at(name)) : std::nullopt;
 }
 
 std::optional<Object> Host::changed(const std::string& name, const syntax::Statement& statement,
@@ -304,9 +349,19 @@ std::optional<Object> Host::changed(const std::string& name, const syntax::State
   Object value = evaluate(owner, before);
   const Object operand = evaluate(whole.operands[1], before);
   const std::string method = is_call ? whole.operands[0].text : "";
+  const auto item = [&] {
+    const Object given = evaluate(*statement.value, before);
+    return statement.text.empty() ? given
+                                  : python::binary(statement.text, evaluate(whole, before), given);
+  };
   if (value.is(Kind::dictionary) && !is_call) {
     // The last entry for a key counts.
-    value.items.insert(value.items.end(), {operand, evaluate(*statement.value, before)});
+    value.items.insert(value.items.end(), {operand, item()});
+  } else if (value.is(Kind::tuple) && !is_call && scope->parent != nullptr &&
+             operand.is(Kind::integer) && operand.integer >= 0 &&
+             operand.integer < std::ssize(value.items)) {
+    // Only within a function, since a module's list may have other names.
+    value.items[static_cast<size_t>(operand.integer)] = item();
   } else if (value.is(Kind::tuple) && method == "append") {
     value.items.push_back(operand);
   } else if (value.kind == operand.kind && (method == "extend" || method == "update")) {
@@ -329,10 +384,10 @@ std::optional<Object> Host::lookup_here(const std::string& name, const Context& 
   }
   std::vector<Definition> definitions;
   find_definitions(*scope->body, name, context, true, definitions);
+  if (definitions.empty() && scope->arguments.contains(name)) return scope->arguments.at(name);
   if (definitions.empty() && !is_parameter) return std::nullopt;
   // A bind gives a factory its argument, which the factory may go on to change.
   if (definitions.empty()) {
-    if (scope->arguments.contains(name)) return scope->arguments.at(name);
     if (scope->takes_binds) {
       if (auto value = binds_.contains(name) ? bound(name) : argument(name)) return value;
     }

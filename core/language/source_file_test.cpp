@@ -88,6 +88,9 @@ TEST(HostCode, KnowsNumPysConstantsAndRecords) {
             7);
   EXPECT_EQ(constant_after("match 1 + 1:\n  case 1: A = 1.0\n  case 2: A = 2.0\n  case _: A = 3.0"),
             2);
+  EXPECT_EQ(constant_after("L = [1.0]\nfor i in range(1, 4):\n  s = 0\n  for j in range(i): s += j "
+                           "+ 1\n  L.append(s)\nA = sum(L)"),
+            11);
   EXPECT_EQ(constant_after("D = {**{'a': 1.0}, 'b': 2.0}\nD['a'] = 5.0\nA = sum(D.values())"), 7);
 }
 
