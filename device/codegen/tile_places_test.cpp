@@ -141,7 +141,8 @@ def k(x: wp.array[float]):
               ::testing::HasSubstr("'v' may or may not be a view"));
   EXPECT_THAT(refusal_after("a = a * b\n    a += b"),
               ::testing::HasSubstr("whose name has gone to another"));
-  EXPECT_EQ(refusal_after("a = a * b"), "(nothing was thrown)");
+  EXPECT_EQ(refusal_after("w = wp.tile_broadcast(b, (4,))\n    b = a * b\n    wp.tile_store(x, w)"),
+            "(nothing was thrown)");
 }
 
 }  // namespace
