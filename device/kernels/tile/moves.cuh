@@ -30,24 +30,25 @@ __device__ inline T select_atomically(T* to, Accumulator<T> value) {
     };
     if constexpr (kSame<T, float>) {
       // The bits of numbers are in order as signed integers, or backward as unsigned ones.
-      if (value == value) {
-        const int bits = __float_as_int(value);
-        auto* forward = reinterpret_cast<int*>(to);
-        auto* backward = reinterpret_cast<unsigned*>(to);
-        const float old = __uint_as_float(
-            bits >= 0 ? (Greatest ? atomicMax(forward, bits) : atomicMin(forward, bits))
-                      : (Greatest ? atomicMin(backward, bits) : atomicMax(backward, bits)));
-        if (old != old) program::atomic::update(to, select);
-        return old;
-      }
+      auto* forward = reinterpret_cast<int*>(to);
+      auto* backward = reinterpret_cast<unsigned*>(to);
+      if (value != value) return __int_as_float(atomicOr(forward, 0));
+      const int bits = __float_as_int(value);
+      const float old = __uint_as_float(
+          bits >= 0 ? (Greatest ? atomicMax(forward, bits) : atomicMin(forward, bits))
+                    : (Greatest ? atomicMin(backward, bits) : atomicMax(backward, bits)));
+      if (old != old) program::atomic::update(to, select);
+      return old;
+    } else {
+      return program::atomic::update(to, select);
     }
-    return program::atomic::update(to, select);
   }
 }
 
 }  // namespace detail
 
-/// Calls body(element of `to`, element of `from`) on each pair.
+/// Calls body(element of `to`, element of `from`) on each pair. It has no barrier. Calls with the
+/// same extents give a thread the same elements, so they need none between them.
 template <int Axes = kAxes, class To, class From, class Body>
 __device__ __forceinline__ void for_each_pair(const Extents& extents, const To& to,
                                               const From& from, Body body) {
@@ -56,7 +57,6 @@ __device__ __forceinline__ void for_each_pair(const Extents& extents, const To& 
     auto source = from.along(line);
     line.walk([&] { body(*target, *source); }, target, source);
   });
-  __syncthreads();
 }
 
 template <int Axes = kAxes, class To, class From>
@@ -66,9 +66,9 @@ __device__ __forceinline__ void copy(const Extents& extents, const To& to, const
 }
 
 /// The adjoint of `copy`, into a tile that no other block writes.
-template <class To, class From>
+template <int Axes = kAxes, class To, class From>
 __device__ __forceinline__ void add_to(const Extents& extents, const To& to, const From& from) {
-  for_each_pair(extents, to, from, [](auto& x, auto y) { add_to(x, y); });
+  for_each_pair<Axes>(extents, to, from, [](auto& x, auto y) { add_to(x, y); });
 }
 
 /// What the map leaves out is zero.
@@ -88,9 +88,9 @@ __device__ __forceinline__ void gather(const Extents& extents, const Strided<Par
   whole.finish();
 }
 
-/// `old`, if it exists, gets what each atomic found, and zero where the map leaves one out. No two
+/// With `Records`, `old` gets what each atomic found, and zero where the map leaves one out. No two
 /// writes may meet. With `add` it is the adjoint of `gather`.
-template <Action A, Map M, class T, class Offset, class Part>
+template <Action A, bool Records = false, Map M, class T, class Offset, class Part>
 __device__ __forceinline__ void scatter(const Extents& extents, const Whole<M, T, Offset>& whole,
                                         const Strided<Part>& part, const Strided<T>& old = {}) {
   for_each_line<Whole<M, T, Offset>::kPartAxes>(extents, [&](const auto& line) {
@@ -109,7 +109,7 @@ __device__ __forceinline__ void scatter(const Extents& extents, const Whole<M, T
           found = detail::select_atomically<A == Action::greatest>(&element, value);
         }
       });
-      if (A != Action::write && old.exists) *record = found;
+      if constexpr (Records) *record = found;
     };
     line.walk(move, target, source, record);
   });

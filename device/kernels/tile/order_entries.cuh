@@ -23,12 +23,14 @@ __global__ void __launch_bounds__(kMaxBlock)
   for_each_matrix(batches, [&](long long index) {
     if (kShift > 0 && threadIdx.x == 0) *row.data = 0;
     copy<1>(extents, Strided<T, int>{row.data + kShift, {1}}, Strided<T>::of(from, index));
+    __syncthreads();
     scan(row.data, extents.of[0], [](T a, T b) {
       return Kind == Scan::min_inclusive   ? min(a, b)
              : Kind == Scan::max_inclusive ? max(a, b)
                                            : a + b;
     });
     copy<1>(extents, Strided<T>::of(to, index), row);
+    if constexpr (kShift > 0) __syncthreads();  // The next row goes into other threads' elements.
   });
 }
 
@@ -42,6 +44,7 @@ __global__ void __launch_bounds__(kMaxBlock)
   for_each_matrix(batches, [&](long long index) {
     copy<1>(extents, key, Strided<Key>::of(keys, index));
     copy<1>(extents, value, Strided<Value>::of(values, index));
+    __syncthreads();
     sort(extents.of[0], [&](unsigned i, unsigned j) {
       const Key low = key.data[i];
       const Key high = key.data[j];
@@ -60,19 +63,21 @@ __global__ void __launch_bounds__(kMaxBlock)
 /// Where the first least or greatest element of a row is.
 template <bool Greatest, class Row>
 __device__ __forceinline__ int locate_extreme(const Extents& extents, const Row& row) {
-  using Candidate = Extreme<typename Row::Element>;
+  using T = typename Row::Element;
+  // An index as wide as the value leaves no padding, which would be shuffled byte by byte.
+  using Candidate = Extreme<T, program::atomic::Bits<T>>;
   const auto better = [](Candidate a, Candidate b) { return better_of<Greatest>(a, b); };
   Candidate best{};
   for_each_line<1>(extents, [&](const Line<1>& line) {
     auto element = row.along(line);
-    int at = line.at[0];
+    unsigned at = line.at[0];
     const auto compete = [&] {
       best = at == line.at[0] ? Candidate{*element, at} : better(best, {*element, at});
       at += line.step;
     };
     line.walk(compete, element);
   });
-  return reduce_block(best, min(extents.of[0], blockDim.x), better).index;
+  return static_cast<int>(reduce_block(best, min(extents.of[0], blockDim.x), better).index);
 }
 
 template <class T, bool Greatest>

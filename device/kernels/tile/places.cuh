@@ -35,9 +35,9 @@ __device__ __forceinline__ void for_each_line(const Extents& extents, Body body)
   unsigned width = 1;
 #pragma unroll
   for (int axis = 1; axis < Axes; ++axis) width *= extents.of[axis];
-  const unsigned step = max(blockDim.x, width) / width;
+  const unsigned step = Axes > 1 ? max(blockDim.x, width) / width : blockDim.x;
   const unsigned first = threadIdx.x / width;
-  if (first >= min(step, extents.of[0])) return;
+  if (first >= (Axes > 1 ? min(step, extents.of[0]) : extents.of[0])) return;
   const unsigned count = (extents.of[0] - first - 1) / step + 1;
   unsigned across = threadIdx.x % width;
 #pragma unroll 1

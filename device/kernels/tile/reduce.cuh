@@ -57,15 +57,15 @@ __device__ __forceinline__ Accumulator<T> sum(const Tile<T>& tile) {
   return sum_block(share);
 }
 
-template <class T>
+template <class T, class Index = int>
 struct Extreme {
   T value;
-  int index;  ///< Row-major.
+  Index index;  ///< Row-major.
 };
 
 /// The least or greatest of two, or else the first. NaN loses to any number.
-template <bool Greatest, class T>
-__device__ inline Extreme<T> better_of(Extreme<T> a, Extreme<T> b) {
+template <bool Greatest, class T, class Index>
+__device__ inline Extreme<T, Index> better_of(Extreme<T, Index> a, Extreme<T, Index> b) {
   const bool beats = Greatest ? b.value > a.value : b.value < a.value;
   const bool ties = b.value == a.value && b.index < a.index;
   return beats || ties || a.value != a.value ? b : a;

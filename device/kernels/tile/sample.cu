@@ -17,8 +17,7 @@ template __global__ void matmul_backward<BFloat16, BFloat16, BFloat16, Precision
 template __global__ void matmul_forward<Complex<float>, Any, Any, Precision::full>(Product, Batch);
 template __global__ void update_array<Half, Map::indexed, Action::add>(Move, Half*, Operand,
                                                                        Operand);
-template __global__ void read_tile_backward<float, float, Map::points>(Move, Staged, Operand,
-                                                                       Operand);
+template __global__ void read_tile_backward<float, Map::points>(Move, Staged, Operand, Operand);
 template __global__ void map_backward<double, Madd, false>(long long, Extents, Elementwise, Operand,
                                                            Elementwise);
 template __global__ void sort_rows<float, int>(long long, Extents, Operand, Operand, Operand,

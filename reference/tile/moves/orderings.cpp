@@ -33,7 +33,8 @@ void expect_scan(const Case& c, const Profile& profile, int64_t index, Expected&
   }
 }
 
-/// Any of the winners will do. The place of a NaN, which is what LibTorch gives, is a convention.
+/// The first of the winners. Another of them is a convention, and so is the place of a NaN, which
+/// is what LibTorch gives. In a row of NaNs any place will do.
 void expect_place(const Case& c, int64_t index, Expected& expected) {
   const std::vector<Real> row = row_of(c.input("a"), index);
   const bool greatest = c.op == kArgmax;
@@ -45,7 +46,7 @@ void expect_place(const Case& c, int64_t index, Expected& expected) {
   for (int64_t i = 0; i < std::ssize(row); ++i) {
     const bool ties = !beats(row[first], row[i], greatest);
     if (i != first && (ties || row[i].is_nan()))
-      choice.answers.push_back({!ties, {Expectation::integer(i)}});
+      choice.answers.push_back({!row[first].is_nan(), {Expectation::integer(i)}});
   }
   if (!choice.answers.empty()) expected.choices.push_back(std::move(choice));
 }

@@ -43,14 +43,16 @@ class MoveLaunch {
     shape_ = plan_.shape(count_of(geometry_.scalars_of(geometry_.part)) / kElementsOfAThread);
     if (move_.reads() && is_forward()) {
       const Buffer a = staging_.input("a");
-      launch(fmt::format("read_array<{}, tile::Map::{}>", type_name(dtype_), map_name()),
-             move_over(a.strides), a.address, output("out"));
+      launch("read_array" + reading(), move_over(a.strides), a.address, output("out"));
     } else if (move_.reads()) {
       const Buffer gradient = plan_.gradient_buffer("a");
-      if (gradient.address != 0) update(Action::add, gradient, seed(), {});
+      if (gradient.address != 0)
+        launch("read_array_backward" + reading(), move_over(gradient.strides), gradient.address,
+               seed());
     } else if (is_forward()) {
-      update(
-          move_.action, staging_.output("out", writable(case_.input("a"))),
+      const Buffer array = staging_.output("out", writable(case_.input("a")));
+      launch(
+          "update_array" + updating(), move_over(array.strides), array.address,
           input_operand(staging_, "t"),
           move_.is_atomic() ? operand_of(output_like(staging_, "old", "t")) : arguments::Operand{});
     } else {
@@ -58,7 +60,23 @@ class MoveLaunch {
     }
   }
 
+  /// No element changes its place, so none goes through shared memory.
+  void convert() {
+    shape_ = plan_.shape(count_of(geometry_.whole) / kElementsOfAThread);
+    const std::string from = type_name(dtype_);
+    const std::string to = type_name(signature_of(case_).outputs.at("out").dtype);
+    const arguments::Extents extents = extents_of(geometry_.whole);
+    if (is_forward()) {
+      launch(fmt::format("copy_tiles<{}, {}>", to, from), geometry_.batches, extents, output("out"),
+             input_operand(staging_, "a"));
+    } else if (const arguments::Operand wanted = gradient("a"); wanted.data != nullptr) {
+      launch(fmt::format("add_tiles<{}, {}>", from, to), geometry_.batches, extents, wanted,
+             seed());
+    }
+  }
+
   void on_tiles() {
+    if (move_.map == Map::convert) return convert();
     const Shape whole = geometry_.scalars_of(geometry_.whole);
     // An odd pitch lets a warp read down a column without bank conflicts.
     Shape padded = whole;
@@ -72,19 +90,16 @@ class MoveLaunch {
                          kElementsOfAThread);
 
     const arguments::Move move = move_over(strides);
-    const std::string reading =
-        fmt::format("<{}, {}, tile::Map::{}>", type_name(dtype_),
-                    type_name(signature_of(case_).outputs.at("out").dtype), map_name());
     if (move_.reads() && is_forward()) {
-      launch("read_tile" + reading, move, staged, input_operand(staging_, "a"), output("out"));
+      launch("read_tile" + reading(), move, staged, input_operand(staging_, "a"), output("out"));
     } else if (move_.reads()) {
-      launch("read_tile_backward" + reading, move, staged, gradient("a"), seed());
+      launch("read_tile_backward" + reading(), move, staged, gradient("a"), seed());
     } else if (is_forward()) {
-      launch("update_tile" + updating(move_.action), move, staged, input_operand(staging_, "a"),
+      launch("update_tile" + updating(), move, staged, input_operand(staging_, "a"),
              input_operand(staging_, "t"), output("out"));
     } else {
-      launch("update_tile_backward" + updating(move_.action), move, staged, gradient("a"),
-             gradient("t"), seed());
+      launch("update_tile_backward" + updating(), move, staged, gradient("a"), gradient("t"),
+             seed());
     }
   }
 
@@ -112,10 +127,14 @@ class MoveLaunch {
     return move_.map == Map::window ? "window" : move_.map == Map::indexed ? "indexed" : "points";
   }
 
-  std::string updating(Action action) const {
+  std::string reading() const {
+    return fmt::format("<{}, tile::Map::{}>", type_name(dtype_), map_name());
+  }
+
+  std::string updating() const {
     constexpr std::array kNames{"read", "write", "add", "subtract", "least", "greatest"};
     return fmt::format("<{}, tile::Map::{}, tile::Action::{}>", type_name(dtype_), map_name(),
-                       kNames.at(static_cast<size_t>(action)));
+                       kNames.at(static_cast<size_t>(move_.action)));
   }
 
   template <class... Arguments>
@@ -156,11 +175,6 @@ class MoveLaunch {
     return {geometry_.batches, extents_of(geometry_.scalars_of(geometry_.part)), placement};
   }
 
-  void update(Action action, const Buffer& array, const arguments::Operand& parts,
-              const arguments::Operand& old) {
-    launch("update_array" + updating(action), move_over(array.strides), array.address, parts, old);
-  }
-
   /// The adjoint works in place, so it gets a copy of the seed. What it leaves there is a's share.
   void update_backward() {
     const Tensor& a = case_.input("a");
@@ -170,9 +184,8 @@ class MoveLaunch {
     const Buffer result = move_.selects() ? staging_.upload(a.contiguous(), "out") : Buffer{};
     const arguments::Operand parts = input_operand(staging_, "t");
     if (move_.selects())
-      launch("replay_update" + updating(move_.action), move_over(result.strides), result.address,
-             parts);
-    launch("update_array_backward" + updating(move_.action), move_over(rest.strides), rest.address,
+      launch("replay_update" + updating(), move_over(result.strides), result.address, parts);
+    launch("update_array_backward" + updating(), move_over(rest.strides), rest.address,
            gradient("t"), parts, result.address);
 
     Buffer to = plan_.gradient_buffer("a");
@@ -183,7 +196,7 @@ class MoveLaunch {
       for (Shape* axes : {&slices, &to.strides, &rest.strides}) axes->insert(axes->begin(), 1);
     }
     shape_ = Plan(staging_, slices[0]).shape(a.count() / slices[0] / kElementsOfAThread);
-    launch(fmt::format("add_tiles<{}>", type_name(dtype_)), slices[0],
+    launch(fmt::format("add_tiles<{0}, {0}>", type_name(dtype_)), slices[0],
            extents_of({slices.begin() + 1, slices.end()}), operand_of(to), operand_of(rest));
   }
 

@@ -80,7 +80,8 @@ class Arrangement {
     });
   }
 
-  /// Tiles hang over the far edges. Those that are written lie apart along the form's axis.
+  /// Tiles hang over the far edges, and the first does so by one element on each axis but the
+  /// form's. Those that are written lie apart along that.
   void boxes_in_array() {
     const int64_t batches = geometry_.batches;
     const Shape& part = geometry_.part;
@@ -90,6 +91,8 @@ class Arrangement {
     whole[geometry_.axis] = std::max<int64_t>(batches * slices * (writes() ? 4 : 2) / 5, slices);
     const bool indexed = move_.map == Map::indexed;
     const Tensor offsets = table_of({batches, rank_}, [&](int64_t batch, int64_t axis) {
+      if (axis != geometry_.axis && batch == 0)
+        return whole[axis] - std::max<int64_t>(part[axis] - 1, 1);
       if (axis != geometry_.axis || indexed) return random_.integer(0, (whole[axis] - 1) / 2);
       return writes() ? batch * slices + 1 : random_.integer(0, whole[axis] - 1);
     });
@@ -126,7 +129,7 @@ class Arrangement {
       for (int64_t axis = 0; axis < rank_; ++axis) {
         if ((form_.variation >> axis) % 2 == 1) whole[axis] = 1;
       }
-      if (rank_ > 2) whole.erase(whole.begin());
+      if (rank_ > 2 && form_.variation > 0) whole.erase(whole.begin());
     } else if (move_.map == Map::reshape) {
       part = {whole.back(), count_of(whole) / whole.back()};
       if (rank_ == 2) part.insert(part.begin() + 1, 1);

@@ -40,14 +40,33 @@ auto rows_in(std::vector<Style> styles) {
 
 /// Rows that rise and rows that fall, with numbers of one sign, so that the 0 of an idle lane would
 /// show, every element changes a scan, and the winner is at an end.
-Case monotonic_rows(const Ordering& ordering, Draw& draw, Random& random) {
-  Case c = rows_in({Style::positive})(ordering, draw, random);
+Case made_monotonic(const Ordering& ordering, Case c) {
   Tensor& a = c.inputs.at("a");
   const bool negative =
       ordering.dtype != DType::u32 && (ordering.op == kScanMax || ordering.op == kArgmax);
   const int64_t n = a.extent(1);
   for (int64_t at = 0; at < a.count(); ++at)
     a.set(at, (negative ? -1 : 1) * static_cast<double>(at / n % 2 == 0 ? 1 + at % n : n - at % n));
+  return c;
+}
+
+Case monotonic_rows(const Ordering& ordering, Draw& draw, Random& random) {
+  return made_monotonic(ordering, rows_in({Style::positive})(ordering, draw, random));
+}
+
+struct Edge {
+  int64_t batches, n;
+  int block;
+};
+
+/// Where a loop first runs or first runs twice, and where a second warp has one element or seven.
+constexpr std::array<Edge, 7> kEdges{
+    {{0, 3, 32}, {3, 1, 32}, {3, 2, 32}, {3, 3, 32}, {2, 64, 32}, {2, 33, 64}, {2, 39, 64}}};
+
+Case edge_rows(const Ordering& ordering, Draw& draw, Random& random) {
+  const Edge& edge = kEdges.at(draw.number() % kEdges.size());
+  Case c = made_monotonic(ordering, ordering.with(random, edge.batches, edge.n, Style::positive));
+  c.launch.block = edge.block;
   return c;
 }
 
@@ -72,6 +91,7 @@ void add_ordering(Catalogue& catalogue, const Ordering& ordering, Tier tier) {
   Property laws = laws_at_once(suites.cases_of(typical), 32);
   laws.cases = 3;
   catalogue.add(std::move(laws));
+  suites.add("exact", "edges", std::ssize(kEdges), edge_rows).needs = {.launch = true};
   if (ordering.dtype != DType::f32) return;
   suites.add("random", "any-length", 6, any_length).tier = Tier::full;
   Random random(1);

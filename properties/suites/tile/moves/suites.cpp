@@ -23,6 +23,60 @@ auto in_styles(std::vector<Style> styles) {
   };
 }
 
+struct Batch {
+  Form form;
+  int64_t count;
+};
+
+/// Vectors of each rank, and each axis as the indexed one. Two have more lines than a warp has
+/// threads, even as the part that tile.assign writes.
+const std::array<Batch, 6> kRanks{{{{{3, 3, 4, 3}, 3, 0}, 2},
+                                   {{{5, 3, 2}, 2, 4}, 3},
+                                   {{{5, 2, 2, 2}, 2, 7}, 3},
+                                   {{{2, 2}, 33, 0}, 1},
+                                   {{{20}, 2, 0}, 3},
+                                   {{{2}}, 0}}};
+
+/// Each further round gives tile.map its next function.
+Case each_rank(const Mover& mover, Draw& draw, Random& random) {
+  Batch batch = kRanks.at(draw.number() % kRanks.size());
+  batch.form.variation += mover.op == kMap ? draw.number() / std::ssize(kRanks) : 0;
+  return mover.with(random, batch.form, batch.count, Style::uniform);
+}
+
+/// The last warp of a block's sum has one thread, two, and then seven.
+Case ragged_block(const Mover& mover, Draw& draw, Random& random) {
+  Case c = mover.with(random, {{40}, 0, 2}, 1, Style::positive);
+  c.launch.block = std::array{33, 34, 39}.at(draw.number() % 3);
+  return c;
+}
+
+/// Each special number meets each other in an element of its own, so no later update hides a fault.
+Case each_pair(const Mover& mover, Draw& /*draw*/, Random& random) {
+  constexpr std::array<double, 8> kNumbers{NAN, -NAN, 0.0, -0.0, 2, -2, INFINITY, -INFINITY};
+  constexpr int64_t kPairs = kNumbers.size() * kNumbers.size();
+  Tensor a = Tensor::zeros(mover.dtype, {kPairs});
+  Tensor t = Tensor::zeros(mover.dtype, {1, kPairs});
+  Tensor indices = Tensor::zeros(DType::i32, {1, kPairs, 1});
+  for (int64_t i = 0; i < kPairs; ++i) {
+    a.set(i, kNumbers.at(i / kNumbers.size()));
+    t.set(i, kNumbers.at(i % kNumbers.size()));
+    indices.set_integer(i, i);
+  }
+  Case c{.op = mover.op, .inputs = {{"a", a}, {"indices", indices}, {"t", t}}};
+  c.seeds = TensorMap{{"out", make_tensor(random, mover.dtype, {kPairs}, Style::positive)}};
+  return c;
+}
+
+/// Several numbers race to replace each NaN.
+Case contested_nans(const Mover& mover, Draw& draw, Random& random) {
+  Case c = each_pair(mover, draw, random);
+  c.inputs["t"] = make_tensor(random, mover.dtype, c.input("t").shape(), Style::uniform);
+  Tensor& indices = c.inputs.at("indices");
+  for (int64_t i = 0; i < indices.count(); ++i) indices.set_integer(i, i / 4);
+  return c;
+}
+
 Case any_form(const Mover& mover, Draw& draw, Random& random) {
   Form form{Shape(draw.integer(1, 4)), draw.pick({0, 0, 2, 3, 4}), draw.integer(0, 47)};
   for (int64_t& extent : form.shape) extent = draw.integer(1, form.shape.size() > 2 ? 5 : 40);
@@ -103,6 +157,16 @@ void add_mover(Catalogue& catalogue, const Mover& mover, Tier tier) {
   Property laws = laws_at_once(suites.cases_of(typical), 32);
   laws.cases = is_main ? 6 : 4;
   catalogue.add(std::move(laws));
+  Property ranks = suites.cases_of(each_rank, std::ssize(kRanks) * (mover.op == kMap ? 3 : 1));
+  ranks.suite = "random";
+  ranks.name = "each-rank";
+  catalogue.add(in_general_form(ranks, 32));
+  const bool is_move = std::ranges::count(kElementwise, mover.op) == 0;
+  if (!is_move) suites.add("random", "ragged-block", 3, ragged_block).needs = {.launch = true};
+  if (is_move && move_of(mover.op).selects() && common.adjoint) {
+    suites.add("exact", "each-pair", 1, each_pair);
+    suites.add("exact", "contested-nans", 1, contested_nans);
+  }
   if (!is_main) return;
   suites.add("random", "any-form", 8, any_form).tier = Tier::full;
   common.tier = Tier::full;
