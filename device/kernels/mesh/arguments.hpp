@@ -22,7 +22,8 @@ struct Bvh {
 /// A position that one instruction loads.
 struct alignas(16) Corner {
   float at[3];
-  int is_of_a_sliver;  ///< In its first corner. Point queries leave such a face out.
+  /// Infinite in the first corner of a sliver, which point queries leave out, and otherwise 0.
+  float handicap;
 };
 
 struct Mesh {

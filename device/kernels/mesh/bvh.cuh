@@ -46,8 +46,8 @@ ADJUDGE_TASK void nearest_first(const Bvh& bvh, int root, const float& limit, Ke
   };
   if (bvh.nodes == nullptr) return;
   Entry stack[kMostDepth];
-  Entry* top = stack;
-  for (Entry at{bvh.nodes[root < 0 ? 0 : root].link, -infinity()};; at = *--top) {
+  int depth = 0;
+  for (Entry at{bvh.nodes[root < 0 ? 0 : root].link, -infinity()};; at = stack[--depth]) {
     // The lanes of a warp all get to a leaf before any of them tests its item.
     while (at.key < limit && at.link >= 0) {
       const Entry first = entry_of(bvh.nodes[at.link]);
@@ -55,10 +55,10 @@ ADJUDGE_TASK void nearest_first(const Bvh& bvh, int root, const float& limit, Ke
       const bool swapped = second.key < first.key;
       at = swapped ? second : first;
       const Entry later = swapped ? first : second;
-      if (later.key < limit) *top++ = later;
+      if (later.key < limit) stack[depth++] = later;
     }
     if (at.key < limit) visit(~at.link);
-    if (top == stack) return;
+    if (depth == 0) return;
   }
 }
 

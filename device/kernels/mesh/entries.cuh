@@ -49,6 +49,9 @@ __global__ void apply(const __grid_constant__ Arguments all) {
 // The steps have their ops' names. An adjoint may read the outputs.
 namespace ops {
 
+/// Where a gradient starts. Adding to -0 changes no number, so the compiler leaves it out.
+ADJUDGE_TASK Vec3 no_share() { return math::filled<Vec3>(-0.0F); }
+
 template <auto kEvaluate>
 __device__ void eval(const Mesh& mesh, const Query& q) {
   q.output<Vec3>(0) = kEvaluate(mesh, q.input<int>(0), q.input<float>(1), q.input<float>(2));
@@ -56,8 +59,8 @@ __device__ void eval(const Mesh& mesh, const Query& q) {
 
 template <auto kAdjoint>
 __device__ void adj_eval(const Mesh& mesh, const Query& q) {
-  float adj_u = 0;
-  float adj_v = 0;
+  float adj_u = -0.0F;
+  float adj_v = -0.0F;
   kAdjoint(mesh, q.input<int>(0), q.input<float>(1), q.input<float>(2), adj_u, adj_v,
            q.seed<Vec3>(0));
   q.add_gradient(1, adj_u);
@@ -117,7 +120,7 @@ ADJUDGE_TASK void query_point_sign_winding_number(const Mesh& mesh, const Query&
 ADJUDGE_TASK void adj_query_point(const Mesh& mesh, const Query& q) {
   const PointHit hit{q.output<int>(kResult) != 0, 0, q.output<int>(kFace), q.output<float>(kU),
                      q.output<float>(kV)};
-  Vec3 adj_point{};
+  Vec3 adj_point = no_share();
   adj_mesh_query_point(mesh, q.input<Vec3>(0), hit, adj_point, q.seed<float>(kU),
                        q.seed<float>(kV));
   q.add_gradient(0, adj_point);
@@ -134,8 +137,8 @@ ADJUDGE_TASK void adj_query_ray(const Mesh& mesh, const Query& q) {
   const RayHit hit{q.output<int>(kResult) != 0, 0,
                    q.output<int>(kFace),        q.output<float>(kT),
                    q.output<float>(kU),         q.output<float>(kV)};
-  Vec3 adj_start{};
-  Vec3 adj_dir{};
+  Vec3 adj_start = no_share();
+  Vec3 adj_dir = no_share();
   adj_mesh_query_ray(mesh, q.input<Vec3>(1), hit, adj_start, adj_dir, q.seed<float>(kT),
                      q.seed<float>(kU), q.seed<float>(kV), q.seed<Vec3>(kNormal));
   q.add_gradient(0, adj_start);
@@ -154,7 +157,7 @@ ADJUDGE_TASK void closest_point_edge_edge(const Mesh&, const Query& q) {
       q.input<Vec3>(0), q.input<Vec3>(1), q.input<Vec3>(2), q.input<Vec3>(3), q.input<float>(4));
 }
 ADJUDGE_TASK void adj_closest_point_edge_edge(const Mesh&, const Query& q) {
-  Vec<Vec3, 4> shares{};
+  Vec<Vec3, 4> shares{no_share(), no_share(), no_share(), no_share()};
   mesh::adj_closest_point_edge_edge(q.input<Vec3>(0), q.input<Vec3>(1), q.input<Vec3>(2),
                                     q.input<Vec3>(3), q.input<float>(4), shares[0], shares[1],
                                     shares[2], shares[3], q.seed<Vec3>(0));

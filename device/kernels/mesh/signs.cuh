@@ -25,7 +25,10 @@ template <class Visit>
 ADJUDGE_TASK void for_each_in_box(const Mesh& mesh, const Vec3& low, const Vec3& high,
                                   Visit visit) {
   const auto overlaps = [&](const Vec3& lower, const Vec3& upper) {
-    return is_nowhere_above(lower, high) && is_nowhere_above(low, upper);
+    // Both are tested, which costs less than a branch between them.
+    const bool starts_in_time = is_nowhere_above(lower, high);
+    const bool ends_in_time = is_nowhere_above(low, upper);
+    return starts_in_time && ends_in_time;
   };
   Cursor cursor = begin(mesh.bvh);
   for (int face; (face = next(mesh.bvh, cursor, overlaps)) >= 0;) visit(face);
@@ -38,12 +41,22 @@ ADJUDGE_TASK float side(const Vec3& a, const Vec3& b) {
   return exact != 0 ? exact : a[1] != b[1] ? a[1] - b[1] : b[0] - a[0];
 }
 
-/// Calls `visit(distance, leaves)` for each face that a ray along an axis crosses. It `leaves`
+/// A ray that runs up one axis, to an `end` at infinity.
+struct AxisRay {
+  int axis;
+  Vec3 end;
+
+  ADJUDGE_TASK AxisRay(int along, const Vec3& point)
+      : axis(along),
+        end(math::build<Vec3>([&](int i) { return i == along ? infinity() : point[i]; })) {}
+};
+
+/// Calls `visit(distance, leaves)` for each face that the ray from `point` crosses. It `leaves`
 /// through the back of a face. At a shared edge or vertex it crosses just one.
 template <class Visit>
-ADJUDGE_TASK void cast_along(int axis, const Mesh& mesh, const Vec3& point, Visit visit) {
-  const Vec3 end = math::build<Vec3>([&](int i) { return i == axis ? infinity() : point[i]; });
-  for_each_in_box(mesh, point, end, [&](int face) {
+ADJUDGE_TASK void cast_along(const AxisRay& ray, const Mesh& mesh, const Vec3& point, Visit visit) {
+  const int axis = ray.axis;
+  for_each_in_box(mesh, point, ray.end, [&](int face) {
     const Triangle corners = triangle_of(mesh, face);
     const Triangle t = math::build<Triangle>([&](int k) {
       const Vec3 p = corners[k] - point;
@@ -63,15 +76,15 @@ ADJUDGE_TASK PointHit mesh_query_point(const Mesh& mesh, const Vec3& point, floa
   return with_sign(mesh, point, max_dist, [&](const PointHit&) {
     // The third ray only breaks a tie.
     bool first_vote = false;
-    for (int axis = 0;; ++axis) {
+    for (AxisRay ray(0, point);; ray = AxisRay(ray.axis + 1, point)) {
       float nearest = infinity();
       bool vote = false;
-      cast_along(axis, mesh, point, [&](float distance, bool leaves) {
+      cast_along(ray, mesh, point, [&](float distance, bool leaves) {
         if (distance < nearest) vote = leaves;
         nearest = fminf(nearest, distance);
       });
-      if (axis == 0) first_vote = vote;
-      if (axis == 2 || (axis == 1 && vote == first_vote)) return vote;
+      if (ray.axis == 0) first_vote = vote;
+      if (ray.axis == 2 || (ray.axis == 1 && vote == first_vote)) return vote;
     }
   });
 }
@@ -91,6 +104,12 @@ ADJUDGE_TASK PointHit mesh_query_point_sign_parity(const Mesh& mesh, const Vec3&
     }
     return 2 * odd >= n_sample;
   });
+}
+
+/// atan2 for y >= 0, without its special cases: NaN if both are 0. Its error is absolute.
+ADJUDGE_TASK float upper_angle(float y, float x) {
+  constexpr float kRightAngle = 1.57079633F;
+  return kRightAngle - atanf(x / y);
 }
 
 /// By the pseudonormal of Baerentzen and Aanaes (2005). Faces share the closest edge or vertex if
@@ -117,7 +136,7 @@ ADJUDGE_TASK PointHit mesh_query_point_sign_normal(const Mesh& mesh, const Vec3&
       ADJUDGE_ROLLED
       for (int k = 0; k < 3; ++k) {
         if (largest_size(t[0] - first) <= radius)
-          weight = first == last ? atan2f(area, dot(t[1] - t[0], t[2] - t[0])) : 1;
+          weight = first == last ? upper_angle(area, dot(t[1] - t[0], t[2] - t[0])) : 1;
         has_last = has_last || largest_size(t[0] - last) <= radius;
         t = {t[1], t[2], t[0]};
       }
@@ -138,14 +157,15 @@ ADJUDGE_TASK float curtain_angle(const Vec3& a, const Vec3& b) {
   };
   const Vec3 from = projected(a);
   const Vec3 to = projected(b);
-  return atan2f(copysignf(turn(from, to), side(a, b)), dot(from, to));
+  return copysignf(upper_angle(fabsf(turn(from, to)), dot(from, to)), side(a, b));
 }
 
 /// Curtains on its rim close a mesh, and a ray upward misses them. So its signed count of
 /// crossings, less the curtains' share, is the generalized winding number, with no approximation.
 ADJUDGE_TASK float winding_number(const Mesh& mesh, const Vec3& point) {
   float crossings = 0;
-  cast_along(2, mesh, point, [&](float, bool leaves) { crossings += leaves ? 1 : -1; });
+  cast_along(AxisRay(2, point), mesh, point,
+             [&](float, bool leaves) { crossings += leaves ? 1 : -1; });
   constexpr float kTurn = 6.28318531F;
   float curtains = 0;
   for (const Corner* end = mesh.rim; end != mesh.rim + 2LL * mesh.rim_edges; end += 2)

@@ -184,7 +184,7 @@ std::map<int, int> prepare_queries(kernels::mesh::Mesh& mesh, std::span<const do
     for (const float x : from) mesh.extent = std::max(mesh.extent, std::abs(x));
     corners.push_back(corner_at(from));
     if (corner % 3 == 0)
-      corners.back().is_of_a_sliver = is_sliver(from, to, position(corner + 2)) ? 1 : 0;
+      corners.back().handicap = is_sliver(from, to, position(corner + 2)) ? INFINITY : 0;
     lengths +=
         std::hypot(double{to[0]} - from[0], double{to[1]} - from[1], double{to[2]} - from[2]);
     if (from == to) continue;

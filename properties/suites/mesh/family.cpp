@@ -34,7 +34,7 @@ void add_suites(Catalogue& catalogue, const Builtin& builtin, DType dtype) {
   } else if (!builtin.has_mesh()) {
     // Here a form only gives the scale and the place.
     add("seams", Aim::seams, 24, {cube, cube});
-    add("lattice", Aim::lattice, 24, {cube, cube});
+    add("lattice", Aim::lattice, 24, Forms(more == 1 ? 2 : 4, cube));
     add("degenerate", Aim::degenerate, 24, {cube, cube, cube, cube});
     add("verge", Aim::verge, 32, Forms(more == 1 ? 2 : 6, cube), false);
   } else {

@@ -23,9 +23,9 @@ std::vector<Fault> mesh_faults() {
        {{kRays, "adj_dir += g * hit.t;", "adj_dir += g;"}},
        {"mesh.query_ray/f32/boundary/through-shared-edges"}},
       {"weights_of_another_face",
-       {{kPoints, "if (!(foot.squared_distance < limit) || is_sliver(mesh, face)) return;",
-         "if (foot.squared_distance == limit) hit.face = face;"
-         "if (!(foot.squared_distance < limit) || is_sliver(mesh, face)) return;"}},
+       {{kPoints, "if (rank >= best) return;",
+         "if (rank >> 32 == best >> 32) best = rank;"
+         "if (rank >= best) return;"}},
        {"mesh.query_point_no_sign/f32/random/lattice"}},
       {"vertices_do_not_tilt_the_face",
        {{kPoints, "height * dot(slopes[k], g) - g * w[k]", "-g * w[k]"}},
@@ -33,7 +33,7 @@ std::vector<Fault> mesh_faults() {
        0,
        "d points"},
       {"normals_not_weighted_by_angle",
-       {{kSigns, "first == last ? atan2f(area, dot(t[1] - t[0], t[2] - t[0])) : 1", "1"}},
+       {{kSigns, "first == last ? upper_angle(area, dot(t[1] - t[0], t[2] - t[0])) : 1", "1"}},
        {"mesh.query_point_sign_normal/f32/random/typical",
         "mesh.query_point_sign_normal/f32/random/sign-verge"}},
       {"winding_number_ignores_the_rim",
