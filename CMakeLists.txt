@@ -48,6 +48,13 @@ if(ADJUDGE_PROGRAM)
 endif()
 add_subdirectory(testing)
 
+# These compile just as in the default preset, so the compiler's cache has them.
+foreach(target IN LISTS ADJUDGE_UNSANITIZED)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  list(REMOVE_ITEM options ${ADJUDGE_SANITIZED_OPTIONS})
+  set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" COMPILE_WARNING_AS_ERROR ON)
+endforeach()
+
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(examples)
   include(Package)

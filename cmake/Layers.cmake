@@ -10,8 +10,9 @@ target_compile_options(adjudge_options INTERFACE
 target_link_libraries(adjudge_options INTERFACE fmt::fmt Threads::Threads)
 
 set(ADJUDGE_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(ADJUDGE_SANITIZED_OPTIONS "SHELL:-Og -g1 -DXXH_NO_INLINE_HINTS" ${ADJUDGE_SANITIZERS})
 if(ADJUDGE_SANITIZE)
-  add_compile_options(${ADJUDGE_SANITIZERS})
+  add_compile_options(${ADJUDGE_SANITIZED_OPTIONS})
   add_link_options(${ADJUDGE_SANITIZERS})
 endif()
 
