@@ -29,8 +29,8 @@ Number within(Number x, double error);
 Number loosely(double value, double error, std::span<const Point> operands);
 /// a - b, where each component may be off by two roundings of the whole.
 Point difference(const Point& a, const Point& b);
-/// The same, from a point to a corner of `face`. An adjoint may start from the stored u and v, which
-/// place a point on the face only to a few roundings of its size.
+/// The same, from a point to a corner of `face`. An adjoint may start from the stored u and v,
+/// which place a point on the face only to a few roundings of its size.
 Point difference(const Point& a, const Point& b, const Triangle& face);
 Number dot(const Point& a, const Point& b);
 /// Whether rounding leaves a divisor at least half its size.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "core/ops/tile/options.hpp"
 #include "device/launch/output_layout.hpp"

@@ -151,7 +151,8 @@ class _Arguments:
             return self._objects[name]
         data = case.inputs[name]
         if name in self.references:
-            return self.references[name].get(data.item(), data.item())
+            named: int = data.item()
+            return self.references[name].get(named, named)
         if data.ndim > 0 or self._types.type_is_generic(declared):
             return Value(
                 self._name_of(declared, name, 0, spelling), data.ravel().tolist()
