@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 
 #include "core/language/binding.hpp"
@@ -54,6 +55,12 @@ std::string listing_of(const TensorMap& tensors) {
   return fmt::to_string(fmt::join(items, ", "));
 }
 
+/// A release that is not named counts as the newest.
+bool is_mended(const codegen::WarpDefect& defect, const std::string& version) {
+  return defect.kind == codegen::WarpDefect::Kind::component_added &&
+         (version.empty() || ::strverscmp(version.c_str(), "1.20") >= 0);
+}
+
 class Explanation {
  public:
   Explanation(const Case& failing, Diagnostic& diagnostic)
@@ -63,7 +70,7 @@ class Explanation {
         module_(program_->module()),
         diagnostic_(diagnostic) {}
 
-  void run(bool is_warp) {
+  void run(const Description& implementation) {
     say(fmt::format("kernel '{}' at {}, dim {}", options_.kernel,
                     program_->definition().span.place(), to_string(options_.dim)));
     say("inputs: " + listing_of(case_.inputs));
@@ -78,7 +85,7 @@ class Explanation {
     // A reverse pass that has the wrong index may also leave its array.
     const bool strays =
         case_.seeds && diagnostic_.lines.at(0).find("out-of-bounds") != std::string::npos;
-    if (diagnostic_.where.starts_with("d ") || strays) blame_gradient(found, is_warp);
+    if (diagnostic_.where.starts_with("d ") || strays) blame_gradient(found, implementation);
     if (blamed_.empty() && !diagnostic_.where.empty()) blame_accesses();
     list_source();
   }
@@ -92,9 +99,10 @@ class Explanation {
 
   /// A defect of Warp's is named only where no fault of the file's own could lie behind it, since
   /// a waiver goes by that name.
-  void blame_gradient(const reference::program::Rehearsal& found, bool is_warp) {
+  void blame_gradient(const reference::program::Rehearsal& found,
+                      const Description& implementation) {
     if (!found.overwrite.empty()) say(found.overwrite);
-    if (!is_warp) return;
+    if (!implementation.name.starts_with("warp")) return;
     const bool is_custom = blame_custom_gradients();
     for (const reference::program::Instance& instance : trace_.instances)
       blame_tiles(program_->typed(instance));
@@ -114,7 +122,9 @@ class Explanation {
           blame(line, "a ray misses here, and Warp gives a miss the gradient of a hit");
       }
       for (const codegen::WarpDefect& defect : codegen::warp_defects(*kernel.function)) {
-        if (!has_reached(trace_, reference::program::site_of(defect.span))) continue;
+        if (!has_reached(trace_, reference::program::site_of(defect.span)) ||
+            is_mended(defect, implementation.version))
+          continue;
         blame(defect.span.place(),
               has_own_fault ? "this line can spoil the gradient too" : defect.message);
       }
@@ -239,7 +249,7 @@ class Explanation {
 void explain_failure(const Case& failing, const Description& implementation,
                      Diagnostic& diagnostic) {
   try {
-    Explanation(failing, diagnostic).run(implementation.name.starts_with("warp"));
+    Explanation(failing, diagnostic).run(implementation);
   } catch (const InputError& mistake) {
     diagnostic.lines.push_back(cause_in(mistake.what()));
   }
