@@ -8,6 +8,7 @@
 
 #include "core/io/json.hpp"
 #include "core/language/builtins.hpp"
+#include "core/language/python.hpp"
 #include "core/ops/op.hpp"
 #include "oracles/python.hpp"
 
@@ -47,12 +48,17 @@ WarpRegistry registry_of(const std::filesystem::path& python) {
   }
 }
 
+/// A type's name constructs one, and the front end works wp.static out by itself.
+bool is_known_to_kernels(const std::string& name) {
+  return language::is_builtin(name) || name == "static" ||
+         language::python::resolve("warp." + name).is(language::Object::Kind::type);
+}
+
 struct BuiltinCoverage {
   explicit BuiltinCoverage(const WarpRegistry::Builtin& builtin)
       : op(op_for_builtin(builtin.name)),
         has_adjoint(op != nullptr && op->has_adjoint()),
-        // The front end works wp.static out by itself.
-        is_in_programs(language::is_builtin(builtin.name) || builtin.name == "static"),
+        is_in_programs(is_known_to_kernels(builtin.name)),
         // The adjoint of `print` prints, so there is no number to judge.
         is_judged(is_in_programs &&
                   (has_adjoint || !builtin.is_differentiable || builtin.name == "print")) {}

@@ -14,7 +14,9 @@ def describe(library: Library) -> Json:
     builtins = []
     for name, function in sorted(library.internal("context").builtin_functions.items()):
         overloads = getattr(function, "overloads", [function])
-        if shown := [each for each in overloads if not each.hidden]:
+        # A removed builtin stays in the registry, only to raise an error.
+        shown = [f for f in overloads if not f.hidden and "versionremoved" not in f.doc]
+        if shown:
             builtins.append(
                 {
                     "name": name,
