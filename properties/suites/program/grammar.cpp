@@ -221,8 +221,8 @@ constexpr Rule kRules[] = {
 
     {'s', kReuse, 8, "for $0 in range(3):\n    $F += float($0) * $u", "i"},
     {'s', kReuse, 8, "for $0 in range(2):\n$B\nfor $0 in range($n):\n$B", "i"},
-    {'s', kReuse, 12, "for $0 in range(2):\n$B\n$0 = int(1)\nfor $1 in range($n):\n"
-                      "    $0 += $1 + 1\n$F += float($0)", "ii"},
+    {'s', kReuse, 12, "for $0 in range(2):\n$B\n$0 = int(1)\nfor trip in range($n):\n"
+                      "    $0 += trip + 1\n$F += float($0)", "i"},
     {'s', kReuse, 6, "for $0 in range(3):\n    $F += float($0) * $u\n$0 = int(0)\n"
                      "while $0 < $n:\n    $0 += 1\n$B", "i"},
 
