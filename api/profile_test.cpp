@@ -47,6 +47,7 @@ void change(std::optional<DType>& field) { field = DType::bf16; }
 TEST(Profiles, EveryFieldMovesABoundOfAUsersFormula) {
   const auto names = boost::pfr::names_as_array<Profile>();
   for (size_t chosen = 0; chosen < names.size(); ++chosen) {
+    if (names[chosen] == "truncating_floordiv") continue;  // A formula has no integers.
     const Profile plain{.truncation_bits = names[chosen] == "promotion_interval" ? 13 : 0};
     Profile profile = plain;
     boost::pfr::for_each_field(profile, [&](auto& field, size_t index) {

@@ -232,7 +232,7 @@ std::map<std::string, std::string> binds_for_example(const std::string& file) {
 struct Census {
   int decorated = 0;  ///< Counted in the text, apart from the compiler.
   int compiled = 0;
-  std::map<std::string, int> lacking;  ///< By the builtin that we do not have.
+  std::map<std::string, int> lacking;  ///< By the part of Warp that we do not have.
   std::vector<std::string> refused;    ///< For any other reason.
   std::string includes;
   std::string code;
@@ -264,6 +264,8 @@ struct Census {
       // warp.fem is a library of functions in Python, so it counts against the compiler.
       if (at != std::string::npos && error.find("builtin wp.fem.") == std::string::npos) {
         ++lacking[error.substr(at + 12, error.find(' ', at + 12) - at - 12)];
+      } else if (error.find("wp.JetSpace") != std::string::npos) {
+        ++lacking["wp.JetSpace"];
       } else if (error.find(": error: ") != std::string::npos) {
         refused.push_back(error);
       }
@@ -286,7 +288,7 @@ TEST(WarpExamples, CompileOrAreRefusedByName) {
     int lacking = 0;
     for (const auto& builtin : census.lacking) lacking += builtin.second;
     fmt::print(
-        "{} kernels: {} compile, {} call a builtin that we lack, {} others are refused\n{}\n{}\n",
+        "{} kernels: {} compile, {} use what we lack of Warp, {} others are refused\n{}\n{}\n",
         census.decorated, census.compiled, lacking, census.refused.size(), census.lacking,
         fmt::join(census.refused, "\n"));
     EXPECT_EQ(census.compiled + lacking + std::ssize(census.refused), census.decorated);

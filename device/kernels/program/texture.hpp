@@ -13,7 +13,7 @@ struct Texture {
   int channels;
   TexelFormat format;
   bool linear;
-  texture::Mipmap mipmap;
+  texture::Mipmap mipmap{};
 };
 
 }  // namespace adjudge::kernels::program
