@@ -95,7 +95,7 @@ Checked closest(const Call& call, const Binding& given) {
   }
   const Type type =
       geometry_type(call.name == "mesh_query_ray" ? "MeshQueryRay" : "MeshQueryPoint");
-  const Checked query = of_arguments(call.name, type, given, Scalar::f32, outs);
+  Checked query = of_arguments(call.name, type, given, Scalar::f32, outs);
   if (!query || outs.empty()) return query;
   if (call.function == nullptr) refuse("wp.{} can be called only in a kernel", call.name);
 

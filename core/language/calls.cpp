@@ -135,6 +135,7 @@ std::vector<Object> Checker::unpacked(const syntax::Expression& starred) {
     first = make({Node::Kind::assignment, type}, {first, whole});
   }
   std::vector<Object> items;
+  items.reserve(static_cast<size_t>(count));
   for (Wide i = 0; i < count; ++i)
     items.push_back(subscript(i == 0 ? first : whole, {Object::of_integer(i)}));
   return items;

@@ -28,7 +28,7 @@ std::vector<Object> Host::bases_of(const Closure& closure) {
       bases.push_back(
           evaluate_path(definition.value->operands[i], {closure.scope, definition.span.begin}));
     } catch (const Refusal& refusal) {
-      if (!refusal.wanted.empty()) throw;  // Any other is a base of the host's own.
+      if (!refusal.wanted().empty()) throw;  // Any other is a base of the host's own.
     }
   }
   return bases;

@@ -75,7 +75,7 @@ void collect_subjects(const syntax::Statement& statement, std::set<std::string>&
 [[noreturn]] void ask_for(const std::string& name, std::string_view why, const Scope* scope) {
   Refusal refusal(fmt::format("'{0}' {1}; give its value with --bind {0}=VALUE", name, why));
   refusal.is_lack = true;
-  if (scope->is_in_factory()) refusal.wanted = {name};
+  if (scope->is_in_factory()) refusal.want({name});
   throw std::move(refusal);
 }
 
@@ -250,7 +250,11 @@ Object Host::value_of(const std::string& name, const std::vector<Definition>& de
       return *value;
     }
   } catch (Refusal& refusal) {
-    if (scope->is_in_factory()) refusal.wanted.push_back(name);
+    if (scope->is_in_factory()) {
+      std::vector<std::string> names = refusal.wanted();
+      names.push_back(name);
+      refusal.want(std::move(names));
+    }
     if (scope->takes_binds && std::string_view(refusal.what()).find("--bind") == std::string::npos)
       refusal.reword(
           fmt::format("{0}\n    '{1}' can be given with --bind {1}=VALUE", refusal.what(), name));
@@ -490,9 +494,9 @@ Object Host::attribute(const syntax::Expression& written, const Scope* scope,
   try {
     whole = base();
   } catch (Refusal& refusal) {
-    if (!refusal.wanted.empty() && !path.empty() && written.text != "value" &&
-        refusal.wanted.back() == syntax::dotted_name(written.operands[0]))
-      refusal.wanted = {path};
+    if (!refusal.wanted().empty() && !path.empty() && written.text != "value" &&
+        refusal.wanted().back() == syntax::dotted_name(written.operands[0]))
+      refusal.want({path});
     throw;
   }
   return attribute(whole, written.text);

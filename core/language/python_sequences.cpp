@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "core/language/python.hpp"
 
@@ -57,8 +58,8 @@ Object ndarray_of(const Object& data, const Object& dtype) {
 
 Object filled(const Shape& shape, const Object& value) {
   Object whole = value;
-  for (auto extent = shape.rbegin(); extent != shape.rend(); ++extent)
-    whole = Object::of_items(std::vector<Object>(*extent, whole));
+  for (const int64_t extent : shape | std::views::reverse)
+    whole = Object::of_items(std::vector<Object>(extent, whole));
   return whole;
 }
 

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,9 +24,16 @@ struct Refusal : InputError {
 
   bool is_lack = false;  ///< The source may be right, but adjudge cannot follow it.
   bool is_placed = false;
-  /// Names of a factory, such as "n" or "model.size", any of which would mend it if it were given.
-  std::vector<std::string> wanted;
+  /// An exception must be copied without allocating.
+  std::shared_ptr<const std::vector<std::string>> shared_names;
 
+  /// Names of a factory, such as "n" or "model.size", any of which would mend it if it were given.
+  std::vector<std::string> wanted() const {
+    return shared_names ? *shared_names : std::vector<std::string>();
+  }
+  void want(std::vector<std::string> names) {
+    shared_names = std::make_shared<const std::vector<std::string>>(std::move(names));
+  }
   void reword(const std::string& message) { static_cast<InputError&>(*this) = InputError(message); }
   /// Makes the message a diagnostic, unless it is one. `function` may be empty.
   void place(const Location& where, std::string_view function) {

@@ -22,7 +22,7 @@ struct VariantSuites {
   Property cases_of(Generate generate, int64_t cases = 1) const {
     Property property = common;
     property.cases = static_cast<int>(cases);
-    property.generate = [options = options, generate](Draw& draw) {
+    property.generate = [options = options, generate = std::move(generate)](Draw& draw) {
       if constexpr (std::is_invocable_v<Generate, const Options&, Draw&>) {
         return generate(options, draw);
       } else {
@@ -36,7 +36,7 @@ struct VariantSuites {
   /// The result may be amended until the catalogue next grows.
   template <class Generate>
   Property& add(const char* suite, std::string name, int64_t cases, Generate generate) const {
-    Property& property = catalogue.properties.emplace_back(cases_of(generate, cases));
+    Property& property = catalogue.properties.emplace_back(cases_of(std::move(generate), cases));
     property.suite = suite;
     property.name = std::move(name);
     return property;

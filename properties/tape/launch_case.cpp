@@ -28,7 +28,8 @@ void add_volume(Case& c, const std::string& name, const Tensor& buffer) {
   for (int64_t tile = 0, listed = 0; tile < std::ssize(voxels.tiles); ++tile) {
     const auto [origin, edge] = voxels.tiles[tile];
     const Shape cube{edge, edge, edge};
-    if ((listed += count_of(cube)) > kMostTileVoxels)
+    listed += count_of(cube);
+    if (listed > kMostTileVoxels)
       throw InputError("the tiles of one of its volumes hold more than 2^21 voxels");
     const Bytes value = voxels.tile_values.take(0, {tile}).storage();
     for (int64_t voxel = 0; voxel < count_of(cube); ++voxel) {

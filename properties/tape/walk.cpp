@@ -271,7 +271,9 @@ class Walk {
 
   void follow_in_full(Derivative& derivative, bool is_seeded) {
     const Step& step = state_.step();
-    if (derivative.tasks() > kSmallLaunch && (threads_ += derivative.tasks()) > kMostThreads) {
+    const bool is_large = derivative.tasks() > kSmallLaunch;
+    if (is_large) threads_ += derivative.tasks();
+    if (is_large && threads_ > kMostThreads) {
       throw NoReference(fmt::format(
           "a sample will not do here, and large launches are followed for at most {} threads in "
           "all; run the script at a smaller size",

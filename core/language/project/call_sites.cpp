@@ -127,7 +127,7 @@ Spellings plain_values(Host& host, const std::string& name, const syntax::Expres
         values = {"(4, 4)", "(4,)", "(4, 4, 4)", "()"};
       for (const std::string& member : host.members_of(type)) {
         const std::string owner = spelling_of(type.overloads[0], host);
-        if (!owner.empty()) add_spellings(values, {owner + "." + member});
+        if (!owner.empty()) add_spellings(values, {fmt::format("{}.{}", owner, member)});
       }
       if (!type.is(Kind::type) || !type.type.is(Type::Kind::scalar) || type.type.is_generic())
         return;

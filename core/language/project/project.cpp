@@ -98,7 +98,7 @@ Project::Project(const fs::path& file, Dependencies dependencies)
   for (size_t level = 0; root_.has_relative_path() &&
                          (level < levels || is_package(root_) || is_package(root_.parent_path()));
        ++level, root_ = root_.parent_path()) {
-    name = root_.filename().string() + (name.empty() ? "" : ".") + name;
+    name = fmt::format("{}{}{}", root_.filename().string(), name.empty() ? "" : ".", name);
   }
   homes_[top_of(name)] = root_;
   main_ = &files_[name].emplace(name, file.string(), std::move(text));

@@ -35,8 +35,9 @@ class NameVisitor {
       if (acts_on_every_kernel(statement)) host_.use({&statement, host_.globals()});
     });
     // The list grows on the way.
-    for (size_t next = 0; next < host_.uses().statements.size(); ++next)
-      visit_used(Closure(host_.uses().statements[next]));
+    size_t next = 0;
+    while (next < host_.uses().statements.size())
+      visit_used(Closure(host_.uses().statements[next++]));
     return std::move(refusals_);
   }
 
@@ -151,7 +152,7 @@ class NameVisitor {
     try {
       step();
     } catch (const Refusal& refusal) {
-      if (!refusal.wanted.empty()) refusals_.push_back(refusal);
+      if (!refusal.wanted().empty()) refusals_.push_back(refusal);
     }
   }
 
@@ -212,7 +213,7 @@ class Excerpt {
 
 void set_unless_empty(Params& params, const std::string& name, const Binds& entries) {
   Params::Words words;
-  for (const auto& [key, value] : entries) words.push_back(key + "=" + value);
+  for (const auto& [key, value] : entries) words.push_back(fmt::format("{}={}", key, value));
   if (!words.empty()) params.set(name, words);
 }
 
@@ -243,8 +244,8 @@ Reading::Reading(const std::shared_ptr<Project>& project, const std::string& ker
   }
   for (Refusal& refusal : NameVisitor(file_->host()).run(found)) {
     // Python can work out the factory's other names, though the front end cannot.
-    refusal.wanted.resize(1);
-    if (is_outside_input(refusal.wanted[0], found.scope)) note(refusal, 1);
+    refusal.want({refusal.wanted().empty() ? std::string() : refusal.wanted()[0]});
+    if (is_outside_input(refusal.wanted()[0], found.scope)) note(refusal, 1);
   }
   std::ranges::stable_partition(wanted_,
                                 [&](auto& name) { return is_outside_input(name, found.scope); });
@@ -256,11 +257,11 @@ Reading::Reading(const std::shared_ptr<Project>& project, const std::string& ker
 void Reading::note(const Refusal& refusal, int weight) {
   // To count a missing builtin would favour the arguments that rule its line out.
   const std::string_view message = refusal.what();
-  if (!refusal.wanted.empty() ||
+  if (!refusal.wanted().empty() ||
       (!refusal.is_lack && message.find(" cannot be called") != message.npos))
     faults_ += kMissingValue;
   if (message.find("the builtin wp.") == message.npos || weight == kWholeKernel) faults_ += weight;
-  for (const std::string& name : refusal.wanted) {
+  for (const std::string& name : refusal.wanted()) {
     if (std::ranges::count(wanted_, name) == 0) wanted_.push_back(name);
   }
 }

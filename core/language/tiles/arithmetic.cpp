@@ -87,7 +87,7 @@ Checked reduce(const Call& call, const Binding& given) {
   const std::shared_ptr<const Function> function = on_elements(call, op, {tile, tile});
   if (function->result != *tile.type.element)
     refuse("the operator gives {}, not {}", function->result.name(), tile.type.element->name());
-  const Object result = calling(reduction("tile_reduce", tile, given["axis"]), function);
+  Object result = calling(reduction("tile_reduce", tile, given["axis"]), function);
   const bool commutes =
       picks || builtin.starts_with("bit_") || (builtin == "mul" && holds_scalars(tile));
   result.node->index = commutes ? 1 : 0;

@@ -65,6 +65,7 @@ class ObjectBuilder {
   shared::BvhObject with_roots(kernels::mesh::Bvh bvh) {
     if (groups_.empty() && bvh.nodes != nullptr) roots = {{0, 0}};
     std::vector<shared::GroupRoot> table;
+    table.reserve(roots.size());
     for (const auto& [group, node] : roots) table.push_back({group, node});
     return {bvh, upload(table), static_cast<int>(table.size())};
   }
@@ -76,11 +77,11 @@ class ObjectBuilder {
                              .indices = stage(object_.part("indices"), Type::of(Scalar::i32))};
     if (case_.has_input(object_.part("velocities")))
       built.velocities = stage(object_.part("velocities"), vector);
-    built.mesh = {.points = std::bit_cast<float*>(built.points.data),
-                  .velocities = std::bit_cast<float*>(built.velocities.data),
-                  .indices = std::bit_cast<int*>(built.indices.data),
-                  .adj_points = std::bit_cast<float*>(built.points.gradient),
-                  .adj_velocities = std::bit_cast<float*>(built.velocities.gradient)};
+    built.mesh = {.points = reinterpret_cast<float*>(built.points.data),
+                  .velocities = reinterpret_cast<float*>(built.velocities.data),
+                  .indices = reinterpret_cast<int*>(built.indices.data),
+                  .adj_points = reinterpret_cast<float*>(built.points.gradient),
+                  .adj_velocities = reinterpret_cast<float*>(built.velocities.gradient)};
     roots = mesh::prepare_queries(
         built.mesh, part("points").scalars(), part("indices").scalars(),
         [&](auto bytes, const std::string& label) { return upload_bytes(bytes, label); }, groups_);

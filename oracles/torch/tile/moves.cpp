@@ -74,7 +74,7 @@ at::Tensor flat_indices(const Case& c, const Geometry& geometry) {
 at::Tensor found_in_turn(const Move& move, const at::Tensor& a, const at::Tensor& flat,
                          const at::Tensor& t) {
   if (t.numel() > 8192) throw Unsupported("LibTorch has no atomics, and this many take too long");
-  const at::Tensor start = a.index_select(0, flat);
+  at::Tensor start = a.index_select(0, flat);
   if (t.numel() == 0) return start;
   const at::Tensor earlier = flat.unsqueeze(1).eq(flat).tril(-1);
   const at::Tensor met = t.where(earlier, move.selects() ? start.unsqueeze(1) : t.new_zeros({1}));

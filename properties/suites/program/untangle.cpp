@@ -68,8 +68,9 @@ class Untangler {
       if (!was_tried) untried.push_back(table->name);
       if (next && next->found.race.empty()) break;
     }
-    if (next) best_ = *std::move(next);
-    return next.has_value();
+    if (!next) return false;
+    best_ = *std::move(next);
+    return true;
   }
 
   /// Empty if the kernel then does less, or cannot run.

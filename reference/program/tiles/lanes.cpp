@@ -194,6 +194,7 @@ class Lanes {
           node[0].type.is(Kind::tile) ? exchange.agreed(0) : exchange.operands[0][0];
       overwrite(exchange.agreed(1), value, thread_);
       std::vector<Value> values;
+      values.reserve(exchange.operands.size());
       for (const std::vector<Value>& own : exchange.operands) values.push_back(own[0]);
       return values;
     }

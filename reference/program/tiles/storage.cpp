@@ -127,7 +127,7 @@ Value transfer(const Call& call) {
     });
     return Record();
   }
-  const Tile result = filled(call.node.type, zero_of(*call.node.type.element));
+  Tile result = filled(call.node.type, zero_of(*call.node.type.element));
   for_each_within(call, result.type, [&](int index, const Slot& slot) {
     if (call.name.starts_with("tile_load")) {
       result.at(index) = thread.load(slot);
