@@ -20,7 +20,7 @@ int depth_of(const Tree& tree, int node) {
 }
 
 TEST(MeshTree, ACursorFindsWhatAScanDoesInEachGroup) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   const auto any = [&] { return static_cast<float>(random() % 64); };
   std::vector<Box> boxes;
   std::vector<int> groups;
