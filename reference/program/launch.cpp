@@ -137,7 +137,7 @@ class Run {
       // No result can be foretold, but one order shows the races, and how far arrays must reach.
       for (const bool backward : {false, true}) {
         if (backward && !launch_.demands.every_path) break;
-        if (!backward) found_.race.clear();
+        if (!backward) forget_races();
         launch_.contested.clear();
         launch_.integers.emplace();
         run_threads(backward);
@@ -164,7 +164,7 @@ class Run {
   bool run_threads(bool backward = false) {
     tallies_.clear();
     // The last pass gave every thread the same value from a float's atomic, which no launch does.
-    if (std::exchange(floats_returned_, false) && !launch_.integers) found_.race.clear();
+    if (std::exchange(floats_returned_, false) && !launch_.integers) forget_races();
     std::vector<int64_t> order = tasks();
     if (backward) std::ranges::reverse(order);
     std::set<Address> contested;
@@ -195,9 +195,14 @@ class Run {
     }
   }
 
+  void forget_races() {
+    found_.race.clear();
+    found_.races = 0;
+  }
+
   void note_race(const Address& address, const Race& race) {
     if (!race.writing || !race.other) return;
-    found_.races = found_.race.empty() ? 1 : found_.races + 1;
+    ++found_.races;
     if (!found_.race.empty()) return;
     found_.race_array = address.array;
     found_.race_line = race.writing;
@@ -219,6 +224,11 @@ class Run {
       note_race(address, {a.store, b.atomic, "updates"});
     }
     if (!same) note_race(address, {more.lines.store, tally.lines.store, "writes"});
+    // The adjoints of such stores do race, for the element's gradient.
+    if (same && more.lines.store && tally.lines.store && is_float(more.scalar)) {
+      ++found_.races;
+      if (found_.race.empty()) found_.race_array = address.array;
+    }
   }
 
   Effects thread_effects(const Shape& coordinates, std::optional<int> lane) const {

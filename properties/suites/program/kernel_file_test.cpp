@@ -177,6 +177,10 @@ TEST_F(UsersFile, MendsIndexArraysThatAloneMakeThreadsRace) {
     EXPECT_EQ(races(body), overlaps_for_any_table) << body;
     EXPECT_THAT(gaps(kernel_with(body)), IsEmpty()) << body;
   }
+  // Stores of one value are no race, but their adjoints would be.
+  for (const Case& c :
+       cases_of(select(kernel_with("for j in range(3):\n        y[c[i] + j] = x[c[i] + j]")).at(0)))
+    EXPECT_FALSE(reference::program::rehearse(c).contested);
   // No table keeps these apart.
   EXPECT_TRUE(races("y[c[i // 2]] = x[i]"));
   EXPECT_TRUE(races("y[c[i] + 1] = x[i]\n    y[0] = x[i]"));

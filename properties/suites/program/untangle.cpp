@@ -28,10 +28,6 @@ std::vector<const Leaf*> tables_behind(const Untangling& how, const std::string&
   return tables;
 }
 
-int64_t races_of(const Fitted& fitted) {
-  return fitted.found.race.empty() ? 0 : fitted.found.races;
-}
-
 class Untangler {
  public:
   Untangler(const Untangling& how, Fitted start) : how_(how), best_(std::move(start)) {
@@ -41,10 +37,11 @@ class Untangler {
   }
 
   Fitted run() {
-    for (int move = 0; move < kMostMoves && !best_.found.race.empty(); ++move) {
+    for (int move = 0; move < kMostMoves && best_.found.races > 0; ++move) {
       std::vector<std::string> untried;
       if (improve(untried)) continue;
-      if (!untried.empty()) best_.tangled = fmt::to_string(fmt::join(untried, ", "));
+      if (!untried.empty() && !best_.found.race.empty())
+        best_.tangled = fmt::to_string(fmt::join(untried, ", "));
       return std::move(best_);
     }
     if (!best_.found.race.empty()) best_.tangled = "its index arrays";
@@ -61,12 +58,12 @@ class Untangler {
       for (const TableMove move : {TableMove{4, 0}, {1, beyond}, {16, 0}}) {
         std::optional<Fitted> moved = after(*table, move);
         was_tried = was_tried && (moved || move.factor > 4);
-        if (!moved || races_of(*moved) >= races_of(next ? *next : best_)) continue;
+        if (!moved || moved->found.races >= (next ? *next : best_).found.races) continue;
         next = std::move(moved);
-        if (next->found.race.empty()) break;
+        if (next->found.races == 0) break;
       }
       if (!was_tried) untried.push_back(table->name);
-      if (next && next->found.race.empty()) break;
+      if (next && next->found.races == 0) break;
     }
     if (!next) return false;
     best_ = *std::move(next);
@@ -105,8 +102,7 @@ class Untangler {
 }  // namespace
 
 Fitted untangle(const Untangling& how, Fitted fitted) {
-  if (fitted.found.race.empty() || tables_behind(how, fitted.found.race_array).empty())
-    return fitted;
+  if (fitted.found.races == 0 || tables_behind(how, fitted.found.race_array).empty()) return fitted;
   return Untangler(how, std::move(fitted)).run();
 }
 
