@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/codegen/builtins.hpp"
 #include "device/codegen/lowering.hpp"
 
 namespace adjudge::codegen {

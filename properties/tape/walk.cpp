@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "properties/tape/activity.hpp"
 #include "properties/tape/blame.hpp"

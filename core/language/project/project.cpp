@@ -1,5 +1,7 @@
 #include "core/language/project/project.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 

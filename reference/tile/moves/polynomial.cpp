@@ -1,6 +1,8 @@
 // Sums of products, and the elementwise ops, which are no more than that.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/model/error.hpp"
 #include "core/ops/tile/options.hpp"
 #include "reference/tile/batch.hpp"
